@@ -1,0 +1,1 @@
+"""Fast, exact sequence labelling with conditional random fields."""
