@@ -1,0 +1,153 @@
+"""Lines predictions up with the gold tags, and finds the spans that the two share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from chaintag.data.tagset import Bools, Ints, SpanArray, TagArray, TagSet, possible_schemes
+from chaintag.errors import ChaintagError
+
+RULES = ("conlleval", "strict")
+
+# Predictions are taken to be in a scheme of their own, and not merely ill-formed, when the
+# gold scheme would find this many times as much fault with them.
+_OTHER_SCHEME_ODDS = 10
+
+
+class HasTags(Protocol):
+    @property
+    def tags(self) -> Sequence[str] | None: ...
+
+
+Labelled = Iterable[Sequence[str] | HasTags]
+
+
+class Units(NamedTuple):
+    """What is counted, in order: spans, or single tokens where the tags are plain."""
+
+    starts: Ints
+    ends: Ints
+    types: Ints
+
+    def select(self, keep: Bools) -> "Units":
+        return Units(self.starts[keep], self.ends[keep], self.types[keep])
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """`same_place` and `correct` have a value for each gold unit, `same_tag` for each token."""
+
+    array: TagArray
+    gold_scheme: str
+    predicted_scheme: str
+    types: tuple[str, ...]
+    gold: Units
+    predicted: Units
+    same_place: Bools
+    correct: Bools
+    same_tag: Bools
+
+
+def match(gold: Labelled, predicted: Labelled, rule: str, scheme: str | None = None) -> Matching:
+    if rule not in RULES:
+        raise ChaintagError(f"unknown rule {rule!r}: use {' or '.join(RULES)}")
+    truth, guess = _array(gold, "gold"), _array(predicted, "predicted")
+    _check_lengths(truth, guess)
+    gold_set = TagSet(truth.names, scheme) if scheme else TagSet.detect(truth)
+    _check_kinds(truth, guess, gold_set)
+    if gold_set.marks_spans:
+        own_set = TagSet(guess.names, scheme) if scheme else _predicted_set(guess, gold_set)
+        types = tuple(sorted({*gold_set.types, *own_set.types}))
+        spans = own_set.locate(guess)
+        wanted = _units(gold_set.locate(truth), gold_set, types, rule)
+        found = _units(spans, own_set, types, rule)
+        if own_set.scheme != gold_set.scheme:
+            guess = _rewritten(guess, own_set, gold_set)
+    else:
+        own_set = gold_set
+        types = tuple(sorted({*truth.names, *guess.names}))
+        places = np.arange(len(truth.ids))
+        wanted = Units(places, places + 1, _renumber(truth.names, types)[truth.ids])
+        found = Units(places, places + 1, _renumber(guess.names, types)[guess.ids])
+
+    end_at, type_at = np.full((2, len(truth.ids)), -1)
+    end_at[found.starts], type_at[found.starts] = found.ends, found.types
+    same_place = end_at[wanted.starts] == wanted.ends
+    correct = same_place & (type_at[wanted.starts] == wanted.types)
+    same_tag = _renumber(guess.names, truth.names)[guess.ids] == truth.ids
+    return Matching(
+        truth, gold_set.scheme, own_set.scheme, types, wanted, found, same_place, correct, same_tag
+    )
+
+
+def _array(labelled: Labelled, side: str) -> TagArray:
+    rows: list[Any] = [getattr(item, "tags", item) for item in labelled]
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, str) or not hasattr(row, "__len__"):
+            raise ChaintagError(
+                f"{side} sentence {number} is {row!r}, not a list of tags. "
+                "Give one list of tags for each sentence."
+            )
+    return TagArray.of(rows)
+
+
+def _check_lengths(truth: TagArray, guess: TagArray) -> None:
+    wanted, found = np.diff(truth.bounds), np.diff(guess.bounds)
+    if len(wanted) != len(found):
+        raise ChaintagError(f"there are {len(wanted)} gold sentences but {len(found)} predicted")
+    if (wanted != found).any():
+        at = int((wanted != found).argmax())
+        raise ChaintagError(
+            f"sentence {at + 1} has {wanted[at]} gold tags but {found[at]} predicted"
+        )
+
+
+def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet) -> None:
+    for side, array in (("gold", truth), ("predicted", guess)):
+        if (stray := array.first_stray()) is not None and (array is truth or gold_set.marks_spans):
+            sentence, token = array.place(stray)
+            raise ChaintagError(
+                f"{side} sentence {sentence + 1}, token {token + 1}: "
+                f"{array.names[array.ids[stray]]!r} is not O or a span tag such as B-PER, "
+                "as the other tags are"
+            )
+    plain = possible_schemes(guess.names) == ["plain"]
+    if plain == gold_set.marks_spans and (plain or not set(truth.names) & set(guess.names)):
+        raise ChaintagError(
+            "one side's tags mark spans and the other's do not: the gold tags include "
+            f"{', '.join(truth.names[-3:])} and the predicted {', '.join(guess.names[-3:])}. "
+            "Check that the same kind of column was read from both."
+        )
+
+
+def _predicted_set(guess: TagArray, gold_set: TagSet) -> TagSet:
+    """Predictions answer to the gold scheme, unless they are clearly written in another."""
+    # Gold in IO may be IOB1 in which no two spans happen to touch.
+    held = TagSet(guess.names, "IOB1" if gold_set.scheme == "IO" else gold_set.scheme)
+    own = TagSet.detect(guess)
+    if own.scheme == gold_set.scheme or not held.has_prefixes_of(own):
+        return own
+    held_faults, own_faults = (int((~s.locate(guess).well_formed).sum()) for s in (held, own))
+    if held_faults >= _OTHER_SCHEME_ODDS * (own_faults + 1):
+        return own
+    return TagSet(guess.names, gold_set.scheme)
+
+
+def _rewritten(guess: TagArray, own_set: TagSet, gold_set: TagSet) -> TagArray:
+    """The predictions in the gold scheme, so that their tags can be compared one by one."""
+    flat = [guess.names[number] for number in guess.ids.tolist()]
+    rows = (flat[start:end] for start, end in pairwise(guess.bounds.tolist()))
+    return TagArray.of(gold_set.encode(own_set.spans(row), len(row)) for row in rows)
+
+
+def _renumber(names: Sequence[str], among: Sequence[str]) -> Ints:
+    index = {name: number for number, name in enumerate(among)}
+    return np.array([index.get(name, -1) for name in names], dtype=np.intp)
+
+
+def _units(spans: SpanArray, tagset: TagSet, types: Sequence[str], rule: str) -> Units:
+    units = Units(spans.starts, spans.ends, _renumber(tagset.types, types)[spans.types])
+    return units.select(spans.well_formed) if rule == "strict" else units

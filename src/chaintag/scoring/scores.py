@@ -1,0 +1,129 @@
+"""Precision, recall, F1 and accuracy, overall and by type, and the kinds of error."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from chaintag.data.tagset import Bools
+from chaintag.scoring.matching import Labelled, Matching, Units, match
+
+
+@dataclass(frozen=True)
+class TypeScores:
+    """`support` counts what the gold has, `predicted` what was found, `correct` what is both."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    predicted: int
+    correct: int
+
+    @classmethod
+    def of(cls, support: int, predicted: int, correct: int) -> "TypeScores":
+        precision, recall = correct / max(predicted, 1), correct / max(support, 1)
+        f1 = 2 * correct / max(support + predicted, 1)
+        return cls(precision, recall, f1, support, predicted, correct)
+
+
+@dataclass(frozen=True)
+class Average:
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, rows: Collection[TypeScores]) -> "Average":
+        columns = zip(*[(r.precision, r.recall, r.f1) for r in rows] or [(0, 0, 0)], strict=True)
+        return cls(*map(fmean, columns))
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Each gold span that was not found is one of the first three."""
+
+    wrong_type: int
+    wrong_boundary: int
+    missed: int
+    spurious: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Fractions from 0 to 1. `precision`, `recall` and `f1` are micro averages over spans.
+
+    For plain tags they are None and `types` is empty; `tags` has a row for each tag instead.
+    `macro` is the unweighted mean of the rows.
+    """
+
+    sentences: int
+    tokens: int
+    rule: str
+    accuracy: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    types: Mapping[str, TypeScores]
+    tags: Mapping[str, TypeScores]
+    macro: Average
+    errors: Errors | None
+    scheme: str
+    predicted_scheme: str
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def score(
+    gold: Labelled, predicted: Labelled, *, rule: str = "conlleval", scheme: str | None = None
+) -> Scores:
+    """Scores one list of tags for each sentence, or records that have `.tags`.
+
+    The rule "conlleval" gives every sequence a reading, and "strict" counts only well-formed
+    spans. Each side's scheme is detected, unless `scheme` names one for both.
+    """
+    matching = match(gold, predicted, rule, scheme)
+    counted = (matching.gold.types, matching.predicted.types, matching.gold.types[matching.correct])
+    counts = np.array([np.bincount(types, minlength=len(matching.types)) for types in counted])
+    rows = {
+        name: TypeScores.of(*column)
+        for name, column in zip(matching.types, counts.T.tolist(), strict=True)
+        if any(column)
+    }
+    micro = TypeScores.of(*counts.sum(axis=1).tolist())
+    spans = matching.gold_scheme != "plain"
+    return Scores(
+        sentences=len(matching.array.bounds) - 1,
+        tokens=len(matching.same_tag),
+        rule=rule,
+        accuracy=int(matching.same_tag.sum()) / max(len(matching.same_tag), 1),
+        precision=micro.precision if spans else None,
+        recall=micro.recall if spans else None,
+        f1=micro.f1 if spans else None,
+        types=rows if spans else {},
+        tags={} if spans else rows,
+        macro=Average.of(rows.values()),
+        errors=_errors(matching) if spans else None,
+        scheme=matching.gold_scheme,
+        predicted_scheme=matching.predicted_scheme,
+    )
+
+
+def _errors(matching: Matching) -> Errors:
+    touched = _overlap(matching.gold, matching.predicted)
+    return Errors(
+        wrong_type=int((matching.same_place & ~matching.correct).sum()),
+        wrong_boundary=int((touched & ~matching.same_place).sum()),
+        missed=int((~touched).sum()),
+        spurious=int((~_overlap(matching.predicted, matching.gold)).sum()),
+    )
+
+
+def _overlap(these: Units, those: Units) -> Bools:
+    """For each of these spans, whether it shares a token with any of those."""
+    begun = np.searchsorted(those.starts, these.ends, side="left")
+    over = np.searchsorted(those.ends, these.starts, side="right")
+    return begun > over
