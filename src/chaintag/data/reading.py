@@ -1,12 +1,40 @@
-"""Reads a labelled file into sentences."""
+"""Reads a labelled file into sentences, and says what looks wrong with its tags."""
 
-import sys
-from collections.abc import Mapping
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
+import numpy as np
+
+from chaintag.data import formats
+from chaintag.data.record import Problem, Record, Request
 from chaintag.data.sentence import Sentence
-from chaintag.errors import ChaintagError
+from chaintag.data.source import Source
+from chaintag.data.tagset import (
+    TagArray,
+    TagSet,
+    find_spans,
+    join_tag,
+    possible_schemes,
+    split_tag,
+)
+from chaintag.data.terminal import printable, quoted
+from chaintag.errors import ChaintagError, ChaintagWarning
+
+TypeMap = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A file's sentences, and how they were read."""
+
+    sentences: list[Sentence]
+    tagset: TagSet
+    format: str
+    columns: Mapping[str, str]
+    problems: Sequence[Problem]
 
 
 def read(
@@ -16,27 +44,184 @@ def read(
     column: str | int | None = None,
     token_column: str | int | None = None,
     encoding: str = "utf-8",
-    map_types: Mapping[str, str | None] | None = None,
+    map_types: TypeMap | None = None,
+    tag_names: Sequence[str] | None = None,
 ) -> list[Sentence]:
-    """Reads CoNLL columns or CoNLL-U."""
-    name = str(source)
-    text = sys.stdin.read() if name == "-" else Path(name).read_text(encoding)
-    format = format or Path(name).suffix[1:]
-    indexed = format in ("conllu", "iob2")
-    default = {"conllu": 4, "iob2": 3}.get(format, 0)
-    tag_at = int({"upos": 4, "xpos": 5}.get(str(column), column or default)) - 1
-    token_at = int(token_column or 1 + indexed) - 1
-    sentences: list[Sentence] = []
-    rows: list[list[str]] = []
-    for number, line in enumerate([*text.split("\n"), ""], 1):
-        fields = line.split("\t") if indexed and line else line.split()
-        if fields and fields[0] != "-DOCSTART-":
-            if not indexed or fields[0].isdigit():
-                rows.append(fields)
-        elif rows:
-            tokens, tags = (tuple(row[at] for row in rows) for at in (token_at, tag_at))
-            sentences.append(Sentence(tokens, tags, file=name, line=number - len(rows)))
-            rows = []
-    if not sentences:
-        raise ChaintagError(f"{name}: the file is empty")
-    return sentences
+    """Reads a labelled file, or standard input for "-", in any format of docs/formats.md.
+
+    A column is a name, or a number from 1. `map_types` renames types, or drops those that it
+    maps to None. `tag_names` names integer tags, in order. What looks wrong is warned of.
+    """
+    with Source(source, encoding) as opened:
+        corpus = read_corpus(
+            opened,
+            format=format,
+            column=column,
+            token_column=token_column,
+            map_types=map_types,
+            tag_names=tag_names,
+        )
+    warn_of(corpus.problems)
+    return corpus.sentences
+
+
+def read_corpus(
+    source: Source,
+    *,
+    format: str | None = None,
+    column: str | int | None = None,
+    token_column: str | int | None = None,
+    map_types: TypeMap | None = None,
+    tag_names: Sequence[str] | None = None,
+    side: str | None = None,
+) -> Corpus:
+    """`read`, with the problems returned and not warned of."""
+    mapping = map_types or {}
+    dropped = frozenset(old for old, new in mapping.items() if not new)
+    request = Request(True, column, token_column, tag_names, dropped, side)
+    found, parsed = formats.parse(source, format, request)
+    records = [record for record in parsed if record.tokens]
+    if not records:
+        raise source.error(None, "the file is empty: it has no tokens")
+
+    numbered = {str(number): name for number, name in enumerate(tag_names or ())}
+    array = _respell(records, {**numbered, **mapping})
+    if array.names == ("_",):
+        raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
+    if (stray := array.first_stray()) is not None:
+        tag = quoted(array.names[array.ids[stray]])
+        message = f"{tag} is not O or a span tag such as B-PER, as the other tags are"
+        raise ChaintagError(str(_problem(records, array, stray, "stray", message)))
+    tagset = TagSet.detect(array)
+    problems = [*found.problems, *_ill_formed(records, array, tagset)]
+    if tagset.marks_spans and mapping:
+        for old in sorted(mapping.keys() - {*tagset.types} - dropped):
+            message = f"--map-types names {old}, which is not a type here"
+            problems.append(Problem(source.name, None, "map", message))
+        array, tagset = _map_types(records, tagset, mapping)
+    problems += _suspect_names(records, array, tagset)
+
+    first_document = 0 if records[-1].document is not None else None
+    sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
+    return Corpus(sentences, tagset, found.format, found.columns, problems)
+
+
+def warn_of(problems: Iterable[Problem]) -> None:
+    """One warning for each kind of problem."""
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[problem.kind].append(problem)
+    for first, *rest in kinds.values():
+        more = f" ({len(rest):,} more like it; `chaintag inspect` lists them)" if rest else ""
+        warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
+
+
+def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:
+    tokens, lines = tuple(record.tokens or ()), record.lines or [record.line]
+    counts_up = lines[-1] - lines[0] == len(tokens) - 1
+    return Sentence(
+        tokens,
+        tuple(record.tags),
+        record.offsets,
+        first_document if record.document is None else record.document,
+        record.file,
+        record.line,
+        record.text,
+        scheme,
+        None if counts_up else tuple(lines),
+    )
+
+
+def _respell(records: Sequence[Record], plain_names: TypeMap) -> TagArray:
+    """Renames tags that mark no span, and spells span tags in one way: b_PER is B-PER."""
+    array = TagArray.of(record.tags for record in records)
+    plain = possible_schemes(array.names) == ["plain"] and array.first_stray() is None
+    names = {
+        tag: tag.strip() or tag
+        if tag not in plain_names or (split_tag(tag) and not plain)
+        else plain_names[tag] or "O"
+        for tag in array.names
+    }
+    if possible_schemes(names.values()) != ["plain"]:
+        names = {tag: join_tag(*(split_tag(new) or ("O", None))) for tag, new in names.items()}
+    # Every tag is replaced, so that each name is held in memory once.
+    for record in records:
+        record.tags = tuple(map(names.__getitem__, record.tags))
+    unchanged = all(tag == new for tag, new in names.items())
+    return array if unchanged else TagArray.of(record.tags for record in records)
+
+
+def _map_types(
+    records: Sequence[Record], tagset: TagSet, mapping: TypeMap
+) -> tuple[TagArray, TagSet]:
+    def mapped(kind: str) -> str | None:
+        return (mapping[kind] or None) if kind in mapping else kind
+
+    names = {
+        tag: "O" if kind is None or mapped(kind) is None else join_tag(tag[0], mapped(kind))
+        for tag, kind in zip(tagset.tags, tagset.tag_types, strict=True)
+    }
+    # Spans that touch and now share a type must stay two, which IO cannot say.
+    target = TagSet((), "IOB1" if tagset.scheme == "IO" else tagset.scheme)
+    scheme = tagset.scheme
+    for record in records:
+        spans = [(a, b, mapped(kind)) for a, b, kind in find_spans(record.tags)]
+        kept = [(a, b, kind) for a, b, kind in spans if kind is not None]
+        record.tags = [names[tag] for tag in record.tags]
+        if find_spans(record.tags) != kept:
+            record.tags, scheme = target.encode(kept, len(record.tags)), target.scheme
+    array = TagArray.of(record.tags for record in records)
+    return array, TagSet(array.names, scheme)
+
+
+def _problem(
+    records: Sequence[Record], array: TagArray, position: int, kind: str, message: str
+) -> Problem:
+    sentence, token = array.place(position)
+    record = records[sentence]
+    return Problem(record.file, record.lines[token] if record.lines else record.line, kind, message)
+
+
+def _ill_formed(records: Sequence[Record], array: TagArray, tagset: TagSet) -> Iterator[Problem]:
+    spans = tagset.locate(array)
+    for start, end, kind in np.column_stack(spans[:3])[~spans.well_formed].tolist():
+        sentence, at = array.place(start)
+        tags = " ".join(records[sentence].tags[at : at + end - start])
+        words = " ".join((records[sentence].tokens or ())[at : at + end - start])
+        message = (
+            f"{quoted(tags)} is ill-formed in {tagset.scheme}; "
+            f"conlleval's rule reads {quoted(words)} as one {tagset.types[kind]} span"
+        )
+        yield _problem(records, array, start, "ill-formed", message)
+
+
+def _suspect_names(records: Sequence[Record], array: TagArray, tagset: TagSet) -> Iterator[Problem]:
+    counts = array.counts()
+    firsts = np.unique(array.ids, return_index=True)[1].tolist()
+    kinds = tagset.tag_types if tagset.marks_spans else tagset.tags
+    totals: dict[str, int] = defaultdict(int)
+    first_at: dict[str, int] = {}
+    for tag, kind, position in zip(tagset.tags, kinds, firsts, strict=True):
+        if kind is not None:
+            totals[kind] += counts[tag]
+            first_at[kind] = min(position, first_at.get(kind, position))
+    usual: dict[str, str] = {}
+    for kind in sorted(totals, key=lambda kind: (-totals[kind], first_at[kind])):
+        if (other := usual.setdefault(kind.casefold(), kind)) != kind:
+            message = (
+                f"{quoted(kind)} and {quoted(other)} differ only in case, and were read as two. "
+                f"To merge them, pass --map-types {kind}={other}"
+            )
+            yield _problem(records, array, first_at[kind], "case", message)
+    if tagset.marks_spans:
+        return
+    if "_" in counts:
+        message = f'the tag is "_", which marks an empty column ({counts["_"]:,} times in all)'
+        yield _problem(records, array, first_at["_"], "underscore", message)
+    if 2 * counts.get("O", 0) > len(array.ids):
+        example = ",".join(f"{tag}=I-{tag}" for tag in tagset.tags[1:])[:200]
+        message = (
+            "most tags are O but the others have no prefix, so they were read as plain tags. "
+            f"To read them as spans, pass --map-types {example}"
+        )
+        yield Problem(records[0].file, None, "prefix", message)

@@ -308,7 +308,7 @@ class TagSet:
         proper = self._among("O" + first + lone)[following]
         if self.scheme == "IOB1":
             return proper | self._same_type(previous, following)
-        return proper
+        return proper | (self.scheme == "IOE1")
 
     def _closes(self, previous: Ints, following: Ints) -> Bools:
         """Whether `previous` is O or a proper last tag of a span."""
@@ -316,7 +316,7 @@ class TagSet:
         proper = self._among("O" + last + lone)[previous]
         if self.scheme == "IOE1":
             return proper | self._same_type(previous, following)
-        return proper
+        return proper | (self.scheme == "IOB1")
 
     def _legal(self, previous: Ints, following: Ints) -> Bools:
         proper = self._closes(previous, following) & self._opens(previous, following)

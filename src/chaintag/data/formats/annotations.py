@@ -1,0 +1,86 @@
+"""Finds the spans in a record that doccano, Prodigy or Label Studio exported."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from chaintag.data.formats import names
+from chaintag.data.formats.spans import Mark
+from chaintag.data.record import Findings
+from chaintag.data.source import Source
+from chaintag.data.terminal import quoted
+
+_FIELDS = ("span", "label", "entitie", "annotation", "ent")
+_EDGES = (("start_char", "end_char"), ("start_offset", "end_offset"), ("start", "end"))
+
+
+def is_task(record: Mapping[str, Any]) -> bool:
+    """Whether this is in Label Studio's full format, with the text under "data"."""
+    return isinstance(record.get("data"), dict) and "text" not in record
+
+
+def span_field(record: Mapping[str, Any]) -> str | None:
+    """The field that lists the spans. Label Studio's JSON_MIN lets a project name it."""
+    lists = [name for name, value in record.items() if isinstance(value, list)]
+    known = names.ranked(lists, _FIELDS)
+    marked = [
+        name
+        for name in known + lists
+        if record[name]
+        and isinstance(first := record[name][0], list | dict)
+        and (name in known or (isinstance(first, dict) and {"start", "labels"} <= first.keys()))
+    ]
+    return next(iter(marked + known), None)
+
+
+def task_spans(task: Mapping[str, Any], line: int, source: Source, found: Findings) -> Any:
+    """The spans of a Label Studio task, or None if nobody has labelled it."""
+    listed = task.get("annotations", task.get("completions"))
+    done = [
+        annotation
+        for annotation in (listed if isinstance(listed, list) else [])
+        if isinstance(annotation, dict) and not annotation.get("was_cancelled")
+    ]
+    versions = []
+    for annotation in [a for a in done if a.get("ground_truth")] or done:
+        results = annotation.get("result")
+        if not isinstance(results, list) or not all(isinstance(r, dict) for r in results):
+            raise source.error(line, 'an annotation has no list of objects as its "result"')
+        versions.append([r.get("value") for r in results if r.get("type", "labels") == "labels"])
+    if any(version != versions[-1] for version in versions):
+        message = f"the task has {len(versions)} annotations that differ; the last was read"
+        found.report(source, line, "annotations", message)
+    return versions[-1] if versions else None
+
+
+def read_marks(items: Any, line: int, source: Source) -> list[Mark]:
+    """Each item is [start, end, type], or an object that names the three."""
+    marks = []
+    for item in items if isinstance(items, list) else [items]:
+        start = end = label = text = None
+        if isinstance(item, list) and len(item) in (3, 4):
+            start, end, label = item[:3]
+        elif isinstance(item, dict):
+            start, end = next(
+                ((item[a], item.get(b)) for a, b in _EDGES if a in item), (None, None)
+            )
+            label = next((item[k] for k in ("label", "labels", "type", "tag") if k in item), None)
+            text = item.get("text") if isinstance(item.get("text"), str) else None
+        labels = label if isinstance(label, list) and label else [label]
+        first, last = whole_number(start), whole_number(end)
+        # Early doccano gives a label's number in place of its name.
+        types = [str(kind).strip() for kind in labels if type(kind) in (str, int)]
+        if first is None or last is None or len(types) < len(labels) or not all(types):
+            shown = quoted(json.dumps(item, default=str, ensure_ascii=False))
+            raise source.error(line, f"a span needs a start, an end and a label: {shown}")
+        marks += [Mark(first, last, kind, line, text) for kind in types]
+    return marks
+
+
+def whole_number(value: Any) -> int | None:
+    """Data frames turn 3 into 3.0, and spreadsheets into "3"."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 16:
+        return int(value)
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    return None

@@ -1,0 +1,41 @@
+"""What people call the columns and fields of a labelled file."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+TOKENS = ("token", "word", "form", "wordform", "tokentext", "text")
+TEXTS = ("text", "sentence", "content", "data")
+# In order of preference. A prediction comes first, so that a tagged file reads as what was tagged.
+PREDICTED = ("predicted", "prediction", "pred", "predictedtag", "predictedlabel")
+TAGS = (
+    *PREDICTED,
+    *("tag", "inputtag", "nertag", "ner", "nerlabel", "label", "gold", "ne", "netag", "entity"),
+    *("entitytag", "bio", "biotag", "iob", "iobtag", "iob2", "clas", "chunktag", "chunk"),
+    *("upo", "postag", "po", "xpo"),
+)
+SENTENCES = tuple(
+    stem + end
+    for stem in ("sentence", "sent")
+    for end in ("id", "idx", "index", "no", "nr", "num", "number", "")
+)
+DOCUMENTS = ("document", "documentid", "doc", "docid")
+
+
+def key(name: str) -> str:
+    """Drops case, punctuation and a plural, so that "NER_Tags" is "nertag" and "POS" is "po"."""
+    return re.sub(r"[\W_]", "", name.lower()).removesuffix("s")
+
+
+def ranked(names: Iterable[str], wanted: Sequence[str]) -> list[str]:
+    """Those of the names that are among the wanted, in the order of the wanted."""
+    return sorted((n for n in names if key(n) in wanted), key=lambda n: wanted.index(key(n)))
+
+
+def position(choice: str | int, names: Sequence[str]) -> int | None:
+    """Which column, from 0, a user means by a name or by a number from 1."""
+    text = str(choice).strip()
+    if text.isascii() and text.isdigit():
+        return int(text) - 1 if len(text) < 9 and 0 < int(text) <= len(names) else None
+    if text in names:
+        return names.index(text) if text else None
+    return next((at for at, name in enumerate(names) if name and key(name) == key(text)), None)

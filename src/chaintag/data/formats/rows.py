@@ -1,0 +1,153 @@
+"""Cuts the lines of a file of columns into cells, and puts cells together again."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chaintag.data.source import MAX_TOKEN, Source
+from chaintag.data.tagset import split_tag
+
+DELIMITERS = ",;|"
+SEPARATOR_NAMES = {"\t": "tab", " ": "spaces", ",": "comma", ";": "semicolon", "|": "bar"}
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_DOCSTART = re.compile(r"[-<=]*doc[-_]?start[->=]*", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    """`cells` has no empty cells at its end, so a blank row has none at all."""
+
+    line: int
+    raw: str
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`quoting` is for tabs and spaces, between which a quotation mark is usually a token.
+
+    "none": it always is. "inner": a cell is quoted when it holds one. "all": every cell may be.
+    """
+
+    separator: str
+    quoting: str = "none"
+
+    def rows(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
+        if self.separator in DELIMITERS:
+            yield from _delimited(lines, self.separator, source)
+            return
+        split = _SPLITTERS[self.separator]
+        for number, line in enumerate(lines, 1):
+            cells = split(line)
+            if '"' in line and self.quoting != "none":
+                cells = _trimmed([self._unquote(cell) for cell in cells])
+            yield Row(number, line, cells)
+
+    def _unquote(self, cell: str) -> str:
+        if _QUOTED.fullmatch(cell) and (self.quoting == "all" or '"' in cell[1:-1]):
+            return cell[1:-1].replace('""', '"')
+        return cell
+
+
+def split_spaces(line: str) -> list[str]:
+    """Only the space and the tab separate: a no-break or ideographic space may be in a token."""
+    cells = line.rstrip("\r\n").replace("\t", " ").split(" ")
+    return [cell for cell in cells if cell] if "" in cells else cells
+
+
+def split_tabs(line: str) -> list[str]:
+    line = line.rstrip("\r\n\t ")
+    if " " in line:
+        return [cell.strip(" ") or cell for cell in line.split("\t")]
+    return line.split("\t") if line else []
+
+
+_SPLITTERS = {"\t": split_tabs, " ": split_spaces}
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip(" \t"):
+        cells.pop()
+    return cells
+
+
+def _delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row]:
+    taken: list[str] = []
+
+    def take() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    number = 1
+    try:
+        for cells in csv.reader(take(), delimiter=delimiter, skipinitialspace=True):
+            yield Row(number, "".join(taken), _trimmed([c.strip(" ") or c for c in cells]))
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        raise source.error(
+            number,
+            f"a quotation mark is never closed, or a cell has over {MAX_TOKEN:,} characters "
+            f"({error})",
+        ) from error
+
+
+def is_docstart(cell: str) -> bool:
+    return not cell.isalpha() and bool(_DOCSTART.fullmatch(cell))
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
+    """The commonest number of cells, the greater on a tie, and how many rows have it."""
+    widths = Counter(map(len, rows))
+    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def find_dialect(lines: Sequence[str], separators: str) -> Dialect:
+    """Picks the separator that gives the most rows of one width."""
+    filled = [line for line in lines if line.strip(" \t\r\n")]
+    data = [line for line in filled if not line.startswith(("#", "-DOC"))] or filled
+    if "\t" in separators and 2 * sum(len(split_tabs(line)) > 1 for line in data) >= len(data):
+        separator = "\t"
+    else:
+        separator = max(separators, key=lambda choice: _fit(data[:200], choice))
+    if separator in DELIMITERS:
+        return Dialect(separator)
+    quoted = [[c for c in _SPLITTERS[separator](line) if '"' in c] for line in data]
+    if not all(_QUOTED.fullmatch(cell) for row in quoted for cell in row):
+        return Dialect(separator)
+    return Dialect(separator, "all" if any(len(row) > 1 for row in quoted) else "inner")
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
+    if separator in DELIMITERS:
+        split = (csv.reader([line[:MAX_TOKEN]], delimiter=separator) for line in lines)
+        rows = [_trimmed([cell.strip(" ") for cell in next(reader)]) for reader in split]
+    else:
+        rows = [_SPLITTERS[separator](line) for line in lines]
+    wide = [row for row in rows if sum(map(bool, row)) > 1]
+    tagged = sum(any(len(cell) < 99 and split_tag(cell) for cell in row) for row in wide)
+    # Where nothing separates, each line is one token, which `split_tabs` leaves whole.
+    if 2 * len(wide) < sum(map(bool, rows)) or not wide:
+        return False, 0, 0, separator == "\t"
+    return True, tagged, usual_width(wide)[1], not any(" " in row[-1] for row in wide[1:] or wide)
+
+
+def spreadsheet_cell(text: str, separator: str) -> str:
+    """Quotes a cell where that is needed, and keeps a spreadsheet from running it."""
+    if _FORMULA.match(text):
+        text = "'" + text
+    breaks = separator in DELIMITERS and (
+        text[:1] == " " or any(c in text for c in separator + "\r\n")
+    )
+    return '"' + text.replace('"', '""') + '"' if breaks or '"' in text else text
+
+
+def unguarded(cell: str) -> str:
+    """Undoes the apostrophe of `spreadsheet_cell`."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

@@ -1,0 +1,52 @@
+"""Streams what is to be tagged, from a file of any format, labelled or not."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from chaintag.data import formats
+from chaintag.data.formats.text import UNITS
+from chaintag.data.reading import warn_of
+from chaintag.data.record import Frame, Request
+from chaintag.data.source import Source
+from chaintag.errors import ChaintagError
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A raw text or a sentence's tokens.
+
+    `fields` are a JSON record's other fields, and `frame` the lines that the tokens came in.
+    """
+
+    content: str | tuple[str, ...]
+    file: str | None = None
+    line: int | None = None
+    document: int | None = None
+    fields: Mapping[str, Any] | None = field(default=None, repr=False)
+    frame: Frame | None = field(default=None, repr=False)
+
+
+def read_inputs(
+    source: str | PathLike[str],
+    *,
+    format: str | None = None,
+    unit: str = "line",
+    token_column: str | int | None = None,
+    column: str | int | None = None,
+    encoding: str = "utf-8",
+) -> Iterator[Input]:
+    """`unit` is what makes one text in plain text. `column` is where CoNLL-U's tags go."""
+    if unit not in UNITS:
+        raise ChaintagError(f"unknown unit {unit!r}: use one of {', '.join(UNITS)}")
+    with Source(source, encoding) as opened:
+        found, records = formats.parse(
+            opened, format, Request(False, column, token_column, unit=unit)
+        )
+        for record in records:
+            content = (record.text or "") if record.tokens is None else tuple(record.tokens)
+            yield Input(
+                content, record.file, record.line, record.document, record.fields, record.frame
+            )
+        warn_of(found.problems)

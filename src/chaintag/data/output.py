@@ -1,0 +1,57 @@
+"""Opens a file for writing so that it appears whole or not at all."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, TextIO
+
+from chaintag.errors import ChaintagError
+
+# JSON can hold half of a surrogate pair, which UTF-8 cannot. It is written as its escape.
+TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+
+
+@contextmanager
+def open_output(path: str | PathLike[str] | None) -> Iterator[TextIO]:
+    """A UTF-8 text file, gzipped if its name ends in .gz. None or "-" is standard output."""
+    if path is None or os.fspath(path) == "-":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(**TEXT)
+        yield sys.stdout
+        return
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        zipped = os.fspath(path).endswith(".gz")
+        stream: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else file
+        with io.TextIOWrapper(stream, **TEXT) as out:
+            yield out
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft beside the file, which takes its name if the block ends without an error."""
+    if path.is_dir():
+        raise ChaintagError(f"{path}: this is a folder, not a file")
+    if path.exists() and not path.is_file():
+        yield path  # A pipe or a device must be written to, not replaced.
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
+    try:
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        raise ChaintagError(f"{path}: cannot write there: {error.strerror}") from error
+    try:
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,131 @@
+"""Opens a file or standard input, gzipped or not, and gives its lines within the size limits."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import chain, islice
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from chaintag.errors import ChaintagError
+
+MAX_LINE = 200_000_000
+MAX_TOKEN = 100_000
+_HEAD_CHARACTERS = 1_000_000
+
+
+class Source:
+    """A context manager. Lines keep their endings, so that a file can be written back as it was."""
+
+    def __init__(self, path: str | PathLike[str], encoding: str = "utf-8") -> None:
+        self.is_stdin = fspath(path) == "-"
+        self.path = Path(path)
+        self.name = "<stdin>" if self.is_stdin else fspath(path)
+        self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix[1:]
+        self.encoding = encoding
+        self._head: list[str] = []
+        self._exits = ExitStack()
+
+    def __enter__(self) -> "Source":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def error(self, line: int | None, message: str) -> ChaintagError:
+        place = self.name if line is None else f"{self.name}:{line}"
+        return ChaintagError(f"{place}: {message}")
+
+    def starts_with(self, magic: bytes) -> bool:
+        try:
+            return bool(self.binary.peek(len(magic)).startswith(magic))
+        except (OSError, EOFError, zlib.error) as error:
+            raise self._damaged(error) from error
+
+    def head(self, count: int) -> list[str]:
+        """Up to `count` first lines, fewer if they are long. `lines` still starts at the first."""
+        size = sum(map(len, self._head))
+        for line in islice(self._unread, max(count - len(self._head), 0)):
+            self._head.append(line)
+            size += len(line)
+            if size > _HEAD_CHARACTERS:
+                break
+        return self._head[:count]
+
+    def lines(self) -> Iterator[str]:
+        return chain(self._head, self._unread)
+
+    def keep_lines(self) -> None:
+        """Holds the whole file in memory, so that `lines` can be called again."""
+        self._head += self._unread
+
+    @cached_property
+    def content(self) -> bytes:
+        try:
+            return bytes(self.binary.read())
+        except (OSError, EOFError, zlib.error) as error:
+            raise self._damaged(error) from error
+
+    @cached_property
+    def binary(self) -> Any:
+        """The bytes, unzipped, as a stream that has `peek`."""
+        try:
+            stream: Any = (
+                sys.stdin.buffer
+                if self.is_stdin
+                else self._exits.enter_context(self.path.open("rb"))
+            )
+        except OSError as error:
+            raise self.error(None, error.strerror or str(error)) from error
+        if not hasattr(stream, "peek"):
+            stream = io.BufferedReader(stream)
+        return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+
+    @cached_property
+    def _unread(self) -> Iterator[str]:
+        try:
+            is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
+            text = io.TextIOWrapper(
+                self.binary, "utf-8-sig" if is_utf8 else self.encoding, newline=""
+            )
+        except LookupError as error:
+            raise ChaintagError(f"--encoding {self.encoding}: no such text encoding") from error
+        self._exits.callback(text.detach)  # Or dropping it would close standard input.
+        return self._decode(text)
+
+    def _decode(self, text: io.TextIOWrapper) -> Iterator[str]:
+        number = 1
+        try:
+            while line := text.readline(MAX_LINE + 1):
+                if len(line) > MAX_LINE:
+                    raise self.error(number, f"a line may have {MAX_LINE:,} characters at most")
+                if "\0" in line:
+                    raise self._not_text()
+                yield line
+                number += 1
+        except UnicodeDecodeError as error:
+            if b"\0" in error.object:
+                raise self._not_text() from error
+            raise self.error(
+                number + error.object.count(b"\n", 0, error.start),
+                f"the byte 0x{error.object[error.start]:02x} is not {self.encoding} text. "
+                "Unless the file is binary, name its encoding, such as --encoding cp1252.",
+            ) from error
+        except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            raise self._damaged(error) from error
+
+    def _not_text(self) -> ChaintagError:
+        return self.error(
+            None,
+            "this is a binary file, not text. Save a workbook as CSV; "
+            "for UTF-16 text, pass --encoding utf-16.",
+        )
+
+    def _damaged(self, error: Exception) -> ChaintagError:
+        return self.error(None, f"the file is damaged or cut short: {error}")
