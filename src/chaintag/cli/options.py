@@ -1,7 +1,10 @@
 """The options of every command that reads a labelled file."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from chaintag.data.reading import Corpus
 
 FORMATS = ("conll", "conllu", "iob2", "csv", "tsv", "jsonl", "parquet", "spans", "brat", "text")
 
@@ -22,12 +25,40 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="OLD=NEW,...",
         help="rename types, or drop them with nothing after the sign: PERSON=PER,MISC=",
     )
+    group.add_argument(
+        "--tag-names",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        metavar="NAME,...",
+        help="what the integer tags 0, 1, 2... stand for, if the file does not say",
+    )
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keyword arguments for `read`."""
     names = ("format", "column", "token_column", "encoding", "map_types")
-    return {name: getattr(args, name) for name in names}
+    named = {"tag_names": args.tag_names} if args.tag_names else {}
+    return {name: getattr(args, name) for name in names} | named
+
+
+def read_file(path: str, args: argparse.Namespace) -> "Corpus":
+    """Reads by these options, and leaves the problems for the command to show."""
+    from chaintag.data.reading import read_corpus
+    from chaintag.data.source import Source
+
+    options = reading_options(args)
+    with Source(path, options.pop("encoding")) as source:
+        return read_corpus(source, **options)
+
+
+def scheme_name(text: str) -> str:
+    """An argument's type: a span scheme, by any of its usual names."""
+    from chaintag.data.tagset import SCHEMES
+
+    name = {"IOB2": "BIO", "IOE2": "IOE", "IOBES": "BIOES", "BILUO": "BILOU"}.get(text.upper())
+    spans = [scheme for scheme in SCHEMES if scheme != "plain"]
+    if (name := name or text.upper()) not in spans:
+        raise argparse.ArgumentTypeError(f"expected one of {', '.join(spans)}")
+    return name
 
 
 def _type_map(text: str) -> dict[str, str | None]:

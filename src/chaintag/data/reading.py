@@ -24,6 +24,7 @@ from chaintag.data.terminal import printable, quoted
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 TypeMap = Mapping[str, str | None]
+_LONG_SENTENCE = 300
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Corpus:
     tagset: TagSet
     format: str
     columns: Mapping[str, str]
+    unread: Sequence[str]
     problems: Sequence[Problem]
 
 
@@ -100,10 +102,13 @@ def read_corpus(
             problems.append(Problem(source.name, None, "map", message))
         array, tagset = _map_types(records, tagset, mapping)
     problems += _suspect_names(records, array, tagset)
+    if len(records) == 1 and len(set(records[0].lines or ())) > _LONG_SENTENCE:
+        message = "the whole file is one sentence. Part sentences by blank lines or an id column."
+        problems.append(Problem(source.name, None, "one sentence", message))
 
     first_document = 0 if records[-1].document is not None else None
     sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
-    return Corpus(sentences, tagset, found.format, found.columns, problems)
+    return Corpus(sentences, tagset, found.format, found.columns, found.unread, problems)
 
 
 def warn_of(problems: Iterable[Problem]) -> None:

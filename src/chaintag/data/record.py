@@ -39,10 +39,11 @@ class Problem:
 
 @dataclass
 class Findings:
-    """What a parser learns about the file as a whole."""
+    """What a parser learns about the file as a whole. `unread` names the columns not used."""
 
     format: str
     columns: dict[str, str] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def report(self, source: Source, line: int | None, kind: str, message: str) -> None:

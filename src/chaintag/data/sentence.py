@@ -1,12 +1,20 @@
 """The frozen records that reading and tagging give back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 from chaintag.data.tagset import find_spans, possible_schemes
 from chaintag.errors import ChaintagError
 
 Offsets = tuple[tuple[int, int], ...]
+
+
+def spaced(tokens: Sequence[str]) -> tuple[str, Offsets]:
+    """A text for tokens that came without one, and their offsets in it."""
+    starts = accumulate((len(token) + 1 for token in tokens), initial=0)
+    return " ".join(tokens), tuple((start, after - 1) for start, after in pairwise(starts))
 
 
 @dataclass(frozen=True, slots=True)

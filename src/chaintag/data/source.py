@@ -13,6 +13,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 
 MAX_LINE = 200_000_000
@@ -21,9 +22,15 @@ _HEAD_CHARACTERS = 1_000_000
 
 
 class Source:
-    """A context manager. Lines keep their endings, so that a file can be written back as it was."""
+    """A context manager. Lines keep their endings, so that a file can be written back as it was.
 
-    def __init__(self, path: str | PathLike[str], encoding: str = "utf-8") -> None:
+    With `keep`, the lines stay in memory and can be read more than once.
+    """
+
+    def __init__(
+        self, path: str | PathLike[str], encoding: str = "utf-8", *, keep: bool = False
+    ) -> None:
+        self.keep = keep
         self.is_stdin = fspath(path) == "-"
         self.path = Path(path)
         self.name = "<stdin>" if self.is_stdin else fspath(path)
@@ -40,30 +47,29 @@ class Source:
 
     def error(self, line: int | None, message: str) -> ChaintagError:
         place = self.name if line is None else f"{self.name}:{line}"
-        return ChaintagError(f"{place}: {message}")
+        return ChaintagError(printable(f"{place}: {message}"))
 
-    def starts_with(self, magic: bytes) -> bool:
+    @cached_property
+    def first_bytes(self) -> bytes:
         try:
-            return bool(self.binary.peek(len(magic)).startswith(magic))
+            return bytes(self.binary.peek(8)[:8])
         except (OSError, EOFError, zlib.error) as error:
             raise self._damaged(error) from error
 
     def head(self, count: int) -> list[str]:
         """Up to `count` first lines, fewer if they are long. `lines` still starts at the first."""
-        size = sum(map(len, self._head))
-        for line in islice(self._unread, max(count - len(self._head), 0)):
-            self._head.append(line)
-            size += len(line)
-            if size > _HEAD_CHARACTERS:
-                break
+        size = 0
+        for at in range(count):
+            if at == len(self._head):
+                self._head += islice(self._unread, 1)
+            if at == len(self._head) or (size := size + len(self._head[at])) > _HEAD_CHARACTERS:
+                return self._head[: at + 1]
         return self._head[:count]
 
     def lines(self) -> Iterator[str]:
+        if self.keep:
+            self._head += self._unread
         return chain(self._head, self._unread)
-
-    def keep_lines(self) -> None:
-        """Holds the whole file in memory, so that `lines` can be called again."""
-        self._head += self._unread
 
     @cached_property
     def content(self) -> bytes:

@@ -222,7 +222,7 @@ class TagSet:
         """Writes flat spans in this scheme. It may need a tag that `tags` does not list."""
         if not self.marks_spans:
             raise ChaintagError("plain tags cannot mark spans")
-        first, inner, last, lone = _PREFIXES[self.scheme]
+        first, inner, last, lone = tuple(_PREFIXES[self.scheme])
         tags = ["O"] * length
         previous: tuple[int, str | None] = (0, None)
         for start, end, kind in sorted(spans):
@@ -304,7 +304,7 @@ class TagSet:
 
     def _opens(self, previous: Ints, following: Ints) -> Bools:
         """Whether `following` is O or a proper first tag of a span."""
-        first, _, _, lone = _PREFIXES.get(self.scheme, "OOOO")
+        first, _, _, lone = tuple(_PREFIXES.get(self.scheme, "OOOO"))
         proper = self._among("O" + first + lone)[following]
         if self.scheme == "IOB1":
             return proper | self._same_type(previous, following)
@@ -312,7 +312,7 @@ class TagSet:
 
     def _closes(self, previous: Ints, following: Ints) -> Bools:
         """Whether `previous` is O or a proper last tag of a span."""
-        _, _, last, lone = _PREFIXES.get(self.scheme, "OOOO")
+        _, _, last, lone = tuple(_PREFIXES.get(self.scheme, "OOOO"))
         proper = self._among("O" + last + lone)[previous]
         if self.scheme == "IOE1":
             return proper | self._same_type(previous, following)

@@ -9,7 +9,7 @@ from typing import TextIO
 from chaintag.data.formats.rows import spreadsheet_cell
 from chaintag.data.inputs import Input
 from chaintag.data.record import Frame
-from chaintag.data.sentence import Offsets, Tagged
+from chaintag.data.sentence import Offsets, Tagged, spaced
 from chaintag.data.tagset import possible_schemes
 from chaintag.data.terminal import printable, quoted
 from chaintag.errors import ChaintagError
@@ -43,15 +43,20 @@ def conll_lines(tokens: Sequence[str], tags: Sequence[str]) -> str:
 
 
 def conllu_lines(
-    tokens: Sequence[str], tags: Sequence[str], text: str | None, offsets: Offsets | None
+    tokens: Sequence[str],
+    tags: Sequence[str],
+    text: str | None,
+    offsets: Offsets | None,
+    format: str = "conllu",
 ) -> str:
-    """The tags go in the UPOS column."""
+    """In CoNLL-U the tags go in the UPOS column. The other format is "iob2"."""
     written = text[offsets[0][0] : offsets[-1][1]] if text and offsets else " ".join(tokens)
     lines = [f"# text = {_BREAKS.sub(' ', written)}\n"]
     for at, (token, tag) in enumerate(zip(_cells(tokens), _cells(tags), strict=True), 1):
         touches = offsets and at < len(offsets) and offsets[at - 1][1] == offsets[at][0]
         misc = "SpaceAfter=No" if touches else "_"
-        lines.append(f"{at}\t{token}\t_\t{tag}\t_\t_\t_\t_\t_\t{misc}\n")
+        rest = f"{tag}\t-\t-" if format == "iob2" else f"_\t{tag}\t_\t_\t_\t_\t_\t{misc}"
+        lines.append(f"{at}\t{token}\t{rest}\n")
     return "".join(lines) + "\n"
 
 
@@ -105,12 +110,7 @@ def _jsonl(given: Input, tagged: Tagged) -> str:
 def _color(given: Input, tagged: Tagged) -> str:
     text, offsets = tagged.text, tagged.offsets
     if text is None or offsets is None:
-        text, starts = " ".join(tagged.tokens), [0]
-        for token in tagged.tokens:
-            starts.append(starts[-1] + len(token) + 1)
-        offsets = tuple(
-            (a, a + len(token)) for a, token in zip(starts, tagged.tokens, strict=False)
-        )
+        text, offsets = spaced(tagged.tokens)
     spans = [(entity.start, entity.end, entity.type) for entity in tagged.entities]
     if not spans and possible_schemes(set(tagged.tags)) == ["plain"]:
         spans = [(at, at + 1, tag) for at, tag in enumerate(tagged.tags)]

@@ -118,7 +118,7 @@ def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet) -> None:
     if plain == gold_set.marks_spans and (plain or not set(truth.names) & set(guess.names)):
         raise ChaintagError(
             "one side's tags mark spans and the other's do not: the gold tags include "
-            f"{', '.join(truth.names[-3:])} and the predicted {', '.join(guess.names[-3:])}. "
+            f"{list(truth.names[-3:])} and the predicted {list(guess.names[-3:])}. "
             "Check that the same kind of column was read from both."
         )
 

@@ -29,13 +29,12 @@ _NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document)")
 
 def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
     separators = {"tsv": "\t", "csv": DELIMITERS + "\t"}.get(found.format, DELIMITERS + " \t")
-    dialect = find_dialect(source.head(_SAMPLE), separators)
+    head = source.head(_SAMPLE)
+    if not request.labelled and len(head) < _SAMPLE and not any(map(str.strip, head)):
+        return
+    dialect = find_dialect(head, separators)
     rows = dialect.rows(source.lines(), source)
-    sample = list(islice(rows, len(source.head(_SAMPLE))))
-    if not request.labelled and not any(row.cells for row in sample):
-        source.keep_lines()
-        if not any(line.strip() for line in source.lines()):
-            return
+    sample = list(islice(rows, len(head)))
     header = find_header(sample, request)
     if header and (text := _text_column(header, sample, request)) is not None:
         if request.labelled:
@@ -49,6 +48,8 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     for role, at in ("tokens", layout.token), ("tags", layout.tag), ("sentences", layout.sentence):
         if at is not None:
             found.columns[role] = layout.describe(at)
+    used = (layout.token, layout.tag, layout.sentence, layout.document, layout.index)
+    found.unread = [layout.describe(at) for at in range(layout.width) if at not in used]
     yield from _Reader(source, request, found, dialect, layout).sentences(chain(sample, rows))
 
 
@@ -85,7 +86,7 @@ class _Reader:
         self.separator = dialect.separator
         self.labelled = request.labelled
         self.spreadsheet = found.format != "conll"
-        self.tag = layout.tag if request.labelled or layout.marks_spans else None
+        self.started = False
         self.ids: dict[int, str] = {}
         self.seen: set[tuple[str, ...]] = set()
         self.document: int | None = None
@@ -147,8 +148,8 @@ class _Reader:
     ) -> Record:
         if self.new_document:
             # Sentences before the first mark, if there are any, are document 0.
-            self.document = (self.document or 0) + bool(self.ids.get(-1))
-        self.new_document, self.ids[-1] = False, "started"
+            self.document = (self.document or 0) + self.started
+        self.new_document, self.started = False, True
         frame = None if self.labelled else Frame(self.found.format, self.separator, pieces)
         return Record(
             self.source.name, line, tokens, tags, document=self.document, lines=lines, frame=frame
@@ -220,7 +221,7 @@ class _Reader:
         """A line that starts with # is a token wherever it can be one."""
         _, raw, cells = row
         layout = self.layout
-        if 0 in (layout.index, layout.sentence) and layout.sentence != 0:
+        if layout.index == 0:
             return True
         if self._fits(cells):
             return False

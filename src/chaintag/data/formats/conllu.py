@@ -28,6 +28,8 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     tag_at = _column(request.column, _TAG[found.format], "--column", titles, source)
     for role, at in ("tokens", token_at), ("tags", tag_at):
         found.columns[role] = f'column {at + 1} "{titles[at]}"'
+    if found.format == "conllu":
+        found.unread = [title for at, title in enumerate(titles) if at not in (0, token_at, tag_at)]
 
     record, ended, text, document, new_document = None, True, None, None, False
     waiting: list[str] = []

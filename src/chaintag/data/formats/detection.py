@@ -32,7 +32,7 @@ def detect(source: Source, request: Request) -> str:
         return "brat"
     if not request.labelled and not named and (request.unit != "line" or source.binary.isatty()):
         return "text"
-    if named == "parquet" or source.starts_with(b"PAR1\x15"):
+    if named == "parquet" or source.first_bytes.startswith(b"PAR1\x15"):
         return "parquet"
     lines = source.head(_SAMPLE)
     if named == "jsonl" or _JSON.match("".join(line[:200] for line in lines)):

@@ -130,10 +130,10 @@ def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Fi
         raise source.error(
             None, "expected a gold and a predicted column. Give the predictions as a second file."
         )
-    if request.side:
-        last = max(*rest, tag or 0)
+    if request.side and tag is None:
+        last = rest[-1]
         before = [at for at in (spans if last in spans else rest) if at != last] or rest[-2:-1]
-        tag = last if request.side == "predicted" else before[-1] if tag is None else tag
+        tag = last if request.side == "predicted" else before[-1]
     elif tag is None:
         candidates = (
             named(names.TAGS, spans) or spans[::-1] or named(names.TAGS, rest) or rest[::-1]

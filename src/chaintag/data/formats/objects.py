@@ -71,6 +71,9 @@ class ObjectReader:
                 yield from self._with_spans(record, replace(whole, document=document))
             else:
                 yield from self._with_tags(record, whole, document)
+            if document == 0:
+                used = {*self.found.columns.values(), "text", "tokens", "document", "data"}
+                self.found.unread = [quoted(name) for name in record if name not in used]
         if self.request.labelled and record is not None and not self.any_labels:
             raise self.source.error(
                 None,
@@ -118,7 +121,7 @@ class ObjectReader:
         if self.tag_field is None:
             column, side = self.request.column, self.request.side
             known = [name for name in _ranked(tuple(record), names.TAGS) if _is_flat(record[name])]
-            if column is not None and side != "predicted":
+            if column is not None:
                 known = [self._chosen(column, "--column", record, line)]
             elif side == "gold" and len(known) < 2:
                 raise self.source.error(

@@ -1,0 +1,80 @@
+"""Say what a labelled file holds and what looks wrong with it, or describe a model."""
+
+import argparse
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from chaintag.cli.options import add_reading_options, read_file
+from chaintag.cli.report import print_table
+
+_SHOWN = 50
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", metavar="FILE|MODEL", help="a labelled file, - for standard input, or a model"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with every problem")
+    add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    path = Path(args.path)
+    is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
+    if is_model:
+        from chaintag.bundle import describe
+
+        summary = describe(path)
+    else:
+        from chaintag.data.inspection import summarise
+
+        summary = summarise(read_file(args.path, args))
+    if args.json:
+        print(json.dumps(summary))
+    elif is_model:
+        _print_fields(summary)
+    else:
+        _print_file(summary)
+
+
+def _print_file(summary: Mapping[str, Any]) -> None:
+    from chaintag.data.terminal import printable
+
+    fields = {
+        name: v for name, v in summary.items() if name not in ("tags", "entities", "problems")
+    }
+    _print_fields({name: value for name, value in fields.items() if value})
+    for title, counts in ("tag", summary["tags"]), ("type", summary["entities"]):
+        if counts:
+            print()
+            rows = [[name or "(untyped)", f"{count:,}"] for name, count in counts.items()]
+            print_table([[title, "count"], *rows])
+    problems = summary["problems"]
+    print(f"\nproblems: {len(problems):,}")
+    for problem in problems[:_SHOWN]:
+        line = "" if problem["line"] is None else f":{problem['line']}"
+        print(printable(f"{problem['file']}{line}: {problem['message']}"))
+    if len(problems) > _SHOWN:
+        print(f"and {len(problems) - _SHOWN:,} more, which --json lists")
+
+
+def _print_fields(fields: Mapping[str, Any], indent: str = "") -> None:
+    from chaintag.data.terminal import printable
+
+    width = max(map(len, fields), default=0)
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            print(printable(indent + name))
+            _print_fields(value, indent + "  ")
+        else:
+            print(printable(f"{indent}{name:{width}}  {_shown(value)}"))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_shown, value))
+    if isinstance(value, float):
+        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+    return f"{value:,}" if type(value) is int else "none" if value is None else str(value)

@@ -1,0 +1,89 @@
+"""Checks that files of gold tags and of predictions are about the same text."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from chaintag.data.formats.spans import cut_at
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
+from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
+
+_BIO = TagSet(("O",), "BIO")
+
+
+def line_up(*files: Sequence[Sentence]) -> Sequence[Sequence[Sentence]]:
+    """The files' sentences with the same tokens in each, or an error at the first difference.
+
+    Files that mark spans in the same raw texts are compared by character, however each was cut.
+    """
+    gold = files[0]
+    faults = [fault for other in files[1:] if (fault := _first_difference(gold, other))]
+    if not faults:
+        return files
+    if not all(s.offsets and s.scheme != "plain" for file in files for s in file):
+        raise ChaintagError(faults[0])
+    texts = [_by_text(file) for file in files]
+    for other in texts[1:]:
+        for wanted, found in zip_longest(texts[0], other):
+            if not (wanted and found):
+                raise ChaintagError(faults[0])
+            if wanted[0].text != found[0].text:
+                raise ChaintagError(_first_difference(wanted, found) or faults[0])
+    return list(zip(*map(_recut, zip(*texts, strict=True)), strict=True))
+
+
+def _first_difference(gold: Sequence[Sentence], other: Sequence[Sentence]) -> str | None:
+    for wanted, found in zip(gold, other, strict=False):
+        if wanted.tokens != found.tokens:
+            pairs = enumerate(zip_longest(wanted.tokens, found.tokens))
+            at = next(at for at, (a, b) in pairs if a != b)
+            (here, has), (there, needs) = _describe(found, at), _describe(wanted, at)
+            return f"{here}: the files do not line up: found {has}, but {there} has {needs}"
+    if len(gold) == len(other):
+        return None
+    shorter, longer = sorted((gold, other), key=len)
+    place, token = _describe(longer[len(shorter)], 0)
+    return (
+        f"{place}: the files do not line up: a sentence starts here with {token}, but "
+        f"{shorter[0].file} has ended, after {len(shorter):,} sentences"
+    )
+
+
+def _describe(sentence: Sentence, at: int) -> tuple[str, str]:
+    if at < len(sentence.tokens):
+        return f"{sentence.file}:{sentence.line_of(at)}", quoted(sentence.tokens[at])
+    line = sentence.line_of(at - 1) or 0
+    on_one_line = at > 1 and line == sentence.line
+    return f"{sentence.file}:{line + (not on_one_line)}", "the end of the sentence"
+
+
+def _by_text(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
+    texts: list[list[Sentence]] = []
+    end = 0
+    for sentence in sentences:
+        offsets = sentence.offsets or ()
+        if not texts or sentence.text is not texts[-1][0].text or offsets[0][0] < end:
+            texts.append([])
+        texts[-1].append(sentence)
+        end = offsets[-1][1]
+    return texts
+
+
+def _recut(versions: Sequence[Sequence[Sentence]]) -> list[Sentence]:
+    """One text as one sentence for each file, in the gold tokens cut at every span's edges."""
+    text = versions[0][0].text or ""
+    spans = [
+        [(e.start_char or 0, e.end_char or 0, e.type) for s in version for e in s.entities]
+        for version in versions
+    ]
+    edges = (edge for own in spans for start, end, _ in own for edge in (start, end))
+    offsets = cut_at((pair for s in versions[0] for pair in s.offsets or ()), edges)
+    tokens = tuple(text[start:end] for start, end in offsets)
+    sentences = []
+    for own in spans:
+        places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in own]
+        tags = _BIO.encode((span for span in places if span[0] < span[1]), len(tokens))
+        sentences.append(Sentence(tokens, tuple(tags), tuple(offsets), text=text))
+    return sentences
