@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from chaintag.data.output import open_output
+
     path = Path(args.path)
     is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
     if is_model:
@@ -31,12 +33,13 @@ def run(args: argparse.Namespace) -> None:
         from chaintag.data.inspection import summarise
 
         summary = summarise(read_file(args.path, args))
-    if args.json:
-        print(json.dumps(summary))
-    elif is_model:
-        _print_fields(summary)
-    else:
-        _print_file(summary)
+    with open_output(None):
+        if args.json:
+            print(json.dumps(summary))
+        elif is_model:
+            _print_fields(summary)
+        else:
+            _print_file(summary)
 
 
 def _print_file(summary: Mapping[str, Any]) -> None:

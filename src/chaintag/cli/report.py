@@ -9,26 +9,36 @@ if TYPE_CHECKING:
 
 
 def print_scores(scores: "Scores", *, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(scores.as_json()))
-        return
+    from chaintag.data.output import open_output
+
+    with open_output(None):
+        if as_json:
+            print(json.dumps(scores.as_json()))
+        else:
+            _print_report(scores)
+
+
+def _print_report(scores: "Scores") -> None:
     scheme = "plain tags" if scores.errors is None else f"scheme {scores.scheme}"
     if scores.predicted_scheme != scores.scheme:
         scheme += f" (predictions in {scores.predicted_scheme})"
     print(f"{scores.sentences:,} sentences, {scores.tokens:,} tokens, {scheme}, rule {scores.rule}")
     by_name = scores.types or scores.tags
-    support = f"{sum(row.support for row in by_name.values()):,}"
+    counts = {
+        name or "(untyped)": (row.support, row.predicted, row.correct)
+        for name, row in by_name.items()
+    }
+    totals = [sum(row[at] for row in counts.values()) for at in range(3)]
     rows = [["tag" if scores.tags else "type", "precision", "recall", "F1", "support"]]
-    for name, row in by_name.items():
-        shares = _percent(row.precision, row.recall, row.f1)
-        rows.append([name or "(untyped)", *shares, f"{row.support:,}"])
+    rows += [[name, *_cells(*row)] for name, row in counts.items()]
     if scores.f1 is not None:
-        rows.append(["micro", *_percent(scores.precision, scores.recall, scores.f1), support])
-    macro = scores.macro
-    rows.append(["macro", *_percent(macro.precision, macro.recall, macro.f1), support])
+        rows.append(["micro", *_cells(*totals)])
+    macro = (scores.macro.precision, scores.macro.recall, scores.macro.f1)
+    rows.append(["macro", *(f"{100 * share:.2f}" for share in macro), f"{totals[0]:,}"])
     print()
     print_table(rows)
-    print(f"\naccuracy {100 * scores.accuracy:.2f}")
+    right = round(scores.accuracy * scores.tokens)
+    print(f"\naccuracy {100 * right / max(scores.tokens, 1):.2f}")
     if errors := scores.errors:
         print(
             f"errors: {errors.wrong_type:,} wrong type, {errors.wrong_boundary:,} wrong boundary, "
@@ -46,5 +56,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
 
 
-def _percent(*fractions: float | None) -> list[str]:
-    return [f"{100 * (fraction or 0):.2f}" for fraction in fractions]
+def _cells(support: int, predicted: int, correct: int) -> list[str]:
+    """In conlleval's order of arithmetic, so that an exact half is rounded as it is there."""
+    precision, recall = 100 * correct / max(predicted, 1), 100 * correct / max(support, 1)
+    f1 = 2 * precision * recall / (precision + recall) if correct else 0
+    return [f"{precision:.2f}", f"{recall:.2f}", f"{f1:.2f}", f"{support:,}"]

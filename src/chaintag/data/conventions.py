@@ -28,7 +28,8 @@ def fold(text: str) -> str:
 
 def context(before: str, mark: str, after: str) -> str:
     """A mark between the kinds of its neighbours: "a" a letter, "9" a digit, "^" anything else."""
-    return _kind(before[-1:]) + fold(mark) + _kind(after[:1])
+    place = _kind(before[-1:]) + fold(mark) + _kind(after[:1])
+    return "a$^" if place == "a$9" else place  # "US$5" is "US$ 5" without the space.
 
 
 @lru_cache(maxsize=4096)

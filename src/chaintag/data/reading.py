@@ -1,5 +1,6 @@
 """Reads a labelled file into sentences, and says what looks wrong with its tags."""
 
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -82,12 +83,14 @@ def read_corpus(
     dropped = frozenset(old for old, new in mapping.items() if not new)
     request = Request(True, column, token_column, tag_names, dropped, side)
     found, parsed = formats.parse(source, format, request)
-    records = [record for record in parsed if record.tokens]
+    records = [_packed(record) for record in parsed if record.tokens]
     if not records:
         raise source.error(None, "the file is empty: it has no tokens")
 
     numbered = {str(number): name for number, name in enumerate(tag_names or ())}
-    array = _respell(records, {**numbered, **mapping})
+    array = TagArray.of(record.tags for record in records)
+    renamed = _whole_tags(array, mapping)
+    array = _respell(records, array, numbered | renamed)
     if array.names == ("_",):
         raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
     if (stray := array.first_stray()) is not None:
@@ -96,13 +99,14 @@ def read_corpus(
         raise ChaintagError(str(_problem(records, array, stray, "stray", message)))
     tagset = TagSet.detect(array)
     problems = [*found.problems, *_ill_formed(records, array, tagset)]
-    if tagset.marks_spans and mapping:
-        for old in sorted(mapping.keys() - {*tagset.types} - dropped):
-            message = f"--map-types names {old}, which is not a type here"
-            problems.append(Problem(source.name, None, "map", message))
-        array, tagset = _map_types(records, tagset, mapping)
+    type_map = {old: new for old, new in mapping.items() if old not in renamed}
+    for old in sorted(type_map.keys() - {*tagset.types} - dropped):
+        message = f"--map-types names {old}, which is not a type here"
+        problems.append(Problem(source.name, None, "map", message))
+    if tagset.marks_spans and type_map:
+        array, tagset = _map_types(records, tagset, type_map)
     problems += _suspect_names(records, array, tagset)
-    if len(records) == 1 and len(set(records[0].lines or ())) > _LONG_SENTENCE:
+    if len(records) == 1 and _has_lost_its_breaks(records[0], found.format):
         message = "the whole file is one sentence. Part sentences by blank lines or an id column."
         problems.append(Problem(source.name, None, "one sentence", message))
 
@@ -121,11 +125,27 @@ def warn_of(problems: Iterable[Problem]) -> None:
         warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
 
 
+def _packed(record: Record) -> Record:
+    """Tuples of strings are no work for the garbage collector, and words recur."""
+    record.tokens = tuple(map(sys.intern, record.tokens or ()))
+    record.tags = tuple(map(sys.intern, record.tags))
+    lines = record.lines
+    counts_up = not lines or lines[-1] - lines[0] == len(lines) - 1
+    record.lines = (
+        range(record.line, record.line + len(record.tokens)) if counts_up else tuple(lines or ())
+    )
+    return record
+
+
+def _has_lost_its_breaks(record: Record, format: str) -> bool:
+    if format == "csv" and "." in (record.tokens or ())[:-1]:
+        return True
+    return len(set(record.lines or ())) > _LONG_SENTENCE
+
+
 def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:
-    tokens, lines = tuple(record.tokens or ()), record.lines or [record.line]
-    counts_up = lines[-1] - lines[0] == len(tokens) - 1
     return Sentence(
-        tokens,
+        tuple(record.tokens or ()),
         tuple(record.tags),
         record.offsets,
         first_document if record.document is None else record.document,
@@ -133,27 +153,27 @@ def _sentence(record: Record, scheme: str, first_document: int | None) -> Senten
         record.line,
         record.text,
         scheme,
-        None if counts_up else tuple(lines),
+        record.lines if isinstance(record.lines, tuple) else None,
     )
 
 
-def _respell(records: Sequence[Record], plain_names: TypeMap) -> TagArray:
-    """Renames tags that mark no span, and spells span tags in one way: b_PER is B-PER."""
-    array = TagArray.of(record.tags for record in records)
+def _whole_tags(array: TagArray, mapping: TypeMap) -> dict[str, str]:
+    """The part of a mapping that renames whole tags: those that have no type to rename."""
     plain = possible_schemes(array.names) == ["plain"] and array.first_stray() is None
-    names = {
-        tag: tag.strip() or tag
-        if tag not in plain_names or (split_tag(tag) and not plain)
-        else plain_names[tag] or "O"
-        for tag in array.names
-    }
+    named = (tag for tag in array.names if tag in mapping)
+    return {tag: mapping[tag] or "O" for tag in named if plain or not split_tag(tag)}
+
+
+def _respell(records: Sequence[Record], array: TagArray, renamed: Mapping[str, str]) -> TagArray:
+    """Renames whole tags, and spells span tags in one way: b_PER is B-PER."""
+    names = {tag: renamed.get(tag) or tag.strip() or tag for tag in array.names}
     if possible_schemes(names.values()) != ["plain"]:
         names = {tag: join_tag(*(split_tag(new) or ("O", None))) for tag, new in names.items()}
-    # Every tag is replaced, so that each name is held in memory once.
+    if all(tag == new for tag, new in names.items()):
+        return array
     for record in records:
         record.tags = tuple(map(names.__getitem__, record.tags))
-    unchanged = all(tag == new for tag, new in names.items())
-    return array if unchanged else TagArray.of(record.tags for record in records)
+    return TagArray.of(record.tags for record in records)
 
 
 def _map_types(

@@ -24,17 +24,18 @@ def write_tagged(pairs: Iterable[tuple[Input, Tagged]], out: TextIO, *, to: str 
     if to is not None and to not in _WRITERS:
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(_WRITERS)}")
     on_terminal = out.isatty() and to != "color"
-    file, ending = None, ""
+    file, line, ending = None, 0, ""
     for given, tagged in pairs:
         frame = given.frame
         if frame and to in (None, frame.format):
             text = _fill(frame, tagged.tags)
             # Files need not end in a blank line, but the next one's sentence must start after one.
-            if given.file != file and ending and not ending.replace("\r", "").endswith("\n\n"):
+            another = given.file != file or (given.line or 0) <= line
+            if another and ending and not ending.replace("\r", "").endswith("\n\n"):
                 text = "\n" * (1 + (not ending.endswith("\n"))) + text
         else:
             text = _WRITERS[to or "jsonl"](given, tagged)
-        file, ending = given.file, text[-4:]
+        file, line, ending = given.file, given.line or 0, text[-4:]
         out.write(printable(text.replace("\r\n", "\n")) if on_terminal else text)
 
 

@@ -46,7 +46,11 @@ def task_spans(task: Mapping[str, Any], line: int, source: Source, found: Findin
         results = annotation.get("result")
         if not isinstance(results, list) or not all(isinstance(r, dict) for r in results):
             raise source.error(line, 'an annotation has no list of objects as its "result"')
-        versions.append([r.get("value") for r in results if r.get("type", "labels") == "labels"])
+        # Choices, relations and the like have no labels.
+        values = [result.get("value") for result in results]
+        versions.append(
+            [value for value in values if isinstance(value, dict) and "labels" in value]
+        )
     if any(version != versions[-1] for version in versions):
         message = f"the task has {len(versions)} annotations that differ; the last was read"
         found.report(source, line, "annotations", message)

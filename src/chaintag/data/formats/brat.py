@@ -39,6 +39,7 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
 
 
 def _beside(path: Path, suffix: str) -> Path:
+    suffix = suffix.upper() if path.suffix.isupper() else suffix
     zipped = path.with_suffix(suffix + ".gz")
     return (
         zipped

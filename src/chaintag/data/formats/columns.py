@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from operator import not_
 
 from chaintag.data.formats import names
-from chaintag.data.formats.layout import Layout, find_header, find_layout, holds_span_tags
+from chaintag.data.formats.layout import (
+    Layout,
+    find_header,
+    find_layout,
+    holds_span_tags,
+    holds_texts,
+)
 from chaintag.data.formats.rows import (
     DELIMITERS,
     SEPARATOR_NAMES,
@@ -23,7 +30,7 @@ from chaintag.data.tagset import split_tag
 from chaintag.data.terminal import quoted
 
 _SAMPLE = 3000
-_SETTING = re.compile(r"#+\s*[\w.:-]+( [\w.:-]+)?\s*=|#+\s*newdoc")
+_SETTING = re.compile(r"#+\s*[\w.:-]+( [\w.:-]+)?\s*=|#+\s*(newdoc|(begin|end) document)")
 _NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document)")
 
 
@@ -33,6 +40,8 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     if not request.labelled and len(head) < _SAMPLE and not any(map(str.strip, head)):
         return
     dialect = find_dialect(head, separators)
+    if source.suffix == "csv" and _is_one_column(head, dialect):
+        dialect = Dialect(",")  # One column shows no separator, but may still be quoted.
     rows = dialect.rows(source.lines(), source)
     sample = list(islice(rows, len(head)))
     header = find_header(sample, request)
@@ -53,6 +62,12 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     yield from _Reader(source, request, found, dialect, layout).sentences(chain(sample, rows))
 
 
+def _is_one_column(head: list[str], dialect: Dialect) -> bool:
+    if dialect.separator == " ":
+        return len(split_spaces(head[0])) == 1
+    return dialect.separator == "\t" and "\t" not in "".join(head)
+
+
 def _text_column(header: Row, sample: list[Row], request: Request) -> int | None:
     """The column of raw text, in a table that has a text on each row and not a token."""
     titles = header.cells
@@ -64,7 +79,7 @@ def _text_column(header: Row, sample: list[Row], request: Request) -> int | None
     body = [row.cells for row in sample if row.line > header.line and len(row.cells) > (at or 0)]
     if at is None or holds_span_tags([cells[-1] for cells in body]):
         return None
-    return at if 2 * sum(" " in cells[at] for cells in body) > len(body) else None
+    return at if holds_texts([cells[at] for cells in body]) else None
 
 
 def _texts(rows: Iterator[Row], header: Row, column: int, source: Source) -> Iterator[Record]:
@@ -113,7 +128,7 @@ class _Reader:
             elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
                 cells = self._check(row, ended)
                 ended = ended or self.new_document
-            elif cells[0][0] in "dD" and is_docstart(cells[0]):
+            elif cells[0][0] == "D" and is_docstart(cells[0]):
                 cells, ended, self.new_document = [], True, True
             if not cells:
                 if not labelled:
@@ -135,7 +150,7 @@ class _Reader:
                 before, after = self._around_tag(raw, cells)
                 pieces.append("".join([*waiting, before]))
                 waiting = [after]
-            if self.spreadsheet and "\n" in tokens[-1] and self.separator in tokens[-1]:
+            if self.spreadsheet and "\n" in tokens[-1]:
                 raise self.source.error(
                     line, 'a quotation mark swallows the next rows. Write the token " as """".'
                 )
@@ -170,7 +185,7 @@ class _Reader:
             self.seen.add(name)
         if layout.index is not None:
             # Counting starts again where a spreadsheet has dropped the blank rows.
-            number, previous = cells[layout.index], ids.get(layout.index)
+            number, previous = cells[layout.index].removesuffix(".0"), ids.get(layout.index)
             starts = starts or (number in ("0", "1") and (previous, number) != ("0", "1"))
             ids[layout.index] = number
         return starts
@@ -182,7 +197,7 @@ class _Reader:
         if any(is_docstart(cells[at]) for at in (0, layout.token) if at < len(cells)):
             self.new_document = True
             return []
-        if cells[0].startswith("#") and self._is_comment(row, between_sentences):
+        if row.is_hashed and self._is_comment(row, between_sentences):
             self.new_document = self.new_document or bool(_NEW_DOCUMENT.match(raw))
             return []
         if len(cells) == 1 and width > 1 and cells[0].isspace():
@@ -219,24 +234,25 @@ class _Reader:
 
     def _is_comment(self, row: Row, between_sentences: bool) -> bool:
         """A line that starts with # is a token wherever it can be one."""
-        _, raw, cells = row
-        layout = self.layout
-        if layout.index == 0:
-            return True
-        if self._fits(cells):
+        layout, raw, cells = self.layout, row.raw.lstrip('"'), row.cells
+        if self._fits(cells) or self._fits(split_spaces(raw)):
             return False
+        if layout.index == 0:
+            return self.separator == " " or len(cells) != layout.width
         if _SETTING.match(raw) and (self.separator == " " or len(cells) == 1):
             return True
         if layout.width == 1:
             return raw.startswith("# ") and len(raw.split()) > 1
         if len(cells) == layout.width and not layout.marks_spans:
             return False
-        # A lone "#monday" is a token that has lost its tag, and must not vanish.
-        words = split_spaces(raw)
-        remark = len(words) > 1 or not raw.strip("# \t\r\n" + DELIMITERS)
         if self.separator != " " and len(cells) > 1:
             return between_sentences and " " in cells[0]
-        return remark and (between_sentences or len(words) > layout.width)
+        words = split_spaces(raw)
+        if len(words) > layout.width:
+            return True
+        # "#monday NN" is a token that has lost its tag, and must not vanish.
+        remark = not words[0].strip("#" + DELIMITERS) or (self.separator != " " and len(words) > 1)
+        return between_sentences and remark
 
     def _around_tag(self, raw: str, cells: list[str]) -> tuple[str, str]:
         """What stands before and after a prediction that is added as the row's last column."""
@@ -245,4 +261,5 @@ class _Reader:
         if self.spreadsheet:
             guarded = (spreadsheet_cell(unguarded(cell), self.separator) for cell in cells)
             return self.separator.join([*guarded, ""]), ending
-        return body.rstrip(" \t") + self.separator * (1 + cells[::-1].count("")), ending
+        missing = sum(1 for _ in takewhile(not_, reversed(cells)))
+        return body.rstrip(" \t") + self.separator * (1 + missing), ending

@@ -4,7 +4,12 @@ import re
 from collections.abc import Sequence
 
 from chaintag.data.formats import conllu
-from chaintag.data.formats.layout import find_header, holds_span_tags
+from chaintag.data.formats.layout import (
+    find_header,
+    holds_parts_of_speech,
+    holds_span_tags,
+    holds_texts,
+)
 from chaintag.data.formats.rows import (
     DELIMITERS,
     find_dialect,
@@ -15,6 +20,7 @@ from chaintag.data.formats.rows import (
 )
 from chaintag.data.record import Request
 from chaintag.data.source import Source
+from chaintag.errors import ChaintagError
 
 SUFFIXES = {
     **{name: name for name in ("conll", "conllu", "iob2", "csv", "tsv", "jsonl", "parquet")},
@@ -73,25 +79,36 @@ def _has_columns(source: Source, lines: Sequence[str], request: Request) -> bool
     if not any(map(str.strip, lines)) or max(map(len, lines)) > 20_000:
         return False
     dialect = find_dialect(lines, DELIMITERS + " \t")
-    rows = list(dialect.rows(lines, source))
+    try:
+        rows = list(dialect.rows(lines, source))
+    except ChaintagError:
+        return False
     data = [row.cells for row in rows if row.cells and not row.raw.startswith("# ")]
     if any(is_docstart(cells[0]) for cells in data):
         return True
     width, count = usual_width(data)
+    if dialect.separator != " " and width > 1 and find_header(rows, request):
+        return True
     if count < 2 or count < 0.8 * len(data):
         return False
     columns = list(zip(*(cells for cells in data if len(cells) == width), strict=True))
+    grouped = 0 < sum(not row.cells for row in rows[:-1]) <= count / 3
     if width == 1:
         words = columns[0]
-        short = sum(map(len, words)) <= 10 * count and not any(" " in word for word in words)
-        grouped = 0 < sum(not row.cells for row in rows[:-1]) <= count / 3
-        return short and count > 3 and (grouped or any(word in ".,!?。，" for word in words))
-    if any(holds_span_tags(c) and ({"O", "o"} & {*c} or count > 5) for c in columns):
+        short = len("".join(words).encode()) <= 14 * count and " " not in "".join(words)
+        return short and count > 3 and (grouped or bool({*words} & {*".,!?。，"}))
+    if any(_shows_span_tags(column) for column in columns) or {*columns[-1]} == {"O"}:
         return True
-    if find_header(rows, request) and (dialect.separator != " " or count > 5):
-        return True
-    if any(" " in cell for column in columns for cell in column) or dialect.separator in DELIMITERS:
+    if dialect.separator in DELIMITERS or any(map(holds_texts, columns)):
         return False
-    # Parts of speech: a last column of capitals beside one of ordinary words.
     capitals = ["".join(column).isupper() for column in columns]
-    return dialect.separator == "\t" or (count > 3 and capitals[-1] and not all(capitals))
+    own_tags = grouped and count > 10 and capitals[-1] and not all(capitals)
+    return dialect.separator == "\t" or own_tags or any(map(holds_parts_of_speech, columns))
+
+
+def _shows_span_tags(column: Sequence[str]) -> bool:
+    """Lines that all start with "I" or "O", or all end in "e-mail", are still prose."""
+    distinct = set(column)
+    outside = bool(distinct & {"O", "o"})
+    typed = any(tag[:1].isupper() and tag[1:2] == "-" for tag in distinct)
+    return holds_span_tags(column) and len(distinct) > 1 and (outside or typed)

@@ -1,7 +1,7 @@
 """Works out, from a file's first rows, what each of its columns holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,17 +12,23 @@ from chaintag.data.source import Source
 from chaintag.data.tagset import possible_schemes, split_tag
 from chaintag.data.terminal import quoted
 
+MAX_COLUMNS = 1000
 _HEADER_WITHIN = 20
-_NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?\d{1,15}(?:\.0)?")
-_PARTS_OF_SPEECH = re.compile(
+_FILLERS = {"", "_", "-"}
+_NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?[0-9]{1,15}")
+_PART_OF_SPEECH = re.compile(
     r"AD[JPV]|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X"
     r"|NNP?S?|VB[DGNPZ]?|(JJ|RB)[RS]?|[PW]?DT|(PRP|WP)\$?|IN|TO|CC|CD|MD|POS|RP|WRB|EX|UH|\W+"
 )
+_PROSE = "this looks like plain text, which has no tag column"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns count from 0. The data start on line `first_line`, after any title and header."""
+    """Columns count from 0. The data start on `first_line`, after any title and header.
+
+    `model_line` is a line that has the right number of columns, for messages to point at.
+    """
 
     width: int
     model_line: int
@@ -41,7 +47,7 @@ class Layout:
 
 
 def find_header(rows: Sequence[Row], request: Request) -> Row | None:
-    """The row that names the columns. Only rows that hold no tags may stand above it."""
+    """The row that names the columns. Only titles may stand above it."""
     asked = {
         names.key(str(choice))
         for choice in (request.column, request.token_column)
@@ -50,16 +56,21 @@ def find_header(rows: Sequence[Row], request: Request) -> Row | None:
     known = {*names.TOKENS, *names.TAGS, *names.SENTENCES, *names.DOCUMENTS, "id", "index"}
     filled = [row for row in rows if row.cells][:_HEADER_WITHIN]
     width, _ = usual_width(row.cells for row in filled)
+    if width == 1:
+        # "text" is also a word, so it is a header only above texts.
+        texts = sum(" " in row.cells[0] for row in filled) > len(filled) / 3
+        lone = {"token", *asked, *(names.TEXTS if texts else ())}
+        return filled[0] if names.key(filled[0].cells[0]) in lone else None
     for row in filled:
+        if len(row.cells) < width or row.raw.startswith("# "):
+            continue
         keys = {names.key(cell) for cell in row.cells}
-        full = len(row.cells) >= width and not row.raw.startswith("#")
-        if full and any(split_tag(cell) for cell in row.cells[-1:]):
-            return None
-        lone = width == 1 and row.cells[0].lower() in ("token", "tokens")
-        if len(row.cells) >= width and (len(keys & known) > 1 or keys & asked or lone):
-            return None if row.raw.startswith("# ") and row.cells[0] == "#" else row
-        if full and row is not filled[0] and width > 1:
-            return None
+        if split_tag(row.cells[-1]):
+            break
+        if len(keys & known) > 1 or keys & asked:
+            return row
+        if row is not filled[0] and not row.is_hashed:
+            break
     return None
 
 
@@ -68,151 +79,216 @@ def holds_span_tags(values: Sequence[str]) -> bool:
     return 3 * len(tags) >= 2 * len(values) > 0 and possible_schemes(set(tags)) != ["plain"]
 
 
-def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Findings) -> Layout:
-    header = find_header(rows, request)
-    body = [row for row in rows if not header or row.line > header.line]
-    filled = [row for row in body if row.cells and not any(map(is_docstart, row.cells[:2]))]
-    data = [row for row in filled if not row.raw.startswith("#")] or filled
-    if not data:
-        raise source.error(None, "the file is empty: it has no tokens")
-    width = len(header.cells) if header else usual_width(row.cells for row in data)[0]
-    fitting = [row for row in data if len(row.cells) == width or header] or data
-    if width > 1000:
-        raise source.error(fitting[0].line, f"{width:,} columns: {_PROSE}")
-    columns = [[r.cells[at] if at < len(r.cells) else "" for r in fitting] for at in range(width)]
-    titles = header.cells if header else [""] * width
+def holds_parts_of_speech(values: Sequence[str]) -> bool:
+    known = [value for value in values if _PART_OF_SPEECH.fullmatch(value)]
+    return len(known) >= 0.9 * len(values) and any(map(str.isalpha, known))
 
-    def chosen(choice: str | int | None, option: str) -> int | None:
-        at = None if choice is None else names.position(choice, titles)
-        if choice is not None and at is None:
-            there = ", ".join(map(quoted, titles)) if header else "no header to name them"
-            raise source.error(
-                None, f"{option} {choice}: no such column. The file has {width}, with {there}."
-            )
+
+def holds_texts(values: Sequence[str]) -> bool:
+    return 2 * sum(" " in value for value in values) > len(values)
+
+
+class _Sample:
+    """The first rows, by column. `free` lists the columns that have no role yet."""
+
+    def __init__(self, rows: Sequence[Row], request: Request, source: Source) -> None:
+        self.source = source
+        self.header = header = find_header(rows, request)
+        self.body = [row for row in rows if not header or row.line > header.line]
+        filled = [r for r in self.body if r.cells and not any(map(is_docstart, r.cells[:2]))]
+        self.data = [row for row in filled if not row.is_hashed] or filled
+        if not self.data:
+            raise source.error(None, "the file is empty: it has no tokens")
+        self.width = len(header.cells) if header else usual_width(r.cells for r in self.data)[0]
+        self.fitting = [row for row in self.data if header or len(row.cells) == self.width]
+        if self.width > MAX_COLUMNS:
+            raise source.error(self.fitting[0].line, f"over {MAX_COLUMNS:,} columns: {_PROSE}")
+        self.titles = header.cells if header else [""] * self.width
+        self.free = list(range(self.width))
+        self.columns = [
+            [row.cells[at] if at < len(row.cells) else "" for row in self.fitting]
+            for at in self.free
+        ]
+        self._spans = {at for at in self.free if holds_span_tags(self.columns[at])}
+
+    @property
+    def spans(self) -> list[int]:
+        return [at for at in self.free if at in self._spans and self.width > 1]
+
+    def take(self, candidates: Iterable[int]) -> int | None:
+        at = next(iter(candidates), None)
+        self.free = [other for other in self.free if other != at]
         return at
 
-    def named(wanted: Sequence[str], among: Sequence[int]) -> list[int]:
-        order = names.ranked(titles, wanted)
-        return sorted(
-            (a for a in among if titles[a] in order), key=lambda a: order.index(titles[a])
-        )
+    def chosen(self, choice: str | int | None, option: str) -> list[int]:
+        if choice is None:
+            return []
+        at = names.position(choice, self.titles)
+        if at is None:
+            titles = ", ".join(map(quoted, self.titles)) if self.header else "no header"
+            message = (
+                f"{option} {choice}: no such column. The file has {self.width}, with {titles}."
+            )
+            raise self.source.error(None, message)
+        return [at]
 
-    tag, token = chosen(request.column, "--column"), chosen(request.token_column, "--token-column")
-    free = [at for at in range(width) if at not in (tag, token)]
-    sentence = next(iter(named(names.SENTENCES, free)), None)
-    document = next(iter(named(names.DOCUMENTS, free)), None)
-    if token is None:
-        token = next(iter(named(names.TOKENS, free)), None)
-    free = [at for at in free if at not in (sentence, document, token)]
-    spans = [at for at in free if holds_span_tags(columns[at])] if width > 1 else []
+    def named(self, wanted: Sequence[str], among: Sequence[int]) -> list[int]:
+        order = names.ranked(self.titles, wanted)
+        return [at for title in order for at in among if self.titles[at] == title]
 
-    # Leading numbers count tokens or sentences, unless nothing else could be the token.
-    index = None
-    blank_inside = any(not row.cells and data[0].line < row.line < data[-1].line for row in body)
-    for at in free[:3]:
-        last_chance = token is None and not set(free) - {at, *spans}
-        role = None if last_chance or at in spans else _numbering(columns[at])
-        if role is None:
-            break
-        if role == "index":
-            index = at
-        elif role == "sentence" and sentence is None and not blank_inside:
-            sentence = at
-        free.remove(at)
+    def filled(self) -> list[int]:
+        return [at for at in self.free if set(self.columns[at]) - _FILLERS]
 
+
+def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Findings) -> Layout:
+    """What the user chose comes first, then what the header says, then what the cells show."""
+    sample = _Sample(rows, request, source)
+    header, first = sample.header, sample.fitting[0]
+    tag = sample.take(sample.chosen(request.column, "--column"))
+    token = sample.take(
+        sample.chosen(request.token_column, "--token-column")
+        or sample.named(names.TOKENS, sample.free)
+    )
+    sentence = sample.take(sample.named(names.SENTENCES, sample.free))
+    document = sample.take(sample.named(names.DOCUMENTS, sample.free))
+    numbers = _take_numbers(sample, has_token=token is not None)
     if token is None:
-        token = _token_column(free, spans, columns)
+        token = sample.take(_token_columns(sample))
     if token is None:
-        raise source.error(None, "no column is left for the tokens. Pass --token-column.")
-    rest = [at for at in free if at != token and set(columns[at]) - {"", "_", "-"}]
-    spans = [at for at in spans if at != token]
-    if request.side and len(rest) + (tag is not None) < 2:
-        raise source.error(
-            None, "expected a gold and a predicted column. Give the predictions as a second file."
-        )
-    if request.side and tag is None:
-        last = rest[-1]
-        before = [at for at in (spans if last in spans else rest) if at != last] or rest[-2:-1]
-        tag = last if request.side == "predicted" else before[-1]
-    elif tag is None:
-        candidates = (
-            named(names.TAGS, spans) or spans[::-1] or named(names.TAGS, rest) or rest[::-1]
-        )
-        tag = next(iter(named(names.PREDICTED, rest) or candidates), None)
-        if index is not None and len(spans) > 1 and not header and request.labelled:
-            message = f"several columns hold span tags; the last, {spans[-1] + 1}, was read"
-            found.report(source, None, "columns", message + ". Pass --column to choose.")
+        raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
+    if request.side and len(sample.filled()) + (tag is not None) < 2:
+        message = "expected a gold and a predicted column. Give the predictions as a second file."
+        raise source.error(None, message)
+    if tag is None:
+        if request.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
+            message = "several columns hold span tags, and the last was read. See --column."
+            found.report(source, None, "columns", message)
+        tag = sample.take(_tag_columns(sample, request.side))
+
+    marks_spans = tag is not None and holds_span_tags(sample.columns[tag])
+    if not (header or marks_spans) and 3 * len(sample.fitting) < 2 * len(sample.data):
+        raise source.error(first.line, f"the lines differ in their number of columns: {_PROSE}")
     if request.labelled and tag is None:
         raise source.error(
-            fitting[0].line,
-            f"there is no tag column: {quoted(fitting[0].raw.rstrip())}. "
-            "Each line needs a token and its tag, with a tab or spaces between.",
+            first.line,
+            f"there is no tag column: {quoted(first.raw.rstrip())}. "
+            "Each line needs a token and its tag; plain text can only be tagged.",
         )
     if request.labelled and tag == token:
         raise source.error(None, "--column and --token-column name the same column")
-    if not header and 3 * len(fitting) < 2 * len(data) and not spans:
-        raise source.error(data[0].line, f"the lines differ in their number of columns: {_PROSE}")
+    unsure = (
+        sample.columns if not header and request.token_column is None else [sample.columns[token]]
+    )
+    if not (request.labelled or marks_spans) and any(map(holds_texts, unsure)):
+        raise source.error(
+            first.line,
+            "the rows hold whole texts, not tokens. Name their column by its header with "
+            "--token-column, or pass --format text.",
+        )
 
-    marks_spans = tag is not None and holds_span_tags(columns[tag])
-    first_line = header.line + 1 if header else _after_title(body, width, tag, marks_spans)
-    for row in body:
-        if row.line < first_line and row.cells and not row.raw.startswith("#"):
+    start = header.line + 1 if header else _after_title(sample, tag if marks_spans else None)
+    for row in sample.data:
+        if row.line < start:
             message = f"skipped as a title or header: {quoted(row.raw.rstrip())}"
             found.report(source, row.line, "title", message)
-    model = header or next((row for row in fitting if row.line >= first_line), fitting[0])
     return Layout(
-        width, model.line, first_line, header, token, tag, marks_spans, sentence, document, index
+        width=sample.width,
+        model_line=(header or next((r for r in sample.fitting if r.line >= start), first)).line,
+        first_line=start,
+        header=header,
+        token=token,
+        tag=tag,
+        marks_spans=marks_spans,
+        sentence=numbers.get("sentence") if sentence is None else sentence,
+        document=document,
+        index=numbers.get("index"),
     )
 
 
-_PROSE = "this looks like plain text, which has no tag column"
+def _take_numbers(sample: _Sample, *, has_token: bool) -> dict[str, int]:
+    """Leading columns of numbers, by their role, unless nothing else could be the token."""
+    first, last = sample.data[0].line, sample.data[-1].line
+    parted = any(not row.cells and first < row.line < last for row in sample.body)
+    roles: dict[str, int] = {}
+    for at in sample.free[:3]:
+        role = None if at in sample.spans else _numbering(sample.columns[at])
+        others = set(sample.free) - {at, *sample.spans}
+        if role is None or not (has_token or (others and (sample.width > 2 or role == "index"))):
+            break
+        # Where blank lines part the sentences, an id without a header may be a document's.
+        roles.setdefault("other" if role == "sentence" and parted else role, at)
+        sample.take([at])
+    return roles
 
 
-def _numbering(values: Sequence[str]) -> str | None:
-    """Whether a column is empty, counts tokens ("index"), or names sentences ("sentence")."""
+def _numbering(cells: Sequence[str]) -> str | None:
+    """Whether a column counts tokens ("index"), names sentences, or is some "other" number."""
+    values = [cell.removesuffix(".0") for cell in cells]
     filled = [value for value in values if value]
     if not filled:
-        return "empty"
-    # The first row may be a header in words that are not known here.
-    if len(values) < 2 or not all(map(_NUMBERED.fullmatch, filled[len(filled) > 2 :])):
+        return "other"
+    # One odd cell is allowed: a header in words not known here, or a spreadsheet's #N/A.
+    if len(values) < 2 or sum(not _NUMBERED.fullmatch(v) for v in filled) > (len(filled) > 3):
         return None
-    steps = list(pairwise(values))
-    if 2 * sum(a.isdigit() and b.isdigit() and int(b) == int(a) + 1 for a, b in steps) > len(steps):
+    numbers = [int(v) if v.isdecimal() and len(v) < 16 else None for v in values]
+    if 2 * sum(a is not None and b == a + 1 for a, b in pairwise(numbers)) >= len(values):
         return "index"
-    return "sentence" if 2 * sum(b in (a, "") for a, b in steps) >= len(steps) else None
+    if 2 * sum(b in (a, "") for a, b in pairwise(values)) >= len(values) - 1:
+        return "sentence"
+    return "other" if None not in numbers else None
 
 
-def _token_column(free: list[int], spans: list[int], columns: list[list[str]]) -> int | None:
+def _token_columns(sample: _Sample) -> list[int]:
     """The first column that does not hold tags."""
-    words = [at for at in free if at not in spans] or free
-    if len(words) == 2 and not spans:
-        first, second = (columns[at] for at in words)
-        known = [all(map(_PARTS_OF_SPEECH.fullmatch, column)) for column in (first, second)]
-        few = len(first) >= 50 and 3 * len(set(first)) < len(set(second))
-        if few or (known == [True, False] and any(map(str.isalpha, first))):
-            return words[1]
-    return words[0] if words else None
+    free = sample.filled() if len(sample.fitting) > 2 else sample.free
+    words = [at for at in free if at not in sample.spans]
+    if len(words) == 2 and not sample.spans:
+        first, second = (sample.columns[at] for at in words)
+        few = len(set(second)) > max(50, 3 * len(set(first)))
+        if few or (holds_parts_of_speech(first) and not holds_parts_of_speech(second)):
+            return words[1:]
+    return words or (free if len(free) > 1 else [])
 
 
-def _after_title(body: Sequence[Row], width: int, tag: int | None, marks_spans: bool) -> int:
+def _tag_columns(sample: _Sample, side: str | None) -> list[int]:
+    """The best first: span tags before others, a named column before the last."""
+    rest, spans = sample.filled(), sample.spans
+    if side == "predicted":
+        return rest[-1:]
+    if side == "gold":
+        return (spans[-2:-1] if rest[-1] in spans else []) or rest[-2:-1]
+    return [
+        *sample.named(names.PREDICTED, rest),
+        *sample.named(names.TAGS, spans),
+        *reversed(spans),
+        *sample.named(names.TAGS, rest),
+        *reversed(rest),
+    ]
+
+
+def _is_title(cell: str, sample: _Sample, column: int) -> bool:
+    """Whether a word that heads a column of span tags is its name, and not a bare type."""
+    parts = [split_tag(tag) for tag in sample.columns[column]]
+    types = {part[1].casefold() for part in parts if part and part[1]}
+    return (
+        cell.isalpha() and parts.count(None) == 1 and bool(types) and cell.casefold() not in types
+    )
+
+
+def _after_title(sample: _Sample, span_tag: int | None) -> int:
     """Skips a first line that stands alone and is no row, and a header in unknown words."""
-
-    def is_row(row: Row) -> bool:
-        if tag is not None and marks_spans:
-            return any(map(split_tag, row.cells)) or any(map(is_docstart, row.cells))
-        return len(row.cells) == width or is_docstart(row.cells[0])
-
     first_line = 1
-    for row, following in pairwise(body):
-        if not row.cells or row.raw.startswith("#"):
+    for row, following in pairwise(sample.body):
+        if not row.cells or row.is_hashed:
             continue
-        if is_row(row):
+        whole = len(row.cells) == sample.width
+        is_row = whole if span_tag is None else any(map(split_tag, row.cells))
+        if is_row or is_docstart(row.cells[0]):
             break
-        title = not following.cells and " " in row.raw.strip() and first_line == 1
-        header = len(row.cells) == width and marks_spans and row.cells[tag or 0].isalpha()
-        if not (title or header):
-            break
-        first_line = following.line
-        if not title:
+        if not following.cells and " " in row.raw.strip() and first_line == 1:
+            first_line = following.line
+        elif whole and span_tag is not None and _is_title(row.cells[span_tag], sample, span_tag):
+            return following.line
+        else:
             break
     return first_line

@@ -16,7 +16,7 @@ SEPARATOR_NAMES = {"\t": "tab", " ": "spaces", ",": "comma", ";": "semicolon", "
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_DOCSTART = re.compile(r"[-<=]*doc[-_]?start[->=]*", re.IGNORECASE)
+_DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?")
 
 
 class Row(NamedTuple):
@@ -25,6 +25,11 @@ class Row(NamedTuple):
     line: int
     raw: str
     cells: list[str]
+
+    @property
+    def is_hashed(self) -> bool:
+        """Whether it starts with #, as a comment does, but also a hashtag."""
+        return bool(self.cells) and self.cells[0].startswith("#")
 
 
 @dataclass(frozen=True)
@@ -93,13 +98,13 @@ def _delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator
     except csv.Error as error:
         raise source.error(
             number,
-            f"a quotation mark is never closed, or a cell has over {MAX_TOKEN:,} characters "
-            f"({error})",
+            "a quotation mark is never closed, "
+            f"or a cell has over {csv.field_size_limit():,} characters",
         ) from error
 
 
 def is_docstart(cell: str) -> bool:
-    return not cell.isalpha() and bool(_DOCSTART.fullmatch(cell))
+    return bool(_DOCSTART.fullmatch(cell))
 
 
 def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
@@ -111,7 +116,7 @@ def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
 def find_dialect(lines: Sequence[str], separators: str) -> Dialect:
     """Picks the separator that gives the most rows of one width."""
     filled = [line for line in lines if line.strip(" \t\r\n")]
-    data = [line for line in filled if not line.startswith(("#", "-DOC"))] or filled
+    data = [line for line in filled if not line.startswith(("#", '"#', "-DOC"))] or filled
     if "\t" in separators and 2 * sum(len(split_tabs(line)) > 1 for line in data) >= len(data):
         separator = "\t"
     else:
@@ -119,9 +124,10 @@ def find_dialect(lines: Sequence[str], separators: str) -> Dialect:
     if separator in DELIMITERS:
         return Dialect(separator)
     quoted = [[c for c in _SPLITTERS[separator](line) if '"' in c] for line in data]
-    if not all(_QUOTED.fullmatch(cell) for row in quoted for cell in row):
-        return Dialect(separator)
-    return Dialect(separator, "all" if any(len(row) > 1 for row in quoted) else "inner")
+    proper = [sum(bool(_QUOTED.fullmatch(cell)) for cell in row) for row in quoted]
+    if 2 * sum(count > 1 for count in proper) > len(proper):
+        return Dialect(separator, "all")
+    return Dialect(separator, "inner" if proper == list(map(len, quoted)) else "none")
 
 
 def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
@@ -133,9 +139,10 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
     wide = [row for row in rows if sum(map(bool, row)) > 1]
     tagged = sum(any(len(cell) < 99 and split_tag(cell) for cell in row) for row in wide)
     # Where nothing separates, each line is one token, which `split_tabs` leaves whole.
-    if 2 * len(wide) < sum(map(bool, rows)) or not wide:
+    count, even = sum(map(bool, rows)), usual_width(wide)[1]
+    if not wide or 2 * len(wide) < count or (separator == " " and 2 * max(even, tagged) <= count):
         return False, 0, 0, separator == "\t"
-    return True, tagged, usual_width(wide)[1], not any(" " in row[-1] for row in wide[1:] or wide)
+    return True, tagged, even, not any(" " in row[-1] for row in wide[1:] or wide)
 
 
 def spreadsheet_cell(text: str, separator: str) -> str:
