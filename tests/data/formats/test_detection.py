@@ -1,0 +1,20 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from chaintag.data.reading import read_corpus
+from chaintag.data.source import Source
+
+MANUAL = (Path(__file__).parents[3] / "docs" / "formats.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("format", "example"), re.findall(r"```(\w+)\n(.*?)```", MANUAL, re.DOTALL)
+)
+def test_each_example_in_the_manual_is_known_by_its_content(save, format, example):
+    with Source(save(example)) as source:
+        corpus = read_corpus(source)
+    assert (corpus.format, corpus.problems) == (format, [])
+    first = corpus.sentences[0]
+    assert (first.tokens[0], first.tags[0]) in [("Ada", "B-PER"), ("Ada", "PROPN")]

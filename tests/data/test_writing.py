@@ -1,0 +1,95 @@
+import io
+import json
+
+import pytest
+
+from chaintag.data import Input, Sentence, Tagged, Tokenizer, read, read_inputs, write_tagged
+from chaintag.errors import ChaintagError
+
+
+def answer(given):
+    """Tags every token that starts with a capital."""
+    text = offsets = sentences = None
+    tokens = given.content
+    if isinstance(tokens, str):
+        text, (offsets, sentences) = tokens, Tokenizer().split(tokens)
+        tokens = tuple(text[start:end] for start, end in offsets)
+    tags = tuple("B-N" if token[0].isupper() else "O" for token in tokens)
+    entities = Sentence(tokens, tags, offsets, text=text).entities
+    return Tagged(tokens, tags, (1.0,) * len(tokens), entities, text, offsets, sentences)
+
+
+def written(inputs, to=None, out=None):
+    out = out or io.StringIO(newline="")
+    write_tagged(((given, answer(given)) for given in inputs), out, to=to)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "# text = Ada's\r\n1-2\tAda's{pad}\t_\t_\r\n1\tAda\tada\t{}{pad}\r\n"
+        "2\t's\t_\t{}{pad}\r\n\r\n# end",
+        "# sent_id = 1\n1\tAda\t{}\t-\t-\n\n\n# sent_id = 2\n1\tby\t{}\t-\tx",
+    ],
+)
+def test_in_conllu_and_iob2_only_the_tag_column_changes(save, template):
+    before, after = (template.format(*t, pad="\t_" * 6) for t in (("O", "O"), ("B-N", "O")))
+    assert written(read_inputs(save(before))) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("-DOCSTART- O\n\nAda  O \nran O", "-DOCSTART- O\n\nAda  O B-N\nran O O\n"),
+        ("# a note\nAda\t\tO\nran\t\tO\n\n", "# a note\nAda\t\tO\tB-N\nran\t\tO\tO\n\n"),
+        ("Ada\nran\noff\n.\n", "Ada\tB-N\nran\tO\noff\tO\n.\tO\n"),
+        (
+            'sentence;word;tag;note\r\n1;Ada;O\r\n1;"=;";O;x\r\n',
+            'sentence;word;tag;note;predicted\r\n1;Ada;O;;B-N\r\n1;"\'=;";O;x;O\r\n',
+        ),
+    ],
+)
+def test_columns_gain_a_last_one_that_reads_back_as_the_tags(save, before, after):
+    assert written(read_inputs(save(before))) == after
+    assert read(save(after))[0].tags[:2] == ("B-N", "O")
+
+
+def test_sentences_of_two_files_stay_apart(save):
+    path = save("a O\nb O")
+    assert written([*read_inputs(path), *read_inputs(path)]) == "a O O\nb O O\n\na O O\nb O O\n"
+
+
+def test_a_records_fields_pass_through_and_none_is_overwritten(save):
+    record = json.loads(written(read_inputs(save('{"id": 7, "tokens": ["Ada"], "tags": ["O"]}'))))
+    assert (record["id"], record["tags"], record["input_tags"]) == (7, ["B-N"], ["O"])
+
+
+def test_raw_text_is_a_line_of_json_or_its_sentences_in_columns(save):
+    inputs = [Input("Go. Ada ran"), Input("")]
+    assert [json.loads(line)["text"] for line in written(inputs).splitlines()] == [
+        "Go. Ada ran",
+        "",
+    ]
+    assert written(inputs, "conll") == "Go\tB-N\n.\tO\n\nAda\tB-N\nran\tO\n\n\n"
+    assert [s.text for s in read(save(written(inputs, "conllu")))] == ["Go.", "Ada ran"]
+
+
+def test_a_token_that_would_break_the_columns_is_refused():
+    with pytest.raises(ChaintagError, match="JSON Lines"):
+        written([Input(("a\tb",))], "conll")
+
+
+def test_colour_marks_entities_in_the_text_as_it_was():
+    shown = written([Input("by  Ada")], "color")
+    assert shown.startswith("by  \x1b[") and "Ada\x1b[22m N]" in shown
+
+
+@pytest.mark.parametrize("to", ["color", "conll", "conllu", "jsonl"])
+def test_control_characters_never_reach_a_terminal(to):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    shown = written([Input(("A\x1b[2J", "\x9b2J\x07"))], to, Terminal())
+    assert "\\u001b[2J" in shown and not {"\x9b", "\x07"} & {*shown} and "\x1b[2J" not in shown
