@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+project(chaintag LANGUAGES CXX)
+
+option(CHAINTAG_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each instruction set is a whole module of its own. In one library, the linker would be free to
+# hand the baseline kernels an AVX-512 copy of some inline function.
+function(add_kernels isa)
+  nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
+    native/module.cpp native/pool.cpp native/chain/bindings.cpp native/network/bindings.cpp)
+  target_include_directories(_${isa} PRIVATE native)
+  target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
+  target_compile_options(_${isa} PRIVATE -Wall -Wextra -ffp-contract=fast ${ARGN})
+  target_link_libraries(_${isa} PRIVATE Threads::Threads)
+  if(CHAINTAG_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(_${isa} PRIVATE ${sanitizers} -O1 -g1)
+    target_link_options(_${isa} PRIVATE ${sanitizers})
+  endif()
+  install(TARGETS _${isa} LIBRARY DESTINATION chaintag/kernels)
+endfunction()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  add_kernels(avx2 -mavx2 -mfma)
+  set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+  add_kernels(avx512 ${avx512})
+  add_kernels(avx512bf16 ${avx512} -mavx512bf16)
+endif()

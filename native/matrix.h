@@ -1,0 +1,141 @@
+// Padded matrices, and their product in the two semirings of a chain.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "simd.h"
+
+namespace chaintag {
+
+constexpr std::align_val_t kCacheLine{64};
+
+struct AlignedDelete {
+  void operator()(void* data) const { ::operator delete(data, kCacheLine); }
+};
+
+template <class T>
+using Buffer = std::unique_ptr<T[], AlignedDelete>;
+
+template <class T>
+Buffer<T> allocate(Index count) {
+  return Buffer<T>(static_cast<T*>(::operator new(count * sizeof(T), kCacheLine)));
+}
+
+// Rows of whole vectors.
+template <class R>
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(Index rows, Index columns) : stride_(stride_for(columns)), data_(allocate<R>(rows * stride_)) {}
+  Matrix(Index rows, Index columns, R fill) : Matrix(rows, columns) {
+    std::fill_n(data_.get(), rows * stride_, fill);
+  }
+  R* operator[](Index row) { return data_.get() + row * stride_; }
+  const R* operator[](Index row) const { return data_.get() + row * stride_; }
+  Index stride() const { return stride_; }
+
+ private:
+  // Rows a large power of two apart would all fall in the same few cache sets.
+  static Index stride_for(Index columns) {
+    Index stride = round_up(columns, kLanes<R>);
+    return stride * sizeof(R) % 256 == 0 ? stride + 64 / sizeof(R) : stride;
+  }
+  Index stride_ = 0;
+  Buffer<R> data_;
+};
+
+struct SumProduct {
+  template <class R>
+  static constexpr R zero = 0;
+  template <class V>
+  static CHAINTAG_INLINE V plus(V a, V b) { return a + b; }
+  template <class V>
+  static CHAINTAG_INLINE V plus_times(V sum, Lane<V> a, V b) { return sum + a * b; }
+};
+
+struct MaxSum {
+  template <class R>
+  static constexpr R zero = kForbidden<R>;
+  template <class V>
+  static CHAINTAG_INLINE V plus(V a, V b) { return larger(a, b); }
+  template <class V>
+  static CHAINTAG_INLINE V plus_times(V sum, Lane<V> a, V b) { return larger(sum, a + b); }
+};
+
+// c[i][j] = sum_k a[i][k] * b[k][j]. Any strides serve for a, so it may be a transpose. The rows of
+// b and c are whole vectors.
+template <class R>
+struct Product {
+  const R* a;
+  Index a_row, a_column;
+  const R* b;
+  Index b_row;
+  R* c;
+  Index c_row;
+  Index depth;
+};
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kTileRows = 8;  // of 32 registers, 24 hold sums
+#else
+constexpr int kTileRows = 4;  // of 16, 12
+#endif
+
+template <class Semiring, bool Accumulate, int Rows, int Vectors, class R>
+void multiply_tile(const Product<R>& p, Index row, Index column) {
+  Vec<R> sums[Rows][Vectors];
+#pragma GCC unroll 8
+  for (int i = 0; i < Rows; ++i)
+#pragma GCC unroll 4
+    for (int j = 0; j < Vectors; ++j) sums[i][j] = splat(Semiring::template zero<R>);
+  const R *a = p.a + row * p.a_row, *b = p.b + column;
+  const Index a_row = p.a_row, a_column = p.a_column, b_row = p.b_row, c_row = p.c_row;
+  for (Index k = 0; k < p.depth; ++k) {
+    Vec<R> right[Vectors];
+#pragma GCC unroll 4
+    for (int j = 0; j < Vectors; ++j) right[j] = load(b + k * b_row + j * kLanes<R>);
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      const R left = a[i * a_row + k * a_column];
+#pragma GCC unroll 4
+      for (int j = 0; j < Vectors; ++j) sums[i][j] = Semiring::plus_times(sums[i][j], left, right[j]);
+    }
+  }
+  R* c = p.c + row * c_row + column;
+#pragma GCC unroll 8
+  for (int i = 0; i < Rows; ++i)
+#pragma GCC unroll 4
+    for (int j = 0; j < Vectors; ++j) {
+      R* to = c + i * c_row + j * kLanes<R>;
+      store(to, Accumulate ? Semiring::plus(load(to), sums[i][j]) : sums[i][j]);
+    }
+}
+
+template <class Semiring, bool Accumulate, int Vectors, int Rows = kTileRows, class R>
+void multiply_panel(const Product<R>& p, Index rows, Index column, Index row = 0) {
+  for (; row + Rows <= rows; row += Rows) multiply_tile<Semiring, Accumulate, Rows, Vectors>(p, row, column);
+  if constexpr (Rows > 1)
+    if (row < rows) multiply_panel<Semiring, Accumulate, Vectors, Rows / 2>(p, rows, column, row);
+}
+
+// Every entry is summed in the order of k, so a row's result never depends on the other rows.
+template <class Semiring, bool Accumulate = false, class R>
+void multiply(const Product<R>& p, Index rows, Index columns) {
+  Index left = round_up(columns, kLanes<R>) / kLanes<R>, column = 0;
+  // Four vectors go as two and two: a lone one loads as often as it multiplies.
+  for (; left >= 3 && left != 4; left -= 3, column += 3 * kLanes<R>)
+    multiply_panel<Semiring, Accumulate, 3>(p, rows, column);
+  for (; left >= 2; left -= 2, column += 2 * kLanes<R>) multiply_panel<Semiring, Accumulate, 2>(p, rows, column);
+  if (left) multiply_panel<Semiring, Accumulate, 1>(p, rows, column);
+}
+
+// c = a b over the first `rows` rows of a, where b is depth by columns.
+template <class Semiring, bool Accumulate = false, class R>
+void multiply(const Matrix<R>& a, const Matrix<R>& b, Matrix<R>& c, Index rows, Index depth, Index columns) {
+  multiply<Semiring, Accumulate>(Product<R>{a[0], a.stride(), 1, b[0], b.stride(), c[0], c.stride(), depth},
+                                 rows, columns);
+}
+
+}  // namespace chaintag

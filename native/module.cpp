@@ -1,0 +1,31 @@
+#include <nanobind/nanobind.h>
+
+namespace nb = nanobind;
+
+namespace chaintag {
+void bind_chain(nb::module_& module);
+void bind_network(nb::module_& module);
+}  // namespace chaintag
+
+// The instruction sets that this processor can run, from the slowest to the fastest.
+static nb::list supported() {
+  nb::list names;
+  names.append("baseline");
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) names.append("avx2");
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    names.append("avx512");
+    if (__builtin_cpu_supports("avx512bf16")) names.append("avx512bf16");
+  }
+#endif
+  return names;
+}
+
+#define DEFINE_MODULE(name, variable) NB_MODULE(name, variable)
+
+DEFINE_MODULE(CHAINTAG_MODULE, module) {
+  module.def("supported", &supported);
+  chaintag::bind_chain(module);
+  chaintag::bind_network(module);
+}

@@ -1,0 +1,138 @@
+// The network kernels as Python classes. chaintag/kernels/network.py describes them.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "network/inference.h"
+#include "network/training.h"
+#include "pool.h"
+
+namespace chaintag {
+namespace {
+
+using Unlocked = nb::gil_scoped_release;
+// Input weights, hidden weights and bias, rightward and then leftward.
+using CellArrays = std::array<In<float>, 6>;
+
+template <class T>
+Index size_of(const In<T>& array, size_t dimension) {
+  return dimension < array.ndim() ? array.shape(dimension) : 0;
+}
+
+Cell read_cell(const CellArrays& arrays, int direction, Index inputs) {
+  const Index rows = size_of(arrays[1], 0), hidden = size_of(arrays[1], 1);
+  if (hidden == 0 || inputs == 0 || (rows != hidden && rows != 4 * hidden))
+    throw std::invalid_argument("the hidden weights have the wrong shape");
+  const In<float>* own = &arrays[3 * direction];
+  return {rows / hidden, inputs, hidden, optional_data(own[0], {rows, inputs}, "input weights"),
+          optional_data(own[1], {rows, hidden}, "hidden weights"), optional_data(own[2], {rows}, "bias")};
+}
+
+void expect_range(const In<int64_t>& array, int64_t least, int64_t most, const char* name) {
+  if (!std::all_of(array.data(), array.data() + array.size(), [=](int64_t x) { return least <= x && x <= most; }))
+    throw std::invalid_argument(std::string(name) + " is out of range");
+}
+
+class EncoderPass {
+ public:
+  EncoderPass(In<float> inputs, In<int64_t> lengths, CellArrays weights, bool narrow, int threads)
+      : inputs_(inputs), weights_(weights), batch_(size_of(inputs, 0)), time_(size_of(inputs, 1)),
+        cell_(read_cell(weights, 0, size_of(inputs, 2))), narrow_(narrow), threads_(threads) {
+    expect_shape(inputs, {batch_, time_, cell_.inputs}, "inputs");
+    expect_shape(lengths, {batch_}, "lengths");
+    expect_range(lengths, 0, time_, "a length");
+    for (int d : {0, 1})
+      passes_.emplace_back(read_cell(weights, d, cell_.inputs), inputs.data(), Packing(lengths.data(), batch_, time_, d));
+  }
+  EncoderPass(const EncoderPass&) = delete;
+
+  Out<float> forward() {
+    Out<float> states = full<float>({batch_, time_, 2 * cell_.hidden}, 0);
+    Unlocked unlocked;
+    parallel_for(2, threads_, [&](Index d) {
+      float* out = states.data() + d * cell_.hidden;
+      narrow_ ? passes_[d].forward<Narrowest>(out, 2 * cell_.hidden) : passes_[d].forward<Float32>(out, 2 * cell_.hidden);
+    });
+    ready_ = true;
+    return states;
+  }
+
+  std::vector<Out<float>> backward(In<float> upstream) {
+    expect_shape(upstream, {batch_, time_, 2 * cell_.hidden}, "upstream");
+    if (!std::exchange(ready_, false)) throw std::logic_error("each backward pass needs a forward pass of its own");
+    const Index rows = cell_.gates * cell_.hidden;
+    std::vector<Out<float>> out{full<float>({batch_, time_, cell_.inputs}, 0)};
+    for (int d = 0; d < 2; ++d)
+      for (const Shape& shape : {Shape{rows, cell_.inputs}, Shape{rows, cell_.hidden}, Shape{rows}})
+        out.push_back(empty<float>(shape));
+    Unlocked unlocked;
+    parallel_for(2, threads_, [&](Index d) {
+      const CellGradients own{out[3 * d + 1].data(), out[3 * d + 2].data(), out[3 * d + 3].data()};
+      const float* above = upstream.data() + d * cell_.hidden;
+      narrow_ ? passes_[d].backward<Narrowest>(above, 2 * cell_.hidden, own)
+              : passes_[d].backward<Float32>(above, 2 * cell_.hidden, own);
+    });
+    for (const DirectionPass& pass : passes_) pass.add_input_gradients(out[0].data());
+    return out;
+  }
+
+ private:
+  In<float> inputs_;
+  CellArrays weights_;
+  Index batch_, time_;
+  Cell cell_;
+  bool narrow_, ready_ = false;
+  int threads_;
+  std::vector<DirectionPass> passes_;
+};
+
+class BoundNetwork {
+ public:
+  BoundNetwork(CellArrays weights, In<float> responses, In<float> head, bool narrow)
+      : responses_(responses), characters_{responses.data(), size_of(responses, 0), size_of(responses, 2)},
+        inputs_(size_of(weights[0], 1)), outputs_(size_of(head, 0)) {
+    const Cell both[2] = {read_cell(weights, 0, inputs_), read_cell(weights, 1, inputs_)};
+    expect_shape(responses, {std::max<Index>(characters_.count, 2), 3, std::min(characters_.filters, inputs_)}, "responses");
+    expect_shape(head, {outputs_, 2 * both[0].hidden}, "head");
+    if (narrow) network_ = std::make_unique<PackedNetwork<Narrowest>>(both, characters_, head.data(), outputs_);
+    else network_ = std::make_unique<PackedNetwork<Float32>>(both, characters_, head.data(), outputs_);
+  }
+
+  Out<float> run(In<float> embeddings, In<int64_t> characters, In<int64_t> bounds, In<int64_t> tokens,
+                 In<int64_t> lengths, int threads) const {
+    const Text text{size_of(embeddings, 0), Index(lengths.size()), embeddings.data(), characters.data(),
+                    bounds.data(), tokens.data(), lengths.data()};
+    expect_shape(embeddings, {text.words, inputs_ - characters_.filters}, "embeddings");
+    expect_shape(bounds, {text.words + 1}, "bounds");
+    expect_range(bounds, 0, characters.size(), "a bound");
+    if (characters_.filters) expect_range(characters, 0, characters_.count - 1, "a character");
+    expect_range(tokens, 0, text.words - 1, "a token");
+    expect_range(lengths, 0, tokens.size(), "a length");
+    expect_shape(tokens, {std::accumulate(text.lengths, text.lengths + text.sentences, Index(0))}, "tokens");
+    Out<float> scores = empty<float>({Index(tokens.size()), outputs_});
+    Unlocked unlocked;
+    network_->run(text, scores.data(), threads);
+    return scores;
+  }
+
+ private:
+  In<float> responses_;
+  CharacterTable characters_;
+  Index inputs_, outputs_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace
+
+void bind_network(nb::module_& module) {
+  nb::class_<EncoderPass>(module, "EncoderPass")
+      .def(nb::init<In<float>, In<int64_t>, CellArrays, bool, int>())
+      .def("forward", &EncoderPass::forward)
+      .def("backward", &EncoderPass::backward);
+  nb::class_<BoundNetwork>(module, "Network")
+      .def(nb::init<CellArrays, In<float>, In<float>, bool>())
+      .def("run", &BoundNetwork::run);
+}
+
+}  // namespace chaintag

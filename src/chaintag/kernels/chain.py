@@ -1,0 +1,61 @@
+"""The dynamic programs on a batch of linear chains. B is the batch, T the time and K the tags."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.kernels import machine
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.int64]
+Gradients = tuple[Floats, Floats | None, Floats, Floats]  # emissions, transitions, start, end
+
+
+class ChainKernel(Protocol):
+    def forward(self, strict: bool, /) -> tuple[Floats, Floats]:
+        """log Z [B], or log P(tags) if the kernel has tags; and the state that the others take.
+
+        If `strict`, forbidden tags are an error. `state[b, s, 0, :K]` is log alpha, less its
+        maximum, at the s-th unmasked position.
+        """
+
+    def backward(self, state: Floats, weights: Floats, pair_rank: int, /) -> Gradients:
+        """The gradient of `weights @ forward()`: for log Z and weights of 1, the marginals.
+
+        The transitions' has `pair_rank` dimensions, 2 or 4, or is None for 0.
+        """
+
+    def expectation(self, state: Floats, tag_costs: Floats, pair_costs: Floats | None, /) -> Floats:
+        """The expected sum [B] of costs that are shaped like emissions and transitions."""
+
+    def covariances(
+        self, state: Floats, tag_costs: Floats, pair_costs: Floats | None, weights: Floats, /
+    ) -> tuple[Floats, Gradients]:
+        """`expectation()`, and the gradient of `weights @ expectation()`."""
+
+    def best(self) -> tuple[Ints, Floats]:
+        """Paths [B, T] and scores [B]."""
+
+    def top_k(self, k: int, /) -> tuple[Ints, Floats]:
+        """Paths [B, k, T] and scores [B, k]."""
+
+    def sample(self, state: Floats, uniforms: Floats, /) -> Ints:
+        """A path for each row of uniforms [B, n, T]."""
+
+
+def chain_kernel(
+    emissions: Floats,
+    transitions: Floats,
+    start: Floats | None,
+    end: Floats | None,
+    mask: NDArray[np.bool_] | None,
+    tags: Ints | None,
+    threads: int,
+) -> ChainKernel:
+    """emissions [B, T, K]; transitions [K, K] or [B, T-1, K, K]; mask and tags [B, T]."""
+    if emissions.strides[-1] != emissions.itemsize:
+        emissions = np.ascontiguousarray(emissions)
+    build = machine.native.Chain64 if emissions.itemsize == 8 else machine.native.Chain32
+    kernel: ChainKernel = build(emissions, transitions, start, end, mask, tags, threads)
+    return kernel

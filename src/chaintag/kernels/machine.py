@@ -1,0 +1,28 @@
+"""Picks the build of the kernels, and the number of threads, that suit this machine."""
+
+import os
+from importlib import import_module
+from types import ModuleType
+
+from chaintag.errors import ChaintagError
+
+# From the slowest to the fastest.
+SUPPORTED: list[str] = import_module("chaintag.kernels._baseline").supported()
+
+
+def load_build(isa: str) -> ModuleType:
+    if isa not in SUPPORTED:
+        raise ChaintagError(
+            f"CHAINTAG_ISA is {isa!r}, but this processor runs only: {', '.join(SUPPORTED)}"
+        )
+    return import_module(f"chaintag.kernels._{isa}")
+
+
+native = load_build(os.environ.get("CHAINTAG_ISA", "").lower() or SUPPORTED[-1])
+
+
+def default_threads() -> int:
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,62 @@
+"""The recurrent network's kernels.
+
+`cells` are the input weights, hidden weights and bias of the rightward network and then the leftward
+one, shaped as PyTorch's LSTM or RNN has them. With `narrow`, products take bfloat16 factors on a
+processor that has them.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.kernels import machine
+from chaintag.kernels.chain import Ints
+
+Singles = NDArray[np.float32]
+
+
+class EncoderPass(Protocol):
+    def forward(self) -> Singles:
+        """The states [batch, time, 2 * hidden], zero under the padding."""
+
+    def backward(self, upstream: Singles, /) -> list[Singles]:
+        """The gradients of the inputs, and then of each of `cells`."""
+
+
+def encoder_pass(
+    inputs: Singles, lengths: Ints, cells: Sequence[Singles], *, narrow: bool, threads: int
+) -> EncoderPass:
+    """inputs: [batch, time, size]."""
+    kernel: EncoderPass = machine.native.EncoderPass(inputs, lengths, cells, narrow, threads)
+    return kernel
+
+
+class Network(Protocol):
+    def run(
+        self,
+        embeddings: Singles,
+        characters: Ints,
+        bounds: Ints,
+        tokens: Ints,
+        lengths: Ints,
+        threads: int,
+        /,
+    ) -> Singles:
+        """The head's products [tokens, outputs] for sentences that lie end to end.
+
+        `tokens` are numbers of distinct words. Word i has embeddings[i], which the characters'
+        filters follow, and characters[bounds[i]:bounds[i + 1]].
+        """
+
+
+def network(
+    cells: Sequence[Singles], responses: Singles, head: Singles, *, narrow: bool
+) -> Network:
+    """responses: [characters, 3, filters], to a character left of, at and right of the centre.
+
+    head: [outputs, 2 * hidden].
+    """
+    kernel: Network = machine.native.Network(cells, responses, head, narrow)
+    return kernel
