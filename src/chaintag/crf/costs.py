@@ -1,0 +1,61 @@
+"""What a mistake costs. Types can be weighed, and misses against false alarms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from chaintag.data import TagSet
+
+
+class Costs:
+    """Costs over the tags with these names. With no weights, `tokens` is the Hamming cost.
+
+    `types` weighs entity types, or the tags themselves where they mark no spans.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        *,
+        miss: float = 1.0,
+        false_alarm: float = 1.0,
+        types: Mapping[str, float] | None = None,
+    ) -> None:
+        self._tagset = tagset = TagSet.from_names(names)
+        self._miss, self._false_alarm, self._types = miss, false_alarm, dict(types or {})
+        kinds = tagset.tag_types if tagset.marks_spans else tagset.tags
+        if unknown := sorted(self._types.keys() - set(kinds)):
+            known = ", ".join(sorted({kind for kind in kinds if kind is not None}))
+            raise ValueError(f"there is a cost for {unknown[0]!r}, but the types are: {known}")
+        weights = torch.tensor([0.0 if k is None else self._types.get(k, 1.0) for k in kinds])
+        # A wrong tag misses the gold one and raises a false alarm. If neither is O, each counts half.
+        outside = torch.tensor([kind is None for kind in kinds])
+        shares = torch.where(outside[:, None] | outside, 1.0, 0.5)
+        self._matrix = (shares * (miss * weights[:, None] + false_alarm * weights)).fill_diagonal_(
+            0
+        )
+        self._rows: list[list[float]] = self._matrix.tolist()
+
+    def tokens(self, gold: Tensor) -> Tensor:
+        """[batch, time, tags] for gold [batch, time]: the cost of each tag at each position."""
+        return self._matrix.to(gold.device)[gold.clamp(min=0)] * (gold >= 0)[..., None]
+
+    def hamming(self, gold: list[int], predicted: list[int]) -> float:
+        """The sum of `tokens` along one sequence."""
+        return sum(self._rows[a][b] for a, b in zip(gold, predicted, strict=True))
+
+    def f1(self, gold: list[int], predicted: list[int]) -> float:
+        """1 - F1 over one sequence's spans, and 0 if neither has any."""
+        if gold == predicted:
+            return 0.0
+        truth, guess = (set(self._tagset.spans(self.names(tags))) for tags in (gold, predicted))
+        wrong = self._miss * self._weigh(truth - guess)
+        wrong += self._false_alarm * self._weigh(guess - truth)
+        return wrong / (wrong + 2 * self._weigh(truth & guess)) if wrong else 0.0
+
+    def names(self, tags: list[int]) -> list[str]:
+        return [self._tagset.tags[tag] for tag in tags]
+
+    def _weigh(self, spans: Iterable[tuple[int, int, str]]) -> float:
+        return sum(self._types.get(kind, 1.0) for _, _, kind in spans)

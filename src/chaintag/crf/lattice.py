@@ -1,0 +1,91 @@
+"""A batch of chains as one matrix for each position, for the PyTorch backend.
+
+A masked position's matrix is the identity, and the first unmasked one's has the same scores in every
+row. Start and end scores ride on the emissions. So one recurrence serves any mask.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from chaintag.crf.potentials import FORBIDDEN, Potentials
+from chaintag.crf.scans import prefixes, sweep
+
+Reduce = Callable[[Tensor, int], Tensor]
+
+# A scan in log T rounds multiplies matrices, so it holds batch * time * tags³ numbers.
+SCAN_BUDGET = 2**26
+
+
+def log_sum_exp(scores: Tensor, dim: int) -> Tensor:
+    """Unlike PyTorch's, its derivatives are 0 and not NaN where every score is -inf."""
+    top = scores.detach().amax(dim, keepdim=True)
+    empty = top == FORBIDDEN
+    total = (scores - torch.where(empty, 0.0, top)).exp().sum(dim, keepdim=True)
+    return torch.where(empty, FORBIDDEN, (total + empty).log() + top).squeeze(dim)
+
+
+class Lattice:
+    """Time comes first, and there is one masked position more than the chain has, at the front."""
+
+    def __init__(self, chain: Potentials) -> None:
+        if torch.compiler.is_exporting():
+            chain = Potentials(*(field.detach() for field in chain[:4]), chain.mask)
+        batch, time, tags = chain.emissions.shape
+        live = chain.live()
+        joined = live & ~chain.edges()[0]
+        self.inputs = [_time_first(x, 1) for x in (chain.tag_scores(), live, joined)]
+        self.shared = chain.transitions if chain.transitions.dim() == 2 else None
+        if self.shared is None:
+            self.inputs.append(
+                _time_first(chain.transitions, time + 1 - chain.transitions.shape[1])
+            )
+        numbers = torch.arange(tags, device=live.device)
+        zeros = chain.emissions.new_zeros(tags, tags)
+        self.identity = zeros.masked_fill(numbers[:, None] != numbers, FORBIDDEN)
+        self.final = chain.emissions.new_zeros(batch, tags)
+        self.origin = self.final + self.identity[0]
+        self.scans = not torch.compiler.is_exporting() and batch * time * tags**3 <= SCAN_BUDGET
+
+    def matrices(self, inputs: Sequence[Tensor]) -> Tensor:
+        """[..., previous, next] for `self.inputs`, or for one position of them."""
+        scores, live, joined = inputs[:3]
+        transitions = inputs[3] if self.shared is None else self.shared
+        moves = torch.where(joined[..., None, None], transitions, 0.0)
+        return torch.where(live[..., None, None], moves + scores[..., None, :], self.identity)
+
+    def alphas(self, reduce: Reduce) -> Tensor:
+        """[time + 1, batch, tags]: the paths up to each position."""
+        return self._run(self.origin, self.inputs, self.matrices, reduce)[1:]
+
+    def betas(self, reduce: Reduce) -> Tensor:
+        """[time + 1, batch, tags]: the paths after each position."""
+        inputs = [tensor.flip(0) for tensor in self.inputs]
+        return self._run(self.final, inputs, lambda now: self.matrices(now).mT, reduce).flip(0)[1:]
+
+    def _run(
+        self,
+        first: Tensor,
+        inputs: Sequence[Tensor],
+        matrices: Callable[[Sequence[Tensor]], Tensor],
+        reduce: Reduce,
+    ) -> Tensor:
+        def apply(vector: Tensor, matrix: Tensor) -> Tensor:
+            return reduce(vector[..., None] + matrix, -2)
+
+        def compose(left: Tensor, right: Tensor) -> Tensor:
+            return reduce(left[..., None] + right[..., None, :, :], -2)
+
+        def step(vector: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+            return apply(vector, matrices(now)), vector
+
+        if self.scans:
+            return prefixes(first, matrices(inputs), apply, compose)
+        last, earlier = sweep(step, first, inputs)
+        return torch.cat([earlier, last[None]])
+
+
+def _time_first(tensor: Tensor, padding: int) -> Tensor:
+    front = tensor.new_zeros(padding, tensor.shape[0], *tensor.shape[2:])
+    return torch.cat([front, tensor.transpose(0, 1)])

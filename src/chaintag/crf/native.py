@@ -1,0 +1,61 @@
+"""The backend for the CPU: each of `Chain`'s computations in terms of the native operators."""
+
+import torch
+from torch import Tensor
+
+from chaintag.crf import operators
+from chaintag.crf.potentials import Potentials
+
+
+def _state(chain: Potentials) -> Tensor:
+    with torch.no_grad():
+        state: Tensor = operators.forward(*chain, None, False)[1]
+    return state
+
+
+def _marginals(chain: Potentials, pair_rank: int) -> tuple[Tensor, ...]:
+    ones = chain.emissions.new_ones(chain.emissions.shape[0])
+    return tuple(operators.backward(*chain, None, _state(chain), ones, pair_rank))
+
+
+def log_partition(chain: Potentials) -> Tensor:
+    values: Tensor = operators.forward(*chain, None, False)[0]
+    return values
+
+
+def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
+    values: Tensor = operators.forward(*chain, tags, strict)[0]
+    return values
+
+
+def marginals(chain: Potentials) -> Tensor:
+    return _marginals(chain, 0)[0]
+
+
+def pair_marginals(chain: Potentials) -> Tensor:
+    return _marginals(chain, 4)[1]
+
+
+def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None) -> Tensor:
+    values: Tensor = operators.expectation(*chain, _state(chain), tag_costs, pair_costs)
+    return values
+
+
+def best(chain: Potentials) -> tuple[Tensor, Tensor]:
+    with torch.no_grad():
+        paths, scores = operators.best(*chain)
+    return paths, scores
+
+
+def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
+    with torch.no_grad():
+        paths, scores = operators.top_k(*chain, k)
+    return paths, scores
+
+
+def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tensor:
+    batch, time, _ = chain.emissions.shape
+    uniforms = chain.emissions.new_empty(batch, n, time).uniform_(generator=generator)
+    with torch.no_grad():
+        paths: Tensor = operators.sample(*chain, _state(chain), uniforms)
+    return paths

@@ -1,0 +1,68 @@
+"""Which tags keep to a run or an entity, as `allowed` masks for `Chain.restrict`."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from chaintag.crf.potentials import Potentials, has_values, refuse_unknown_tags
+from chaintag.data import TagSet
+
+
+def _span(chain: Potentials, start: int | Tensor, end: int | Tensor) -> tuple[Tensor, ...]:
+    """Each position's number [time], and each sequence's start and end [batch, 1]."""
+    batch, time, _ = chain.emissions.shape
+    device = chain.emissions.device
+    first, stop = (torch.as_tensor(x, device=device).expand(batch)[:, None] for x in (start, end))
+    if has_values(first) and (faults := (first < 0) | (stop <= first) | (stop > time)).any():
+        b = int(faults.nonzero()[0, 0])
+        raise ValueError(
+            f"sequence {b}: the span from {int(first[b])} to {int(stop[b])} is empty, "
+            f"or not within its {time} positions"
+        )
+    return torch.arange(time, device=device), first, stop
+
+
+def run_mask(chain: Potentials, start: int | Tensor, run: Tensor) -> Tensor:
+    """run: [batch, length]. Nothing is allowed in a sequence where all of it is masked."""
+    positions, first, stop = _span(chain, start, start + run.shape[1])
+    inside = (positions >= first) & (positions < stop) & chain.live()
+    tags = run.gather(1, (positions - first).clamp(0, run.shape[1] - 1))
+    refuse_unknown_tags(chain._replace(mask=inside), tags)
+    numbers = torch.arange(chain.emissions.shape[2], device=tags.device)
+    return (~inside[..., None] | (tags[..., None] == numbers)) & inside.any(1)[:, None, None]
+
+
+def entity_masks(
+    chain: Potentials, start: int | Tensor, end: int | Tensor, type: str, tagset: TagSet
+) -> Iterator[Tensor]:
+    """Disjoint sets of paths that together are those in which the scorer finds this entity.
+
+    There is one for each choice of its first and last tag, since those settle what the neighbours
+    may be.
+    """
+    if type not in tagset.types:
+        raise ValueError(f"no tag has the type {type!r}; the types are: {', '.join(tagset.types)}")
+    positions, first, stop = _span(chain, start, end)
+    live = chain.live()
+    size = (live & (positions >= first) & (positions < stop)).sum(1)[:, None, None]
+    before = (live & (positions < first)).sum(1, keepdim=True)
+    step = (live.long().cumsum(1) - 1 - before)[..., None]  # 0 at the entity's first position
+    continues = torch.tensor(tagset.continues, device=live.device)
+    numbers = torch.arange(len(tagset.tags), device=live.device)
+    typed = [i for i, name in enumerate(tagset.tag_types) if name == type]
+    # A middle tag both carries on a span and can be carried on.
+    middle = continues[typed].any(0) & continues.any(1)
+    for opening in typed:
+        for closing in typed:
+            if opening != closing and not tagset.continues[opening, closing]:
+                continue
+            fits = torch.where(size == 1, opening == closing, continues[opening, closing])
+            yield (
+                ((step != -1) | ~continues[:, opening])
+                & ((step != 0) | (numbers == opening))
+                & ((step <= 0) | (step >= size - 1) | middle)
+                & ((step != size - 1) | (numbers == closing))
+                & ((step != size) | ~continues[closing])
+                & (fits & (size > 0))
+            )
