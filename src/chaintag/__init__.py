@@ -1,1 +1,49 @@
 """Fast, exact sequence labelling with conditional random fields."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from chaintag.errors import ChaintagError, ChaintagWarning
+
+if TYPE_CHECKING:
+    from chaintag.api import load, train
+    from chaintag.data import Entity, Sentence, Tagged, read
+    from chaintag.runtime.tagger import Tagger
+    from chaintag.scoring import Scores, compare, confidence_interval, score
+
+__all__ = [
+    "ChaintagError",
+    "ChaintagWarning",
+    "Entity",
+    "Scores",
+    "Sentence",
+    "Tagged",
+    "Tagger",
+    "compare",
+    "confidence_interval",
+    "load",
+    "read",
+    "score",
+    "train",
+]
+
+# Imported at first use, so that `chaintag --help` answers at once.
+_HOMES = {
+    "api": ("load", "train"),
+    "data": ("Entity", "Sentence", "Tagged", "read"),
+    "runtime.tagger": ("Tagger",),
+    "scoring": ("Scores", "compare", "confidence_interval", "score"),
+}
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"chaintag.{home}"), name))
+        raise AttributeError(f"module 'chaintag' has no attribute {name!r}")

@@ -87,6 +87,14 @@ class Sentence:
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """One of the n best tag sequences."""
+
+    tags: tuple[str, ...]
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
 class Tagged:
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
@@ -101,6 +109,7 @@ class Tagged:
     text: str | None = None
     offsets: Offsets | None = None
     sentences: Offsets | None = None
+    nbest: tuple[Reading, ...] | None = None
 
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {} if self.text is None else {"text": self.text}
@@ -113,4 +122,8 @@ class Tagged:
         if self.text is not None:
             result["offsets"] = [list(pair) for pair in self.offsets or ()]
             result["sentences"] = [list(pair) for pair in self.sentences or ()]
+        if self.nbest is not None:
+            result["nbest"] = [
+                {"tags": list(r.tags), "probability": r.probability} for r in self.nbest
+            ]
         return result

@@ -208,6 +208,17 @@ class TagSet:
         """[previous, next]: whether the next tag carries on the previous tag's span."""
         return self._continues(self._ids[:, None], self._ids)
 
+    @property
+    def labels(self) -> set[str]:
+        """The types, or the tags where they mark no spans."""
+        return set(self.types if self.marks_spans else self.tags)
+
+    def is_foreign_to(self, other: "TagSet") -> bool:
+        """Whether scoring one against the other would mean nothing, as with a wrong column."""
+        if self.marks_spans != other.marks_spans:
+            return True
+        return bool(self.labels and other.labels) and not self.labels & other.labels
+
     def for_training(self) -> "TagSet":
         """Every BIOES tag over the same types. Plain tags stay as they are."""
         if not self.marks_spans:

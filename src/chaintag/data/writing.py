@@ -20,13 +20,17 @@ _USUAL_COLORS = {"PER": 32, "ORG": 34, "LOC": 33, "MISC": 35}
 
 
 def write_tagged(pairs: Iterable[tuple[Input, Tagged]], out: TextIO, *, to: str | None) -> None:
-    """Writes each answer as it comes. With `to` None, the output is of the input's own kind."""
+    """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
+
+    Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
+    """
     if to is not None and to not in _WRITERS:
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(_WRITERS)}")
-    on_terminal = out.isatty() and to != "color"
+    on_terminal = out.isatty()
     file, line, ending = None, 0, ""
     for given, tagged in pairs:
         frame = given.frame
+        coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and to in (None, frame.format):
             text = _fill(frame, tagged.tags)
             # Files need not end in a blank line, but the next one's sentence must start after one.
@@ -34,9 +38,9 @@ def write_tagged(pairs: Iterable[tuple[Input, Tagged]], out: TextIO, *, to: str 
             if another and ending and not ending.replace("\r", "").endswith("\n\n"):
                 text = "\n" * (1 + (not ending.endswith("\n"))) + text
         else:
-            text = _WRITERS[to or "jsonl"](given, tagged)
+            text = _WRITERS[to or ("color" if coloured else "jsonl")](given, tagged)
         file, line, ending = given.file, given.line or 0, text[-4:]
-        out.write(printable(text.replace("\r\n", "\n")) if on_terminal else text)
+        out.write(printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text)
 
 
 def conll_lines(tokens: Sequence[str], tags: Sequence[str]) -> str:

@@ -1,0 +1,3 @@
+from chaintag.cli.main import main
+
+raise SystemExit(main())

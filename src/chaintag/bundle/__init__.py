@@ -1,0 +1,16 @@
+"""A model as data, and its folder on disk."""
+
+from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
+from chaintag.bundle.folder import describe, read_bundle, write_bundle
+from chaintag.bundle.settings import Settings
+
+__all__ = [
+    "Bundle",
+    "Calibration",
+    "Epoch",
+    "Settings",
+    "Training",
+    "describe",
+    "read_bundle",
+    "write_bundle",
+]

@@ -1,0 +1,53 @@
+"""All that a trained model is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.bundle.settings import Settings
+from chaintag.data import TagSet, Tokenizer
+from chaintag.data.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Epoch:
+    loss: float  # for a token
+    dev: float  # F1, or accuracy for plain tags
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Training:
+    recipe: str
+    identity: dict[str, Any]  # the seed, and checksums of the data and vectors
+    epochs: tuple[Epoch, ...]
+    best: int  # the epoch that was kept, counted from 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted on the dev set.
+
+    Scores are divided by `temperature`. An entity's probability then goes through the line from
+    `knots` to `values`. The `f1` decoder keeps spans whose probability is above `theta`.
+    """
+
+    temperature: float = 1.0
+    knots: tuple[float, ...] = (0.0, 1.0)
+    values: tuple[float, ...] = (0.0, 1.0)
+    theta: float = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    settings: Settings
+    tagset: TagSet  # the user's; the weights are over its training tags
+    tokenizer: Tokenizer
+    vocabularies: Mapping[str, Sequence[str]]
+    vectors: Vectors | None
+    weights: Mapping[str, NDArray[np.float32]]
+    calibration: Calibration
+    training: Training

@@ -1,0 +1,130 @@
+"""Everything that a recipe can set. docs/training.md describes each key."""
+
+import difflib
+import math
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Annotated, Any, Literal, NamedTuple
+
+from chaintag.errors import ChaintagError
+
+
+class Range(NamedTuple):
+    least: float
+    most: float
+
+
+Share = Annotated[float, Range(0, 0.99)]
+Weight = Annotated[float, Range(0, 1000)]
+Positive = Annotated[float, Range(1e-9, 1000)]
+Size = Annotated[int, Range(1, 4096)]
+OptionalSize = Annotated[int, Range(0, 4096)]
+Count = Annotated[int, Range(0, 1_000_000)]
+Letters = Annotated[int, Range(1, 20)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults are the `fast` recipe with vectors. A count of 0 is chosen from the corpus."""
+
+    # The model
+    head: Literal["crf", "pair-crf", "independent", "history"] = "crf"
+    encoder: Literal["lstm", "rnn"] = "lstm"
+    characters: Literal["cnn", "none"] = "cnn"
+    hidden_size: Size = 128
+    word_size: OptionalSize = 32
+    shape_size: OptionalSize = 16
+    affix_size: OptionalSize = 16
+    prefixes: tuple[Letters, ...] = (3,)
+    suffixes: tuple[Letters, ...] = (3,)
+    character_size: Size = 24
+    character_filters: Size = 64
+    history_size: Size = 32
+    tune_vectors: bool = False
+    constrain: bool = True
+    initialisation: Literal["default", "glorot"] = "default"
+
+    # Noise
+    dropout: Share = 0.3
+    output_dropout: Share = 0.3
+    character_dropout: Share = 0.0
+    word_dropout: Share = 0.7
+    rare_dropout: Weight = 0.0
+    affix_dropout: Share = 0.3
+    vector_dropout: Share = 0.0
+
+    # The objective
+    objective: Literal["likelihood", "max-margin", "softmax-margin", "risk", "raml"] = "likelihood"
+    cost: Literal["hamming", "f1"] = "hamming"
+    cost_scale: Positive = 1.0
+    miss_cost: Weight = 1.0
+    false_alarm_cost: Weight = 1.0
+    type_costs: dict[str, Weight] = field(default_factory=dict)
+    temperature: Positive = 0.15
+    candidates: Annotated[int, Range(2, 1000)] = 8
+    candidates_from: Literal["samples", "best"] = "samples"
+    sharpness: Positive = 1.0
+    risk_warmup: Share = 0.6
+
+    # The optimiser
+    epochs: Count = 0
+    patience: Count = 0
+    batch_tokens: Count = 0
+    batch_sentences: Count = 0
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Positive = 0.006
+    schedule: Literal["linear", "inverse"] = "linear"
+    weight_decay: Weight = 0.01
+    clip: Weight = 5.0
+    average: Share = 0.03
+    precision: Literal["auto", "float32"] = "auto"
+    device: str = "auto"
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, object]) -> "Settings":
+        hints = typing.get_type_hints(cls, include_extras=True)
+        checked = {}
+        for key, value in values.items():
+            if key not in hints:
+                near = difflib.get_close_matches(str(key), hints, 1)
+                advice = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(hints)}"
+                raise ChaintagError(f"unknown setting {key!r}. {advice}")
+            checked[key] = _checked(key, value, hints[key])
+        return cls(**checked)
+
+    def as_json(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that differ from the defaults."""
+        default = Settings()
+        names = [f.name for f in fields(self) if getattr(self, f.name) != getattr(default, f.name)]
+        return {name: self.as_json()[name] for name in names}
+
+
+def _checked(key: str, value: Any, hint: Any) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        kind, (least, most) = arguments
+        wanted = f"a {'whole ' if kind is int else ''}number from {least:,} to {most:,}"
+        if type(value) in (int, kind) and least <= value <= most and math.isfinite(value):
+            return kind(value)
+    elif origin is Literal:
+        wanted = f"one of {', '.join(arguments)}"
+        if value in arguments:
+            return value
+    elif origin is tuple:
+        wanted = "a list, such as [2, 3]"
+        if isinstance(value, list | tuple):
+            return tuple(dict.fromkeys(_checked(key, item, arguments[0]) for item in value))
+    elif origin is dict:
+        wanted = "a table, such as {PER = 2.0}"
+        if isinstance(value, dict | types.MappingProxyType):
+            return {name: _checked(key, item, arguments[1]) for name, item in value.items()}
+    else:
+        wanted = "true or false" if hint is bool else "text"
+        if isinstance(value, hint):
+            return value
+    raise ChaintagError(f"the setting {key!r} must be {wanted}, but is {value!r}")

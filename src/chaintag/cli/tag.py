@@ -1,0 +1,89 @@
+"""Tag raw text or tokens with a model."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from itertools import tee
+from typing import TYPE_CHECKING
+
+from chaintag.cli.model_options import (
+    add_decoding_options,
+    add_threads_option,
+    decoding_options,
+    positive,
+)
+from chaintag.cli.options import FORMATS
+
+if TYPE_CHECKING:
+    from chaintag.data import Input
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder")
+    add("files", metavar="FILE", nargs="*", help="default: standard input")
+    add("--text", action="append", help="tag this text")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add(
+        "--to",
+        choices=("conll", "conllu", "jsonl", "color"),
+        metavar="F",
+        help="%(choices)s (default: the input's own kind; for text, color on a terminal, else jsonl)",
+    )
+    add("--nbest", type=positive, default=0, metavar="N", help="add the N best readings (jsonl)")
+    add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
+    add_threads_option(parser)
+    add_decoding_options(parser)
+    add = parser.add_argument_group("reading").add_argument
+    add("--format", choices=FORMATS, metavar="F", help="%(choices)s (default: found from the file)")
+    add(
+        "--unit",
+        choices=("line", "paragraph", "file"),
+        help="one text of plain text (default: line)",
+    )
+    add("--column", metavar="NAME|N", help="the column of CoNLL-U that gets the tags")
+    add("--token-column", metavar="NAME|N", help="the column or field of tokens")
+    add("--encoding", default="utf-8", help="default: %(default)s")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.text and args.files:
+        args.usage_error("give --text or files, not both")
+    if args.nbest and args.to not in (None, "jsonl"):
+        args.usage_error("only --to jsonl has room for --nbest")
+    from chaintag.api import load
+    from chaintag.data import open_output, write_tagged
+
+    tagger = load(args.model, threads=args.threads)
+    options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
+    typed = not args.text and not args.files and sys.stdin.isatty()
+    inputs, kept = tee(_inputs(args, typed=typed))
+    if typed:  # each line is answered before the next is read
+        records = (tagger.tag([given.content], **options)[0] for given in inputs)
+    else:
+        records = tagger.stream((given.content for given in inputs), **options)
+    with open_output(args.output) as out:
+        # The records come first: reading on in `kept` would wait for a line that is yet to be typed.
+        pairs = ((given, record) for record, given in zip(records, kept, strict=True))
+        if sys.stderr.isatty() and not out.isatty() and not args.text and not typed:
+            from tqdm import tqdm
+
+            pairs = iter(tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False))
+        write_tagged(pairs, out, to="jsonl" if args.nbest else args.to)
+
+
+def _inputs(args: argparse.Namespace, *, typed: bool) -> Iterator["Input"]:
+    from chaintag.data import Input, read_inputs
+
+    if args.text:
+        yield from map(Input, args.text)
+        return
+    for source in args.files or ["-"]:
+        yield from read_inputs(
+            source,
+            format=args.format or ("text" if typed or args.unit else None),
+            unit=args.unit or "line",
+            column=args.column,
+            token_column=args.token_column,
+            encoding=args.encoding,
+        )

@@ -1,0 +1,1 @@
+"""Decoders and confidences, on NumPy scores."""

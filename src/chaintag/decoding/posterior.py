@@ -1,0 +1,143 @@
+"""A batch's distribution over tag sequences, as the decoders see it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from chaintag.decoding.beam import beam_search
+from chaintag.decoding.notation import Bools, Notation
+from chaintag.kernels import ChainKernel, chain_kernel
+from chaintag.kernels.chain import Floats, Ints
+
+
+class Posterior(Protocol):
+    """Paths have -1 for padding, and throughout where no path exists."""
+
+    @property
+    def mask(self) -> Bools: ...
+
+    def tempered(self, temperature: float) -> "Posterior": ...
+
+    def shifted(self, tags: Floats, pairs: Floats | None) -> "Posterior":
+        """With scores [batch, time, tags] and [batch, time - 1, tags, tags] added."""
+
+    def beam(self, width: int) -> Ints:
+        """[batch, time]: the best path that a beam of this width finds."""
+
+    def top_k(self, k: int) -> tuple[Ints, Floats]:
+        """Paths [batch, k, time] and their log probabilities [batch, k]."""
+
+    def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
+        """Two arrays [batch, time] for legal paths that are padded with 0.
+
+        The first has the probability of each tag as the user writes it. The second has factors
+        whose product over one of the paths' spans is that span's probability.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class ChainPosterior:
+    """The exact one."""
+
+    emissions: Floats  # [batch, time, tags]
+    transitions: Floats  # [tags, tags] or [batch, time - 1, tags, tags]
+    start: Floats
+    end: Floats
+    mask: Bools  # with padding only at the end
+
+    def tempered(self, temperature: float) -> "ChainPosterior":
+        scores = (self.emissions, self.transitions, self.start, self.end)
+        emissions, transitions, start, end = (x * np.float32(1 / temperature) for x in scores)
+        return ChainPosterior(emissions, transitions, start, end, self.mask)
+
+    def shifted(self, tags: Floats, pairs: Floats | None) -> "ChainPosterior":
+        transitions = self.transitions if pairs is None else self.transitions + pairs
+        return replace(self, emissions=self.emissions + tags, transitions=transitions)
+
+    def best(self) -> Ints:
+        return self._kernel.best()[0]
+
+    def beam(self, width: int) -> Ints:
+        lengths = self.mask.sum(1)
+        rows = np.arange(len(lengths))[:, None]
+
+        def step(t: int, parents: Ints, tags: Ints) -> Floats:
+            own = self.emissions[:, t] + np.where((lengths == t + 1)[:, None], self.end, 0)
+            if t == 0:
+                return np.asarray(own[:, None] + self.start)
+            shared = self.transitions.ndim == 2
+            moves = self.transitions[tags] if shared else self.transitions[rows, t - 1, tags]
+            return np.asarray(own[:, None] + moves)
+
+        return beam_search(step, lengths, width)[0][:, 0]
+
+    def top_k(self, k: int) -> tuple[Ints, Floats]:
+        # In float64: a long sentence's scores are far larger than their distance from log Z.
+        wide = replace(self, emissions=self.emissions.astype(np.float64))
+        paths, scores = wide._kernel.top_k(k)
+        return paths, scores - wide._forward[0][:, None]
+
+    @cached_property
+    def marginals(self) -> Floats:
+        """[batch, time, tags]"""
+        ones = np.ones(len(self.mask), self.emissions.dtype)
+        return self._kernel.backward(self._forward[1], ones, 0)[0]
+
+    def given(self, rows: Ints, times: Ints, tags: Ints) -> Floats:
+        """[n, tags]: the distribution of the tag before each of these, given it. No time is 0."""
+        shared = self.transitions.ndim == 2
+        moves = self.transitions.T[tags] if shared else self.transitions[rows, times - 1, :, tags]
+        scores = self._forward[1][rows, times - 1, 0, : len(self.start)] + moves
+        weights = np.exp(scores - scores.max(1, keepdims=True, initial=-1e30))
+        return np.asarray(weights / np.maximum(weights.sum(1, keepdims=True), 1))
+
+    def written_marginals(self, rows: Ints, times: Ints, tags: Ints, notation: Notation) -> Floats:
+        """[n]: the probability of each of these tags of `notation.written`."""
+        chances = (self.marginals[rows, times] * (notation.spelling == tags[:, None])).sum(1)
+        if notation.mark_side:
+            # A mark takes its probability from the tag that the token would otherwise have.
+            kinds = notation.written_kinds[tags]
+            later = times + (notation.mark_side > 0)
+            near = np.flatnonzero((kinds >= 0) & (later > 0) & (later < self.mask.shape[1]))
+            near = near[self.mask[rows[near], later[near]]]
+            touching = self._touching(rows[near], later[near], kinds[near], notation)
+            chances[near] += np.where(
+                tags[near] == notation.marks[kinds[near]], touching, -touching
+            )
+        return np.asarray(np.clip(chances, 0, 1))
+
+    def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
+        rows, times = np.nonzero(self.mask)
+        tokens = np.zeros(paths.shape, np.float32)
+        tokens[self.mask] = self.written_marginals(
+            rows, times, notation.write(paths)[self.mask], notation
+        )
+        # P(span) = P(its last tag) * the product of P(tag | the next tag) over the others.
+        factors = np.ones(paths.shape, np.float32)
+        rows, times = np.nonzero(notation.closes[paths])
+        factors[rows, times] = self.marginals[rows, times, paths[rows, times]]
+        rows, times = np.nonzero((notation.kinds[paths] >= 0) & ~notation.closes[paths])
+        before = self.given(rows, times + 1, paths[rows, times + 1])
+        factors[rows, times] = before[np.arange(len(rows)), paths[rows, times]]
+        return tokens, factors
+
+    def _touching(self, rows: Ints, times: Ints, kinds: Ints, notation: Notation) -> Floats:
+        """The probability that a span of each type starts here, just as another of it ends."""
+        total, each = np.zeros(len(rows), np.float32), np.arange(len(rows))
+        for opening in (notation.first[kinds], notation.lone[kinds]):
+            before = self.given(rows, times, opening)
+            closed = before[each, notation.last[kinds]] + before[each, notation.lone[kinds]]
+            total += self.marginals[rows, times, opening] * closed
+        return total
+
+    @cached_property
+    def _kernel(self) -> ChainKernel:
+        return chain_kernel(
+            self.emissions, self.transitions, self.start, self.end, self.mask, None, 1
+        )
+
+    @cached_property
+    def _forward(self) -> tuple[Floats, Floats]:
+        return self._kernel.forward(False)

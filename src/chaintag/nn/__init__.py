@@ -1,0 +1,5 @@
+"""The trainable stages of a tagger: embedder, encoder and head."""
+
+from chaintag.errors import require
+
+require("torch", extra="train")

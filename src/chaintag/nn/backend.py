@@ -1,0 +1,71 @@
+"""Tagging through PyTorch, for the head that the native core does not run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from chaintag.bundle import Bundle
+from chaintag.decoding.notation import Bools, Notation
+from chaintag.errors import ChaintagError
+from chaintag.kernels.chain import Floats, Ints
+from chaintag.nn.history import History
+from chaintag.nn.model import Model
+from chaintag.runtime.backend import Groups, like_lengths
+from chaintag.runtime.batch import Corpus
+from chaintag.runtime.lexicon import Lexicon
+
+
+def load_model(bundle: Bundle, lexicon: Lexicon) -> Model:
+    with torch.random.fork_rng(devices=[]):
+        model = Model(bundle.settings, lexicon, bundle.tagset.for_training())
+    model.load_state_dict({name: torch.tensor(array) for name, array in bundle.weights.items()})
+    return model.eval().requires_grad_(False)
+
+
+@dataclass(frozen=True)
+class HistoryPosterior:
+    """It has no exact marginals. A tag's confidence is its probability given the tags before it."""
+
+    history: History
+    bonus: Tensor | None = None
+
+    @property
+    def mask(self) -> Bools:
+        return self.history.mask.numpy()
+
+    def tempered(self, temperature: float) -> "HistoryPosterior":
+        """Unchanged: here a temperature would change the best path."""
+        return self
+
+    def shifted(self, tags: Floats, pairs: Floats | None) -> "HistoryPosterior":
+        if pairs is not None:
+            raise ChaintagError("the history head cannot force tags of this scheme. Force spans.")
+        return replace(self, bonus=torch.from_numpy(tags))
+
+    def beam(self, width: int) -> Ints:
+        return self.top_k(width)[0][:, 0]
+
+    def top_k(self, k: int) -> tuple[Ints, Floats]:
+        paths, scores = self.history.top_k(k, self.bonus)
+        return paths.numpy(), scores.numpy()
+
+    def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
+        chances = self.history.step_log_probs(torch.from_numpy(paths)).exp().numpy()
+        return chances, np.where(notation.kinds[paths] >= 0, chances, np.float32(1))
+
+
+class HistoryBackend:
+    def __init__(self, bundle: Bundle) -> None:
+        self._lexicon = Lexicon(bundle.vocabularies, bundle.vectors)
+        self._model = load_model(bundle, self._lexicon)
+        self.scores_per_token = len(bundle.tagset.for_training().tags)
+
+    def prepare(self, sentences: Sequence[Sequence[str]]) -> Callable[[int], Groups]:
+        corpus = Corpus(sentences, self._lexicon)
+        groups = like_lengths(corpus.tokens.lengths)
+        return lambda _: (
+            (rows, HistoryPosterior(self._model(corpus.batch(rows)))) for rows in groups
+        )

@@ -1,0 +1,59 @@
+"""A bidirectional recurrent encoder."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from chaintag.bundle import Settings
+from chaintag.kernels.network import encoder_pass
+
+
+class _NativePass(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, lengths: Tensor, narrow: bool, *cells: Tensor) -> Tensor:
+        ctx.kernel = encoder_pass(
+            inputs.numpy(),
+            lengths.numpy(),
+            [weights.numpy() for weights in cells],
+            narrow=narrow,
+            threads=torch.get_num_threads(),
+        )
+        return torch.from_numpy(ctx.kernel.forward())
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, *cells = map(torch.from_numpy, ctx.kernel.backward(upstream.numpy()))
+        del ctx.kernel
+        return inputs, None, None, *cells
+
+
+class Encoder(nn.Module):
+    """PyTorch's LSTM or RNN, which on a CPU runs on the native core.
+
+    PyTorch's own CPU kernels are planned anew for each shape of batch, and take no packed sequences.
+    """
+
+    def __init__(self, settings: Settings, input_size: int) -> None:
+        super().__init__()
+        network = nn.LSTM if settings.encoder == "lstm" else nn.RNN
+        self.network = network(input_size, settings.hidden_size, bidirectional=True)
+        self.width = 2 * settings.hidden_size
+        self.narrow = settings.precision == "auto"
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """inputs: [batch, time, size]. lengths: [batch], on the CPU. Returns [batch, time, width]."""
+        if not inputs.is_cpu:
+            return self.forward_in_pytorch(inputs, lengths)
+        weights: Any = self.network.all_weights
+        cells = [x for ih, hh, bias, other in weights for x in (ih, hh, bias + other)]
+        states: Tensor = _NativePass.apply(inputs, lengths, self.narrow, *cells)
+        return states
+
+    def forward_in_pytorch(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+        states, _ = self.network(packed)
+        return pad_packed_sequence(states, batch_first=True, total_length=inputs.shape[1])[0]

@@ -1,0 +1,82 @@
+"""Heads whose distribution over tag sequences is a chain."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from chaintag.crf import Chain
+from chaintag.data import TagSet
+
+
+class Constraints(nn.Module):
+    """0 for each legal start, transition and end, and -inf for the rest."""
+
+    transitions: Tensor
+    start: Tensor
+    end: Tensor
+
+    def __init__(self, tagset: TagSet) -> None:
+        super().__init__()
+        rules = (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends)
+        for name, legal in zip(("transitions", "start", "end"), rules, strict=True):
+            scores = torch.tensor(np.where(legal, 0, -np.inf), dtype=torch.float32)
+            self.register_buffer(name, scores, persistent=False)
+
+    def chain(self, emissions: Tensor, mask: Tensor) -> Chain:
+        """The chain with these emissions and no scores of its own but the constraints."""
+        return Chain(emissions, self.transitions, self.start, self.end, mask=mask)
+
+
+class IndependentHead(nn.Module):
+    """A softmax for each token: a chain with no transitions. Only decoding is constrained."""
+
+    def __init__(self, tagset: TagSet, width: int, *, constrain: bool) -> None:
+        super().__init__()
+        self.emissions = nn.Linear(width, len(tagset.tags))
+        self.constraints = Constraints(tagset)
+        self.constrain = constrain
+
+    def forward(self, states: Tensor, mask: Tensor) -> Chain:
+        """states: [batch, time, width]. mask: [batch, time]."""
+        emissions = self.emissions(states)
+        if self.constrain and not self.training:
+            return self.constraints.chain(emissions, mask)
+        return Chain(emissions, torch.zeros_like(self.constraints.transitions), mask=mask)
+
+
+class CRFHead(nn.Module):
+    """Tag j after i scores U[j]·h + b[i, j]."""
+
+    def __init__(self, tagset: TagSet, width: int) -> None:
+        super().__init__()
+        tags = len(tagset.tags)
+        self.emissions = nn.Linear(width, tags)
+        self.transitions = nn.Parameter(torch.zeros(tags, tags))
+        self.start = nn.Parameter(torch.zeros(tags))
+        self.end = nn.Parameter(torch.zeros(tags))
+        self.constraints = Constraints(tagset)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Chain:
+        """states: [batch, time, width]. mask: [batch, time]."""
+        return Chain(
+            self.emissions(states),
+            self._transitions(states),
+            self.start + self.constraints.start,
+            self.end + self.constraints.end,
+            mask=mask,
+        )
+
+    def _transitions(self, states: Tensor) -> Tensor:
+        return self.transitions + self.constraints.transitions
+
+
+class PairCRFHead(CRFHead):
+    """Tag j after i scores W[i, j]·h + U[j]·h + b[i, j], with the h of j's position."""
+
+    def __init__(self, tagset: TagSet, width: int) -> None:
+        super().__init__(tagset, width)
+        self.pairs = nn.Linear(width, len(tagset.tags) ** 2, bias=False)
+
+    def _transitions(self, states: Tensor) -> Tensor:
+        pairs: Tensor = self.pairs(states[:, 1:]).unflatten(-1, self.transitions.shape)
+        return pairs + super()._transitions(states)

@@ -1,0 +1,88 @@
+"""Sentences as padded arrays of word numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.runtime.lexicon import Ids, Lexicon, Words
+
+
+@dataclass(frozen=True)
+class Batch:
+    words: Words  # the batch's distinct words
+    tokens: Ids  # [batch, time], rows of `words`; 0 under the padding
+    lengths: Ids  # [batch]
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        return mask_of(self.lengths)
+
+
+def mask_of(lengths: Ids) -> NDArray[np.bool_]:
+    return np.arange(lengths.max(initial=0)) < lengths[:, None]
+
+
+class Ragged:
+    """Rows of numbers of any length, end to end."""
+
+    def __init__(self, values: Ids, lengths: Ids) -> None:
+        self.values = values
+        self.lengths = lengths
+        self.starts = np.cumsum(lengths) - lengths
+
+    def places(self, rows: Ids) -> Ids:
+        """Where in `values` these rows' values are, in their order."""
+        mask = mask_of(self.lengths[rows])
+        return (self.starts[rows, None] + np.arange(mask.shape[1]))[mask]
+
+    def padded(self, rows: Ids) -> Ids:
+        """[rows, the longest's length], with zeros for padding."""
+        return pad(self.values[self.places(rows)], self.lengths[rows])
+
+
+def pad(values: Ids, lengths: Ids) -> Ids:
+    mask = mask_of(lengths)
+    padded = np.zeros(mask.shape, dtype=np.int64)
+    padded[mask] = values
+    return padded
+
+
+def number_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ragged]:
+    """The distinct words, and the sentences as places in that list."""
+    flat = list(chain.from_iterable(sentences))
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(flat))}
+    values = np.fromiter(map(numbers.__getitem__, flat), np.int64, len(flat))
+    lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+    return list(numbers), Ragged(values, lengths)
+
+
+class Corpus:
+    """Sentences whose words are described once, to be drawn in batches many times."""
+
+    def __init__(self, sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> None:
+        distinct, self.tokens = number_words(sentences)
+        self.words = lexicon.describe(distinct)
+
+    def batch(self, rows: Ids) -> Batch:
+        used = self.tokens.values[self.tokens.places(rows)]
+        distinct, numbers = np.unique(used, return_inverse=True)
+        lengths = self.tokens.lengths[rows]
+        return Batch(self.words.select(distinct), pad(numbers, lengths), lengths)
+
+
+def group_by_size(order: Ids, lengths: Ids, tokens: int) -> list[Ids]:
+    """Cuts sentences, in this order, into groups that are at most `tokens` once padded.
+
+    A longer sentence has a group to itself.
+    """
+    groups, first, longest = [], 0, 0
+    for place, length in enumerate(lengths[order].tolist()):
+        if length > longest:
+            longest = length
+        if (place - first + 1) * longest > tokens and place > first:
+            groups.append(order[first:place])
+            first, longest = place, length
+    return [*groups, order[first:]] if len(order) else []

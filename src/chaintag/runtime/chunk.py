@@ -1,0 +1,144 @@
+"""Some inputs that are tagged together, from their posteriors to their records."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from chaintag.data import Entity, Tagged
+from chaintag.data.sentence import Reading
+from chaintag.decoding.forcing import Forced, forcing_scores
+from chaintag.decoding.notation import Notation
+from chaintag.decoding.options import Answer, Decoding
+from chaintag.decoding.posterior import Posterior
+from chaintag.errors import ChaintagError
+from chaintag.kernels.chain import Ints
+from chaintag.runtime.backend import Groups
+from chaintag.runtime.request import Request
+
+# Log probabilities and tags, the best first.
+Ranking = list[tuple[float, tuple[str, ...]]]
+
+
+class Chunk:
+    def __init__(self, requests: Sequence[Request], notation: Notation, decoding: Decoding) -> None:
+        self.requests, self.notation, self.decoding = requests, notation, decoding
+        self.sentences = [r.tokens[first:end] for r in requests for first, end in r.sentences]
+        self.names = np.array(notation.written.tags, dtype=object)
+
+    def records(self, groups: Groups) -> list[Tagged]:
+        """The work is on arrays over all the tokens, end to end; each record is a slice."""
+        bounds = np.cumsum([0, *map(len, self.sentences)])
+        size = bounds[-1]
+        answer = Answer(np.zeros(size, np.int64), np.zeros(size), np.ones(size))
+        written = np.zeros(size, np.int64)
+        rankings: dict[int, Ranking] = {}
+        forced = self._forced()
+        for rows, posterior in groups:
+            posterior = posterior.tempered(self.decoding.temperature)
+            if forced:
+                posterior = self._force(posterior, rows, forced)
+            mask = posterior.mask
+            places = (bounds[rows, None] + np.arange(mask.shape[1]))[mask]
+            own = self.decoding.answer(posterior, self.notation)
+            for whole, part in zip(answer, own, strict=True):
+                whole[places] = part[mask]
+            written[places] = self.notation.write(own.paths)[mask]
+            if self.decoding.nbest:
+                rankings |= zip(rows.tolist(), self._rank(posterior), strict=True)
+        tags, confidences = tuple(self.names[written].tolist()), tuple(answer.confidences.tolist())
+        edges = [0, *accumulate(len(request.tokens) for request in self.requests)]
+        entities, counts = self._entities(answer, edges)
+        records = []
+        for i, (request, nbest) in enumerate(
+            zip(self.requests, self._readings(rankings), strict=True)
+        ):
+            own_tokens = slice(edges[i], edges[i + 1])
+            found = entities[counts[i] : counts[i + 1]]
+            raw: tuple[Any, ...] = (None, None, None)
+            if request.offsets is not None:
+                raw = (request.text, tuple(request.offsets), tuple(request.sentences))
+            records.append(
+                Tagged(
+                    request.tokens, tags[own_tokens], confidences[own_tokens], found, *raw, nbest
+                )
+            )
+        return records
+
+    def _entities(self, answer: Answer, edges: list[int]) -> tuple[tuple[Entity, ...], list[int]]:
+        """All the entities, and how many come before each of the edges."""
+        starts, ends = self.notation.spans(answer.paths)
+        owners = np.searchsorted(edges, starts, side="right") - 1
+        firsts = np.array(edges)[owners]
+        columns = (
+            owners,
+            self.notation.kinds[answer.paths[starts]],
+            starts - firsts,
+            ends - firsts,
+            self.decoding.span_confidences(answer.factors, starts),
+        )
+        types, entities = self.notation.training.types, []
+        for owner, kind, start, end, confidence in zip(*(c.tolist() for c in columns), strict=True):
+            tokens, _, text, offsets, _ = self.requests[owner]
+            if text is None or offsets is None:
+                entity = Entity(types[kind], " ".join(tokens[start:end]), start, end, confidence)
+            else:
+                first, last = offsets[start][0], offsets[end - 1][1]
+                entity = Entity(types[kind], text[first:last], start, end, confidence, first, last)
+            entities.append(entity)
+        return tuple(entities), np.searchsorted(starts, edges).tolist()
+
+    def _forced(self) -> list[Forced] | None:
+        if not any(request.forced for request in self.requests):
+            return None
+        return [f for r in self.requests for f in r.forced or [Forced()] * len(r.sentences)]
+
+    def _force(self, posterior: Posterior, rows: Ints, forced: list[Forced]) -> Posterior:
+        own = [forced[row] for row in rows]
+        posterior = posterior.shifted(*forcing_scores(own, posterior.mask, self.notation))
+        stuck = posterior.top_k(1)[0][:, 0, 0] < 0
+        if stuck.any():
+            sentence = " ".join(self.sentences[rows[stuck.argmax()]])
+            raise ChaintagError(
+                f"no legal tag sequence keeps to what is forced in {sentence!r:.80}"
+            )
+        return posterior
+
+    def _rank(self, posterior: Posterior) -> list[Ranking]:
+        paths, scores = posterior.top_k(self.decoding.nbest)
+        legal = self.notation.repair(paths.reshape(-1, paths.shape[2]).clip(0))
+        names = self.names[self.notation.write(legal)].reshape(paths.shape).tolist()
+        return [
+            [
+                (score, tuple(tags[:length]))
+                for score, tags in zip(row, own, strict=True)
+                if score > -math.inf
+            ]
+            for row, own, length in zip(scores.tolist(), names, posterior.mask.sum(1), strict=True)
+        ]
+
+    def _readings(self, rankings: dict[int, Ranking]) -> list[tuple[Reading, ...] | None]:
+        if not self.decoding.nbest:
+            return [None] * len(self.requests)
+        own = (rankings.get(number, [(0.0, ())]) for number in range(len(self.sentences)))
+        best = [
+            _joined([next(own) for _ in r.sentences], self.decoding.nbest) for r in self.requests
+        ]
+        return [tuple(Reading(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
+
+
+def _joined(rankings: list[Ranking], count: int) -> Ranking:
+    """A text's best readings from its sentences', which are independent."""
+    if len(rankings) <= 1:
+        return rankings[0] if rankings else [(0.0, ())]
+    left, right = (
+        _joined(half, count)
+        for half in (rankings[: len(rankings) // 2], rankings[len(rankings) // 2 :])
+    )
+    # The pair of ranks (i, j) has (i + 1)(j + 1) - 1 pairs ahead of it.
+    pairs = [(a, b) for i, a in enumerate(left) for b in right[: count // (i + 1)]]
+    best = heapq.nlargest(count, pairs, key=lambda pair: pair[0][0] + pair[1][0])
+    return [(a[0] + b[0], a[1] + b[1]) for a, b in best]

@@ -1,0 +1,99 @@
+"""One input to a tagger, cut into sentences."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from chaintag.data import Entity, Sentence, Tokenizer
+from chaintag.decoding.forcing import Forced
+from chaintag.errors import ChaintagError
+
+Source = str | Sequence[str] | Sentence
+# Spans (start, end, type), or for tokens a tag or None for each.
+Forcing = Sequence[tuple[int, int, str] | Entity] | Sequence[str | None]
+Pairs = Sequence[tuple[int, int]]
+
+
+class Request(NamedTuple):
+    tokens: tuple[str, ...]
+    sentences: Pairs
+    text: str | None = None
+    offsets: Pairs | None = None
+    forced: Sequence[Forced] | None = None  # for each sentence
+
+
+def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
+    if isinstance(source, str):
+        return _from_text(source, forcing, tokenizer)
+    try:
+        tokens = tuple(source.tokens if isinstance(source, Sentence) else source)
+        "".join(tokens)
+    except TypeError:
+        raise ChaintagError(
+            f"an input must be a text or a list of tokens, each a string, not {source!r:.80}"
+        ) from None
+    if not forcing:
+        return Request(tokens, ((0, len(tokens)),))
+    tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
+    if tags and not len(tags) == len(forcing) == len(tokens):
+        raise ChaintagError(
+            f"{len(tokens)} tokens, but {len(tags)} forced tags. Use None for a free one."
+        )
+    forced = Forced(tags=tags) if tags else Forced(spans=_spans(forcing, len(tokens), raw=False))
+    return Request(tokens, ((0, len(tokens)),), forced=[forced])
+
+
+def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
+    offsets, sentences = tokenizer.split(text)
+    forced = None
+    if forcing:
+        offsets, sentences, forced = _around(
+            _spans(forcing, len(text), raw=True), offsets, sentences
+        )
+    return Request(tuple([text[a:b] for a, b in offsets]), sentences, text, offsets, forced)
+
+
+def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int, int, str]]:
+    unit = "characters" if raw else "tokens"
+    spans = []
+    for span in forcing:
+        if isinstance(span, Entity):
+            place = (span.start_char, span.end_char) if raw else (span.start, span.end)
+            span = (*place, span.type)
+        match span:
+            case (int(start), int(end), str(kind)) if 0 <= start < end <= size:
+                spans.append((start, end, kind))
+            case _:
+                raise ChaintagError(
+                    f"a forced span must be (start, end, type) within the {size} {unit}, not {span!r}"
+                )
+    spans.sort()
+    for first, second in pairwise(spans):
+        if second[0] < first[1]:
+            raise ChaintagError(f"the forced spans {first} and {second} overlap")
+    return spans
+
+
+def _around(
+    spans: list[tuple[int, int, str]], offsets: Pairs, sentences: Pairs
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]], list[Forced]]:
+    """A span of characters splits a token that it cuts, and joins sentences that it crosses."""
+    cuts = sorted({edge for span in spans for edge in span[:2]})
+    pieces = [
+        piece
+        for a, b in offsets
+        for piece in pairwise([a, *cuts[bisect_right(cuts, a) : bisect_left(cuts, b)], b])
+    ]
+    starts = [start for start, _ in pieces]
+    placed = [(bisect_left(starts, a), bisect_left(starts, b), kind) for a, b, kind in spans]
+    for span, (first, end, _) in zip(spans, placed, strict=True):
+        if first == end:
+            raise ChaintagError(f"the forced span {span} holds only white space")
+    inside = {token for first, end, _ in placed for token in range(first + 1, end)}
+    firsts = sorted({bisect_left(starts, offsets[first][0]) for first, _ in sentences} - inside)
+    own: list[list[tuple[int, int, str]]] = [[] for _ in firsts]
+    for first, end, kind in placed:
+        number = bisect_right(firsts, first) - 1
+        own[number].append((first - firsts[number], end - firsts[number], kind))
+    return pieces, list(pairwise([*firsts, len(pieces)])), [Forced(spans) for spans in own]

@@ -1,0 +1,5 @@
+"""Training: from labelled sentences to a bundle."""
+
+from chaintag.errors import require
+
+require("torch", extra="train")

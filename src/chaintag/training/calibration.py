@@ -1,0 +1,120 @@
+"""Fits confidences, and the f1 decoder's theta, to the dev set. The best path never changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chaintag.bundle import Calibration
+from chaintag.data import Sentence, TagSet
+from chaintag.decoding import decoders
+from chaintag.decoding.notation import Bools, Notation
+from chaintag.decoding.posterior import ChainPosterior, Posterior
+from chaintag.kernels.chain import Floats, Ints
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.batch import pad
+
+_TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
+_THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins
+_MOST_TOKENS = 100_000
+# A map is fitted only where a temperature leaves this error, and there is this much to fit it on.
+_TOLERATED_ERROR = 0.01
+_PER_KNOT = 100
+
+
+class _Group:
+    """Some dev sentences, their gold paths and the model's."""
+
+    def __init__(self, posterior: Posterior, gold: Ints, notation: Notation) -> None:
+        self.posterior, self.gold, self.notation = posterior, gold, notation
+        found = posterior.best() if isinstance(posterior, ChainPosterior) else posterior.beam(8)
+        self.paths = notation.repair(found.clip(0))
+        self.starts, ends = notation.spans(self.paths)
+        wrong = np.concatenate([[0], np.cumsum(self.paths != gold)])
+        self.right: Bools = wrong[ends] == wrong[self.starts]
+        if not notation.marks_spans:
+            self.right = (self.paths == gold)[posterior.mask]
+
+    def chances(self, temperature: float) -> Floats:
+        """Of the entities, or of the tokens where there are no spans."""
+        tokens, factors = self.posterior.tempered(temperature).confidences(
+            self.paths, self.notation
+        )
+        if self.notation.marks_spans:
+            return np.asarray(np.multiply.reduceat(factors.ravel(), self.starts))
+        return tokens[self.posterior.mask]
+
+
+def calibrate(
+    backend: Backend, tagset: TagSet, dev: Sequence[Sentence], threads: int
+) -> Calibration:
+    notation = Notation(tagset)
+    most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
+    dev = dev[:: 1 + sum(len(sentence.tokens) for sentence in dev) // most]
+    groups = []
+    for rows, posterior in backend.prepare([sentence.tokens for sentence in dev])(threads):
+        gold = [tag for row in rows for tag in _gold_path(dev[row], notation.training)]
+        groups.append(_Group(posterior, pad(np.array(gold), posterior.mask.sum(1)), notation))
+    right = np.concatenate([group.right for group in groups])
+
+    def chances(temperature: float) -> Floats:
+        return np.concatenate([group.chances(temperature) for group in groups]).astype(float)
+
+    def loss(temperature: float) -> float:
+        own = chances(temperature).clip(1e-6, 1 - 1e-6)
+        # The prior keeps a small dev set from choosing an extreme.
+        return float(2 * np.log(temperature) ** 2 - np.log(np.where(right, own, 1 - own)).sum())
+
+    exact = isinstance(groups[0].posterior, ChainPosterior)
+    result = Calibration(
+        temperature=round(float(min(_TEMPERATURES, key=loss)), 4) if exact else 1.0
+    )
+    if not notation.marks_spans:
+        return result
+    tempered = chances(result.temperature)
+    if len(right) >= 5 * _PER_KNOT and calibration_error(tempered, right) > _TOLERATED_ERROR:
+        knots, values = _monotone_map(tempered, right)
+        result = replace(result, knots=knots, values=values)
+    return replace(result, theta=_best_theta(groups, result.temperature)) if exact else result
+
+
+def calibration_error(chances: Floats, right: Bools) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of equal width."""
+    bins = np.minimum((chances * 10).astype(int), 9)
+    return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
+
+
+def _gold_path(sentence: Sentence, training: TagSet) -> list[int]:
+    """With -1 for a tag that the model does not have."""
+    tags = list(sentence.tags or ())
+    if training.marks_spans:
+        tags = training.encode(training.spans(tags), len(tags))
+    return [training.index.get(tag, -1) for tag in tags]
+
+
+def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Isotonic regression on bins of equal count, joined by straight lines."""
+    pools: list[Floats] = []  # count, sum of chances, sum of right
+    for rows in np.array_split(np.argsort(chances), min(len(right) // _PER_KNOT, 30)):
+        pool = np.array([len(rows), chances[rows].sum(), right[rows].sum()])
+        while pools and (pools[-1][1:] / pools[-1][0] >= pool[1:] / pool[0]).any():
+            pool += pools.pop()
+        pools.append(pool)
+    counts, sums, hits = np.array(pools).T
+    return (0.0, *(sums / counts).tolist(), 1.0), (0.0, *(hits / counts).tolist(), 1.0)
+
+
+def _best_theta(groups: list[_Group], temperature: float) -> float:
+    counts = np.zeros((len(_THETAS), 2))  # right, and predicted plus gold
+    for group in groups:
+        posterior, notation = group.posterior.tempered(temperature), group.notation
+        assert isinstance(posterior, ChainPosterior)
+        spans = decoders.likely_spans(posterior, notation, min(_THETAS))
+        gold = group.gold.clip(0).ravel()
+        starts, ends = notation.spans(gold)
+        truth = set(zip(starts, ends, notation.kinds[gold[starts]], strict=True))
+        right = np.array([span in truth for span in zip(*spans[:3], strict=True)], bool)
+        for row, theta in zip(counts, _THETAS, strict=True):
+            chosen = decoders.best_spans(spans, theta)
+            row += (right[chosen].sum(), len(chosen) + len(truth))
+    return _THETAS[int(np.argmax(counts[:, 0] / np.maximum(counts[:, 1], 1)))]

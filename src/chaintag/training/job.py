@@ -1,0 +1,188 @@
+"""A training as the user asks for it: its inputs, its folder, and what it reports."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from chaintag.bundle import Bundle, Settings, read_bundle, write_bundle
+from chaintag.bundle.folder import CHECKPOINT, is_ours
+from chaintag.data import Sentence, TagSet, read
+from chaintag.data.vectors import Vectors, read_vectors
+from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.kernels import default_threads
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.lexicon import feature_sizes
+from chaintag.training.calibration import calibrate
+from chaintag.training.checkpoint import check_folder, check_same_run
+from chaintag.training.examples import count_words, hold_out, tagset_of
+from chaintag.training.objective import Objective, UserCost
+from chaintag.training.recipe import Recipe
+from chaintag.training.run import Run, comparable
+
+Labelled = str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]]]
+
+
+def train_bundle(
+    train: Labelled,
+    *,
+    dev: Labelled | None,
+    out: Path | None,
+    recipe: Recipe,
+    vectors: str | PathLike[str] | None,
+    cost: UserCost | None,
+    seed: int,
+    threads: int | None,
+    resume: bool,
+    overwrite: bool,
+    quiet: bool,
+    reading: Mapping[str, Any],
+    backend: Callable[[Bundle], Backend],
+) -> Bundle:
+    """Everything that can be refused is refused before the slow steps."""
+    _check_options(out, seed, threads, resume=resume, overwrite=overwrite)
+    say = _silence if quiet else _tell
+    sentences = _labelled(train, "the training set", reading)
+    tagset = tagset_of(sentences, sentences[0].file or "the training set")
+    if dev is None:
+        sentences, held = hold_out(sentences, seed)
+        say(f"no dev set: {len(held):,} training sentences are held out for one")
+        if not held:
+            message = "no sentence can be spared for a dev set, so dev scores are training scores"
+            warnings.warn(message, ChaintagWarning, stacklevel=3)
+    else:
+        held = _labelled(dev, "the dev set", reading)
+        _check_dev(held, tagset)
+    tokens = sum(len(sentence.tokens) for sentence in sentences)
+    settings = recipe.settings(tokens=tokens, vectors=vectors is not None, spans=tagset.marks_spans)
+    objective = Objective(settings, tagset, cost)
+    _check_inputs(settings, has_vectors=vectors is not None)
+    say(
+        f"training on {len(sentences):,} sentences, {tokens:,} tokens, {len(tagset.tags)} tags "
+        f"({tagset.scheme}); {len(held):,} dev sentences; recipe {recipe.name}"
+    )
+    table = None if vectors is None else read_vectors(vectors)
+    if table is not None:
+        say(f"vectors: {len(table.words):,} words of width {table.table.shape[1]}")
+        say(
+            _coverage(table, sentences, "training")
+            + (f"; {_coverage(table, held, 'dev')}" if held else "")
+        )
+    run = Run(
+        train=sentences,
+        dev=held or sentences,
+        vectors=table,
+        tagset=tagset,
+        recipe=recipe.name,
+        settings=settings,
+        objective=objective,
+        seed=seed,
+        quiet=quiet,
+    )
+    if out and resume and is_ours(out) and not (out / CHECKPOINT).exists():
+        bundle = read_bundle(out)
+        stored = comparable(bundle.settings) | bundle.training.identity
+        check_same_run(out, stored, comparable(settings) | run.identity())
+        say(f"{out} has already finished training")
+        return bundle
+    threads = threads or default_threads()
+    with _isolated(threads):
+        bundle = run.fit(out, resume=resume)
+        bundle = replace(bundle, calibration=calibrate(backend(bundle), tagset, run.dev, threads))
+    if out:
+        write_bundle(bundle, out)
+        (out / CHECKPOINT).unlink()
+        say(f"saved the model in {out}")
+    return bundle
+
+
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _silence(message: str) -> None:
+    pass
+
+
+@contextmanager
+def _isolated(threads: int) -> Iterator[None]:
+    """Leaves the caller's random state, gradient mode and thread count as they were."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _check_options(
+    out: Path | None, seed: int, threads: int | None, *, resume: bool, overwrite: bool
+) -> None:
+    if not 0 <= seed < 2**63:
+        raise ChaintagError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
+    if threads is not None and not 1 <= threads <= 1024:
+        raise ChaintagError(f"threads must be from 1 to 1024, not {threads}")
+    if resume and (overwrite or out is None):
+        raise ChaintagError(
+            "resume needs the `out` of the first run, and does not go with overwrite"
+        )
+    if out:
+        check_folder(out, resume=resume, overwrite=overwrite)
+
+
+def _labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[Sentence]:
+    items = read(source, **reading) if isinstance(source, str | PathLike) else source
+    sentences = []
+    for number, item in enumerate(items):
+        match item:
+            case Sentence(tags=tags) if tags is not None:
+                sentences.append(item)
+            case ([*tokens], [*tags]) if len(tokens) == len(tags) and _are_strings(tokens + tags):
+                sentences.append(Sentence(tuple(tokens), tuple(tags)))
+            case _:
+                raise ChaintagError(
+                    f"item {number} of {name} must be a Sentence with tags, or a pair of lists of "
+                    f"strings (tokens, tags) of one length, not {item!r:.80}"
+                )
+    if not any(sentence.tokens for sentence in sentences):
+        raise ChaintagError(f"{name} has no tokens")
+    return [sentence for sentence in sentences if sentence.tokens]
+
+
+def _are_strings(values: list[Any]) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def _check_dev(dev: list[Sentence], tagset: TagSet) -> None:
+    theirs, name = TagSet.detect([s.tags or () for s in dev]), dev[0].file or "the dev set"
+    if tagset.is_foreign_to(theirs) or not theirs.labels:
+        raise ChaintagError(
+            f"{name}: its tags ({', '.join(theirs.tags[:5])}) have nothing in common with the "
+            f"training set's ({', '.join(tagset.tags[:5])}), so they cannot choose an epoch"
+        )
+    if unseen := sorted(theirs.labels - tagset.labels):
+        message = (
+            f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it"
+        )
+        warnings.warn(message, ChaintagWarning, stacklevel=4)
+
+
+def _check_inputs(settings: Settings, *, has_vectors: bool) -> None:
+    if not (has_vectors or feature_sizes(settings, 0) or settings.characters == "cnn"):
+        raise ChaintagError(
+            "these settings leave the model no input. Raise word_size, or give vectors."
+        )
+
+
+def _coverage(vectors: Vectors, sentences: Sequence[Sentence], name: str) -> str:
+    counts = count_words(sentences)
+    found = vectors.rows(counts) >= 0
+    share = sum(n for n, has in zip(counts.values(), found, strict=True) if has) / counts.total()
+    return f"coverage of {name}: {share:.1%} of tokens, {found.mean():.1%} of words"

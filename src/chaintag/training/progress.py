@@ -1,0 +1,47 @@
+"""Tells standard error how training goes: a line an epoch, and on a terminal a bar."""
+
+import sys
+from types import TracebackType
+from typing import Self
+
+from tqdm import tqdm
+
+from chaintag.bundle import Epoch
+
+_BAR = "training {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+
+
+class Progress:
+    def __init__(self, *, epochs: int, finished: int, metric: str, quiet: bool) -> None:
+        self.epochs, self.metric, self.quiet = epochs, metric, quiet
+        self.bar = tqdm(
+            total=1000,
+            initial=1000 * finished // epochs,
+            bar_format=_BAR,
+            smoothing=0,
+            leave=False,
+            disable=quiet or None,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.bar.close()
+
+    def advance(self, share: float) -> None:
+        self.bar.update(int(1000 * share) - self.bar.n)
+
+    def say(self, message: str) -> None:
+        if not self.quiet:
+            tqdm.write(message, file=sys.stderr)
+
+    def report(self, number: int, epoch: Epoch, *, best: bool) -> None:
+        left = tqdm.format_interval((self.epochs - number) * epoch.seconds)
+        self.say(
+            f"epoch {number:{len(str(self.epochs))}}/{self.epochs}  loss {epoch.loss:.4f}  "
+            f"dev {self.metric} {100 * epoch.dev:5.2f}{'*' if best else ' '} "
+            f"{epoch.seconds:.1f} s, {left} left"
+        )
