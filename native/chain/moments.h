@@ -40,7 +40,7 @@ class Moments {
     if (sum) recent = Matrix<R>(tags_, tags_, 0);
     for (Index s = length_ - 1;; --s) {
       const Index t = chain_.steps.at(b_, s);
-      if (s % 16 == 15) renormalise(marginals_[0], tags_);
+      if (s % 16 == 15) undo_drift();
       const R* result = cost_ ? covariances_[0] : marginals_[0];
       for (Index j = 0; j < tags_; ++j) out.emissions(b_, t)[j] = weight * result[j];
       // Summing in two stages keeps the digits of a long sequence.
@@ -70,6 +70,13 @@ class Moments {
   }
 
  private:
+  // Marginals sum to 1, and covariances with them to 0.
+  void undo_drift() {
+    renormalise(marginals_[0], tags_);
+    const R excess = std::accumulate(covariances_[0], covariances_[0] + tags_, R(0));
+    for (Index j = 0; j < tags_; ++j) covariances_[0][j] -= excess * marginals_[0][j];
+  }
+
   // prefix[s-1][i] + v[s][i][j...]. The cost of an impossible choice is never looked at.
   CHAINTAG_INLINE Vec<R> cost_through(Index s, Index i, Index j) const {
     Vec<R> cost = splat(prefix_[s - 1][i]);

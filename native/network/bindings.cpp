@@ -5,6 +5,7 @@
 
 #include "arrays.h"
 #include "network/inference.h"
+#include "network/layers.h"
 #include "network/training.h"
 #include "pool.h"
 
@@ -123,6 +124,35 @@ class BoundNetwork {
   std::unique_ptr<Network> network_;
 };
 
+// Contiguous, or the transpose of a contiguous matrix.
+using AnyMatrix = nb::ndarray<const float, nb::ndim<2>, nb::any_contig, nb::device::cpu>;
+
+Factor read_factor(const AnyMatrix& matrix) {
+  const Index rows = matrix.shape(0), columns = matrix.shape(1);
+  const bool transposed = columns > 1 && matrix.stride(1) != 1;
+  return {matrix.data(), transposed ? columns : rows, transposed ? rows : columns, transposed};
+}
+
+Out<float> product(AnyMatrix left, AnyMatrix right, bool narrow, int threads) {
+  if (left.shape(1) != right.shape(0)) throw std::invalid_argument("the factors' shapes do not match");
+  Out<float> out = empty<float>({Index(left.shape(0)), Index(right.shape(1))});
+  Unlocked unlocked;
+  (narrow ? multiply_factors<Narrowest> : multiply_factors<Float32>)(read_factor(left), read_factor(right), out.data(), threads);
+  return out;
+}
+
+Out<int64_t> argmax_rows(In<float> values, In<int64_t> bounds) {
+  const Index runs = Index(bounds.size()) - 1, columns = size_of(values, 1);
+  expect_shape(values, {size_of(values, 0), columns}, "values");
+  expect_range(bounds, 0, size_of(values, 0), "a bound");
+  const int64_t* end = bounds.data() + bounds.size();
+  if (runs < 0 || std::adjacent_find(bounds.data(), end, std::greater_equal<>()) != end)
+    throw std::invalid_argument("the bounds must rise");
+  Out<int64_t> out = empty<int64_t>({runs, columns});
+  argmax_by_run(values.data(), columns, bounds.data(), runs, out.data());
+  return out;
+}
+
 }  // namespace
 
 void bind_network(nb::module_& module) {
@@ -133,6 +163,8 @@ void bind_network(nb::module_& module) {
   nb::class_<BoundNetwork>(module, "Network")
       .def(nb::init<CellArrays, In<float>, In<float>, bool>())
       .def("run", &BoundNetwork::run);
+  module.def("product", &product);
+  module.def("argmax_rows", &argmax_rows);
 }
 
 }  // namespace chaintag

@@ -85,7 +85,7 @@ def read_bundle(path: str | PathLike[str]) -> Bundle:
             vectors=vectors,
             weights=safetensors.numpy.load_file(_verified(folder, _WEIGHTS, manifest)),
             calibration=Calibration(
-                **{k: tuple(v) if isinstance(v, list) else v for k, v in calibration.items()}
+                **calibration | {k: tuple(calibration[k]) for k in ("knots", "values")}
             ),
             training=_training(manifest),
         )

@@ -5,7 +5,7 @@ import math
 import types
 import typing
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
 from chaintag.errors import ChaintagError
@@ -48,12 +48,12 @@ class Settings:
 
     # Noise
     dropout: Share = 0.3
-    output_dropout: Share = 0.3
-    character_dropout: Share = 0.0
-    word_dropout: Share = 0.7
-    rare_dropout: Weight = 0.0
-    affix_dropout: Share = 0.3
-    vector_dropout: Share = 0.0
+    output_dropout: Share = 0.4
+    character_dropout: Share = 0.15
+    word_dropout: Share = 0.5
+    rare_dropout: Weight = 3.0
+    affix_dropout: Share = 0.4
+    vector_dropout: Share = 0.1
 
     # The objective
     objective: Literal["likelihood", "max-margin", "softmax-margin", "risk", "raml"] = "likelihood"
@@ -74,13 +74,18 @@ class Settings:
     batch_tokens: Count = 0
     batch_sentences: Count = 0
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: Positive = 0.006
+    learning_rate: Positive = 0.008
     schedule: Literal["linear", "inverse"] = "linear"
-    weight_decay: Weight = 0.01
+    weight_decay: Weight = 0.1
     clip: Weight = 5.0
-    average: Share = 0.03
+    average: Share = 0.05
     precision: Literal["auto", "float32"] = "auto"
     device: str = "auto"
+
+    @property
+    def narrow(self) -> bool:
+        """Whether matrix products may take bfloat16 factors."""
+        return self.precision == "auto"
 
     @classmethod
     def from_json(cls, values: Mapping[str, object]) -> "Settings":
@@ -96,12 +101,6 @@ class Settings:
 
     def as_json(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
-
-    def changes(self) -> dict[str, Any]:
-        """The settings that differ from the defaults."""
-        default = Settings()
-        names = [f.name for f in fields(self) if getattr(self, f.name) != getattr(default, f.name)]
-        return {name: self.as_json()[name] for name in names}
 
 
 def _checked(key: str, value: Any, hint: Any) -> Any:

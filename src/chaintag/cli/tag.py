@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from chaintag.cli.model_options import (
 from chaintag.cli.options import FORMATS
 
 if TYPE_CHECKING:
-    from chaintag.data import Input
+    from chaintag.data import Input, Tagged
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--to",
         choices=("conll", "conllu", "jsonl", "color"),
         metavar="F",
-        help="%(choices)s (default: the input's own kind; for text, color on a terminal, else jsonl)",
+        help="%(choices)s (default: as the input; for text, color on a terminal, else jsonl)",
     )
     add("--nbest", type=positive, default=0, metavar="N", help="add the N best readings (jsonl)")
     add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
@@ -58,17 +58,20 @@ def run(args: argparse.Namespace) -> None:
     options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
     typed = not args.text and not args.files and sys.stdin.isatty()
     inputs, kept = tee(_inputs(args, typed=typed))
+    records: Iterator[Tagged]
     if typed:  # each line is answered before the next is read
         records = (tagger.tag([given.content], **options)[0] for given in inputs)
     else:
         records = tagger.stream((given.content for given in inputs), **options)
     with open_output(args.output) as out:
-        # The records come first: reading on in `kept` would wait for a line that is yet to be typed.
-        pairs = ((given, record) for record, given in zip(records, kept, strict=True))
+        # The records come first: reading on in `kept` could wait for a line yet to be typed.
+        pairs: Iterable[tuple[Input, Tagged]] = (
+            (given, record) for record, given in zip(records, kept, strict=True)
+        )
         if sys.stderr.isatty() and not out.isatty() and not args.text and not typed:
             from tqdm import tqdm
 
-            pairs = iter(tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False))
+            pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
         write_tagged(pairs, out, to="jsonl" if args.nbest else args.to)
 
 

@@ -192,8 +192,7 @@ class Chain:
         return self._with_emissions(self._potentials.widened().emissions)
 
     def _is_differentiated(self) -> bool:
-        wanted = torch.is_grad_enabled() and not torch.compiler.is_exporting()
-        return wanted and any(field.requires_grad for field in self._potentials[:4])
+        return torch.is_grad_enabled() and any(x.requires_grad for x in self._potentials[:4])
 
     def _with_gradient(self, paths: Tensor, scores: Tensor) -> Tensor:
         """The same scores, as a function of the potentials."""

@@ -29,7 +29,7 @@ class Costs:
             known = ", ".join(sorted({kind for kind in kinds if kind is not None}))
             raise ValueError(f"there is a cost for {unknown[0]!r}, but the types are: {known}")
         weights = torch.tensor([0.0 if k is None else self._types.get(k, 1.0) for k in kinds])
-        # A wrong tag misses the gold one and raises a false alarm. If neither is O, each counts half.
+        # A wrong tag is a miss and a false alarm. If neither tag is O, each counts half.
         outside = torch.tensor([kind is None for kind in kinds])
         shares = torch.where(outside[:, None] | outside, 1.0, 0.5)
         self._matrix = (shares * (miss * weights[:, None] + false_alarm * weights)).fill_diagonal_(

@@ -1,7 +1,7 @@
 """A batch of chains as one matrix for each position, for the PyTorch backend.
 
-A masked position's matrix is the identity, and the first unmasked one's has the same scores in every
-row. Start and end scores ride on the emissions. So one recurrence serves any mask.
+A masked position's matrix is the identity, and the first unmasked one's has the same scores in
+every row. Start and end scores ride on the emissions. So one recurrence serves any mask.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,8 +30,6 @@ class Lattice:
     """Time comes first, and there is one masked position more than the chain has, at the front."""
 
     def __init__(self, chain: Potentials) -> None:
-        if torch.compiler.is_exporting():
-            chain = Potentials(*(field.detach() for field in chain[:4]), chain.mask)
         batch, time, tags = chain.emissions.shape
         live = chain.live()
         joined = live & ~chain.edges()[0]

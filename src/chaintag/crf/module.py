@@ -108,7 +108,7 @@ class CRF(nn.Module):
         return tensor if self.batch_first else tensor.t().contiguous()
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        super()._apply(fn, recurse)
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         if not self.transitions.is_meta:
             self._penalties = [x.to(self.transitions.device) for x in self._penalties]
         return self

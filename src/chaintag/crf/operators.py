@@ -1,7 +1,7 @@
 """The native kernels as operators, with their derivatives.
 
-Each takes the five fields of `Potentials` first. The derivative of `forward` is `backward`; those of
-`backward` and `expectation` are `covariances`; and that of `covariances` raises.
+Each takes the five fields of `Potentials` first. The derivative of `forward` is `backward`; those
+of `backward` and `expectation` are `covariances`; and that of `covariances` raises.
 """
 
 from typing import Any

@@ -67,7 +67,7 @@ def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
 
 
 def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
-    """[time + 1, batch, n], last position first, as [batch, n, time] with -1 where there is none."""
+    """[time + 1, batch, n], last position first, as [batch, n, time] with -1 for no tag."""
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
     return torch.where(chain.live()[:, None] & (scores != FORBIDDEN)[..., None], paths, -1)
 

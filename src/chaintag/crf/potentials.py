@@ -27,6 +27,10 @@ class Potentials(NamedTuple):
         narrow = self.emissions.device.type == "mps" or torch.compiler.is_exporting()
         return self if narrow else self.to(torch.float64)
 
+    def detached(self) -> "Potentials":
+        emissions, transitions, start, end = (scores.detach() for scores in self[:4])
+        return Potentials(emissions, transitions, start, end, self.mask)
+
     def live(self) -> Tensor:
         """The mask, whether or not one was given."""
         if self.mask is None:
@@ -149,6 +153,9 @@ def checked(
         expect_shape("mask", mask, (batch, time), "[batch, time]")
         mask = mask if mask.dtype == torch.bool else mask != 0
     potentials = Potentials(emissions, transitions, start, end, mask)
+    if torch.compiler.is_exporting():
+        # The exporter's loop has no usable derivative. No gradient is better than half of one.
+        potentials = potentials.detached()
     dtypes = (emissions.dtype, transitions.dtype, start.dtype, end.dtype)
     if dtypes == (torch.float32,) * 4:
         return potentials

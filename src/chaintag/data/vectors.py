@@ -78,9 +78,9 @@ def read_vectors(path: str | PathLike[str]) -> Vectors:
 def _open(path: Path, stack: ExitStack) -> IO[bytes]:
     archive_path = next((p for p in (path, *path.parents) if p.suffix.lower() == ".zip"), None)
     if archive_path is None or archive_path.is_dir():
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        binary: IO[bytes] = opener(path, "rb")
-        return binary
+        return (
+            io.BufferedReader(gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+        )
     archive = stack.enter_context(zipfile.ZipFile(archive_path))
     names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX")]
     wanted = path.relative_to(archive_path).as_posix()

@@ -1,8 +1,8 @@
 """The recurrent network's kernels.
 
-`cells` are the input weights, hidden weights and bias of the rightward network and then the leftward
-one, shaped as PyTorch's LSTM or RNN has them. With `narrow`, products take bfloat16 factors on a
-processor that has them.
+`cells` are the input weights, hidden weights and bias of the rightward network and then the
+leftward one, shaped as PyTorch's LSTM or RNN has them. With `narrow`, products take bfloat16
+factors on a processor that has them.
 """
 
 from collections.abc import Sequence
@@ -60,3 +60,15 @@ def network(
     """
     kernel: Network = machine.native.Network(cells, responses, head, narrow)
     return kernel
+
+
+def product(left: Singles, right: Singles, *, narrow: bool, threads: int) -> Singles:
+    """left @ right."""
+    result: Singles = machine.native.product(left, right, narrow, threads)
+    return result
+
+
+def argmax_rows(values: Singles, bounds: Ints) -> Ints:
+    """[runs, columns]: the row of each column's maximum from bounds[i] up to bounds[i + 1]."""
+    rows: Ints = machine.native.argmax_rows(values, bounds)
+    return rows

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 class Dropout(nn.Module):
     """The rate is rounded to a multiple of 1/256.
 
-    PyTorch's own draws a random number for each value, which on a CPU takes half as long as the LSTM.
+    PyTorch's own draws a number for each value, which on a CPU takes half as long as the LSTM.
     """
 
     def __init__(self, rate: float) -> None:

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from chaintag.bundle import Settings
+from chaintag.kernels.network import argmax_rows
 from chaintag.nn.dropout import Dropout
+from chaintag.nn.linear import Linear
 from chaintag.runtime.batch import Batch
 from chaintag.runtime.lexicon import CHARACTERS, UNKNOWN, Lexicon, Words, feature_sizes
 
@@ -17,17 +19,23 @@ class CharacterCNN(nn.Module):
     The words lie end to end, so a very long one costs only its own length.
     """
 
-    def __init__(self, *, characters: int, size: int, filters: int, dropout: float) -> None:
+    def __init__(self, settings: Settings, characters: int) -> None:
         super().__init__()
+        size = settings.character_size
         self.table = nn.Embedding(characters, size)
-        self.filters = nn.Linear(3 * size, filters)
-        self.dropout = Dropout(dropout)
+        self.filters = Linear(3 * size, settings.character_filters, narrow=settings.narrow)
+        self.dropout = Dropout(settings.character_dropout)
 
     def forward(self, words: Words) -> Tensor:
         """Returns [words, filters]."""
         device = self.table.weight.device
         windows = torch.from_numpy(words.windows()).to(device)
-        responses = self.filters(self.dropout(look_up(self.table.weight, windows).flatten(1)))
+        responses: Tensor = self.filters(
+            self.dropout(look_up(self.table.weight, windows).flatten(1))
+        )
+        if responses.is_cpu:
+            peaks = argmax_rows(responses.detach().numpy(), words.bounds)
+            return responses.gather(0, torch.from_numpy(peaks)).tanh()
         places = torch.arange(len(windows), device=device)
         starts = torch.from_numpy(words.bounds[:-1]).to(device)
         return nn.functional.embedding_bag(places, responses, starts, mode="max").tanh()
@@ -35,7 +43,7 @@ class CharacterCNN(nn.Module):
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
     """As an embedding does, but with a backward pass that is twice as fast on a CPU."""
-    return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return table.index_select(0, rows.flatten()).view(*rows.shape, -1)
 
 
 class Embedder(nn.Module):
@@ -60,12 +68,7 @@ class Embedder(nn.Module):
         self.characters = None
         self.width = sum(sizes.values()) + (0 if self.tuned else lexicon.vector_width)
         if settings.characters == "cnn":
-            self.characters = CharacterCNN(
-                characters=lexicon.rows(CHARACTERS),
-                size=settings.character_size,
-                filters=settings.character_filters,
-                dropout=settings.character_dropout,
-            )
+            self.characters = CharacterCNN(settings, lexicon.rows(CHARACTERS))
             self.width += settings.character_filters
         self.register_buffer("vector_scale", torch.ones(()))
         self.register_buffer("word_counts", torch.zeros(0), persistent=False)

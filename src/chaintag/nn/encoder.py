@@ -1,5 +1,6 @@
 """A bidirectional recurrent encoder."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -31,10 +32,13 @@ class _NativePass(torch.autograd.Function):
         return inputs, None, None, *cells
 
 
+_encode: Callable[..., Tensor] = _NativePass.apply
+
+
 class Encoder(nn.Module):
     """PyTorch's LSTM or RNN, which on a CPU runs on the native core.
 
-    PyTorch's own CPU kernels are planned anew for each shape of batch, and take no packed sequences.
+    PyTorch's fast CPU kernels are planned anew for each shape, and take no packed sequences.
     """
 
     def __init__(self, settings: Settings, input_size: int) -> None:
@@ -42,16 +46,15 @@ class Encoder(nn.Module):
         network = nn.LSTM if settings.encoder == "lstm" else nn.RNN
         self.network = network(input_size, settings.hidden_size, bidirectional=True)
         self.width = 2 * settings.hidden_size
-        self.narrow = settings.precision == "auto"
+        self.narrow = settings.narrow
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """inputs: [batch, time, size]. lengths: [batch], on the CPU. Returns [batch, time, width]."""
+        """inputs: [batch, time, size]. lengths: [batch], on the CPU. To [batch, time, width]."""
         if not inputs.is_cpu:
             return self.forward_in_pytorch(inputs, lengths)
         weights: Any = self.network.all_weights
         cells = [x for ih, hh, bias, other in weights for x in (ih, hh, bias + other)]
-        states: Tensor = _NativePass.apply(inputs, lengths, self.narrow, *cells)
-        return states
+        return _encode(inputs, lengths, self.narrow, *cells)
 
     def forward_in_pytorch(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from chaintag.crf import Chain
 from chaintag.data import TagSet
+from chaintag.nn.linear import Linear
 
 
 class Constraints(nn.Module):
@@ -30,9 +31,9 @@ class Constraints(nn.Module):
 class IndependentHead(nn.Module):
     """A softmax for each token: a chain with no transitions. Only decoding is constrained."""
 
-    def __init__(self, tagset: TagSet, width: int, *, constrain: bool) -> None:
+    def __init__(self, tagset: TagSet, width: int, *, narrow: bool, constrain: bool) -> None:
         super().__init__()
-        self.emissions = nn.Linear(width, len(tagset.tags))
+        self.emissions = Linear(width, len(tagset.tags), narrow=narrow)
         self.constraints = Constraints(tagset)
         self.constrain = constrain
 
@@ -47,10 +48,10 @@ class IndependentHead(nn.Module):
 class CRFHead(nn.Module):
     """Tag j after i scores U[j]·h + b[i, j]."""
 
-    def __init__(self, tagset: TagSet, width: int) -> None:
+    def __init__(self, tagset: TagSet, width: int, *, narrow: bool) -> None:
         super().__init__()
         tags = len(tagset.tags)
-        self.emissions = nn.Linear(width, tags)
+        self.emissions = Linear(width, tags, narrow=narrow)
         self.transitions = nn.Parameter(torch.zeros(tags, tags))
         self.start = nn.Parameter(torch.zeros(tags))
         self.end = nn.Parameter(torch.zeros(tags))
@@ -73,9 +74,9 @@ class CRFHead(nn.Module):
 class PairCRFHead(CRFHead):
     """Tag j after i scores W[i, j]·h + U[j]·h + b[i, j], with the h of j's position."""
 
-    def __init__(self, tagset: TagSet, width: int) -> None:
-        super().__init__(tagset, width)
-        self.pairs = nn.Linear(width, len(tagset.tags) ** 2, bias=False)
+    def __init__(self, tagset: TagSet, width: int, *, narrow: bool) -> None:
+        super().__init__(tagset, width, narrow=narrow)
+        self.pairs = Linear(width, len(tagset.tags) ** 2, narrow=narrow, bias=False)
 
     def _transitions(self, states: Tensor) -> Tensor:
         pairs: Tensor = self.pairs(states[:, 1:]).unflatten(-1, self.transitions.shape)

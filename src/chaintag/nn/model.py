@@ -18,11 +18,13 @@ from chaintag.runtime.lexicon import Lexicon
 def build_head(settings: Settings, tagset: TagSet, width: int) -> nn.Module:
     match settings.head:
         case "crf":
-            return CRFHead(tagset, width)
+            return CRFHead(tagset, width, narrow=settings.narrow)
         case "pair-crf":
-            return PairCRFHead(tagset, width)
+            return PairCRFHead(tagset, width, narrow=settings.narrow)
         case "independent":
-            return IndependentHead(tagset, width, constrain=settings.constrain)
+            return IndependentHead(
+                tagset, width, narrow=settings.narrow, constrain=settings.constrain
+            )
         case "history":
             return HistoryHead(tagset, width, settings.history_size)
 

@@ -49,9 +49,8 @@ class NativeBackend:
             if name in weights
         ]
         self.scores_per_token = sum(map(len, head))
-        narrow = settings.precision == "auto"
         self._network = network(
-            _cells(bundle), _responses(bundle), np.concatenate(head), narrow=narrow
+            _cells(bundle), _responses(bundle), np.concatenate(head), narrow=settings.narrow
         )
         self._bias = weights["head.emissions.bias"]
         notation = Notation(bundle.tagset)

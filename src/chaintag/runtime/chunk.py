@@ -58,7 +58,7 @@ class Chunk:
         ):
             own_tokens = slice(edges[i], edges[i + 1])
             found = entities[counts[i] : counts[i + 1]]
-            raw: tuple[Any, ...] = (None, None, None)
+            raw: tuple[Any, Any, Any] = (None, None, None)
             if request.offsets is not None:
                 raw = (request.text, tuple(request.offsets), tuple(request.sentences))
             records.append(

@@ -66,7 +66,7 @@ def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int
                 spans.append((start, end, kind))
             case _:
                 raise ChaintagError(
-                    f"a forced span must be (start, end, type) within the {size} {unit}, not {span!r}"
+                    f"force (start, end, type) within the {size} {unit}, not {span!r}"
                 )
     spans.sort()
     for first, second in pairwise(spans):

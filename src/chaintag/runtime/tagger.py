@@ -1,7 +1,7 @@
 """A loaded model: text or tokens in, tagged records out."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -99,6 +99,8 @@ class Tagger:
         """As `tag`, lazily and in order. It reads a bounded way ahead."""
         if isinstance(inputs, str):
             raise ChaintagError("stream takes many inputs. For one text, use tag.")
+        if isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):
+            raise ChaintagError(f"expected a text, or a list of inputs, not {inputs!r:.80}")
         decoding = self._decoding(**options)
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
         requests = (make_request(*pair, self._bundle.tokenizer) for pair in pairs)
@@ -164,7 +166,7 @@ class Tagger:
             yield chunk
 
     def _run(self, chunks: Iterator[Chunk]) -> Iterator[list[Tagged]]:
-        """With threads to spare, the network runs on one chunk while Python sees to its neighbours."""
+        """With threads to spare, the network runs on one chunk while Python sees to others."""
         threads = self._threads or default_threads()
         first = list(islice(chunks, 1 if threads == 1 else 2))
         if len(first) < 2:

@@ -51,7 +51,7 @@ def tagset_of(sentences: Sequence[Sentence], name: str) -> TagSet:
     advice = "If the tags are in another column, pass --column."
     if count < 2:
         raise ChaintagError(
-            f"{name}: every token is tagged {tagset.tags[0]!r}, so there is nothing to learn. {advice}"
+            f"{name}: every token is tagged {tagset.tags[0]!r}: nothing to learn. {advice}"
         )
     if count > MAX_TAGS:
         raise ChaintagError(f"{name}: {count:,} tags is over the limit of {MAX_TAGS:,}. {advice}")

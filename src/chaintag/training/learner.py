@@ -15,9 +15,9 @@ class Learner:
     def __init__(self, model: Model, settings: Settings, steps_per_epoch: int) -> None:
         self.model = model
         self.settings = settings
-        self.parameters = list(model.parameters())
+        self.parameters: list[Tensor] = list(model.parameters())
         self.averaged = copy.deepcopy(model) if settings.average else model
-        self.averages = list(self.averaged.parameters())
+        self.averages: list[Tensor] = list(self.averaged.parameters())
         self.total_steps = steps_per_epoch * settings.epochs
         self.optimizer: torch.optim.Optimizer
         if settings.optimizer == "adamw":
@@ -40,7 +40,7 @@ class Learner:
         self.optimizer.zero_grad()
         loss.backward()
         if self.settings.clip:
-            torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip, foreach=None)
+            self._clip([p.grad for p in self.parameters if p.grad is not None])
         self.optimizer.param_groups[0]["lr"] = self.rate(progress)
         self.optimizer.step()
         if self.settings.average:
@@ -48,6 +48,13 @@ class Learner:
             span = self.total_steps * min(self.settings.average, progress / 4)
             with torch.no_grad():
                 torch._foreach_lerp_(self.averages, self.parameters, 1 / max(span, 1))
+
+    def _clip(self, gradients: list[Tensor]) -> None:
+        """As `clip_grad_norm_`, which on a CPU takes three times as long."""
+        norm = torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum().sqrt()
+        # Elsewhere, to look at the norm would be to wait for the device.
+        if not norm.is_cpu or norm > self.settings.clip:
+            torch._foreach_mul_(gradients, (self.settings.clip / norm).clamp(max=1))
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"model/{name}": x for name, x in self.model.state_dict().items()}

@@ -1,4 +1,4 @@
-"""Recipes: settings in a TOML file, the user's changes to them, and what follows from the corpus."""
+"""Recipes: settings in a TOML file, the user's changes, and what follows from the corpus."""
 
 import tomllib
 from collections.abc import Mapping
@@ -42,11 +42,12 @@ class Recipe:
 
 def _sized(settings: Settings, tokens: int) -> Settings:
     """A small corpus gets smaller batches and more epochs, so that it still gets enough steps."""
-    epochs = settings.epochs or round(min(max(40 * (200_000 / tokens) ** 0.15, 10), 80))
+    epochs = settings.epochs or round(min(max(32 * (200_000 / tokens) ** 0.15, 10), 80))
     batch_tokens = settings.batch_tokens or round(
         min(max(600 * (tokens / 200_000) ** 0.4, 50), 600)
     )
-    patience = settings.patience or max(epochs // 2, 5)
+    # Much of the gain comes late, as the learning rate falls, so patience is long.
+    patience = settings.patience or max(2 * epochs // 3, 5)
     return replace(settings, epochs=epochs, batch_tokens=batch_tokens, patience=patience)
 
 

@@ -98,7 +98,7 @@ class Run:
     def _new_model(self, lexicon: Lexicon, examples: Examples) -> Model:
         torch.manual_seed(self.seed)
         model = Model(self.settings, lexicon, self.tagset.for_training())
-        counts = np.zeros(0)
+        counts = np.bincount([0])
         if "word" in lexicon.vocabularies:
             rows = examples.corpus.words.features[examples.corpus.tokens.values, 0]
             counts = np.bincount(rows, minlength=lexicon.rows("word"))
