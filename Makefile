@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+TORCH := torch==2.13.0
+SOURCES := pyproject.toml CMakeLists.txt $(shell find native -type f)
+
+.PHONY: demo test lint sanitize
+
+demo: .venv/train.done
+	$(BIN)/chaintag train examples/train.conll --dev examples/dev.conll --out runs/demo --overwrite
+	$(BIN)/chaintag evaluate runs/demo examples/dev.conll
+	$(BIN)/chaintag tag runs/demo --text "Bayer opened an office in Lisbon."
+
+test: lint sanitize
+	$(BIN)/pytest -q
+
+lint: .venv/test.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The tests of the native core, on a second build under AddressSanitizer and UBSan. `python -S` keeps
+# the ordinary build off the path, and the runtime must be loaded before Python, which was built without it.
+sanitize: .venv/test.done
+ifeq ($(shell uname -s),Linux)
+	$(PIP) install --no-deps --upgrade --target build/sanitized . \
+		-C build-dir=build/sanitizing -C cmake.define.CHAINTAG_SANITIZE=ON
+	PYTHONPATH=build/sanitized:$$(echo .venv/lib/python*/site-packages) ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		$(BIN)/python -S -m pytest -q --capture=sys -m native
+endif
+
+# On Linux, PyPI's PyTorch brings gigabytes of CUDA. Without a GPU, take the CPU build: from where pip
+# already looks, or else from PyTorch's own index.
+.venv/torch.done:
+	$(PYTHON) -m venv .venv
+	$(PIP) install --upgrade pip
+	if [ "$$(uname -s)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(PIP) install $(TORCH); \
+	else $(PIP) install $(TORCH)+cpu 2>/dev/null \
+		|| $(PIP) install $(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu; fi
+	touch $@
+
+# .venv/NAME.done stands for the package with that extra.
+.venv/%.done: .venv/torch.done $(SOURCES)
+	$(PIP) install --editable ".[$*]"
+	touch $@

@@ -1,0 +1,134 @@
+"""The commands that train and run a model, as a user runs them."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from chaintag.cli.main import main
+from tests.conftest import EXAMPLES
+
+TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
+TEXT = "Siemens opened an office in Lisbon."
+# The base install: importing any of these fails.
+WITHOUT_TORCH = (
+    "import sys; sys.modules.update(torch=None, scipy=None, sklearn=None, pyarrow=None);"
+    "from chaintag.cli.main import main; sys.exit(main())"
+)
+
+
+def base_install(*arguments, **options):
+    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def output(capsys, *arguments):
+    assert main(list(map(str, arguments))) == 0
+    return capsys.readouterr().out
+
+
+def test_help_tag_evaluate_and_inspect_need_no_pytorch(model):
+    assert "evaluate" in base_install("--help").stdout
+    lines = base_install("tag", model, input=f"{TEXT}\n\n{TEXT}\n").stdout.splitlines()
+    records = list(map(json.loads, lines))
+    assert [record["text"] for record in records] == [TEXT, "", TEXT]
+    assert records[0]["entities"][-1] | {"confidence": 1} == {
+        **{"type": "LOC", "text": "Lisbon", "start": 5, "end": 6},
+        **{"confidence": 1, "start_char": 28, "end_char": 34},
+    }
+    scores = json.loads(base_install("evaluate", model, DEV, "--json").stdout)
+    summary = json.loads(base_install("inspect", model, "--json").stdout)
+    assert scores["f1"] == pytest.approx(summary["dev_score"], abs=0.01)
+
+
+def test_training_without_pytorch_says_what_to_install(tmp_path):
+    result = base_install("train", TRAIN, "--out", tmp_path / "model")
+    assert (
+        result.returncode == 1 and ".[train]" in result.stderr and "Traceback" not in result.stderr
+    )
+
+
+def test_a_killed_training_resumes(tmp_path, capsys):
+    arguments = [
+        "train",
+        TRAIN,
+        "--out",
+        str(tmp_path),
+        "--epochs",
+        "12",
+        "--threads",
+        "1",
+        "--set",
+        "hidden_size=16",
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "chaintag", *arguments], stderr=subprocess.PIPE, text=True
+    ) as child:
+        next(line for line in child.stderr if line.startswith("epoch  2/12"))
+        child.send_signal(signal.SIGKILL)
+    assert main([*arguments, "--resume"]) == 0
+    printed = capsys.readouterr()
+    assert (
+        printed.out == ""
+        and "resuming after epoch" in printed.err
+        and "epoch  2/12" not in printed.err
+    )
+    assert (
+        json.loads(output(capsys, "inspect", tmp_path, "--json"))["settings"]["hidden_size"] == 16
+    )
+
+
+def test_tagging_a_labelled_file_gives_one_that_scores_as_evaluate_does(model, tmp_path, capsys):
+    assert (
+        output(capsys, "tag", model, DEV, "-o", tmp_path / "tagged.conll", "--decode", "f1") == ""
+    )
+    scored = output(capsys, "score", tmp_path / "tagged.conll", "--json")
+    evaluated = output(capsys, "evaluate", model, DEV, "--json", "--decode", "f1")
+    assert json.loads(evaluated).items() <= json.loads(scored).items()
+
+
+def test_other_fields_of_a_json_record_pass_through(model, tmp_path, capsys):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"id": 7, "text": TEXT}) + "\n")
+    record = json.loads(output(capsys, "tag", model, tmp_path / "in.jsonl", "--nbest", "2"))
+    assert record["id"] == 7 and record["nbest"][0]["tags"] == record["tags"]
+
+
+def test_a_fault_late_in_the_input_leaves_the_old_output_whole(model, tmp_path, capsys):
+    (tmp_path / "in.jsonl").write_text('{"text": "Fine."}\n' * 9000 + "{broken\n")
+    (tmp_path / "out").write_text("old")
+    assert main(["tag", str(model), str(tmp_path / "in.jsonl"), "-o", str(tmp_path / "out")]) == 1
+    assert "in.jsonl:9001" in capsys.readouterr().err
+    assert (tmp_path / "out").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_closed_pipe_ends_quietly(model, tmp_path):
+    (tmp_path / "in.txt").write_text(f"{TEXT}\n" * 20_000)
+    command = [sys.executable, "-m", "chaintag", "tag", model, tmp_path / "in.txt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.readline()
+        child.stdout.close()
+        assert child.stderr.read() == b"" and child.wait() == 0
+
+
+def test_evaluating_on_the_wrong_column_is_refused(model, tmp_path, capsys):
+    (tmp_path / "pos.conll").write_text("dogs NOUN\nbark VERB\n")
+    assert main(["evaluate", str(model), str(tmp_path / "pos.conll")]) == 1
+    assert "--column" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "train a",
+        "train a --out m --set head",
+        "train a --out m --epochs 0",
+        "tag m f --text t",
+        "tag m --nbest 2 --to conll",
+    ],
+)
+def test_bad_usage_exits_with_2(line):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())

@@ -1,0 +1,65 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import chaintag
+from chaintag.kernels import machine
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("EXAMPLES", "12")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SMALL = {"hidden_size": 24, "character_filters": 12, "word_size": 12, "batch_tokens": 150}
+
+
+BUILDS = [pytest.param(name, marks=pytest.mark.native) for name in machine.SUPPORTED]
+
+
+@pytest.fixture(params=BUILDS)
+def isa(request, monkeypatch):
+    """Each build of the native core that this processor can run."""
+    monkeypatch.setattr(machine, "native", machine.load_build(request.param))
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def train_set():
+    return chaintag.read(EXAMPLES / "train.conll")
+
+
+@pytest.fixture(scope="session")
+def dev_set():
+    return chaintag.read(EXAMPLES / "dev.conll")
+
+
+@pytest.fixture(scope="session")
+def train(train_set, dev_set):
+    """Trains a small model on the example corpus."""
+
+    def train(sentences=train_set, *, settings=None, **options):
+        options = {"dev": dev_set, "epochs": 3, "threads": 1, "quiet": True} | options
+        return chaintag.train(sentences, settings=SMALL | (settings or {}), **options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model(train, tmp_path_factory):
+    """A model folder. Tests that change it take a copy."""
+    folder = tmp_path_factory.mktemp("models") / "ner"
+    train(out=folder, epochs=25, settings={"learning_rate": 0.015})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tagger(model):
+    return chaintag.load(model, threads=1)

@@ -1,0 +1,17 @@
+import pytest
+
+from chaintag.crf import chain, lattice, portable
+from chaintag.kernels import machine
+from tests.conftest import BUILDS
+
+
+@pytest.fixture(params=[*BUILDS, "pytorch-scan", "pytorch-loop"])
+def backend(request, monkeypatch):
+    """Each instruction set, and both forms of the PyTorch path."""
+    if request.param in machine.SUPPORTED:
+        monkeypatch.setattr(machine, "native", machine.load_build(request.param))
+    else:
+        monkeypatch.setattr(chain, "backend_for", lambda _: portable)
+        if request.param == "pytorch-loop":
+            monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)
+    return request.param

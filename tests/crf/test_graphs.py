@@ -1,0 +1,137 @@
+"""Compiling, exporting and transforming."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from chaintag.crf import CRF, Chain, operators
+from tests.crf.enumeration import Case
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.linear = torch.nn.Linear(4, 3)
+        self.crf = CRF.from_tags(["O", "B-X", "I-X"], batch_first=True)
+
+    def forward(self, inputs, tags, mask):
+        emissions = self.linear(inputs)
+        chain = self.crf.chain(emissions, mask)
+        return self.crf(emissions, tags, mask, "none"), *chain.best(), chain.marginals()
+
+
+def inputs(batch, time):
+    torch.manual_seed(time)
+    return (
+        torch.randn(batch, time, 4),
+        torch.randint(2, (batch, time)),
+        torch.rand(batch, time) < 0.8,
+    )
+
+
+DYNAMIC = [{0: torch.export.Dim("batch"), 1: torch.export.Dim("time")}] * 3
+SHAPES = [(3, 5), (7, 12), (1, 1)]
+
+
+def test_it_compiles_without_a_graph_break():
+    model = Model()
+
+    def loss(*arguments):
+        likelihood, _, best, marginals = model(*arguments)
+        chain = model.crf.chain(model.linear(arguments[0]), arguments[2])
+        return (likelihood + best + chain.entropy()).sum() + marginals.square().sum()
+
+    compiled = torch.compile(loss, fullgraph=True, dynamic=True, backend="aot_eager")
+    for shape in SHAPES[:2]:
+        values = [function(*inputs(*shape)) for function in (compiled, loss)]
+        torch.testing.assert_close(*values)
+        torch.testing.assert_close(
+            *(torch.autograd.grad(v, list(model.parameters())) for v in values)
+        )
+
+
+def test_the_default_compiler_trains_a_time_major_crf():
+    crf = CRF(4)
+    emissions, tags, mask = inputs(6, 5)
+    values = [
+        f(emissions.requires_grad_(), tags, mask) for f in (torch.compile(crf, fullgraph=True), crf)
+    ]
+    torch.testing.assert_close(*values)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(v, [emissions, *crf.parameters()]) for v in values)
+    )
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_the_operators_keep_their_registered_promises(pairwise):
+    case = Case(0, pairwise=pairwise, holes=0.2)
+    chain = (*(x.requires_grad_() for x in case.scores), case.mask)
+    state, weights = operators.forward(*chain, None, False)[1], torch.ones(3).double()
+    calls = {
+        "forward": (torch.ones(3, 4).long(), False),
+        "backward": (None, state, weights, 4),
+        "expectation": (state, *chain[:2]),
+        "covariances": (state, *chain[:2], weights),
+        "best": (),
+        "top_k": (2,),
+        "sample": (state, torch.rand(3, 2, 4).double()),
+    }
+    for name, rest in calls.items():
+        arguments = [x.detach() if isinstance(x, torch.Tensor) else x for x in (*chain, *rest)]
+        # The state is uninitialised where it is padding, so results cannot be compared whole.
+        report = torch.library.opcheck(
+            getattr(torch.ops.chaintag, name), arguments, test_utils="test_faketensor"
+        )
+        assert set(report.values()) == {"SUCCESS"}
+
+
+def test_an_exported_program_takes_any_batch_and_length():
+    model = Model()
+    program = torch.export.export(model, inputs(3, 5), dynamic_shapes=DYNAMIC)
+    assert "chaintag" not in program.graph_module.code
+    with pytest.raises(RuntimeError, match="does not require grad"):
+        program.module()(*inputs(3, 5))[0].sum().backward()
+    for shape in SHAPES:
+        torch.testing.assert_close(
+            program.module()(*inputs(*shape)), model(*inputs(*shape)), atol=1e-4, rtol=0
+        )
+
+
+def test_an_onnx_model_takes_any_batch_and_length():
+    model = Model().eval()
+    program = torch.onnx.export(model, inputs(3, 5), dynamic_shapes=DYNAMIC, verbose=False)
+    for shape in SHAPES:
+        torch.testing.assert_close(
+            tuple(program(*inputs(*shape))), model(*inputs(*shape)), atol=1e-4, rtol=0
+        )
+
+
+def test_torch_func_gives_per_example_gradients_and_hessians():
+    emissions, transitions = Case(0).scores[:2]
+
+    def log_z(emissions):
+        return Chain(emissions[None], transitions).log_partition()[0]
+
+    gradients = torch.func.vmap(torch.func.grad(log_z))(emissions)
+    torch.testing.assert_close(gradients, Chain(emissions, transitions).marginals())
+    hessian = torch.autograd.functional.hessian(log_z, emissions[0])
+    torch.testing.assert_close(torch.func.hessian(log_z)(emissions[0]), hessian)
+
+
+def test_off_the_cpu_nothing_is_read_back_and_launches_grow_with_the_log_of_the_length():
+    class Count(TorchDispatchMode):
+        calls = 0
+
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            self.calls += not function.is_view
+            return function(*args, **(kwargs or {}))
+
+    def launches(time):
+        # A meta tensor has no values, so any copy to the host would raise.
+        with torch.device("meta"), Count() as count:
+            chain = Chain(torch.empty(8, time, 9), torch.empty(9, 9))
+            chain.log_prob(torch.empty(8, time, dtype=torch.long)), chain.best()
+        return count.calls
+
+    assert launches(1024) < 2 * launches(32) < 1024

@@ -1,0 +1,59 @@
+"""What every head's distribution must do."""
+
+import itertools
+
+import pytest
+import torch
+
+from chaintag.bundle import Settings
+from chaintag.data import TagSet
+from chaintag.nn.model import build_head
+
+TAGSET = TagSet(("O", "B-X"), "BIO").for_training()
+PATHS = torch.tensor(list(itertools.product(range(5), repeat=3)))
+LEGAL = torch.tensor([TAGSET.is_legal([TAGSET.tags[tag] for tag in path]) for path in PATHS])
+MASK = torch.tensor([[True, True, True], [True, True, False]])
+
+
+@pytest.fixture(params=["crf", "pair-crf", "independent", "history"])
+def distribute(request):
+    torch.manual_seed(0)
+    head = build_head(Settings(head=request.param, precision="float32"), TAGSET, 6).eval()
+    for parameter in head.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    states = torch.randn(2, 3, 6)
+    return lambda rows=slice(None), time=3: head(states[rows, :time], MASK[rows, :time])
+
+
+def test_all_the_mass_is_on_legal_sequences(distribute):
+    chances = distribute(slice(1)).log_prob(PATHS[None])[0].exp()
+    assert chances[LEGAL].sum().item() == pytest.approx(1, abs=1e-5)
+    assert chances[~LEGAL].sum() == 0 and chances[LEGAL].min() > 0
+
+
+def test_a_wide_search_finds_the_best_paths_in_order(distribute):
+    distribution = distribute(slice(1))
+    order = distribution.log_prob(PATHS[None])[0].argsort(descending=True)[: LEGAL.sum()]
+    paths, scores = distribution.top_k(30)
+    assert paths[0, : len(order)].tolist() == PATHS[order].tolist()
+    assert scores[0, len(order) :].isneginf().all()
+
+
+def test_samples_follow_the_probabilities(distribute):
+    distribution = distribute(slice(1))
+    shares = (distribution.sample(4000)[0, :, None] == PATHS).all(2).float().mean(0)
+    assert (shares - distribution.log_prob(PATHS[None])[0].exp()).abs().max() < 0.03
+
+
+def test_padding_never_changes_a_score(distribute):
+    gold = torch.tensor([[0, 1, 3], [1, 3, 0]])
+    padded, alone = distribute(), distribute(slice(1, 2), 2)
+    torch.testing.assert_close(padded.log_prob(gold)[1:], alone.log_prob(gold[1:, :2]))
+    assert padded.best()[0][1].tolist() == [*alone.best()[0][0].tolist(), -1]
+
+
+def test_an_independent_head_trains_as_a_softmax_for_each_token():
+    head = build_head(Settings(head="independent"), TAGSET, 6)
+    states, gold = torch.randn(2, 3, 6), torch.tensor([[0, 1, 3], [1, 3, 0]])
+    expected = head.emissions(states).log_softmax(2).gather(2, gold[..., None])[..., 0]
+    torch.testing.assert_close(head(states, MASK).log_prob(gold), (expected * MASK).sum(1))

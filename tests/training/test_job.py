@@ -1,0 +1,172 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+import chaintag
+from chaintag import ChaintagError, ChaintagWarning, Sentence
+from chaintag.data import TagSet
+from chaintag.training import job, loop, run
+from chaintag.training.examples import hold_out
+
+
+def same_weights(first, second):
+    ours, theirs = first._bundle.weights, second._bundle.weights
+    return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def test_a_seed_repeats_a_run_and_leaves_the_callers_state_alone(train):
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    with torch.no_grad():
+        first, again, other = (train(seed=seed, epochs=2) for seed in (1, 1, 2))
+    assert same_weights(first, again) and not same_weights(first, other)
+    assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
+
+
+@pytest.mark.parametrize("recipe", ["fast", "ma-hovy"])
+@pytest.mark.parametrize("saves", [1, 3, 4])
+def test_a_resumed_training_ends_as_an_unbroken_one_does(
+    train, train_set, tmp_path, monkeypatch, recipe, saves
+):
+    options, save, count = (
+        {"recipe": recipe, "out": tmp_path / "m"},
+        run.save_checkpoint,
+        iter(range(1, 99)),
+    )
+
+    def save_and_die(*arguments):
+        save(*arguments)
+        if next(count) == saves:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run, "save_checkpoint", save_and_die)
+        train(train_set[:60], **options)
+    with pytest.raises(ChaintagError, match="--resume"):
+        chaintag.load(tmp_path / "m")
+    with pytest.raises(ChaintagError, match="--resume"):
+        train(train_set[:60], **options)
+    with pytest.raises(ChaintagError, match=r"other seed \(0, now 5\)"):
+        train(train_set[:60], **options, resume=True, seed=5)
+    with pytest.raises(ChaintagError, match="other data"):
+        train(train_set[:61], **options, resume=True)
+    unbroken = train(train_set[:60], recipe=recipe)
+    for _ in range(2):  # the second finds it finished
+        assert same_weights(train(train_set[:60], **options, resume=True), unbroken)
+    assert not (tmp_path / "m" / "checkpoint.safetensors").exists()
+
+
+def test_a_damaged_checkpoint_is_refused(train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(job, "calibrate", lambda *_: 1 / 0)
+        train(out=tmp_path, epochs=1)
+    path = tmp_path / "checkpoint.safetensors"
+    data = path.read_bytes()
+    for damaged in data[:1000], data[:-4] + b"\1\2\3\4":
+        path.write_bytes(damaged)
+        with pytest.raises(ChaintagError, match=r"damaged.*--overwrite"):
+            train(out=tmp_path, epochs=1, resume=True)
+
+
+def test_out_destroys_nothing_unasked(train, tmp_path):
+    first = train(out=tmp_path / "model", epochs=1)
+    with pytest.raises(ChaintagError, match="already holds a model"):
+        train(out=tmp_path / "model", epochs=1, seed=1)
+    assert same_weights(chaintag.load(tmp_path / "model"), first)
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    second = train(out=tmp_path / "model", epochs=1, seed=1, overwrite=True)
+    assert same_weights(chaintag.load(tmp_path / "model"), second)
+    assert (tmp_path / "model" / "notes.txt").read_text() == "mine"
+    (tmp_path / "model.json").write_text("{}")
+    for out in tmp_path, tmp_path / "model.json":
+        with pytest.raises(ChaintagError, match=r"not a chaintag model|is a file"):
+            train(out=out, overwrite=True)
+    assert (tmp_path / "model.json").read_text() == "{}"
+
+
+def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, monkeypatch):
+    scores, seen = iter([0.1, 0.6, 0.3, 0.5, 0.9]), []
+
+    def score(self, model):
+        seen.append(model.head.transitions.detach().clone())
+        return next(scores)
+
+    monkeypatch.setattr(loop.DevSet, "score", score)
+    bundle = train(epochs=9, settings={"patience": 2})._bundle
+    assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
+    assert np.array_equal(bundle.weights["head.transitions"], seen[1])
+
+
+def test_the_reported_dev_score_is_the_saved_models(tagger, dev_set):
+    training = tagger._bundle.training
+    assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 == pytest.approx(
+        training.epochs[training.best - 1].dev, abs=0.01
+    )
+
+
+def test_a_dev_set_of_its_own_never_takes_a_tags_last_sentence():
+    sentences = [Sentence((str(i),), ("common" if i > 90 else f"rare{i}",)) for i in range(100)]
+    train, dev = hold_out(sentences, 0)
+    assert len(dev) == 8 and {s.tags for s in dev} == {("common",)}
+    assert sorted(train + dev, key=sentences.index) == sentences
+
+
+def test_one_sentence_is_enough_to_train_on(train):
+    with pytest.warns(ChaintagWarning, match="no sentence can be spared"):
+        tagger = train([(["dogs", "bark"], ["NOUN", "VERB"])], dev=None, epochs=30)
+    record = tagger.tag("dogs bark", decode="marginal")
+    assert (record.tags, record.entities, tagger.scheme) == (("NOUN", "VERB"), (), "plain")
+
+
+@pytest.mark.parametrize("scheme", ["IOB1", "IO", "BILOU"])
+def test_a_model_answers_in_the_scheme_that_it_was_given(train, train_set, dev_set, scheme):
+    tagset = TagSet(("O",), scheme)
+    written = [(s.tokens, tagset.encode(tagset.spans(s.tags), len(s.tags))) for s in train_set]
+    tagger = train(written, settings={"learning_rate": 0.02})
+    records = tagger.tag(dev_set)
+    assert all(tagset.is_legal(record.tags) for record in records)
+    assert chaintag.score(dev_set, records).f1 > 0.3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sentences": []}, "has no tokens"),
+        ({"sentences": [(["a", "b"], ["O"])]}, "item 0 of the training set"),
+        ({"sentences": [Sentence(("a",))]}, "with tags"),
+        ({"sentences": [(["a"], ["O"])]}, "nothing to learn"),
+        ({"sentences": [([str(i)], [f"t{i}"]) for i in range(5000)]}, "over the limit"),
+        ({"dev": [(["a"], ["NOUN"])]}, "nothing in common"),
+        ({"vectors": "absent.txt"}, "absent.txt: cannot read"),
+        ({"recipe": "slow"}, "fast, ma-hovy"),
+        ({"seed": -1}, "seed"),
+        ({"resume": True}, "needs the `out`"),
+        ({"settings": {"hiden_size": 3}}, "Did you mean 'hidden_size'"),
+        ({"settings": {"head": "softmax"}}, "one of crf, pair-crf"),
+        ({"settings": {"dropout": 2}}, "from 0 to 0.99"),
+        ({"settings": {"epochs": 1.5}, "epochs": None}, "whole number"),
+        ({"settings": {"device": "tpu"}}, "not available"),
+        ({"settings": {"objective": "risk", "type_costs": {"DATE": 2}}}, "LOC, ORG, PER"),
+        ({"settings": {"objective": "max-margin", "head": "history"}}, "cannot train the history"),
+        ({"settings": {"objective": "softmax-margin", "cost": "f1"}}, "adds over positions"),
+        ({"settings": {"miss_cost": 3}}, "takes no costs"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_anything_is_written(train, tmp_path, options, message):
+    with pytest.raises(ChaintagError, match=message):
+        train(**options, out=None if "resume" in options else tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_recipe_file_changes_its_base_and_set_changes_both(train, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(
+        'base = "ma-hovy"\nclip = 2\nhidden_size = 9\n[without_vectors]\ndropout = 0.1\n'
+    )
+    bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5})._bundle
+    settings = dataclasses.asdict(bundle.settings)
+    assert settings == settings | {"head": "pair-crf", "clip": 2, "dropout": 0.1, "hidden_size": 5}
+    path.write_text("clip = \n")
+    with pytest.raises(ChaintagError, match=r"mine\.toml.*line 1"):
+        train(recipe=path)
