@@ -1,0 +1,52 @@
+"""Trains with the default settings and scores a test set, beside python-crfsuite if asked."""
+
+import argparse
+import resource
+import time
+
+import chaintag
+from chaintag.data import TagSet
+
+
+def headline(scores: chaintag.Scores) -> str:
+    if scores.f1 is None:
+        return f"accuracy {100 * scores.accuracy:.2f}"
+    return f"F1 {100 * scores.f1:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train")
+    parser.add_argument("test")
+    parser.add_argument("--dev")
+    parser.add_argument("--vectors")
+    parser.add_argument("--out")
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--first", type=int, help="train on only this many sentences")
+    parser.add_argument("--crfsuite", action="store_true")
+    args = parser.parse_args()
+
+    began = time.perf_counter()
+    train = chaintag.read(args.train)[: args.first]
+    tagger = chaintag.train(
+        train, dev=args.dev, vectors=args.vectors, out=args.out, threads=args.threads, quiet=True
+    )
+    seconds = time.perf_counter() - began
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    test = chaintag.read(args.test)
+    records = tagger.tag(test)
+    tagset = TagSet(tagger.tags, tagger.scheme)
+    illegal = sum(not tagset.is_legal(record.tags) for record in records)
+    print(
+        f"{args.test}: chaintag {headline(chaintag.score(test, records))}, "
+        f"{illegal} illegal sequences, trained in {seconds:.0f} s and {megabytes:.0f} MB"
+    )
+    if args.crfsuite:
+        from crfsuite import CRFSuite
+
+        predicted = CRFSuite(train).tag([sentence.tokens for sentence in test])
+        print(f"{args.test}: python-crfsuite {headline(chaintag.score(test, predicted))}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Resumable trainings, each with a folder and a file of results."""
+
+import argparse
+import json
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import chaintag
+from chaintag.bundle import read_bundle
+from chaintag.decoding.posterior import ChainPosterior
+from chaintag.runtime.backend import NativeBackend
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    files: tuple[str, str, str]  # train, dev, test
+    vectors: str
+    recipe: str
+    settings: Mapping[str, object]
+    seed: int = 0
+    column: str | None = None
+    decoders: tuple[str | None, ...] = (None,)
+
+    def run(self, folder: Path) -> None:
+        train, dev, test = (chaintag.read(file, column=self.column) for file in self.files)
+        tagger = chaintag.train(
+            train,
+            dev=dev,
+            out=folder,
+            recipe=self.recipe,
+            settings=self.settings,
+            vectors=self.vectors,
+            seed=self.seed,
+            threads=1,
+            resume=True,
+            quiet=True,
+        )
+        training = read_bundle(folder).training
+        result: Result = {
+            "epoch_seconds": median(epoch.seconds for epoch in training.epochs),
+            "epochs": len(training.epochs),
+            "best_epoch": training.best,
+        }
+        for decoder in self.decoders:
+            result[decoder or "default"] = {
+                name: chaintag.score(gold, tagger.tag(gold, decode=decoder)).as_json()
+                for name, gold in (("dev", dev), ("test", test))
+            }
+        if self.settings.get("head") == "independent":
+            result["free"] = decode_freely(folder, test)
+        part = folder.with_name(f"{folder.name}.part")
+        part.write_text(json.dumps(result))
+        part.replace(folder.with_name(f"{folder.name}.json"))
+
+
+def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
+    """Each token's best tag by itself: the score, and how many sentences are then illegal."""
+    bundle = read_bundle(folder)
+    training = bundle.tagset.for_training()
+    predicted: dict[int, list[str]] = {}
+    for rows, posterior in NativeBackend(bundle).prepare([s.tokens for s in gold])(1):
+        assert isinstance(posterior, ChainPosterior)
+        for row, tags, mask in zip(
+            rows, posterior.emissions.argmax(2), posterior.mask, strict=True
+        ):
+            predicted[row] = [training.tags[tag] for tag in tags[mask]]
+    scores = chaintag.score(gold, [predicted[row] for row in range(len(gold))])
+    return {
+        "test": scores.as_json(),
+        "illegal": sum(not training.is_legal(tags) for tags in predicted.values()),
+    }
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--vectors", required=True, help="100-wide GloVe")
+    parser.add_argument("--runs", type=Path, default=Path("runs"), help="default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=1, help="trainings at once, a thread each")
+    parser.add_argument("--only", nargs="*", help="run just these, and print what there is")
+
+
+def run_all(experiments: Mapping[str, Experiment], args: argparse.Namespace) -> dict[str, Result]:
+    """Runs what has no results yet. A training that was stopped goes on from its last epoch."""
+    files = {name: args.runs / f"{name}.json" for name in experiments}
+    wanted = [
+        name
+        for name in (experiments if args.only is None else args.only)
+        if not files[name].exists()
+    ]
+    with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
+        for job in [pool.submit(experiments[name].run, args.runs / name) for name in wanted]:
+            job.result()
+    return {name: json.loads(file.read_text()) for name, file in files.items() if file.exists()}
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for row in header, ["---"] * len(header), *rows:
+        print("|", " | ".join(row), "|")
+    print()
