@@ -11,6 +11,7 @@ import chaintag
 from chaintag import Sentence
 from chaintag.data import TagSet
 from chaintag.data.vectors import Vectors
+from chaintag.runtime.spelling import Spellings, VectorIndex
 
 Batch = tuple[Tensor, Tensor, Tensor]  # words, characters, mask
 
@@ -22,6 +23,7 @@ class PlainTagger(nn.Module):
         self, train: Sequence[Sentence], dev: Sequence[Sentence], vectors: Vectors, crf: type
     ) -> None:
         super().__init__()
+        index = VectorIndex(vectors)
         self.tagset = TagSet.detect([s.tags for s in train]).for_training()
         seen, later = (sorted({t.lower() for s in part for t in s.tokens}) for part in (train, dev))
         words = list(
@@ -29,14 +31,18 @@ class PlainTagger(nn.Module):
                 [
                     "",
                     *seen,
-                    *(w for w, row in zip(later, vectors.rows(later), strict=True) if row >= 0),
+                    *(
+                        w
+                        for w, row in zip(later, index.rows(Spellings(later)), strict=True)
+                        if row >= 0
+                    ),
                 ]
             )
         )
         self.word_ids = {word: i for i, word in enumerate(words)}
         letters = sorted({c for s in train for t in s.tokens for c in t})
         self.letter_ids = {letter: i for i, letter in enumerate(letters, 1)}
-        table = torch.from_numpy(vectors.lookup(words))
+        table = torch.from_numpy(index.lookup(Spellings(words)))
         bound = (3 / table.shape[1]) ** 0.5
         table = torch.where(
             table.any(1, keepdim=True), table, torch.empty_like(table).uniform_(-bound, bound)

@@ -5,6 +5,7 @@ namespace nb = nanobind;
 namespace chaintag {
 void bind_chain(nb::module_& module);
 void bind_network(nb::module_& module);
+void bind_strings(nb::module_& module);
 }  // namespace chaintag
 
 // The instruction sets that this processor can run, from the slowest to the fastest.
@@ -28,4 +29,5 @@ DEFINE_MODULE(CHAINTAG_MODULE, module) {
   module.def("supported", &supported);
   chaintag::bind_chain(module);
   chaintag::bind_network(module);
+  chaintag::bind_strings(module);
 }

@@ -7,6 +7,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.bundle import describe
+from chaintag.runtime.lexicon import Lexicon
 
 TEXT = "Zorblat opened an office in Lisbon."
 
@@ -33,7 +34,9 @@ def test_a_moved_model_tags_as_it_did_and_holds_only_json_and_safetensors(origin
 def test_a_word_that_training_never_saw_still_gets_its_vector(folder):
     bundle = chaintag.load(folder)._bundle
     assert "zorblat" not in bundle.vocabularies["word"]
-    assert bundle.vectors.lookup(["Zorblat"]).tolist() == [[3, -2]]
+    assert Lexicon(bundle.vocabularies, bundle.vectors).describe(["Zorblat"]).vectors.tolist() == [
+        [3, -2]
+    ]
 
 
 @pytest.mark.parametrize("harm", ["delete", "cut", "flip"])

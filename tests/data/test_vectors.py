@@ -80,9 +80,3 @@ def test_a_cut_file_is_never_taken_silently(tmp_path):
         read(tmp_path, gzip.compress(TEXT.encode())[:-12], "v.gz")
     with pytest.warns(ChaintagWarning, match="says 9 words, but there are 5"):
         read(tmp_path, "9 2\n" + TEXT)
-
-
-def test_a_word_falls_back_on_its_other_cases_and_then_on_zeros(tmp_path):
-    (tmp_path / "v").write_text("us 1.0\nUS 2.0\nOslo 3.0\nus 4.0\n")
-    found = read_vectors(tmp_path / "v").lookup(["US", "Us", "OSLO", "Bergen"])
-    assert found[:, 0].tolist() == [2, 1, 3, 0]

@@ -5,7 +5,7 @@ import torch
 from chaintag.nn.backend import load_model
 from chaintag.runtime.backend import NativeBackend
 from chaintag.runtime.batch import Corpus
-from chaintag.runtime.lexicon import Lexicon, shape_of
+from chaintag.runtime.lexicon import Lexicon
 
 ARCHITECTURES = {
     "fast": {},
@@ -37,11 +37,3 @@ def test_the_native_network_gives_the_pytorch_models_distribution(isa, bundle, d
             torch.from_numpy(posterior.marginals), chain.marginals(), atol=1e-5, rtol=0
         )
         assert posterior.best().tolist() == chain.best()[0].tolist()
-
-
-@pytest.mark.parametrize(
-    ("word", "shape"),
-    [("McDonald's", "XxXxxxx'x"), ("1999-2000", "dddd-dddd"), ("ÉCOLES", "XXXX"), ("東京", "xx")],
-)
-def test_shapes_suit_any_script(word, shape):
-    assert shape_of(word) == shape

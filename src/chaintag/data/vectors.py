@@ -7,10 +7,9 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -32,29 +31,6 @@ Line = tuple[int, str]
 class Vectors:
     words: Sequence[str]
     table: NDArray[np.float16]  # [words, width]
-
-    @cached_property
-    def _index(self) -> dict[str, int]:
-        # Where a word is listed twice, the first stands.
-        return dict(zip(reversed(self.words), range(len(self.words) - 1, -1, -1), strict=True))
-
-    def rows(self, words: Iterable[str]) -> NDArray[np.intp]:
-        """Each word's row as it is written, or else in lower case or capitalised, or else -1."""
-        find = self._index.get
-        rows = []
-        for word in words:
-            row = find(word)
-            if row is None:
-                row = find(word.lower())
-            rows.append(find(word.capitalize(), -1) if row is None else row)
-        return np.array(rows, dtype=np.intp)
-
-    def lookup(self, words: Iterable[str]) -> NDArray[np.float32]:
-        """[words, width], with zeros for a word that has no vector."""
-        rows = self.rows(words)
-        found = self.table[rows].astype(np.float32)
-        found[rows < 0] = 0
-        return found
 
 
 def read_vectors(path: str | PathLike[str]) -> Vectors:

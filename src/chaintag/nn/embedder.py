@@ -11,6 +11,7 @@ from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.runtime.batch import Batch
 from chaintag.runtime.lexicon import CHARACTERS, UNKNOWN, Lexicon, Words, feature_sizes
+from chaintag.runtime.spelling import Spellings
 
 
 class CharacterCNN(nn.Module):
@@ -84,10 +85,12 @@ class Embedder(nn.Module):
                 table.weight.uniform_(-bound, bound)
             elif isinstance(table, nn.Embedding):
                 table.weight.normal_(std=1.0 if name.startswith("characters") else 0.1)
-        if lexicon.vectors is None:
+        if lexicon.vectors is None or lexicon.vector_index is None:
             return
         if self.tuned:
-            known = torch.from_numpy(lexicon.vectors.rows(lexicon.vocabularies["word"]) >= 0)
+            known = torch.from_numpy(
+                lexicon.vector_index.rows(Spellings(lexicon.vocabularies["word"])) >= 0
+            )
             self.get_parameter("features.word.weight")[torch.cat([torch.tensor([True]), known])] = 0
         elif size := float(torch.tensor(lexicon.vectors.table[:20_000]).float().square().mean()):
             # Files differ tenfold in scale. This is about GloVe's.

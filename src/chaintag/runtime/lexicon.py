@@ -1,43 +1,25 @@
 """What a model knows of a word by itself: its vector, its features and its characters.
 
-Nothing here looks at a word's neighbours, so a tagger can work each word out once and keep it.
+Nothing here looks at a word's neighbours, so a tagger can work out each distinct word once.
 """
 
-import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.bundle import Settings
 from chaintag.data.vectors import Vectors
+from chaintag.kernels.strings import StringTable, code_points
+from chaintag.runtime.spelling import Spellings, VectorIndex
 
 UNKNOWN = 0  # in every table
 BOUNDARY = 1  # the character between words
 CHARACTERS = "characters"
 
 Ids = NDArray[np.int64]
-
-_ZEROS = str.maketrans("123456789", "0" * 9)
-_LONG_RUN = re.compile(r"(.)\1{4,}", re.DOTALL)
-
-
-class _Classes(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        c = chr(code)
-        kind = "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
-        return self.setdefault(code, kind)
-
-
-_CLASSES = _Classes()
-
-
-def shape_of(word: str) -> str:
-    """ "McDonald's" is XxXxxxx'x: letters and digits by class, and no run longer than four."""
-    return _LONG_RUN.sub(lambda run: run[0][:4], word.translate(_CLASSES))
 
 
 def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
@@ -47,25 +29,6 @@ def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
     sizes |= {f"prefix{n}": settings.affix_size for n in settings.prefixes}
     sizes |= {f"suffix{n}": settings.affix_size for n in settings.suffixes}
     return {name: size for name, size in sizes.items() if size}
-
-
-def _describer(words: Sequence[str]) -> Callable[[str], list[str]]:
-    lowered = [word.lower().translate(_ZEROS) for word in words]
-
-    def values(feature: str) -> list[str]:
-        if feature == "word":
-            return lowered
-        if feature == "shape":
-            return [shape_of(word) for word in words]
-        n = int(feature[6:])
-        cut = slice(n) if feature.startswith("prefix") else slice(-n, None)
-        return [word[cut] for word in lowered]
-
-    return values
-
-
-def _code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
 
 
 @dataclass(frozen=True)
@@ -97,23 +60,24 @@ class Lexicon:
         self.vocabularies = vocabularies
         self.vectors = vectors
         self.vector_width: int = 0 if vectors is None else vectors.table.shape[1]
+        self.vector_index = None if vectors is None else VectorIndex(vectors)
         self.features = {
-            name: {value: number for number, value in enumerate(values, 1)}
-            for name, values in vocabularies.items()
-            if name != CHARACTERS
+            name: StringTable(values) for name, values in vocabularies.items() if name != CHARACTERS
         }
-        codes = _code_points("".join(vocabularies[CHARACTERS]))
+        codes = code_points("".join(vocabularies[CHARACTERS]))
         self._characters = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, dtype=np.int64)
         self._characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
 
     @classmethod
     def fit(cls, counts: Counter[str], vectors: Vectors | None, settings: Settings) -> "Lexicon":
         """Values that are seen only once stay unknown, which trains the unknown value."""
-        values = _describer(list(counts))
+        spellings = Spellings(list(counts))
         vocabularies = {}
         for name in feature_sizes(settings, 0 if vectors is None else vectors.table.shape[1]):
             totals: Counter[str] = Counter()
-            for value, count in zip(values(name), counts.values(), strict=True):
+            for value, count in zip(
+                spellings.values(name).unpacked(), counts.values(), strict=True
+            ):
                 totals[value] += count
             least = 1 if name == "word" else 2
             vocabularies[name] = [value for value, n in totals.most_common() if n >= least]
@@ -126,16 +90,18 @@ class Lexicon:
         return len(self.vocabularies[name]) + (2 if name == CHARACTERS else 1)
 
     def describe(self, words: Sequence[str]) -> Words:
-        values = _describer(words)
+        spellings = Spellings(words if all(words) else [word or " " for word in words])
         features = np.empty((len(words), len(self.features)), dtype=np.int64)
-        for column, (name, index) in enumerate(self.features.items()):
-            numbers = map(index.get, values(name), repeat(UNKNOWN))
-            features[:, column] = np.fromiter(numbers, np.int64, len(words))
-        spelt = [word or " " for word in words]
-        codes = np.minimum(_code_points("".join(spelt)), len(self._characters) - 1)
-        bounds = np.cumsum([0, *map(len, spelt)], dtype=np.int64)
-        if self.vectors is None:
+        for column, (name, table) in enumerate(self.features.items()):
+            features[:, column] = table.find(spellings.values(name)) + 1
+        codes, _, ends = spellings.written
+        if self.vector_index is None:
             vectors = np.zeros((len(words), 0), dtype=np.float32)
         else:
-            vectors = self.vectors.lookup(words)
-        return Words(features, vectors, self._characters[codes], bounds)
+            vectors = self.vector_index.lookup(spellings)
+        return Words(
+            features,
+            vectors,
+            self._characters.take(codes, mode="clip"),
+            np.concatenate([[0], ends]),
+        )

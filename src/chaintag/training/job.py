@@ -14,11 +14,12 @@ import torch
 from chaintag.bundle import Bundle, Settings, read_bundle, write_bundle
 from chaintag.bundle.folder import CHECKPOINT, is_ours
 from chaintag.data import Sentence, TagSet, read
-from chaintag.data.vectors import Vectors, read_vectors
+from chaintag.data.vectors import read_vectors
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.lexicon import feature_sizes
+from chaintag.runtime.spelling import Spellings, VectorIndex
 from chaintag.training.calibration import calibrate
 from chaintag.training.checkpoint import check_folder, check_same_run
 from chaintag.training.examples import count_words, hold_out, tagset_of
@@ -69,11 +70,10 @@ def train_bundle(
     )
     table = None if vectors is None else read_vectors(vectors)
     if table is not None:
+        index = VectorIndex(table)
         say(f"vectors: {len(table.words):,} words of width {table.table.shape[1]}")
-        say(
-            _coverage(table, sentences, "training")
-            + (f"; {_coverage(table, held, 'dev')}" if held else "")
-        )
+        say(_coverage(index, sentences, "training"))
+        say(_coverage(index, held or sentences, "dev"))
     run = Run(
         train=sentences,
         dev=held or sentences,
@@ -181,8 +181,8 @@ def _check_inputs(settings: Settings, *, has_vectors: bool) -> None:
         )
 
 
-def _coverage(vectors: Vectors, sentences: Sequence[Sentence], name: str) -> str:
+def _coverage(index: VectorIndex, sentences: Sequence[Sentence], name: str) -> str:
     counts = count_words(sentences)
-    found = vectors.rows(counts) >= 0
+    found = index.rows(Spellings(list(counts))) >= 0
     share = sum(n for n, has in zip(counts.values(), found, strict=True) if has) / counts.total()
     return f"coverage of {name}: {share:.1%} of tokens, {found.mean():.1%} of words"

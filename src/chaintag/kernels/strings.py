@@ -1,0 +1,43 @@
+"""Many strings as slices of one array, so that cutting and finding them needs no Python loop."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.kernels import machine
+from chaintag.kernels.chain import Ints
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+
+
+class Strings(NamedTuple):
+    """String i is codes[starts[i]:ends[i]]."""
+
+    codes: NDArray[np.uint32]
+    starts: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Strings":
+        """They lie end to end."""
+        lengths = np.fromiter(map(len, strings), np.int64, len(strings))
+        ends = lengths.cumsum()
+        return cls(code_points("".join(strings)), ends - lengths, ends)
+
+    def unpacked(self) -> list[str]:
+        text = self.codes.tobytes().decode("utf-32-le", "surrogatepass")
+        return [text[a:b] for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+
+class StringTable:
+    def __init__(self, strings: Sequence[str]) -> None:
+        self._table = machine.native.StringTable(*Strings.of(strings))
+
+    def find(self, strings: Strings) -> Ints:
+        """Where each first stands in the table, or -1."""
+        places: Ints = self._table.find(*strings)
+        return places

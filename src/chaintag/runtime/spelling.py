@@ -1,0 +1,77 @@
+"""What can be read off words: their features' values, and their rows among the vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.data.vectors import Vectors
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.strings import Strings, StringTable, code_points
+
+_LONGEST_RUN = 4
+
+
+class _Classes(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        c = chr(code)
+        kind = "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
+        return self.setdefault(code, kind)
+
+
+_CLASSES = _Classes()
+
+
+class Spellings:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self.written = Strings.of(words)
+        self.lowered = Strings.of(list(map(str.lower, words)))
+        codes = self.lowered.codes
+        self._zeroed = np.where(
+            (codes > ord("0")) & (codes <= ord("9")), np.uint32(ord("0")), codes
+        )
+
+    def values(self, feature: str) -> Strings:
+        """The word and its affixes are in lower case, with every digit 0."""
+        _, starts, ends = self.lowered
+        if feature == "shape":
+            return self._shapes()
+        if feature.startswith("prefix"):
+            ends = np.minimum(starts + int(feature.removeprefix("prefix")), ends)
+        if feature.startswith("suffix"):
+            starts = np.maximum(ends - int(feature.removeprefix("suffix")), starts)
+        return Strings(self._zeroed, starts, ends)
+
+    def _shapes(self) -> Strings:
+        """Letters and digits by class, with long runs cut short: McDonald's is XxXxxxx'x."""
+        _, starts, ends = self.written
+        classes = code_points("".join(self.words).translate(_CLASSES))
+        places = np.arange(len(classes) + 1)
+        opens = np.ones(len(places), bool)
+        opens[1:-1] = classes[1:] != classes[:-1]
+        opens[starts] = True
+        kept = places - np.maximum.accumulate(places * opens) < _LONGEST_RUN
+        before = kept.cumsum() - kept
+        return Strings(classes[kept[:-1]], before[starts], before[ends])
+
+
+class VectorIndex:
+    def __init__(self, vectors: Vectors) -> None:
+        self._table, self._words = vectors.table, StringTable(vectors.words)
+
+    def rows(self, spellings: Spellings) -> Ints:
+        """Each word's row as it is written, or else in lower case or capitalised, or else -1."""
+        rows = self._words.find(spellings.written)
+        rows = np.where(rows < 0, self._words.find(spellings.lowered), rows)
+        if missing := np.flatnonzero(rows < 0).tolist():
+            capitalised = [spellings.words[place].capitalize() for place in missing]
+            rows[missing] = self._words.find(Strings.of(capitalised))
+        return rows
+
+    def lookup(self, spellings: Spellings) -> NDArray[np.float32]:
+        """[words, width], with zeros for a word that has no vector."""
+        rows = self.rows(spellings)
+        found = self._table.take(rows, axis=0).astype(np.float32)
+        found[rows < 0] = 0
+        return found
