@@ -1,0 +1,100 @@
+"""How far the runtime can be trusted: beside PyTorch, in its confidences, and from raw text."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import chaintag
+from chaintag import Sentence, Tagged
+from chaintag.api import backend_for
+from chaintag.bundle import Bundle, read_bundle
+from chaintag.kernels import machine
+from chaintag.nn.backend import load_model
+from chaintag.runtime.backend import NativeBackend
+from chaintag.runtime.batch import Corpus
+from chaintag.runtime.lexicon import Lexicon
+from chaintag.training.calibration import calibrate, calibration_error
+
+
+def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:
+    """The reference is the PyTorch model in float32, with PyTorch's own recurrent network."""
+    sentences, lexicon = [s.tokens for s in test], Lexicon(bundle.vocabularies, bundle.vectors)
+    model = load_model(
+        replace(bundle, settings=replace(bundle.settings, precision="float32")), lexicon
+    )
+    model.encoder.forward = model.encoder.forward_in_pytorch
+    corpus, reference = Corpus(sentences, lexicon), []
+    for isa in machine.SUPPORTED:
+        machine.native = machine.load_build(isa)
+        groups = list(NativeBackend(bundle).prepare(sentences)(1))
+        reference = reference or [model(corpus.batch(rows)).best()[0].numpy() for rows, _ in groups]
+        differing = sum(
+            (own.best() != paths).sum() for (_, own), paths in zip(groups, reference, strict=True)
+        )
+        print(
+            f"  {isa}: the same tags as PyTorch on {1 - differing / sum(map(len, sentences)):.3%} of tokens"
+        )
+
+
+def outcomes(records: Sequence[Tagged], gold: Sequence[Sentence]) -> list[tuple[float, bool]]:
+    truths = [{(e.start, e.end, e.type) for e in sentence.entities} for sentence in gold]
+    return [
+        (e.confidence, (e.start, e.end, e.type) in truth)
+        for record, truth in zip(records, truths, strict=True)
+        for e in record.entities
+    ]
+
+
+def confidences(bundle: Bundle, dev: Sequence[Sentence], test: Sequence[Sentence]) -> None:
+    def error(pairs: list[tuple[float, bool]]) -> str:
+        return f"{calibration_error(*map(np.array, zip(*pairs, strict=True))):.4f}"
+
+    tagger, halves, crossed = (
+        chaintag.Tagger(bundle, backend_for),
+        (dev[: len(dev) // 2], dev[len(dev) // 2 :]),
+        [],
+    )
+    for fitted, scored in halves, halves[::-1]:
+        refitted = replace(
+            bundle, calibration=calibrate(backend_for(bundle), bundle.tagset, fitted, 1)
+        )
+        crossed += outcomes(chaintag.Tagger(refitted, backend_for).tag(scored), scored)
+    raw = [error(outcomes(tagger.tag(part, calibrated=False), part)) for part in (dev, test)]
+    print(f"  calibration error on dev: {error(crossed)} cross-fitted by halves, {raw[0]} raw")
+    print(f"  calibration error on test: {error(outcomes(tagger.tag(test), test))}, {raw[1]} raw")
+
+
+def raw_text(bundle: Bundle, test: Sequence[Sentence]) -> None:
+    """An entity from raw text is right if it has the gold one's type and characters."""
+    tagger = chaintag.Tagger(bundle, backend_for)
+    gold, found = (
+        {(i, e.start_char, e.end_char, e.type) for i, own in enumerate(part) for e in own.entities}
+        for part in (test, tagger.tag([sentence.text for sentence in test]))
+    )
+    from_text, from_tokens = (
+        2 * len(gold & found) / (len(gold) + len(found)),
+        chaintag.score(test, tagger.tag(test)).f1,
+    )
+    print(f"  F1 {100 * from_text:.2f} from raw text, {100 * from_tokens:.2f} from gold tokens")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dev")
+    parser.add_argument("test")
+    parser.add_argument("models", nargs="+", metavar="model", help="trained for these entities")
+    args = parser.parse_args()
+    dev, test = chaintag.read(args.dev), chaintag.read(args.test)
+    for model in args.models:
+        print(model)
+        bundle = read_bundle(model)
+        agreement(bundle, test)
+        confidences(bundle, dev, test)
+        if all(sentence.offsets for sentence in test):
+            raw_text(bundle, test)
+
+
+if __name__ == "__main__":
+    main()
