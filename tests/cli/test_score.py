@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from chaintag.cli.main import main
+from chaintag.data import Tagged, open_output, read_inputs, write_tagged
 
 GOLD = "Ada B-PER\nsaw O\n\nRome B-LOC\nfell O\n"
 BOTH = "Ada B-PER B-PER\nsaw O O\n\nRome B-LOC O\nfell O O\n"
@@ -95,3 +96,88 @@ def test_an_exact_half_is_rounded_as_conlleval_rounds_it(capsys):
     Path("half").write_text("a B-X B-X\n\n" * 23 + "a B-X O\n\n" * 137)
     assert main(["score", "half"]) == 0
     assert "X 100.00 14.38" in " ".join(capsys.readouterr().out.split())
+
+
+def tag(source, target, tags, **options):
+    """Writes what `tag` would, were these the model's answers."""
+    answers = iter(tags.split())
+    pairs = (
+        (given, Tagged(given.content, tuple(next(answers) for _ in given.content), (), ()))
+        for given in read_inputs(source, **options)
+    )
+    with open_output(target) as out:
+        write_tagged(pairs, out, to=None)
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t"])
+@pytest.mark.parametrize("old", ["predicted", "Predicted", "pred"])
+@pytest.mark.parametrize("arguments", ["out", "in out", "twice", "in twice"])
+def test_earlier_predictions_are_neither_side(capsys, separator, old, arguments):
+    rows = f"token,tag,{old}\nAda,B-PER,O\nsaw,O,B-LOC\nRome,B-LOC,O\n"
+    Path("in").write_text(rows.replace(",", separator))
+    tag("in", "out", "B-PER O O")
+    tag("out", "twice", "B-PER O O")
+    result = scored(capsys, *arguments.split())
+    assert (result["precision"], result["recall"]) == (1, 0.5)
+    titles = Path("twice").read_text().splitlines()[0].split(separator)
+    assert len({title.lower() for title in titles}) == 5 and titles[-1] == "predicted"
+
+
+@pytest.mark.parametrize("arguments", ["out", "in out"])
+def test_earlier_predictions_in_a_record_are_neither_side(capsys, arguments):
+    record = {"tokens": ["a", "b"], "tags": ["B-X", "B-X"], "predicted": ["O", "B-Y"]}
+    Path("in").write_text(json.dumps(record))
+    tag("in", "out", "B-X O")
+    result = scored(capsys, *arguments.split())
+    assert (result["precision"], result["recall"]) == (1, 0.5)
+
+
+def test_predictions_alone_are_not_silently_the_gold(capsys):
+    Path("in").write_text("token,predicted\nAda,B-PER\nsaw,O\n")
+    tag("in", "out", "B-PER O")
+    assert main(["score", "out"]) == 1
+    assert "a gold and a predicted column" in capsys.readouterr().err
+    assert main(["score", "in", "out"]) == 0
+    assert '"predicted" were read as the gold' in capsys.readouterr().err
+
+
+def test_parts_of_speech_are_found_after_columns_of_span_tags(capsys):
+    Path("in").write_text("Ada NNP B-NP B-PER\nsaw VBD B-VP O\n\nRome NNP B-NP B-LOC\n. . O O\n")
+    tag("in", "out", "NNP NN NNP .")
+    for arguments in "in out --column 2", "out --column 2", "out":
+        assert scored(capsys, *arguments.split())["accuracy"] == 0.75
+    assert main(["score", "in", "out"]) == 1
+    assert "--column or --predicted-column" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t"])
+@pytest.mark.parametrize("arguments", ["out", "in out"])
+@pytest.mark.filterwarnings("ignore:.*skipped as a title")
+def test_a_header_in_unknown_words_gains_a_cell(capsys, separator, arguments):
+    Path("in").write_text(f"Wort Marke\n{GOLD}".replace(" ", separator))
+    tag("in", "out", "B-PER O O O")
+    assert Path("out").read_text().startswith("Wort Marke predicted\n".replace(" ", separator))
+    assert scored(capsys, *arguments.split())["recall"] == 0.5
+
+
+def test_predictions_are_utf8_whatever_the_gold_is(capsys):
+    Path("in").write_text(GOLD.replace("Ada", "Zoë"), encoding="latin-1")
+    tag("in", "out", "B-PER O O O", encoding="latin-1")
+    assert scored(capsys, "in", "out", "--encoding", "latin-1")["recall"] == 0.5
+    both = ["in", "in", "--encoding", "latin-1"]
+    assert main(["score", *both]) == 1
+    assert "--predicted-encoding" in capsys.readouterr().err
+    assert scored(capsys, *both, "--predicted-encoding", "latin-1")["f1"] == 1
+
+
+@pytest.mark.parametrize("arguments", ["gold other", "gold gold --against other"])
+def test_sides_that_share_no_type_are_warned_of(capsys, arguments):
+    Path("other").write_text(GOLD.replace("PER", "NP").replace("LOC", "NP"))
+    assert main(["score", *arguments.split()]) == 0
+    assert "warning: other: the predicted tags (O, B-NP) have no type" in capsys.readouterr().err
+
+
+def test_the_predictions_scheme_can_be_named(capsys):
+    Path("other").write_text(GOLD.replace("B-", "I-"))
+    result = scored(capsys, "gold", "other", "--rule", "strict", "--predicted-scheme", "IOB1")
+    assert (result["f1"], result["accuracy"], result["interval"]["low"]) == (1, 1, 1)

@@ -83,7 +83,7 @@ def test_io_refuses_to_merge_spans(save):
 
 
 def test_a_spreadsheet_gets_no_formulas(tmp_path):
-    tokens = ("=1+1", "+1", "-1", "@a")
+    tokens = ("=1+1", "+A1", "-1+1", "@a")
     write([Sentence(tokens, ("O",) * 4)], tmp_path / "out.csv", None)
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert [row["token"] for row in rows] == ["'" + token for token in tokens]

@@ -77,3 +77,52 @@ def test_input_is_streamed(monkeypatch, unit):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(stream)))
     assert len(list(islice(read_inputs("-"), 3))) == 3
     assert stream.tell() < 100_000
+
+
+@pytest.mark.parametrize(
+    "texts", [["今天天气很好。", "他在北京工作。"], ["Bayer", "Angela Merkel", "Lisbon", "Siemens"]]
+)
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "id,text", "{0},{1}"),
+        ("a.txt", "id,text", "{0},{1}"),
+        ("a.tsv", "id\ttext", "{0}\t{1}"),
+        ("a.csv", "text", "{1}"),
+        ("a.tsv", "text", "{1}"),
+        ("a.csv", "text,source", "{1},web"),
+        ("a.csv", "text,label", "{1},positive"),
+        ("a.csv", "sentence_id,text", "{0},{1}"),
+        ("a.csv", "id,content", "{0},{1}"),
+    ],
+)
+def test_texts_in_a_table_need_no_spaces(save, texts, name, header, row):
+    rows = [header, *(row.format(*pair) for pair in enumerate(texts))]
+    assert contents(save("\n".join(rows) + "\n", name)) == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sentence_id,text\n1,Ada\n1,ran\n2,We\n2,sat\n",
+        "id,text\n1,Ada\n2,ran\n\n1,We\n2,sat\n",
+        "text,tag\nAda,n\nran,v\n\nWe,p\nsat,v\n",
+        "text,ner,note\nAda,B-PER,a\nran,O,b\n\nWe,O,c\nsat,O,d\n",
+    ],
+)
+def test_a_text_column_holds_tokens_where_the_table_shows_it(save, content):
+    assert contents(save(content, "a.csv")) == [("Ada", "ran"), ("We", "sat")]
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ('{"id": 2, "text": null}', '"text" is null'),
+        ('{"text": 7}', '"text" is 7'),
+        ('{"tokens": null}', '"tokens" is null'),
+        ('{"data": {"text": null, "source": "web"}}', '"text" is null'),
+    ],
+)
+def test_a_field_that_holds_no_text_is_named_with_its_value(save, record, message):
+    with pytest.raises(ChaintagError, match=f":2: {message}, not a text"):
+        contents(save(f'{{"text": "Go"}}\n{record}\n'))

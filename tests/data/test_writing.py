@@ -93,3 +93,31 @@ def test_control_characters_never_reach_a_terminal(to):
 
     shown = written([Input(("A\x1b[2J", "\x9b2J\x07"))], to, Terminal())
     assert "\\u001b[2J" in shown and not {"\x9b", "\x07"} & {*shown} and "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize("cell", ["-0.5", "+2", "-1e-3", "-1,5", "-5%", "-", "'-2", "'=A1"])
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_cell_that_cannot_run_stays_as_it_was(save, cell, separator):
+    before = f"sentence;word;score\n1;Ada;{cell}\n1;-3;0\n".replace(";", separator)
+    after = f"sentence;word;score;predicted\n1;Ada;{cell};B-N\n1;-3;0;O\n".replace(";", separator)
+    assert written(read_inputs(save(before))) == after
+
+
+def test_a_rows_quotes_and_spaces_stay_as_they_were(save):
+    path = save('sentence,word,code\n1,Ada,"007"\n1,ran, x\n', "a.csv")
+    assert written(read_inputs(path)).splitlines()[1:] == ['1,Ada,"007",B-N', "1,ran, x,O"]
+
+
+@pytest.mark.parametrize("cell", ["-2+3", "+A1", "=2", "@2", "-1e"])
+def test_what_only_starts_as_a_number_is_guarded(save, cell):
+    path = save(f"sentence,word,score\n1,Ada,{cell}\n1,ran,0\n", "a.csv")
+    assert f"1,Ada,'{cell},B-N\n" in written(read_inputs(path))
+
+
+@pytest.mark.parametrize("empty", [1, 40])
+def test_empty_texts_keep_their_place_in_conllu(save, empty):
+    output = written([*[Input("")] * empty, Input("Ada ran"), Input(" ")], "conllu")
+    blocks = [block.splitlines()[0] for block in output.split("\n\n")[:-1]]
+    assert blocks == ["# text ="] * empty + ["# text = Ada ran", "# text ="]
+    assert [(s.text, s.tags) for s in read(save(output))] == [("Ada ran", ("B-N", "O"))]
+    assert written(read_inputs(save(output))) == output

@@ -3,7 +3,7 @@
 import argparse
 
 from chaintag.cli.model_options import add_decoding_options, add_threads_option, decoding_options
-from chaintag.cli.options import add_reading_options, reading_options
+from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.report import print_scores
 from chaintag.errors import ChaintagError
 
@@ -20,18 +20,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import load
-    from chaintag.data import TagSet, open_output, read
+    from chaintag.data import TagSet
+    from chaintag.data.reading import warn_of
     from chaintag.scoring import score
+    from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
 
     tagger = load(args.model, threads=args.threads)
-    gold = read(args.gold, **reading_options(args))
-    ours, theirs = TagSet(tagger.tags, tagger.scheme), TagSet.detect([s.tags or () for s in gold])
+    corpus = read_file(args.gold, args, as_gold=True)
+    warn_of(corpus.problems)
+    ours, theirs = TagSet(tagger.tags, tagger.scheme), corpus.tagset
     if ours.is_foreign_to(theirs):
         raise ChaintagError(
             f"{args.gold}: its tags ({', '.join(theirs.tags[:5])}) have nothing in common with the "
             f"model's ({', '.join(ours.tags[:5])}). Pass --column to read another column, or "
             "--map-types to rename types."
         )
-    predicted = [record.tags for record in tagger.stream(gold, **decoding_options(args))]
-    with open_output(None):
-        print_scores(score(gold, predicted, rule=args.rule), as_json=args.json)
+    options = decoding_options(args)
+    if corpus.marks_characters:
+        # The gold's tokens and sentences were cut to fit its spans, and would give them away.
+        records = tagger.stream(raw_texts(corpus.sentences), **options)
+        found = [sentence for record in records for sentence in sentences_of(record, ours.scheme)]
+        gold, predicted = line_up(corpus.sentences, found)
+        scores = score(gold, predicted, rule=args.rule, predicted_scheme=predicted[0].scheme)
+    else:
+        tags = [record.tags for record in tagger.stream(corpus.sentences, **options)]
+        scores = score(corpus.sentences, tags, rule=args.rule, predicted_scheme=ours.scheme)
+    print_scores(scores, as_json=args.json)

@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import warnings
 from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
 from chaintag.cli.report import print_scores
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
@@ -33,6 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--predicted-column", metavar="NAME|N", help="the column of tags in a file of predictions"
     )
     parser.add_argument(
+        "--predicted-scheme", type=scheme_name, metavar="S", help="the predictions' own scheme"
+    )
+    parser.add_argument(
+        "--predicted-encoding",
+        default="utf-8",
+        metavar="ENCODING",
+        help="of a file of predictions; --encoding is GOLD's (default: %(default)s, as tag writes)",
+    )
+    parser.add_argument(
         "--samples", type=int, default=10_000, help="for the interval and the test (%(default)s)"
     )
     parser.add_argument("--seed", type=int, default=0, help="of those samples (%(default)s)")
@@ -55,7 +65,11 @@ def run(args: argparse.Namespace) -> None:
     faults = [p for corpus in corpora[1:] for p in corpus.problems if p.kind != "ill-formed"]
     warn_of(dict.fromkeys([*corpora[0].problems, *faults]))
     gold, predicted, *rival = line_up(*(corpus.sentences for corpus in corpora))
-    rules = {"rule": args.rule, "scheme": args.scheme}
+    for corpus in corpora[1:]:
+        _check_labels(corpora[0], corpus)
+    # Where lining up cuts the texts anew, it also writes their tags anew.
+    own_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
+    rules = {"rule": args.rule, "scheme": args.scheme, "predicted_scheme": own_scheme}
     sampling = rules | {"samples": args.samples, "seed": args.seed}
     scores = score(gold, predicted, **rules)
     interval = confidence_interval(gold, predicted, **sampling)
@@ -76,6 +90,23 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
+def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
+    from chaintag.data.terminal import printable
+
+    wanted, found = gold.tagset, predicted.tagset
+    if not wanted.is_foreign_to(found):
+        return
+    message = printable(
+        f"{predicted.sentences[0].file}: the predicted tags ({', '.join(found.tags[:5])}) have no "
+        f"type in common with the gold ({', '.join(wanted.tags[:5])}). Pass --column or "
+        "--predicted-column to read another column, or --map-types to rename types."
+    )
+    if wanted.marks_spans == found.marks_spans:
+        warnings.warn(message, ChaintagWarning, stacklevel=1)
+    elif not {*wanted.tags} & {*found.tags}:
+        raise ChaintagError(message)
+
+
 def _read(args: argparse.Namespace) -> list["Corpus"]:
     """The gold tags, the predictions, and the rival's predictions if there are any."""
     from chaintag.data.reading import read_corpus
@@ -89,19 +120,35 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
             corpora = [read_corpus(source, **options, side="gold")]
             corpora.append(read_corpus(source, **own_column, side="predicted"))
         else:
-            corpora = [read_corpus(source, **options)]
+            corpora = [read_corpus(source, **options, as_gold=True)]
+
+    gold = corpora[0]
 
     def predictions(source: Source) -> "Corpus":
-        # --column suits a file that is laid out as the gold is. In one with the predictions added
-        # as a further column it would find the gold tags again, and a perfect score.
-        if args.column and not args.predicted_column:
-            with suppress(ChaintagError):
-                alike = read_corpus(source, **options)
-                if (alike.format, alike.unread) == (corpora[0].format, corpora[0].unread):
-                    return alike
+        if args.predicted_column:
+            return read_corpus(source, **own_column)
+        alike = None
+        with suppress(ChaintagError):
+            alike = read_corpus(source, **options)
+        if alike and _repeats(gold, alike):
+            return read_corpus(source, **own_column, side="predicted")
+        # --column suits only a file that is laid out as the gold is.
+        if alike and (
+            not args.column or (alike.format, alike.unread) == (gold.format, gold.unread)
+        ):
+            return alike
         return read_corpus(source, **own_column)
 
     for path in filter(None, (args.predicted, args.against)):
-        with Source(path, encoding, keep=True) as source:
+        with Source(
+            path, args.predicted_encoding, keep=True, encoding_option="--predicted-encoding"
+        ) as source:
             corpora.append(predictions(source))
     return corpora
+
+
+def _repeats(gold: "Corpus", other: "Corpus") -> bool:
+    """Whether the gold tags were found again, in rows that have gained a column."""
+    in_rows = all("separator" in corpus.columns for corpus in (gold, other))
+    wider = in_rows and len(other.unread) > len(gold.unread)
+    return wider and [s.tags for s in other.sentences] == [s.tags for s in gold.sentences]

@@ -39,6 +39,11 @@ class Corpus:
     unread: Sequence[str]
     problems: Sequence[Problem]
 
+    @property
+    def marks_characters(self) -> bool:
+        """Whether the labels are spans of raw text, to which the tokens were then fitted."""
+        return self.format == "brat" or "spans" in self.columns
+
 
 def read(
     source: str | PathLike[str],
@@ -77,11 +82,12 @@ def read_corpus(
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
     side: str | None = None,
+    as_gold: bool = False,
 ) -> Corpus:
     """`read`, with the problems returned and not warned of."""
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
-    request = Request(True, column, token_column, tag_names, dropped, side)
+    request = Request(True, column, token_column, tag_names, dropped, side, as_gold=as_gold)
     found, parsed = formats.parse(source, format, request)
     records = [_packed(record) for record in parsed if record.tokens]
     if not records:

@@ -12,7 +12,8 @@ from chaintag.data.source import MAX_TOKEN, Source
 class Request:
     """`labelled` is false when the file is read to be tagged, and so needs no tags.
 
-    `side` picks "gold" or "predicted" from a file that holds both.
+    `side` picks "gold" or "predicted" from a file that holds both. `as_gold` prefers other
+    tags to those that are named as predictions.
     """
 
     labelled: bool = True
@@ -22,6 +23,7 @@ class Request:
     dropped_types: frozenset[str] = frozenset()
     side: str | None = None
     unit: str = "line"
+    as_gold: bool = False
 
 
 @dataclass(frozen=True)

@@ -24,20 +24,27 @@ _HEAD_CHARACTERS = 1_000_000
 class Source:
     """A context manager. Lines keep their endings, so that a file can be written back as it was.
 
-    With `keep`, the lines stay in memory and can be read more than once.
+    With `keep`, the lines stay in memory and can be read more than once. `encoding_option` is
+    the option that messages name for this file's encoding.
     """
 
     def __init__(
-        self, path: str | PathLike[str], encoding: str = "utf-8", *, keep: bool = False
+        self,
+        path: str | PathLike[str],
+        encoding: str = "utf-8",
+        *,
+        keep: bool = False,
+        encoding_option: str = "--encoding",
     ) -> None:
         self.keep = keep
         self.is_stdin = fspath(path) == "-"
         self.path = Path(path)
         self.name = "<stdin>" if self.is_stdin else fspath(path)
         self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix[1:]
-        self.encoding = encoding
+        self.encoding, self.encoding_option = encoding, encoding_option
         self._head: list[str] = []
         self._exits = ExitStack()
+        self._fault: ChaintagError | None = None
 
     def __enter__(self) -> "Source":
         return self
@@ -58,6 +65,7 @@ class Source:
 
     def head(self, count: int) -> list[str]:
         """Up to `count` first lines, fewer if they are long. `lines` still starts at the first."""
+        self._check_sound()
         size = 0
         for at in range(count):
             if at == len(self._head):
@@ -67,6 +75,7 @@ class Source:
         return self._head[:count]
 
     def lines(self) -> Iterator[str]:
+        self._check_sound()
         if self.keep:
             self._head += self._unread
         return chain(self._head, self._unread)
@@ -101,9 +110,22 @@ class Source:
                 self.binary, "utf-8-sig" if is_utf8 else self.encoding, newline=""
             )
         except LookupError as error:
-            raise ChaintagError(f"--encoding {self.encoding}: no such text encoding") from error
+            message = f"{self.encoding_option} {self.encoding}: no such text encoding"
+            raise ChaintagError(message) from error
         self._exits.callback(text.detach)  # Or dropping it would close standard input.
-        return self._decode(text)
+        return self._noting_fault(self._decode(text))
+
+    def _noting_fault(self, lines: Iterator[str]) -> Iterator[str]:
+        try:
+            yield from lines
+        except ChaintagError as error:
+            self._fault = error
+            raise
+
+    def _check_sound(self) -> None:
+        """Or a second reading would take the lines before a fault for the whole file."""
+        if self._fault:
+            raise self._fault
 
     def _decode(self, text: io.TextIOWrapper) -> Iterator[str]:
         number = 1
@@ -121,7 +143,8 @@ class Source:
             raise self.error(
                 number + error.object.count(b"\n", 0, error.start),
                 f"the byte 0x{error.object[error.start]:02x} is not {self.encoding} text. "
-                "Unless the file is binary, name its encoding, such as --encoding cp1252.",
+                "Unless the file is binary, name its encoding, "
+                f"such as {self.encoding_option} cp1252.",
             ) from error
         except (OSError, EOFError, zlib.error, UnicodeError) as error:
             raise self._damaged(error) from error
@@ -130,7 +153,7 @@ class Source:
         return self.error(
             None,
             "this is a binary file, not text. Save a workbook as CSV; "
-            "for UTF-16 text, pass --encoding utf-16.",
+            f"for UTF-16 text, pass {self.encoding_option} utf-16.",
         )
 
     def _damaged(self, error: Exception) -> ChaintagError:

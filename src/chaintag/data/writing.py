@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import TextIO
 
+from chaintag.data.formats import names
 from chaintag.data.formats.rows import spreadsheet_cell
 from chaintag.data.inputs import Input
 from chaintag.data.record import Frame
@@ -91,6 +92,8 @@ def _conll(given: Input, tagged: Tagged) -> str:
 
 
 def _conllu(given: Input, tagged: Tagged) -> str:
+    if not tagged.tokens:
+        return "# text =\n\n"
     offsets = tagged.offsets
     return "".join(
         conllu_lines(tagged.tokens[part], tagged.tags[part], tagged.text, offsets and offsets[part])
@@ -104,7 +107,9 @@ def _jsonl(given: Input, tagged: Tagged) -> str:
         # A field that has the name of one of the answer's, such as gold "tags", is not lost.
         passed = {}
         for name, value in given.fields.items():
-            renamed = name
+            # Earlier predictions would be read in preference to the new tags.
+            stale = isinstance(value, list) and names.key(name) in names.PREDICTED
+            renamed = f"input_{name}" if stale else name
             while renamed in answer or (renamed != name and renamed in given.fields):
                 renamed = f"input_{renamed}"
             passed[renamed] = value

@@ -1,11 +1,11 @@
 """Checks that files of gold tags and of predictions are about the same text."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from chaintag.data.formats.spans import cut_at
-from chaintag.data.sentence import Sentence
+from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
@@ -32,6 +32,21 @@ def line_up(*files: Sequence[Sentence]) -> Sequence[Sequence[Sentence]]:
             if wanted[0].text != found[0].text:
                 raise ChaintagError(_first_difference(wanted, found) or faults[0])
     return list(zip(*map(_recut, zip(*texts, strict=True)), strict=True))
+
+
+def raw_texts(sentences: Sequence[Sentence]) -> list[str]:
+    """The texts that a file's sentences were cut from, in order."""
+    return [first.text or "" for first, *_ in _by_text(sentences)]
+
+
+def sentences_of(tagged: Tagged, scheme: str) -> Iterator[Sentence]:
+    """A tagged raw text as reading it back from a file would give it."""
+    for start, end in tagged.sentences or ():
+        part = slice(start, end)
+        offsets = (tagged.offsets or ())[part]
+        yield Sentence(
+            tagged.tokens[part], tagged.tags[part], offsets, text=tagged.text, scheme=scheme
+        )
 
 
 def _first_difference(gold: Sequence[Sentence], other: Sequence[Sentence]) -> str | None:
@@ -85,5 +100,5 @@ def _recut(versions: Sequence[Sequence[Sentence]]) -> list[Sentence]:
     for own in spans:
         places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in own]
         tags = _BIO.encode((span for span in places if span[0] < span[1]), len(tokens))
-        sentences.append(Sentence(tokens, tuple(tags), tuple(offsets), text=text))
+        sentences.append(Sentence(tokens, tuple(tags), tuple(offsets), text=text, scheme="BIO"))
     return sentences

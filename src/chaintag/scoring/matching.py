@@ -51,20 +51,28 @@ class Matching:
     same_tag: Bools
 
 
-def match(gold: Labelled, predicted: Labelled, rule: str, scheme: str | None = None) -> Matching:
+def match(
+    gold: Labelled,
+    predicted: Labelled,
+    rule: str,
+    scheme: str | None = None,
+    predicted_scheme: str | None = None,
+) -> Matching:
     if rule not in RULES:
         raise ChaintagError(f"unknown rule {rule!r}: use {' or '.join(RULES)}")
     truth, guess = _array(gold, "gold"), _array(predicted, "predicted")
     _check_lengths(truth, guess)
     gold_set = TagSet(truth.names, scheme) if scheme else TagSet.detect(truth)
-    _check_kinds(truth, guess, gold_set)
+    _check_kinds(truth, guess, gold_set, predicted_scheme)
     if gold_set.marks_spans:
-        own_set = TagSet(guess.names, scheme) if scheme else _predicted_set(guess, gold_set)
+        known = predicted_scheme or scheme
+        own_set = TagSet(guess.names, known) if known else _predicted_set(guess, gold_set)
         types = tuple(sorted({*gold_set.types, *own_set.types}))
         spans = own_set.locate(guess)
         wanted = _units(gold_set.locate(truth), gold_set, types, rule)
         found = _units(spans, own_set, types, rule)
-        if own_set.scheme != gold_set.scheme:
+        # Gold in IO may be IOB1 in which no spans touch, and then a predicted B is a wrong tag.
+        if own_set.scheme != gold_set.scheme and (gold_set.scheme, known) != ("IO", "IOB1"):
             guess = _rewritten(guess, own_set, gold_set)
     else:
         own_set = gold_set
@@ -105,7 +113,7 @@ def _check_lengths(truth: TagArray, guess: TagArray) -> None:
         )
 
 
-def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet) -> None:
+def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet, scheme: str | None) -> None:
     for side, array in (("gold", truth), ("predicted", guess)):
         if (stray := array.first_stray()) is not None and (array is truth or gold_set.marks_spans):
             sentence, token = array.place(stray)
@@ -114,7 +122,7 @@ def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet) -> None:
                 f"{array.names[array.ids[stray]]!r} is not O or a span tag such as B-PER, "
                 "as the other tags are"
             )
-    plain = possible_schemes(guess.names) == ["plain"]
+    plain = (scheme or possible_schemes(guess.names)[0]) == "plain"
     if plain == gold_set.marks_spans and (plain or not set(truth.names) & set(guess.names)):
         raise ChaintagError(
             "one side's tags mark spans and the other's do not: the gold tags include "

@@ -78,14 +78,20 @@ class Scores:
 
 
 def score(
-    gold: Labelled, predicted: Labelled, *, rule: str = "conlleval", scheme: str | None = None
+    gold: Labelled,
+    predicted: Labelled,
+    *,
+    rule: str = "conlleval",
+    scheme: str | None = None,
+    predicted_scheme: str | None = None,
 ) -> Scores:
     """Scores one list of tags for each sentence, or records that have `.tags`.
 
     The rule "conlleval" gives every sequence a reading, and "strict" counts only well-formed
-    spans. Each side's scheme is detected, unless `scheme` names one for both.
+    spans. Each side's scheme is detected, unless `scheme` names one for both, or
+    `predicted_scheme` that of the predictions alone.
     """
-    matching = match(gold, predicted, rule, scheme)
+    matching = match(gold, predicted, rule, scheme, predicted_scheme)
     counted = (matching.gold.types, matching.predicted.types, matching.gold.types[matching.correct])
     counts = np.array([np.bincount(types, minlength=len(matching.types)) for types in counted])
     rows = {

@@ -43,11 +43,12 @@ def confidence_interval(
     *,
     rule: str = "conlleval",
     scheme: str | None = None,
+    predicted_scheme: str | None = None,
     samples: int = 10_000,
     seed: int = 0,
 ) -> Interval:
     """The percentile bootstrap over sentences."""
-    counts = _counts(gold, predicted, rule, scheme)
+    counts = _counts(gold, predicted, rule, scheme, predicted_scheme)
     return _interval(_score(_resampled(counts, samples, np.random.default_rng(seed))))
 
 
@@ -58,6 +59,7 @@ def compare(
     *,
     rule: str = "conlleval",
     scheme: str | None = None,
+    predicted_scheme: str | None = None,
     samples: int = 10_000,
     seed: int = 0,
 ) -> Comparison:
@@ -67,7 +69,9 @@ def compare(
     a gap as the one observed.
     """
     truth, random = list(gold), np.random.default_rng(seed)
-    counts = np.hstack([_counts(truth, side, rule, scheme) for side in (first, second)])
+    counts = np.hstack(
+        [_counts(truth, side, rule, scheme, predicted_scheme) for side in (first, second)]
+    )
     totals = counts.sum(axis=0)
     observed = float(_gap(totals))
 
@@ -86,9 +90,11 @@ def compare(
     )
 
 
-def _counts(gold: Labelled, predicted: Labelled, rule: str, scheme: str | None) -> Ints:
+def _counts(
+    gold: Labelled, predicted: Labelled, rule: str, scheme: str | None, predicted_scheme: str | None
+) -> Ints:
     """[sentences, 2]: what is correct, and what the gold and the predictions have in all."""
-    matching = match(gold, predicted, rule, scheme)
+    matching = match(gold, predicted, rule, scheme, predicted_scheme)
     sentences = len(matching.array.bounds) - 1
     if not sentences:
         raise ChaintagError("there are no sentences to score")

@@ -5,14 +5,8 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 from operator import not_
 
-from chaintag.data.formats import names
-from chaintag.data.formats.layout import (
-    Layout,
-    find_header,
-    find_layout,
-    holds_span_tags,
-    holds_texts,
-)
+from chaintag.data.formats import names, tables
+from chaintag.data.formats.layout import Layout, find_layout
 from chaintag.data.formats.rows import (
     DELIMITERS,
     SEPARATOR_NAMES,
@@ -21,7 +15,7 @@ from chaintag.data.formats.rows import (
     find_dialect,
     is_docstart,
     split_spaces,
-    spreadsheet_cell,
+    spreadsheet_row,
     unguarded,
 )
 from chaintag.data.record import Findings, Frame, Record, Request
@@ -40,15 +34,16 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     if not request.labelled and len(head) < _SAMPLE and not any(map(str.strip, head)):
         return
     dialect = find_dialect(head, separators)
-    if source.suffix == "csv" and _is_one_column(head, dialect):
+    if "csv" in (source.suffix, found.format) and _is_one_column(head, dialect):
         dialect = Dialect(",")  # One column shows no separator, but may still be quoted.
     rows = dialect.rows(source.lines(), source)
     sample = list(islice(rows, len(head)))
-    header = find_header(sample, request)
-    if header and (text := _text_column(header, sample, request)) is not None:
+    is_table = dialect.separator in DELIMITERS or "tsv" in (source.suffix, found.format)
+    header = tables.find_text_header(sample, request, is_table=is_table)
+    if header and (text := tables.text_column(header, sample, request, dialect)) is not None:
         if request.labelled:
             raise source.error(header.line, "each row holds a whole text, but needs one token")
-        yield from _texts(chain(sample, rows), header, text, source)
+        yield from tables.texts(chain(sample, rows), header, text, source)
         return
     layout = find_layout(sample, request, source, found)
     tabular = dialect.separator == "\t" and (layout.sentence is not None or found.format == "tsv")
@@ -66,29 +61,6 @@ def _is_one_column(head: list[str], dialect: Dialect) -> bool:
     if dialect.separator == " ":
         return len(split_spaces(head[0])) == 1
     return dialect.separator == "\t" and "\t" not in "".join(head)
-
-
-def _text_column(header: Row, sample: list[Row], request: Request) -> int | None:
-    """The column of raw text, in a table that has a text on each row and not a token."""
-    titles = header.cells
-    if request.token_column is not None:
-        at = names.position(request.token_column, titles)
-    else:
-        known = names.ranked(titles, (*names.TOKENS, *names.TEXTS))
-        at = titles.index(known[0]) if known else None
-    body = [row.cells for row in sample if row.line > header.line and len(row.cells) > (at or 0)]
-    if at is None or holds_span_tags([cells[-1] for cells in body]):
-        return None
-    return at if holds_texts([cells[at] for cells in body]) else None
-
-
-def _texts(rows: Iterator[Row], header: Row, column: int, source: Source) -> Iterator[Record]:
-    for line, _, cells in rows:
-        if line > header.line and cells:
-            if len(cells) > len(header.cells):
-                raise source.error(line, f"more cells than the header's {len(header.cells)}")
-            fields = dict(zip(header.cells, chain(cells, [""] * len(header.cells)), strict=False))
-            yield Record(source.name, line, text=fields.pop(header.cells[column]), fields=fields)
 
 
 class _Reader:
@@ -122,8 +94,8 @@ class _Reader:
             if not cells:
                 ended = ended or layout.sentence is None
             elif line < layout.first_line or cells == header:
-                if cells == header and not labelled:
-                    raw = "predicted".join(self._around_tag(raw, cells))
+                if not labelled and (cells == header or line == layout.unknown_header):
+                    raw = self._header_line(raw, cells)
                 cells = []
             elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
                 cells = self._check(row, ended)
@@ -254,12 +226,17 @@ class _Reader:
         remark = not words[0].strip("#" + DELIMITERS) or (self.separator != " " and len(words) > 1)
         return between_sentences and remark
 
+    def _header_line(self, raw: str, cells: list[str]) -> str:
+        titles = names.before_prediction(cells)
+        if titles != cells:
+            raw = self.separator.join(titles) + raw[len(raw.rstrip("\r\n")) :]
+        return "predicted".join(self._around_tag(raw, titles))
+
     def _around_tag(self, raw: str, cells: list[str]) -> tuple[str, str]:
         """What stands before and after a prediction that is added as the row's last column."""
         body = raw.rstrip("\r\n")
         ending = raw[len(body) :] or "\n"
         if self.spreadsheet:
-            guarded = (spreadsheet_cell(unguarded(cell), self.separator) for cell in cells)
-            return self.separator.join([*guarded, ""]), ending
+            return spreadsheet_row(body, cells, self.separator) + self.separator, ending
         missing = sum(1 for _ in takewhile(not_, reversed(cells)))
         return body.rstrip(" \t") + self.separator * (1 + missing), ending

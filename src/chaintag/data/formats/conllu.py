@@ -40,7 +40,8 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
     for number, raw in enumerate(source.lines(), 1):
         cells = split_tabs(raw) if "\t" in raw else split_spaces(raw)
         if not cells:
-            ended = True
+            # The block of an empty text has no words, and its text is not the next one's.
+            ended, text = True, text or None
         elif cells[0].startswith("#"):
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text

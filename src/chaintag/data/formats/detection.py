@@ -57,7 +57,8 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
     split = split_spaces if named in conllu.COLUMNS and "\t" not in "".join(lines) else split_tabs
     rows = [split(line) for line in lines if line.strip() and not line.startswith("#")]
     if not rows:
-        return named if named in conllu.COLUMNS else None
+        empty_texts = "# text =" in map(str.rstrip, lines)
+        return named if named in conllu.COLUMNS else "conllu" if empty_texts else None
     width, _ = usual_width(rows)
     numbered = conllu.ID.fullmatch(rows[0][0]) if rows[0] else None
     fitting = [row for row in rows if len(row) == width]

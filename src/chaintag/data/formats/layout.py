@@ -20,6 +20,7 @@ _PART_OF_SPEECH = re.compile(
     r"AD[JPV]|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X"
     r"|NNP?S?|VB[DGNPZ]?|(JJ|RB)[RS]?|[PW]?DT|(PRP|WP)\$?|IN|TO|CC|CD|MD|POS|RP|WRB|EX|UH|\W+"
 )
+_ONE_SIDE = "expected a gold and a predicted column. Give the predictions as a second file."
 _PROSE = "this looks like plain text, which has no tag column"
 
 
@@ -28,12 +29,14 @@ class Layout:
     """Columns count from 0. The data start on `first_line`, after any title and header.
 
     `model_line` is a line that has the right number of columns, for messages to point at.
+    `unknown_header` is the line of a header whose words say nothing about the columns.
     """
 
     width: int
     model_line: int
     first_line: int
     header: Row | None
+    unknown_header: int | None
     token: int
     tag: int | None
     marks_spans: bool
@@ -67,7 +70,8 @@ def find_header(rows: Sequence[Row], request: Request) -> Row | None:
         keys = {names.key(cell) for cell in row.cells}
         if split_tag(row.cells[-1]):
             break
-        if len(keys & known) > 1 or keys & asked:
+        tagged = len(row.cells) > 2 and row.cells[-1] == "predicted"
+        if len(keys & known) > 1 or keys & asked or tagged:
             return row
         if row is not filled[0] and not row.is_hashed:
             break
@@ -157,13 +161,17 @@ def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Fi
     if token is None:
         raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
     if request.side and len(sample.filled()) + (tag is not None) < 2:
-        message = "expected a gold and a predicted column. Give the predictions as a second file."
-        raise source.error(None, message)
+        raise source.error(None, _ONE_SIDE)
     if tag is None:
         if request.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
             message = "several columns hold span tags, and the last was read. See --column."
             found.report(source, None, "columns", message)
-        tag = sample.take(_tag_columns(sample, request.side))
+        tag = sample.take(_tag_columns(sample, request))
+        if request.side and tag is None:
+            raise source.error(None, _ONE_SIDE)
+        if request.as_gold and tag is not None and names.is_prediction(sample.titles[tag]):
+            message = f"the predictions in {quoted(sample.titles[tag])} were read as the gold tags"
+            found.report(source, None, "gold", message)
 
     marks_spans = tag is not None and holds_span_tags(sample.columns[tag])
     if not (header or marks_spans) and 3 * len(sample.fitting) < 2 * len(sample.data):
@@ -186,7 +194,9 @@ def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Fi
             "--token-column, or pass --format text.",
         )
 
-    start = header.line + 1 if header else _after_title(sample, tag if marks_spans else None)
+    start, unknown_header = (
+        (header.line + 1, None) if header else _after_title(sample, tag if marks_spans else None)
+    )
     for row in sample.data:
         if row.line < start:
             message = f"skipped as a title or header: {quoted(row.raw.rstrip())}"
@@ -196,6 +206,7 @@ def find_layout(rows: Sequence[Row], request: Request, source: Source, found: Fi
         model_line=(header or next((r for r in sample.fitting if r.line >= start), first)).line,
         first_line=start,
         header=header,
+        unknown_header=unknown_header,
         token=token,
         tag=tag,
         marks_spans=marks_spans,
@@ -250,20 +261,31 @@ def _token_columns(sample: _Sample) -> list[int]:
     return words or (free if len(free) > 1 else [])
 
 
-def _tag_columns(sample: _Sample, side: str | None) -> list[int]:
+def _tag_columns(sample: _Sample, request: Request) -> list[int]:
     """The best first: span tags before others, a named column before the last."""
     rest, spans = sample.filled(), sample.spans
-    if side == "predicted":
-        return rest[-1:]
-    if side == "gold":
-        return (spans[-2:-1] if rest[-1] in spans else []) or rest[-2:-1]
-    return [
-        *sample.named(names.PREDICTED, rest),
+    predicted = sample.named(names.PREDICTED, rest[::-1])
+    others = [at for at in rest if not names.is_prediction(sample.titles[at])]
+    if request.side == "predicted":
+        return predicted or rest[-1:]
+    if request.side == "gold":
+        prediction = (predicted or rest[-1:])[0]
+        others = [at for at in reversed(others) if at != prediction]
+        if prediction in spans:
+            return [at for at in others if at in spans] or others
+        if others and others[0] in spans:
+            return [at for at in others if holds_parts_of_speech(sample.columns[at])] or others
+        return others
+    ranked = [
+        *predicted,
         *sample.named(names.TAGS, spans),
         *reversed(spans),
         *sample.named(names.TAGS, rest),
-        *reversed(rest),
     ]
+    if request.as_gold and predicted:
+        alike = (at for at in ranked if (at in spans) == (predicted[0] in spans))
+        return [at for at in alike if at in others] or predicted
+    return [*ranked, *reversed(rest)]
 
 
 def _is_title(cell: str, sample: _Sample, column: int) -> bool:
@@ -275,8 +297,11 @@ def _is_title(cell: str, sample: _Sample, column: int) -> bool:
     )
 
 
-def _after_title(sample: _Sample, span_tag: int | None) -> int:
-    """Skips a first line that stands alone and is no row, and a header in unknown words."""
+def _after_title(sample: _Sample, span_tag: int | None) -> tuple[int, int | None]:
+    """Skips a first line that stands alone and is no row, and a header in unknown words.
+
+    Returns the line after them, and that header's.
+    """
     first_line = 1
     for row, following in pairwise(sample.body):
         if not row.cells or row.is_hashed:
@@ -288,7 +313,7 @@ def _after_title(sample: _Sample, span_tag: int | None) -> int:
         if not following.cells and " " in row.raw.strip() and first_line == 1:
             first_line = following.line
         elif whole and span_tag is not None and _is_title(row.cells[span_tag], sample, span_tag):
-            return following.line
+            return following.line, row.line
         else:
             break
-    return first_line
+    return first_line, None

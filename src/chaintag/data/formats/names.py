@@ -26,6 +26,22 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower()).removesuffix("s")
 
 
+def is_prediction(name: str) -> bool:
+    """Whether it names a prediction, or an earlier one that tagging again has renamed."""
+    return re.sub("^(input)+", "", key(name)) in PREDICTED
+
+
+def before_prediction(titles: Sequence[str]) -> list[str]:
+    """A header's titles, with none left that could be taken for the "predicted" to be added."""
+    kept = list(titles)
+    for at, title in enumerate(titles):
+        if key(title) == "predicted":
+            while key(title) in map(key, kept):
+                title = f"input_{title}"
+            kept[at] = title
+    return kept
+
+
 def ranked(names: Iterable[str], wanted: Sequence[str]) -> list[str]:
     """Those of the names that are among the wanted, in the order of the wanted."""
     return sorted((n for n in names if key(n) in wanted), key=lambda n: wanted.index(key(n)))

@@ -101,13 +101,21 @@ class ObjectReader:
             choices = [name for name in known if _is_flat(holder[name])]
             choices += [name for name in known if isinstance(holder[name], str)]
             strings = [name for name, value in holder.items() if isinstance(value, str)]
-            choices = choices or (strings if task and len(strings) == 1 else [])
-        value = holder[choices[0]] if choices else None
-        if not (isinstance(value, str) or _is_flat(value)):
+            choices = choices or [name for name in known if holder[name] is None]
+            choices = choices or (strings if task and len(strings) == 1 else known)
+        if not choices:
             raise self.source.error(
                 line,
                 f"found no text and no list of tokens among {self._listed(holder)}. "
                 "Name the field with --token-column.",
+            )
+        value = holder[choices[0]]
+        if not (isinstance(value, str) or _is_flat(value)):
+            raise self.source.error(
+                line,
+                f"{quoted(choices[0])} is {json.dumps(value, default=str)[:60]}, not a text or a "
+                'list of tokens. Write "" for an empty text, or name another field with '
+                "--token-column.",
             )
         self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", choices[0])
         others = {name: v for name, v in record.items() if task or name != choices[0]}
@@ -123,12 +131,18 @@ class ObjectReader:
             known = [name for name in _ranked(tuple(record), names.TAGS) if _is_flat(record[name])]
             if column is not None:
                 known = [self._chosen(column, "--column", record, line)]
-            elif side == "gold" and len(known) < 2:
-                raise self.source.error(
-                    line, "expected gold and predicted tags. Give the predictions as a second file."
-                )
             elif side == "gold":
-                known = known[1:]
+                known = [name for name in known[1:] if not names.is_prediction(name)]
+                if not known:
+                    raise self.source.error(
+                        line,
+                        "expected gold and predicted tags. Give the predictions as a second file.",
+                    )
+            elif self.request.as_gold:
+                known.sort(key=names.is_prediction)
+                if known and names.is_prediction(known[0]):
+                    message = f"the predictions in {quoted(known[0])} were read as the gold tags"
+                    self.found.report(self.source, None, "gold", message)
             self.tag_field = known[0] if known else None
         return self.tag_field
 

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ SEPARATOR_NAMES = {"\t": "tab", " ": "spaces", ",": "comma", ";": "semicolon", "
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# A number, or a sign alone, has nothing in it to run.
+_NUMBER = re.compile(r"[+-](?:[.,]?[0-9]+(?:[.,][0-9]+)*\.?(?:[eE][+-]?[0-9]+)?%?)?")
 _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?")
 
 
@@ -147,8 +150,27 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
 
 def spreadsheet_cell(text: str, separator: str) -> str:
     """Quotes a cell where that is needed, and keeps a spreadsheet from running it."""
-    if _FORMULA.match(text):
-        text = "'" + text
+    return _quoted("'" + text if _needs_guard(text) else text, separator)
+
+
+def spreadsheet_row(raw: str, cells: Sequence[str], separator: str) -> str:
+    """A row that was read, with all its cells: as it was written, unless one of them would run."""
+    safe = ["'" + cell if cell[:1] != "'" and _needs_guard(cell) else cell for cell in cells]
+    if separator in DELIMITERS and raw.count('"') % 2 == 0:
+        # A spreadsheet skips no space before a quotation mark, and so may see other cells.
+        with suppress(csv.Error):
+            seen = next(csv.reader([raw], delimiter=separator))
+            missing = len(safe) - len(seen)
+            if [cell.strip(" ") for cell in seen] + [""] * missing == safe:
+                return raw + separator * missing
+    return separator.join(_quoted(cell, separator) for cell in safe)
+
+
+def _needs_guard(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def _quoted(text: str, separator: str) -> str:
     breaks = separator in DELIMITERS and (
         text[:1] == " " or any(c in text for c in separator + "\r\n")
     )
