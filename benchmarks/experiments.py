@@ -7,7 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import chaintag
@@ -44,7 +43,8 @@ class Experiment:
         )
         training = read_bundle(folder).training
         result: Result = {
-            "epoch_seconds": median(epoch.seconds for epoch in training.epochs),
+            # The least disturbed by whatever else the machine ran, and past any warm-up.
+            "epoch_seconds": min(epoch.seconds for epoch in training.epochs[-10:]),
             "epochs": len(training.epochs),
             "best_epoch": training.best,
         }

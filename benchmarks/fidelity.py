@@ -33,9 +33,8 @@ def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:
         differing = sum(
             (own.best() != paths).sum() for (_, own), paths in zip(groups, reference, strict=True)
         )
-        print(
-            f"  {isa}: the same tags as PyTorch on {1 - differing / sum(map(len, sentences)):.3%} of tokens"
-        )
+        same = 1 - differing / sum(map(len, sentences))
+        print(f"  {isa}: the same tags as PyTorch on {same:.3%} of tokens")
 
 
 def outcomes(records: Sequence[Tagged], gold: Sequence[Sentence]) -> list[tuple[float, bool]]:

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -132,3 +133,41 @@ def test_evaluating_on_the_wrong_column_is_refused(model, tmp_path, capsys):
 def test_bad_usage_exits_with_2(line):
     with pytest.raises(SystemExit, match="2"):
         main(line.split())
+
+
+def test_files_may_follow_options_and_the_outputs_name_picks_its_format(model, tmp_path, capsys):
+    output(capsys, "tag", model, "-o", tmp_path / "out.jsonl", DEV)
+    assert len(list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))) == 60
+
+
+def test_line_buffered_answers_while_the_pipe_is_open(model):
+    command = [sys.executable, "-m", "chaintag", "tag", model, "--line-buffered"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+        watchdog = threading.Timer(60, child.kill)
+        watchdog.start()
+        for text in TEXT, "Another.":
+            print(text, file=child.stdin, flush=True)
+            assert json.loads(child.stdout.readline())["text"] == text
+        watchdog.cancel()
+
+
+def test_a_model_of_xpos_tags_writes_them_to_that_column(tmp_path, capsys):
+    row = "{}\t{}\t_\t{}\t{}\t_\t_\t_\t_\t_\n".format
+    text = (row(1, "dogs", "NOUN", "NNS") + row(2, "bark", "VERB", "VBP") + "\n") * 20
+    (tmp_path / "a.conllu").write_text(text)
+    output(
+        capsys,
+        "train",
+        tmp_path / "a.conllu",
+        "--out",
+        tmp_path / "m",
+        "--column",
+        "xpos",
+        "--epochs",
+        9,
+        "--threads",
+        1,
+    )
+    assert output(capsys, "tag", tmp_path / "m", tmp_path / "a.conllu") == text

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chaintag.crf import Chain
+from chaintag.crf import CRF, Chain
 from chaintag.data import TagSet
 from tests.crf.enumeration import INF, Case, assert_close, cases
 
@@ -273,3 +273,10 @@ def test_an_empty_batch_gives_empty_results():
     chain = Chain(torch.zeros(0, 4, 3), torch.zeros(3, 3))
     assert chain.log_partition().shape == chain.entropy().shape == (0,)
     assert chain.marginals().shape == (0, 4, 3) and chain.best()[0].shape == (0, 4)
+
+
+def test_a_chain_is_no_distance_from_itself_whatever_the_order_of_its_tags():
+    crf = CRF.from_tags(["B-X", "E-X", "I-X", "O", "S-X"], batch_first=True)
+    torch.manual_seed(0)
+    chain = crf.chain(torch.randn(40, 40, 5), torch.ones(40, 40).tril())
+    assert_close(chain.kl_divergence(chain).detach(), torch.zeros(40))

@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from chaintag.crf import CRF, Chain, operators
+from chaintag.crf import CRF, Chain, operators, portable
+from chaintag.crf.potentials import Potentials
 from tests.crf.enumeration import Case
 
 
@@ -135,3 +136,85 @@ def test_off_the_cpu_nothing_is_read_back_and_launches_grow_with_the_log_of_the_
         return count.calls
 
     assert launches(1024) < 2 * launches(32) < 1024
+
+
+def test_the_best_score_has_its_derivative_under_vmap_and_in_forward_mode():
+    emissions, transitions = Case(0).scores[:2]
+
+    def best(emissions):
+        return Chain(emissions[None], transitions).best()[1][0]
+
+    expected = torch.nn.functional.one_hot(Chain(emissions, transitions).best()[0], 3).double()
+    torch.testing.assert_close(
+        torch.func.grad(lambda x: torch.vmap(best)(x).sum())(emissions), expected
+    )
+    assert torch.func.jvp(best, (emissions[0],), (expected[0],))[1] == 4
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(emissions[0], expected[0])
+        assert torch.autograd.forward_ad.unpack_dual(best(dual)).tangent == 4
+
+
+def test_off_the_cpu_one_compiled_graph_serves_every_length():
+    graphs = []
+    with torch.device("meta"):
+        compiled = torch.compile(
+            CRF(3, True),
+            fullgraph=True,
+            dynamic=True,
+            backend=lambda graph, _: graphs.append(graph) or graph,
+        )
+        for time in range(4, 16):
+            compiled(torch.empty(2, time, 3), torch.empty(2, time, dtype=torch.long)).backward()
+    assert len(graphs) == 1
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_the_operators_for_other_devices_match_the_native_ones(pairwise):
+    case = Case(0, pairwise=pairwise, holes=0.2)
+    chain, tags = (*case.scores, case.mask), torch.ones(3, 4).long()
+    state, weights = operators.forward(*chain, None, False)[1], torch.tensor([1, -2, 0.5]).double()
+    calls = [
+        *(
+            ("backward", own, state, weights, rank)
+            for own in (None, tags)
+            for rank in (0, chain[1].dim())
+        ),
+        ("backward", None, state, weights, 4),
+        ("expectation", state, *chain[:2]),
+        ("covariances", state, *chain[:2], weights),
+        ("best",),
+        ("top_k", 2),
+    ]
+
+    def elsewhere(name, *rest):
+        keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
+        with torch._C._AutoDispatchBelowAutograd():
+            return getattr(torch.ops.chaintag, name).default.redispatch(keys, *chain, *rest)
+
+    for name, *rest in calls:
+        torch.testing.assert_close(elsewhere(name, *rest), getattr(operators, name)(*chain, *rest))
+    torch.testing.assert_close(elsewhere("forward", tags, True)[0], case.chain().log_prob(tags))
+    assert elsewhere("sample", state, torch.rand(3, 5, 4)).shape == (3, 5, 4)
+
+
+@pytest.mark.parametrize(("time", "offset"), [(50, 10_000), (1500, 10)])
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_without_float64_the_pytorch_path_stays_accurate(monkeypatch, time, offset, pairwise):
+    case = Case(0, batch=2, time=time, scale=3, holes=0.1, pairwise=pairwise)
+    case.scores = [(x + offset).float().double() for x in case.scores]
+    tags = case.chain().best()[0]
+
+    def results(chain):
+        return (
+            chain.marginals(),
+            chain.log_prob(tags),
+            chain.log_partition(),
+            chain.best()[1],
+            chain.top_k(2)[1],
+        )
+
+    expected = results(case.chain())
+    monkeypatch.setattr(Potentials, "widened", lambda self: self)
+    monkeypatch.setattr("chaintag.crf.chain.backend_for", lambda _: portable)
+    for actual, wanted in zip(results(case.chain(torch.float32)), expected, strict=True):
+        torch.testing.assert_close(actual.double(), wanted, atol=1e-4, rtol=1e-5)

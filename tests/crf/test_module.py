@@ -119,6 +119,7 @@ class TestWhatOtherLibrariesGetWrong:
         (lambda e, t: CRF(5)(e, t.float()), "integers"),
         (lambda e, t: CRF(5)(e, t, reduction="max"), "invalid reduction"),
         (lambda e, t: CRF(5).decode(e - math.inf), "sequence 0: every path is forbidden"),
+        (lambda e, t: CRF(5).decode(e + math.nan), "sequence 0: a score is NaN"),
         (lambda e, t: Chain(e, torch.zeros(3, 2, 5, 5)), r"\[3, 1, 5, 5\], but has"),
         (lambda e, t: Chain(e, torch.zeros(5, 5), lengths=torch.tensor([1, 3, 0])), "sequence 1"),
         (lambda e, t: Chain(e, torch.zeros(5, 5), lengths=t[:, 0], mask=t), "not both"),

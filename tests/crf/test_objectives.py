@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chaintag.crf import Chain, objectives
+from chaintag.crf import CRF, Chain, objectives
 from chaintag.crf.costs import Costs
 from tests.crf.enumeration import INF, Case, assert_close, cases
 
@@ -27,7 +27,7 @@ def listed(case, b, gold, cost):
 def test_exact_objectives_match_enumeration(case):
     chain, gold = case.chain(), gold_for(case)
     feasible = chain.log_partition() > -INF
-    cost, safe = COSTS.tokens(gold).double(), gold.clamp(min=0)
+    cost, safe = COSTS.tokens(gold).double(), torch.where(feasible[:, None], gold, -100)
     for b in feasible.nonzero()[:, 0].tolist():
         totals, costs, truth = listed(case, b, gold, COSTS.hamming)
         assert_close(objectives.likelihood(chain, safe)[b], totals.logsumexp(0) - truth)
@@ -103,3 +103,41 @@ def test_costs_weigh_types_and_misses_against_false_alarms():
     assert costs.f1([1, 0, 2], [1, 1, 0]) == 13 / 15
     with pytest.raises(ValueError, match="X, Y"):
         Costs(names, types={"Z": 2})
+
+
+@pytest.mark.parametrize(
+    "name", ["likelihood", "max_margin", "softmax_margin", "risk", "raml", "sampled_risk"]
+)
+def test_a_forbidden_gold_path_is_named(name):
+    chain, gold = CRF.from_tags(NAMES, True).chain(torch.zeros(1, 2, 3)), torch.tensor([[0, 2]])
+    options = {"likelihood": {}, "sampled_risk": {"cost": COSTS.f1}}.get(
+        name, {"cost": COSTS.tokens(gold)}
+    )
+    with pytest.raises(ValueError, match="sequence 0, position 1"):
+        getattr(objectives, name)(chain, gold, **options)
+
+
+def test_misuse_is_refused():
+    chain, gold = Case(0).chain(), torch.zeros(3, 4).long()
+    with pytest.raises(TypeError, match="sampled_risk"):
+        objectives.risk(chain, gold, cost=COSTS.f1)
+    with pytest.raises(ValueError, match="temperature"):
+        objectives.raml(chain, gold, cost=COSTS.tokens(gold), temperature=0)
+    with pytest.raises(ValueError, match="source"):
+        objectives.sampled_risk(chain, gold, cost=COSTS.f1, source="sample")
+
+
+def test_padding_of_any_number_costs_nothing():
+    assert COSTS.tokens(torch.tensor([[3, 255]], dtype=torch.uint8)).sum() == 0
+
+
+def test_with_span_errors_as_the_cost_raml_trains_mostly_on_the_gold_path():
+    gold = torch.tensor([[1, 2, 0, 0, 0] * 5])
+    emissions = torch.zeros(1, 25, 3, requires_grad=True)
+    legal = CRF.from_tags(NAMES, True).chain(torch.zeros(1, 25, 3))
+    torch.manual_seed(0)
+    chain = Chain(emissions, torch.zeros(3, 3))
+    objectives.sampled_raml(
+        chain, gold, cost=Costs(NAMES).spans, legal=legal, candidates=200
+    ).backward()
+    assert (1 / 3 - emissions.grad).gather(2, gold[..., None]).min() > 0.95

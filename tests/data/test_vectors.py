@@ -62,7 +62,7 @@ def test_an_archive_of_several_files_needs_one_named(tmp_path):
         ("", "no vectors"),
         ("word\nother\n", r":1: expected a word and then its numbers"),
         (TEXT + "short 0.5\n", ":6: expected a word and 2 numbers, but found 1"),
-        (TEXT + "long 0.123 0.5 0.5\n", ":6: expected a word and 2 numbers, but found 3"),
+        (TEXT + "long 0.3 0.5 0.5\n", ":6: expected a word and 2 numbers, but found 3"),
         (TEXT + "bad 0.5 x\n", ":6: a value is not a number"),
         (TEXT + "bad 0.5 nan\n", ":6: a value is not a number"),
         ("5 3\n" + TEXT, ":2: expected a word and 3 numbers"),

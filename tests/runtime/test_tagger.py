@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import chaintag
@@ -123,6 +124,8 @@ def test_forced_spans_and_tags_hold_and_the_rest_is_decoded_around_them(tagger):
     [
         (lambda t: t.tag([3]), "a text or a list of tokens"),
         (lambda t: t.tag([["a", None]]), "each a string"),
+        (lambda t: t.tag([{"text": "a"}]), "a text or a list of tokens"),
+        (lambda t: t.tag("a", nbest=2.5), "nbest must be"),
         (lambda t: t.tag(None), "a text, or a list"),
         (lambda t: t.tag_tokens("a text"), "use tag"),
         (lambda t: t.tag("a", decode="best"), "viterbi, marginal"),
@@ -163,3 +166,21 @@ def test_a_tagger_that_has_used_threads_survives_fork(model, dev_set):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"decode": d} for d in ("greedy", "beam", "marginal", "f1")]
+    + [{"threshold": 1}, {"theta": 0.99}],
+)
+def test_what_is_forced_holds_under_every_decoder(tagger, options):
+    spans = iter([(np.int64(1), np.int64(4), "PER")])
+    assert tagger.tag_tokens(TOKENS, forced=spans, **options).tags[1:4] == (
+        "B-PER",
+        "I-PER",
+        "I-PER",
+    )
+    if options.get("decode") in ("greedy", "beam"):
+        assert (
+            tagger.tag_tokens(TOKENS, forced=[*[None] * 6, "I-PER"], **options).tags[6] == "I-PER"
+        )

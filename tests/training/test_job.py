@@ -79,6 +79,7 @@ def test_out_destroys_nothing_unasked(train, tmp_path):
     assert same_weights(chaintag.load(tmp_path / "model"), second)
     assert (tmp_path / "model" / "notes.txt").read_text() == "mine"
     (tmp_path / "model.json").write_text("{}")
+    (tmp_path / "checkpoint.safetensors").write_text("another tool's")
     for out in tmp_path, tmp_path / "model.json":
         with pytest.raises(ChaintagError, match=r"not a chaintag model|is a file"):
             train(out=out, overwrite=True)
@@ -137,6 +138,8 @@ def test_a_model_answers_in_the_scheme_that_it_was_given(train, train_set, dev_s
         ({"sentences": [Sentence(("a",))]}, "with tags"),
         ({"sentences": [(["a"], ["O"])]}, "nothing to learn"),
         ({"sentences": [([str(i)], [f"t{i}"]) for i in range(5000)]}, "over the limit"),
+        ({"sentences": [(["a", "b", "c"], ["B-X", "0", "O"])]}, "token 1: '0' is not a span tag"),
+        ({"map_types": {"PER": None}}, "is for files"),
         ({"dev": [(["a"], ["NOUN"])]}, "nothing in common"),
         ({"vectors": "absent.txt"}, "absent.txt: cannot read"),
         ({"recipe": "slow"}, "fast, ma-hovy"),

@@ -63,5 +63,8 @@ def test_a_history_model_is_saved_and_searched_by_beam(train, dev_set, tmp_path)
     record = tagger.tag_tokens(tokens, nbest=8)
     assert record.nbest[0].tags == record.tags and len({r.tags for r in record.nbest}) == 8
     assert tagger.tag_tokens(tokens, forced=[(1, 3, "PER")]).tags[1:3] == ("B-PER", "I-PER")
+    record = tagger.tag_tokens(tokens[:4], forced=[None, None, "I-LOC", None], decode="greedy")
+    assert record.tags[2] == "I-LOC"
+    assert tagger.tag_tokens(tokens, forced=[(1, 3, "PER")], threshold=1).tags[1] == "B-PER"
     with pytest.raises(ChaintagError, match="Use beam or greedy"):
         tagger.tag("A text.", decode="marginal")

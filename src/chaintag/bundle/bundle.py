@@ -25,6 +25,7 @@ class Training:
     identity: dict[str, Any]  # the seed, and checksums of the data and vectors
     epochs: tuple[Epoch, ...]
     best: int  # the epoch that was kept, counted from 1
+    column: str | None = None  # of CoNLL-U, where the tags came from one that the user chose
 
 
 @dataclass(frozen=True)

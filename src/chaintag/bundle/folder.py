@@ -6,6 +6,7 @@ The manifest is written last and has a checksum of every other file, and of itse
 import json
 import mmap
 import os
+import re
 import zlib
 from dataclasses import asdict
 from os import PathLike
@@ -114,13 +115,12 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
     }
 
 
-def is_ours(folder: Path) -> bool:
-    """Whether the folder holds a model, sound or not. Other tools write a model.json too."""
-    manifest = folder / MANIFEST
-    if not manifest.is_file():
+def is_ours(path: Path) -> bool:
+    """Whether a manifest or checkpoint, sound or not, is ours. Other tools use the names too."""
+    if not path.is_file():
         return False
-    with manifest.open("rb") as file:
-        return b'"chaintag_format"' in file.read(1 << 20)
+    with path.open("rb") as file:
+        return re.search(rb'"chaintag(_format)?" ?:', file.read(4096)) is not None
 
 
 def _damaged(folder: Path, cause: str) -> ChaintagError:
@@ -134,7 +134,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         cause = "is a file, not a model folder" if folder.exists() else "does not exist"
         raise ChaintagError(f"the model {folder} {cause}. `chaintag train --out` makes one.")
     if not (folder / MANIFEST).exists():
-        if (folder / CHECKPOINT).exists():
+        if is_ours(folder / CHECKPOINT):
             raise ChaintagError(f"{folder} is still in training. Finish it with `train --resume`.")
         raise ChaintagError(f"{folder} is not a chaintag model: it has no {MANIFEST}")
     try:

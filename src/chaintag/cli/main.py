@@ -13,7 +13,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 COMMANDS = ("train", "tag", "evaluate", "score", "inspect", "convert")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="chaintag", description="Sequence labelling with conditional random fields."
     )
@@ -23,7 +23,10 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run, usage_error=command.error)
-    return parser
+        if argv and argv[0] == name:
+            # Files may then follow options, which a parser of commands cannot allow.
+            return command.parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -32,7 +35,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 for bad input. Bad usage exits with 2."""
-    args = build_parser().parse_args(argv)
+    args = parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", ChaintagWarning)

@@ -3,7 +3,9 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
+from io import TextIOWrapper
 from itertools import tee
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import (
@@ -32,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--nbest", type=positive, default=0, metavar="N", help="add the N best readings (jsonl)")
     add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
+    add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add_threads_option(parser)
     add_decoding_options(parser)
     add = parser.add_argument_group("reading").add_argument
@@ -49,21 +52,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.text and args.files:
         args.usage_error("give --text or files, not both")
-    if args.nbest and args.to not in (None, "jsonl"):
+    named = Path(args.output or "").suffix.lower().removeprefix(".")
+    to = args.to or (named if named in ("conll", "conllu", "jsonl") else None)
+    if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
     from chaintag.api import load
     from chaintag.data import open_output, write_tagged
 
     tagger = load(args.model, threads=args.threads)
     options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
-    typed = not args.text and not args.files and sys.stdin.isatty()
-    inputs, kept = tee(_inputs(args, typed=typed))
+    typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
+    inputs, kept = tee(_inputs(args, tagger._bundle.training.column, typed=typed))
     records: Iterator[Tagged]
-    if typed:  # each line is answered before the next is read
+    if typed:
         records = (tagger.tag([given.content], **options)[0] for given in inputs)
     else:
         records = tagger.stream((given.content for given in inputs), **options)
     with open_output(args.output) as out:
+        if typed and isinstance(out, TextIOWrapper):
+            out.reconfigure(line_buffering=True)
         # The records come first: reading on in `kept` could wait for a line yet to be typed.
         pairs: Iterable[tuple[Input, Tagged]] = (
             (given, record) for record, given in zip(records, kept, strict=True)
@@ -72,21 +79,22 @@ def run(args: argparse.Namespace) -> None:
             from tqdm import tqdm
 
             pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
-        write_tagged(pairs, out, to="jsonl" if args.nbest else args.to)
+        write_tagged(pairs, out, to="jsonl" if args.nbest else to)
 
 
-def _inputs(args: argparse.Namespace, *, typed: bool) -> Iterator["Input"]:
+def _inputs(args: argparse.Namespace, column: str | None, *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
 
     if args.text:
         yield from map(Input, args.text)
         return
     for source in args.files or ["-"]:
+        is_conllu = args.format == "conllu" or ".conllu" in source.lower()
         yield from read_inputs(
             source,
             format=args.format or ("text" if typed or args.unit else None),
             unit=args.unit or "line",
-            column=args.column,
+            column=args.column or (column if is_conllu else None),
             token_column=args.token_column,
             encoding=args.encoding,
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from chaintag.crf import native, portable
 from chaintag.crf.lattice import log_sum_exp
@@ -15,6 +16,7 @@ from chaintag.crf.potentials import (
     expect_pair_shape,
     expect_shape,
     has_values,
+    refuse,
     refuse_unknown_tags,
 )
 from chaintag.crf.spans import entity_masks, run_mask
@@ -22,12 +24,9 @@ from chaintag.data import TagSet
 
 
 def backend_for(chain: Potentials) -> Any:
-    on_native_core = (
-        chain.emissions.is_cpu
-        and not torch.compiler.is_exporting()
-        and not torch._C._are_functorch_transforms_active()
-    )
-    return native if on_native_core else portable
+    if torch.compiler.is_exporting() or torch._C._are_functorch_transforms_active():
+        return portable
+    return native if chain.emissions.is_cpu or torch.compiler.is_compiling() else portable
 
 
 class Chain:
@@ -74,14 +73,17 @@ class Chain:
         refuse_unknown_tags(chain, tags)
         return chain.step_scores(tags).sum(-1)
 
-    def log_prob(self, tags: Tensor) -> Tensor:
-        """As `score`, less the log partition. A forbidden path gives -inf."""
+    def log_prob(self, tags: Tensor, *, strict: bool = False) -> Tensor:
+        """`score` less the log partition. A forbidden path gives -inf, or raises if `strict`."""
         if tags.dim() == 3:
             wide = self._widened()
             log_z = wide.skipping(tags[:, 0]).log_partition()
             log_z = log_z.masked_fill(log_z == FORBIDDEN, 0)
+            if strict:
+                steps = wide.skipping(tags[:, 0])._potentials.step_scores(_integers(tags))
+                refuse(steps == FORBIDDEN, tags, "is forbidden there")
             return (wide.score(tags) - log_z[:, None]).to(self.emissions.dtype)
-        return self._compute("log_prob", self._checked_tags(tags), False)
+        return self._compute("log_prob", self._checked_tags(tags), strict)
 
     def marginals(self) -> Tensor:
         """[B, T, K]: the probability of each tag at each position."""
@@ -192,13 +194,16 @@ class Chain:
         return self._with_emissions(self._potentials.widened().emissions)
 
     def _is_differentiated(self) -> bool:
+        # Batched and dual tensors have derivatives, yet do not "require" them.
+        if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+            return True
         return torch.is_grad_enabled() and any(x.requires_grad for x in self._potentials[:4])
 
     def _with_gradient(self, paths: Tensor, scores: Tensor) -> Tensor:
         """The same scores, as a function of the potentials."""
         found = self._potentials.step_scores(paths.clamp(min=0)).sum(-1)
         found = found.masked_fill(scores == FORBIDDEN, 0)
-        return scores + (found - found.detach())
+        return scores.detach() + (found - found.detach())
 
     def _log_share(self, masks: list[Tensor]) -> Tensor:
         wide = self._widened()
@@ -221,13 +226,15 @@ class Chain:
         )
         if has_values(self.emissions) and not torch.equal(self.mask, other.mask):
             raise ValueError("the two chains must have the same lengths or mask")
-        wide = self._widened()
-        theirs = other._potentials
-        # Counted over equally likely paths, so that no unlikely one is lost to underflow.
-        clashes = wide.uniform().expectation(
-            theirs.tag_scores() == FORBIDDEN, theirs.transitions == FORBIDDEN
-        )
-        return wide._surprise(other._widened()).masked_fill(clashes > 0, float("inf"))
+        surprise = self._widened()._surprise(other._widened())
+        return surprise.masked_fill(self._strays_from(other), float("inf"))
+
+    def _strays_from(self, other: "Chain") -> Tensor:
+        """[B]: whether some path of ours makes a choice that the other forbids."""
+        ours, theirs = self.uniform()._potentials, other._potentials
+        emissions = ours.tag_scores() + (theirs.tag_scores() == FORBIDDEN)
+        transitions = ours.transitions + (theirs.transitions == FORBIDDEN)
+        return Chain(emissions, transitions, mask=ours.mask).best()[1] > 0
 
 
 def _integers(tags: Tensor) -> Tensor:

@@ -39,20 +39,27 @@ class Costs:
 
     def tokens(self, gold: Tensor) -> Tensor:
         """[batch, time, tags] for gold [batch, time]: the cost of each tag at each position."""
-        return self._matrix.to(gold.device)[gold.clamp(min=0)] * (gold >= 0)[..., None]
+        # Whatever is no tag is padding, and costs nothing.
+        rows = gold.long().clamp(0, len(self._rows) - 1)
+        return self._matrix.to(gold.device)[rows] * (rows == gold)[..., None]
 
     def hamming(self, gold: list[int], predicted: list[int]) -> float:
         """The sum of `tokens` along one sequence."""
         return sum(self._rows[a][b] for a, b in zip(gold, predicted, strict=True))
 
+    def spans(self, gold: list[int], predicted: list[int]) -> float:
+        """The missed spans and the false ones of one sequence, counted with their weights."""
+        return self._compare(gold, predicted)[0]
+
     def f1(self, gold: list[int], predicted: list[int]) -> float:
         """1 - F1 over one sequence's spans, and 0 if neither has any."""
-        if gold == predicted:
-            return 0.0
+        wrong, right = self._compare(gold, predicted)
+        return wrong / (wrong + 2 * right) if wrong else 0.0
+
+    def _compare(self, gold: list[int], predicted: list[int]) -> tuple[float, float]:
         truth, guess = (set(self._tagset.spans(self.names(tags))) for tags in (gold, predicted))
-        wrong = self._miss * self._weigh(truth - guess)
-        wrong += self._false_alarm * self._weigh(guess - truth)
-        return wrong / (wrong + 2 * self._weigh(truth & guess)) if wrong else 0.0
+        missed, false = self._weigh(truth - guess), self._weigh(guess - truth)
+        return self._miss * missed + self._false_alarm * false, self._weigh(truth & guess)
 
     def names(self, tags: list[int]) -> list[str]:
         return [self._tagset.tags[tag] for tag in tags]

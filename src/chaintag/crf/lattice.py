@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from chaintag.crf.potentials import FORBIDDEN, Potentials
+from chaintag.crf.potentials import FORBIDDEN, Potentials, peak
 from chaintag.crf.scans import prefixes, sweep
 
 Reduce = Callable[[Tensor, int], Tensor]
@@ -30,6 +30,7 @@ class Lattice:
     """Time comes first, and there is one masked position more than the chain has, at the front."""
 
     def __init__(self, chain: Potentials) -> None:
+        chain, self.offset = chain.widened().centred()
         batch, time, tags = chain.emissions.shape
         live = chain.live()
         joined = live & ~chain.edges()[0]
@@ -44,7 +45,11 @@ class Lattice:
         self.identity = zeros.masked_fill(numbers[:, None] != numbers, FORBIDDEN)
         self.final = chain.emissions.new_zeros(batch, tags)
         self.origin = self.final + self.identity[0]
-        self.scans = not torch.compiler.is_exporting() and batch * time * tags**3 <= SCAN_BUDGET
+        # Only the loop can rescale each step, which float32 needs on a long sequence.
+        self.rescales = torch.compiler.is_exporting() or (
+            zeros.dtype == torch.float32 and time > 256
+        )
+        self.scans = not self.rescales and batch * time * tags**3 <= SCAN_BUDGET
 
     def matrices(self, inputs: Sequence[Tensor]) -> Tensor:
         """[..., previous, next] for `self.inputs`, or for one position of them."""
@@ -53,9 +58,14 @@ class Lattice:
         moves = torch.where(joined[..., None, None], transitions, 0.0)
         return torch.where(live[..., None, None], moves + scores[..., None, :], self.identity)
 
-    def alphas(self, reduce: Reduce) -> Tensor:
-        """[time + 1, batch, tags]: the paths up to each position."""
-        return self._run(self.origin, self.inputs, self.matrices, reduce)[1:]
+    def alphas(self, reduce: Reduce) -> tuple[Tensor, Tensor]:
+        """The paths up to each position [time + 1, batch, tags], and all paths [batch].
+
+        A position's alphas, or betas, may all be off by one constant.
+        """
+        alphas = self._run(self.origin, self.inputs, self.matrices, reduce)[1:]
+        total = reduce(alphas[-1], -1) + self.offset
+        return alphas, total + peak(alphas[:-1]).sum(0)[:, 0] if self.rescales else total
 
     def betas(self, reduce: Reduce) -> Tensor:
         """[time + 1, batch, tags]: the paths after each position."""
@@ -76,7 +86,7 @@ class Lattice:
             return reduce(left[..., None] + right[..., None, :, :], -2)
 
         def step(vector: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-            return apply(vector, matrices(now)), vector
+            return apply(vector - peak(vector) if self.rescales else vector, matrices(now)), vector
 
         if self.scans:
             return prefixes(first, matrices(inputs), apply, compose)

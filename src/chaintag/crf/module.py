@@ -78,8 +78,8 @@ class CRF(nn.Module):
         if reduction not in REDUCTIONS:
             raise ValueError(f"invalid reduction: {reduction}. Use one of: {', '.join(REDUCTIONS)}")
         chain = self.chain(emissions, mask)
-        tags = chain._checked_tags(self._batch_first("tags", tags, emissions))
-        likelihoods = chain._compute("log_prob", tags, True)
+        tags = self._batch_first("tags", tags, emissions)
+        likelihoods = chain.log_prob(tags, strict=True)
         if reduction == "sum":
             return likelihoods.sum()
         if reduction == "mean":
@@ -93,8 +93,10 @@ class CRF(nn.Module):
         """Each sequence's best tags, one for each unmasked position."""
         chain = self.chain(emissions, mask)
         paths, scores = (result.cpu().numpy() for result in chain.best())
-        if (scores == FORBIDDEN).any():
-            raise ValueError(f"sequence {scores.argmin()}: every path is forbidden")
+        if not (scores > FORBIDDEN).all():
+            sequence = (scores > FORBIDDEN).argmin()
+            cause = "every path is forbidden" if scores[sequence] == FORBIDDEN else "a score is NaN"
+            raise ValueError(f"sequence {sequence}: {cause}")
         if mask is None:
             rows: list[list[int]] = paths.tolist()
             return rows

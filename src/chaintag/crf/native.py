@@ -1,4 +1,4 @@
-"""The backend for the CPU: each of `Chain`'s computations in terms of the native operators."""
+"""The backend for the CPU and for compilers: `Chain`'s computations as the operators."""
 
 import torch
 from torch import Tensor

@@ -30,23 +30,25 @@ class TagDistribution(Protocol):
 
 def likelihood(distribution: TagDistribution, gold: Tensor) -> Tensor:
     """-log P(gold)."""
+    if isinstance(distribution, Chain):
+        return -distribution.log_prob(gold, strict=True)
     return -distribution.log_prob(gold)
 
 
 def max_margin(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """The structured hinge: by how much the gold path fails to beat each rival by its cost."""
-    chain = chain.skipping(gold)
+    chain = _over(chain, gold, cost)
     return chain.shifted(cost).best()[1] - chain.score(gold)
 
 
 def softmax_margin(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """log Z(score + cost) - score(gold): likelihood in which a costly rival counts for more."""
-    return -chain.shifted(cost).log_prob(gold)
+    return likelihood(_over(chain, gold, cost).shifted(cost), gold)
 
 
 def risk(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """The expected cost."""
-    return chain.skipping(gold).expectation(cost)
+    return _over(chain, gold, cost).expectation(cost)
 
 
 def raml(
@@ -61,8 +63,10 @@ def raml(
 
     The target keeps to the paths that `legal` allows, by default those that `chain` does.
     """
+    _check_temperature(temperature)
+    chain = _over(chain, gold, cost)
     target = (legal or chain).uniform().shifted(-cost / temperature)
-    return target.skipping(gold).cross_entropy(chain.skipping(gold))
+    return target.skipping(gold).cross_entropy(chain)
 
 
 def sampled_risk(
@@ -75,8 +79,10 @@ def sampled_risk(
     sharpness: float = 1.0,
 ) -> Tensor:
     """The expected cost under P ** sharpness, renormalised over the gold and some candidates."""
+    if source not in ("samples", "best"):
+        raise ValueError(f"source must be 'samples' or 'best', not {source!r}")
     if isinstance(distribution, Chain):
-        distribution = distribution.skipping(gold)
+        distribution = _over(distribution, gold)
     mask = distribution.mask
     gold = torch.where(mask, gold, -1)[:, None]
     with torch.no_grad():
@@ -105,16 +111,34 @@ def sampled_raml(
     """`raml` for any cost and any head, by importance sampling.
 
     Paths that `legal` allows are drawn from the Hamming target, and weighed by how the real target
-    differs from it.
+    differs from it. The cost should count mistakes: if it is bounded, as 1 - F1 is, the many very
+    wrong paths outweigh the gold one.
     """
+    _check_temperature(temperature)
     if isinstance(distribution, Chain):
-        distribution = distribution.skipping(gold)
+        distribution = _over(distribution, gold)
     numbers = torch.arange(legal.emissions.shape[2], device=gold.device)
     proposal = legal.uniform().shifted((gold[..., None] != numbers) / -temperature).skipping(gold)
     paths = proposal.sample(candidates)
     excess = _costs(cost, torch.where(proposal.mask, gold, -1), paths).to(paths.device)
     weights = (-excess / temperature - proposal.score(paths)).softmax(1)
     return -(weights * distribution.log_prob(paths)).sum(1)
+
+
+def _over(chain: Chain, gold: Tensor, cost: Tensor | None = None) -> Chain:
+    """The chain over the positions that have gold tags, once those are known to be possible."""
+    if callable(cost):
+        raise TypeError(
+            "this needs a tensor of costs. For a function, use sampled_risk or sampled_raml."
+        )
+    with torch.no_grad():
+        chain.log_prob(gold, strict=True)
+    return chain.skipping(gold)
+
+
+def _check_temperature(temperature: float) -> None:
+    if not temperature > 0:
+        raise ValueError(f"the temperature must be above 0, but is {temperature}")
 
 
 def _costs(cost: SequenceCost, gold: Tensor, paths: Tensor) -> Tensor:

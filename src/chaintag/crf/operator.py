@@ -1,9 +1,12 @@
 """Makes a PyTorch operator of a Python function."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
+
+from chaintag.crf import opaque
 
 _library = torch.library.Library("chaintag", "DEF")
 
@@ -23,16 +26,10 @@ class Operator:
         save: Callable[..., None] | None = None,
         derivative: Callable[..., Any] | None = None,
     ) -> None:
-        def registered(*args: Any) -> Any:
-            with torch.no_grad():
-                result = compute(*args)
-            # The fake promises contiguous results.
-            if isinstance(result, tuple):
-                return tuple(tensor.contiguous() for tensor in result)
-            return result
-
         name = _library.define(schema)
-        _library.impl(name, registered, "CPU")
+        _library.impl(name, partial(as_promised, compute), "CPU")
+        elsewhere = getattr(opaque, name)
+        _library.impl(name, partial(as_promised, elsewhere), "CompositeExplicitAutograd")
         torch.library.register_fake(f"chaintag::{name}", fake, lib=_library)
         self._registered = getattr(torch.ops.chaintag, name).default
         self._eager = self.compute = compute
@@ -52,7 +49,16 @@ class Operator:
         self._eager = function.apply
 
     def __call__(self, *args: Any) -> Any:
-        return self._registered(*args) if is_traced() else self._eager(*args)
+        return self._eager(*args) if args[0].is_cpu and not is_traced() else self._registered(*args)
+
+
+def as_promised(compute: Callable[..., Any], *args: Any) -> Any:
+    """The fakes promise contiguous results."""
+    with torch.no_grad():
+        result = compute(*args)
+    if isinstance(result, tuple):
+        return tuple(tensor.contiguous() for tensor in result)
+    return result.contiguous()
 
 
 def is_traced() -> bool:

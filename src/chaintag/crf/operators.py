@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, from_numpy
 
+from chaintag.crf.opaque import empty_state
 from chaintag.crf.operator import Operator, is_traced
 from chaintag.crf.potentials import Potentials
 from chaintag.kernels import ChainKernel, chain_kernel
@@ -68,8 +69,7 @@ def _forward(*args: Any) -> tuple[Tensor, Tensor]:
 
 
 def _fake_forward(emissions: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    batch, time, tags = emissions.shape
-    return emissions.new_empty(batch), emissions.new_empty(batch, time, 2, (tags + 15) // 16 * 16)
+    return emissions.new_empty(emissions.shape[0]), empty_state(emissions)
 
 
 def _save_forward(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -83,7 +83,8 @@ def _forward_derivative(ctx: Any, weights: Tensor | None, _: None) -> tuple[Tens
         return (None,) * 7
     saved = ctx.saved_tensors
     pair_rank = saved[1].dim() if ctx.needs_input_grad[1] else 0
-    run = backward if torch.is_grad_enabled() or is_traced() else backward.compute
+    plain = weights.is_cpu and not (torch.is_grad_enabled() or is_traced())
+    run = backward.compute if plain else backward
     emissions, transitions, start, end = run(*saved, weights, pair_rank)
     return emissions, transitions if pair_rank else None, start, end, None, None, None
 

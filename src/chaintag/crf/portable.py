@@ -9,17 +9,16 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.lattice import Lattice, log_sum_exp
-from chaintag.crf.potentials import FORBIDDEN, Potentials, refuse, refuse_unknown_tags
+from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, refuse, refuse_unknown_tags
 from chaintag.crf.scans import prefixes, sweep
 
 
 def log_partition(chain: Potentials) -> Tensor:
-    alphas = Lattice(chain.widened()).alphas(log_sum_exp)
-    return log_sum_exp(alphas[-1], -1).to(chain.emissions.dtype)
+    return Lattice(chain).alphas(log_sum_exp)[1].to(chain.emissions.dtype)
 
 
 def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
-    wide = chain.widened().skipping(tags)
+    wide, _ = chain.widened().skipping(tags).centred()
     refuse_unknown_tags(wide, tags)
     steps = wide.step_scores(tags)
     if strict:
@@ -28,26 +27,29 @@ def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
     return (steps.sum(1) - log_z.masked_fill(log_z == FORBIDDEN, 0)).to(chain.emissions.dtype)
 
 
-def _passes(chain: Potentials) -> tuple[Lattice, Tensor, Tensor]:
-    """The lattice, log alpha less log Z, and log beta."""
-    lattice = Lattice(chain.widened())
-    alphas = lattice.alphas(log_sum_exp)
-    log_z = log_sum_exp(alphas[-1], -1)
-    scaled = alphas - log_z.masked_fill(log_z == FORBIDDEN, 0)[:, None]
-    return lattice, scaled, lattice.betas(log_sum_exp)
+def _softmax(scores: Tensor) -> Tensor:
+    """Zeros where all is forbidden."""
+    weights = (scores - peak(scores)).exp()
+    totals = weights.sum(-1, keepdim=True)
+    return weights / (totals + (totals == 0))
 
 
 def marginals(chain: Potentials) -> Tensor:
-    _, alphas, betas = _passes(chain)
-    scores = (alphas + betas)[1:].transpose(0, 1)
-    return torch.where(chain.live()[..., None], scores.exp(), 0.0).to(chain.emissions.dtype)
+    lattice = Lattice(chain)
+    chances = _softmax(lattice.alphas(log_sum_exp)[0] + lattice.betas(log_sum_exp))[1:]
+    return torch.where(chain.live()[..., None], chances.transpose(0, 1), 0.0).to(
+        chain.emissions.dtype
+    )
 
 
 def pair_marginals(chain: Potentials) -> Tensor:
-    lattice, alphas, betas = _passes(chain)
+    lattice = Lattice(chain)
+    alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
     inputs = [tensor[2:] for tensor in lattice.inputs]
     scores = alphas[1:-1, :, :, None] + lattice.matrices(inputs) + betas[2:, :, None, :]
-    pairs = torch.where(inputs[2][..., None, None], scores.exp(), 0.0)
+    pairs = torch.where(
+        inputs[2][..., None, None], _softmax(scores.flatten(2)).view_as(scores), 0.0
+    )
     return pairs.transpose(0, 1).to(chain.emissions.dtype)
 
 
@@ -74,9 +76,9 @@ def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
 
 @torch.no_grad()
 def best(chain: Potentials) -> tuple[Tensor, Tensor]:
-    lattice = Lattice(chain.widened())
-    alphas = lattice.alphas(torch.amax)
-    scores, last = alphas[-1].amax(-1, keepdim=True), alphas[-1].argmax(-1, keepdim=True)
+    lattice = Lattice(chain)
+    alphas, total = lattice.alphas(torch.amax)
+    scores, last = total[:, None], alphas[-1].argmax(-1, keepdim=True)
 
     def pointers(now: Sequence[Tensor]) -> Tensor:
         return (now[0][..., None] + lattice.matrices(now[1:])).argmax(-2)
@@ -94,7 +96,7 @@ def best(chain: Potentials) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
-    lattice = Lattice(chain.widened())
+    lattice = Lattice(chain)
 
     def leaders(scores: Tensor) -> tuple[Tensor, Tensor]:
         if torch.compiler.is_exporting():  # ONNX's TopK is stable, and it has no stable sort
@@ -113,14 +115,16 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     _, cells = sweep(
         lambda cells, now: (now[0].flatten(1).gather(1, cells), cells), last, [origins.flip(0)]
     )
-    return _paths(chain, cells // k, scores), scores.to(chain.emissions.dtype)
+    return _paths(chain, cells // k, scores), (scores + lattice.offset[..., None]).to(
+        chain.emissions.dtype
+    )
 
 
 @torch.no_grad()
 def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tensor:
     """The argmax of scores plus Gumbel noise is a draw from their softmax."""
-    lattice = Lattice(chain.widened())
-    alphas = lattice.alphas(log_sum_exp)
+    lattice = Lattice(chain)
+    alphas, log_z = lattice.alphas(log_sum_exp)
     batch, tags = lattice.origin.shape
 
     def draw(scores: Tensor) -> Tensor:
@@ -132,4 +136,4 @@ def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tens
         return draw(now[0][:, None] + columns), drawn
 
     _, drawn = sweep(step, draw(alphas[-1][:, None]), _backwards(lattice, alphas))
-    return _paths(chain, drawn, alphas[-1].amax(-1, keepdim=True))
+    return _paths(chain, drawn, log_z[:, None])

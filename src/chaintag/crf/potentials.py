@@ -31,6 +31,29 @@ class Potentials(NamedTuple):
         emissions, transitions, start, end = (scores.detach() for scores in self[:4])
         return Potentials(emissions, transitions, start, end, self.mask)
 
+    def centred(self) -> tuple["Potentials", Tensor]:
+        """The same distribution with no score above 0, and what each path's score [batch] lost.
+
+        In float32, sums of large scores would round away the differences between them.
+        """
+        if self.emissions.dtype == torch.float64:
+            return self, self.emissions.new_zeros(())
+        emissions, transitions, start, end, mask = self
+        tops = [peak(emissions), peak(transitions.flatten(-2)), peak(start), peak(end)]
+        live, (first, _) = self.live(), self.edges()
+        lost = torch.where(live, tops[0][..., 0], 0.0) + torch.where(first, tops[2] + tops[3], 0.0)
+        joined = live & ~first
+        moved = torch.where(
+            joined if transitions.dim() == 2 else joined[:, 1:], tops[1][..., 0], 0.0
+        )
+        scores = (
+            emissions - tops[0],
+            transitions - tops[1][..., None],
+            start - tops[2],
+            end - tops[3],
+        )
+        return Potentials(*scores, mask), lost.sum(1) + moved.sum(1)
+
     def live(self) -> Tensor:
         """The mask, whether or not one was given."""
         if self.mask is None:
@@ -70,6 +93,12 @@ class Potentials(NamedTuple):
             later = self.transitions.flatten(2).gather(2, pairs[:, 1:])
             moved = torch.cat([torch.zeros_like(emitted[:, :1]), later], 1)
         return (emitted + torch.where((live & ~first)[..., None], moved, 0.0)).mT
+
+
+def peak(scores: Tensor) -> Tensor:
+    """The maximum over the last dimension, as a constant to subtract: 0 if all is forbidden."""
+    top = scores.detach().amax(-1, keepdim=True)
+    return top.masked_fill(top == FORBIDDEN, 0)
 
 
 def _previous(paths: Tensor, live: Tensor) -> Tensor:

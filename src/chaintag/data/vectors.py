@@ -126,7 +126,9 @@ def _split(name: str, line: Line, width: int) -> tuple[str, str]:
         return " ", " ".join(fields)  # the vector of a space
     # "route 66" is a word, but "route 0.418" is a word with a number too many.
     extra = fields[1:-width]
-    if len(fields) <= width or (extra and re.fullmatch(r"-?\d*\.\d{2,}(e-?\d+)?", extra[-1])):
+    if len(fields) <= width or (
+        extra and re.fullmatch(r"(-\d*\.\d+|0?\.\d+|\d+\.\d{2,})(e-?\d+)?", extra[-1])
+    ):
         raise ChaintagError(
             f"{name}:{number}: expected a word and {width} numbers, "
             f"but found {_count_numbers(text)}: {text[:60]!r}"

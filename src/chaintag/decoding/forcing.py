@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaintag.decoding.notation import Bools, Notation, penalties
+from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats
 
@@ -20,7 +21,11 @@ class Forced(NamedTuple):
 def forcing_scores(
     sentences: Sequence[Forced], mask: Bools, notation: Notation
 ) -> tuple[Floats, Floats | None]:
-    """The arguments of `Posterior.shifted`."""
+    """The arguments of `Posterior.shifted`.
+
+    Tags that lead to a dead end are ruled out too, for the sake of searches that cannot look ahead.
+    Where the forcing is impossible, that is all of them.
+    """
     count = len(notation.training.tags)
     allowed = np.ones((*mask.shape, count), bool)
     pairs = None
@@ -43,6 +48,11 @@ def forcing_scores(
                 pairs[row, link] &= notation.touch == marked
             elif marked:
                 allowed[row, time] = False
+    moves = notation.legal_transitions if pairs is None else notation.legal_transitions & pairs
+    edges = penalties(notation.training.legal_starts), penalties(notation.training.legal_ends)
+    legal = ChainPosterior(penalties(allowed).astype(float), penalties(moves), *edges, mask)
+    bound = mask & np.array([any(forced) for forced in sentences])[:, None]
+    allowed[bound] = legal.marginals[bound] > 0
     return penalties(allowed), None if pairs is None else penalties(pairs)
 
 

@@ -1,6 +1,7 @@
 """How to decode, and the answer that it gives for a batch."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
@@ -38,16 +39,15 @@ class Decoding:
         if self.decode not in DECODERS:
             raise ChaintagError(f"unknown decoder {self.decode!r}: use {', '.join(DECODERS)}")
         limits = {
-            "theta": (decoders.LEAST_THETA, 1),
+            "theta": (decoders.LEAST_THETA, 0.99),
             "beam_width": (1, MAX_WIDTH),
             "nbest": (0, MAX_WIDTH),
             "threshold": (0, 1),
         }
         for name, (least, most) in limits.items():
-            if not least <= getattr(self, name) <= most:
-                raise ChaintagError(
-                    f"{name} must be from {least} to {most}, not {getattr(self, name)}"
-                )
+            value, kind = getattr(self, name), Integral if most == MAX_WIDTH else Real
+            if not (isinstance(value, kind) and least <= float(value) <= most):
+                raise ChaintagError(f"{name} must be from {least} to {most}, not {value!r}")
 
     def answer(self, posterior: Posterior, notation: Notation) -> Answer:
         paths = self._paths(posterior, notation)
@@ -55,6 +55,8 @@ class Decoding:
         if self.threshold:
             starts, ends = notation.spans(paths)
             doubtful = self.span_confidences(factors, starts) < self.threshold
+            # A span that is certain but for rounding, as a forced one is, always stays.
+            doubtful &= np.multiply.reduceat(factors.ravel(), starts) < 1 - 1e-5
             for start, end in zip(starts[doubtful], ends[doubtful], strict=True):
                 paths.flat[start:end] = 0
             confidences, factors = posterior.confidences(paths, notation)

@@ -1,11 +1,10 @@
 """Tagging through PyTorch, for the head that the native core does not run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from chaintag.bundle import Bundle
 from chaintag.decoding.notation import Bools, Notation
@@ -30,7 +29,6 @@ class HistoryPosterior:
     """It has no exact marginals. A tag's confidence is its probability given the tags before it."""
 
     history: History
-    bonus: Tensor | None = None
 
     @property
     def mask(self) -> Bools:
@@ -43,17 +41,19 @@ class HistoryPosterior:
     def shifted(self, tags: Floats, pairs: Floats | None) -> "HistoryPosterior":
         if pairs is not None:
             raise ChaintagError("the history head cannot force tags of this scheme. Force spans.")
-        return replace(self, bonus=torch.from_numpy(tags))
+        old = self.history
+        emissions = old.emissions + torch.from_numpy(tags)
+        return HistoryPosterior(History(old.head, emissions, old.summaries, old.mask))
 
     def beam(self, width: int) -> Ints:
         return self.top_k(width)[0][:, 0]
 
     def top_k(self, k: int) -> tuple[Ints, Floats]:
-        paths, scores = self.history.top_k(k, self.bonus)
+        paths, scores = self.history.top_k(k)
         return paths.numpy(), scores.numpy()
 
     def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
-        chances = self.history.step_log_probs(torch.from_numpy(paths)).exp().numpy()
+        chances = self.history.step_log_probs(torch.from_numpy(paths)).exp().nan_to_num().numpy()
         return chances, np.where(notation.kinds[paths] >= 0, chances, np.float32(1))
 
 

@@ -70,8 +70,8 @@ class History:
         return paths[:, 0], scores[:, 0]
 
     @torch.no_grad()
-    def top_k(self, k: int, bonus: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """A beam of width k. `bonus` [batch, time, tags] is added to the log probabilities."""
+    def top_k(self, k: int) -> tuple[Tensor, Tensor]:
+        """A beam of width k."""
         device = self.emissions.device
         first = torch.arange(len(self.mask), device=device)[:, None] * k
         memory: Memory | None = None
@@ -82,7 +82,6 @@ class History:
                 rows = (first + torch.from_numpy(parents).to(device)).flatten()
                 memory = memory[0][:, rows], memory[1][:, rows]
             scores, memory = self._next(t, torch.from_numpy(tags).to(device), memory)
-            scores = scores if bonus is None else scores + bonus[:, t, None]
             return scores.cpu().numpy()
 
         paths, scores = beam_search(step, self.mask.sum(1).cpu().numpy(), k)
@@ -105,4 +104,6 @@ class History:
         previous = torch.full_like(tags, self.head.tags) if t == 0 else tags
         now = [x[:, t, None].repeat_interleave(n, 0) for x in (self.emissions, self.summaries)]
         logits, memory = self.head.logits(now[0], now[1], previous.reshape(-1, 1), memory)
-        return logits.log_softmax(-1).view(len(tags), n, -1), memory
+        # A hypothesis that is already impossible may have no way on.
+        log_probs = logits.log_softmax(-1).nan_to_num(-torch.inf, neginf=-torch.inf)
+        return log_probs.view(len(tags), n, -1), memory

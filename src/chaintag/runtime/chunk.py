@@ -98,14 +98,14 @@ class Chunk:
 
     def _force(self, posterior: Posterior, rows: Ints, forced: list[Forced]) -> Posterior:
         own = [forced[row] for row in rows]
-        posterior = posterior.shifted(*forcing_scores(own, posterior.mask, self.notation))
-        stuck = posterior.top_k(1)[0][:, 0, 0] < 0
+        tags, pairs = forcing_scores(own, posterior.mask, self.notation)
+        stuck = np.isneginf(tags[:, 0]).all(1)
         if stuck.any():
             sentence = " ".join(self.sentences[rows[stuck.argmax()]])
             raise ChaintagError(
                 f"no legal tag sequence keeps to what is forced in {sentence!r:.80}"
             )
-        return posterior
+        return posterior.shifted(tags, pairs)
 
     def _rank(self, posterior: Posterior) -> list[Ranking]:
         paths, scores = posterior.top_k(self.decoding.nbest)

@@ -1,9 +1,10 @@
 """One input to a tagger, cut into sentences."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
-from typing import NamedTuple
+from numbers import Integral
+from typing import NamedTuple, cast
 
 from chaintag.data import Entity, Sentence, Tokenizer
 from chaintag.decoding.forcing import Forced
@@ -24,9 +25,12 @@ class Request(NamedTuple):
 
 
 def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
+    forcing = None if forcing is None else cast(Forcing, list(forcing))
     if isinstance(source, str):
         return _from_text(source, forcing, tokenizer)
     try:
+        if type(source) is not list and isinstance(source, Mapping | Set):
+            raise TypeError
         tokens = tuple(source.tokens if isinstance(source, Sentence) else source)
         "".join(tokens)
     except TypeError:
@@ -62,8 +66,8 @@ def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int
             place = (span.start_char, span.end_char) if raw else (span.start, span.end)
             span = (*place, span.type)
         match span:
-            case (int(start), int(end), str(kind)) if 0 <= start < end <= size:
-                spans.append((start, end, kind))
+            case (Integral() as a, Integral() as b, str(kind)) if 0 <= int(a) < int(b) <= size:
+                spans.append((int(a), int(b), kind))
             case _:
                 raise ChaintagError(
                     f"force (start, end, type) within the {size} {unit}, not {span!r}"

@@ -1,4 +1,4 @@
-"""A training's folder: who may write there, and the checkpoint that lets it go on."""
+"""The checkpoint that lets a training go on."""
 
 import json
 import zlib
@@ -11,47 +11,13 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from chaintag.bundle import Epoch
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours, write_whole
+from chaintag.bundle.folder import CHECKPOINT, write_whole
 from chaintag.errors import ChaintagError
+from chaintag.training.folder import check_same_run
 from chaintag.training.learner import Learner, section
 from chaintag.training.loop import Record
 
 FORMAT = 1
-
-
-def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
-    """Refuses a folder in which training would destroy something that it was not asked to."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise ChaintagError(f"{folder} is a file. --out names a folder for the model.")
-    if (folder / CHECKPOINT).exists():
-        if not (resume or overwrite):
-            raise ChaintagError(
-                f"{folder} holds an unfinished training. Pass --resume to go on with it, "
-                "or --overwrite to start again."
-            )
-    elif is_ours(folder):
-        if not (resume or overwrite):
-            raise ChaintagError(
-                f"{folder} already holds a model. Choose another --out, or pass --overwrite."
-            )
-    elif any(path.name != f"{CHECKPOINT}.part" for path in folder.iterdir()):
-        raise ChaintagError(
-            f"{folder} is not empty, and is not a chaintag model (it has no {MANIFEST} of ours). "
-            "Choose another --out."
-        )
-
-
-def check_same_run(folder: Path, stored: dict[str, Any], identity: dict[str, Any]) -> None:
-    """`identity` is all that decides a training's result."""
-    for key, value in identity.items():
-        if key in stored and stored[key] != value:
-            values = "" if key in ("data", "vectors") else f" ({stored[key]!r}, now {value!r})"
-            raise ChaintagError(
-                f"cannot resume {folder}: it was trained with other {key}{values}. "
-                "Repeat the first command with --resume, or pass --overwrite to start again."
-            )
 
 
 def save_checkpoint(

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from chaintag.bundle import Bundle, Settings, read_bundle, write_bundle
-from chaintag.bundle.folder import CHECKPOINT, is_ours
+from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
 from chaintag.data import Sentence, TagSet, read
+from chaintag.data.tagset import TagArray
 from chaintag.data.vectors import read_vectors
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels import default_threads
@@ -21,11 +22,11 @@ from chaintag.runtime.backend import Backend
 from chaintag.runtime.lexicon import feature_sizes
 from chaintag.runtime.spelling import Spellings, VectorIndex
 from chaintag.training.calibration import calibrate
-from chaintag.training.checkpoint import check_folder, check_same_run
 from chaintag.training.examples import count_words, hold_out, tagset_of
+from chaintag.training.folder import check_folder, check_same_run, comparable
 from chaintag.training.objective import Objective, UserCost
 from chaintag.training.recipe import Recipe
-from chaintag.training.run import Run, comparable
+from chaintag.training.run import Run
 
 Labelled = str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]]]
 
@@ -85,7 +86,7 @@ def train_bundle(
         seed=seed,
         quiet=quiet,
     )
-    if out and resume and is_ours(out) and not (out / CHECKPOINT).exists():
+    if out and resume and is_ours(out / MANIFEST) and not (out / CHECKPOINT).exists():
         bundle = read_bundle(out)
         stored = comparable(bundle.settings) | bundle.training.identity
         check_same_run(out, stored, comparable(settings) | run.identity())
@@ -95,6 +96,11 @@ def train_bundle(
     with _isolated(threads):
         bundle = run.fit(out, resume=resume)
         bundle = replace(bundle, calibration=calibrate(backend(bundle), tagset, run.dev, threads))
+    column = str(reading["column"])
+    if reading["column"] and (
+        column.lower() == "xpos" or ".conllu" in (sentences[0].file or "").lower()
+    ):
+        bundle = replace(bundle, training=replace(bundle.training, column=column))
     if out:
         write_bundle(bundle, out)
         (out / CHECKPOINT).unlink()
@@ -116,7 +122,7 @@ def _isolated(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
             yield
     finally:
         torch.set_num_threads(before)
@@ -125,7 +131,7 @@ def _isolated(threads: int) -> Iterator[None]:
 def _check_options(
     out: Path | None, seed: int, threads: int | None, *, resume: bool, overwrite: bool
 ) -> None:
-    if not 0 <= seed < 2**63:
+    if not (isinstance(seed, int) and 0 <= seed < 2**63):
         raise ChaintagError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
     if threads is not None and not 1 <= threads <= 1024:
         raise ChaintagError(f"threads must be from 1 to 1024, not {threads}")
@@ -138,9 +144,12 @@ def _check_options(
 
 
 def _labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[Sentence]:
-    items = read(source, **reading) if isinstance(source, str | PathLike) else source
+    if isinstance(source, str | PathLike):
+        return read(source, **reading)
+    if reading["map_types"]:
+        raise ChaintagError(f"map_types is for files, and {name} is not one. Give it to `read`.")
     sentences = []
-    for number, item in enumerate(items):
+    for number, item in enumerate(source):
         match item:
             case Sentence(tags=tags) if tags is not None:
                 sentences.append(item)
@@ -153,6 +162,13 @@ def _labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[S
                 )
     if not any(sentence.tokens for sentence in sentences):
         raise ChaintagError(f"{name} has no tokens")
+    array = TagArray.of(sentence.tags or () for sentence in sentences)
+    if (stray := array.first_stray()) is not None:
+        number, place = array.place(stray)
+        tag = array.names[array.ids[stray]]
+        raise ChaintagError(
+            f"item {number} of {name}, token {place}: {tag!r} is not a span tag, as most are"
+        )
     return [sentence for sentence in sentences if sentence.tokens]
 
 

@@ -17,6 +17,7 @@ class Learner:
         self.settings = settings
         self.parameters: list[Tensor] = list(model.parameters())
         self.averaged = copy.deepcopy(model) if settings.average else model
+        self.averaged.encoder.network.flatten_parameters()  # cuDNN wants a copy's weights together
         self.averages: list[Tensor] = list(self.averaged.parameters())
         self.total_steps = steps_per_epoch * settings.epochs
         self.optimizer: torch.optim.Optimizer

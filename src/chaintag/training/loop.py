@@ -36,13 +36,13 @@ class DevSet:
     def score(self, model: Model) -> float:
         """F1, or accuracy for plain tags."""
         model.eval()
-        names = self.tagset.for_training().tags
+        training = self.tagset.for_training()
         predicted = []
         for batch in self.batches:
             paths = model(batch).best()[0].tolist()
             for path, length in zip(paths, batch.lengths, strict=True):
-                predicted.append([names[tag] for tag in path[:length]])
-        scores = score(self.gold, predicted)
+                predicted.append([training.tags[tag] for tag in path[:length]])
+        scores = score(self.gold, predicted, predicted_scheme=training.scheme)
         return (scores.f1 or 0.0) if self.tagset.marks_spans else scores.accuracy
 
 

@@ -120,6 +120,8 @@ class Objective:
     def _sequence_cost(self, gold: list[int], predicted: list[int]) -> float:
         if self.user_cost is not None:
             cost = self.user_cost(self._as_written(gold), self._as_written(predicted))
+        elif self.settings.cost == "f1" and self.settings.objective == "raml":
+            cost = self.costs.spans(gold, predicted)  # raml needs a cost that has no ceiling
         elif self.settings.cost == "f1":
             cost = self.costs.f1(gold, predicted)
         else:

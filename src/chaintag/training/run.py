@@ -19,6 +19,7 @@ from chaintag.nn.model import Model
 from chaintag.runtime.lexicon import Lexicon
 from chaintag.training.checkpoint import load_checkpoint, save_checkpoint
 from chaintag.training.examples import Examples, count_words
+from chaintag.training.folder import comparable
 from chaintag.training.learner import Learner
 from chaintag.training.loop import DevSet, Record, run_epochs
 from chaintag.training.objective import Objective
@@ -45,6 +46,7 @@ class Run:
             "seed": self.seed,
             "data": zlib.crc32(json.dumps(rows).encode()),
             "vectors": vectors,
+            "vector words": self.vectors and zlib.crc32(json.dumps(self.vectors.words).encode()),
         }
 
     def fit(self, folder: Path | None, *, resume: bool) -> Bundle:
@@ -104,11 +106,6 @@ class Run:
             counts = np.bincount(rows, minlength=lexicon.rows("word"))
         model.initialise(lexicon, torch.tensor(counts, dtype=torch.float32))
         return model.to(pick_device(self.settings.device))
-
-
-def comparable(settings: Settings) -> dict[str, Any]:
-    """The settings that a resumed training must keep. It may move to another device."""
-    return {key: value for key, value in settings.as_json().items() if key != "device"}
 
 
 def pick_device(name: str) -> torch.device:
