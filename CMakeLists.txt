@@ -14,7 +14,7 @@ find_package(Threads REQUIRED)
 function(add_kernels isa)
   nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
     native/module.cpp native/pool.cpp native/strings.cpp
-    native/chain/bindings.cpp native/network/bindings.cpp)
+    native/chain/bindings.cpp native/features/bindings.cpp native/network/bindings.cpp)
   target_include_directories(_${isa} PRIVATE native)
   target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
   target_compile_options(_${isa} PRIVATE -Wall -Wextra -ffp-contract=fast ${ARGN})

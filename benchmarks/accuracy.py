@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("test")
     parser.add_argument("--dev")
     parser.add_argument("--vectors")
+    parser.add_argument("--recipe", default="fast")
     parser.add_argument("--out")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--first", type=int, help="train on only this many sentences")
@@ -29,7 +30,13 @@ def main() -> None:
     began = time.perf_counter()
     train = chaintag.read(args.train)[: args.first]
     tagger = chaintag.train(
-        train, dev=args.dev, vectors=args.vectors, out=args.out, threads=args.threads, quiet=True
+        train,
+        dev=args.dev,
+        recipe=args.recipe,
+        vectors=args.vectors,
+        out=args.out,
+        threads=args.threads,
+        quiet=True,
     )
     seconds = time.perf_counter() - began
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

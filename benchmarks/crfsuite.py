@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import pycrfsuite
@@ -10,29 +11,34 @@ from chaintag import Sentence
 from chaintag.data import TagSet
 
 
-def features(tokens: Sequence[str]) -> list[list[str]]:
-    own = [
-        (
-            word.lower(),
-            "title"
-            if word.istitle()
-            else "upper"
-            if word.isupper()
-            else "digit"
-            if word.isdigit()
-            else "other",
-        )
-        for word in tokens
-    ]
+def shape(word: str) -> str:
+    kinds = (
+        "X" if c.isupper() else "x" if c.islower() else "d" if c.isdigit() else c for c in word
+    )
+    return "".join(kind for kind, _ in groupby(kinds))
+
+
+def features(tokens: Sequence[str]) -> list[dict[str, object]]:
+    lowered, shapes = [word.lower() for word in tokens], [shape(word) for word in tokens]
     rows = []
-    for i, (lower, case) in enumerate(own):
-        row = ["bias", f"w={lower}", f"c={case}", f"s3={lower[-3:]}", f"s2={lower[-2:]}"]
-        row += [f"p3={lower[:3]}", f"p2={lower[:2]}", f"s1={lower[-1:]}", f"h={'-' in lower}"]
+    for i, (word, lower) in enumerate(zip(tokens, lowered, strict=True)):
+        row = {
+            "bias": 1.0,
+            "word": word,
+            "lower": lower,
+            "shape": shapes[i],
+            "upper": word.isupper(),
+        }
+        for size in (1, 2, 3, 4):
+            row[f"prefix{size}"], row[f"suffix{size}"] = lower[:size], lower[-size:]
         for offset in (-2, -1, 1, 2):
-            if 0 <= i + offset < len(own):
-                row += [f"{offset}w={own[i + offset][0]}", f"{offset}c={own[i + offset][1]}"]
+            if 0 <= i + offset < len(tokens):
+                row[f"{offset}:lower"], row[f"{offset}:shape"] = (
+                    lowered[i + offset],
+                    shapes[i + offset],
+                )
             else:
-                row.append(f"{offset}edge")
+                row[f"{offset}:edge"] = True
         rows.append(row)
     return rows
 

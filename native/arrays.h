@@ -36,6 +36,17 @@ const T* optional_data(const In<T>& array, const Shape& shape, const char* name)
   return array.data();
 }
 
+template <class T>
+Index size_of(const In<T>& array, size_t dimension) {
+  return dimension < array.ndim() ? array.shape(dimension) : 0;
+}
+
+template <class T>
+void expect_range(const In<T>& array, int64_t least, int64_t most, const char* name) {
+  if (!std::all_of(array.data(), array.data() + array.size(), [=](T x) { return least <= x && x <= most; }))
+    throw std::invalid_argument(std::string(name) + " is out of range");
+}
+
 // An uninitialised array, aligned to a cache line.
 template <class T>
 Out<T> empty(const Shape& shape, const int64_t* strides = nullptr) {

@@ -4,6 +4,7 @@ namespace nb = nanobind;
 
 namespace chaintag {
 void bind_chain(nb::module_& module);
+void bind_features(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_strings(nb::module_& module);
 }  // namespace chaintag
@@ -28,6 +29,7 @@ static nb::list supported() {
 DEFINE_MODULE(CHAINTAG_MODULE, module) {
   module.def("supported", &supported);
   chaintag::bind_chain(module);
+  chaintag::bind_features(module);
   chaintag::bind_network(module);
   chaintag::bind_strings(module);
 }

@@ -41,7 +41,7 @@ def test_the_readme_trains_and_tags_as_it_says(clone, capsys):
     assert "LOC Lisbon 0.9" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["training", "tagging", "crf", "models"])
+@pytest.mark.parametrize("page", ["training", "tagging", "crf", "models", "features", "crfsuite"])
 def test_a_pages_python_runs(clone, model, page):
     shutil.copytree(model, clone / "ner")
     names, examples = {}, blocks(f"docs/{page}.md", "python")
@@ -63,7 +63,7 @@ def test_two_rewards_choose_two_answers(capsys):
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs" / "training.md").read_text()
+    page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("training", "features"))
     assert [
         field.name for field in dataclasses.fields(Settings) if f"`{field.name}`" not in page
     ] == []

@@ -16,11 +16,6 @@ using Unlocked = nb::gil_scoped_release;
 // Input weights, hidden weights and bias, rightward and then leftward.
 using CellArrays = std::array<In<float>, 6>;
 
-template <class T>
-Index size_of(const In<T>& array, size_t dimension) {
-  return dimension < array.ndim() ? array.shape(dimension) : 0;
-}
-
 Cell read_cell(const CellArrays& arrays, int direction, Index inputs) {
   const Index rows = size_of(arrays[1], 0), hidden = size_of(arrays[1], 1);
   if (hidden == 0 || inputs == 0 || (rows != hidden && rows != 4 * hidden))
@@ -28,11 +23,6 @@ Cell read_cell(const CellArrays& arrays, int direction, Index inputs) {
   const In<float>* own = &arrays[3 * direction];
   return {rows / hidden, inputs, hidden, optional_data(own[0], {rows, inputs}, "input weights"),
           optional_data(own[1], {rows, hidden}, "hidden weights"), optional_data(own[2], {rows}, "bias")};
-}
-
-void expect_range(const In<int64_t>& array, int64_t least, int64_t most, const char* name) {
-  if (!std::all_of(array.data(), array.data() + array.size(), [=](int64_t x) { return least <= x && x <= most; }))
-    throw std::invalid_argument(std::string(name) + " is out of range");
 }
 
 class EncoderPass {

@@ -11,10 +11,14 @@ from chaintag.runtime.tagger import Tagger
 
 if TYPE_CHECKING:
     from chaintag.training.job import Labelled
-    from chaintag.training.objective import UserCost
+    from chaintag.training.run import UserCost
 
 
 def backend_for(bundle: Bundle) -> Backend:
+    if bundle.settings.family == "features":
+        from chaintag.features.backend import FeatureBackend
+
+        return FeatureBackend(bundle)
     if bundle.settings.head == "history":
         from chaintag.nn.backend import HistoryBackend
 

@@ -29,7 +29,7 @@ class Backend:
         ]
         self.posterior = distort(truth)
 
-    def prepare(self, sentences):
+    def prepare(self, sentences, columns):
         return lambda threads: [(np.arange(2000), self.posterior)]
 
 

@@ -7,7 +7,7 @@ import torch
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
-from chaintag.training import job, loop, run
+from chaintag.training import job, loop, recurrent
 from chaintag.training.examples import hold_out
 
 
@@ -31,7 +31,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one_does(
 ):
     options, save, count = (
         {"recipe": recipe, "out": tmp_path / "m"},
-        run.save_checkpoint,
+        loop.save_checkpoint,
         iter(range(1, 99)),
     )
 
@@ -41,7 +41,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one_does(
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(run, "save_checkpoint", save_and_die)
+        patch.setattr(loop, "save_checkpoint", save_and_die)
         train(train_set[:60], **options)
     with pytest.raises(ChaintagError, match="--resume"):
         chaintag.load(tmp_path / "m")
@@ -89,11 +89,11 @@ def test_out_destroys_nothing_unasked(train, tmp_path):
 def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, monkeypatch):
     scores, seen = iter([0.1, 0.6, 0.3, 0.5, 0.9]), []
 
-    def score(self, model):
-        seen.append(model.head.transitions.detach().clone())
+    def score(self):
+        seen.append(self.learner.averaged.head.transitions.detach().clone())
         return next(scores)
 
-    monkeypatch.setattr(loop.DevSet, "score", score)
+    monkeypatch.setattr(recurrent.RecurrentTrainer, "dev_score", score)
     bundle = train(epochs=9, settings={"patience": 2})._bundle
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
     assert np.array_equal(bundle.weights["head.transitions"], seen[1])
@@ -142,7 +142,8 @@ def test_a_model_answers_in_the_scheme_that_it_was_given(train, train_set, dev_s
         ({"map_types": {"PER": None}}, "is for files"),
         ({"dev": [(["a"], ["NOUN"])]}, "nothing in common"),
         ({"vectors": "absent.txt"}, "absent.txt: cannot read"),
-        ({"recipe": "slow"}, "fast, ma-hovy"),
+        ({"recipe": "slow"}, "fast, features, ma-hovy"),
+        ({"settings": {"c1": 1}}, "no meaning for the recurrent"),
         ({"seed": -1}, "seed"),
         ({"resume": True}, "needs the `out`"),
         ({"settings": {"hiden_size": 3}}, "Did you mean 'hidden_size'"),

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.bundle.settings import Settings
@@ -49,6 +48,6 @@ class Bundle:
     tokenizer: Tokenizer
     vocabularies: Mapping[str, Sequence[str]]
     vectors: Vectors | None
-    weights: Mapping[str, NDArray[np.float32]]
+    weights: Mapping[str, NDArray[Any]]
     calibration: Calibration
     training: Training

@@ -43,6 +43,15 @@ def write_whole(path: Path, data: bytes) -> None:
     part.replace(path)
 
 
+def write_folder(folder: Path, fields: dict[str, Any], files: dict[str, bytes]) -> None:
+    checksums = {name: zlib.crc32(data) for name, data in files.items()}
+    manifest = {"chaintag_format": FORMAT} | fields | {"files": checksums}
+    text = json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in (*files.items(), (MANIFEST, text.encode())):
+        write_whole(folder / name, data)
+
+
 def write_bundle(bundle: Bundle, folder: Path) -> None:
     files = {
         _WEIGHTS: safetensors.numpy.save(dict(bundle.weights)),
@@ -52,44 +61,45 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         files[_VECTORS] = safetensors.numpy.save({"table": bundle.vectors.table})
         files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
     manifest = {
-        "chaintag_format": FORMAT,
         "tags": bundle.tagset.tags,
         "scheme": bundle.tagset.scheme,
         "settings": bundle.settings.as_json(),
         "tokenizer": bundle.tokenizer.as_json(),
         "calibration": asdict(bundle.calibration),
         "training": asdict(bundle.training),
-        "files": {name: zlib.crc32(data) for name, data in files.items()},
     }
-    files[MANIFEST] = json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1).encode()
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, data in files.items():
-        write_whole(folder / name, data)
+    write_folder(folder, manifest, files)
     for name in {_VECTORS, _VECTOR_WORDS} - files.keys():
         (folder / name).unlink(missing_ok=True)
 
 
 def read_bundle(path: str | PathLike[str]) -> Bundle:
     folder = Path(path)
-    manifest = _read_manifest(folder)
+    manifest = read_manifest(folder)
+    if "kind" in manifest:
+        raise ChaintagError(
+            f"{folder} takes features, not text. Open it with chaintag.sklearn.CRF.load."
+        )
     try:
         vectors = None
         if _VECTORS in manifest["files"]:
-            words = json.loads(_verified(folder, _VECTOR_WORDS, manifest).read_bytes())
-            vectors = Vectors(words, _map_table(_verified(folder, _VECTORS, manifest), len(words)))
+            words = json.loads(verified(folder, _VECTOR_WORDS, manifest).read_bytes())
+            vectors = Vectors(words, _map_table(verified(folder, _VECTORS, manifest), len(words)))
         calibration = manifest["calibration"]
         return Bundle(
             settings=Settings.from_json(manifest["settings"]),
             tagset=TagSet(tuple(manifest["tags"]), manifest["scheme"]),
             tokenizer=Tokenizer.from_json(manifest["tokenizer"]),
-            vocabularies=json.loads(_verified(folder, _VOCABULARIES, manifest).read_bytes()),
+            vocabularies=json.loads(verified(folder, _VOCABULARIES, manifest).read_bytes()),
             vectors=vectors,
-            weights=safetensors.numpy.load_file(_verified(folder, _WEIGHTS, manifest)),
+            weights=safetensors.numpy.load_file(verified(folder, _WEIGHTS, manifest)),
             calibration=Calibration(
                 **calibration | {k: tuple(calibration[k]) for k in ("knots", "values")}
             ),
             training=_training(manifest),
         )
+    except ChaintagError:
+        raise
     except (KeyError, TypeError, ValueError, AttributeError, SafetensorError) as error:
         raise _damaged(folder, str(error)) from None
 
@@ -111,7 +121,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "best_epoch": training.best,
         "epochs": len(training.epochs),
         "seed": training.identity["seed"],
-        "settings": bundle.settings.as_json(),
+        "settings": bundle.settings.in_force(),
     }
 
 
@@ -129,7 +139,7 @@ def _damaged(folder: Path, cause: str) -> ChaintagError:
     )
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> dict[str, Any]:
     if not folder.is_dir():
         cause = "is a file, not a model folder" if folder.exists() else "does not exist"
         raise ChaintagError(f"the model {folder} {cause}. `chaintag train --out` makes one.")
@@ -161,15 +171,15 @@ def _checksum(manifest: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
 
 
-def _verified(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
+def verified(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
     path, total = folder / name, 0
     if not path.is_file():
-        raise ValueError(f"{name} is missing")
+        raise _damaged(folder, f"{name} is missing")
     with path.open("rb") as file:
         while block := file.read(1 << 18):
             total = zlib.crc32(block, total)
     if total != manifest["files"][name]:
-        raise ValueError(f"{name} is cut short or has been changed")
+        raise _damaged(folder, f"{name} is cut short or has been changed")
     return path
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import types
 import typing
 from collections.abc import Mapping
@@ -25,11 +26,36 @@ Count = Annotated[int, Range(0, 1_000_000)]
 Letters = Annotated[int, Range(1, 20)]
 
 
+_SHARED = ("family", "epochs", "patience")
+_OF_FEATURES = (
+    "templates",
+    "extra_templates",
+    "gazetteers",
+    "columns",
+    "vector_window",
+    "vector_scale",
+    "c1",
+    "c2",
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The defaults are the `fast` recipe with vectors. A count of 0 is chosen from the corpus."""
 
-    # The model
+    family: Literal["recurrent", "features"] = "recurrent"
+
+    # The features family
+    templates: tuple[str, ...] = ()
+    extra_templates: tuple[str, ...] = ()
+    gazetteers: tuple[str, ...] = ()
+    columns: tuple[str | int, ...] = ()
+    vector_window: Annotated[int, Range(0, 5)] = 2
+    vector_scale: Positive = 2.0
+    c1: Weight = 0.02
+    c2: Weight = 0.2
+
+    # The recurrent model
     head: Literal["crf", "pair-crf", "independent", "history"] = "crf"
     encoder: Literal["lstm", "rnn"] = "lstm"
     characters: Literal["cnn", "none"] = "cnn"
@@ -99,6 +125,13 @@ class Settings:
             checked[key] = _checked(key, value, hints[key])
         return cls(**checked)
 
+    def has(self, key: str) -> bool:
+        """Whether a setting means anything to this family."""
+        return key in _SHARED or (key in _OF_FEATURES) == (self.family == "features")
+
+    def in_force(self) -> dict[str, Any]:
+        return {key: value for key, value in self.as_json().items() if self.has(key)}
+
     def as_json(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
@@ -115,15 +148,15 @@ def _checked(key: str, value: Any, hint: Any) -> Any:
         if value in arguments:
             return value
     elif origin is tuple:
-        wanted = "a list, such as [2, 3]"
-        if isinstance(value, list | tuple):
-            return tuple(dict.fromkeys(_checked(key, item, arguments[0]) for item in value))
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(dict.fromkeys(_checked(key, item, arguments[0]) for item in items))
     elif origin is dict:
         wanted = "a table, such as {PER = 2.0}"
         if isinstance(value, dict | types.MappingProxyType):
             return {name: _checked(key, item, arguments[1]) for name, item in value.items()}
     else:
         wanted = "true or false" if hint is bool else "text"
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if isinstance(value, hint):
             return value
     raise ChaintagError(f"the setting {key!r} must be {wanted}, but is {value!r}")

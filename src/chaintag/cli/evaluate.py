@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
 
     tagger = load(args.model, threads=args.threads)
-    corpus = read_file(args.gold, args, as_gold=True)
+    corpus = read_file(args.gold, args, as_gold=True, columns=tagger.columns)
     warn_of(corpus.problems)
     ours, theirs = TagSet(tagger.tags, tagger.scheme), corpus.tagset
     if ours.is_foreign_to(theirs):

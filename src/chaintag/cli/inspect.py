@@ -29,6 +29,11 @@ def run(args: argparse.Namespace) -> None:
         from chaintag.bundle import describe
 
         summary = describe(path)
+        if summary.get("settings", {}).get("family") == "features":
+            from chaintag.bundle import read_bundle
+            from chaintag.features.backend import strongest_features
+
+            summary["features"] = strongest_features(read_bundle(path))
     else:
         from chaintag.data.inspection import summarise
 

@@ -40,14 +40,14 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names} | named
 
 
-def read_file(path: str, args: argparse.Namespace, *, as_gold: bool = False) -> "Corpus":
+def read_file(path: str, args: argparse.Namespace, **further: Any) -> "Corpus":
     """Reads by these options, and leaves the problems for the command to show."""
     from chaintag.data.reading import read_corpus
     from chaintag.data.source import Source
 
     options = reading_options(args)
     with Source(path, options.pop("encoding")) as source:
-        return read_corpus(source, **options, as_gold=as_gold)
+        return read_corpus(source, **options, **further)
 
 
 def scheme_name(text: str) -> str:

@@ -18,6 +18,8 @@ from chaintag.cli.options import FORMATS
 
 if TYPE_CHECKING:
     from chaintag.data import Input, Tagged
+    from chaintag.runtime.request import Source
+    from chaintag.runtime.tagger import Tagger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,12 +64,12 @@ def run(args: argparse.Namespace) -> None:
     tagger = load(args.model, threads=args.threads)
     options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
-    inputs, kept = tee(_inputs(args, tagger._bundle.training.column, typed=typed))
+    inputs, kept = tee(_inputs(args, tagger, typed=typed))
     records: Iterator[Tagged]
     if typed:
-        records = (tagger.tag([given.content], **options)[0] for given in inputs)
+        records = (tagger.tag([_source(given)], **options)[0] for given in inputs)
     else:
-        records = tagger.stream((given.content for given in inputs), **options)
+        records = tagger.stream(map(_source, inputs), **options)
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
@@ -82,7 +84,15 @@ def run(args: argparse.Namespace) -> None:
         write_tagged(pairs, out, to="jsonl" if args.nbest else to)
 
 
-def _inputs(args: argparse.Namespace, column: str | None, *, typed: bool) -> Iterator["Input"]:
+def _source(given: "Input") -> "Source":
+    if not given.columns:
+        return given.content
+    from chaintag.data import Sentence
+
+    return Sentence(tuple(given.content), columns=given.columns)
+
+
+def _inputs(args: argparse.Namespace, tagger: "Tagger", *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
 
     if args.text:
@@ -94,7 +104,8 @@ def _inputs(args: argparse.Namespace, column: str | None, *, typed: bool) -> Ite
             source,
             format=args.format or ("text" if typed or args.unit else None),
             unit=args.unit or "line",
-            column=args.column or (column if is_conllu else None),
+            column=args.column or (tagger._bundle.training.column if is_conllu else None),
             token_column=args.token_column,
             encoding=args.encoding,
+            columns=tagger.columns,
         )

@@ -11,7 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("train", metavar="TRAIN", help="a labelled file, or - for standard input")
     add("--out", required=True, metavar="MODEL", help="the folder to write the model to")
     add("--dev", help="a labelled file that picks the best epoch (default: part of TRAIN)")
-    add("--recipe", default="fast", metavar="NAME|FILE.toml", help="fast (the default) or ma-hovy")
+    add(
+        "--recipe",
+        default="fast",
+        metavar="NAME|FILE.toml",
+        help="fast (default), ma-hovy or features",
+    )
     add(
         "--set",
         action="append",

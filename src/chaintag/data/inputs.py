@@ -1,6 +1,6 @@
 """Streams what is to be tagged, from a file of any format, labelled or not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -9,6 +9,7 @@ from chaintag.data import formats
 from chaintag.data.formats.text import UNITS
 from chaintag.data.reading import warn_of
 from chaintag.data.record import Frame, Request
+from chaintag.data.sentence import Columns
 from chaintag.data.source import Source
 from chaintag.errors import ChaintagError
 
@@ -26,6 +27,7 @@ class Input:
     document: int | None = None
     fields: Mapping[str, Any] | None = field(default=None, repr=False)
     frame: Frame | None = field(default=None, repr=False)
+    columns: Columns = field(default=None, repr=False)
 
 
 def read_inputs(
@@ -36,17 +38,24 @@ def read_inputs(
     token_column: str | int | None = None,
     column: str | int | None = None,
     encoding: str = "utf-8",
+    columns: Sequence[str | int] = (),
 ) -> Iterator[Input]:
     """`unit` is what makes one text in plain text. `column` is where CoNLL-U's tags go."""
     if unit not in UNITS:
         raise ChaintagError(f"unknown unit {unit!r}: use one of {', '.join(UNITS)}")
     with Source(source, encoding) as opened:
         found, records = formats.parse(
-            opened, format, Request(False, column, token_column, unit=unit)
+            opened, format, Request(False, column, token_column, unit=unit, columns=columns)
         )
         for record in records:
             content = (record.text or "") if record.tokens is None else tuple(record.tokens)
             yield Input(
-                content, record.file, record.line, record.document, record.fields, record.frame
+                content,
+                record.file,
+                record.line,
+                record.document,
+                record.fields,
+                record.frame,
+                record.columns or None,
             )
         warn_of(found.problems)

@@ -54,11 +54,13 @@ def read(
     encoding: str = "utf-8",
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
+    columns: Sequence[str | int] = (),
 ) -> list[Sentence]:
     """Reads a labelled file, or standard input for "-", in any format of docs/formats.md.
 
     A column is a name, or a number from 1. `map_types` renames types, or drops those that it
-    maps to None. `tag_names` names integer tags, in order. What looks wrong is warned of.
+    maps to None. `tag_names` names integer tags, in order. `columns` are kept too, for a model
+    that takes them as features. What looks wrong is warned of.
     """
     with Source(source, encoding) as opened:
         corpus = read_corpus(
@@ -68,6 +70,7 @@ def read(
             token_column=token_column,
             map_types=map_types,
             tag_names=tag_names,
+            columns=columns,
         )
     warn_of(corpus.problems)
     return corpus.sentences
@@ -81,13 +84,16 @@ def read_corpus(
     token_column: str | int | None = None,
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
+    columns: Sequence[str | int] = (),
     side: str | None = None,
     as_gold: bool = False,
 ) -> Corpus:
     """`read`, with the problems returned and not warned of."""
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
-    request = Request(True, column, token_column, tag_names, dropped, side, as_gold=as_gold)
+    request = Request(
+        True, column, token_column, tag_names, dropped, side, as_gold=as_gold, columns=columns
+    )
     found, parsed = formats.parse(source, format, request)
     records = [_packed(record) for record in parsed if record.tokens]
     if not records:
@@ -160,6 +166,7 @@ def _sentence(record: Record, scheme: str, first_document: int | None) -> Senten
         record.text,
         scheme,
         record.lines if isinstance(record.lines, tuple) else None,
+        {name: tuple(values) for name, values in record.columns.items()} or None,
     )
 
 

@@ -23,6 +23,7 @@ class Request:
     dropped_types: frozenset[str] = frozenset()
     side: str | None = None
     unit: str = "line"
+    columns: Sequence[str | int] = ()
     as_gold: bool = False
 
 
@@ -74,6 +75,7 @@ class Record:
     lines: Sequence[int] | None = None
     fields: Mapping[str, Any] | None = None
     frame: Frame | None = None
+    columns: dict[str, list[str]] = field(default_factory=dict)
 
 
 def check_token_sizes(record: Record, source: Source) -> None:
@@ -84,6 +86,16 @@ def check_token_sizes(record: Record, source: Source) -> None:
             record.lines[at] if record.lines else record.line,
             f"a token may have {MAX_TOKEN:,} characters at most, but one has {len(tokens[at]):,}",
         )
+
+
+def field_column(record: Record, name: str, source: Source) -> list[str]:
+    """A further column of a record that has fields."""
+    values = (record.fields or {}).get(name)
+    if record.tokens is None or not isinstance(values, list) or len(values) != len(record.tokens):
+        raise source.error(
+            record.line, f"the model needs a column {name}, with a value for each token"
+        )
+    return list(map(str, values))
 
 
 def align(tokens: Sequence[str], text: str) -> Offsets | None:

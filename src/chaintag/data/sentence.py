@@ -1,6 +1,6 @@
 """The frozen records that reading and tagging give back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
@@ -9,6 +9,8 @@ from chaintag.data.tagset import find_spans, possible_schemes
 from chaintag.errors import ChaintagError
 
 Offsets = tuple[tuple[int, int], ...]
+# Further columns of a file, by the name or number that they were asked for by.
+Columns = Mapping[str, Sequence[str]] | None
 
 
 def spaced(tokens: Sequence[str]) -> tuple[str, Offsets]:
@@ -60,6 +62,7 @@ class Sentence:
     text: str | None = None
     scheme: str | None = field(default=None, repr=False)
     lines: tuple[int, ...] | None = field(default=None, repr=False)
+    columns: Columns = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:
         if self.tags is not None and len(self.tags) != len(self.tokens):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from chaintag.bundle import Bundle
+from chaintag.data.sentence import Columns
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
@@ -63,7 +64,9 @@ class HistoryBackend:
         self._model = load_model(bundle, self._lexicon)
         self.scores_per_token = len(bundle.tagset.for_training().tags)
 
-    def prepare(self, sentences: Sequence[Sequence[str]]) -> Callable[[int], Groups]:
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+    ) -> Callable[[int], Groups]:
         corpus = Corpus(sentences, self._lexicon)
         groups = like_lengths(corpus.tokens.lengths)
         return lambda _: (

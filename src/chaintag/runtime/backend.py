@@ -6,11 +6,12 @@ from typing import Protocol
 import numpy as np
 
 from chaintag.bundle import Bundle
+from chaintag.data.sentence import Columns
 from chaintag.decoding.notation import Notation, penalties
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles, network
-from chaintag.runtime.batch import Ragged, group_by_size, mask_of, number_words
+from chaintag.runtime.batch import group_by_size, mask_of, number_words
 from chaintag.runtime.lexicon import Lexicon, Words
 
 # Which of the sentences, and the posterior over them.
@@ -23,7 +24,9 @@ class Backend(Protocol):
     @property
     def scores_per_token(self) -> int: ...
 
-    def prepare(self, sentences: Sequence[Sequence[str]]) -> Callable[[int], Groups]:
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+    ) -> Callable[[int], Groups]:
         """Does the work that needs Python, and returns the rest, to be called with a thread count.
 
         That call frees the interpreter, so it can overlap with the next sentences' preparation.
@@ -34,6 +37,21 @@ def like_lengths(lengths: Ints) -> list[Ints]:
     """The sentences that are not empty, in groups with little padding."""
     order = np.argsort(lengths, kind="stable")
     return group_by_size(order[lengths[order] > 0], lengths, _GROUP_TOKENS)
+
+
+def chain_groups(
+    scores: Singles, lengths: Ints, transitions: Singles, start: Singles, end: Singles
+) -> Iterator[tuple[Ints, ChainPosterior]]:
+    """`scores` has a row for each token: its emissions, then any scores of the pairs into it."""
+    tags, firsts = len(start), lengths.cumsum() - lengths
+    for rows in like_lengths(lengths):
+        mask = mask_of(lengths[rows])
+        # The padding gets other tokens' scores, which nothing reads.
+        padded = scores.take(firsts[rows, None] + np.arange(mask.shape[1]), 0, mode="clip")
+        moves = transitions
+        if padded.shape[2] > tags:
+            moves = moves + padded[:, 1:, tags:].reshape(len(rows), -1, tags, tags)
+        yield rows, ChainPosterior(padded[..., :tags], moves, start, end, mask)
 
 
 class NativeBackend:
@@ -64,11 +82,19 @@ class NativeBackend:
             for name, legal in rules.items()
         )
 
-    def prepare(self, sentences: Sequence[Sequence[str]]) -> Callable[[int], Groups]:
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+    ) -> Callable[[int], Groups]:
         distinct, tokens = number_words(sentences)
         words = self._lexicon.describe(distinct)
         inputs = (self._embed(words), words.characters, words.bounds, tokens.values, tokens.lengths)
-        return lambda threads: self._groups(self._network.run(*inputs, threads), tokens)
+
+        def run(threads: int) -> Groups:
+            scores = self._network.run(*inputs, threads)
+            scores[:, : len(self._bias)] += self._bias
+            return chain_groups(scores, tokens.lengths, self._transitions, self._start, self._end)
+
+        return run
 
     def _embed(self, words: Words) -> Singles:
         parts = [table[rows] for table, rows in zip(self._tables, words.features.T, strict=True)]
@@ -76,20 +102,6 @@ class NativeBackend:
         if self._tuned:
             vectors += parts.pop(0)
         return np.concatenate([vectors, *parts], axis=1)
-
-    def _groups(self, scores: Singles, tokens: Ragged) -> Groups:
-        tags = len(self._bias)
-        for rows in like_lengths(tokens.lengths):
-            mask = mask_of(tokens.lengths[rows])
-            # The padding gets other tokens' scores, which nothing reads.
-            padded = scores.take(
-                tokens.starts[rows, None] + np.arange(mask.shape[1]), 0, mode="clip"
-            )
-            transitions = self._transitions
-            if padded.shape[2] > tags:
-                transitions = transitions + padded[:, 1:, tags:].reshape(len(rows), -1, tags, tags)
-            emissions = padded[..., :tags] + self._bias
-            yield rows, ChainPosterior(emissions, transitions, self._start, self._end, mask)
 
 
 def _cells(bundle: Bundle) -> list[Singles]:

@@ -27,6 +27,7 @@ class Chunk:
     def __init__(self, requests: Sequence[Request], notation: Notation, decoding: Decoding) -> None:
         self.requests, self.notation, self.decoding = requests, notation, decoding
         self.sentences = [r.tokens[first:end] for r in requests for first, end in r.sentences]
+        self.columns = [r.columns for r in requests for _ in r.sentences]
         self.names = np.array(notation.written.tags, dtype=object)
 
     def records(self, groups: Groups) -> list[Tagged]:
@@ -82,7 +83,7 @@ class Chunk:
         )
         types, entities = self.notation.training.types, []
         for owner, kind, start, end, confidence in zip(*(c.tolist() for c in columns), strict=True):
-            tokens, _, text, offsets, _ = self.requests[owner]
+            tokens, _, text, offsets, _, _ = self.requests[owner]
             if text is None or offsets is None:
                 entity = Entity(types[kind], " ".join(tokens[start:end]), start, end, confidence)
             else:

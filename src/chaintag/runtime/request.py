@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import NamedTuple, cast
 
 from chaintag.data import Entity, Sentence, Tokenizer
+from chaintag.data.sentence import Columns
 from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
 
@@ -22,6 +23,7 @@ class Request(NamedTuple):
     text: str | None = None
     offsets: Pairs | None = None
     forced: Sequence[Forced] | None = None  # for each sentence
+    columns: Columns = None
 
 
 def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
@@ -37,15 +39,16 @@ def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) 
         raise ChaintagError(
             f"an input must be a text or a list of tokens, each a string, not {source!r:.80}"
         ) from None
+    columns = source.columns if isinstance(source, Sentence) else None
     if not forcing:
-        return Request(tokens, ((0, len(tokens)),))
+        return Request(tokens, ((0, len(tokens)),), None, None, None, columns)
     tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
     if tags and not len(tags) == len(forcing) == len(tokens):
         raise ChaintagError(
             f"{len(tokens)} tokens, but {len(tags)} forced tags. Use None for a free one."
         )
     forced = Forced(tags=tags) if tags else Forced(spans=_spans(forcing, len(tokens), raw=False))
-    return Request(tokens, ((0, len(tokens)),), forced=[forced])
+    return Request(tokens, ((0, len(tokens)),), forced=[forced], columns=columns)
 
 
 def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:

@@ -61,6 +61,11 @@ class Tagger:
     def scheme(self) -> str:
         return self._bundle.tagset.scheme
 
+    @property
+    def columns(self) -> tuple[str | int, ...]:
+        """The further columns that it needs, for `read`. Most models need none."""
+        return self._bundle.settings.columns
+
     @overload
     def tag(  # type: ignore[overload-overlap]
         self, inputs: str | Sentence, *, forced: Forcing | None = None, **options: Unpack[Options]
@@ -171,7 +176,7 @@ class Tagger:
         first = list(islice(chunks, 1 if threads == 1 else 2))
         if len(first) < 2:
             for chunk in chain(first, chunks):
-                yield chunk.records(self._backend.prepare(chunk.sentences)(threads))
+                yield chunk.records(self._backend.prepare(chunk.sentences, chunk.columns)(threads))
             return
         from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -179,7 +184,12 @@ class Tagger:
             pending: deque[tuple[Chunk, Future[Groups]]] = deque()
             for chunk in chain(first, chunks):
                 pending.append(
-                    (chunk, worker.submit(self._backend.prepare(chunk.sentences), threads))
+                    (
+                        chunk,
+                        worker.submit(
+                            self._backend.prepare(chunk.sentences, chunk.columns), threads
+                        ),
+                    )
                 )
                 if len(pending) > 2:
                     done, groups = pending.popleft()

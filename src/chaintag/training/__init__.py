@@ -1,5 +1,1 @@
-"""Training: from labelled sentences to a bundle."""
-
-from chaintag.errors import require
-
-require("torch", extra="train")
+"""Training: from labelled sentences to a bundle. Only the recurrent models need PyTorch."""

@@ -13,6 +13,7 @@ from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import pad
+from chaintag.training.examples import gold_path
 
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
 _THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins
@@ -52,8 +53,10 @@ def calibrate(
     most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
     dev = dev[:: 1 + sum(len(sentence.tokens) for sentence in dev) // most]
     groups = []
-    for rows, posterior in backend.prepare([sentence.tokens for sentence in dev])(threads):
-        gold = [tag for row in rows for tag in _gold_path(dev[row], notation.training)]
+    for rows, posterior in backend.prepare([s.tokens for s in dev], [s.columns for s in dev])(
+        threads
+    ):
+        gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
         groups.append(_Group(posterior, pad(np.array(gold), posterior.mask.sum(1)), notation))
     right = np.concatenate([group.right for group in groups])
 
@@ -82,14 +85,6 @@ def calibration_error(chances: Floats, right: Bools) -> float:
     """The mean gap between confidence and accuracy, over ten bins of equal width."""
     bins = np.minimum((chances * 10).astype(int), 9)
     return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
-
-
-def _gold_path(sentence: Sentence, training: TagSet) -> list[int]:
-    """With -1 for a tag that the model does not have."""
-    tags = list(sentence.tags or ())
-    if training.marks_spans:
-        tags = training.encode(training.spans(tags), len(tags))
-    return [training.index.get(tag, -1) for tag in tags]
 
 
 def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -2,56 +2,65 @@
 
 import json
 import zlib
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import safetensors.torch
+import safetensors.numpy
 from safetensors import SafetensorError, safe_open
-from torch import Tensor
 
 from chaintag.bundle import Epoch
 from chaintag.bundle.folder import CHECKPOINT, write_whole
 from chaintag.errors import ChaintagError
 from chaintag.training.folder import check_same_run
-from chaintag.training.learner import Learner, section
-from chaintag.training.loop import Record
+from chaintag.training.run import Arrays, Trainer
 
 FORMAT = 1
 
+T = TypeVar("T")
+
+
+@dataclass
+class Record:
+    """The epochs so far, and the best one's weights."""
+
+    epochs: list[Epoch] = field(default_factory=list)
+    best: int = 0  # counted from 1
+    weights: Arrays = field(default_factory=dict)
+
 
 def save_checkpoint(
-    folder: Path, identity: dict[str, Any], learner: Learner, record: Record
+    folder: Path, identity: dict[str, Any], trainer: Trainer, record: Record
 ) -> None:
-    tensors = learner.state() | {f"best/{name}": x for name, x in record.weights.items()}
-    tensors = {name: x.detach().cpu().contiguous() for name, x in tensors.items()}
+    arrays = trainer.state() | {f"best/{name}": array for name, array in record.weights.items()}
     header = {
         "format": FORMAT,
         "identity": identity,
         "epochs": [asdict(epoch) for epoch in record.epochs],
         "best": record.best,
-        "crc32": _checksum(tensors),
+        "crc32": _checksum(arrays),
     }
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(
-        folder / CHECKPOINT, safetensors.torch.save(tensors, {"chaintag": json.dumps(header)})
+        folder / CHECKPOINT, safetensors.numpy.save(arrays, {"chaintag": json.dumps(header)})
     )
 
 
-def load_checkpoint(folder: Path, identity: dict[str, Any], learner: Learner) -> Record:
+def load_checkpoint(folder: Path, identity: dict[str, Any], trainer: Trainer) -> Record:
     path = folder / CHECKPOINT
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file:
             header = json.loads(file.metadata()["chaintag"])
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if header["format"] > FORMAT:
             raise ChaintagError(f"{path} was written by a newer chaintag. Upgrade to resume it.")
         check_same_run(folder, header["identity"], identity)
-        if header["crc32"] != _checksum(tensors):
+        arrays = safetensors.numpy.load_file(path)
+        if header["crc32"] != _checksum(arrays):
             raise ValueError("its checksum is wrong")
-        learner.restore(tensors)
+        trainer.restore(arrays)
         epochs = [Epoch(**epoch) for epoch in header["epochs"]]
-        return Record(epochs, header["best"], section(tensors, "best"))
+        return Record(epochs, header["best"], section(arrays, "best"))
     except ChaintagError:
         raise
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -60,8 +69,13 @@ def load_checkpoint(folder: Path, identity: dict[str, Any], learner: Learner) ->
         ) from None
 
 
-def _checksum(tensors: dict[str, Tensor]) -> int:
+def section(arrays: Mapping[str, T], name: str) -> dict[str, T]:
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): x for key, x in arrays.items() if key.startswith(prefix)}
+
+
+def _checksum(arrays: Arrays) -> int:
     total = 0
-    for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].numpy().tobytes(), total)
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
     return total

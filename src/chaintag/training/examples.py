@@ -21,14 +21,8 @@ class Examples:
         self.corpus = Corpus([sentence.tokens for sentence in sentences], lexicon)
         self.lengths = self.corpus.tokens.lengths
         training = tagset.for_training()
-        tags: list[str] = []
-        for sentence in sentences:
-            written = sentence.tags or ()
-            if tagset.marks_spans:
-                tags += training.encode(tagset.spans(written), len(written))
-            else:
-                tags += written
-        self.gold = Ragged(np.array([training.index[tag] for tag in tags]), self.lengths)
+        tags = [tag for sentence in sentences for tag in gold_path(sentence, training)]
+        self.gold = Ragged(np.array(tags), self.lengths)
 
     def shuffled(self, settings: Settings, seed: int, epoch: int) -> list[Ids]:
         """An epoch's batches: sentences of like length, in a new company and order each time."""
@@ -39,6 +33,14 @@ class Examples:
         else:
             batches = group_by_size(order, self.lengths, settings.batch_tokens)
         return [batches[i] for i in random.permutation(len(batches))]
+
+
+def gold_path(sentence: Sentence, training: TagSet) -> list[int]:
+    """As training tags, with -1 for one that the model does not have."""
+    tags = list(sentence.tags or ())
+    if training.marks_spans:
+        tags = training.encode(training.spans(tags), len(tags))
+    return [training.index.get(tag, -1) for tag in tags]
 
 
 def count_words(sentences: Sequence[Sentence]) -> Counter[str]:

@@ -2,31 +2,29 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from chaintag.bundle import Bundle, Settings, read_bundle, write_bundle
 from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
 from chaintag.data import Sentence, TagSet, read
 from chaintag.data.tagset import TagArray
 from chaintag.data.vectors import read_vectors
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, ChaintagWarning, require
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend
-from chaintag.runtime.lexicon import feature_sizes
 from chaintag.runtime.spelling import Spellings, VectorIndex
 from chaintag.training.calibration import calibrate
 from chaintag.training.examples import count_words, hold_out, tagset_of
 from chaintag.training.folder import check_folder, check_same_run, comparable
-from chaintag.training.objective import Objective, UserCost
+from chaintag.training.linear import LinearTrainer
+from chaintag.training.loop import fit
 from chaintag.training.recipe import Recipe
-from chaintag.training.run import Run
+from chaintag.training.run import Run, Trainer, UserCost
 
 Labelled = str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]]]
 
@@ -50,6 +48,7 @@ def train_bundle(
     """Everything that can be refused is refused before the slow steps."""
     _check_options(out, seed, threads, resume=resume, overwrite=overwrite)
     say = _silence if quiet else _tell
+    reading = {**reading, "columns": recipe.columns()}
     sentences = _labelled(train, "the training set", reading)
     tagset = tagset_of(sentences, sentences[0].file or "the training set")
     if dev is None:
@@ -63,8 +62,7 @@ def train_bundle(
         _check_dev(held, tagset)
     tokens = sum(len(sentence.tokens) for sentence in sentences)
     settings = recipe.settings(tokens=tokens, vectors=vectors is not None, spans=tagset.marks_spans)
-    objective = Objective(settings, tagset, cost)
-    _check_inputs(settings, has_vectors=vectors is not None)
+    trainer = _trainer_for(settings, tagset, cost)
     say(
         f"training on {len(sentences):,} sentences, {tokens:,} tokens, {len(tagset.tags)} tags "
         f"({tagset.scheme}); {len(held):,} dev sentences; recipe {recipe.name}"
@@ -82,20 +80,17 @@ def train_bundle(
         tagset=tagset,
         recipe=recipe.name,
         settings=settings,
-        objective=objective,
         seed=seed,
-        quiet=quiet,
+        threads=threads or default_threads(),
     )
     if out and resume and is_ours(out / MANIFEST) and not (out / CHECKPOINT).exists():
         bundle = read_bundle(out)
         stored = comparable(bundle.settings) | bundle.training.identity
-        check_same_run(out, stored, comparable(settings) | run.identity())
+        check_same_run(out, stored, comparable(settings) | run.identity)
         say(f"{out} has already finished training")
         return bundle
-    threads = threads or default_threads()
-    with _isolated(threads):
-        bundle = run.fit(out, resume=resume)
-        bundle = replace(bundle, calibration=calibrate(backend(bundle), tagset, run.dev, threads))
+    bundle = fit(run, trainer(run), out, resume=resume, quiet=quiet)
+    bundle = replace(bundle, calibration=calibrate(backend(bundle), tagset, run.dev, run.threads))
     column = str(reading["column"])
     if reading["column"] and (
         column.lower() == "xpos" or ".conllu" in (sentences[0].file or "").lower()
@@ -116,16 +111,19 @@ def _silence(message: str) -> None:
     pass
 
 
-@contextmanager
-def _isolated(threads: int) -> Iterator[None]:
-    """Leaves the caller's random state, gradient mode and thread count as they were."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(before)
+def _trainer_for(
+    settings: Settings, tagset: TagSet, cost: UserCost | None
+) -> Callable[[Run], Trainer]:
+    """PyTorch is imported only for the family that needs it."""
+    if settings.family == "features":
+        if cost is not None:
+            raise ChaintagError("the features recipe trains on likelihood, and takes no cost")
+        return LinearTrainer
+    require("torch", extra="train")
+    from chaintag.training.objective import Objective
+    from chaintag.training.recurrent import RecurrentTrainer
+
+    return partial(RecurrentTrainer, objective=Objective(settings, tagset, cost))
 
 
 def _check_options(
@@ -188,13 +186,6 @@ def _check_dev(dev: list[Sentence], tagset: TagSet) -> None:
             f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it"
         )
         warnings.warn(message, ChaintagWarning, stacklevel=4)
-
-
-def _check_inputs(settings: Settings, *, has_vectors: bool) -> None:
-    if not (has_vectors or feature_sizes(settings, 0) or settings.characters == "cnn"):
-        raise ChaintagError(
-            "these settings leave the model no input. Raise word_size, or give vectors."
-        )
 
 
 def _coverage(index: VectorIndex, sentences: Sequence[Sentence], name: str) -> str:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from chaintag.bundle import Settings
 from chaintag.nn.model import Model
+from chaintag.training.checkpoint import section
 
 _WARM_UP = 0.02  # of all steps
 
@@ -72,8 +73,3 @@ class Learner:
         states = {n: section(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
         state = {number: state for number, state in states.items() if state}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
-
-
-def section(tensors: dict[str, Tensor], name: str) -> dict[str, Tensor]:
-    prefix = f"{name}/"
-    return {key.removeprefix(prefix): x for key, x in tensors.items() if key.startswith(prefix)}

@@ -2,117 +2,57 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from pathlib import Path
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from chaintag.bundle import Epoch
-from chaintag.data import Sentence, TagSet
+from chaintag.bundle import Bundle, Epoch
+from chaintag.bundle.folder import CHECKPOINT
 from chaintag.errors import ChaintagError
-from chaintag.nn.model import Model
-from chaintag.runtime.batch import Corpus, group_by_size
-from chaintag.runtime.lexicon import Lexicon
-from chaintag.scoring import score
-from chaintag.training.examples import Examples
-from chaintag.training.learner import Learner
-from chaintag.training.objective import Objective
+from chaintag.training.checkpoint import Record, load_checkpoint, save_checkpoint
+from chaintag.training.folder import comparable
 from chaintag.training.progress import Progress
+from chaintag.training.run import Run, Trainer, checksum
 
 
-class DevSet:
-    def __init__(self, sentences: Sequence[Sentence], lexicon: Lexicon, tagset: TagSet) -> None:
-        self.tagset = tagset
-        corpus = Corpus([sentence.tokens for sentence in sentences], lexicon)
-        order = np.argsort(corpus.tokens.lengths, kind="stable")
-        self.batches = [
-            corpus.batch(rows) for rows in group_by_size(order, corpus.tokens.lengths, 2000)
-        ]
-        self.gold = [sentences[row].tags or () for row in order]
-
-    @torch.no_grad()
-    def score(self, model: Model) -> float:
-        """F1, or accuracy for plain tags."""
-        model.eval()
-        training = self.tagset.for_training()
-        predicted = []
-        for batch in self.batches:
-            paths = model(batch).best()[0].tolist()
-            for path, length in zip(paths, batch.lengths, strict=True):
-                predicted.append([training.tags[tag] for tag in path[:length]])
-        scores = score(self.gold, predicted, predicted_scheme=training.scheme)
-        return (scores.f1 or 0.0) if self.tagset.marks_spans else scores.accuracy
-
-
-@dataclass
-class Record:
-    """The epochs so far, and the best one's weights."""
-
-    epochs: list[Epoch] = field(default_factory=list)
-    best: int = 0  # counted from 1
-    weights: dict[str, Tensor] = field(default_factory=dict)
-
-    def add(self, epoch: Epoch, model: Model, *, eligible: bool) -> None:
-        """Of equals the later is kept, since it has learnt more of what the dev set cannot show."""
-        self.epochs.append(epoch)
-        if not eligible or not self.best or epoch.dev >= self.epochs[self.best - 1].dev:
-            self.best = len(self.epochs)
-            self.weights = {name: x.cpu().clone() for name, x in model.state_dict().items()}
+def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet: bool) -> Bundle:
+    """The best epoch's model, not yet calibrated. Checkpoints go to `folder`."""
+    settings, record = run.settings, Record()
+    identity = (
+        comparable(settings) | run.identity | {"vocabularies": checksum(trainer.vocabularies)}
+    )
+    if folder and resume and (folder / CHECKPOINT).exists():
+        record = load_checkpoint(folder, identity, trainer)
+    elif folder:
+        # This claims the folder, and shows at once whether it can be written.
+        save_checkpoint(folder, identity, trainer, record)
+    metric = "F1" if run.tagset.marks_spans else "accuracy"
+    progress = Progress(
+        epochs=settings.epochs, finished=len(record.epochs), metric=metric, quiet=quiet
+    )
+    with progress, trainer.running():
+        if record.epochs:
+            progress.say(f"resuming after epoch {len(record.epochs)}")
+        for number in range(len(record.epochs), settings.epochs):
+            if number - record.best >= settings.patience:
+                progress.say(f"stopping early: no better dev score in {settings.patience} epochs")
+                break
+            _run_epoch(trainer, number, record, progress)
+            if folder:
+                save_checkpoint(folder, identity, trainer, record)
+            progress.report(number + 1, record.epochs[-1], best=record.best == number + 1)
+        best = record.epochs[record.best - 1]
+        progress.say(f"kept epoch {record.best}, with dev {metric} {100 * best.dev:.2f}")
+    return run.bundle(trainer.vocabularies, record.weights, record.epochs, record.best)
 
 
-def run_epochs(
-    learner: Learner,
-    examples: Examples,
-    dev: DevSet,
-    objective: Objective,
-    record: Record,
-    *,
-    seed: int,
-    progress: Progress,
-    after_epoch: Callable[[], None],
-) -> None:
-    """Goes on from the record's last epoch. An epoch's randomness depends on its number alone."""
-    settings = learner.settings
-    for number in range(len(record.epochs), settings.epochs):
-        if number - record.best >= settings.patience:
-            progress.say(f"stopping early: no better dev score in {settings.patience} epochs")
-            return
-        began = time.perf_counter()
-        torch.manual_seed(int(np.random.default_rng([seed, number, 1]).integers(2**63)))
-        loss = _run_epoch(learner, examples, objective, seed, number, progress)
-        if not math.isfinite(loss):
-            raise ChaintagError(
-                f"training diverged in epoch {number + 1}. Try a lower --set learning_rate."
-            )
-        epoch = Epoch(loss, dev.score(learner.averaged), time.perf_counter() - began)
-        # An epoch of an objective's warm-up is no rival to those of the objective itself.
-        rival = not objective.is_warming_up(record.best / settings.epochs - 1e-9)
-        record.add(epoch, learner.averaged, eligible=rival)
-        after_epoch()
-        progress.report(len(record.epochs), epoch, best=record.best == len(record.epochs))
-
-
-def _run_epoch(
-    learner: Learner,
-    examples: Examples,
-    objective: Objective,
-    seed: int,
-    number: int,
-    progress: Progress,
-) -> float:
-    """Returns the mean loss for a token."""
-    settings, model = learner.settings, learner.model.train()
-    device = learner.parameters[0].device
-    batches = examples.shuffled(settings, seed, number)
-    total = torch.zeros((), device=device)
-    for place, rows in enumerate(batches):
-        done = (number + (place + 0.5) / len(batches)) / settings.epochs
-        gold = torch.from_numpy(examples.gold.padded(rows)).to(device)
-        loss = objective(model(examples.corpus.batch(rows)), gold, done).sum()
-        # By a constant, so that a token counts the same in a small batch as in a full one.
-        learner.step(loss / (settings.batch_sentences or settings.batch_tokens / 15), done)
-        total += loss.detach()
-        progress.advance(done)
-    return float(total) / int(examples.lengths.sum())
+def _run_epoch(trainer: Trainer, number: int, record: Record, progress: Progress) -> None:
+    began = time.perf_counter()
+    loss = trainer.run_epoch(number, progress)
+    if not math.isfinite(loss):
+        raise ChaintagError(
+            f"training diverged in epoch {number + 1}. Try a lower --set learning_rate."
+        )
+    record.epochs.append(Epoch(loss, trainer.dev_score(), time.perf_counter() - began))
+    # Of equals the later is kept, since it has learnt more of what the dev set cannot show.
+    unrivalled = not record.best or trainer.is_warming_up(record.best - 1)
+    if unrivalled or record.epochs[-1].dev >= record.epochs[record.best - 1].dev:
+        record.best, record.weights = number + 1, trainer.weights()

@@ -1,7 +1,5 @@
 """Turns the settings into a loss, and refuses those that cannot go together."""
 
-from collections.abc import Callable, Sequence
-
 import torch
 from torch import Tensor
 
@@ -12,9 +10,7 @@ from chaintag.crf.objectives import SequenceCost, TagDistribution
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.nn.heads import Constraints
-
-# Of the gold tags and the predicted tags, in the user's scheme.
-UserCost = Callable[[Sequence[str], Sequence[str]], float]
+from chaintag.training.run import UserCost
 
 # Pure risk has no gradient for a mistake that the model is sure of. This much likelihood gives one.
 _LIKELIHOOD_IN_RISK = 0.1

@@ -37,7 +37,17 @@ class Recipe:
             values |= {key: value for key, value in layer.items() if key not in _CASES}
             for case, holds in zip(_CASES, (not vectors, not spans), strict=True):
                 values |= layer.get(case, {}) if holds else {}
-        return _sized(Settings.from_json(values), tokens)
+        settings = Settings.from_json(values)
+        if idle := [key for key in values if not settings.has(key)]:
+            raise ChaintagError(
+                f"the setting {idle[0]!r} has no meaning for the {settings.family} family of "
+                "models. Leave it out, or choose another --recipe."
+            )
+        return _sized(settings, tokens)
+
+    def columns(self) -> tuple[str | int, ...]:
+        """The further columns to read, which must be known before the corpus is."""
+        return self.settings(tokens=1, vectors=True, spans=True).columns
 
 
 def _sized(settings: Settings, tokens: int) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from chaintag.data.formats import brat, columns, conllu, jsonl, parquet, text
 from chaintag.data.formats.detection import detect
-from chaintag.data.record import Findings, Record, Request, check_token_sizes
+from chaintag.data.record import Findings, Record, Request, check_token_sizes, field_column
 from chaintag.data.source import Source
 from chaintag.errors import ChaintagError
 
@@ -35,6 +35,9 @@ def parse(
     def records() -> Iterator[Record]:
         for record in PARSERS[found.format](source, request, found):
             check_token_sizes(record, source)
+            for name in map(str, request.columns):
+                if name not in record.columns:
+                    record.columns[name] = field_column(record, name, source)
             yield record
 
     return found, records()

@@ -72,6 +72,9 @@ class _Reader:
         self.source, self.found, self.layout = source, found, layout
         self.separator = dialect.separator
         self.labelled = request.labelled
+        self.further = {
+            str(name): layout.further(name, source, request) for name in request.columns
+        }
         self.spreadsheet = found.format != "conll"
         self.started = False
         self.ids: dict[int, str] = {}
@@ -116,6 +119,9 @@ class _Reader:
                 ended = False
             tokens.append(unguarded(cells[token_at]) if self.spreadsheet else cells[token_at])
             lines.append(line)
+            if self.further and record:
+                for name, at in self.further.items():
+                    record.columns.setdefault(name, []).append(cells[at])
             if labelled:
                 tags.append(unguarded(cells[tag_at]) if self.spreadsheet else cells[tag_at])
             else:

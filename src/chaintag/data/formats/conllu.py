@@ -26,6 +26,9 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
     token_at = _column(request.token_column, 2, "--token-column", titles, source)
     tag_at = _column(request.column, _TAG[found.format], "--column", titles, source)
+    further = {str(c): _column(c, c, "columns", titles, source) for c in request.columns}
+    if request.labelled and tag_at in further.values():
+        raise source.error(None, f"{titles[tag_at]} holds the tags, so it cannot be a feature")
     for role, at in ("tokens", token_at), ("tags", tag_at):
         found.columns[role] = f'column {at + 1} "{titles[at]}"'
     if found.format == "conllu":
@@ -68,6 +71,8 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
                 raise source.error(number, f"the token or tag is missing: {quoted(raw.rstrip())}")
             tokens.append(cells[token_at])
             lines.append(number)
+            for name, at in further.items() if record else ():
+                record.columns.setdefault(name, []).append(cells[at])
             if request.labelled:
                 tags.append(cells[tag_at])
                 continue

@@ -44,6 +44,16 @@ class Layout:
     document: int | None
     index: int | None
 
+    def further(self, choice: str | int, source: Source, request: Request) -> int:
+        """Where a column is that a model takes as a feature."""
+        titles = self.header.cells if self.header else []
+        at = names.position(choice, [*titles, *[""] * self.width][: self.width])
+        if at is None:
+            raise source.error(None, f"the model needs column {choice}, but there are {self.width}")
+        if at == self.tag and request.labelled:
+            raise source.error(None, f"column {choice} holds the tags, so it cannot be a feature")
+        return at
+
     def describe(self, column: int) -> str:
         name = self.header.cells[column : column + 1] if self.header else []
         return " ".join([f"column {column + 1}", *map(quoted, name)])

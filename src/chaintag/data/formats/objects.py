@@ -10,7 +10,7 @@ from typing import Any
 from chaintag.data.formats import annotations, names
 from chaintag.data.formats.annotations import whole_number
 from chaintag.data.formats.spans import tag_text
-from chaintag.data.record import Findings, Record, Request, align
+from chaintag.data.record import Findings, Record, Request, align, field_column
 from chaintag.data.sentence import Offsets
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
@@ -159,11 +159,20 @@ class ObjectReader:
         offsets = None if text is None else _pairs(record.get("offsets"), len(text))
         if text is not None and [text[a:b] for a, b in offsets or ()] != tokens:
             offsets = align(tokens, text)
+        further = {
+            name: field_column(whole, name, self.source) for name in map(str, self.request.columns)
+        }
+        if field in further:
+            raise self.source.error(
+                line, f"{quoted(field)} holds the tags, so it cannot be a feature"
+            )
         parts = _pairs(record.get("sentences"), len(tokens))
         number = document if parts else whole_number(record.get("document"))
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
             own, lines = offsets and offsets[a:b], [line] * (b - a)
-            yield Record(whole.file, line, tokens[a:b], tags[a:b], text, own, number, lines)
+            part = Record(whole.file, line, tokens[a:b], tags[a:b], text, own, number, lines)
+            part.columns = {name: values[a:b] for name, values in further.items()}
+            yield part
 
     def _with_spans(self, record: Object, whole: Record) -> Iterator[Record]:
         source, found, line = self.source, self.found, whole.line

@@ -1,0 +1,68 @@
+"""Tagging with a model of the `features` recipe, and what it has learnt."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.bundle import Bundle
+from chaintag.data.sentence import Columns
+from chaintag.decoding.notation import Notation, penalties
+from chaintag.features.extractor import Extractor, templates_of
+from chaintag.features.likelihood import Rules, window_scores
+from chaintag.features.templates import attributes
+from chaintag.kernels.strings import StringTable
+from chaintag.runtime.backend import Groups, chain_groups
+
+
+def rules_of(notation: Notation) -> Rules:
+    legal = notation.legal_transitions, notation.training.legal_starts, notation.training.legal_ends
+    return Rules(*map(penalties, legal))
+
+
+class FeatureBackend:
+    def __init__(self, bundle: Bundle) -> None:
+        self._weights = weights = bundle.weights
+        self._extractor = Extractor(bundle.settings, bundle.vectors, bundle.vocabularies, weights)
+        self._tables = {
+            name: StringTable(bundle.vocabularies[name]) for name in self._extractor.properties
+        }
+        self._known = [weights[f"keys/{template}"] for template in self._extractor.templates]
+        rules = rules_of(Notation(bundle.tagset))
+        self._edges = rules._replace(transitions=rules.transitions + weights["transitions"])
+        self.scores_per_token = len(rules.start)
+
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+    ) -> Callable[[int], Groups]:
+        passage = self._extractor.passage(sentences, columns, 1)
+        items = attributes(self._extractor.keys(passage, self._tables), self._known)
+
+        def run(threads: int) -> Groups:
+            scores = items.times(self._weights["attributes"], threads)
+            if passage.vectors.size:
+                scores += window_scores(
+                    passage.vectors, self._weights["vectors"], passage.vector_window, threads
+                )
+            return chain_groups(scores, passage.lengths, *self._edges)
+
+        return run
+
+
+def strongest_features(bundle: Bundle, count: int = 8) -> dict[str, dict[str, float]]:
+    """For each training tag, the attributes with the largest weights."""
+    templates = templates_of(bundle.settings, vectors=bundle.vectors is not None)
+    weights: Mapping[str, NDArray[Any]] = bundle.weights
+    keys = [weights[f"keys/{template}"] for template in templates]
+    owners, flat = np.repeat(np.arange(len(keys)), list(map(len, keys))), np.concatenate(keys)
+    return {
+        tag: {
+            templates[owners[row]].name_of(int(flat[row]), bundle.vocabularies): float(column[row])
+            for row in np.argsort(-column, kind="stable")[:count]
+            if column[row] > 0
+        }
+        for tag, column in zip(
+            bundle.tagset.for_training().tags, weights["attributes"].T, strict=True
+        )
+    }

@@ -1,0 +1,45 @@
+"""Lists of names, and where they match."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from chaintag.data import Tokenizer
+from chaintag.data.source import Source
+from chaintag.errors import ChaintagError
+
+MAX_TOKENS = 50
+
+
+def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
+    """A name on each line. Each comes back as its tokens in lower case, joined by tabs."""
+    entries = set()
+    with Source(Path(path), "utf-8") as source:
+        for number, line in enumerate(source.lines(), 1):
+            if "\t" in line.strip():
+                raise source.error(
+                    number, "expected one name, but found columns. Use a file for each type."
+                )
+            tokens = [line[a:b].lower() for a, b in tokenizer.split(line)[0]]
+            if len(tokens) > MAX_TOKENS:
+                raise source.error(number, f"a name may have {MAX_TOKENS} tokens at most")
+            entries.add("\t".join(tokens))
+    if not (names := sorted(entries - {""})):
+        raise ChaintagError(f"{path}: the gazetteer is empty")
+    return names
+
+
+class Gazetteer:
+    def __init__(self, entries: Sequence[str]) -> None:
+        self._entries = {tuple(entry.split("\t")) for entry in entries}
+        self._longest: dict[str, int] = {}
+        for entry in self._entries:
+            self._longest[entry[0]] = max(len(entry), self._longest.get(entry[0], 0))
+
+    def marks(self, tokens: Sequence[str]) -> list[str]:
+        """B, I, E, S or O for each token: the longest matches, from left to right, in any case."""
+        words, marks = tuple(map(str.lower, tokens)), []
+        while (first := len(marks)) < len(words):
+            sizes = range(min(self._longest.get(words[first], 0), len(words) - first), 0, -1)
+            size = next((n for n in sizes if words[first : first + n] in self._entries), 0)
+            marks += "B" + "I" * (size - 2) + "E" if size > 1 else "OS"[size]
+        return marks

@@ -1,0 +1,185 @@
+"""The negative log-likelihood of a corpus as a function of one vector of weights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from chaintag.decoding.notation import Bools
+from chaintag.kernels import chain_kernel
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Singles, product
+from chaintag.kernels.sparse import Sparse
+from chaintag.runtime.batch import Ragged, group_by_size, mask_of
+
+_GROUP_TOKENS = 8192
+
+
+class Rules(NamedTuple):
+    """0 for what is legal, and -inf for the rest."""
+
+    transitions: Singles
+    start: Singles
+    end: Singles
+
+
+class Layout:
+    """Lays the tokens out as padded groups of like length, one after another.
+
+    Scores are then computed where the chain kernels read them, and no step has to gather them.
+    """
+
+    def __init__(self, lengths: Ints, gold: Ints) -> None:
+        tokens, order = Ragged(gold, lengths), np.argsort(lengths, kind="stable")
+        self.places = np.empty(len(gold), np.int64)
+        self.groups: list[tuple[slice, Bools, Ints]] = []  # rows, mask and gold tags
+        self.size = 0
+        for rows in group_by_size(order[lengths[order] > 0], lengths, _GROUP_TOKENS):
+            mask = mask_of(lengths[rows])
+            self.places[tokens.places(rows)] = self.size + np.flatnonzero(mask)
+            self.groups.append((slice(self.size, self.size + mask.size), mask, tokens.padded(rows)))
+            self.size += mask.size
+
+
+class Block(Protocol):
+    """Some of the weights, and the scores [layout's rows, outcomes] that are linear in them."""
+
+    size: int
+
+    def table(self, x: Singles) -> Singles:
+        """The weights in the shape in which a model keeps them."""
+
+    def scores(self, x: Singles, threads: int) -> Singles: ...
+
+    def gradient(self, by_score: Singles, threads: int) -> Singles: ...
+
+
+def observed(items: Sparse, outcomes: Ints, count: int, *, every: bool, min_freq: float) -> Bools:
+    """[attributes, count]: the pairs that get a weight. An outcome of -1 is none.
+
+    As in CRFsuite, an attribute is seen with an outcome even where its value is 0.
+    """
+    by_attribute, marks = (
+        items.transposed(zeros=True),
+        np.eye(count + 1, count, dtype=np.float32)[outcomes],
+    )
+    if min_freq > 0:
+        return by_attribute.with_values(np.abs(by_attribute.values)).times(marks, 1) >= min_freq
+    by_attribute.values.fill(1)
+    return np.asarray((by_attribute.times(marks, 1) > 0) | every)
+
+
+def observed_pairs(lengths: Ints, gold: Ints, tags: int) -> Ints:
+    """For each token, previous * tags + its own; or -1 where it is a sequence's first."""
+    pairs = np.roll(gold, 1) * tags + gold
+    pairs[(lengths.cumsum() - lengths)[lengths > 0]] = -1
+    return pairs
+
+
+class SparseBlock:
+    def __init__(self, items: Sparse, active: Bools, layout: Layout) -> None:
+        self._by_attribute = items.transposed(layout.places, layout.size)
+        self._by_token = self._by_attribute.transposed()
+        self._places, self._shape = np.flatnonzero(active), active.shape
+        self.size = len(self._places)
+
+    def table(self, x: Singles) -> Singles:
+        table = np.zeros(self._shape, np.float32)
+        table.put(self._places, x)
+        return table
+
+    def scores(self, x: Singles, threads: int) -> Singles:
+        return self._by_token.times(self.table(x), threads)
+
+    def gradient(self, by_score: Singles, threads: int) -> Singles:
+        return self._by_attribute.times(by_score, threads).take(self._places)
+
+
+class VectorBlock:
+    """Weights [width, offsets * tags] on the vectors of the words in a window.
+
+    Each distinct word is multiplied once. `window` picks, for each token, the rows word * offsets +
+    offset of the result.
+    """
+
+    def __init__(self, vectors: Singles, window: Sparse, tags: int, layout: Layout) -> None:
+        self._vectors, self._tags = vectors, tags
+        self._by_word = window.transposed(layout.places, layout.size)
+        self._by_token = self._by_word.transposed()
+        self.size = vectors.shape[1] * (window.width // len(vectors)) * tags
+
+    def table(self, x: Singles) -> Singles:
+        return x.reshape(self._vectors.shape[1], -1)
+
+    def scores(self, x: Singles, threads: int) -> Singles:
+        return window_scores(self._vectors, self.table(x), self._by_token, threads)
+
+    def gradient(self, by_score: Singles, threads: int) -> Singles:
+        by_word = self._by_word.times(by_score, threads).reshape(len(self._vectors), -1)
+        return product(self._vectors.T, by_word, narrow=False, threads=threads).ravel()
+
+
+def window_scores(vectors: Singles, table: Singles, window: Sparse, threads: int) -> Singles:
+    by_word = product(vectors, table, narrow=False, threads=threads)
+    return window.times(by_word.reshape(window.width, -1), threads)
+
+
+class Likelihood:
+    """x is the transitions that are `active`, then each block of `emitters`, then `pairs`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        active: Bools,
+        rules: Rules,
+        emitters: Sequence[Block],
+        pairs: Block | None,
+        threads: int,
+    ) -> None:
+        self.layout, self.active, self.rules, self.threads = layout, active, rules, threads
+        self.emitters, self.pairs = emitters, pairs
+        self.blocks = [*emitters, *([pairs] if pairs else [])]
+        *self._cuts, self.size = np.cumsum([active.sum(), *(b.size for b in self.blocks)]).tolist()
+
+    def tables(self, x: Singles) -> list[Singles]:
+        """The transitions, and then each block's table."""
+        own, *rest = np.split(x, self._cuts)
+        return [
+            self._transitions(own),
+            *(b.table(part) for b, part in zip(self.blocks, rest, strict=True)),
+        ]
+
+    def __call__(self, x: Singles) -> tuple[float, Singles]:
+        own, *rest = np.split(x, self._cuts)
+        tags, shared = len(self.active), self._transitions(own) + self.rules.transitions
+        # Each group's scores are overwritten by their gradient.
+        emissions, *others = (
+            b.scores(part, self.threads) for b, part in zip(self.blocks, rest, strict=True)
+        )
+        pairs = others.pop() if self.pairs else None
+        for more in others:
+            emissions += more
+        loss, by_transition = 0.0, np.zeros(shared.shape)
+        for rows, mask, gold in self.layout.groups:
+            scores, transitions = emissions[rows].reshape(*mask.shape, tags), shared
+            if pairs is not None:
+                moves = pairs[rows].reshape(*mask.shape, tags, tags)
+                transitions = shared + moves[:, 1:]
+            kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, self.threads)
+            values, state = kernel.forward(False)
+            against = np.full(len(mask), -1, np.float32)
+            scores[:], by_pair, _, _ = kernel.backward(state, against, transitions.ndim)
+            loss -= float(values.sum(dtype=float))
+            assert by_pair is not None
+            if pairs is not None:
+                moves[:, 0], moves[:, 1:] = 0, by_pair
+            by_transition += by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
+        parts = [block.gradient(emissions, self.threads) for block in self.emitters]
+        if self.pairs and pairs is not None:
+            parts.append(self.pairs.gradient(pairs, self.threads))
+        return loss, np.concatenate([by_transition[self.active], *parts], dtype=np.float32)
+
+    def _transitions(self, x: Singles) -> Singles:
+        transitions = np.zeros(self.active.shape, np.float32)
+        transitions[self.active] = x
+        return transitions

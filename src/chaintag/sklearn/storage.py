@@ -1,0 +1,99 @@
+"""An estimator's model on disk: a model folder of ours, or a file of CRFsuite's."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from chaintag.bundle.folder import MANIFEST, is_ours, read_manifest, verified, write_folder
+from chaintag.data import TagSet
+from chaintag.errors import ChaintagError
+from chaintag.sklearn.model import Model
+
+KIND = "estimator"
+_ARRAYS = ("states", "transitions", "pair_rows", "pairs")
+
+
+def check_target(folder: Path, *, overwrite: bool) -> None:
+    """Only a saved estimator is ever replaced."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (is_ours(folder / MANIFEST) and f'"kind": "{KIND}"' in (folder / MANIFEST).read_text()):
+        raise ChaintagError(
+            f"{folder} exists, and is not a saved chaintag.sklearn.CRF. Name another."
+        )
+    if not overwrite:
+        raise ChaintagError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
+
+
+def save_model(model: Model, parameters: dict[str, Any], folder: Path) -> None:
+    manifest = {
+        "kind": KIND,
+        "tags": model.classes,
+        "scheme": model.scheme,
+        "constrained": model.constrained,
+        # A search's candidates are often NumPy's numbers.
+        "parameters": json.loads(
+            json.dumps(parameters, default=lambda value: np.asarray(value).tolist())
+        ),
+    }
+    files = {
+        "weights.safetensors": safetensors.numpy.save(
+            {name: getattr(model, name) for name in _ARRAYS}
+        ),
+        "attributes.json": json.dumps(model.attributes).encode(),
+    }
+    write_folder(folder, manifest, files)
+
+
+def load_model(path: Path) -> tuple[Model, dict[str, Any]]:
+    """The model, and the parameters that it was fitted with."""
+    if path.is_file():
+        return _from_crfsuite(path), {}
+    manifest = read_manifest(path)
+    if manifest.get("kind") != KIND:
+        raise ChaintagError(
+            f"{path} is a tagger of text, not an estimator. Open it with chaintag.load."
+        )
+    arrays = safetensors.numpy.load_file(verified(path, "weights.safetensors", manifest))
+    attributes = json.loads(verified(path, "attributes.json", manifest).read_bytes())
+    model = Model(
+        manifest["tags"], manifest["scheme"], manifest["constrained"], attributes, **arrays
+    )
+    return model, manifest["parameters"]
+
+
+def _from_crfsuite(path: Path) -> Model:
+    try:
+        import pycrfsuite
+    except ImportError:
+        raise ChaintagError(
+            f"to read the CRFsuite file {path}, run: pip install python-crfsuite"
+        ) from None
+    tagger = pycrfsuite.Tagger()
+    try:
+        tagger.open(str(path))
+    except ValueError:
+        raise ChaintagError(
+            f"{path} is neither a model folder nor a model file of CRFsuite"
+        ) from None
+    tagset, found = TagSet.from_names(tagger.labels()), tagger.info()
+    names = {
+        name: row
+        for row, name in enumerate(dict.fromkeys(name for name, _ in found.state_features))
+    }
+    tags = len(tagset.tags)
+    states, transitions = (
+        np.zeros((len(names), tags), np.float32),
+        np.zeros((tags, tags), np.float32),
+    )
+    for (name, tag), weight in found.state_features.items():
+        states[names[name], tagset.index[tag]] = weight
+    for (previous, tag), weight in found.transitions.items():
+        transitions[tagset.index[previous], tagset.index[tag]] = weight
+    no_pairs = np.zeros(0, np.int64), np.zeros((0, tags * tags), np.float32)
+    return Model(
+        list(tagset.tags), tagset.scheme, False, list(names), states, transitions, *no_pairs
+    )

@@ -1,0 +1,61 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from chaintag.features.likelihood import Layout, Likelihood, Rules, SparseBlock, VectorBlock
+from chaintag.kernels.sparse import Sparse
+
+
+def test_the_loss_and_its_gradient_match_enumeration(isa):
+    random, lengths, tags = np.random.default_rng(0), np.array([3, 0, 1, 2]), 3
+    gold, ids = random.integers(2, size=6), random.integers(-1, 4, size=(6, 2))
+    vectors, picks = (
+        random.normal(size=(2, 5)).astype(np.float32),
+        random.integers(-1, 4, size=(6, 2)),
+    )
+    layout, items = Layout(lengths, gold), Sparse.of_rows(ids, 4)
+    rules = Rules(*(np.zeros(shape, np.float32) for shape in ((3, 3), 3, 3)))
+    rules.transitions[0, 2] = rules.start[2] = -np.inf
+    emitters = [
+        SparseBlock(items, random.random((4, 3)) < 0.8, layout),
+        VectorBlock(vectors, Sparse.of_rows(picks, 4), tags, layout),
+    ]
+    likelihood = Likelihood(
+        layout,
+        rules.transitions == 0,
+        rules,
+        emitters,
+        SparseBlock(items, np.ones((4, 9), bool), layout),
+        1,
+    )
+
+    def enumerated(x):
+        transitions, states, dense, pairs = (table.astype(float) for table in likelihood.tables(x))
+        own = (
+            states[ids] * (ids >= 0)[..., None]
+            + (vectors @ dense).reshape(4, 3)[picks] * (picks >= 0)[..., None]
+        ).sum(1)
+        moves = (
+            (pairs[ids] * (ids >= 0)[..., None]).sum(1).reshape(6, 3, 3)
+            + transitions
+            + rules.transitions
+        )
+
+        def score(first, path):
+            steps = sum(moves[first + t, path[t - 1], path[t]] for t in range(1, len(path)))
+            return rules.start[path[0]] + steps + own[first + np.arange(len(path)), path].sum()
+
+        return sum(
+            np.logaddexp.reduce([score(first, p) for p in itertools.product(range(3), repeat=n)])
+            - score(first, gold[first : first + n])
+            for first, n in ((0, 3), (3, 1), (4, 2))
+        )
+
+    x = (random.integers(-64, 64, likelihood.size) / 64).astype(np.float32)
+    loss, gradient = likelihood(x)
+    steps = np.eye(len(x), dtype=np.float32) / 1024
+    assert loss == pytest.approx(enumerated(x), rel=1e-5)
+    assert gradient == pytest.approx(
+        [(enumerated(x + s) - enumerated(x - s)) * 512 for s in steps], abs=1e-4
+    )

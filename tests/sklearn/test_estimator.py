@@ -1,0 +1,296 @@
+import inspect
+import itertools
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pycrfsuite
+import pytest
+import sklearn_crfsuite
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn_crfsuite import metrics as their_metrics
+
+import chaintag
+from chaintag import ChaintagError
+from chaintag.data import TagSet
+from chaintag.sklearn import CRF, fitting, metrics, scorers
+
+
+def marginals(crf, X, tags):
+    return np.array([[token[t] for t in tags] for row in crf.predict_marginals(X) for token in row])
+
+
+@pytest.fixture(scope="module")
+def crf(data):
+    return CRF(c1=0.05, c2=0.1, max_iterations=40).fit(*data[:2])
+
+
+def test_the_constructor_begins_as_sklearn_crfsuites_does():
+    ours, theirs = (
+        [(p.name, p.default) for p in inspect.signature(kind).parameters.values()]
+        for kind in (CRF, sklearn_crfsuite.CRF)
+    )
+    assert ours[: len(theirs)] == theirs
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"c1": 0.2, "c2": 0.1},
+        {
+            "all_possible_states": True,
+            "all_possible_transitions": True,
+            "linesearch": "Backtracking",
+        },
+        {"min_freq": 2.05, "c2": 0.3, "linesearch": "StrongBacktracking"},
+    ],
+    ids=str,
+)
+def test_lbfgs_reaches_crfsuites_optimum(isa, data, parameters):
+    ours, theirs = (
+        kind(**parameters, delta=1e-7).fit(*data[:2]) for kind in (CRF, sklearn_crfsuite.CRF)
+    )
+    assert ours.classes_ == theirs.classes_
+    assert ours.training_log_.last_iteration["loss"] == pytest.approx(
+        theirs.training_log_.last_iteration["loss"], rel=1e-4
+    )
+    assert (
+        np.abs(
+            marginals(ours, data[2], ours.classes_) - marginals(theirs, data[2], ours.classes_)
+        ).max()
+        < 0.01
+    )
+    for mine, other in (
+        (ours.state_features_, theirs.state_features_),
+        (ours.transition_features_, theirs.transition_features_),
+    ):
+        assert max(abs(mine.get(key, 0) - other.get(key, 0)) for key in {*mine, *other}) < 0.03
+
+
+def test_sgd_nears_the_same_optimum(isa, data):
+    exact, found = (CRF(name).fit(*data[:2]) for name in ("lbfgs", "l2sgd"))
+    losses = [crf.training_log_.last_iteration["loss"] for crf in (exact, found)]
+    assert losses[0] < losses[1] < 1.02 * losses[0]
+    gaps = marginals(found, data[2], exact.classes_) - marginals(exact, data[2], exact.classes_)
+    assert np.abs(gaps).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"algorithm": "ap"},
+        {"algorithm": "pa"},
+        {"algorithm": "pa", "pa_type": 0, "averaging": False},
+        {"algorithm": "pa", "pa_type": 1, "c": 0.01},
+        {"algorithm": "pa", "pa_type": 2, "c": 0.1, "error_sensitive": False},
+        {"algorithm": "arow", "variance": 2, "gamma": 0.5},
+    ],
+    ids=str,
+)
+def test_the_mistake_driven_rules_make_crfsuites_updates(isa, data, parameters):
+    # With one sequence there is no order to shuffle, so the weights must agree.
+    X, y = ([list(itertools.chain(*part[:3]))] for part in data[:2])
+    ours, theirs = (
+        kind(**parameters, max_iterations=2).fit(X, y).state_features_
+        for kind in (CRF, sklearn_crfsuite.CRF)
+    )
+    assert (
+        theirs
+        and max(abs(ours.get(key, 0) - theirs.get(key, 0)) for key in {*ours, *theirs}) < 1e-4
+    )
+    assert CRF(**parameters, max_iterations=10).fit(*data[:2]).score(*data[2:]) > 0.85
+
+
+def test_features_of_every_form_get_crfsuites_names(isa):
+    item = {
+        "a": "b",
+        "n": {"x": 2.0, "y": {"z": "w"}},
+        "l": ["p", "q"],
+        "s": {"u"},
+        "t": True,
+        b"k": b"v",
+        "é:\t\n= ": 3,
+    }
+    X, y = [[item, ["k:2", "other"]]], [["A", "B"]]
+    expected = set().union(*pycrfsuite.ItemSequence(X[0]).items())
+    assert set(CRF().fit(X, y).attributes_) == expected
+    assert set(CRF().fit([pycrfsuite.ItemSequence(X[0])], y).attributes_) == expected
+    odd = pickle.loads(pickle.dumps(CRF().fit([[["a\0b"], ["a\0c", "\ud800"]]], y)))
+    assert odd.predict([[["a\0b"]], [["\ud800"]]]).tolist() == [["A"], ["B"]]
+
+
+def test_negative_values_and_vectors_count():
+    points = np.random.default_rng(0).normal(size=(200, 3)) - 1
+    y = [["A" if point[1] > point[2] else "B"] for point in points]
+    for X in (
+        [[{"v": point}] for point in points],
+        [[{"x": p[1], "y": np.float32(p[2])}] for p in points],
+        points[:, None],
+    ):
+        assert CRF(c2=0.01).fit(X, y).score(X, y) > 0.95
+
+
+def test_pair_features_learn_what_plain_ones_cannot(isa):
+    random, X, y = np.random.default_rng(0), [], []
+    for first, *flips in random.integers(2, size=(60, 6)).tolist():
+        X.append([{"first": str(first)}, *({"move": "flip" if flip else "stay"} for flip in flips)])
+        y.append([str(tag) for tag in np.cumsum([first, *flips]) % 2])
+    paired = CRF(c2=0.01, pair_features=["move"]).fit(X, y)
+    assert paired.score(X, y) == 1 and CRF(c2=0.01).fit(X, y).score(X, y) < 0.8
+    assert paired.pair_features_["move:flip", "0", "1"] > 0
+
+
+def test_any_number_of_threads_gives_the_same_weights(data):
+    X, y = data[0] * 6, data[1] * 6
+    one, three = (CRF(c1=0.1, max_iterations=8, n_jobs=jobs).fit(X, y) for jobs in (1, 3))
+    assert one.state_features_ == three.state_features_
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap"])
+def test_constrain_makes_every_sequence_legal(algorithm):
+    X, y = [[["a"], ["b"]], [["c"]]], [["B-X", "I-X"], ["O"]]
+    free, bound = (
+        CRF(algorithm, max_iterations=5, constrain=c).fit(X * 5, y * 5) for c in (False, True)
+    )
+    tagset, awkward = TagSet.from_names(free.classes_), [{"c": 9}, {"b": 9}]
+    assert not tagset.is_legal(free.predict_single(awkward))
+    assert tagset.is_legal(bound.predict_single(awkward))
+
+
+def test_nbest_and_span_confidence_match_enumeration(crf, data):
+    X = [data[2][0][:3], [], data[2][1][-3:]]
+    tagset = TagSet.from_names(crf.classes_)
+    for readings, spans, tags in zip(
+        crf.predict_nbest(X, 400), crf.predict_spans(X), crf.predict(X), strict=True
+    ):
+        assert len(readings) == (7**3 if tags else 0)
+        assert [span[:3] for span in spans] == tagset.spans(tags)
+        for span in spans:
+            expected = sum(r.probability for r in readings if span[:3] in tagset.spans(r.tags))
+            assert span.confidence == pytest.approx(expected, abs=1e-5)
+    assert any(crf.predict_spans(X)) and list(
+        crf.predict_nbest(X, 1)[0][0].tags
+    ) == crf.predict_single(X[0])
+
+
+def test_a_warm_start_goes_on_from_the_weights_and_takes_new_tags(data):
+    crf = CRF(max_iterations=60, warm_start=True).fit(*data[:2])
+    cold = crf.training_log_
+    assert crf.fit(*data[:2]).training_log_.iterations[0]["loss"] <= cold.last_iteration["loss"]
+    crf.fit([*data[0], *[[["new"]]] * 5], [*data[1], *[["B-NEW"]] * 5])
+    assert crf.predict_single([["new"]]) == ["B-NEW"]
+
+
+def test_an_interrupt_stops_the_fit_and_keeps_its_last_iteration(data, monkeypatch):
+    expected, iterations = CRF(max_iterations=3).fit(*data[:2]), fitting.Fitting.iterations
+
+    def interrupted(*arguments):
+        yield from itertools.islice(iterations(*arguments), 3)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting.Fitting, "iterations", interrupted)
+    crf = CRF()
+    with pytest.raises(KeyboardInterrupt):
+        crf.fit(*data[:2])
+    assert crf.state_features_ == expected.state_features_
+
+
+def test_it_works_with_scikit_learn(crf, data):
+    assert clone(crf).get_params() == crf.get_params() and clone(crf).classes_ is None
+    assert (
+        pickle.loads(pickle.dumps(crf)).predict(data[2]).tolist() == crf.predict(data[2]).tolist()
+    )
+    search = GridSearchCV(
+        CRF(max_iterations=15), {"c2": np.array([0.1, 1000])}, scoring=scorers.flat_accuracy, cv=2
+    )
+    assert search.fit(*data[:2]).best_params_ == {"c2": 0.1}
+    with pytest.raises(NotFittedError):
+        CRF().predict(data[2])
+
+
+def test_a_dev_set_is_scored_each_iteration(data):
+    crf = CRF(max_iterations=3).fit(*data)
+    assert crf.training_log_.last_iteration["item_accuracy_float"] == crf.score(*data[2:])
+
+
+def test_a_saved_model_loads_and_replaces_nothing_unasked(crf, data, tmp_path, model):
+    crf.save(tmp_path / "crf")
+    for loaded in CRF.load(tmp_path / "crf"), CRF(model_filename=tmp_path / "crf"):
+        assert loaded.predict_marginals(data[2]).tolist() == crf.predict_marginals(data[2]).tolist()
+    assert CRF.load(tmp_path / "crf").c1 == 0.05
+    calls = {
+        "overwrite=True": lambda: crf.save(tmp_path / "crf"),
+        "is not a saved": lambda: crf.save(model, overwrite=True),
+        "CRF.load": lambda: chaintag.load(tmp_path / "crf"),
+        "chaintag.load": lambda: CRF.load(model),
+    }
+    for message, call in calls.items():
+        with pytest.raises(ChaintagError, match=message):
+            call()
+
+
+def test_a_model_file_of_crfsuites_is_read(data, tmp_path):
+    theirs = sklearn_crfsuite.CRF(max_iterations=20, model_filename=str(tmp_path / "m")).fit(
+        *data[:2]
+    )
+    ours = CRF(model_filename=tmp_path / "m")
+    assert (
+        np.abs(
+            marginals(ours, data[2], ours.classes_) - marginals(theirs, data[2], ours.classes_)
+        ).max()
+        < 1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("parameters", "X", "y", "message"),
+    [
+        ({}, [], [], "no tokens"),
+        ({}, [[]], [[]], "no tokens"),
+        ({}, None, [["A"]], "list of sequences"),
+        ({}, [[["a"], ["b"]]], [["A"]], "sequence 0: 2 tokens but 1 tags"),
+        ({}, [[["a"]]], [["A"], ["B"]], "1 sequences, but y has 2"),
+        ({}, [[["a"]]], [[1]], "list of strings"),
+        ({}, [{"a": 1}], [["A"]], "features of each token"),
+        ({}, [[["a"], "word"]], [["A", "B"]], "sequence 0, token 1: expected a dict"),
+        ({}, [[{"f": None}]], [["A"]], "feature 'f'.*found None"),
+        ({}, [[{"f": float("nan")}]], [["A"]], "finite"),
+        ({}, [[{"f": [0.5]}]], [["A"]], "NumPy array"),
+        ({}, [[{3: 1}]], [["A"]], "name must be a string"),
+        ({"algorithm": "adam"}, [[["a"]]], [["A"]], "lbfgs, l2sgd"),
+        ({"algorithm": "ap", "c2": 1}, [[["a"]]], [["A"]], "c2 is a parameter of lbfgs and l2sgd"),
+        ({"c1": -1}, [[["a"]]], [["A"]], "c1 must be"),
+        ({"pair_features": ["b"]}, [[["a"]]], [["A"]], "no token has"),
+        ({"constrain": True}, [[["a"]]], [["A"]], "needs span tags"),
+    ],
+)
+def test_bad_input_is_refused_with_its_place(isa, parameters, X, y, message):
+    with pytest.raises(ChaintagError, match=message):
+        CRF(**parameters).fit(X, y)
+
+
+def test_the_metrics_are_sklearn_crfsuites(crf, data):
+    pair, labels = (
+        (data[3], crf.predict(data[2])),
+        {"labels": crf.classes_[:3], "average": "weighted"},
+    )
+    calls = {
+        "flat_accuracy_score": {},
+        "sequence_accuracy_score": {},
+        "flat_classification_report": {"digits": 3, "zero_division": 0},
+    }
+    calls |= {f"flat_{name}_score": labels for name in ("precision", "recall", "f1")}
+    for name, options in (calls | {"flat_fbeta_score": labels | {"beta": 2}}).items():
+        assert getattr(metrics, name)(*pair, **options) == getattr(their_metrics, name)(
+            *pair, **options
+        )
+    assert metrics.sequence_accuracy_score([["A", "B"]] * 2, [["A", "B"], ["A", "A"]]) == 0.5
+
+
+def test_it_imports_no_pytorch():
+    code = "import sys, chaintag.sklearn; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
