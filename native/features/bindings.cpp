@@ -32,8 +32,8 @@ class BoundSparse {
  public:
   BoundSparse(In<int64_t> starts, In<int32_t> columns, In<float> values, Index width)
       : starts_(starts), columns_(columns), values_(values),
-        sparse_{Index(starts.size()) - 1, width, starts.data(), columns.data(), values.data()} {
-    expect_shape(values, {Index(columns.size())}, "values");
+        sparse_{Index(starts.size()) - 1, width, starts.data(), columns.data(), values.size() ? values.data() : nullptr} {
+    if (values.size()) expect_shape(values, {Index(columns.size())}, "values");
     expect_rising(starts, columns.size(), "starts");
     expect_range(columns, 0, width - 1, "a column");
   }
@@ -53,17 +53,19 @@ class BoundSparse {
     auto for_each_entry = [&](auto visit) {
       for (Index row = 0; row < sparse_.rows; ++row)
         for (Index k = sparse_.starts[row]; k < sparse_.starts[row + 1]; ++k)
-          if (keep_zeros || sparse_.values[k] != 0) visit(row, k);
+          if (keep_zeros || sparse_.value(k) != 0) visit(row, k);
     };
     Out<int64_t> starts = full<int64_t>({sparse_.width + 1}, 0);
-    for_each_entry([&](Index, Index k) { ++starts.data()[sparse_.columns[k] + 1]; });
+    bool ones = true;
+    for_each_entry([&](Index, Index k) { ++starts.data()[sparse_.columns[k] + 1], ones &= sparse_.value(k) == 1; });
     std::partial_sum(starts.data(), starts.data() + starts.size(), starts.data());
     std::vector<int64_t> next(starts.data(), starts.data() + starts.size());
     Out<int32_t> columns = empty<int32_t>({next.back()});
-    Out<float> values = empty<float>({next.back()});
+    Out<float> values = empty<float>({ones ? 0 : next.back()});
     for_each_entry([&](Index row, Index k) {
       const Index to = next[sparse_.columns[k]]++;
-      columns.data()[to] = places.data()[row], values.data()[to] = sparse_.values[k];
+      columns.data()[to] = places.data()[row];
+      if (!ones) values.data()[to] = sparse_.values[k];
     });
     return {starts, columns, values};
   }

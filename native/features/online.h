@@ -68,7 +68,7 @@ inline double descend(const OnlineModel& m, const int64_t* order, Index count, d
     };
     for (Index t = 0; t < own.length; ++t)
       for (Index k = m.items.starts[own.first + t]; k < m.items.starts[own.first + t + 1]; ++k)
-        add(m.items.columns[k], m.items.values[k], &by_item[t * tags]);
+        add(m.items.columns[k], m.items.value(k), &by_item[t * tags]);
     for (Index tag = 0; tag < tags; ++tag) add(m.transition_row(tag), 1, &by_pair[tag * tags]);
   }
   fold_scale();
@@ -110,7 +110,7 @@ inline Changes difference(const OnlineModel& m, const OnlineChain& own, const in
       if (t > 0) raw.emplace_back(m.transition_row(tags[t - 1]) * m.tags + tags[t], sign);
       if (path[t] == own.gold[t]) continue;
       for (Index k = m.items.starts[own.first + t]; k < m.items.starts[own.first + t + 1]; ++k)
-        raw.emplace_back(m.items.columns[k] * m.tags + tags[t], sign * m.items.values[k]);
+        raw.emplace_back(m.items.columns[k] * m.tags + tags[t], sign * m.items.value(k));
     }
   std::sort(raw.begin(), raw.end());
   for (auto [place, change] : raw) {

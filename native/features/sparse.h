@@ -12,16 +12,25 @@ struct Sparse {
   Index rows, width;
   const int64_t* starts;
   const int32_t* columns;
-  const float* values;
+  const float* values;  // null where all are 1, as they mostly are
+
+  CHAINTAG_INLINE float value(Index k) const { return values ? values[k] : 1; }
 
   // out[0 ... count) = this row * dense, where dense is [width, count] and contiguous.
   CHAINTAG_INLINE void row_times(Index row, const float* dense, Index count, float* out) const {
+    constexpr Index kAhead = 32;
+    const Index entries = starts[rows];
     for (Index j = 0; j < count; j += kLanes<float>) {
-      auto term = [&](Index k) { return values[k] * load_first(dense + columns[k] * count + j, count - j, 0.0f); };
+      auto term = [&](Index k) { return value(k) * load_first(dense + columns[k] * count + j, count - j, 0.0f); };
       // Two sums, so that an addition need not wait for the one before.
       Vec<float> even{}, odd{};
       Index k = starts[row];
-      for (; k + 1 < starts[row + 1]; k += 2) even += term(k), odd += term(k + 1);
+      for (; k + 1 < starts[row + 1]; k += 2) {
+        // The rows of `dense` come in no order that the processor could guess.
+        if (k + kAhead + 1 < entries)
+          for (Index i : {0, 1}) __builtin_prefetch(dense + columns[k + kAhead + i] * count + j);
+        even += term(k), odd += term(k + 1);
+      }
       if (k < starts[row + 1]) even += term(k);
       store_first(out + j, count - j, even + odd);
     }

@@ -37,7 +37,8 @@ class Gazetteer:
 
     def marks(self, tokens: Sequence[str]) -> list[str]:
         """B, I, E, S or O for each token: the longest matches, from left to right, in any case."""
-        words, marks = tuple(map(str.lower, tokens)), []
+        words = tuple(map(str.lower, tokens))
+        marks: list[str] = []
         while (first := len(marks)) < len(words):
             sizes = range(min(self._longest.get(words[first], 0), len(words) - first), 0, -1)
             size = next((n for n in sizes if words[first : first + n] in self._entries), 0)

@@ -1,18 +1,22 @@
 """The negative log-likelihood of a corpus as a function of one vector of weights."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from chaintag.decoding.notation import Bools
 from chaintag.kernels import chain_kernel
-from chaintag.kernels.chain import Ints
+from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Singles, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.runtime.batch import Ragged, group_by_size, mask_of
 
 _GROUP_TOKENS = 8192
+
+Group = tuple[slice, Bools, Ints]  # rows, mask and gold tags
 
 
 class Rules(NamedTuple):
@@ -32,7 +36,7 @@ class Layout:
     def __init__(self, lengths: Ints, gold: Ints) -> None:
         tokens, order = Ragged(gold, lengths), np.argsort(lengths, kind="stable")
         self.places = np.empty(len(gold), np.int64)
-        self.groups: list[tuple[slice, Bools, Ints]] = []  # rows, mask and gold tags
+        self.groups: list[Group] = []
         self.size = 0
         for rows in group_by_size(order[lengths[order] > 0], lengths, _GROUP_TOKENS):
             mask = mask_of(lengths[rows])
@@ -79,9 +83,13 @@ def observed_pairs(lengths: Ints, gold: Ints, tags: int) -> Ints:
 class SparseBlock:
     def __init__(self, items: Sparse, active: Bools, layout: Layout) -> None:
         self._by_attribute = items.transposed(layout.places, layout.size)
-        self._by_token = self._by_attribute.transposed()
         self._places, self._shape = np.flatnonzero(active), active.shape
         self.size = len(self._places)
+
+    @cached_property
+    def _by_token(self) -> Sparse:
+        """Made at first use, when the caller has let go of its own copy."""
+        return self._by_attribute.transposed()
 
     def table(self, x: Singles) -> Singles:
         table = np.zeros(self._shape, np.float32)
@@ -151,33 +159,39 @@ class Likelihood:
 
     def __call__(self, x: Singles) -> tuple[float, Singles]:
         own, *rest = np.split(x, self._cuts)
-        tags, shared = len(self.active), self._transitions(own) + self.rules.transitions
-        # Each group's scores are overwritten by their gradient.
+        shared = self._transitions(own) + self.rules.transitions
         emissions, *others = (
             b.scores(part, self.threads) for b, part in zip(self.blocks, rest, strict=True)
         )
         pairs = others.pop() if self.pairs else None
         for more in others:
             emissions += more
-        loss, by_transition = 0.0, np.zeros(shared.shape)
-        for rows, mask, gold in self.layout.groups:
-            scores, transitions = emissions[rows].reshape(*mask.shape, tags), shared
-            if pairs is not None:
-                moves = pairs[rows].reshape(*mask.shape, tags, tags)
-                transitions = shared + moves[:, 1:]
-            kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, self.threads)
-            values, state = kernel.forward(False)
-            against = np.full(len(mask), -1, np.float32)
-            scores[:], by_pair, _, _ = kernel.backward(state, against, transitions.ndim)
-            loss -= float(values.sum(dtype=float))
-            assert by_pair is not None
-            if pairs is not None:
-                moves[:, 0], moves[:, 1:] = 0, by_pair
-            by_transition += by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
+        learn = partial(self._learn, emissions, pairs, shared)
+        with ThreadPoolExecutor(self.threads) as pool:
+            losses, sums = zip(*pool.map(learn, self.layout.groups), strict=True)
+        loss, by_transition = sum(losses), np.sum(sums, axis=0)
         parts = [block.gradient(emissions, self.threads) for block in self.emitters]
         if self.pairs and pairs is not None:
             parts.append(self.pairs.gradient(pairs, self.threads))
         return loss, np.concatenate([by_transition[self.active], *parts], dtype=np.float32)
+
+    def _learn(
+        self, emissions: Singles, pairs: Singles | None, shared: Singles, group: Group
+    ) -> tuple[float, Floats]:
+        """A group's loss, and the transitions' gradient. Its scores turn into their gradient."""
+        (rows, mask, gold), tags = group, len(shared)
+        scores, transitions = emissions[rows].reshape(*mask.shape, tags), shared
+        if pairs is not None:
+            moves = pairs[rows].reshape(*mask.shape, tags, tags)
+            transitions = shared + moves[:, 1:]
+        kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, 1)
+        values, state = kernel.forward(False)
+        against = np.full(len(mask), -1, np.float32)
+        scores[:], by_pair, _, _ = kernel.backward(state, against, transitions.ndim)
+        assert by_pair is not None
+        if pairs is not None:
+            moves[:, 0], moves[:, 1:] = 0, by_pair
+        return -float(values.sum(dtype=float)), by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
 
     def _transitions(self, x: Singles) -> Singles:
         transitions = np.zeros(self.active.shape, np.float32)

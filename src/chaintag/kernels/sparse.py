@@ -13,7 +13,10 @@ from chaintag.kernels.network import Singles
 
 
 class Sparse:
-    """Row i has columns[k] and values[k] for k from starts[i] up to starts[i + 1]."""
+    """Row i has columns[k] and values[k] for k from starts[i] up to starts[i + 1].
+
+    Where `values` is empty, all are 1.
+    """
 
     def __init__(
         self, starts: Ints, columns: NDArray[np.int32], values: Singles, width: int
@@ -27,7 +30,7 @@ class Sparse:
         """Ones at columns [rows, n], where those are not -1."""
         known = columns >= 0
         starts = np.concatenate([[0], known.sum(1).cumsum()])
-        return cls(starts, columns[known].astype(np.int32), np.ones(starts[-1], np.float32), width)
+        return cls(starts, columns[known].astype(np.int32), np.ones(0, np.float32), width)
 
     def times(self, dense: Singles, threads: int) -> Singles:
         product: Singles = self.kernel.times(dense, threads)
@@ -51,7 +54,8 @@ class Sparse:
         columns = numbers[self.columns]
         entries = np.flatnonzero(columns >= 0)
         starts = np.searchsorted(entries, self.starts)
-        return Sparse(starts, columns[entries], self.values[entries], len(kept))
+        values = self.values[entries] if self.values.size else self.values
+        return Sparse(starts, columns[entries], values, len(kept))
 
 
 class Names:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ class Fitting:
     def model(self, tables: Tables) -> Model:
         """Attributes with no weight are left out."""
         transitions, states, pairs = tables
-        used, paired = states.any(1), pairs.any(1)
+        used, paired = np.asarray(states.any(1)), pairs.any(1)
         used[self.pair_rows[paired]] = True
         kept = np.flatnonzero(used)
         return Model(
@@ -170,7 +170,7 @@ def _checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[s
     rows = []
     for number, tags in enumerate(y if isinstance(y, Iterable) else [y]):
         row = list(tags) if isinstance(tags, Iterable) else [tags]
-        if not all(isinstance(tag, str) for tag in row):
+        if not all(map(isinstance, row, repeat(str))):
             raise ChaintagError(
                 f"sequence {number}: tags must be a list of strings, not {tags!r:.60}"
             )

@@ -73,7 +73,8 @@ class RecurrentTrainer:
 
     @torch.no_grad()
     def dev_score(self) -> float:
-        model, paths = self.learner.averaged.eval(), {}
+        model = self.learner.averaged.eval()
+        paths: dict[int, list[int]] = {}
         for rows, batch in self._dev:
             paths.update(zip(rows, model(batch).best()[0].tolist(), strict=True))
         return self.run.score(paths)

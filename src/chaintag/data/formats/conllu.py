@@ -71,8 +71,9 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
                 raise source.error(number, f"the token or tag is missing: {quoted(raw.rstrip())}")
             tokens.append(cells[token_at])
             lines.append(number)
-            for name, at in further.items() if record else ():
-                record.columns.setdefault(name, []).append(cells[at])
+            if further and record:
+                for name, at in further.items():
+                    record.columns.setdefault(name, []).append(cells[at])
             if request.labelled:
                 tags.append(cells[tag_at])
                 continue
