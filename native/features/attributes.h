@@ -61,10 +61,11 @@ inline bool append_text(nb::handle text, std::string& to) {
     Py_ssize_t size;
     if (const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) return to.append(data, size), true;
     PyErr_Clear();
-    return append_text(text.attr("encode")("utf-8", "surrogatepass"), to);
+    const nb::bytes bytes(text.attr("encode")("utf-8", "surrogatepass"));
+    return to.append(bytes.c_str(), bytes.size()), true;
   }
   if (!PyBytes_Check(text.ptr())) return false;
-  return to.append(PyBytes_AS_STRING(text.ptr()), PyBytes_GET_SIZE(text.ptr())), true;
+  return append_text(text.attr("decode")("utf-8", "surrogateescape"), to);
 }
 
 // An item is a dict, a list of names, or an array. In a dict, a string value joins the name, a number is the
@@ -103,7 +104,12 @@ class ItemReader {
       }
     } else if (!PyList_Check(item.ptr()) && is_vector(item)) {
       Index place = 0;
-      for (nb::handle value : item.attr("tolist")()) {
+      const nb::object flat = item.attr("ravel")().attr("tolist")();
+      if (depth > 0 && nb::cast<int>(item.attr("ndim")) == 0) {
+        name_.pop_back();
+        return read_value(flat[0], depth);
+      }
+      for (nb::handle value : flat) {
         name_.resize(prefix);
         name_ += std::to_string(place++);
         read_value(value, depth);
@@ -140,7 +146,7 @@ class ItemReader {
   }
 
   static bool is_vector(nb::handle item) {
-    return nb::hasattr(item, "dtype") && nb::hasattr(item, "tolist") &&
+    return nb::hasattr(item, "dtype") && nb::hasattr(item, "ravel") &&
            std::string_view("fiub").find(nb::str(nb::getattr(item.attr("dtype"), "kind", nb::none())).c_str()) != std::string_view::npos;
   }
 

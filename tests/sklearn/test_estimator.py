@@ -1,6 +1,7 @@
 import inspect
 import itertools
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -159,6 +160,7 @@ def test_constrain_makes_every_sequence_legal(algorithm):
     tagset, awkward = TagSet.from_names(free.classes_), [{"c": 9}, {"b": 9}]
     assert not tagset.is_legal(free.predict_single(awkward))
     assert tagset.is_legal(bound.predict_single(awkward))
+    assert tagset.is_legal(free.set_params(constrain=True).predict_single(awkward))
 
 
 def test_nbest_and_span_confidence_match_enumeration(crf, data):
@@ -214,7 +216,11 @@ def test_it_works_with_scikit_learn(crf, data):
 
 def test_a_dev_set_is_scored_each_iteration(data):
     crf = CRF(max_iterations=3).fit(*data)
-    assert crf.training_log_.last_iteration["item_accuracy_float"] == crf.score(*data[2:])
+    accuracy = crf.score(*data[2:])
+    assert crf.training_log_.last_iteration["item_accuracy_float"] == accuracy
+    with pytest.raises(ChaintagError, match="in the dev set"):
+        crf.fit(*data[:3], data[3][1:])
+    assert crf.score(*data[2:]) == accuracy
 
 
 def test_a_saved_model_loads_and_replaces_nothing_unasked(crf, data, tmp_path, model):
@@ -237,6 +243,9 @@ def test_a_model_file_of_crfsuites_is_read(data, tmp_path):
     theirs = sklearn_crfsuite.CRF(max_iterations=20, model_filename=str(tmp_path / "m")).fit(
         *data[:2]
     )
+    shutil.copy(tmp_path / "m", tmp_path / "old")
+    CRF(max_iterations=2, model_filename=tmp_path / "old", pair_features={"bias"}).fit(*data[:2])
+    assert CRF.load(tmp_path / "old").pair_features == ["bias"]
     ours = CRF(model_filename=tmp_path / "m")
     assert (
         np.abs(
@@ -255,6 +264,8 @@ def test_a_model_file_of_crfsuites_is_read(data, tmp_path):
         ({}, [[["a"], ["b"]]], [["A"]], "sequence 0: 2 tokens but 1 tags"),
         ({}, [[["a"]]], [["A"], ["B"]], "1 sequences, but y has 2"),
         ({}, [[["a"]]], [[1]], "list of strings"),
+        ({}, [[["a"], ["b"]]], ["AB"], "list of strings"),
+        ({}, [[{"t": 1.7e9 + i} for i in range(9)]], [[*"AABAAABAA"]], "Scale numeric"),
         ({}, [{"a": 1}], [["A"]], "features of each token"),
         ({}, [[["a"], "word"]], [["A", "B"]], "sequence 0, token 1: expected a dict"),
         ({}, [[{"f": None}]], [["A"]], "feature 'f'.*found None"),
@@ -294,3 +305,16 @@ def test_the_metrics_are_sklearn_crfsuites(crf, data):
 def test_it_imports_no_pytorch():
     code = "import sys, chaintag.sklearn; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_warm_start_keeps_the_scheme_and_takes_nothing_from_another_fits_file(tmp_path):
+    X, y = [[["a"], ["b"], ["c"]], [["a"], ["d"]]], [["I-P", "I-P", "O"], ["I-P", "B-P"]]
+    crf = CRF(c2=0.01, constrain=True, warm_start=True, model_filename=tmp_path / "m").fit(X, y)
+    assert crf.fit(X[:1], y[:1]).predict_single(X[0]) == y[0]
+    assert clone(crf).fit([[["z"]]], [["O"]]).classes_ == ["O"]
+
+
+def test_arrays_of_any_rank_and_any_bytes_are_features(isa):
+    item = {"zero": np.array(1.5), "two": np.ones((2, 1)), "raw": b"\xff"}
+    found = CRF().fit([[item, {}]], [["A", "B"]]).attributes_
+    assert found == ["zero", "two:0", "two:1", "raw:\udcff"]

@@ -97,6 +97,8 @@ def test_another_column_is_a_feature_in_every_command(tmp_path, capsys, name, co
     assert [json.loads(line)["tags"] for line in tagged] == [[tag] for _, tag in rows]
     with pytest.raises(ChaintagError, match=f"needs column {column}"):
         chaintag.load(model).tag("same")
+    with pytest.raises(ChaintagError, match="holds tags"):
+        chaintag.load(model).tag(chaintag.Sentence(("same",), columns={column: ["B-X"]}))
 
 
 def test_the_tags_themselves_cannot_be_a_feature():
@@ -135,3 +137,12 @@ def test_a_resumed_training_ends_as_an_unbroken_one_does(train_set, dev_set, tmp
 def test_bad_settings_are_refused(train_set, settings, message):
     with pytest.raises(ChaintagError, match=message):
         train(train_set, settings)
+
+
+def test_resuming_notices_a_changed_gazetteer(train_set, tmp_path):
+    names, options = tmp_path / "names.txt", {"out": tmp_path / "m", "resume": True}
+    names.write_text("Lisbon")
+    train(train_set[:40], {"gazetteers": names}, **options)
+    names.write_text("Oslo")
+    with pytest.raises(ChaintagError, match="other gazetteer entries"):
+        train(train_set[:40], {"gazetteers": names}, **options)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from chaintag.bundle import Bundle
 from chaintag.data.sentence import Columns
 from chaintag.decoding.notation import Notation, penalties
-from chaintag.features.extractor import Extractor, templates_of
+from chaintag.errors import ChaintagError
+from chaintag.features.extractor import Extractor, Passage, templates_of
 from chaintag.features.likelihood import Rules, window_scores
 from chaintag.features.templates import attributes
 from chaintag.kernels.strings import StringTable
@@ -31,12 +32,14 @@ class FeatureBackend:
         self._known = [weights[f"keys/{template}"] for template in self._extractor.templates]
         rules = rules_of(Notation(bundle.tagset))
         self._edges = rules._replace(transitions=rules.transitions + weights["transitions"])
+        self._tags = set(bundle.tagset.tags)
         self.scores_per_token = len(rules.start)
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
     ) -> Callable[[int], Groups]:
         passage = self._extractor.passage(sentences, columns, 1)
+        self._check_columns(passage)
         items = attributes(self._extractor.keys(passage, self._tables), self._known)
 
         def run(threads: int) -> Groups:
@@ -48,6 +51,13 @@ class FeatureBackend:
             return chain_groups(scores, passage.lengths, *self._edges)
 
         return run
+
+    def _check_columns(self, passage: Passage) -> None:
+        """In a file with a column less, the tags stand where a feature did."""
+        for name, (values, _) in passage.properties.items():
+            strange = name.startswith("column:") and (self._tables[name].find(values) < 0).any()
+            if strange and set(values.unpacked()) <= self._tags:
+                raise ChaintagError(f"{name} holds tags, not the feature that the model learnt")
 
 
 def strongest_features(bundle: Bundle, count: int = 8) -> dict[str, dict[str, float]]:

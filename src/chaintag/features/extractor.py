@@ -27,7 +27,7 @@ _OWN = re.compile(r"bias|exact|word|shape|kind|(prefix|suffix)[1-9]\d?|cluster[1
 
 
 def gazetteer_name(path: str) -> str:
-    return "gazetteer:" + "_".join(Path(path).name.split(".")[0].split())
+    return "gazetteer:" + "_".join(Path(path).stem.split())
 
 
 def templates_of(settings: Settings, *, vectors: bool) -> list[Template]:
@@ -148,10 +148,11 @@ class Extractor:
 def _column(
     name: str, sentences: Sequence[Sequence[str]], columns: Sequence[Columns]
 ) -> list[Sequence[str]]:
-    rows = [(own or {}).get(name, ()) for own in columns]
+    given = [{str(key): values for key, values in (own or {}).items()} for own in columns]
+    rows = [list(map(str, own.get(name, ()))) for own in given]
     if list(map(len, rows)) != list(map(len, sentences)):
         raise ChaintagError(
-            f"this model needs column {name} as well as the tokens. Give it a file that has it, or "
-            f"Sentences from read(path, columns=[{name!r}])."
+            f"this model needs column {name}, with a value for each token. Give it a file that has "
+            f"it, or Sentences from read(path, columns=[{name!r}])."
         )
-    return rows
+    return list(rows)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Singles
 
 Function = Callable[[Singles], tuple[float, Singles]]
@@ -53,6 +54,11 @@ class Lbfgs:
             search = self._search_orthant if self.c1 else self._search
             found = search(function, point, direction, steepest)
             if found is None:
+                # Near the optimum, rounding hides any gain. On a steep slope it is something else.
+                if not memory and norm > max(point.value, 1):
+                    raise ChaintagError(
+                        "lbfgs can find no step that helps. Scale numeric features to about 1."
+                    )
                 if not memory:
                     return
                 memory.clear()

@@ -103,7 +103,7 @@ class Correction:
                 if self.averaging and not arow
                 else weights,
             )
-            if loss / len(order) < self.epsilon:
+            if loss / len(order) < self.epsilon or (arow and loss == 0):
                 return
 
 

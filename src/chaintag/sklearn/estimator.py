@@ -3,7 +3,8 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -18,9 +19,10 @@ from chaintag.decoding.options import MAX_WIDTH
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
-from chaintag.sklearn.fitting import Fitting
+from chaintag.kernels.sparse import Names
+from chaintag.sklearn.fitting import Fitting, checked_tags
 from chaintag.sklearn.metrics import flat_accuracy_score
-from chaintag.sklearn.model import Model, span_probability
+from chaintag.sklearn.model import Model, read_items, span_probability
 from chaintag.sklearn.parameters import resolve
 from chaintag.sklearn.storage import check_target, load_model, save_model
 
@@ -41,8 +43,8 @@ class TrainingLog(NamedTuple):
     iterations: list[dict[str, float]]
 
     @property
-    def last_iteration(self) -> dict[str, float]:
-        return self.iterations[-1]
+    def last_iteration(self) -> dict[str, float] | None:
+        return self.iterations[-1] if self.iterations else None
 
 
 @dataclass(repr=False, eq=False)
@@ -82,7 +84,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     keep_tempfiles: bool = False
     trainer_cls: None = None
     n_jobs: int | None = None
-    pair_features: Sequence[str] = ()
+    pair_features: Iterable[str] | None = None
     constrain: bool = False
     warm_start: bool = False
 
@@ -103,17 +105,15 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             )
         if self.model_filename:
             check_target(Path(self.model_filename), overwrite=True)
+        dev = None if X_dev is None or y_dev is None else _checked_dev(X_dev, y_dev)
         fitting = Fitting(
             X,
             y,
             parameters,
-            pair_features=[self.pair_features]
-            if isinstance(self.pair_features, str)
-            else self.pair_features,
+            pair_features=self._pair_keys(),
             constrain=self.constrain,
-            previous=self._found() if self.warm_start else None,
+            previous=self._model if self.warm_start else None,
         )
-        dev = None if X_dev is None or y_dev is None else (list(X_dev), list(y_dev))
         log, tables, began = TrainingLog([]), fitting.start.copy, time.perf_counter()
         try:
             for number, (loss, tables) in enumerate(
@@ -121,8 +121,9 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             ):
                 entry = {"num": number, "loss": loss, "time": time.perf_counter() - began}
                 if dev:
-                    self._model = fitting.model(tables())
-                    entry["item_accuracy_float"] = self.score(*dev)
+                    current = CRF(n_jobs=self.n_jobs, constrain=self.constrain)
+                    current._model = fitting.model(tables())
+                    entry["item_accuracy_float"] = current.score(*dev)
                 log.iterations.append(entry)
                 if self.verbose:
                     print(
@@ -156,7 +157,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def predict_nbest(self, X: Sequences, n: int) -> NDArray[np.object_]:
         """For each sequence, up to n readings with `tags` and `probability`, the best first."""
-        if not 1 <= n <= MAX_WIDTH:
+        if not (isinstance(n, Integral) and 1 <= int(n) <= MAX_WIDTH):
             raise ChaintagError(f"n must be from 1 to {MAX_WIDTH}, not {n}")
         names = np.array(self._fitted().classes, dtype=object)
 
@@ -203,7 +204,11 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         check_target(Path(folder), overwrite=overwrite)
-        save_model(self._fitted(), self.get_params() | {"model_filename": None}, Path(folder))
+        save_model(
+            self._fitted(),
+            self.get_params() | {"model_filename": None, "pair_features": self._pair_keys()},
+            Path(folder),
+        )
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -258,20 +263,32 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._found() is not None
 
     def _found(self) -> Model | None:
-        if self._model is None and self.model_filename and Path(self.model_filename).exists():
+        if (
+            self._model is None
+            and self.model_filename
+            and _holds_something(Path(self.model_filename))
+        ):
             self._model = load_model(Path(self.model_filename))[0]
         return self._model
 
     def _fitted(self) -> Model:
         if not (model := self._found()):
-            absent = f", and {self.model_filename} does not exist" if self.model_filename else ""
+            absent = f", and {self.model_filename} holds no model" if self.model_filename else ""
             raise NotFittedError(f"this CRF has not been fitted{absent}")
+        if model.constrained != self.constrain:
+            self._model = model = replace(model, constrained=self.constrain)
         return model
+
+    def _pair_keys(self) -> list[str]:
+        keys = self.pair_features
+        return [keys] if isinstance(keys, str) else sorted(map(str, () if keys is None else keys))
 
     def _threads(self) -> int:
         """As joblib counts below 0, but None is every core too."""
         jobs = self.n_jobs or -1
-        return jobs if jobs > 0 else max(default_threads() + 1 + jobs, 1)
+        if jobs != int(jobs):
+            raise ChaintagError(f"n_jobs must be a whole number, not {jobs}")
+        return int(jobs if jobs > 0 else max(default_threads() + 1 + jobs, 1))
 
     def _each(
         self, X: Sequences, answer: Callable[[ChainPosterior], list[Any]]
@@ -281,6 +298,18 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         for rows, posterior in groups:
             results[rows] = np.fromiter(answer(posterior), object, len(rows))
         return results
+
+
+def _holds_something(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
+
+
+def _checked_dev(X: Sequences, y: Tags) -> tuple[list[Any], list[list[str]]]:
+    sequences = list(X)
+    try:
+        return sequences, checked_tags(y, read_items(Names(), sequences, add=False)[1].tolist())
+    except ChaintagError as error:
+        raise ChaintagError(f"in the dev set, {error}") from None
 
 
 def _unpadded(array: NDArray[Any], posterior: ChainPosterior) -> list[Any]:

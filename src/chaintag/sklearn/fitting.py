@@ -40,17 +40,17 @@ class Fitting:
         self.parameters, self.constrain = dict(parameters), constrain
         self.names = Names(previous.attributes if previous else ())
         self.items, self.lengths = read_items(self.names, X, add=True)
-        rows = _checked_tags(y, self.lengths.tolist())
+        rows = checked_tags(y, self.lengths.tolist())
         classes = tuple(dict.fromkeys(chain(previous.classes if previous else (), *rows)))
         if len(classes) > MAX_TAGS:
             raise ChaintagError(f"{len(classes):,} tags is over the limit of {MAX_TAGS:,}")
-        scheme = TagSet.detect(rows).scheme
-        self.tagset = TagSet(
-            classes, scheme if scheme in possible_schemes(classes) else possible_schemes(classes)[0]
-        )
+        # A few sentences may not show the scheme that the earlier ones did.
+        schemes = [*([previous.scheme] if previous else []), TagSet.detect(rows).scheme]
+        possible = possible_schemes(classes)
+        self.tagset = TagSet(classes, next((s for s in schemes if s in possible), possible[0]))
+        self.rules = rules_for(self.tagset, constrained=constrain)
         if constrain:
             _check_legal(rows, self.tagset)
-        self.rules = rules_for(self.tagset, constrained=constrain)
         self.gold = np.array([self.tagset.index[tag] for row in rows for tag in row])
         self._choose_weights(pair_features)
         self.start = [np.zeros(active.shape, np.float32) for active in self.active]
@@ -166,11 +166,11 @@ def _learner(algorithm: str, own: dict[str, Any]) -> Descent | Correction:
     return Correction(rule=Rule.PERCEPTRON, **own)
 
 
-def _checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[str]]:
+def checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[str]]:
     rows = []
     for number, tags in enumerate(y if isinstance(y, Iterable) else [y]):
         row = list(tags) if isinstance(tags, Iterable) else [tags]
-        if not all(map(isinstance, row, repeat(str))):
+        if isinstance(tags, str) or not all(map(isinstance, row, repeat(str))):
             raise ChaintagError(
                 f"sequence {number}: tags must be a list of strings, not {tags!r:.60}"
             )
@@ -180,15 +180,11 @@ def _checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[s
     if len(rows) != len(lengths):
         raise ChaintagError(f"X has {len(lengths)} sequences, but y has {len(rows)}")
     if not any(rows):
-        raise ChaintagError("there is nothing to fit: X has no tokens")
+        raise ChaintagError("X has no tokens")
     return rows
 
 
 def _check_legal(rows: list[list[str]], tagset: TagSet) -> None:
-    if not tagset.marks_spans:
-        raise ChaintagError(
-            "constrain=True needs span tags such as B-PER, and these are not all so"
-        )
     for number, row in enumerate(rows):
         if not tagset.is_legal(row):
             raise ChaintagError(

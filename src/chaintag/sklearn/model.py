@@ -61,6 +61,8 @@ class Model:
 
 
 def rules_for(tagset: TagSet, *, constrained: bool) -> Rules:
+    if constrained and not tagset.marks_spans:
+        raise ChaintagError("constrain=True needs span tags such as B-PER, and these are not")
     if not constrained:
         tagset = TagSet(tagset.tags, "plain")
     return Rules(

@@ -17,13 +17,19 @@ _ARRAYS = ("states", "transitions", "pair_rows", "pairs")
 
 
 def check_target(folder: Path, *, overwrite: bool) -> None:
-    """Only a saved estimator is ever replaced."""
+    """Only a saved estimator, ours or CRFsuite's, is ever replaced."""
+    if blocker := next((path for path in folder.parents if path.is_file()), None):
+        raise ChaintagError(f"cannot save in {folder}: {blocker} is a file")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not (is_ours(folder / MANIFEST) and f'"kind": "{KIND}"' in (folder / MANIFEST).read_text()):
-        raise ChaintagError(
-            f"{folder} exists, and is not a saved chaintag.sklearn.CRF. Name another."
-        )
+    if folder.is_file():
+        with folder.open("rb") as file:
+            is_model = file.read(4) in (b"lCRF", b"")
+    else:
+        manifest = folder / MANIFEST
+        is_model = is_ours(manifest) and f'"kind": "{KIND}"' in manifest.read_text()
+    if not is_model:
+        raise ChaintagError(f"{folder} exists, and is not a saved estimator. Name another.")
     if not overwrite:
         raise ChaintagError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
 
@@ -45,6 +51,8 @@ def save_model(model: Model, parameters: dict[str, Any], folder: Path) -> None:
         ),
         "attributes.json": json.dumps(model.attributes).encode(),
     }
+    if folder.is_file():
+        folder.unlink()
     write_folder(folder, manifest, files)
 
 

@@ -7,7 +7,7 @@ from chaintag.bundle import Settings
 from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
 from chaintag.errors import ChaintagError
 
-_CHECKSUMS = ("data", "vectors", "vector words", "vocabularies")
+_CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries")
 
 
 def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:

@@ -10,8 +10,7 @@ from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.features.backend import FeatureBackend, rules_of
 from chaintag.features.clusters import fit_centres, unit
-from chaintag.features.extractor import Extractor, gazetteer_name
-from chaintag.features.gazetteer import read_gazetteer
+from chaintag.features.extractor import Extractor
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import (
     Block,
@@ -36,10 +35,7 @@ class LinearTrainer:
     def __init__(self, run: Run) -> None:
         self.run, settings, threads = run, run.settings, run.threads
         notation = Notation(run.tagset)
-        self.vocabularies = {
-            f"entries/{gazetteer_name(path)}": read_gazetteer(path, run.tokenizer)
-            for path in settings.gazetteers
-        }
+        self.vocabularies = {f"entries/{name}": own for name, own in run.gazetteers.items()}
         self._centres: Arrays = {}
         self._extractor = extractor = Extractor(
             settings, run.vectors, self.vocabularies, self._centres

@@ -10,15 +10,13 @@ from chaintag.errors import ChaintagError
 from chaintag.training.checkpoint import Record, load_checkpoint, save_checkpoint
 from chaintag.training.folder import comparable
 from chaintag.training.progress import Progress
-from chaintag.training.run import Run, Trainer, checksum
+from chaintag.training.run import Run, Trainer
 
 
 def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet: bool) -> Bundle:
     """The best epoch's model, not yet calibrated. Checkpoints go to `folder`."""
     settings, record = run.settings, Record()
-    identity = (
-        comparable(settings) | run.identity | {"vocabularies": checksum(trainer.vocabularies)}
-    )
+    identity = comparable(settings) | run.identity
     if folder and resume and (folder / CHECKPOINT).exists():
         record = load_checkpoint(folder, identity, trainer)
     elif folder:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.vectors import Vectors
+from chaintag.features.extractor import gazetteer_name
+from chaintag.features.gazetteer import read_gazetteer
 from chaintag.scoring import score
 from chaintag.training.progress import Progress
 
@@ -61,6 +63,11 @@ class Run:
         return Tokenizer.fit(self.train)
 
     @cached_property
+    def gazetteers(self) -> dict[str, list[str]]:
+        paths = self.settings.gazetteers
+        return {gazetteer_name(path): read_gazetteer(path, self.tokenizer) for path in paths}
+
+    @cached_property
     def identity(self) -> dict[str, Any]:
         """What decides the result, apart from the settings."""
         parts = (self.train, self.dev)
@@ -69,6 +76,7 @@ class Run:
         return {
             "seed": self.seed,
             "data": checksum(rows),
+            "gazetteer entries": checksum(self.gazetteers),
             "vectors": vectors,
             "vector words": self.vectors and checksum(self.vectors.words),
         }

@@ -49,7 +49,10 @@ class Layout:
         titles = self.header.cells if self.header else []
         at = names.position(choice, [*titles, *[""] * self.width][: self.width])
         if at is None:
-            raise source.error(None, f"the model needs column {choice}, but there are {self.width}")
+            raise source.error(
+                None,
+                f"the model needs column {choice}, but no column has that name or number",
+            )
         if at == self.tag and request.labelled:
             raise source.error(None, f"column {choice} holds the tags, so it cannot be a feature")
         return at
