@@ -1,5 +1,6 @@
 """Between the training tags, in which models think, and the scheme in which the user writes."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,9 @@ class Notation:
         self.first, self.inner, self.last, self.lone = np.array(roles, np.int64).reshape(-1, 4).T
         self.written = TagSet(tuple(dict.fromkeys([*spelling.values(), *marks])), tagset.scheme)
         self.spelling = np.array([self.written.index[spelling[tag]] for tag in training.tags])
+        # [n, written tags]: the training tags that are spelt as each, and then -1.
+        owners = [np.flatnonzero(self.spelling == tag) for tag in range(len(self.written.tags))]
+        self.sources = np.array(list(zip_longest(*owners, fillvalue=-1)))
         self.marks = np.array([self.written.index[tag] for tag in marks], np.int64)
         self.kinds, self.written_kinds = kinds_of(training), kinds_of(self.written)
         numbers = np.arange(len(training.tags))

@@ -95,7 +95,9 @@ class ChainPosterior:
 
     def written_marginals(self, rows: Ints, times: Ints, tags: Ints, notation: Notation) -> Floats:
         """[n]: the probability of each of these tags of `notation.written`."""
-        chances = (self.marginals[rows, times] * (notation.spelling == tags[:, None])).sum(1)
+        places = (rows * self.mask.shape[1] + times) * len(self.start)
+        sources = notation.sources[:, tags]
+        chances = (self.marginals.take(places + sources, mode="clip") * (sources >= 0)).sum(0)
         if notation.mark_side:
             # A mark takes its probability from the tag that the token would otherwise have.
             kinds = notation.written_kinds[tags]

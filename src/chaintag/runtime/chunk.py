@@ -2,9 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, repeat
+from operator import itemgetter
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from chaintag.runtime.request import Request
 
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]
+T = TypeVar("T")
 
 
 class Chunk:
@@ -51,45 +54,45 @@ class Chunk:
             if self.decoding.nbest:
                 rankings |= zip(rows.tolist(), self._rank(posterior), strict=True)
         tags, confidences = tuple(self.names[written].tolist()), tuple(answer.confidences.tolist())
-        edges = [0, *accumulate(len(request.tokens) for request in self.requests)]
+        tokens, sentences, texts, offsets, _, _ = zip(*self.requests, strict=True)
+        edges = [0, *accumulate(map(len, tokens))]
         entities, counts = self._entities(answer, edges)
-        records = []
-        for i, (request, nbest) in enumerate(
-            zip(self.requests, self._readings(rankings), strict=True)
-        ):
-            own_tokens = slice(edges[i], edges[i + 1])
-            found = entities[counts[i] : counts[i + 1]]
-            raw: tuple[Any, Any, Any] = (None, None, None)
-            if request.offsets is not None:
-                raw = (request.text, tuple(request.offsets), tuple(request.sentences))
-            records.append(
-                Tagged(
-                    request.tokens, tags[own_tokens], confidences[own_tokens], found, *raw, nbest
-                )
-            )
-        return records
+        own_tokens = list(map(slice, edges, edges[1:]))
+        return _build(
+            Tagged,
+            len(tokens),
+            tokens=tokens,
+            tags=map(tags.__getitem__, own_tokens),
+            confidences=map(confidences.__getitem__, own_tokens),
+            entities=map(entities.__getitem__, map(slice, counts, counts[1:])),
+            text=texts,
+            offsets=[None if own is None else tuple(own) for own in offsets],
+            sentences=[
+                None if t is None else tuple(own) for own, t in zip(sentences, texts, strict=True)
+            ],
+            nbest=self._readings(rankings),
+        )
 
     def _entities(self, answer: Answer, edges: list[int]) -> tuple[tuple[Entity, ...], list[int]]:
         """All the entities, and how many come before each of the edges."""
         starts, ends = self.notation.spans(answer.paths)
         owners = np.searchsorted(edges, starts, side="right") - 1
         firsts = np.array(edges)[owners]
-        columns = (
-            owners,
-            self.notation.kinds[answer.paths[starts]],
-            starts - firsts,
-            ends - firsts,
-            self.decoding.span_confidences(answer.factors, starts),
+        own_starts, own_ends = (starts - firsts).tolist(), (ends - firsts).tolist()
+        requests = map(self.requests.__getitem__, owners.tolist())
+        found = list(map(_text_of, requests, own_starts, own_ends))
+        kinds = self.notation.kinds[answer.paths[starts]].tolist()
+        entities = _build(
+            Entity,
+            len(found),
+            type=map(self.notation.training.types.__getitem__, kinds),
+            text=map(itemgetter(0), found),
+            start=own_starts,
+            end=own_ends,
+            confidence=self.decoding.span_confidences(answer.factors, starts).tolist(),
+            start_char=map(itemgetter(1), found),
+            end_char=map(itemgetter(2), found),
         )
-        types, entities = self.notation.training.types, []
-        for owner, kind, start, end, confidence in zip(*(c.tolist() for c in columns), strict=True):
-            tokens, _, text, offsets, _, _ = self.requests[owner]
-            if text is None or offsets is None:
-                entity = Entity(types[kind], " ".join(tokens[start:end]), start, end, confidence)
-            else:
-                first, last = offsets[start][0], offsets[end - 1][1]
-                entity = Entity(types[kind], text[first:last], start, end, confidence, first, last)
-            entities.append(entity)
         return tuple(entities), np.searchsorted(starts, edges).tolist()
 
     def _forced(self) -> list[Forced] | None:
@@ -129,6 +132,22 @@ class Chunk:
             _joined([next(own) for _ in r.sentences], self.decoding.nbest) for r in self.requests
         ]
         return [tuple(Reading(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
+
+
+def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
+    """Frozen records, filled a field at a time. Their own constructors take three times as long."""
+    records = list(map(object.__new__, repeat(kind, count)))
+    for name, values in fields.items():
+        deque(map(getattr(kind, name).__set__, records, values), 0)
+    return records
+
+
+def _text_of(request: Request, start: int, end: int) -> tuple[str, int | None, int | None]:
+    """Some tokens' text and, in a raw text, its first and end character."""
+    if request.text is None or request.offsets is None:
+        return " ".join(request.tokens[start:end]), None, None
+    first, last = request.offsets[start][0], request.offsets[end - 1][1]
+    return request.text[first:last], first, last
 
 
 def _joined(rankings: list[Ranking], count: int) -> Ranking:

@@ -183,14 +183,8 @@ class Tagger:
         with ThreadPoolExecutor(1) as worker:
             pending: deque[tuple[Chunk, Future[Groups]]] = deque()
             for chunk in chain(first, chunks):
-                pending.append(
-                    (
-                        chunk,
-                        worker.submit(
-                            self._backend.prepare(chunk.sentences, chunk.columns), threads
-                        ),
-                    )
-                )
+                job = self._backend.prepare(chunk.sentences, chunk.columns)
+                pending.append((chunk, worker.submit(job, threads)))
                 if len(pending) > 2:
                     done, groups = pending.popleft()
                     yield done.records(groups.result())
