@@ -56,7 +56,7 @@ def main() -> None:
         runs = [results[key] for seed in range(args.seeds) if (key := f"{name}-{seed}") in results]
         if not runs:
             continue
-        seconds = f"{mean(run['epoch_seconds'] for run in runs):.1f}"
+        seconds = f"{min(run['epoch_seconds'] for run in runs):.1f}"
         trained.append([name, *cells(runs, "default"), seconds, str(len(runs))])
         decoded += [[f"{name}, {d}", *cells(runs, d)] for d in DECODERS.get(name, ()) if d]
         if "free" in runs[0]:
