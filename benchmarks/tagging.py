@@ -5,6 +5,7 @@ nothing between calls, so each pass starts cold.
 """
 
 import argparse
+import gc
 import subprocess
 import sys
 from itertools import cycle
@@ -65,6 +66,10 @@ def main() -> None:
     test = chaintag.read(args.files[2])
     f1 = chaintag.score(test, crfsuite.tag([s.tokens for s in test])).f1
     print(f"python-crfsuite's test F1: {100 * f1:.2f}")
+
+    # A full collection would walk all three libraries' objects, at the cost of one pass.
+    gc.collect()
+    gc.freeze()
 
     def spacy_tags(batch: list[list[str]]) -> object:
         return [doc.ents for doc in nlp.pipe(Doc(nlp.vocab, words) for words in batch)]
