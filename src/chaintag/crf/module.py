@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from chaintag.crf.chain import Chain
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape
 from chaintag.data import TagSet
+from chaintag.decoding.notation import penalties
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")
 
@@ -43,7 +43,7 @@ class CRF(nn.Module):
         tagset = TagSet.from_names(names, scheme)
         crf = cls(len(tagset.tags), batch_first)
         crf._penalties = [
-            torch.from_numpy(np.where(legal, 0, FORBIDDEN).astype(np.float32))
+            torch.from_numpy(penalties(legal))
             for legal in (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends)
         ]
         return crf

@@ -12,7 +12,7 @@ from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Singles, product
 from chaintag.kernels.sparse import Sparse
-from chaintag.runtime.batch import Ragged, group_by_size, mask_of
+from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 
 _GROUP_TOKENS = 8192
 
@@ -34,11 +34,11 @@ class Layout:
     """
 
     def __init__(self, lengths: Ints, gold: Ints) -> None:
-        tokens, order = Ragged(gold, lengths), np.argsort(lengths, kind="stable")
+        tokens = Ragged(gold, lengths)
         self.places = np.empty(len(gold), np.int64)
         self.groups: list[Group] = []
         self.size = 0
-        for rows in group_by_size(order[lengths[order] > 0], lengths, _GROUP_TOKENS):
+        for rows in like_lengths(lengths, _GROUP_TOKENS):
             mask = mask_of(lengths[rows])
             self.places[tokens.places(rows)] = self.size + np.flatnonzero(mask)
             self.groups.append((slice(self.size, self.size + mask.size), mask, tokens.padded(rows)))
@@ -111,7 +111,7 @@ class VectorBlock:
     """
 
     def __init__(self, vectors: Singles, window: Sparse, tags: int, layout: Layout) -> None:
-        self._vectors, self._tags = vectors, tags
+        self._vectors = vectors
         self._by_word = window.transposed(layout.places, layout.size)
         self._by_token = self._by_word.transposed()
         self.size = vectors.shape[1] * (window.width // len(vectors)) * tags

@@ -13,8 +13,8 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.nn.history import History
 from chaintag.nn.model import Model
-from chaintag.runtime.backend import Groups, like_lengths
-from chaintag.runtime.batch import Corpus
+from chaintag.runtime.backend import Groups
+from chaintag.runtime.batch import Corpus, like_lengths
 from chaintag.runtime.lexicon import Lexicon
 
 

@@ -1,11 +1,11 @@
 """Heads whose distribution over tag sequences is a chain."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from chaintag.crf import Chain
 from chaintag.data import TagSet
+from chaintag.decoding.notation import penalties
 from chaintag.nn.linear import Linear
 
 
@@ -20,7 +20,7 @@ class Constraints(nn.Module):
         super().__init__()
         rules = (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends)
         for name, legal in zip(("transitions", "start", "end"), rules, strict=True):
-            scores = torch.tensor(np.where(legal, 0, -np.inf), dtype=torch.float32)
+            scores = torch.tensor(penalties(legal))
             self.register_buffer(name, scores, persistent=False)
 
     def chain(self, emissions: Tensor, mask: Tensor) -> Chain:

@@ -11,13 +11,11 @@ from chaintag.decoding.notation import Notation, penalties
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles, network
-from chaintag.runtime.batch import group_by_size, mask_of, number_words
+from chaintag.runtime.batch import like_lengths, mask_of, number_words
 from chaintag.runtime.lexicon import Lexicon, Words
 
 # Which of the sentences, and the posterior over them.
 Groups = Iterator[tuple[Ints, Posterior]]
-
-_GROUP_TOKENS = 4096
 
 
 class Backend(Protocol):
@@ -31,12 +29,6 @@ class Backend(Protocol):
 
         That call frees the interpreter, so it can overlap with the next sentences' preparation.
         """
-
-
-def like_lengths(lengths: Ints) -> list[Ints]:
-    """The sentences that are not empty, in groups with little padding."""
-    order = np.argsort(lengths, kind="stable")
-    return group_by_size(order[lengths[order] > 0], lengths, _GROUP_TOKENS)
 
 
 def chain_groups(

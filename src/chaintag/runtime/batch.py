@@ -86,3 +86,9 @@ def group_by_size(order: Ids, lengths: Ids, tokens: int) -> list[Ids]:
             groups.append(order[first:place])
             first, longest = place, length
     return [*groups, order[first:]] if len(order) else []
+
+
+def like_lengths(lengths: Ids, tokens: int = 4096) -> list[Ids]:
+    """The sentences that are not empty, in groups with little padding."""
+    order = np.argsort(lengths, kind="stable")
+    return group_by_size(order[lengths[order] > 0], lengths, tokens)

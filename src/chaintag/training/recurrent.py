@@ -9,7 +9,7 @@ from torch import Tensor
 
 from chaintag.errors import ChaintagError
 from chaintag.nn.model import Model
-from chaintag.runtime.batch import Corpus, group_by_size
+from chaintag.runtime.batch import Corpus, like_lengths
 from chaintag.runtime.lexicon import Lexicon, feature_sizes
 from chaintag.training.examples import Examples, count_words
 from chaintag.training.learner import Learner
@@ -36,8 +36,7 @@ class RecurrentTrainer:
         with self.running():
             self.learner = Learner(self._new_model(lexicon), settings, steps)
         dev = Corpus([sentence.tokens for sentence in run.dev], lexicon)
-        order = np.argsort(dev.tokens.lengths, kind="stable")
-        groups = group_by_size(order, dev.tokens.lengths, _DEV_BATCH_TOKENS)
+        groups = like_lengths(dev.tokens.lengths, _DEV_BATCH_TOKENS)
         self._dev = [(rows.tolist(), dev.batch(rows)) for rows in groups]
 
     @contextmanager
