@@ -4,14 +4,14 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 TORCH := torch==2.13.0
 SOURCES := pyproject.toml CMakeLists.txt $(shell find native -type f)
 
-.PHONY: demo test lint sanitize
+.PHONY: demo test lint sanitize programs apt
 
 demo: .venv/train.done
 	$(BIN)/chaintag train examples/train.conll --dev examples/dev.conll --out runs/demo --overwrite
 	$(BIN)/chaintag evaluate runs/demo examples/dev.conll
 	$(BIN)/chaintag tag runs/demo --text "Bayer opened an office in Lisbon."
 
-test: lint sanitize
+test: lint sanitize programs
 	$(BIN)/pytest -q
 
 lint: .venv/test.done
@@ -30,6 +30,16 @@ ifeq ($(shell uname -s),Linux)
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(BIN)/python -S -m pytest -q --capture=sys -m native
 endif
+
+# The tests drive a browser, and Spark needs Java.
+programs:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+		|| $(MAKE) apt PACKAGE=chromium
+	@command -v java >/dev/null || $(MAKE) apt PACKAGE=default-jre-headless
+
+apt:
+	if command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then apt-get update -qq && apt-get install -qqy $(PACKAGE); \
+	else echo "Install $(PACKAGE), or the tests that need it are skipped."; fi
 
 # On Linux, PyPI's PyTorch brings gigabytes of CUDA. Without a GPU, take the CPU build: from where pip
 # already looks, or else from PyTorch's own index.

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,27 @@ def model(train, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tagger(model):
     return chaintag.load(model, threads=1)
+
+
+@pytest.fixture
+def page():
+    """A page of the installed Chromium, through Playwright. A script's error fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    program = next(filter(None, found), None) or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program,
+            chromium_sandbox=not hasattr(os, "geteuid") or os.geteuid() != 0,
+            args=[
+                "--disable-gpu",
+                "--disable-quic",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ],
+        )
+        page, errors = browser.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        browser.close()
+    assert errors == []

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chaintag.bundle import Bundle, read_bundle
+from chaintag.bundle.folder import ENCODER_GRAPH
+from chaintag.errors import require
 from chaintag.runtime.backend import Backend, NativeBackend
 from chaintag.runtime.tagger import Tagger
+from chaintag.runtime.transformer import TransformerBackend
 
 if TYPE_CHECKING:
     from chaintag.training.job import Labelled
@@ -19,11 +22,16 @@ def backend_for(bundle: Bundle) -> Backend:
         from chaintag.features.backend import FeatureBackend
 
         return FeatureBackend(bundle)
-    if bundle.settings.head == "history":
-        from chaintag.nn.backend import HistoryBackend
+    if ENCODER_GRAPH in bundle.files:
+        from chaintag.runtime.exported import ExportedEncoder
 
-        return HistoryBackend(bundle)
-    return NativeBackend(bundle)
+        return TransformerBackend(bundle, ExportedEncoder(bundle.files[ENCODER_GRAPH]))
+    if bundle.settings.family == "recurrent" and bundle.settings.head != "history":
+        return NativeBackend(bundle)
+    require("torch", extra="train" if bundle.settings.family == "recurrent" else "transformers")
+    from chaintag.nn.backend import torch_backend
+
+    return torch_backend(bundle)
 
 
 def load(path: str | PathLike[str], *, threads: int | None = None) -> Tagger:

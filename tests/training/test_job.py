@@ -93,7 +93,7 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
         seen.append(self.learner.averaged.head.transitions.detach().clone())
         return next(scores)
 
-    monkeypatch.setattr(recurrent.RecurrentTrainer, "dev_score", score)
+    monkeypatch.setattr(network.NetworkTrainer, "dev_score", score)
     bundle = train(epochs=9, settings={"patience": 2})._bundle
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
     assert np.array_equal(bundle.weights["head.transitions"], seen[1])

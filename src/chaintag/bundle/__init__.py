@@ -1,6 +1,6 @@
 """A model as data, and its folder on disk."""
 
-from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
+from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training, fingerprint
 from chaintag.bundle.folder import describe, read_bundle, write_bundle
 from chaintag.bundle.settings import Settings
 
@@ -11,6 +11,7 @@ __all__ = [
     "Settings",
     "Training",
     "describe",
+    "fingerprint",
     "read_bundle",
     "write_bundle",
 ]

@@ -1,7 +1,8 @@
 """All that a trained model is."""
 
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
@@ -25,6 +26,12 @@ class Training:
     epochs: tuple[Epoch, ...]
     best: int  # the epoch that was kept, counted from 1
     column: str | None = None  # of CoNLL-U, where the tags came from one that the user chose
+    # The fingerprints of the training set's entities or, for plain tags, of its words.
+    seen: tuple[int, ...] = ()
+
+
+def fingerprint(tokens: Sequence[str]) -> int:
+    return zlib.crc32("\n".join(tokens).encode(errors="surrogatepass"))
 
 
 @dataclass(frozen=True)
@@ -51,3 +58,5 @@ class Bundle:
     weights: Mapping[str, NDArray[Any]]
     calibration: Calibration
     training: Training
+    # What other libraries read, such as a tokenizer's definition, by the name of its file.
+    files: Mapping[str, bytes] = field(default_factory=dict)

@@ -27,8 +27,13 @@ from chaintag.errors import ChaintagError
 FORMAT = 1
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
+SUBWORDS = "tokenizer.json"
+ENCODER_CONFIG = "encoder.json"
+ENCODER_GRAPH = "encoder.onnx"
+_FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)
 _WEIGHTS = "weights.safetensors"
 _VOCABULARIES = "vocabularies.json"
+_SEEN = "seen.json"
 _VECTORS = "vectors.safetensors"
 _VECTOR_WORDS = "vectors.json"
 
@@ -53,23 +58,27 @@ def write_folder(folder: Path, fields: dict[str, Any], files: dict[str, bytes]) 
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
+    training = asdict(bundle.training)
     files = {
+        _SEEN: json.dumps(training.pop("seen")).encode(),
         _WEIGHTS: safetensors.numpy.save(dict(bundle.weights)),
         _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
+        **bundle.files,
     }
     if bundle.vectors is not None:
         files[_VECTORS] = safetensors.numpy.save({"table": bundle.vectors.table})
         files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
+        files |= {SUBWORDS: bundle.vectors.subwords} if bundle.vectors.subwords else {}
     manifest = {
         "tags": bundle.tagset.tags,
         "scheme": bundle.tagset.scheme,
         "settings": bundle.settings.as_json(),
         "tokenizer": bundle.tokenizer.as_json(),
         "calibration": asdict(bundle.calibration),
-        "training": asdict(bundle.training),
+        "training": training,
     }
     write_folder(folder, manifest, files)
-    for name in {_VECTORS, _VECTOR_WORDS} - files.keys():
+    for name in {_VECTORS, _VECTOR_WORDS, *_FOREIGN} - files.keys():
         (folder / name).unlink(missing_ok=True)
 
 
@@ -81,10 +90,13 @@ def read_bundle(path: str | PathLike[str]) -> Bundle:
             f"{folder} takes features, not text. Open it with chaintag.sklearn.CRF.load."
         )
     try:
+        present = (name for name in _FOREIGN if name in manifest["files"])
+        files = {name: verified(folder, name, manifest).read_bytes() for name in present}
         vectors = None
         if _VECTORS in manifest["files"]:
             words = json.loads(verified(folder, _VECTOR_WORDS, manifest).read_bytes())
-            vectors = Vectors(words, _map_table(verified(folder, _VECTORS, manifest), len(words)))
+            table = _map_table(verified(folder, _VECTORS, manifest), len(words))
+            vectors = Vectors(words, table, files.pop(SUBWORDS, None))
         calibration = manifest["calibration"]
         return Bundle(
             settings=Settings.from_json(manifest["settings"]),
@@ -96,7 +108,8 @@ def read_bundle(path: str | PathLike[str]) -> Bundle:
             calibration=Calibration(
                 **calibration | {k: tuple(calibration[k]) for k in ("knots", "values")}
             ),
-            training=_training(manifest),
+            training=_training(folder, manifest),
+            files=files,
         )
     except ChaintagError:
         raise
@@ -191,6 +204,8 @@ def _map_table(path: Path, rows: int) -> NDArray[np.float16]:
     return np.frombuffer(data, dtype="<f2", offset=offset).reshape(rows, -1)
 
 
-def _training(manifest: dict[str, Any]) -> Training:
-    training = manifest["training"]
+def _training(folder: Path, manifest: dict[str, Any]) -> Training:
+    training = dict(manifest["training"])
+    if _SEEN in manifest["files"]:
+        training["seen"] = tuple(json.loads(verified(folder, _SEEN, manifest).read_bytes()))
     return Training(**training | {"epochs": tuple(Epoch(**epoch) for epoch in training["epochs"])})

@@ -37,13 +37,33 @@ _OF_FEATURES = (
     "c1",
     "c2",
 )
+_OF_TRANSFORMER = (
+    "model",
+    "context",
+    "window",
+    "tune_encoder",
+    "frozen_layers",
+    "encoder_learning_rate",
+)
+_OF_RECURRENT = (
+    *("encoder", "characters", "hidden_size", "word_size", "shape_size", "affix_size"),
+    *("prefixes", "suffixes", "character_size", "character_filters", "tune_vectors"),
+    *("initialisation", "dropout", "character_dropout", "word_dropout", "rare_dropout"),
+    *("affix_dropout", "vector_dropout"),
+)
+# What no family owns belongs to both that are networks.
+_OWNERS = {
+    **dict.fromkeys(_OF_FEATURES, "features"),
+    **dict.fromkeys(_OF_TRANSFORMER, "transformer"),
+    **dict.fromkeys(_OF_RECURRENT, "recurrent"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The defaults are the `fast` recipe with vectors. A count of 0 is chosen from the corpus."""
 
-    family: Literal["recurrent", "features"] = "recurrent"
+    family: Literal["recurrent", "features", "transformer"] = "recurrent"
 
     # The features family
     templates: tuple[str, ...] = ()
@@ -55,7 +75,15 @@ class Settings:
     c1: Weight = 0.02
     c2: Weight = 0.2
 
-    # The recurrent model
+    # The transformer family
+    model: str = "FacebookAI/roberta-base"
+    context: bool = False
+    window: Annotated[int, Range(8, 8192)] = 256
+    tune_encoder: bool = True
+    frozen_layers: Count = 0
+    encoder_learning_rate: Positive = 5e-5
+
+    # The recurrent model, and the head
     head: Literal["crf", "pair-crf", "independent", "history"] = "crf"
     encoder: Literal["lstm", "rnn"] = "lstm"
     characters: Literal["cnn", "none"] = "cnn"
@@ -101,17 +129,19 @@ class Settings:
     batch_sentences: Count = 0
     optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: Positive = 0.008
+    warmup: Share = 0.02
+    accumulate: Size = 1
     schedule: Literal["linear", "inverse"] = "linear"
     weight_decay: Weight = 0.1
     clip: Weight = 5.0
     average: Share = 0.05
-    precision: Literal["auto", "float32"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     device: str = "auto"
 
     @property
     def narrow(self) -> bool:
         """Whether matrix products may take bfloat16 factors."""
-        return self.precision == "auto"
+        return self.precision != "float32"
 
     @classmethod
     def from_json(cls, values: Mapping[str, object]) -> "Settings":
@@ -127,7 +157,9 @@ class Settings:
 
     def has(self, key: str) -> bool:
         """Whether a setting means anything to this family."""
-        return key in _SHARED or (key in _OF_FEATURES) == (self.family == "features")
+        if key in _OWNERS:
+            return _OWNERS[key] == self.family
+        return key in _SHARED or self.family != "features"
 
     def in_force(self) -> dict[str, Any]:
         return {key: value for key, value in self.as_json().items() if self.has(key)}

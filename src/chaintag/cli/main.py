@@ -10,7 +10,7 @@ from importlib import import_module
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
-COMMANDS = ("train", "tag", "evaluate", "score", "inspect", "convert")
+COMMANDS = ("train", "tag", "evaluate", "score", "inspect", "convert", "serve")
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -85,11 +85,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _source(given: "Input") -> "Source":
-    if not given.columns:
+    if isinstance(given.content, str) or (not given.columns and given.document is None):
         return given.content
     from chaintag.data import Sentence
 
-    return Sentence(tuple(given.content), columns=given.columns)
+    return Sentence(given.content, document=given.document, file=given.file, columns=given.columns)
 
 
 def _inputs(args: argparse.Namespace, tagger: "Tagger", *, typed: bool) -> Iterator["Input"]:

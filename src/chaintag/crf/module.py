@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from chaintag.crf.chain import Chain
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape
 from chaintag.data import TagSet
-from chaintag.decoding.notation import penalties
+from chaintag.decoding.notation import Rules
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")
 
@@ -42,10 +42,7 @@ class CRF(nn.Module):
         """A CRF that forbids the sequences that are illegal in the scheme of these tag names."""
         tagset = TagSet.from_names(names, scheme)
         crf = cls(len(tagset.tags), batch_first)
-        crf._penalties = [
-            torch.from_numpy(penalties(legal))
-            for legal in (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends)
-        ]
+        crf._penalties = list(map(torch.from_numpy, Rules.of(tagset)))
         return crf
 
     def reset_parameters(self) -> None:

@@ -31,6 +31,7 @@ Line = tuple[int, str]
 class Vectors:
     words: Sequence[str]
     table: NDArray[np.float16]  # [words, width]
+    subwords: bytes | None = None  # where the rows are subwords, the tokenizer that finds them
 
 
 def read_vectors(path: str | PathLike[str]) -> Vectors:

@@ -49,7 +49,7 @@ def forcing_scores(
             elif marked:
                 allowed[row, time] = False
     moves = notation.legal_transitions if pairs is None else notation.legal_transitions & pairs
-    edges = penalties(notation.training.legal_starts), penalties(notation.training.legal_ends)
+    edges = notation.rules.start, notation.rules.end
     legal = ChainPosterior(penalties(allowed).astype(float), penalties(moves), *edges, mask)
     bound = mask & np.array([any(forced) for forced in sentences])[:, None]
     allowed[bound] = legal.marginals[bound] > 0

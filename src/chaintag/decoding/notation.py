@@ -1,7 +1,7 @@
 """Between the training tags, in which models think, and the scheme in which the user writes."""
 
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,19 @@ from chaintag.data import TagSet
 from chaintag.kernels.chain import Ints
 
 Bools = NDArray[np.bool_]
+
+
+class Rules(NamedTuple):
+    """0 for each legal transition, start and end, and -inf for the rest."""
+
+    transitions: NDArray[np.float32]
+    start: NDArray[np.float32]
+    end: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, tagset: TagSet) -> "Rules":
+        legal = tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends
+        return cls(*map(penalties, legal))
 
 
 class Notation:
@@ -53,6 +66,7 @@ class Notation:
         self.legal_transitions = training.legal_transitions & ~(
             self.touch & (tagset.scheme == "IO")
         )
+        self.rules = Rules.of(training)._replace(transitions=penalties(self.legal_transitions))
 
     def write(self, paths: Ints) -> Ints:
         """As numbers of `written.tags`."""

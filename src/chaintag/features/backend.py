@@ -7,19 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.bundle import Bundle
-from chaintag.data.sentence import Columns
-from chaintag.decoding.notation import Notation, penalties
+from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.features.extractor import Extractor, Passage, templates_of
-from chaintag.features.likelihood import Rules, window_scores
+from chaintag.features.likelihood import window_scores
 from chaintag.features.templates import attributes
 from chaintag.kernels.strings import StringTable
-from chaintag.runtime.backend import Groups, chain_groups
-
-
-def rules_of(notation: Notation) -> Rules:
-    legal = notation.legal_transitions, notation.training.legal_starts, notation.training.legal_ends
-    return Rules(*map(penalties, legal))
+from chaintag.runtime.backend import NOTHING_AROUND, Groups, Surroundings, chain_groups
 
 
 class FeatureBackend:
@@ -30,15 +24,15 @@ class FeatureBackend:
             name: StringTable(bundle.vocabularies[name]) for name in self._extractor.properties
         }
         self._known = [weights[f"keys/{template}"] for template in self._extractor.templates]
-        rules = rules_of(Notation(bundle.tagset))
+        rules = Notation(bundle.tagset).rules
         self._edges = rules._replace(transitions=rules.transitions + weights["transitions"])
         self._tags = set(bundle.tagset.tags)
         self.scores_per_token = len(rules.start)
 
     def prepare(
-        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
-        passage = self._extractor.passage(sentences, columns, 1)
+        passage = self._extractor.passage(sentences, around.columns, 1)
         self._check_columns(passage)
         items = attributes(self._extractor.keys(passage, self._tables), self._known)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from chaintag.decoding.notation import Bools
+from chaintag.decoding.notation import Bools, Rules
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Singles, product
@@ -17,14 +17,6 @@ from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 _GROUP_TOKENS = 8192
 
 Group = tuple[slice, Bools, Ints]  # rows, mask and gold tags
-
-
-class Rules(NamedTuple):
-    """0 for what is legal, and -inf for the rest."""
-
-    transitions: Singles
-    start: Singles
-    end: Singles
 
 
 class Layout:

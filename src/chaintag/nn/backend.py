@@ -1,4 +1,4 @@
-"""Tagging through PyTorch, for the head that the native core does not run."""
+"""Tagging through PyTorch, for the history head and for transformers that are not exported."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,25 @@ import numpy as np
 import torch
 
 from chaintag.bundle import Bundle
-from chaintag.data.sentence import Columns
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.kernels.network import Singles
 from chaintag.nn.history import History
-from chaintag.nn.model import Model
-from chaintag.runtime.backend import Groups
-from chaintag.runtime.batch import Corpus, like_lengths
+from chaintag.nn.model import Model, build_head
+from chaintag.nn.transformer import load_encoder
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
+from chaintag.runtime.batch import Corpus, Ragged, like_lengths, mask_of
 from chaintag.runtime.lexicon import Lexicon
+from chaintag.runtime.transformer import TransformerBackend, WindowReader, encode_words
+
+
+def torch_backend(bundle: Bundle) -> Backend:
+    if bundle.settings.family == "recurrent":
+        return HistoryBackend(bundle)
+    if bundle.settings.head == "history":
+        return TransformerHistoryBackend(bundle)
+    return TransformerBackend(bundle, load_encoder(bundle).encode)
 
 
 def load_model(bundle: Bundle, lexicon: Lexicon) -> Model:
@@ -65,10 +75,35 @@ class HistoryBackend:
         self.scores_per_token = len(bundle.tagset.for_training().tags)
 
     def prepare(
-        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
         corpus = Corpus(sentences, self._lexicon)
         groups = like_lengths(corpus.tokens.lengths)
         return lambda _: (
             (rows, HistoryPosterior(self._model(corpus.batch(rows)))) for rows in groups
         )
+
+
+class TransformerHistoryBackend:
+    def __init__(self, bundle: Bundle) -> None:
+        self._read, self._encoder = WindowReader(bundle), load_encoder(bundle)
+        training = bundle.tagset.for_training()
+        with torch.random.fork_rng(devices=[]):
+            self._head = build_head(bundle.settings, training, self._encoder.width)
+        weights = {name: bundle.weights[f"head.{name}"] for name in self._head.state_dict()}
+        self._head.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        self._head.eval().requires_grad_(False)
+        self.scores_per_token = len(training.tags)
+
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
+    ) -> Callable[[int], Groups]:
+        windows = self._read(sentences, around)
+        words = Ragged(np.arange(len(windows.firsts)), windows.lengths)
+
+        def groups(states: Singles) -> Groups:
+            for rows in like_lengths(words.lengths):
+                arrays = states[words.padded(rows)], mask_of(words.lengths[rows])
+                yield rows, HistoryPosterior(self._head(*map(torch.from_numpy, arrays)))
+
+        return lambda threads: groups(encode_words(windows, self._encoder.encode, threads))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from chaintag.crf import Chain
 from chaintag.data import TagSet
-from chaintag.decoding.notation import penalties
+from chaintag.decoding.notation import Rules
 from chaintag.nn.linear import Linear
 
 
@@ -18,10 +18,8 @@ class Constraints(nn.Module):
 
     def __init__(self, tagset: TagSet) -> None:
         super().__init__()
-        rules = (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends)
-        for name, legal in zip(("transitions", "start", "end"), rules, strict=True):
-            scores = torch.tensor(penalties(legal))
-            self.register_buffer(name, scores, persistent=False)
+        for name, scores in Rules.of(tagset)._asdict().items():
+            self.register_buffer(name, torch.tensor(scores), persistent=False)
 
     def chain(self, emissions: Tensor, mask: Tensor) -> Chain:
         """The chain with these emissions and no scores of its own but the constraints."""

@@ -1,13 +1,13 @@
 """Backends: from sentences to posteriors. This one runs the recurrent models on the native core."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from chaintag.bundle import Bundle
-from chaintag.data.sentence import Columns
-from chaintag.decoding.notation import Notation, penalties
+from chaintag.data.sentence import Columns, Sentence
+from chaintag.decoding.notation import Notation
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles, network
@@ -18,17 +18,36 @@ from chaintag.runtime.lexicon import Lexicon, Words
 Groups = Iterator[tuple[Ints, Posterior]]
 
 
+class Surroundings(NamedTuple):
+    """What some models read beside each sentence's tokens."""
+
+    columns: Sequence[Columns] = ()
+    documents: Sequence[object] = ()  # equal for neighbours of one document, or None
+
+
+NOTHING_AROUND = Surroundings()
+
+
 class Backend(Protocol):
     @property
     def scores_per_token(self) -> int: ...
 
     def prepare(
-        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
         """Does the work that needs Python, and returns the rest, to be called with a thread count.
 
         That call frees the interpreter, so it can overlap with the next sentences' preparation.
         """
+
+
+def posteriors(backend: Backend, sentences: Sequence[Sentence], threads: int) -> Groups:
+    around = Surroundings([s.columns for s in sentences], list(map(document_of, sentences)))
+    return backend.prepare([sentence.tokens for sentence in sentences], around)(threads)
+
+
+def document_of(sentence: Sentence) -> object:
+    return None if sentence.document is None else (sentence.file, sentence.document)
 
 
 def chain_groups(
@@ -46,6 +65,28 @@ def chain_groups(
         yield rows, ChainPosterior(padded[..., :tags], moves, start, end, mask)
 
 
+class ChainHead:
+    """A stored head of any kind but history. `weight` has a row for each of a token's scores."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        weights = bundle.weights
+        names = ("head.emissions.weight", "head.pairs.weight")
+        self.weight: Singles = np.concatenate([weights[name] for name in names if name in weights])
+        self._bias = weights["head.emissions.bias"]
+        rules = Notation(bundle.tagset).rules._asdict()
+        self._edges = [
+            np.where(bundle.settings.constrain, rule, 0)
+            + weights.get(f"head.{name}", np.float32(0))
+            for name, rule in rules.items()
+        ]
+
+    def groups(self, products: Singles, lengths: Ints) -> Groups:
+        """`products` are the tokens' states times `weight`."""
+        if len(products):
+            products[:, : len(self._bias)] += self._bias
+        return chain_groups(products, lengths, *self._edges)
+
+
 class NativeBackend:
     def __init__(self, bundle: Bundle) -> None:
         weights, settings = bundle.weights, bundle.settings
@@ -53,40 +94,21 @@ class NativeBackend:
         self._tables = [weights[f"embedder.features.{name}.weight"] for name in lexicon.features]
         self._vector_scale = weights["embedder.vector_scale"]
         self._tuned = settings.tune_vectors and lexicon.vector_width > 0
-        head = [
-            weights[name]
-            for name in ("head.emissions.weight", "head.pairs.weight")
-            if name in weights
-        ]
-        self.scores_per_token = sum(map(len, head))
+        self._head = ChainHead(bundle)
+        self.scores_per_token = len(self._head.weight)
         self._network = network(
-            _cells(bundle), _responses(bundle), np.concatenate(head), narrow=settings.narrow
-        )
-        self._bias = weights["head.emissions.bias"]
-        notation = Notation(bundle.tagset)
-        rules = {
-            "transitions": notation.legal_transitions,
-            "start": notation.training.legal_starts,
-            "end": notation.training.legal_ends,
-        }
-        self._transitions, self._start, self._end = (
-            penalties(legal | (not settings.constrain)) + weights.get(f"head.{name}", np.float32(0))
-            for name, legal in rules.items()
+            _cells(bundle), _responses(bundle), self._head.weight, narrow=settings.narrow
         )
 
     def prepare(
-        self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns] = ()
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
         distinct, tokens = number_words(sentences)
         words = self._lexicon.describe(distinct)
         inputs = (self._embed(words), words.characters, words.bounds, tokens.values, tokens.lengths)
-
-        def run(threads: int) -> Groups:
-            scores = self._network.run(*inputs, threads)
-            scores[:, : len(self._bias)] += self._bias
-            return chain_groups(scores, tokens.lengths, self._transitions, self._start, self._end)
-
-        return run
+        return lambda threads: self._head.groups(
+            self._network.run(*inputs, threads), tokens.lengths
+        )
 
     def _embed(self, words: Words) -> Singles:
         parts = [table[rows] for table, rows in zip(self._tables, words.features.T, strict=True)]

@@ -18,7 +18,7 @@ from chaintag.decoding.options import Answer, Decoding
 from chaintag.decoding.posterior import Posterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.backend import Groups
+from chaintag.runtime.backend import Groups, Surroundings
 from chaintag.runtime.request import Request
 
 # Log probabilities and tags, the best first.
@@ -30,7 +30,8 @@ class Chunk:
     def __init__(self, requests: Sequence[Request], notation: Notation, decoding: Decoding) -> None:
         self.requests, self.notation, self.decoding = requests, notation, decoding
         self.sentences = [r.tokens[first:end] for r in requests for first, end in r.sentences]
-        self.columns = [r.columns for r in requests for _ in r.sentences]
+        owners = [r for r in requests for _ in r.sentences]
+        self.around = Surroundings([r.columns for r in owners], [r.document for r in owners])
         self.names = np.array(notation.written.tags, dtype=object)
 
     def records(self, groups: Groups) -> list[Tagged]:
@@ -54,7 +55,7 @@ class Chunk:
             if self.decoding.nbest:
                 rankings |= zip(rows.tolist(), self._rank(posterior), strict=True)
         tags, confidences = tuple(self.names[written].tolist()), tuple(answer.confidences.tolist())
-        tokens, sentences, texts, offsets, _, _ = zip(*self.requests, strict=True)
+        tokens, sentences, texts, offsets, *_ = zip(*self.requests, strict=True)
         edges = [0, *accumulate(map(len, tokens))]
         entities, counts = self._entities(answer, edges)
         own_tokens = list(map(slice, edges, edges[1:]))

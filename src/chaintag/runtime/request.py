@@ -10,6 +10,7 @@ from chaintag.data import Entity, Sentence, Tokenizer
 from chaintag.data.sentence import Columns
 from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
+from chaintag.runtime.backend import document_of
 
 Source = str | Sequence[str] | Sentence
 # Spans (start, end, type), or for tokens a tag or None for each.
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     offsets: Pairs | None = None
     forced: Sequence[Forced] | None = None  # for each sentence
     columns: Columns = None
+    document: object = None  # equal for the neighbours that may serve as its context
 
 
 def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
@@ -39,16 +41,16 @@ def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) 
         raise ChaintagError(
             f"an input must be a text or a list of tokens, each a string, not {source!r:.80}"
         ) from None
-    columns = source.columns if isinstance(source, Sentence) else None
+    around = (source.columns, document_of(source)) if isinstance(source, Sentence) else (None, None)
     if not forcing:
-        return Request(tokens, ((0, len(tokens)),), None, None, None, columns)
+        return Request(tokens, ((0, len(tokens)),), None, None, None, *around)
     tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
     if tags and not len(tags) == len(forcing) == len(tokens):
         raise ChaintagError(
             f"{len(tokens)} tokens, but {len(tags)} forced tags. Use None for a free one."
         )
     forced = Forced(tags=tags) if tags else Forced(spans=_spans(forcing, len(tokens), raw=False))
-    return Request(tokens, ((0, len(tokens)),), forced=[forced], columns=columns)
+    return Request(tokens, ((0, len(tokens)),), None, None, [forced], *around)
 
 
 def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
@@ -58,7 +60,8 @@ def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Requ
         offsets, sentences, forced = _around(
             _spans(forcing, len(text), raw=True), offsets, sentences
         )
-    return Request(tuple([text[a:b] for a, b in offsets]), sentences, text, offsets, forced)
+    tokens = tuple([text[a:b] for a, b in offsets])
+    return Request(tokens, sentences, text, offsets, forced, None, object())
 
 
 def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int, int, str]]:

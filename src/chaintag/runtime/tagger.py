@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, groupby, islice, repeat
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
@@ -160,10 +161,11 @@ class Tagger:
         room = min(_CHUNK_TOKENS, _CHUNK_SCORES // self._backend.scores_per_token)
         chunk: list[Request] = []
         tokens = characters = 0
-        for request in requests:
-            chunk.append(request)
-            tokens += len(request.tokens) or 1
-            characters += len(request.text or "")
+        for own in _passages(requests) if self._bundle.settings.context else zip(requests):
+            for request in own:
+                chunk.append(request)
+                tokens += len(request.tokens) or 1
+                characters += len(request.text or "")
             if tokens >= room or characters >= _CHUNK_CHARACTERS:
                 yield chunk
                 chunk, tokens, characters = [], 0, 0
@@ -176,20 +178,35 @@ class Tagger:
         first = list(islice(chunks, 1 if threads == 1 else 2))
         if len(first) < 2:
             for chunk in chain(first, chunks):
-                yield chunk.records(self._backend.prepare(chunk.sentences, chunk.columns)(threads))
+                yield chunk.records(self._backend.prepare(chunk.sentences, chunk.around)(threads))
             return
         from concurrent.futures import Future, ThreadPoolExecutor
 
         with ThreadPoolExecutor(1) as worker:
             pending: deque[tuple[Chunk, Future[Groups]]] = deque()
             for chunk in chain(first, chunks):
-                job = self._backend.prepare(chunk.sentences, chunk.columns)
+                job = self._backend.prepare(chunk.sentences, chunk.around)
                 pending.append((chunk, worker.submit(job, threads)))
                 if len(pending) > 2:
                     done, groups = pending.popleft()
                     yield done.records(groups.result())
             for done, groups in pending:
                 yield done.records(groups.result())
+
+
+def _passages(requests: Iterable[Request]) -> Iterator[Iterable[Request]]:
+    """The requests that must share a chunk. A huge document is cut by its own tokens alone."""
+    for document, own in groupby(requests, attrgetter("document")):
+        if document is None:
+            yield from zip(own)
+            continue
+        passage, tokens, part = [], 0, object()
+        for request in own:
+            passage.append(request._replace(document=part))
+            if (tokens := tokens + (len(request.tokens) or 1)) >= _CHUNK_TOKENS:
+                yield passage
+                passage, tokens, part = [], 0, object()
+        yield passage
 
 
 def _paired(

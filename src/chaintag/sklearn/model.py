@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from chaintag.data import TagSet
-from chaintag.decoding.notation import penalties
+from chaintag.decoding.notation import Rules
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
-from chaintag.features.likelihood import Rules
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles
 from chaintag.kernels.sparse import Names, Sparse
@@ -63,11 +62,7 @@ class Model:
 def rules_for(tagset: TagSet, *, constrained: bool) -> Rules:
     if constrained and not tagset.marks_spans:
         raise ChaintagError("constrain=True needs span tags such as B-PER, and these are not")
-    if not constrained:
-        tagset = TagSet(tagset.tags, "plain")
-    return Rules(
-        *map(penalties, (tagset.legal_transitions, tagset.legal_starts, tagset.legal_ends))
-    )
+    return Rules.of(tagset if constrained else TagSet(tagset.tags, "plain"))
 
 
 def read_items(names: Names, sequences: Iterable[Any], *, add: bool) -> tuple[Sparse, Ints]:

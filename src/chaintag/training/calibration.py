@@ -11,7 +11,7 @@ from chaintag.decoding import decoders
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.runtime.backend import Backend
+from chaintag.runtime.backend import Backend, posteriors
 from chaintag.runtime.batch import pad
 from chaintag.training.examples import gold_path
 
@@ -53,9 +53,7 @@ def calibrate(
     most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
     dev = dev[:: 1 + sum(len(sentence.tokens) for sentence in dev) // most]
     groups = []
-    for rows, posterior in backend.prepare([s.tokens for s in dev], [s.columns for s in dev])(
-        threads
-    ):
+    for rows, posterior in posteriors(backend, dev, threads):
         gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
         groups.append(_Group(posterior, pad(np.array(gold), posterior.mask.sum(1)), notation))
     right = np.concatenate([group.right for group in groups])

@@ -8,31 +8,26 @@ import numpy as np
 from chaintag.bundle import Settings
 from chaintag.data import Sentence, TagSet
 from chaintag.errors import ChaintagError
-from chaintag.runtime.batch import Corpus, Ragged, group_by_size
-from chaintag.runtime.lexicon import Ids, Lexicon
+from chaintag.kernels.chain import Ints
+from chaintag.runtime.batch import group_by_size
 
 MAX_TAGS = 4096
 
 
-class Examples:
-    """`tagset` is the user's; `gold` numbers its training tags."""
+def shuffled(
+    lengths: Ints, settings: Settings, random: np.random.Generator, counts: Ints | None = None
+) -> list[Ints]:
+    """An epoch's batches: items of like length, in a new company and order each time.
 
-    def __init__(self, sentences: Sequence[Sentence], lexicon: Lexicon, tagset: TagSet) -> None:
-        self.corpus = Corpus([sentence.tokens for sentence in sentences], lexicon)
-        self.lengths = self.corpus.tokens.lengths
-        training = tagset.for_training()
-        tags = [tag for sentence in sentences for tag in gold_path(sentence, training)]
-        self.gold = Ragged(np.array(tags), self.lengths)
-
-    def shuffled(self, settings: Settings, seed: int, epoch: int) -> list[Ids]:
-        """An epoch's batches: sentences of like length, in a new company and order each time."""
-        random = np.random.default_rng([seed, epoch])
-        order = np.argsort(self.lengths * random.uniform(0.95, 1.05, len(self.lengths)))
-        if size := settings.batch_sentences:
-            batches = [order[first : first + size] for first in range(0, len(order), size)]
-        else:
-            batches = group_by_size(order, self.lengths, settings.batch_tokens)
-        return [batches[i] for i in random.permutation(len(batches))]
+    `counts` has each item's sentences, where that is not one.
+    """
+    order = np.argsort(lengths * random.uniform(0.95, 1.05, len(lengths)))
+    if size := settings.batch_sentences:
+        before = np.arange(len(order)) if counts is None else counts[order].cumsum() - counts[order]
+        batches = np.split(order, np.flatnonzero(np.diff(before // size)) + 1)
+    else:
+        batches = group_by_size(order, lengths, settings.batch_tokens)
+    return [batches[i] for i in random.permutation(len(batches))]
 
 
 def gold_path(sentence: Sentence, training: TagSet) -> list[int]:

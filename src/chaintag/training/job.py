@@ -120,10 +120,10 @@ def _trainer_for(
             raise ChaintagError("the features recipe trains on likelihood, and takes no cost")
         return LinearTrainer
     require("torch", extra="train")
+    from chaintag.training.network import NetworkTrainer
     from chaintag.training.objective import Objective
-    from chaintag.training.recurrent import RecurrentTrainer
 
-    return partial(RecurrentTrainer, objective=Objective(settings, tagset, cost))
+    return partial(NetworkTrainer, objective=Objective(settings, tagset, cost))
 
 
 def _check_options(

@@ -3,48 +3,53 @@
 import copy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from chaintag.bundle import Settings
-from chaintag.nn.model import Model
 from chaintag.training.checkpoint import section
-
-_WARM_UP = 0.02  # of all steps
 
 
 class Learner:
-    def __init__(self, model: Model, settings: Settings, steps_per_epoch: int) -> None:
+    def __init__(self, model: nn.Module, settings: Settings, steps_per_epoch: int) -> None:
         self.model = model
         self.settings = settings
-        self.parameters: list[Tensor] = list(model.parameters())
+        self.parameters = _tuned(model)
         self.averaged = copy.deepcopy(model) if settings.average else model
-        self.averaged.encoder.network.flatten_parameters()  # cuDNN wants a copy's weights together
-        self.averages: list[Tensor] = list(self.averaged.parameters())
+        for module in self.averaged.modules():
+            if isinstance(module, nn.RNNBase):
+                module.flatten_parameters()  # cuDNN wants a copy's weights together
+        self.averages = _tuned(self.averaged)
         self.total_steps = steps_per_epoch * settings.epochs
+        # A pretrained encoder's parameters come first, and have a rate of their own.
+        count = len(_tuned(model.get_submodule("encoder"))) * (settings.family == "transformer")
+        groups = [
+            {"params": self.parameters[:count], "peak": settings.encoder_learning_rate},
+            {"params": self.parameters[count:], "peak": settings.learning_rate},
+        ]
         self.optimizer: torch.optim.Optimizer
         if settings.optimizer == "adamw":
             self.optimizer = torch.optim.AdamW(
-                self.parameters, weight_decay=settings.weight_decay, fused=True
+                groups, weight_decay=settings.weight_decay, fused=True
             )
         else:
             self.optimizer = torch.optim.SGD(
-                self.parameters, momentum=0.9, weight_decay=settings.weight_decay, fused=True
+                groups, momentum=0.9, weight_decay=settings.weight_decay, fused=True
             )
 
     def rate(self, progress: float) -> float:
-        """`progress` is the share of training that is done."""
+        """As a share of the settings' rate. `progress` is the share of training that is done."""
         if self.settings.schedule == "inverse":
-            epoch = int(progress * self.settings.epochs)
-            return self.settings.learning_rate / (1 + 0.05 * epoch)
-        return self.settings.learning_rate * min(progress / _WARM_UP, 1 - progress)
+            return 1 / (1 + 0.05 * int(progress * self.settings.epochs))
+        return min(progress / max(self.settings.warmup, 1e-9), 1 - progress)
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        self.optimizer.zero_grad()
-        loss.backward()
+    def step(self, progress: float) -> None:
+        """Uses up the gradients."""
         if self.settings.clip:
             self._clip([p.grad for p in self.parameters if p.grad is not None])
-        self.optimizer.param_groups[0]["lr"] = self.rate(progress)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * self.rate(progress)
         self.optimizer.step()
+        self.optimizer.zero_grad()
         if self.settings.average:
             # The average spans that share of all steps, or less while training is young.
             span = self.total_steps * min(self.settings.average, progress / 4)
@@ -73,3 +78,7 @@ class Learner:
         states = {n: section(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
         state = {number: state for number, state in states.items() if state}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+
+
+def _tuned(module: nn.Module) -> list[Tensor]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]

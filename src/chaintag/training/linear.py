@@ -8,7 +8,7 @@ import numpy as np
 
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
-from chaintag.features.backend import FeatureBackend, rules_of
+from chaintag.features.backend import FeatureBackend
 from chaintag.features.clusters import fit_centres, unit
 from chaintag.features.extractor import Extractor
 from chaintag.features.lbfgs import Lbfgs
@@ -22,6 +22,7 @@ from chaintag.features.likelihood import (
 )
 from chaintag.features.templates import attributes, check_size
 from chaintag.kernels.strings import StringTable
+from chaintag.runtime.backend import posteriors
 from chaintag.runtime.spelling import Spellings
 from chaintag.training.examples import count_words, gold_path
 from chaintag.training.progress import Progress
@@ -36,6 +37,7 @@ class LinearTrainer:
         self.run, settings, threads = run, run.settings, run.threads
         notation = Notation(run.tagset)
         self.vocabularies = {f"entries/{name}": own for name, own in run.gazetteers.items()}
+        self.files: dict[str, bytes] = {}
         self._centres: Arrays = {}
         self._extractor = extractor = Extractor(
             settings, run.vectors, self.vocabularies, self._centres
@@ -63,7 +65,7 @@ class LinearTrainer:
         if run.vectors is not None:
             blocks.append(VectorBlock(passage.vectors, passage.vector_window, tags, layout))
         self._likelihood = Likelihood(
-            layout, notation.legal_transitions, rules_of(notation), blocks, None, threads
+            layout, notation.legal_transitions, notation.rules, blocks, None, threads
         )
         self._x = np.zeros(self._likelihood.size, np.float32)
         self._tokens = len(gold)
@@ -81,14 +83,9 @@ class LinearTrainer:
         return (value or self._likelihood(self._x)[0]) / self._tokens
 
     def dev_score(self) -> float:
-        backend, dev = (
-            FeatureBackend(self.run.bundle(self.vocabularies, self.weights())),
-            self.run.dev,
-        )
+        backend = FeatureBackend(self.run.bundle(self, self.weights()))
         paths: dict[int, list[int]] = {}
-        for rows, posterior in backend.prepare([s.tokens for s in dev], [s.columns for s in dev])(
-            self.run.threads
-        ):
+        for rows, posterior in posteriors(backend, self.run.dev, self.run.threads):
             paths |= zip(rows.tolist(), posterior.top_k(1)[0][:, 0].tolist(), strict=True)
         return self.run.score(paths)
 

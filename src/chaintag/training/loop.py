@@ -39,7 +39,7 @@ def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet:
             progress.report(number + 1, record.epochs[-1], best=record.best == number + 1)
         best = record.epochs[record.best - 1]
         progress.say(f"kept epoch {record.best}, with dev {metric} {100 * best.dev:.2f}")
-    return run.bundle(trainer.vocabularies, record.weights, record.epochs, record.best)
+    return run.bundle(trainer, record.weights, record.epochs, record.best)
 
 
 def _run_epoch(trainer: Trainer, number: int, record: Record, progress: Progress) -> None:

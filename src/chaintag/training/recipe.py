@@ -52,7 +52,10 @@ class Recipe:
 
 def _sized(settings: Settings, tokens: int) -> Settings:
     """A small corpus gets smaller batches and more epochs, so that it still gets enough steps."""
-    epochs = settings.epochs or round(min(max(32 * (200_000 / tokens) ** 0.15, 10), 80))
+    if settings.family == "transformer":
+        epochs = settings.epochs or round(min(max(4 * (200_000 / tokens) ** 0.4, 2), 20))
+    else:
+        epochs = settings.epochs or round(min(max(32 * (200_000 / tokens) ** 0.15, 10), 80))
     batch_tokens = settings.batch_tokens or round(
         min(max(600 * (tokens / 200_000) ** 0.4, 50), 600)
     )

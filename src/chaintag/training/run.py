@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training
+from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.vectors import Vectors
 from chaintag.features.extractor import gazetteer_name
@@ -27,6 +27,9 @@ UserCost = Callable[[Sequence[str], Sequence[str]], float]
 class Trainer(Protocol):
     @property
     def vocabularies(self) -> Mapping[str, Sequence[str]]: ...
+
+    @property
+    def files(self) -> Mapping[str, bytes]: ...
 
     def running(self) -> AbstractContextManager[None]:
         """Holds whatever of the process's state the epochs need."""
@@ -81,6 +84,13 @@ class Run:
             "vector words": self.vectors and checksum(self.vectors.words),
         }
 
+    @cached_property
+    def seen(self) -> tuple[int, ...]:
+        if not self.tagset.marks_spans:
+            return tuple(sorted({fingerprint([word]) for s in self.train for word in s.tokens}))
+        found = {s.tokens[entity.start : entity.end] for s in self.train for entity in s.entities}
+        return tuple(sorted(set(map(fingerprint, found))))
+
     def score(self, paths: Mapping[int, Sequence[int]]) -> float:
         """Of each dev sentence's training tags, which may be padded: F1, or else accuracy."""
         training = self.tagset.for_training()
@@ -93,7 +103,7 @@ class Run:
 
     def bundle(
         self,
-        vocabularies: Mapping[str, Sequence[str]],
+        trainer: Trainer,
         weights: Arrays,
         epochs: Sequence[Epoch] = (),
         best: int = 0,
@@ -102,11 +112,12 @@ class Run:
             settings=self.settings,
             tagset=self.tagset,
             tokenizer=self.tokenizer,
-            vocabularies=vocabularies,
+            vocabularies=trainer.vocabularies,
             vectors=self.vectors,
             weights=weights,
             calibration=Calibration(),
-            training=Training(self.recipe, self.identity, tuple(epochs), best),
+            training=Training(self.recipe, self.identity, tuple(epochs), best, seen=self.seen),
+            files=trainer.files,
         )
 
 

@@ -1,0 +1,1 @@
+"""Thin bridges to other tools. Each needs its extra."""
