@@ -1,0 +1,30 @@
+"""Serve a model over HTTP."""
+
+import argparse
+
+from chaintag.cli.model_options import add_threads_option
+from chaintag.errors import require
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"expected a port from 0 to 65535, but found {text!r}")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder")
+    add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s, this machine alone")
+    add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
+    add_threads_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    require("fastapi", extra="serve")
+    require("uvicorn", extra="serve")
+    from chaintag.api import load
+    from chaintag.integrations.server.app import make_app
+    from chaintag.integrations.server.process import serve
+
+    serve(make_app(load(args.model, threads=args.threads)), args.host, args.port)

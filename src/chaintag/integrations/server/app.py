@@ -1,0 +1,116 @@
+"""The routes."""
+
+import asyncio
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
+
+from chaintag.errors import ChaintagError
+from chaintag.integrations.server.analysis import analyse
+from chaintag.integrations.server.batcher import Batcher
+from chaintag.integrations.server.intake import Intake, Limits, RefusalError, RefusalResponse
+from chaintag.integrations.server.messages import (
+    Health,
+    PageRequest,
+    Problem,
+    TagRequest,
+    TagResponse,
+    parse,
+)
+from chaintag.runtime.tagger import Tagger
+
+_STATIC = Path(__file__).with_name("static")
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}
+_LIMITS = Limits()
+_REFUSALS = {
+    400: "The body is not JSON in UTF-8.",
+    408: "The body took too long to arrive.",
+    413: "The body is too large, or too large for its nbest.",
+    422: "A field is missing, unknown or wrong.",
+    503: "The server is full. Try again after Retry-After seconds.",
+}
+# One runs Python while the other runs the network, and one long request does not stop the rest.
+_WORKERS = 2
+
+
+def make_app(tagger: Tagger, limits: Limits = _LIMITS) -> FastAPI:
+    if tagger.columns:
+        raise ChaintagError(
+            f"this model needs further columns ({', '.join(map(str, tagger.columns))}), and a "
+            "request has only texts and tokens. Use chaintag tag, or train without `columns`."
+        )
+    # FastAPI's own pages load their scripts from a CDN.
+    app = FastAPI(title="chaintag", version=version("chaintag"), docs_url=None, redoc_url=None)
+    workers = ThreadPoolExecutor(_WORKERS, "chaintag")
+    intake, batcher = Intake(limits), Batcher(tagger, workers)
+
+    # The route reads its own body, since FastAPI would read it whole before any limit applied.
+    content = {"application/json": {"schema": TagRequest.model_json_schema()}}
+
+    @app.post(
+        "/tag",
+        operation_id="tag",
+        response_model=TagResponse,
+        response_description="The records.",
+        responses={code: {"model": Problem, "description": why} for code, why in _REFUSALS.items()},
+        openapi_extra={"requestBody": {"required": True, "content": content}},
+    )
+    async def tag(request: Request) -> Response:
+        """Tags raw texts and lists of tokens."""
+        async with intake.admit(request) as body:
+            given = parse(TagRequest, body)
+            weight = len(body) * max(given.nbest, 1)
+            if weight > limits.body_bytes:
+                raise RefusalError(
+                    413,
+                    f"with nbest {given.nbest}, a body may have "
+                    f"{limits.body_bytes // given.nbest:,} bytes at most. Lower it, or send less.",
+                )
+            return await _respond(request, batcher.submit(given, weight))
+
+    @app.get("/health", operation_id="health", response_description="The server is up.")
+    async def health() -> Health:
+        """Answers once the model is loaded, however many requests are waiting."""
+        return Health("ok")
+
+    @app.post("/_analysis", include_in_schema=False)
+    async def analysis(request: Request) -> Response:
+        async with intake.admit(request) as body:
+            text = parse(PageRequest, body).text
+            return await _respond(request, workers.submit(analyse, tagger, text))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_STATIC / "page.html", headers=_PAGE_HEADERS)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return FileResponse(_STATIC / "docs.html", headers=_PAGE_HEADERS)
+
+    app.mount("/_static", StaticFiles(directory=_STATIC))
+    for kind in (RefusalError, ChaintagError, ClientDisconnect):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+async def _respond(request: Request, work: Future[bytes]) -> Response:
+    """A client that gives up withdraws its work, or retries would bury an overloaded server."""
+    answer, gone = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
+    gone.add_done_callback(lambda _: answer.cancel())
+    try:
+        await asyncio.wait([answer])
+    finally:
+        gone.cancel()
+    if answer.cancelled():
+        raise ClientDisconnect
+    return Response(answer.result(), media_type="application/json")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    refusal = error if isinstance(error, RefusalError) else RefusalError(422, str(error))
+    return RefusalResponse(refusal)

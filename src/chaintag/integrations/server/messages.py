@@ -1,0 +1,86 @@
+"""The JSON of requests and answers. These docstrings appear on the OpenAPI page."""
+
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from chaintag.data import Tagged
+from chaintag.decoding.options import MAX_WIDTH
+from chaintag.integrations.server.intake import RefusalError
+
+Message = TypeVar("Message", bound=BaseModel)
+_PAGE_CHARACTERS = 10_000
+
+
+class TagRequest(BaseModel):
+    """The inputs to tag."""
+
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        json_schema_extra={
+            "examples": [{"texts": ["Bayer opened an office in Lisbon.", ["or", "its", "tokens"]]}]
+        },
+    )
+
+    texts: list[str | Annotated[list[str], Field(fail_fast=True)]] = Field(
+        fail_fast=True, description="Each is a raw text, or one sentence's tokens."
+    )
+    nbest: int = Field(
+        default=0, ge=0, le=MAX_WIDTH, description="Add this many of each input's best readings."
+    )
+
+
+class PageRequest(BaseModel):
+    text: str = Field(max_length=_PAGE_CHARACTERS)
+
+
+@dataclass(frozen=True)
+class TagResponse:
+    """A record for each input, in order. A field that does not apply is left out."""
+
+    results: list[Tagged]
+
+
+@dataclass(frozen=True)
+class Health:
+    """The status is "ok"."""
+
+    status: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a request was refused."""
+
+    detail: str
+
+
+_RESPONSE = TypeAdapter(TagResponse)
+
+
+def serialise(records: list[Tagged]) -> bytes:
+    """As `Tagged.as_json` has them. That and `json.dumps` would take about as long as tagging."""
+    return _RESPONSE.dump_json(TagResponse(records), exclude_none=True)
+
+
+def parse(kind: type[Message], body: bytearray) -> Message:
+    """pydantic's parser refuses deep nesting and lone surrogates, both of which `json` lets by."""
+    try:
+        return kind.model_validate_json(body.removeprefix(BOM_UTF8))
+    except ValidationError as error:
+        fault = error.errors(include_url=False, include_input=False)[0]
+    match fault["type"], fault["loc"]:
+        case "json_invalid", _:
+            raise RefusalError(400, f"the body is not JSON in UTF-8: {fault['ctx']['error']}")
+        case _, ():
+            cause = 'the body must be an object, such as {"texts": ["A text."]}'
+        case "extra_forbidden", (name,):
+            cause = f"unknown field {name!r:.80}: use {' and '.join(kind.model_fields)}"
+        case _, ("texts", number, *_):
+            cause = f"texts[{number}] must be a string, or a list of tokens that are strings"
+        case _, place:
+            cause = f"{place[0]}: {fault['msg']}"
+    raise RefusalError(422, cause)

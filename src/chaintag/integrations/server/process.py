@@ -1,0 +1,61 @@
+"""The server as a process: its socket and its signals."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+
+import uvicorn
+from fastapi import FastAPI
+
+from chaintag.errors import ChaintagError
+
+
+def serve(app: FastAPI, host: str, port: int) -> None:
+    """Returns after SIGTERM, once the open requests have their answers."""
+    server = uvicorn.Server(configure(app))
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    # Once it has stopped, uvicorn raises the signal again, which would otherwise kill the process.
+    signal.signal(signal.SIGTERM, stop)
+    # Records are many and short-lived. Each full collection would walk the libraries' objects too.
+    gc.freeze()
+    with listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        address = f"[{address}]" if ":" in address else address
+        print(f"serving on http://{address}:{port}", file=sys.stderr, flush=True)
+        server.run([listener])
+
+
+def configure(app: FastAPI) -> uvicorn.Config:
+    # Idle connections outlast the 60 s for which proxies keep theirs, so none closes under one.
+    return uvicorn.Config(
+        app, workers=1, ws="none", log_level="warning", access_log=False, timeout_keep_alive=75
+    )
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """uvicorn could bind it, but would report a failure in its own words and exit status."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise ChaintagError(f"cannot find the host {host!r}. Pass another --host.") from None
+    # Of a name's addresses, more clients can reach the IPv4 one.
+    family, kind, protocol, _, address = min(found, key=lambda own: own[0] != socket.AF_INET)
+    # asyncio turns Nagle's delay off only where a socket names its protocol.
+    listener = socket.socket(family, kind, protocol)
+    try:
+        if os.name == "posix":  # On Windows this would let two servers share the port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen()
+    except OSError as error:
+        listener.close()
+        raise ChaintagError(
+            f"cannot listen on port {port} of {host}: {error.strerror}. "
+            "Pass another --port or --host."
+        ) from None
+    return listener

@@ -1,0 +1,74 @@
+// Shows openapi.json, with a form that tries each route.
+import { byId, element } from "./dom.js";
+
+const code = (text) => element("code", {}, text);
+const prose = (text = "") =>
+  text.split("`").map((part, at) => (at % 2 ? code(part) : part));
+const schemaOf = (message) => message?.content["application/json"].schema;
+
+function table(rows) {
+  const row = (cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell)));
+  return element("table", { className: "fields" }, rows.map(row));
+}
+
+function typeName(schema) {
+  if (schema.$ref) return schema.$ref.split("/").pop();
+  if (schema.anyOf) {
+    return schema.anyOf.filter((own) => own.type !== "null").map(typeName).join(" | ");
+  }
+  if (schema.prefixItems) return `[${schema.prefixItems.map(typeName).join(", ")}]`;
+  if (schema.items) return `[${typeName(schema.items)}, …]`;
+  if ("maximum" in schema) return `${schema.type}, ${schema.minimum} to ${schema.maximum}`;
+  return schema.type;
+}
+
+function fields({ properties, required = [] }) {
+  const row = ([name, own]) => [
+    code(name),
+    code(typeName(own)),
+    [required.includes(name) ? "" : "Optional. ", prose(own.description)],
+  ];
+  return table(Object.entries(properties).map(row));
+}
+
+function trial(method, path, example) {
+  const value = JSON.stringify(example);
+  const input = example && element("textarea", { value, ariaLabel: "Body", spellcheck: false });
+  const output = element("pre", { hidden: true });
+  const onclick = async () => {
+    try {
+      const response = await fetch(`.${path}`, { method, body: input?.value });
+      output.textContent = `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`;
+    } catch {
+      output.textContent = "The server did not answer.";
+    }
+    output.hidden = false;
+  };
+  return [input ?? [], element("button", { onclick }, "Send"), output];
+}
+
+function route(method, path, { operationId, description, requestBody, responses }) {
+  const body = schemaOf(requestBody);
+  const answer = ([status, own]) => [code(status), code(typeName(schemaOf(own))), own.description];
+  return element(
+    "section",
+    { id: operationId },
+    element("h2", {}, code(`${method.toUpperCase()} ${path}`)),
+    element("p", {}, prose(description)),
+    body ? [element("h3", {}, "Body"), fields(body)] : [],
+    element("h3", {}, "Responses"),
+    table(Object.entries(responses).map(answer)),
+    trial(method, path, body?.examples[0]),
+  );
+}
+
+function type([name, schema]) {
+  const about = element("p", {}, prose(schema.description));
+  return element("section", {}, element("h2", {}, code(name)), about, fields(schema));
+}
+
+const { paths, components } = await (await fetch("openapi.json")).json();
+const routes = Object.entries(paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map(([method, operation]) => route(method, path, operation)),
+);
+byId("reference").append(...routes, ...Object.entries(components.schemas).map(type));
