@@ -1,0 +1,113 @@
+"""A tagger's answers as the annotation of spaCy's Docs."""
+
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from spacy.tokens import Doc, Span, Token
+
+from chaintag.data import Entity, Sentence
+from chaintag.errors import ChaintagWarning
+from chaintag.runtime.tagger import Tagger
+
+# What spaCy's own pipelines give to white space.
+_SPACE = {"pos": "SPACE", "tag": "_SP"}
+
+
+def label_of(kind: str) -> str:
+    """Bare B and I tags have no type, and spaCy ignores an entity with no label."""
+    return kind or "ENTITY"
+
+
+def set_entities(
+    docs: Sequence[Doc], tagger: Tagger, *, overwrite: bool, options: Mapping[str, Any]
+) -> None:
+    """The model reads each text with its own tokeniser, and decodes around what is settled."""
+    settled = [[] if overwrite else _settled(doc) for doc in docs]
+    # A span that the model cannot write is forced to O, which keeps its entities out all the same.
+    # IO cannot write two spans that touch.
+    kinds = () if tagger.scheme == "IO" else tagger._bundle.tagset.types
+    types = {label_of(kind): kind for kind in kinds}
+    forced = (
+        [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in own if s.text.strip()]
+        for own in settled
+    )
+    records = tagger.tag([doc.text for doc in docs], forced=forced, **options)
+    for doc, own, record in zip(docs, settled, records, strict=True):
+        if overwrite:
+            for token in doc:  # set_ents leaves the links of the entities that it replaces.
+                token.ent_id = token.ent_kb_id = 0
+        doc.set_ents(
+            [span for span in own if span.label] + _placed(doc, record.entities, own),
+            blocked=[span for span in own if not span.label],
+        )
+
+
+def set_tags(
+    docs: Sequence[Doc], tagger: Tagger, target: str, *, overwrite: bool, options: Mapping[str, Any]
+) -> None:
+    """Each of spaCy's tokens needs a tag of its own, so here the model reads those."""
+    name, known = f"{target}_", set() if overwrite else set(tagger.tags)
+    sentences = [(n, words) for n, doc in enumerate(docs) for words in _sentences(doc, tagger)]
+    given = ([getattr(word, name) for word in words] for _, words in sentences)
+    records = tagger.tag(
+        [Sentence(tuple(word.text for word in words), document=n) for n, words in sentences],
+        forced=(
+            None if known.isdisjoint(tags) else [tag if tag in known else None for tag in tags]
+            for tags in given
+        ),
+        **options,
+    )
+    answers: list[tuple[Token, str, float | None]] = [
+        (token, _SPACE[target], None) for doc in docs for token in doc if token.is_space
+    ]
+    for (_, words), record in zip(sentences, records, strict=True):
+        answers += zip(words, record.tags, record.confidences, strict=True)
+    for token, tag, confidence in answers:
+        if overwrite or not getattr(token, name):
+            setattr(token, name, tag)
+            token._.set(f"{target}_confidence", confidence)
+
+
+def _settled(doc: Doc) -> list[Span]:
+    """The entities, and a span with no label for each token that is blocked from being in one."""
+    blocked = (token.i for token in doc if token.ent_iob_ == "B" and not token.ent_type)
+    return [*doc.ents, *(doc[i : i + 1] for i in blocked)]
+
+
+def _placed(doc: Doc, entities: Iterable[Entity], settled: Iterable[Span]) -> list[Span]:
+    """The new entities, each widened to whole tokens of spaCy's."""
+    old = {token.i for span in settled for token in span}
+    taken: set[int] = set()
+    spans = []
+    for entity in sorted(entities, key=lambda entity: entity.confidence or 0, reverse=True):
+        assert entity.start_char is not None and entity.end_char is not None
+        label = label_of(entity.type)
+        span = doc.char_span(entity.start_char, entity.end_char, label, alignment_mode="expand")
+        if span is None or span.start in old:
+            continue
+        if not taken.isdisjoint(tokens := range(span.start, span.end)):
+            warnings.warn(
+                "an entity was left out of doc.ents, since it shares one of spaCy's tokens with a "
+                "surer one. Make spaCy's tokenizer cut finer.",
+                ChaintagWarning,
+                stacklevel=1,
+            )
+            continue
+        taken.update(tokens)
+        span._.ent_confidence = entity.confidence
+        spans.append(span)
+    return spans
+
+
+def _sentences(doc: Doc, tagger: Tagger) -> list[list[Token]]:
+    """The words of the Doc's sentences or, where it marks none, of the model's."""
+    if doc.has_annotation("SENT_START"):
+        starts = [sentence.start_char for sentence in doc.sents]
+    else:
+        offsets, sentences = tagger._bundle.tokenizer.split(doc.text)
+        starts = [offsets[first][0] for first, _ in sentences]
+    words = (token for token in doc if not token.is_space)
+    return [list(own) for _, own in groupby(words, lambda word: bisect_right(starts, word.idx))]

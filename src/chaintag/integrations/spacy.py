@@ -1,0 +1,199 @@
+"""A spaCy pipeline component.
+
+spaCy imports this module whenever it makes a pipeline, with or without the component. So the rest
+of chaintag is imported at first use.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+import chaintag
+from chaintag.errors import ChaintagError, require
+
+require("spacy", extra="spacy")
+
+from spacy.language import Language  # noqa: E402
+from spacy.parts_of_speech import IDS as PARTS_OF_SPEECH  # noqa: E402
+from spacy.pipeline import Pipe  # noqa: E402
+from spacy.scorer import Scorer, get_ner_prf  # noqa: E402
+from spacy.tokens import Doc, Span, Token  # noqa: E402
+from spacy.training import Example  # noqa: E402
+from spacy.util import minibatch  # noqa: E402
+
+if TYPE_CHECKING:
+    from chaintag.runtime.tagger import Tagger
+
+__all__ = ["make_component"]
+
+_EXTENSIONS = {"ents": (Span, "ent_confidence")} | {
+    target: (Token, f"{target}_confidence") for target in ("pos", "tag")
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Settings:
+    model: Path | None
+    target: str | None
+    overwrite: bool
+    threads: int | None
+    options: dict[str, Any]
+
+
+class _Component(Pipe):
+    """Made by `nlp.add_pipe("chaintag", config=...)`. docs/integrations.md has the settings."""
+
+    def __init__(self, name: str, settings: _Settings, tagger: "Tagger | None" = None) -> None:
+        self.name, self._settings, self._loaded = name, settings, tagger
+        for owner, extension in _EXTENSIONS.values():
+            if not owner.has_extension(extension):
+                owner.set_extension(extension, default=None)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        has_model = self._loaded or self._settings.model
+        return _Component, (self.name, self._settings, self._tagger if has_model else None)
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, batch_size):
+            try:
+                self._annotate(docs)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        from chaintag.bundle.folder import read_manifest
+        from chaintag.data import TagSet
+        from chaintag.integrations._annotation import label_of
+
+        tagset = TagSet((), "plain")
+        if self._loaded:
+            tagset = self._loaded._bundle.tagset
+        elif self._settings.model:
+            # spacy.load asks before it calls from_disk, when the folder may be long gone.
+            with suppress(ChaintagError, KeyError, OSError):
+                manifest = read_manifest(self._settings.model)
+                tagset = TagSet(tuple(manifest["tags"]), manifest["scheme"])
+        return tuple(sorted(map(label_of, tagset.labels)))
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        target = self._target(self._tagger)
+        if target == "ents":
+            return get_ner_prf(examples, **kwargs)
+        return Scorer.score_token_attr(examples, target, **kwargs)
+
+    def to_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> None:
+        """Writes a plain model folder, whose format is versioned."""
+        from chaintag.bundle import write_bundle
+
+        write_bundle(self._tagger._bundle, Path(path))
+
+    def from_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> "_Component":
+        self._loaded = self._open(path)
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """The model folder as a ZIP archive. It has no dates, so one model gives the same bytes."""
+        data = BytesIO()
+        with TemporaryDirectory() as folder, ZipFile(data, "w") as archive:
+            self.to_disk(folder)
+            for file in sorted(Path(folder).iterdir()):
+                archive.writestr(ZipInfo(file.name), file.read_bytes())
+        return data.getvalue()
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "_Component":
+        # Word vectors stay mapped, and Windows cannot delete a mapped file.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            try:
+                with ZipFile(BytesIO(data)) as archive:
+                    archive.extractall(folder)
+            except BadZipFile as error:
+                raise ChaintagError(
+                    f"the bytes for {self.name!r} are damaged, or not from to_bytes: {error}"
+                ) from None
+            return self.from_disk(folder)
+
+    @property
+    def _tagger(self) -> "Tagger":
+        """Opened late: spacy.load makes the component from its old config, then calls from_disk."""
+        if self._loaded is None:
+            if self._settings.model is None:
+                raise ChaintagError(
+                    f'the component {self.name!r} has no model. Pass config={{"model": FOLDER}}.'
+                )
+            self._loaded = self._open(self._settings.model)
+        return self._loaded
+
+    def _open(self, folder: str | PathLike[str]) -> "Tagger":
+        from chaintag.integrations._checks import check_usable
+
+        tagger = chaintag.load(folder, threads=self._settings.threads)
+        check_usable(tagger, self._settings.options)
+        self._target(tagger)
+        return tagger
+
+    def _target(self, tagger: "Tagger") -> str:
+        if tagger.scheme != "plain":
+            fitting = ["ents"]
+        else:
+            fitting = ["pos", "tag"] if set(tagger.tags) <= PARTS_OF_SPEECH.keys() else ["tag"]
+        target = self._settings.target or fitting[0]
+        if target not in fitting:
+            raise ChaintagError(
+                f"a model with the tags {', '.join(tagger.tags):.60} cannot set {target!r}. "
+                f"Use the target {' or '.join(map(repr, fitting))}."
+            )
+        return target
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        from chaintag.integrations._annotation import set_entities, set_tags
+
+        tagger, overwrite, options = self._tagger, self._settings.overwrite, self._settings.options
+        if (target := self._target(tagger)) == "ents":
+            set_entities(docs, tagger, overwrite=overwrite, options=options)
+        else:
+            set_tags(docs, tagger, target, overwrite=overwrite, options=options)
+
+
+@Language.factory(
+    "chaintag",
+    default_config={
+        "model": None,
+        "target": None,
+        "overwrite": False,
+        "threads": None,
+        "options": {},
+    },
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "token.pos", "token.tag"],
+)
+def make_component(
+    nlp: Language,
+    name: str,
+    model: str | None,
+    target: str | None,
+    overwrite: bool,
+    threads: int | None,
+    options: dict[str, Any],
+) -> _Component:
+    if target is not None and target not in _EXTENSIONS:
+        raise ChaintagError(f"unknown target {target!r}: use {', '.join(_EXTENSIONS)}")
+    settings = _Settings(
+        model=None if model is None else Path(model).absolute(),
+        target=target,
+        overwrite=overwrite,
+        threads=threads,
+        options=dict(options),
+    )
+    return _Component(name, settings)
