@@ -1,0 +1,79 @@
+"""pandas and Hugging Face datasets need no code of ours: these run the manual's examples."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from datasets.fingerprint import Hasher
+
+import chaintag
+from chaintag.api import backend_for
+from chaintag.bundle import Calibration, read_bundle
+from tests.test_docs import ROOT, blocks
+
+STORED = ROOT / "tests" / "bundle" / "format-1"
+TEXT = "Bayer opened an office in Lisbon."
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    return chaintag.load(STORED, threads=1)
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    """Finds the example that uses a package, and lays out the model for it."""
+    shutil.copytree(STORED, tmp_path / "ner")
+    monkeypatch.chdir(tmp_path)
+
+    def find(package):
+        (block,) = [block for block in blocks("docs/integrations.md", "python") if package in block]
+        return block
+
+    return find
+
+
+def entities(tagger, text):
+    return None if text is None else [entity.as_json() for entity in tagger.tag(text).entities]
+
+
+def test_the_pandas_example_puts_each_answer_in_its_row(example, tagger):
+    exec(example("pandas"), names := {})
+    first, missing, last = names["frame"]["entities"]
+    assert first == entities(tagger, TEXT) and pd.isna(missing) and last == []
+    assert list(names["entities"]["text"].items()) == [(0, "Bayer"), (0, "Lisbon")]
+
+
+def test_a_column_of_tokens_read_from_parquet_is_tagged(tagger, tmp_path):
+    sentences = [["Marie", "Curie", "left"], [], ["in", "Lisbon"]]
+    pd.DataFrame({"tokens": sentences}).to_parquet(tmp_path / "tokens.parquet")
+    column = pd.read_parquet(tmp_path / "tokens.parquet")["tokens"]
+    assert tagger.tag(column) == tagger.tag(sentences)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "string"])
+def test_a_missing_value_is_refused_and_not_read_as_a_word(tagger, dtype):
+    with pytest.raises(chaintag.ChaintagError, match="must be a text"):
+        tagger.tag(pd.Series([TEXT, None], dtype=dtype))
+
+
+def test_the_datasets_example_maps_in_two_processes(example, tagger, tmp_path):
+    """As a script, since what `map` pickles of a function depends on where it is defined."""
+    script = tmp_path / "example.py"
+    script.write_text(example("datasets") + "import json; print(json.dumps(tagged.to_dict()))")
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "cache")}
+    tagged = json.loads(subprocess.check_output([sys.executable, script], env=environment))
+    assert tagged["entities"] == [entities(tagger, text) for text in tagged["text"]]
+    assert tagged["entities"][:2] == [[], None] and len(tagged["entities"][2]) == 2
+
+
+def test_the_fingerprint_that_datasets_caches_by_follows_the_model():
+    one, same = (chaintag.load(STORED, threads=1) for _ in range(2))
+    same.tag(TEXT)
+    other = chaintag.Tagger(replace(read_bundle(STORED), calibration=Calibration()), backend_for, 1)
+    assert Hasher.hash(one) == Hasher.hash(same) != Hasher.hash(other)
