@@ -2,7 +2,7 @@
 
 python benchmarks/spark.py MODEL CORPUS [--texts N]
 
-Each text is one to three of the corpus's sentences, drawn at random. A null follows every hundredth.
+A text is one to three of the corpus's sentences, drawn at random. A null follows every hundredth.
 The exit status is 1 if any row differs.
 """
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,12 +21,11 @@ from chaintag.errors import ChaintagError, require
 require("spacy", extra="spacy")
 
 from spacy.language import Language  # noqa: E402
-from spacy.parts_of_speech import IDS as PARTS_OF_SPEECH  # noqa: E402
+from spacy.parts_of_speech import IDS  # type: ignore[import-not-found]  # noqa: E402
 from spacy.pipeline import Pipe  # noqa: E402
 from spacy.scorer import Scorer, get_ner_prf  # noqa: E402
 from spacy.tokens import Doc, Span, Token  # noqa: E402
 from spacy.training import Example  # noqa: E402
-from spacy.util import minibatch  # noqa: E402
 
 if TYPE_CHECKING:
     from chaintag.runtime.tagger import Tagger
@@ -64,7 +64,8 @@ class _Component(Pipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for docs in minibatch(stream, batch_size):
+        rest = iter(stream)
+        while docs := list(islice(rest, batch_size)):
             try:
                 self._annotate(docs)
             except Exception as error:
@@ -148,7 +149,7 @@ class _Component(Pipe):
         if tagger.scheme != "plain":
             fitting = ["ents"]
         else:
-            fitting = ["pos", "tag"] if set(tagger.tags) <= PARTS_OF_SPEECH.keys() else ["tag"]
+            fitting = ["pos", "tag"] if set(tagger.tags) <= IDS.keys() else ["tag"]
         target = self._settings.target or fitting[0]
         if target not in fitting:
             raise ChaintagError(

@@ -74,10 +74,11 @@ def with_entities(
         ]
         return pa.array(found, kind)
 
+    # PySpark's stubs lack the form that reads the type hints, though it warns of the others.
+    function = arrow_udf(entities, from_arrow_type(kind))  # type: ignore[call-overload]
     # Spark copies a deterministic function into each filter on its result, such as the one that
     # `explode` implies, and so would tag the rows twice.
-    function = arrow_udf(entities, from_arrow_type(kind)).asNondeterministic()
-    return frame.withColumn(output, function(column))
+    return frame.withColumn(output, function.asNondeterministic()(column))
 
 
 def _holds_text(frame: DataFrame, column: str) -> bool:
