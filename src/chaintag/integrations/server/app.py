@@ -4,8 +4,9 @@ import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
@@ -36,6 +37,20 @@ _REFUSALS = {
 }
 # One runs Python while the other runs the network, and one long request does not stop the rest.
 _WORKERS = 2
+# The route reads its own body, since FastAPI would read it whole before any limit applied.
+_CONTENT = {"application/json": {"schema": TagRequest.model_json_schema()}}
+
+_router = APIRouter()
+
+
+class _Service(NamedTuple):
+    """The routes find it on the app. FastAPI keeps closures for good, and would keep the model."""
+
+    tagger: Tagger
+    limits: Limits
+    intake: Intake
+    workers: ThreadPoolExecutor
+    batcher: Batcher
 
 
 def make_app(tagger: Tagger, limits: Limits = _LIMITS) -> FastAPI:
@@ -47,55 +62,59 @@ def make_app(tagger: Tagger, limits: Limits = _LIMITS) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN.
     app = FastAPI(title="chaintag", version=version("chaintag"), docs_url=None, redoc_url=None)
     workers = ThreadPoolExecutor(_WORKERS, "chaintag")
-    intake, batcher = Intake(limits), Batcher(tagger, workers)
-
-    # The route reads its own body, since FastAPI would read it whole before any limit applied.
-    content = {"application/json": {"schema": TagRequest.model_json_schema()}}
-
-    @app.post(
-        "/tag",
-        operation_id="tag",
-        response_model=TagResponse,
-        response_description="The records.",
-        responses={code: {"model": Problem, "description": why} for code, why in _REFUSALS.items()},
-        openapi_extra={"requestBody": {"required": True, "content": content}},
-    )
-    async def tag(request: Request) -> Response:
-        """Tags raw texts and lists of tokens."""
-        async with intake.admit(request) as body:
-            given = parse(TagRequest, body)
-            weight = len(body) * max(given.nbest, 1)
-            if weight > limits.body_bytes:
-                raise RefusalError(
-                    413,
-                    f"with nbest {given.nbest}, a body may have "
-                    f"{limits.body_bytes // given.nbest:,} bytes at most. Lower it, or send less.",
-                )
-            return await _respond(request, batcher.submit(given, weight))
-
-    @app.get("/health", operation_id="health", response_description="The server is up.")
-    async def health() -> Health:
-        """Answers once the model is loaded, however many requests are waiting."""
-        return Health("ok")
-
-    @app.post("/_analysis", include_in_schema=False)
-    async def analysis(request: Request) -> Response:
-        async with intake.admit(request) as body:
-            text = parse(PageRequest, body).text
-            return await _respond(request, workers.submit(analyse, tagger, text))
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return FileResponse(_STATIC / "page.html", headers=_PAGE_HEADERS)
-
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        return FileResponse(_STATIC / "docs.html", headers=_PAGE_HEADERS)
-
+    app.state.service = _Service(tagger, limits, Intake(limits), workers, Batcher(tagger, workers))
+    app.include_router(_router)
     app.mount("/_static", StaticFiles(directory=_STATIC))
     for kind in (RefusalError, ChaintagError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
     return app
+
+
+@_router.post(
+    "/tag",
+    operation_id="tag",
+    response_model=TagResponse,
+    response_description="The records.",
+    responses={code: {"model": Problem, "description": why} for code, why in _REFUSALS.items()},
+    openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
+)
+async def tag(request: Request) -> Response:
+    """Tags raw texts and lists of tokens."""
+    service: _Service = request.app.state.service
+    async with service.intake.admit(request) as body:
+        given = parse(TagRequest, body)
+        weight = len(body) * max(given.nbest, 1)
+        if weight > (most := service.limits.body_bytes):
+            raise RefusalError(
+                413,
+                f"with nbest {given.nbest}, a body may have {most // given.nbest:,} bytes at most. "
+                "Lower it, or send less.",
+            )
+        return await _respond(request, service.batcher.submit(given, weight))
+
+
+@_router.get("/health", operation_id="health", response_description="The server is up.")
+async def health() -> Health:
+    """Answers once the model is loaded, however many requests are waiting."""
+    return Health("ok")
+
+
+@_router.post("/_analysis", include_in_schema=False)
+async def analysis(request: Request) -> Response:
+    service: _Service = request.app.state.service
+    async with service.intake.admit(request) as body:
+        text = parse(PageRequest, body).text
+        return await _respond(request, service.workers.submit(analyse, service.tagger, text))
+
+
+@_router.get("/", include_in_schema=False)
+async def page() -> Response:
+    return FileResponse(_STATIC / "page.html", headers=_PAGE_HEADERS)
+
+
+@_router.get("/docs", include_in_schema=False)
+async def docs() -> Response:
+    return FileResponse(_STATIC / "docs.html", headers=_PAGE_HEADERS)
 
 
 async def _respond(request: Request, work: Future[bytes]) -> Response:

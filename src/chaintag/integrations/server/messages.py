@@ -71,10 +71,13 @@ def parse(kind: type[Message], body: bytearray) -> Message:
     try:
         return kind.model_validate_json(body.removeprefix(BOM_UTF8))
     except ValidationError as error:
-        fault = error.errors(include_url=False, include_input=False)[0]
+        faults = error.errors(include_url=False, include_input=False)
+    # A misspelt field is also a missing one, and its spelling is the cause.
+    fault = min(faults, key=lambda own: own["type"] == "missing")
     match fault["type"], fault["loc"]:
         case "json_invalid", _:
-            raise RefusalError(400, f"the body is not JSON in UTF-8: {fault['ctx']['error']}")
+            cause = fault["ctx"]["error"].replace("unexpected end of hex escape", "lone surrogate")
+            raise RefusalError(400, f"the body is not JSON in UTF-8: {cause}")
         case _, ():
             cause = 'the body must be an object, such as {"texts": ["A text."]}'
         case "extra_forbidden", (name,):

@@ -21,13 +21,16 @@ def serve(app: FastAPI, host: str, port: int) -> None:
 
     # Once it has stopped, uvicorn raises the signal again, which would otherwise kill the process.
     signal.signal(signal.SIGTERM, stop)
-    # Records are many and short-lived. Each full collection would walk the libraries' objects too.
-    gc.freeze()
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         address = f"[{address}]" if ":" in address else address
         print(f"serving on http://{address}:{port}", file=sys.stderr, flush=True)
-        server.run([listener])
+        # Records are many and short-lived. Each full collection would walk the libraries too.
+        gc.freeze()
+        try:
+            server.run([listener])
+        finally:
+            gc.unfreeze()
 
 
 def configure(app: FastAPI) -> uvicorn.Config:

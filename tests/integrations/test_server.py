@@ -1,0 +1,254 @@
+"""The routes, over real sockets on the loopback address."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from threading import Event, Thread
+
+import pytest
+import uvicorn
+
+import chaintag
+from chaintag import ChaintagError
+from chaintag.cli.main import main
+from chaintag.integrations.server.app import make_app
+from chaintag.integrations.server.batcher import Batcher
+from chaintag.integrations.server.intake import Limits
+from chaintag.integrations.server.messages import TagRequest
+from chaintag.integrations.server.process import configure, listen
+from tests.conftest import EXAMPLES
+
+MODEL = EXAMPLES.parent / "tests" / "bundle" / "format-1"
+STORED = chaintag.load(MODEL, threads=1)
+TEXT = "Bayer opened an office in Lisbon."
+PATIENCE = 60  # seconds, after which a test that would hang fails
+
+
+@contextmanager
+def serving(tagger=STORED, **limits):
+    """The port of a server on a thread."""
+    server = uvicorn.Server(configure(make_app(tagger, Limits(**limits))))
+    with listen("127.0.0.1", 0) as listener:
+        thread = Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            server.should_exit = True
+            thread.join(PATIENCE)
+
+
+def connect(port):
+    return closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE))
+
+
+def answer(connection):
+    response = connection.getresponse()
+    return response.status, json.load(response)
+
+
+def ask(port, body=None, path="/tag", **headers):
+    with connect(port) as connection:
+        data = json.dumps(body) if isinstance(body, dict) else body
+        connection.request("GET" if body is None else "POST", path, data, headers)
+        return answer(connection)
+
+
+def begin(connection, headers):
+    connection.putrequest("POST", "/tag")
+    for header in headers.items():
+        connection.putheader(*header)
+    connection.endheaders()
+
+
+def begin_and_wait(connection, size):
+    """Returns once the server has admitted the request, and waits for its body."""
+    begin(connection, {"Content-Length": size, "Expect": "100-continue"})
+    assert connection.sock.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 100"
+
+
+def results(texts, tagger=STORED, **options):
+    return {"results": [record.as_json() for record in tagger.tag(texts, **options)]}
+
+
+class Gated:
+    """The stored model, which stops at the text "wait" until it is let go, and fails at "bad"."""
+
+    columns = ()
+
+    def __init__(self):
+        self.calls, self.waiting, self.go = [], Event(), Event()
+
+    def tag(self, texts, **options):
+        self.calls.append(texts := list(texts))
+        if "wait" in texts:
+            self.waiting.set()
+            assert self.go.wait(PATIENCE)
+        if "bad" in texts:
+            raise ChaintagError("this text is bad")
+        return STORED.tag(texts, **options)
+
+
+@pytest.fixture(scope="module")
+def port():
+    with serving() as port:
+        yield port
+
+
+def test_results_are_the_lines_of_the_tag_command(port, tmp_path, capsys):
+    (tmp_path / "in.txt").write_text(f"{TEXT} It closed.\n")
+    (tmp_path / "in.conll").write_text("Bayer O\nleft O\nLisbon O\n")
+    for name in ("in.txt", "in.conll"):
+        assert main(["tag", str(MODEL), str(tmp_path / name), "--to", "jsonl"]) == 0
+    lines = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert all(line["entities"] for line in lines)
+    texts = [f"{TEXT} It closed.", ["Bayer", "left", "Lisbon"]]
+    assert ask(port, {"texts": texts}) == (200, {"results": lines})
+
+
+@pytest.mark.parametrize("nbest", [0, 3])
+def test_odd_inputs_are_answered_as_the_library_answers_them(port, nbest):
+    texts = ["", " \r\n", [], [""], ["a b", "\n"], "\0\x1b\ufeff\uffff", "😀 שלום", "x" * 5000]
+    for own in ([], [""], [[]], texts):
+        assert ask(port, {"texts": own, "nbest": nbest}) == (200, results(own, nbest=nbest))
+
+
+def test_a_byte_order_mark_is_skipped(port):
+    assert ask(port, json.dumps({"texts": [TEXT]}).encode("utf-8-sig")) == (200, results([TEXT]))
+
+
+BAD = {
+    "nothing": (b"", 400, "not JSON"),
+    "cut": (b'{"texts": ["a"', 400, "line 1 column 14"),
+    "latin-1": (b'{"texts": ["caf\xe9"]}', 400, "UTF-8"),
+    "half a character": (rb'{"texts": ["\ud83d"]}', 400, "surrogate"),
+    "deep": (b'{"texts": ' + b"[" * 100_000, 400, "recursion"),
+    "a list": (b'["a"]', 422, "must be an object"),
+    "no texts": ({}, 422, "texts: Field required"),
+    "misspelt": ({"text": "a"}, 422, "unknown field 'text'"),
+    "one string": ({"texts": "a"}, 422, "texts: Input should be a valid array"),
+    "null": ({"texts": ["a", None]}, 422, "texts[1] must be a string"),
+    "a number": ({"texts": [["a"], "b", ["c", 1]]}, 422, "texts[2] must be a string"),
+    "negative nbest": ({"texts": [], "nbest": -1}, 422, "nbest"),
+    "NaN nbest": (b'{"texts": [], "nbest": NaN}', 422, "nbest"),
+    "costly nbest": ({"texts": [TEXT] * 200, "nbest": 1000}, 413, "with nbest 1000"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_request_is_told_its_cause(port, name):
+    body, status, cause = BAD[name]
+    found, problem = ask(port, body)
+    assert found == status and cause in problem["detail"]
+
+
+def test_a_wrong_path_or_method_is_refused(port):
+    paths = ["/tag", "/nowhere", "/_static/%00", "/_static/../app.py", "/_static/" + "a" * 5000]
+    assert [ask(port, path=path)[0] for path in paths] == [405, 404, 404, 404, 404]
+
+
+def test_an_oversized_body_is_refused_before_it_is_sent(port):
+    with connect(port) as connection:
+        begin(connection, {"Content-Length": Limits.body_bytes + 1})
+        status, problem = answer(connection)
+    assert status == 413 and "4,194,304 bytes at most" in problem["detail"]
+
+
+def test_a_body_of_no_stated_length_is_refused_before_its_end(port):
+    with connect(port) as connection:
+        begin(connection, {"Transfer-Encoding": "chunked"})
+        connection.send(b"%x\r\n" % (2 * Limits.body_bytes) + b" " * (Limits.body_bytes + 1))
+        assert answer(connection)[0] == 413
+
+
+def test_a_client_that_sends_all_before_it_reads_still_learns_the_cause(port):
+    assert ask(port, b" " * (4 * Limits.body_bytes), Connection="close")[0] == 413
+
+
+def test_a_body_at_the_limit_is_taken(port):
+    assert ask(port, b'{"texts": []}'.ljust(Limits.body_bytes)) == (200, {"results": []})
+
+
+def test_a_body_that_stalls_is_given_up():
+    with serving(body_seconds=0.05) as port, connect(port) as connection:
+        begin(connection, {"Content-Length": 10})
+        assert answer(connection)[0] == 408
+
+
+@pytest.mark.parametrize("limit", [{"open_requests": 1}, {"open_bytes": 60}])
+def test_a_full_server_sheds_load_stays_healthy_and_recovers(limit):
+    tagger, body = Gated(), json.dumps({"texts": [TEXT]})
+    with serving(tagger, **limit) as port, connect(port) as first, connect(port) as second:
+        first.request("POST", "/tag", json.dumps({"texts": ["wait"]}))
+        assert tagger.waiting.wait(PATIENCE)
+        second.request("POST", "/tag", body)
+        refusal = second.getresponse()
+        health = ask(port, path="/health")
+        tagger.go.set()
+        assert (refusal.status, refusal.headers["Retry-After"]) == (503, "1")
+        assert "waiting" in json.load(refusal)["detail"]
+        assert health == (200, {"status": "ok"})
+        assert answer(first) == (200, results(["wait"]))
+        second.request("POST", "/tag", body)
+        assert answer(second) == (200, results([TEXT]))
+
+
+def test_a_client_that_leaves_gives_up_its_place():
+    tagger = Gated()
+    with serving(tagger, open_requests=1) as port:
+        with connect(port) as connection:
+            connection.request("POST", "/tag", json.dumps({"texts": ["wait"]}))
+            assert tagger.waiting.wait(PATIENCE)
+        freed = any(ask(port, {"texts": [TEXT]})[0] == 200 for _ in range(100))
+        tagger.go.set()
+    assert freed
+
+
+def test_concurrent_clients_each_get_their_own_answers(port):
+    def client(number):
+        texts = [f"{number} {TEXT}"] * (number % 4) + [["Lisbon", str(number)]]
+        nbest = number % 3
+        return ask(port, {"texts": texts, "nbest": nbest}) == (200, results(texts, nbest=nbest))
+
+    with ThreadPoolExecutor(64) as clients:
+        assert all(clients.map(client, range(128)))
+
+
+@contextmanager
+def held_batcher(tagger):
+    """What is submitted in the block waits until its end."""
+    with ThreadPoolExecutor(1) as worker:
+        batcher = Batcher(tagger, worker)
+        batcher.submit(TagRequest(texts=["wait"]), 1)
+        assert tagger.waiting.wait(PATIENCE)
+        yield lambda text: batcher.submit(TagRequest(texts=[text]), 1)
+        tagger.go.set()
+
+
+def test_waiting_requests_share_a_call_unless_they_are_withdrawn():
+    with held_batcher(tagger := Gated()) as submit:
+        submit("a"), submit("b").cancel(), submit("c")
+    assert tagger.calls == [["wait"], ["a", "c"]]
+
+
+def test_a_bad_text_fails_no_other_request_of_its_batch():
+    with held_batcher(tagger := Gated()) as submit:
+        before, bad, after = map(submit, [TEXT, "bad", "Lisbon"])
+    assert tagger.calls[1] == [TEXT, "bad", "Lisbon"]
+    assert isinstance(bad.exception(), ChaintagError)
+    assert json.loads(before.result()) == results([TEXT])
+    assert json.loads(after.result()) == results(["Lisbon"])
+
+
+def test_a_text_that_the_model_refuses_gives_422():
+    with serving(Gated()) as port:
+        assert ask(port, {"texts": ["bad"]}) == (422, {"detail": "this text is bad"})
+
+
+def test_a_model_that_needs_further_columns_is_refused_at_the_start():
+    tagger = Gated()
+    tagger.columns = (2,)
+    with pytest.raises(ChaintagError, match=r"needs further columns \(2\)"):
+        make_app(tagger)
