@@ -30,11 +30,20 @@ MEMORY_READINGS = 6
 PATIENCE_SECONDS = 60
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exchange:
     request: bytes
     expected: list[tuple[str, list[str]]]
     tokens: int
+    accepted: bytes | None = None
+
+    def is_answered_by(self, body: bytes) -> bool:
+        """A repeat is not parsed again, which would take the processor from the server."""
+        if body != self.accepted:
+            if [(own["text"], own["tags"]) for own in json.loads(body)["results"]] != self.expected:
+                return False
+            self.accepted = body
+        return True
 
 
 @dataclass
@@ -69,7 +78,7 @@ async def client(port: int, work: Iterator[Exchange], deadline: float, tally: Ta
             tally.latencies.append(time.perf_counter() - began)
             if not head.startswith(b"HTTP/1.1 200"):
                 tally.errors += 1
-            elif [(r["text"], r["tags"]) for r in json.loads(body)["results"]] != exchange.expected:
+            elif not exchange.is_answered_by(body):
                 tally.mix_ups += 1
             else:
                 tally.tokens += exchange.tokens

@@ -153,7 +153,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(port):
     with connect(port) as connection:
         begin(connection, {"Content-Length": Limits.body_bytes + 1})
         status, problem = answer(connection)
-    assert status == 413 and "4,194,304 bytes at most" in problem["detail"]
+    assert status == 413 and "1,048,576 bytes at most" in problem["detail"]
 
 
 def test_a_body_of_no_stated_length_is_refused_before_its_end(port):
@@ -164,7 +164,7 @@ def test_a_body_of_no_stated_length_is_refused_before_its_end(port):
 
 
 def test_a_client_that_sends_all_before_it_reads_still_learns_the_cause(port):
-    assert ask(port, b" " * (4 * Limits.body_bytes), Connection="close")[0] == 413
+    assert ask(port, b" " * (16 * Limits.body_bytes), Connection="close")[0] == 413
 
 
 def test_a_body_at_the_limit_is_taken(port):

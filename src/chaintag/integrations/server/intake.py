@@ -14,7 +14,8 @@ _LINGER_SECONDS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    body_bytes: int = 4 * 2**20
+    # A body that is all one sentence takes some hundreds of times its size to tag.
+    body_bytes: int = 2**20
     body_seconds: float = 60
     open_requests: int = 512
     open_bytes: int = 64 * 2**20
