@@ -3,6 +3,8 @@ from itertools import product
 import pytest
 
 from chaintag.scoring import compare, confidence_interval, score
+from chaintag.scoring.matching import match
+from chaintag.scoring.significance import Interval, type_intervals
 
 
 def test_the_interval_of_an_accuracy_is_the_binomial_one():
@@ -50,3 +52,19 @@ def test_a_system_does_not_differ_from_itself():
     predicted = [["B-A"], ["O"]]
     result = compare([["B-A"]] * 2, predicted, predicted)
     assert (result.difference, result.p_value, result.interval.high) == (0, 1, 0)
+
+
+def test_a_types_intervals_count_that_type_alone():
+    gold = [["B-A", "B-B"]] * 400
+    matching = match(gold, [["B-A", "O"]] * 320 + [["O", "O"]] * 80, "conlleval")
+    found, never = type_intervals(matching, "A"), type_intervals(matching, "B")
+    margin = 1.96 * (0.8 * 0.2 / 400) ** 0.5
+    bounds = found.recall.low, found.recall.high
+    assert bounds == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.006)
+    assert found.precision == Interval(1, 1)
+    assert never == (None, Interval(0, 0), Interval(0, 0))
+
+
+def test_a_draw_without_a_rare_type_is_not_a_score_of_zero():
+    tags = [["B-A"]] + [["O"]] * 50
+    assert type_intervals(match(tags, tags, "conlleval"), "A").f1 == Interval(1, 1)

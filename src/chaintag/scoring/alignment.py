@@ -49,6 +49,22 @@ def sentences_of(tagged: Tagged, scheme: str) -> Iterator[Sentence]:
         )
 
 
+def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> dict[int, float]:
+    """Each predicted entity's confidence by its first token, counted through the lined-up gold.
+
+    There is a record for each sentence of tokens, or for each raw text.
+    """
+    raw = records[0].text is not None
+    confidences, before = {}, 0
+    for sentences, record in zip(_by_text(gold) if raw else zip(gold), records, strict=True):
+        offsets = [pair for sentence in sentences for pair in sentence.offsets or ()]
+        for entity in record.entities:
+            start = bisect_left(offsets, (entity.start_char or 0,)) if raw else entity.start
+            confidences[before + start] = entity.confidence or 0.0
+        before += sum(len(sentence.tokens) for sentence in sentences)
+    return confidences
+
+
 def _first_difference(gold: Sequence[Sentence], other: Sequence[Sentence]) -> str | None:
     for wanted, found in zip(gold, other, strict=False):
         if wanted.tokens != found.tokens:

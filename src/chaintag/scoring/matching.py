@@ -41,6 +41,7 @@ class Matching:
     """`same_place` and `correct` have a value for each gold unit, `same_tag` for each token."""
 
     array: TagArray
+    rule: str
     gold_scheme: str
     predicted_scheme: str
     types: tuple[str, ...]
@@ -86,9 +87,8 @@ def match(
     same_place = end_at[wanted.starts] == wanted.ends
     correct = same_place & (type_at[wanted.starts] == wanted.types)
     same_tag = _renumber(guess.names, truth.names)[guess.ids] == truth.ids
-    return Matching(
-        truth, gold_set.scheme, own_set.scheme, types, wanted, found, same_place, correct, same_tag
-    )
+    schemes = gold_set.scheme, own_set.scheme
+    return Matching(truth, rule, *schemes, types, wanted, found, same_place, correct, same_tag)
 
 
 def _array(labelled: Labelled, side: str) -> TagArray:

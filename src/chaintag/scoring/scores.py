@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.data.tagset import Bools
-from chaintag.scoring.matching import Labelled, Matching, Units, match
+from chaintag.scoring.matching import Labelled, Matching, match
+from chaintag.scoring.mistakes import kinds_of_mistake
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ class TypeScores:
         precision, recall = correct / max(predicted, 1), correct / max(support, 1)
         f1 = 2 * correct / max(support + predicted, 1)
         return cls(precision, recall, f1, support, predicted, correct)
+
+    def percentages(self) -> tuple[float, float, float]:
+        """In conlleval's order of arithmetic, so that an exact half is rounded as it is there."""
+        precision = 100 * self.correct / max(self.predicted, 1)
+        recall = 100 * self.correct / max(self.support, 1)
+        f1 = 2 * precision * recall / (precision + recall) if self.correct else 0
+        return precision, recall, f1
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,10 @@ def score(
     spans. Each side's scheme is detected, unless `scheme` names one for both, or
     `predicted_scheme` that of the predictions alone.
     """
-    matching = match(gold, predicted, rule, scheme, predicted_scheme)
+    return scores_of(match(gold, predicted, rule, scheme, predicted_scheme))
+
+
+def scores_of(matching: Matching) -> Scores:
     counted = (matching.gold.types, matching.predicted.types, matching.gold.types[matching.correct])
     counts = np.array([np.bincount(types, minlength=len(matching.types)) for types in counted])
     rows = {
@@ -104,7 +114,7 @@ def score(
     return Scores(
         sentences=len(matching.array.bounds) - 1,
         tokens=len(matching.same_tag),
-        rule=rule,
+        rule=matching.rule,
         accuracy=int(matching.same_tag.sum()) / max(len(matching.same_tag), 1),
         precision=micro.precision if spans else None,
         recall=micro.recall if spans else None,
@@ -119,17 +129,4 @@ def score(
 
 
 def _errors(matching: Matching) -> Errors:
-    touched = _overlap(matching.gold, matching.predicted)
-    return Errors(
-        wrong_type=int((matching.same_place & ~matching.correct).sum()),
-        wrong_boundary=int((touched & ~matching.same_place).sum()),
-        missed=int((~touched).sum()),
-        spurious=int((~_overlap(matching.predicted, matching.gold)).sum()),
-    )
-
-
-def _overlap(these: Units, those: Units) -> Bools:
-    """For each of these spans, whether it shares a token with any of those."""
-    begun = np.searchsorted(those.starts, these.ends, side="left")
-    over = np.searchsorted(those.ends, these.starts, side="right")
-    return begun > over
+    return Errors(**{kind: int(own.sum()) for kind, own in kinds_of_mistake(matching).items()})

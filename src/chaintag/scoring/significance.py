@@ -6,13 +6,14 @@ over sentences, so sentences that have the same counts can be drawn together.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.data.tagset import Ints
 from chaintag.errors import ChaintagError
-from chaintag.scoring.matching import Labelled, match
+from chaintag.scoring.matching import Labelled, Matching, match
 
 LEVEL = 0.95
 MAX_SAMPLES = 1_000_000
@@ -24,6 +25,14 @@ class Interval:
     low: float
     high: float
     level: float = LEVEL
+
+
+class Intervals(NamedTuple):
+    """None where there is nothing to divide by."""
+
+    precision: Interval | None
+    recall: Interval | None
+    f1: Interval | None
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,28 @@ def confidence_interval(
     seed: int = 0,
 ) -> Interval:
     """The percentile bootstrap over sentences."""
-    counts = _counts(gold, predicted, rule, scheme, predicted_scheme)
-    return _interval(_score(_resampled(counts, samples, np.random.default_rng(seed))))
+    return interval_of(match(gold, predicted, rule, scheme, predicted_scheme), samples, seed)
+
+
+def interval_of(matching: Matching, samples: int = 10_000, seed: int = 0) -> Interval:
+    return _interval(_score(_resampled(_counts(matching), samples, np.random.default_rng(seed))))
+
+
+def type_intervals(
+    matching: Matching, name: str | None, samples: int = 2_000, seed: int = 0
+) -> Intervals:
+    """The same bootstrap for one type, or for all together if `name` is None.
+
+    A draw that holds none of a rare type says nothing about it, and does not count as a score of 0.
+    """
+    gold, predicted = matching.gold, matching.predicted
+    counted = [gold.select(matching.correct), predicted, gold]
+    if name is not None:
+        counted = [units.select(units.types == matching.types.index(name)) for units in counted]
+    counts = _by_sentence(matching, *(units.starts for units in counted))
+    correct, found, wanted = _resampled(counts, samples, np.random.default_rng(seed)).T
+    ratios = (correct, found), (correct, wanted), (2 * correct, found + wanted)
+    return Intervals(*(_interval(a[b > 0] / b[b > 0]) if b.any() else None for a, b in ratios))
 
 
 def compare(
@@ -70,7 +99,7 @@ def compare(
     """
     truth, random = list(gold), np.random.default_rng(seed)
     counts = np.hstack(
-        [_counts(truth, side, rule, scheme, predicted_scheme) for side in (first, second)]
+        [_counts(match(truth, side, rule, scheme, predicted_scheme)) for side in (first, second)]
     )
     totals = counts.sum(axis=0)
     observed = float(_gap(totals))
@@ -90,17 +119,18 @@ def compare(
     )
 
 
-def _counts(
-    gold: Labelled, predicted: Labelled, rule: str, scheme: str | None, predicted_scheme: str | None
-) -> Ints:
+def _counts(matching: Matching) -> Ints:
     """[sentences, 2]: what is correct, and what the gold and the predictions have in all."""
-    matching = match(gold, predicted, rule, scheme, predicted_scheme)
+    total = np.concatenate([matching.gold.starts, matching.predicted.starts])
+    return _by_sentence(matching, matching.gold.starts[matching.correct], total)
+
+
+def _by_sentence(matching: Matching, *positions: Ints) -> Ints:
+    """[sentences, len(positions)]: how many of each array of token positions a sentence holds."""
     sentences = len(matching.array.bounds) - 1
     if not sentences:
         raise ChaintagError("there are no sentences to score")
-    correct = matching.gold.starts[matching.correct]
-    total = np.concatenate([matching.gold.starts, matching.predicted.starts])
-    places = map(matching.array.sentences_of, (correct, total))
+    places = map(matching.array.sentences_of, positions)
     return np.column_stack([np.bincount(place, minlength=sentences) for place in places])
 
 
