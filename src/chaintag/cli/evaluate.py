@@ -1,11 +1,23 @@
 """Tag a labelled file with a model, and score the result."""
 
 import argparse
+import glob
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import add_decoding_options, add_threads_option, decoding_options
 from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.report import print_scores
 from chaintag.errors import ChaintagError
+
+if TYPE_CHECKING:
+    from chaintag.data.reading import Corpus
+    from chaintag.report import Evaluation
+    from chaintag.runtime.tagger import Tagger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD", help="a labelled file, or - for standard input")
     parser.add_argument("--rule", choices=("conlleval", "strict"), default="conlleval")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--report", metavar="FILE.html", help="also write a page of plots and of every error"
+    )
     add_threads_option(parser)
     add_decoding_options(parser)
     add_reading_options(parser)
@@ -20,12 +35,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import load
+    from chaintag.data.output import open_output
+    from chaintag.report import render
+
+    if args.report == "-":
+        args.usage_error("--report needs a file name: the scores go to standard output")
+    if args.report is not None:
+        _protect_inputs(Path(args.report), Path(args.model), args.gold)
+    # Opened first, so that a bad path fails before the tagging does its work.
+    with nullcontext() if args.report is None else open_output(args.report) as page:
+        tagger = load(args.model, threads=args.threads)
+        evaluation = _evaluate(tagger, _read_gold(tagger, args), args)
+        if page:
+            page.write(render(evaluation))
+    print_scores(evaluation.scores, as_json=args.json)
+
+
+def _protect_inputs(report: Path, model: Path, gold: str) -> None:
+    """Files are compared, not their names, which links and letter case can disguise."""
+    target = Path(os.path.realpath(report))
+    if any(_is_same(target, file) for file in _gold_files(gold)):
+        raise ChaintagError(f"{report}: this holds the gold. Give --report another name.")
+    inside = any(_is_same(folder, model) for folder in target.parents)
+    if inside or any(_is_same(target, file) for file in model.glob("*")):
+        raise ChaintagError(f"{report}: this is in the model. Give --report a place outside it.")
+
+
+def _gold_files(gold: str) -> Iterator[Path | int]:
+    if gold == "-":
+        with suppress(OSError):
+            yield sys.stdin.fileno()
+        return
+    yield (path := Path(gold))
+    # brat's gold is pairs of files, of which GOLD names one, or only the folder.
+    stem = glob.escape(path.name.partition(".")[0])
+    for file in path.rglob("*") if path.is_dir() else path.parent.glob(f"{stem}.*"):
+        if file.name.lower().removesuffix(".gz").endswith((".ann", ".txt")):
+            yield file
+
+
+def _is_same(path: Path, other: Path | int) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(path, other)  # noqa: PTH121
+    return False
+
+
+def _read_gold(tagger: "Tagger", args: argparse.Namespace) -> "Corpus":
     from chaintag.data import TagSet
     from chaintag.data.reading import warn_of
-    from chaintag.scoring import score
-    from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
 
-    tagger = load(args.model, threads=args.threads)
     corpus = read_file(args.gold, args, as_gold=True, columns=tagger.columns)
     warn_of(corpus.problems)
     ours, theirs = TagSet(tagger.tags, tagger.scheme), corpus.tagset
@@ -35,14 +93,37 @@ def run(args: argparse.Namespace) -> None:
             f"model's ({', '.join(ours.tags[:5])}). Pass --column to read another column, or "
             "--map-types to rename types."
         )
+    return corpus
+
+
+def _evaluate(tagger: "Tagger", corpus: "Corpus", args: argparse.Namespace) -> "Evaluation":
+    from chaintag.report import Evaluation
+    from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
+    from chaintag.scoring.matching import match
+
     options = decoding_options(args)
     if corpus.marks_characters:
         # The gold's tokens and sentences were cut to fit its spans, and would give them away.
-        records = tagger.stream(raw_texts(corpus.sentences), **options)
-        found = [sentence for record in records for sentence in sentences_of(record, ours.scheme)]
+        records = tagger.tag(raw_texts(corpus.sentences), **options)
+        found = [sentence for record in records for sentence in sentences_of(record, tagger.scheme)]
         gold, predicted = line_up(corpus.sentences, found)
-        scores = score(gold, predicted, rule=args.rule, predicted_scheme=predicted[0].scheme)
+        matching = match(gold, predicted, args.rule, predicted_scheme=predicted[0].scheme)
     else:
-        tags = [record.tags for record in tagger.stream(corpus.sentences, **options)]
-        scores = score(corpus.sentences, tags, rule=args.rule, predicted_scheme=ours.scheme)
-    print_scores(scores, as_json=args.json)
+        gold, records = corpus.sentences, tagger.tag(corpus.sentences, **options)
+        matching = match(gold, records, args.rule, predicted_scheme=tagger.scheme)
+    asked = {
+        "decoder": args.decode,
+        "theta": args.theta,
+        "beam width": args.beam_width if args.decode == "beam" else None,
+        "threshold": args.threshold or None,
+    }
+    return Evaluation(
+        model=args.model,
+        gold="standard input" if args.gold == "-" else args.gold,
+        decoding={name: value for name, value in asked.items() if value is not None},
+        training=tagger._bundle.training,
+        read=corpus.sentences,
+        scored=gold,
+        records=records,
+        matching=matching,
+    )

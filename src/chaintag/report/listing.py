@@ -1,0 +1,53 @@
+"""Every error in its sentence, as the data that errors.js filters and shows."""
+
+from typing import Any
+
+from chaintag.data.terminal import printable
+from chaintag.report.evaluation import KINDS, Evaluation
+from chaintag.report.text import Passage
+
+
+def listing(evaluation: Evaluation) -> dict[str, Any]:
+    """Each sentence and file name is stored once, however many errors it has.
+
+    An error is [kind, sentence, file, line, seen, gold, predictions]. A span is [start, end, type]
+    in code points of its sentence, and a prediction adds its confidence.
+    """
+    text, seen, chances = evaluation.text, evaluation.seen, evaluation.chances.tolist()
+    gold, predicted = (
+        list(zip(*(column.tolist() for column in units), strict=True))
+        for units in (evaluation.matching.gold, evaluation.matching.predicted)
+    )
+    kinds = {kind: number for number, kind in enumerate(KINDS)}
+    sentences: list[str] = []
+    files: dict[str | None, int] = {}
+    errors, positions, passage = [], range(0), Passage("", {})
+    for mistake in evaluation.mistakes:
+        if (around := text.around(mistake.start, mistake.end)) != positions:
+            positions, passage = around, text.passage(around)
+            sentences.append(passage.text)
+        side, unit = (1, mistake.predicted[0]) if mistake.gold is None else (0, mistake.gold)
+        file, line = text.place((gold, predicted)[side][unit][0])
+        errors.append(
+            [
+                kinds[mistake.kind],
+                len(sentences) - 1,
+                files.setdefault(file, len(files)),
+                line,
+                int(seen[side][unit]) if seen else None,
+                None if mistake.gold is None else _span(passage, *gold[unit]),
+                [[*_span(passage, *predicted[p]), round(chances[p], 4)] for p in mistake.predicted],
+            ]
+        )
+    return {
+        "kinds": list((KINDS if evaluation.marks_spans else {"wrong_type": "wrong tag"}).items()),
+        "types": evaluation.labels,
+        "knowsSeen": seen is not None,
+        "files": [printable(file or "") for file in files],
+        "sentences": sentences,
+        "errors": errors,
+    }
+
+
+def _span(passage: Passage, start: int, end: int, kind: int) -> list[int]:
+    return [passage.offsets[start][0], passage.offsets[end - 1][1], kind]

@@ -1,0 +1,43 @@
+"""Builds HTML and SVG. Any string that is not already `Markup` is escaped."""
+
+import json
+from html import escape
+
+from chaintag.data.terminal import printable
+
+
+class Markup(str):
+    """Text that is safe to put in a page as it is."""
+
+
+def join(*parts: str) -> Markup:
+    return Markup("".join(p if isinstance(p, Markup) else escape(printable(p)) for p in parts))
+
+
+def element(name: str, /, *children: str, **attributes: str | float | None) -> Markup:
+    """`class_` and `data_kind` stand for class and data-kind. None leaves an attribute out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{join(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Markup(f"<{name}{written}>{join(*children)}</{name}>")
+
+
+def script_data(value: object) -> Markup:
+    """JSON for a script element, which only a "<" could end or turn into a comment."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def note(*parts: str) -> Markup:
+    return element("p", *parts, class_="note")
+
+
+def absent(reason: str) -> Markup:
+    """Stands in for a table or a plot."""
+    return element("p", reason, class_="absent")
+
+
+def percent(share: float, digits: int = 2) -> str:
+    return f"{100 * share:.{digits}f}"

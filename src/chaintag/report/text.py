@@ -1,0 +1,67 @@
+"""Finds the scorer's tokens in the gold file: their sentences, lines and spelling."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from chaintag.data import Sentence
+from chaintag.data.terminal import printable
+
+
+class Passage(NamedTuple):
+    """`offsets` has the characters of each token, by its position among all the tokens."""
+
+    text: str
+    offsets: dict[int, tuple[int, int]]
+
+
+class Text:
+    """Positions count through all the tokens of `scored`.
+
+    That is `read` itself, unless spans of characters were lined up: then a text's sentences have
+    been joined, and tokens have been cut at the edges of the predictions.
+    """
+
+    def __init__(self, read: Sequence[Sentence], scored: Sequence[Sentence]) -> None:
+        self._read = read
+        self._tokens = [token for sentence in scored for token in sentence.tokens]
+        self._offsets = [pair for s in scored for pair in s.offsets or [None] * len(s.tokens)]
+        self._bounds = [0, *accumulate(len(sentence.tokens) for sentence in read)]
+        # For each position, the token of `read` that it is part of.
+        self._origins: Sequence[int] = range(len(self._tokens))
+        if self._bounds[-1] != len(self._tokens):
+            ends = list(accumulate(len(token) for sentence in read for token in sentence.tokens))
+            self._origins = [bisect_left(ends, end) for end in accumulate(map(len, self._tokens))]
+
+    def words(self, start: int, end: int) -> list[str]:
+        """These tokens, with any that lining up has cut put together again."""
+        pieces = groupby(range(start, end), self._origins.__getitem__)
+        return ["".join(self._tokens[at] for at in own) for _, own in pieces]
+
+    def place(self, position: int) -> tuple[str | None, int | None]:
+        """The file and the line."""
+        number = self._sentence(position)
+        sentence = self._read[number]
+        return sentence.file, sentence.line_of(self._origins[position] - self._bounds[number])
+
+    def around(self, start: int, end: int) -> range:
+        """The positions of the sentence that holds these tokens. A prediction may join two."""
+        edges = self._bounds[self._sentence(start)], self._bounds[self._sentence(end - 1) + 1]
+        return range(*(bisect_left(self._origins, edge) for edge in edges))
+
+    def passage(self, positions: range) -> Passage:
+        """Tokens touch where they do in the raw text, and control characters are spelt out."""
+        pieces: list[str] = []
+        offsets, length = {}, 0
+        for at in positions:
+            before, own = self._offsets[at - 1], self._offsets[at]
+            touches = before and own and before[1] == own[0]
+            gap, token = " " if pieces and not touches else "", printable(self._tokens[at])
+            pieces += gap, token
+            length += len(gap) + len(token)
+            offsets[at] = length - len(token), length
+        return Passage("".join(pieces), offsets)
+
+    def _sentence(self, position: int) -> int:
+        return bisect_right(self._bounds, self._origins[position]) - 1
