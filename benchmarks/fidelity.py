@@ -15,7 +15,8 @@ from chaintag.nn.backend import load_model
 from chaintag.runtime.backend import NativeBackend
 from chaintag.runtime.batch import Corpus
 from chaintag.runtime.lexicon import Lexicon
-from chaintag.training.calibration import calibrate, calibration_error
+from chaintag.scoring.reliability import calibration_error
+from chaintag.training.calibration import calibrate
 
 
 def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:

@@ -11,7 +11,7 @@ import chaintag
 from chaintag import Sentence
 from chaintag.data import TagSet
 from chaintag.data.vectors import Vectors
-from chaintag.runtime.spelling import Spellings, VectorIndex
+from chaintag.runtime.spelling import Spellings, index_of
 
 Batch = tuple[Tensor, Tensor, Tensor]  # words, characters, mask
 
@@ -23,7 +23,7 @@ class PlainTagger(nn.Module):
         self, train: Sequence[Sentence], dev: Sequence[Sentence], vectors: Vectors, crf: type
     ) -> None:
         super().__init__()
-        index = VectorIndex(vectors)
+        index = index_of(vectors)
         self.tagset = TagSet.detect([s.tags for s in train]).for_training()
         seen, later = (sorted({t.lower() for s in part for t in s.tokens}) for part in (train, dev))
         words = list(

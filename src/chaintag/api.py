@@ -1,19 +1,19 @@
-"""`load` and `train`. They sit above every layer, and import PyTorch only when it is needed."""
+"""`load`, `train` and `export`. They sit above every layer, and import PyTorch only if needed."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chaintag.bundle import Bundle, read_bundle
-from chaintag.bundle.folder import ENCODER_GRAPH
+from chaintag.bundle import Bundle, read_bundle, write_bundle
+from chaintag.bundle.folder import ENCODER_GRAPH, check_new_folder
 from chaintag.errors import require
 from chaintag.runtime.backend import Backend, NativeBackend
 from chaintag.runtime.tagger import Tagger
 from chaintag.runtime.transformer import TransformerBackend
 
 if TYPE_CHECKING:
-    from chaintag.training.job import Labelled
+    from chaintag.training.corpora import Corpora, Labelled
     from chaintag.training.run import UserCost
 
 
@@ -39,12 +39,24 @@ def load(path: str | PathLike[str], *, threads: int | None = None) -> Tagger:
     return Tagger(read_bundle(path), backend_for, threads)
 
 
+def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool = False) -> None:
+    """Writes a transformer model to a new folder, with its encoder as ONNX."""
+    bundle = read_bundle(model)
+    check_new_folder(Path(out))
+    require("torch", extra="transformers")
+    from chaintag.nn.export import check_exportable, export_bundle
+
+    check_exportable(bundle, str(model))
+    write_bundle(export_bundle(bundle, int8=int8), Path(out))
+
+
 def train(
-    train: "Labelled",
+    train: "Corpora",
     *,
     dev: "Labelled | None" = None,
     out: str | PathLike[str] | None = None,
-    recipe: str | PathLike[str] = "fast",
+    recipe: str | PathLike[str] | None = None,
+    from_model: str | PathLike[str] | None = None,
     settings: Mapping[str, object] | None = None,
     vectors: str | PathLike[str] | None = None,
     cost: "UserCost | None" = None,
@@ -63,20 +75,28 @@ def train(
 ) -> Tagger:
     """Trains a tagger, and saves it in `out` if that is given. docs/training.md has the details.
 
-    `train` and `dev` are files, Sentences, or (tokens, tags) pairs. The last six arguments are
-    `read`'s, for the files.
+    `train` and `dev` are files, Sentences, or (tokens, tags) pairs; `train` may be a list of
+    corpora. The recipe is `fast` by default. The last six arguments are `read`'s, for the files.
     """
-    from chaintag.training.job import train_bundle
+    from chaintag.training.folder import check_apart
+    from chaintag.training.job import Job
     from chaintag.training.recipe import Recipe
+    from chaintag.training.transfer import continued_recipe
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
+    if from_model is None:
+        origin, chosen = None, Recipe.load(recipe or "fast", changes)
+    else:
+        origin = read_bundle(from_model)
+        check_apart(out, from_model)
+        chosen = continued_recipe(origin, str(from_model), recipe, changes)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
-    bundle = train_bundle(
-        train,
-        dev=dev,
+    job = Job(
+        backend=backend_for,
+        recipe=chosen,
         out=None if out is None else Path(out),
-        recipe=Recipe.load(recipe, changes),
         vectors=vectors,
+        origin=origin,
         cost=cost,
         seed=seed,
         threads=threads,
@@ -84,6 +104,5 @@ def train(
         overwrite=overwrite,
         quiet=quiet,
         reading=reading | {"column": column, "token_column": token_column, "tag_names": tag_names},
-        backend=backend_for,
     )
-    return Tagger(bundle, backend_for, threads)
+    return Tagger(job.train(train, dev), backend_for, threads)

@@ -29,12 +29,12 @@ def contents():
 @pytest.mark.parametrize(
     ("gold", "report", "message"),
     [
-        ("gold.conll", "./gold.conll", "holds the gold"),
-        ("gold.conll", "gold.html", "holds the gold"),
-        ("gold.conll", "nowhere/../gold.conll", "holds the gold"),
-        ("-", "gold.conll", "holds the gold"),
-        ("brat/a.1.ann", "brat/a.1.txt", "holds the gold"),
-        ("brat", "brat/a.1.ann", "holds the gold"),
+        ("gold.conll", "./gold.conll", "holds the input"),
+        ("gold.conll", "gold.html", "holds the input"),
+        ("gold.conll", "nowhere/../gold.conll", "holds the input"),
+        ("-", "gold.conll", "holds the input"),
+        ("brat/a.1.ann", "brat/a.1.txt", "holds the input"),
+        ("brat", "brat/a.1.ann", "holds the input"),
         ("gold.conll", "model/weights.safetensors", "in the model"),
         ("gold.conll", "model/vectors.json", "in the model"),
         ("gold.conll", "model.html", "in the model"),

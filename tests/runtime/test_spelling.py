@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from chaintag.data.vectors import Vectors
 from chaintag.kernels.strings import Strings, StringTable
-from chaintag.runtime.spelling import Spellings, VectorIndex
+from chaintag.runtime.spelling import Spellings, index_of
 
 words = st.lists(st.text("aaaaBİ7-\0東\ud800", max_size=9), max_size=30)
 
@@ -38,5 +38,5 @@ def test_a_string_table_finds_what_a_list_does(isa, keys, others):
 
 def test_a_word_falls_back_on_its_other_cases_and_then_on_zeros():
     vectors = Vectors(["us", "US", "Oslo", "us"], np.array([[1], [2], [3], [4]], np.float16))
-    found = VectorIndex(vectors).lookup(Spellings(["US", "Us", "OSLO", "Bergen"]))
+    found = index_of(vectors).lookup(Spellings(["US", "Us", "OSLO", "Bergen"]))
     assert found[:, 0].tolist() == [2, 1, 3, 0]

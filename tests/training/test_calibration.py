@@ -5,7 +5,7 @@ from chaintag import Sentence
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Notation, penalties
 from chaintag.decoding.posterior import ChainPosterior
-from chaintag.training.calibration import calibrate, calibration_error
+from chaintag.training.calibration import calibrate
 
 TAGSET = TagSet(("O", "B-X", "I-X"), "BIO")
 TRAINING = Notation(TAGSET).training
@@ -47,8 +47,3 @@ def test_a_monotone_map_mends_what_a_temperature_cannot():
     fitted = calibrate(backend, TAGSET, backend.dev, 1)
     assert len(fitted.knots) > 5
     assert (np.diff(fitted.knots) >= 0).all() and (np.diff(fitted.values) >= 0).all()
-
-
-def test_calibration_error_is_the_weighted_gap_over_ten_bins():
-    chances, right = np.array([0.95, 1.0, 0.55, 0.55]), np.array([True, True, True, False])
-    assert calibration_error(chances, right) == pytest.approx((0.05 + 0.1) / 4)

@@ -8,7 +8,7 @@ import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
 from chaintag.training import job, loop, recurrent
-from chaintag.training.examples import hold_out
+from chaintag.training.corpora import hold_out
 
 
 def same_weights(first, second):
@@ -108,9 +108,8 @@ def test_the_reported_dev_score_is_the_saved_models(tagger, dev_set):
 
 def test_a_dev_set_of_its_own_never_takes_a_tags_last_sentence():
     sentences = [Sentence((str(i),), ("common" if i > 90 else f"rare{i}",)) for i in range(100)]
-    train, dev = hold_out(sentences, 0)
-    assert len(dev) == 8 and {s.tags for s in dev} == {("common",)}
-    assert sorted(train + dev, key=sentences.index) == sentences
+    held = hold_out(sentences, range(100), 0)
+    assert len(set(held)) == 8 and {sentences[place].tags for place in held} == {("common",)}
 
 
 def test_one_sentence_is_enough_to_train_on(train):

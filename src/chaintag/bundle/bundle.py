@@ -15,7 +15,7 @@ from chaintag.data.vectors import Vectors
 @dataclass(frozen=True)
 class Epoch:
     loss: float  # for a token
-    dev: float  # F1, or accuracy for plain tags
+    dev: float | None  # F1, or accuracy for plain tags; None with no dev set
     seconds: float
 
 

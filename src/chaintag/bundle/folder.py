@@ -27,6 +27,7 @@ from chaintag.errors import ChaintagError
 FORMAT = 1
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
+TEACHER_SCORES = "teacher.safetensors"
 SUBWORDS = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
 ENCODER_GRAPH = "encoder.onnx"
@@ -55,6 +56,11 @@ def write_folder(folder: Path, fields: dict[str, Any], files: dict[str, bytes]) 
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in (*files.items(), (MANIFEST, text.encode())):
         write_whole(folder / name, data)
+
+
+def check_new_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ChaintagError(f"{folder} exists, and is not an empty folder")
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
@@ -95,7 +101,7 @@ def read_bundle(path: str | PathLike[str]) -> Bundle:
         vectors = None
         if _VECTORS in manifest["files"]:
             words = json.loads(verified(folder, _VECTOR_WORDS, manifest).read_bytes())
-            table = _map_table(verified(folder, _VECTORS, manifest), len(words))
+            table = _map_table(verified(folder, _VECTORS, manifest))
             vectors = Vectors(words, table, files.pop(SUBWORDS, None))
         calibration = manifest["calibration"]
         return Bundle(
@@ -127,7 +133,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "scheme": bundle.tagset.scheme,
         "tags": list(bundle.tagset.tags),
         "parameters": sum(array.size for array in bundle.weights.values()),
-        "vectors": 0 if bundle.vectors is None else len(bundle.vectors.words),
+        "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
         "bytes": sum(file.stat().st_size for file in Path(path).iterdir() if file.is_file()),
         "dev_metric": "f1" if bundle.tagset.marks_spans else "accuracy",
         "dev_score": training.epochs[training.best - 1].dev,
@@ -196,16 +202,18 @@ def verified(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
     return path
 
 
-def _map_table(path: Path, rows: int) -> NDArray[np.float16]:
+def _map_table(path: Path) -> NDArray[np.float16]:
     """The file's one tensor, which follows its header. Only the rows in use are ever read in."""
     with path.open("rb") as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     offset = 8 + int.from_bytes(data[:8], "little")
-    return np.frombuffer(data, dtype="<f2", offset=offset).reshape(rows, -1)
+    shape = json.loads(data[8:offset])["table"]["shape"]
+    return np.frombuffer(data, dtype="<f2", offset=offset).reshape(shape)
 
 
 def _training(folder: Path, manifest: dict[str, Any]) -> Training:
     training = dict(manifest["training"])
     if _SEEN in manifest["files"]:
         training["seen"] = tuple(json.loads(verified(folder, _SEEN, manifest).read_bytes()))
-    return Training(**training | {"epochs": tuple(Epoch(**epoch) for epoch in training["epochs"])})
+    training["epochs"] = tuple(Epoch(**epoch) for epoch in training["epochs"])
+    return Training(**training)

@@ -26,7 +26,7 @@ Count = Annotated[int, Range(0, 1_000_000)]
 Letters = Annotated[int, Range(1, 20)]
 
 
-_SHARED = ("family", "epochs", "patience")
+_SHARED = ("family", "epochs", "patience", "partial", "unknown_o", "entity_ratio", "ratio_margin")
 _OF_FEATURES = (
     "templates",
     "extra_templates",
@@ -121,6 +121,12 @@ class Settings:
     candidates_from: Literal["samples", "best"] = "samples"
     sharpness: Positive = 1.0
     risk_warmup: Share = 0.6
+
+    # Partial labels
+    partial: bool = False
+    unknown_o: bool = False
+    entity_ratio: Annotated[float, Range(0.001, 0.99)] = 0.15
+    ratio_margin: Share = 0.05
 
     # The optimiser
     epochs: Count = 0

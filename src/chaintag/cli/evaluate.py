@@ -1,16 +1,12 @@
 """Tag a labelled file with a model, and score the result."""
 
 import argparse
-import glob
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import nullcontext, suppress
-from pathlib import Path
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import add_decoding_options, add_threads_option, decoding_options
 from chaintag.cli.options import add_reading_options, read_file
+from chaintag.cli.protection import protect_inputs
 from chaintag.cli.report import print_scores
 from chaintag.errors import ChaintagError
 
@@ -41,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     if args.report == "-":
         args.usage_error("--report needs a file name: the scores go to standard output")
     if args.report is not None:
-        _protect_inputs(Path(args.report), Path(args.model), args.gold)
+        protect_inputs("--report", args.report, [args.gold], args.model)
     # Opened first, so that a bad path fails before the tagging does its work.
     with nullcontext() if args.report is None else open_output(args.report) as page:
         tagger = load(args.model, threads=args.threads)
@@ -49,35 +45,6 @@ def run(args: argparse.Namespace) -> None:
         if page:
             page.write(render(evaluation))
     print_scores(evaluation.scores, as_json=args.json)
-
-
-def _protect_inputs(report: Path, model: Path, gold: str) -> None:
-    """Files are compared, not their names, which links and letter case can disguise."""
-    target = Path(os.path.realpath(report))
-    if any(_is_same(target, file) for file in _gold_files(gold)):
-        raise ChaintagError(f"{report}: this holds the gold. Give --report another name.")
-    inside = any(_is_same(folder, model) for folder in target.parents)
-    if inside or any(_is_same(target, file) for file in model.glob("*")):
-        raise ChaintagError(f"{report}: this is in the model. Give --report a place outside it.")
-
-
-def _gold_files(gold: str) -> Iterator[Path | int]:
-    if gold == "-":
-        with suppress(OSError):
-            yield sys.stdin.fileno()
-        return
-    yield (path := Path(gold))
-    # brat's gold is pairs of files, of which GOLD names one, or only the folder.
-    stem = glob.escape(path.name.partition(".")[0])
-    for file in path.rglob("*") if path.is_dir() else path.parent.glob(f"{stem}.*"):
-        if file.name.lower().removesuffix(".gz").endswith((".ann", ".txt")):
-            yield file
-
-
-def _is_same(path: Path, other: Path | int) -> bool:
-    with suppress(OSError):
-        return os.path.samefile(path, other)  # noqa: PTH121
-    return False
 
 
 def _read_gold(tagger: "Tagger", args: argparse.Namespace) -> "Corpus":

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         from chaintag.data.inspection import summarise
 
-        summary = summarise(read_file(args.path, args))
+        summary = summarise(read_file(args.path, args, partial=True))
     with open_output(None):
         if args.json:
             print(json.dumps(summary))

@@ -10,7 +10,10 @@ from importlib import import_module
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
-COMMANDS = ("train", "tag", "evaluate", "score", "inspect", "convert", "serve")
+COMMANDS = (
+    *("train", "tag", "evaluate", "score", "inspect", "convert"),
+    *("audit", "select", "distill", "export", "serve"),
+)
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:

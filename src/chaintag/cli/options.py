@@ -1,4 +1,4 @@
-"""The options of every command that reads a labelled file."""
+"""The options of the commands that read files."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
@@ -7,18 +7,42 @@ if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
 
 FORMATS = ("conll", "conllu", "iob2", "csv", "tsv", "jsonl", "parquet", "spans", "brat", "text")
+UNITS = ("line", "paragraph", "file")
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
+def _add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("reading")
     group.add_argument(
         "--format", choices=FORMATS, metavar="F", help="%(choices)s (default: found from the file)"
     )
+    group.add_argument("--token-column", metavar="NAME|N", help="the column or field of tokens")
+    group.add_argument("--encoding", default="utf-8", help="default: %(default)s")
+    return group
+
+
+def add_text_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """For files that need no labels."""
+    group = _add_file_options(parser)
+    group.add_argument("--unit", choices=UNITS, help="one text of plain text (default: line)")
+    return group
+
+
+def text_options(args: argparse.Namespace, *, plain: bool = False) -> dict[str, Any]:
+    """Keyword arguments for `read_inputs`."""
+    return {
+        "format": args.format or ("text" if plain or args.unit else None),
+        "unit": args.unit or "line",
+        "token_column": args.token_column,
+        "encoding": args.encoding,
+    }
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """For labelled files."""
+    group = _add_file_options(parser)
     group.add_argument(
         "--column", metavar="NAME|N", help="the column or field of tags, counting from 1"
     )
-    group.add_argument("--token-column", metavar="NAME|N", help="the column or field of tokens")
-    group.add_argument("--encoding", default="utf-8", help="default: %(default)s")
     group.add_argument(
         "--map-types",
         type=_type_map,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chaintag.scoring import Scores
+    from chaintag.scoring.scores import TypeScores
 
 
 def print_scores(scores: "Scores", *, as_json: bool) -> None:
@@ -19,20 +20,19 @@ def print_scores(scores: "Scores", *, as_json: bool) -> None:
 
 
 def _print_report(scores: "Scores") -> None:
+    from chaintag.scoring.scores import TypeScores
+
     scheme = "plain tags" if scores.errors is None else f"scheme {scores.scheme}"
     if scores.predicted_scheme != scores.scheme:
         scheme += f" (predictions in {scores.predicted_scheme})"
     print(f"{scores.sentences:,} sentences, {scores.tokens:,} tokens, {scheme}, rule {scores.rule}")
     by_name = scores.types or scores.tags
-    counts = {
-        name or "(untyped)": (row.support, row.predicted, row.correct)
-        for name, row in by_name.items()
-    }
-    totals = [sum(row[at] for row in counts.values()) for at in range(3)]
+    counts = [(row.support, row.predicted, row.correct) for row in by_name.values()]
+    totals = [sum(row[at] for row in counts) for at in range(3)]
     rows = [["tag" if scores.tags else "type", "precision", "recall", "F1", "support"]]
-    rows += [[name, *_cells(*row)] for name, row in counts.items()]
+    rows += [[name or "(untyped)", *_cells(row)] for name, row in by_name.items()]
     if scores.f1 is not None:
-        rows.append(["micro", *_cells(*totals)])
+        rows.append(["micro", *_cells(TypeScores.of(*totals))])
     macro = (scores.macro.precision, scores.macro.recall, scores.macro.f1)
     rows.append(["macro", *(f"{100 * share:.2f}" for share in macro), f"{totals[0]:,}"])
     print()
@@ -56,8 +56,5 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
 
 
-def _cells(support: int, predicted: int, correct: int) -> list[str]:
-    """In conlleval's order of arithmetic, so that an exact half is rounded as it is there."""
-    precision, recall = 100 * correct / max(predicted, 1), 100 * correct / max(support, 1)
-    f1 = 2 * precision * recall / (precision + recall) if correct else 0
-    return [f"{precision:.2f}", f"{recall:.2f}", f"{f1:.2f}", f"{support:,}"]
+def _cells(row: "TypeScores") -> list[str]:
+    return [*(f"{share:.2f}" for share in row.percentages()), f"{row.support:,}"]

@@ -14,11 +14,10 @@ from chaintag.cli.model_options import (
     decoding_options,
     positive,
 )
-from chaintag.cli.options import FORMATS
+from chaintag.cli.options import add_text_options, text_options
 
 if TYPE_CHECKING:
     from chaintag.data import Input, Tagged
-    from chaintag.runtime.request import Source
     from chaintag.runtime.tagger import Tagger
 
 
@@ -39,16 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add_threads_option(parser)
     add_decoding_options(parser)
-    add = parser.add_argument_group("reading").add_argument
-    add("--format", choices=FORMATS, metavar="F", help="%(choices)s (default: found from the file)")
-    add(
-        "--unit",
-        choices=("line", "paragraph", "file"),
-        help="one text of plain text (default: line)",
-    )
+    add = add_text_options(parser).add_argument
     add("--column", metavar="NAME|N", help="the column of CoNLL-U that gets the tags")
-    add("--token-column", metavar="NAME|N", help="the column or field of tokens")
-    add("--encoding", default="utf-8", help="default: %(default)s")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -67,9 +58,9 @@ def run(args: argparse.Namespace) -> None:
     inputs, kept = tee(_inputs(args, tagger, typed=typed))
     records: Iterator[Tagged]
     if typed:
-        records = (tagger.tag([_source(given)], **options)[0] for given in inputs)
+        records = (tagger.tag([given.source], **options)[0] for given in inputs)
     else:
-        records = tagger.stream(map(_source, inputs), **options)
+        records = tagger.stream((given.source for given in inputs), **options)
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
@@ -84,28 +75,15 @@ def run(args: argparse.Namespace) -> None:
         write_tagged(pairs, out, to="jsonl" if args.nbest else to)
 
 
-def _source(given: "Input") -> "Source":
-    if isinstance(given.content, str) or (not given.columns and given.document is None):
-        return given.content
-    from chaintag.data import Sentence
-
-    return Sentence(given.content, document=given.document, file=given.file, columns=given.columns)
-
-
 def _inputs(args: argparse.Namespace, tagger: "Tagger", *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
+    from chaintag.data.formats.conllu import is_named_conllu
 
     if args.text:
         yield from map(Input, args.text)
         return
     for source in args.files or ["-"]:
-        is_conllu = args.format == "conllu" or ".conllu" in source.lower()
-        yield from read_inputs(
-            source,
-            format=args.format or ("text" if typed or args.unit else None),
-            unit=args.unit or "line",
-            column=args.column or (tagger._bundle.training.column if is_conllu else None),
-            token_column=args.token_column,
-            encoding=args.encoding,
-            columns=tagger.columns,
-        )
+        is_conllu = args.format == "conllu" or is_named_conllu(source)
+        column = args.column or (tagger._bundle.training.column if is_conllu else None)
+        options = text_options(args, plain=typed)
+        yield from read_inputs(source, **options, column=column, columns=tagger.columns)

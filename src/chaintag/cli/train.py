@@ -1,38 +1,19 @@
-"""Train a tagger on a labelled file."""
+"""Train a tagger on labelled files."""
 
 import argparse
 
-from chaintag.cli.model_options import add_threads_option, positive
-from chaintag.cli.options import add_reading_options, reading_options
+from chaintag.cli.options import reading_options
+from chaintag.cli.training_options import add_folder_options, add_training_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("train", metavar="TRAIN", help="a labelled file, or - for standard input")
-    add("--out", required=True, metavar="MODEL", help="the folder to write the model to")
-    add("--dev", help="a labelled file that picks the best epoch (default: part of TRAIN)")
+    add("train", metavar="TRAIN", nargs="+", help="a labelled file, or - for standard input")
+    add_folder_options(parser)
     add(
-        "--recipe",
-        default="fast",
-        metavar="NAME|FILE.toml",
-        help="fast (default), ma-hovy or features",
+        "--from", dest="origin", metavar="MODEL", help="go on from this model, which is not changed"
     )
-    add(
-        "--set",
-        action="append",
-        default=[],
-        type=_setting,
-        metavar="KEY=VALUE",
-        help="change a setting of the recipe, such as head=pair-crf or objective=risk",
-    )
-    add("--vectors", metavar="FILE", help="word vectors as GloVe, word2vec or fastText text")
-    add("--epochs", type=positive, metavar="N", help="default: chosen from the corpus's size")
-    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    add_threads_option(parser)
-    existing = parser.add_mutually_exclusive_group()
-    existing.add_argument("--resume", action="store_true", help="go on with a stopped training")
-    existing.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
-    add_reading_options(parser)
+    add_training_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,6 +24,7 @@ def run(args: argparse.Namespace) -> None:
         dev=args.dev,
         out=args.out,
         recipe=args.recipe,
+        from_model=args.origin,
         settings=dict(args.set),
         vectors=args.vectors,
         epochs=args.epochs,
@@ -52,16 +34,3 @@ def run(args: argparse.Namespace) -> None:
         overwrite=args.overwrite,
         **reading_options(args),
     )
-
-
-def _setting(text: str) -> tuple[str, object]:
-    """The value is TOML, or else a bare word."""
-    import tomllib
-
-    key, sign, value = (part.strip() for part in text.partition("="))
-    if not (key and sign):
-        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, but found {text!r}")
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, value

@@ -9,8 +9,9 @@ from chaintag.data import formats
 from chaintag.data.formats.text import UNITS
 from chaintag.data.reading import warn_of
 from chaintag.data.record import Frame, Request
-from chaintag.data.sentence import Columns
+from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.source import Source
+from chaintag.data.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 
 
@@ -28,6 +29,23 @@ class Input:
     fields: Mapping[str, Any] | None = field(default=None, repr=False)
     frame: Frame | None = field(default=None, repr=False)
     columns: Columns = field(default=None, repr=False)
+
+    @property
+    def source(self) -> str | tuple[str, ...] | Sentence:
+        """What a tagger takes."""
+        if isinstance(self.content, str) or (not self.columns and self.document is None):
+            return self.content
+        return Sentence(self.content, document=self.document, file=self.file, columns=self.columns)
+
+    def sentences(self, tokenizer: Tokenizer, document: int | None = None) -> Iterator[Sentence]:
+        """`document` is for those of a raw text."""
+        if not isinstance(text := self.content, str):
+            yield Sentence(text, document=self.document, file=self.file, columns=self.columns)
+            return
+        offsets, sentences = tokenizer.split(text)
+        for first, end in sentences:
+            tokens = tuple(text[a:b] for a, b in offsets[first:end])
+            yield Sentence(tokens, document=document, file=self.file)
 
 
 def read_inputs(

@@ -16,7 +16,7 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
     """Ready for JSON. A problem with the file as a whole has no line."""
     sentences, tagset = corpus.sentences, corpus.tagset
     array = TagArray.of(sentence.tags or () for sentence in sentences)
-    entities = Counter(tagset.locate(array).types.tolist())
+    entities = Counter(kind for s in sentences for _, _, kind in tagset.spans(s.tags or ()))
     lengths = [len(sentence.tokens) for sentence in sentences]
     problems = [*corpus.problems, *_conflicts(sentences, tagset)]
     problems.sort(key=lambda problem: (problem.file, problem.line or 0))
@@ -35,7 +35,7 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
             "longest_token": max(max(map(len, sentence.tokens)) for sentence in sentences),
         },
         "tags": array.counts(),
-        "entities": {kind: entities[number] for number, kind in enumerate(tagset.types)},
+        "entities": {kind: entities[kind] for kind in tagset.types},
         "problems": [{"file": p.file, "line": p.line, "message": p.message} for p in problems],
     }
 

@@ -3,13 +3,14 @@
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
 import numpy as np
 
 from chaintag.data import formats
+from chaintag.data.partial import UNKNOWN, detect_tagset, is_open, is_partial, respelt, settled
 from chaintag.data.record import Problem, Record, Request
 from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
@@ -71,6 +72,7 @@ def read(
             map_types=map_types,
             tag_names=tag_names,
             columns=columns,
+            partial=True,
         )
     warn_of(corpus.problems)
     return corpus.sentences
@@ -87,8 +89,9 @@ def read_corpus(
     columns: Sequence[str | int] = (),
     side: str | None = None,
     as_gold: bool = False,
+    partial: bool = False,
 ) -> Corpus:
-    """`read`, with the problems returned and not warned of."""
+    """`read`, with the problems returned and not warned of. `partial` allows partial labels."""
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
     request = Request(
@@ -101,6 +104,10 @@ def read_corpus(
 
     numbered = {str(number): name for number, name in enumerate(tag_names or ())}
     array = TagArray.of(record.tags for record in records)
+    opened: dict[int, Sequence[str]] = {}
+    if is_partial(array) and UNKNOWN not in mapping:
+        opened = _set_aside(records, array, allowed=partial)
+        array = TagArray.of(record.tags for record in records)
     renamed = _whole_tags(array, mapping)
     array = _respell(records, array, numbered | renamed)
     if array.names == ("_",):
@@ -110,7 +117,10 @@ def read_corpus(
         message = f"{tag} is not O or a span tag such as B-PER, as the other tags are"
         raise ChaintagError(str(_problem(records, array, stray, "stray", message)))
     tagset = TagSet.detect(array)
-    problems = [*found.problems, *_ill_formed(records, array, tagset)]
+    if opened:
+        scheme = detect_tagset(TagArray.of(_reopened(records, opened, {}))).scheme
+        tagset = TagSet(array.names, scheme)
+    problems = [*found.problems, *_ill_formed(records, array, tagset, skipped=opened)]
     type_map = {old: new for old, new in mapping.items() if old not in renamed}
     for old in sorted(type_map.keys() - {*tagset.types} - dropped):
         message = f"--map-types names {old}, which is not a type here"
@@ -118,6 +128,11 @@ def read_corpus(
     if tagset.marks_spans and type_map:
         array, tagset = _map_types(records, tagset, type_map)
     problems += _suspect_names(records, array, tagset)
+    if opened:
+        for record, tags in zip(records, _reopened(records, opened, type_map), strict=True):
+            record.tags = tags
+        names = detect_tagset(TagArray.of(record.tags for record in records)).tags
+        tagset = TagSet(names, tagset.scheme)
     if len(records) == 1 and _has_lost_its_breaks(records[0], found.format):
         message = "the whole file is one sentence. Part sentences by blank lines or an id column."
         problems.append(Problem(source.name, None, "one sentence", message))
@@ -147,6 +162,29 @@ def _packed(record: Record) -> Record:
         range(record.line, record.line + len(record.tokens)) if counts_up else tuple(lines or ())
     )
     return record
+
+
+def _set_aside(
+    records: Sequence[Record], array: TagArray, *, allowed: bool
+) -> dict[int, Sequence[str]]:
+    """Puts O for each partial label, and returns the tags of the records that had any."""
+    places = np.flatnonzero(np.array(list(map(is_open, array.names)))[array.ids])
+    if not allowed:
+        tag = quoted(array.names[array.ids[places[0]]])
+        message = f"{tag} is a partial label. Only training can use one: this needs every tag."
+        raise ChaintagError(str(_problem(records, array, int(places[0]), "partial", message)))
+    opened = {number: records[number].tags for number in array.sentences_of(places).tolist()}
+    for number, tags in opened.items():
+        records[number].tags = settled(tags)
+    return opened
+
+
+def _reopened(
+    records: Sequence[Record], opened: Mapping[int, Sequence[str]], mapping: TypeMap
+) -> Iterator[Sequence[str]]:
+    for number, record in enumerate(records):
+        pairs = zip(opened.get(number, record.tags), record.tags, strict=True)
+        yield [respelt(old, mapping) if is_open(old) else new for old, new in pairs]
 
 
 def _has_lost_its_breaks(record: Record, format: str) -> bool:
@@ -220,10 +258,14 @@ def _problem(
     return Problem(record.file, record.lines[token] if record.lines else record.line, kind, message)
 
 
-def _ill_formed(records: Sequence[Record], array: TagArray, tagset: TagSet) -> Iterator[Problem]:
+def _ill_formed(
+    records: Sequence[Record], array: TagArray, tagset: TagSet, skipped: Container[int]
+) -> Iterator[Problem]:
     spans = tagset.locate(array)
     for start, end, kind in np.column_stack(spans[:3])[~spans.well_formed].tolist():
         sentence, at = array.place(start)
+        if sentence in skipped:
+            continue
         tags = " ".join(records[sentence].tags[at : at + end - start])
         words = " ".join((records[sentence].tokens or ())[at : at + end - start])
         message = (

@@ -40,9 +40,19 @@ _SPAN_TAG = re.compile(r"([BIESLUM])(?:[-_](.+))?|O", re.IGNORECASE | re.ASCII |
 def split_tag(tag: str) -> tuple[str, str | None] | None:
     """The prefix and type of a span tag, ("O", None) for O, and None for any other tag."""
     match = _SPAN_TAG.fullmatch(tag)
-    if match is None:
+    if match is None or choices_of(tag):
         return None
     return (match[1].upper(), match[2] or "") if match[1] else ("O", None)
+
+
+def choices_of(tag: str) -> list[str] | None:
+    """The span tags of which a partial label, such as B-ORG|B-LOC, says that one is right."""
+    if "|" not in tag:
+        return None
+    choices = [choice.strip() for choice in tag.split("|")]
+    parts = list(map(split_tag, choices))
+    typed = {bool(part[1]) for part in parts if part and part[1] is not None}
+    return choices if all(parts) and len(typed) < 2 else None
 
 
 def join_tag(prefix: str, kind: str | None) -> str:
@@ -274,6 +284,15 @@ class TagSet:
             & (foreign[first] == foreign[last + 1])
         )
         return SpanArray(first, last + 1, self._kinds[ids[first]], well_formed)
+
+    def may_open(self, prefix: str) -> bool:
+        """Whether the scheme ever gives a span's first token this prefix."""
+        first, _, _, lone = tuple(_PREFIXES[self.scheme])
+        return prefix in (first, lone) or self.scheme in ("IOB1", "IOE1")
+
+    def may_close(self, prefix: str) -> bool:
+        _, _, last, lone = tuple(_PREFIXES[self.scheme])
+        return prefix in (last, lone) or self.scheme in ("IOB1", "IOE1")
 
     def has_prefixes_of(self, other: "TagSet") -> bool:
         """Whether this scheme has every prefix that the other's tags use."""

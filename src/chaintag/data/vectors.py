@@ -29,7 +29,7 @@ Line = tuple[int, str]
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    words: Sequence[str]
+    words: Sequence[str]  # empty where the rows are subwords
     table: NDArray[np.float16]  # [words, width]
     subwords: bytes | None = None  # where the rows are subwords, the tokenizer that finds them
 

@@ -21,7 +21,7 @@ from chaintag.kernels.network import Singles
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
 from chaintag.runtime.batch import number_words
-from chaintag.runtime.spelling import Spellings, VectorIndex
+from chaintag.runtime.spelling import Spellings, index_of
 
 _OWN = re.compile(r"bias|exact|word|shape|kind|(prefix|suffix)[1-9]\d?|cluster[1-9]\d{0,3}")
 
@@ -80,7 +80,7 @@ class Extractor:
         self.settings, self._arrays = settings, arrays
         self.templates = templates_of(settings, vectors=vectors is not None)
         self.properties = list(dict.fromkeys(name for t in self.templates for name, _ in t.parts))
-        self.index = None if vectors is None else VectorIndex(vectors)
+        self.index = None if vectors is None else index_of(vectors)
         names = map(gazetteer_name, settings.gazetteers)
         self._gazetteers = {name: Gazetteer(lists[f"entries/{name}"]) for name in names}
         self._columns = {"_".join(f"column:{c}".split()): str(c) for c in settings.columns}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from operator import add
 from typing import Protocol
 
 import numpy as np
@@ -95,6 +96,25 @@ class SparseBlock:
         return self._by_attribute.times(by_score, threads).take(self._places)
 
 
+class FixedBlock:
+    """Scores that no weight changes."""
+
+    size = 0
+
+    def __init__(self, scores: Singles, layout: Layout) -> None:
+        self._scores = np.zeros((layout.size, scores.shape[1]), np.float32)
+        self._scores[layout.places] = scores
+
+    def table(self, x: Singles) -> Singles:
+        return x
+
+    def scores(self, x: Singles, threads: int) -> Singles:
+        return self._scores
+
+    def gradient(self, by_score: Singles, threads: int) -> Singles:
+        return np.zeros(0, np.float32)
+
+
 class VectorBlock:
     """Weights [width, offsets * tags] on the vectors of the words in a window.
 
@@ -125,7 +145,12 @@ def window_scores(vectors: Singles, table: Singles, window: Sparse, threads: int
 
 
 class Likelihood:
-    """x is the transitions that are `active`, then each block of `emitters`, then `pairs`."""
+    """x is the transitions that are `active`, then each block of `emitters`, then `pairs`.
+
+    With `fits`, a gold tag is a row of it: scores for the tags that the token may have.
+    """
+
+    fits: Singles | None = None
 
     def __init__(
         self,
@@ -176,14 +201,26 @@ class Likelihood:
         if pairs is not None:
             moves = pairs[rows].reshape(*mask.shape, tags, tags)
             transitions = shared + moves[:, 1:]
-        kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, 1)
-        values, state = kernel.forward(False)
-        against = np.full(len(mask), -1, np.float32)
-        scores[:], by_pair, _, _ = kernel.backward(state, against, transitions.ndim)
-        assert by_pair is not None
+        if self.fits is None:
+            value, scores[:], by_pair = self._term(-1, scores, transitions, mask, gold)
+        else:
+            fitting = self._term(-1, scores + self.fits[gold], transitions, mask, None)
+            every = self._term(1, scores, transitions, mask, None)
+            value, scores[:], by_pair = map(add, fitting, every)
         if pairs is not None:
             moves[:, 0], moves[:, 1:] = 0, by_pair
-        return -float(values.sum(dtype=float)), by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
+        return value, by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
+
+    def _term(
+        self, sign: int, scores: Singles, transitions: Singles, mask: Bools, gold: Ints | None
+    ) -> tuple[float, Floats, Floats]:
+        """log P(gold), or log Z with no gold, and its gradients, all times `sign`."""
+        kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, 1)
+        values, state = kernel.forward(False)
+        signs = np.full(len(mask), sign, np.float32)
+        by_score, by_pair, _, _ = kernel.backward(state, signs, transitions.ndim)
+        assert by_pair is not None
+        return sign * float(values.sum(dtype=float)), by_score, by_pair
 
     def _transitions(self, x: Singles) -> Singles:
         transitions = np.zeros(self.active.shape, np.float32)

@@ -89,7 +89,7 @@ class Embedder(nn.Module):
             return
         if self.tuned:
             known = torch.from_numpy(
-                lexicon.vector_index.rows(Spellings(lexicon.vocabularies["word"])) >= 0
+                lexicon.vector_index.has(Spellings(lexicon.vocabularies["word"]))
             )
             self.get_parameter("features.word.weight")[torch.cat([torch.tensor([True]), known])] = 0
         elif size := float(torch.tensor(lexicon.vectors.table[:20_000]).float().square().mean()):

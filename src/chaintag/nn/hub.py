@@ -30,6 +30,13 @@ def quietly() -> Iterator[Any]:
             logging.enable_progress_bar()
 
 
+def longest_window(network: Any) -> int:
+    # RoBERTa's positions start after its padding's, so it has two fewer than it lists.
+    padding = getattr(getattr(network.base_model, "embeddings", None), "padding_idx", -1)
+    positions: int = getattr(network.config, "max_position_embeddings", 0) - (padding + 1)
+    return positions if 0 < positions < _LONGEST_WINDOW else _LONGEST_WINDOW
+
+
 class Pretrained:
     """`kind` is the Auto class that opens it."""
 
@@ -54,11 +61,7 @@ class Pretrained:
             raise ChaintagError(f"{name} has no weights for {lacking[0]}, so it cannot serve here")
         self.tokenizer: bytes = tokenizer.backend_tokenizer.to_str().encode()
         self.subwords = Subwords(self.tokenizer)
-        # RoBERTa's positions start after its padding's, so it has two fewer than it lists.
-        table = getattr(getattr(self.network.base_model, "embeddings", None), "padding_idx", -1)
-        positions = getattr(config, "max_position_embeddings", 0) - (table + 1)
-        limits = (positions, tokenizer.model_max_length, _LONGEST_WINDOW)
-        self.window: int = min(limit for limit in limits if limit > 0)
+        self.window: int = min(longest_window(self.network), tokenizer.model_max_length)
 
     def _open(self, auto: Any, **options: object) -> Any:
         try:

@@ -13,7 +13,6 @@ from chaintag.bundle import Bundle, Settings
 from chaintag.bundle.folder import ENCODER_CONFIG
 from chaintag.crf import Chain
 from chaintag.data import TagSet
-from chaintag.decoding.notation import Bools
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles
@@ -27,20 +26,20 @@ from chaintag.runtime.windows import Windows
 _LAYER = re.compile(r"\.(\d+)\.")
 
 
-def run_on_arrays(module: nn.Module, subwords: Ints, mask: Bools, threads: int) -> Singles:
+def run_on_arrays(module: nn.Module, subwords: Ints, threads: int) -> Singles:
     """For tagging, on the module's device."""
     device, before = next(module.parameters()).device, torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         with torch.no_grad():
-            result: Tensor = module(*(torch.from_numpy(x).to(device) for x in (subwords, mask)))
+            result: Tensor = module(torch.from_numpy(subwords).to(device))
     finally:
         torch.set_num_threads(before)
     return result.numpy(force=True)
 
 
 class SubwordEncoder(nn.Module):
-    """A Hugging Face encoder as a function of two tensors [windows, subwords]."""
+    """A Hugging Face encoder as a function of tensors [windows, subwords]."""
 
     def __init__(self, network: Any) -> None:
         super().__init__()
@@ -49,12 +48,12 @@ class SubwordEncoder(nn.Module):
         self.network = network
         self.width: int = network.config.hidden_size
 
-    def forward(self, subwords: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, subwords: Tensor, mask: Tensor | None = None) -> Tensor:
         states: Tensor = self.network(input_ids=subwords, attention_mask=mask).last_hidden_state
         return states
 
-    def encode(self, subwords: Ints, mask: Bools, threads: int) -> Singles:
-        return run_on_arrays(self, subwords, mask, threads)
+    def encode(self, subwords: Ints, threads: int) -> Singles:
+        return run_on_arrays(self, subwords, threads)
 
     def freeze(self, layers: int) -> None:
         """The table of subwords is never tuned, so that the unseen ones stay in step."""
@@ -113,4 +112,4 @@ class TransformerModel(nn.Module):
             return self.settings.precision == "bfloat16"
         if device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -7,7 +7,7 @@ import numpy as np
 
 from chaintag.bundle import Bundle
 from chaintag.data.sentence import Columns, Sentence
-from chaintag.decoding.notation import Notation
+from chaintag.decoding.notation import Notation, Rules
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles, network
@@ -54,15 +54,19 @@ def chain_groups(
     scores: Singles, lengths: Ints, transitions: Singles, start: Singles, end: Singles
 ) -> Iterator[tuple[Ints, ChainPosterior]]:
     """`scores` has a row for each token: its emissions, then any scores of the pairs into it."""
-    tags, firsts = len(start), lengths.cumsum() - lengths
+    firsts, edges = lengths.cumsum() - lengths, Rules(transitions, start, end)
     for rows in like_lengths(lengths):
-        mask = mask_of(lengths[rows])
-        # The padding gets other tokens' scores, which nothing reads.
-        padded = scores.take(firsts[rows, None] + np.arange(mask.shape[1]), 0, mode="clip")
-        moves = transitions
-        if padded.shape[2] > tags:
-            moves = moves + padded[:, 1:, tags:].reshape(len(rows), -1, tags, tags)
-        yield rows, ChainPosterior(padded[..., :tags], moves, start, end, mask)
+        yield rows, padded_chain(scores, firsts[rows], lengths[rows], edges)
+
+
+def padded_chain(scores: Singles, firsts: Ints, lengths: Ints, edges: Rules) -> ChainPosterior:
+    """Of the sentences that start at the rows `firsts` of such scores."""
+    mask, tags, moves = mask_of(lengths), len(edges.start), edges.transitions
+    # The padding gets other tokens' scores, which nothing reads.
+    padded = scores.take(firsts[:, None] + np.arange(mask.shape[1]), 0, mode="clip")
+    if padded.shape[2] > tags:
+        moves = moves + padded[:, 1:, tags:].reshape(len(mask), mask.shape[1] - 1, tags, tags)
+    return ChainPosterior(padded[..., :tags], moves, edges.start, edges.end, mask)
 
 
 class ChainHead:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from chaintag.bundle import Settings
 from chaintag.data.vectors import Vectors
 from chaintag.kernels.strings import StringTable, code_points
-from chaintag.runtime.spelling import Spellings, VectorIndex
+from chaintag.runtime.spelling import Spellings, index_of
 
 UNKNOWN = 0  # in every table
 BOUNDARY = 1  # the character between words
@@ -60,7 +60,7 @@ class Lexicon:
         self.vocabularies = vocabularies
         self.vectors = vectors
         self.vector_width: int = 0 if vectors is None else vectors.table.shape[1]
-        self.vector_index = None if vectors is None else VectorIndex(vectors)
+        self.vector_index = None if vectors is None else index_of(vectors)
         self.features = {
             name: StringTable(values) for name, values in vocabularies.items() if name != CHARACTERS
         }

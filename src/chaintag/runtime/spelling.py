@@ -1,6 +1,7 @@
 """What can be read off words: their features' values, and their rows among the vectors."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from chaintag.data.vectors import Vectors
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import Strings, StringTable, code_points
+from chaintag.runtime.subwords import Subwords
 
 _LONGEST_RUN = 4
 
@@ -56,7 +58,7 @@ class Spellings:
         return Strings(classes[kept[:-1]], before[starts], before[ends])
 
 
-class VectorIndex:
+class WordIndex:
     def __init__(self, vectors: Vectors) -> None:
         self._table, self._words = vectors.table, StringTable(vectors.words)
 
@@ -69,9 +71,40 @@ class VectorIndex:
             rows[missing] = self._words.find(Strings.of(capitalised))
         return rows
 
+    def has(self, spellings: Spellings) -> NDArray[np.bool_]:
+        return self.rows(spellings) >= 0
+
     def lookup(self, spellings: Spellings) -> NDArray[np.float32]:
         """[words, width], with zeros for a word that has no vector."""
         rows = self.rows(spellings)
         found = self._table.take(rows, axis=0).astype(np.float32)
         found[rows < 0] = 0
         return found
+
+
+class SubwordIndex:
+    """A word's vector is the sum of its subwords', over the root of their number."""
+
+    def __init__(self, vectors: Vectors, definition: bytes) -> None:
+        self._table, self._subwords = vectors.table, Subwords(definition)
+
+    def has(self, spellings: Spellings) -> NDArray[np.bool_]:
+        return np.ones(len(spellings.words), bool)
+
+    def lookup(self, spellings: Spellings) -> NDArray[np.float32]:
+        pieces, sizes = self._subwords.split(spellings.words)
+        rows = self._table.take(pieces, axis=0).astype(np.float32)
+        sums = np.add.reduceat(rows, sizes.cumsum() - sizes) if len(sizes) else rows
+        sums /= np.sqrt(sizes)[:, None]
+        return sums
+
+
+_INDICES: WeakKeyDictionary[Vectors, WordIndex | SubwordIndex] = WeakKeyDictionary()
+
+
+def index_of(vectors: Vectors) -> WordIndex | SubwordIndex:
+    """Built once for each table."""
+    if vectors not in _INDICES:
+        subwords = vectors.subwords
+        _INDICES[vectors] = SubwordIndex(vectors, subwords) if subwords else WordIndex(vectors)
+    return _INDICES[vectors]

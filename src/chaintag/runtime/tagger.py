@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
+from chaintag.bundle.folder import check_new_folder
 from chaintag.data import Sentence, Tagged
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.options import Decoding
@@ -115,10 +116,8 @@ class Tagger:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the model to a folder that is new or empty."""
-        path = Path(folder)
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise ChaintagError(f"{path} exists, and is not an empty folder")
-        write_bundle(self._bundle, path)
+        check_new_folder(Path(folder))
+        write_bundle(self._bundle, Path(folder))
 
     def _decoding(
         self,

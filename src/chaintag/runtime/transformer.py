@@ -6,31 +6,30 @@ import numpy as np
 
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import SUBWORDS
-from chaintag.decoding.notation import Bools
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles
 from chaintag.runtime.backend import NOTHING_AROUND, ChainHead, Groups, Surroundings
-from chaintag.runtime.batch import like_lengths, mask_of
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.windows import Passages, Windows, number_passages
 
-# From subwords and their mask, [windows, subwords], and a thread count, to a row for each subword.
-Encode = Callable[[Ints, Bools, int], Singles]
+# From subwords [windows, subwords] and a thread count, to a row for each subword.
+Encode = Callable[[Ints, int], Singles]
 
-_BATCH_SUBWORDS = 512
+_BATCH_SUBWORDS = 1024
 
 
 def encode_words(windows: Windows, encode: Encode, threads: int) -> Singles:
-    """[words, width]"""
+    """[words, width]. Only windows of one length share a batch, so no padding can touch them."""
     subwords, states = windows.subwords, np.zeros((0, 0), np.float32)
     owners = np.full(len(subwords.values), -1)
     owners[windows.firsts] = np.arange(len(windows.firsts))
-    for rows in like_lengths(subwords.lengths, _BATCH_SUBWORDS):
-        mask, words = mask_of(subwords.lengths[rows]), owners[subwords.places(rows)]
-        encoded = encode(subwords.padded(rows), mask, threads)[mask]
-        if not states.size:
-            states = np.empty((len(windows.firsts), encoded.shape[1]), np.float32)
-        states[words[words >= 0]] = encoded[words >= 0]
+    for length in np.unique(subwords.lengths).tolist():
+        places = subwords.starts[subwords.lengths == length, None] + np.arange(length)
+        for own in np.array_split(places, min(-(-places.size // _BATCH_SUBWORDS), len(places))):
+            encoded, words = encode(subwords.values[own], threads), owners[own]
+            if not states.size:
+                states = np.empty((len(windows.firsts), encoded.shape[2]), np.float32)
+            states[words[words >= 0]] = encoded[words >= 0]
     return states
 
 
@@ -59,9 +58,9 @@ class TransformerBackend:
             encode_words(windows, self._scores, threads), windows.lengths
         )
 
-    def _scores(self, subwords: Ints, mask: Bools, threads: int) -> Singles:
+    def _scores(self, subwords: Ints, threads: int) -> Singles:
         # Not `@`, whose library has threads of its own that would fight the encoder's.
         scores: Singles = np.einsum(
-            "wsd,kd->wsk", self._encode(subwords, mask, threads), self._head.weight
+            "wsd,kd->wsk", self._encode(subwords, threads), self._head.weight
         )
         return scores

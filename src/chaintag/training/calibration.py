@@ -13,6 +13,7 @@ from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.runtime.backend import Backend, posteriors
 from chaintag.runtime.batch import pad
+from chaintag.scoring.reliability import calibration_error
 from chaintag.training.examples import gold_path
 
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
@@ -77,12 +78,6 @@ def calibrate(
         knots, values = _monotone_map(tempered, right)
         result = replace(result, knots=knots, values=values)
     return replace(result, theta=_best_theta(groups, result.temperature)) if exact else result
-
-
-def calibration_error(chances: Floats, right: Bools) -> float:
-    """The mean gap between confidence and accuracy, over ten bins of equal width."""
-    bins = np.minimum((chances * 10).astype(int), 9)
-    return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
 
 
 def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -1,7 +1,6 @@
 """The checkpoint that lets a training go on."""
 
 import json
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,7 +13,7 @@ from chaintag.bundle import Epoch
 from chaintag.bundle.folder import CHECKPOINT, write_whole
 from chaintag.errors import ChaintagError
 from chaintag.training.folder import check_same_run
-from chaintag.training.run import Arrays, Trainer
+from chaintag.training.run import Arrays, Trainer, checksum_arrays
 
 FORMAT = 1
 
@@ -39,7 +38,7 @@ def save_checkpoint(
         "identity": identity,
         "epochs": [asdict(epoch) for epoch in record.epochs],
         "best": record.best,
-        "crc32": _checksum(arrays),
+        "crc32": checksum_arrays(arrays),
     }
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(
@@ -56,7 +55,7 @@ def load_checkpoint(folder: Path, identity: dict[str, Any], trainer: Trainer) ->
             raise ChaintagError(f"{path} was written by a newer chaintag. Upgrade to resume it.")
         check_same_run(folder, header["identity"], identity)
         arrays = safetensors.numpy.load_file(path)
-        if header["crc32"] != _checksum(arrays):
+        if header["crc32"] != checksum_arrays(arrays):
             raise ValueError("its checksum is wrong")
         trainer.restore(arrays)
         epochs = [Epoch(**epoch) for epoch in header["epochs"]]
@@ -72,10 +71,3 @@ def load_checkpoint(folder: Path, identity: dict[str, Any], trainer: Trainer) ->
 def section(arrays: Mapping[str, T], name: str) -> dict[str, T]:
     prefix = f"{name}/"
     return {key.removeprefix(prefix): x for key, x in arrays.items() if key.startswith(prefix)}
-
-
-def _checksum(arrays: Arrays) -> int:
-    total = 0
-    for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].tobytes(), total)
-    return total

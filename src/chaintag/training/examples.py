@@ -7,11 +7,8 @@ import numpy as np
 
 from chaintag.bundle import Settings
 from chaintag.data import Sentence, TagSet
-from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.batch import group_by_size
-
-MAX_TAGS = 4096
 
 
 def shuffled(
@@ -40,33 +37,3 @@ def gold_path(sentence: Sentence, training: TagSet) -> list[int]:
 
 def count_words(sentences: Sequence[Sentence]) -> Counter[str]:
     return Counter(token for sentence in sentences for token in sentence.tokens)
-
-
-def tagset_of(sentences: Sequence[Sentence], name: str) -> TagSet:
-    tagset = TagSet.detect([sentence.tags or () for sentence in sentences])
-    count = len(tagset.for_training().tags)
-    advice = "If the tags are in another column, pass --column."
-    if count < 2:
-        raise ChaintagError(
-            f"{name}: every token is tagged {tagset.tags[0]!r}: nothing to learn. {advice}"
-        )
-    if count > MAX_TAGS:
-        raise ChaintagError(f"{name}: {count:,} tags is over the limit of {MAX_TAGS:,}. {advice}")
-    return tagset
-
-
-def hold_out(sentences: Sequence[Sentence], seed: int) -> tuple[list[Sentence], list[Sentence]]:
-    """Splits off a tenth for a dev set, but no more than 500 sentences.
-
-    Training keeps a sentence of each tag. The dev set is empty if that leaves none to spare.
-    """
-    wanted = min(max(len(sentences) // 10, 1), 500)
-    left = Counter(tag for sentence in sentences for tag in set(sentence.tags or ()))
-    held: set[int] = set()
-    for place in np.random.default_rng(seed).permutation(len(sentences)).tolist():
-        tags = set(sentences[place].tags or ())
-        if len(held) < wanted and all(left[tag] > 1 for tag in tags):
-            held.add(place)
-            left.subtract(tags)
-    train = [sentence for place, sentence in enumerate(sentences) if place not in held]
-    return train, [sentences[place] for place in sorted(held)]

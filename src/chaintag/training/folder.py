@@ -1,13 +1,15 @@
 """A training's folder: who may write there, and which run may go on in it."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from chaintag.bundle import Settings
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
+from chaintag.bundle.folder import CHECKPOINT, MANIFEST, TEACHER_SCORES, is_ours
 from chaintag.errors import ChaintagError
 
-_CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries")
+_CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries", "source model", "teacher")
+_DRAFTS = (f"{CHECKPOINT}.part", TEACHER_SCORES, f"{TEACHER_SCORES}.part")
 
 
 def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
@@ -20,7 +22,7 @@ def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
         advice = "holds an unfinished training. Pass --resume to go on, or --overwrite to restart."
     elif is_ours(folder / MANIFEST):
         advice = "already holds a model. Choose another --out, or pass --overwrite."
-    elif all(path.name == f"{CHECKPOINT}.part" for path in folder.iterdir()):
+    elif all(path.name in _DRAFTS for path in folder.iterdir()):
         return
     else:
         raise ChaintagError(
@@ -28,6 +30,13 @@ def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
         )
     if not (resume or overwrite):
         raise ChaintagError(f"{folder} {advice}")
+
+
+def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) -> None:
+    if out is not None and Path(out).resolve().is_relative_to(Path(source).resolve()):
+        raise ChaintagError(
+            f"{source} is to be learnt from, and stays as it is. Choose another --out."
+        )
 
 
 def comparable(settings: Settings) -> dict[str, Any]:

@@ -2,194 +2,185 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from chaintag.bundle import Bundle, Settings, read_bundle, write_bundle
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
-from chaintag.data import Sentence, TagSet, read
-from chaintag.data.tagset import TagArray
-from chaintag.data.vectors import read_vectors
+from chaintag.bundle.folder import CHECKPOINT, MANIFEST, TEACHER_SCORES, is_ours
+from chaintag.data import Sentence, TagSet, Tokenizer
+from chaintag.data.formats.conllu import is_named_conllu
 from chaintag.errors import ChaintagError, ChaintagWarning, require
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend
-from chaintag.runtime.spelling import Spellings, VectorIndex
+from chaintag.training import corpora
 from chaintag.training.calibration import calibrate
-from chaintag.training.examples import count_words, hold_out, tagset_of
+from chaintag.training.corpora import Corpora, Labelled, Material
 from chaintag.training.folder import check_folder, check_same_run, comparable
 from chaintag.training.linear import LinearTrainer
 from chaintag.training.loop import fit
 from chaintag.training.recipe import Recipe
 from chaintag.training.run import Run, Trainer, UserCost
+from chaintag.training.team import Team
+from chaintag.training.vectors import coverage, open_vectors
 
-Labelled = str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]]]
 
-
-def train_bundle(
-    train: Labelled,
-    *,
-    dev: Labelled | None,
-    out: Path | None,
-    recipe: Recipe,
-    vectors: str | PathLike[str] | None,
-    cost: UserCost | None,
-    seed: int,
-    threads: int | None,
-    resume: bool,
-    overwrite: bool,
-    quiet: bool,
-    reading: Mapping[str, Any],
-    backend: Callable[[Bundle], Backend],
-) -> Bundle:
+@dataclass(frozen=True, kw_only=True)
+class Job:
     """Everything that can be refused is refused before the slow steps."""
-    _check_options(out, seed, threads, resume=resume, overwrite=overwrite)
-    say = _silence if quiet else _tell
-    reading = {**reading, "columns": recipe.columns()}
-    sentences = _labelled(train, "the training set", reading)
-    tagset = tagset_of(sentences, sentences[0].file or "the training set")
-    if dev is None:
-        sentences, held = hold_out(sentences, seed)
-        say(f"no dev set: {len(held):,} training sentences are held out for one")
-        if not held:
+
+    backend: Callable[[Bundle], Backend]
+    recipe: Recipe
+    out: Path | None = None
+    vectors: str | PathLike[str] | None = None
+    origin: Bundle | None = None
+    cost: UserCost | None = None
+    seed: int = 0
+    threads: int | None = None
+    resume: bool = False
+    overwrite: bool = False
+    quiet: bool = False
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    team: Team = field(default_factory=Team.of_environment)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.seed, int) and 0 <= self.seed < 2**63):
+            raise ChaintagError(f"the seed must be from 0 to 2**63 - 1, not {self.seed}")
+        if self.threads is not None and not 1 <= self.threads <= 1024:
+            raise ChaintagError(f"threads must be from 1 to 1024, not {self.threads}")
+        if self.resume and (self.overwrite or self.out is None):
+            raise ChaintagError(
+                "resume needs the `out` of the first run, and does not go with overwrite"
+            )
+        if self.origin and self.vectors is not None:
+            raise ChaintagError("a model keeps its vectors when it goes on. Leave --vectors out.")
+        if self.out and self.team.leads:
+            check_folder(self.out, resume=self.resume, overwrite=self.overwrite)
+
+    @property
+    def own_threads(self) -> int:
+        return self.threads or max(default_threads() // self.team.local_size, 1)
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.quiet or not self.team.leads
+
+    def say(self, message: str) -> None:
+        if not self.is_quiet:
+            print(message, file=sys.stderr)
+
+    def train(self, train: Corpora, dev: Labelled | None) -> Bundle:
+        material = self.with_dev(self.read(train, self.origin.tagset if self.origin else None), dev)
+        if not material.dev and (places := corpora.scorable(material, self.recipe.preview())):
             message = "no sentence can be spared for a dev set, so dev scores are training scores"
             warnings.warn(message, ChaintagWarning, stacklevel=3)
-    else:
-        held = _labelled(dev, "the dev set", reading)
-        _check_dev(held, tagset)
-    tokens = sum(len(sentence.tokens) for sentence in sentences)
-    settings = recipe.settings(tokens=tokens, vectors=vectors is not None, spans=tagset.marks_spans)
-    trainer = _trainer_for(settings, tagset, cost)
-    say(
-        f"training on {len(sentences):,} sentences, {tokens:,} tokens, {len(tagset.tags)} tags "
-        f"({tagset.scheme}); {len(held):,} dev sentences; recipe {recipe.name}"
-    )
-    table = None if vectors is None else read_vectors(vectors)
-    if table is not None:
-        index = VectorIndex(table)
-        say(f"vectors: {len(table.words):,} words of width {table.table.shape[1]}")
-        say(_coverage(index, sentences, "training"))
-        say(_coverage(index, held or sentences, "dev"))
-    run = Run(
-        train=sentences,
-        dev=held or sentences,
-        vectors=table,
-        tagset=tagset,
-        recipe=recipe.name,
-        settings=settings,
-        seed=seed,
-        threads=threads or default_threads(),
-    )
-    if out and resume and is_ours(out / MANIFEST) and not (out / CHECKPOINT).exists():
-        bundle = read_bundle(out)
-        stored = comparable(bundle.settings) | bundle.training.identity
-        check_same_run(out, stored, comparable(settings) | run.identity)
-        say(f"{out} has already finished training")
+            material = replace(material, dev=[material.train[place] for place in places])
+        return self.carry_out(self.plan(material))
+
+    def read(self, train: Corpora, known: TagSet | None = None) -> Material:
+        parts = corpora.read_corpora(train, self._reading)
+        material, first = corpora.join(parts, self.recipe.preview(), known), 0
+        for part in parts:
+            if absent := ", ".join(sorted(material.unmarked[first])):
+                self.say(f"{corpora.name_of(part)} never marks {absent}, so its O may be that too")
+            first += len(part)
+        return material
+
+    def with_dev(self, material: Material, dev: Labelled | None) -> Material:
+        settings = self.recipe.preview()
+        if dev is not None:
+            sentences = corpora.read_labelled(dev, "the dev set", self._reading)
+            return corpora.with_dev(material, sentences, settings)
+        places = corpora.scorable(material, settings)
+        held = corpora.hold_out(material.train, places, self.seed, documents=settings.context)
+        if places:
+            self.say(f"no dev set: {len(held):,} training sentences are held out for one")
+        return material.split(held)
+
+    def plan(self, material: Material, tokenizer: Tokenizer | None = None) -> Run:
+        tagset, origin = material.tagset, self.origin
+        tokens = sum(len(sentence.tokens) for sentence in material.train)
+        vectors = origin.vectors if origin else None
+        settings = self.recipe.settings(
+            tokens=tokens, vectors=self.vectors is not None, spans=tagset.marks_spans
+        )
+        self.trainer_for(settings, tagset)
+        self.say(
+            f"training on {len(material.train):,} sentences, {tokens:,} tokens, "
+            f"{len(tagset.tags)} tags ({tagset.scheme}); {len(material.dev):,} dev sentences; "
+            f"recipe {self.recipe.name}"
+        )
+        if self.vectors is not None:
+            vectors = open_vectors(self.vectors)
+            for line in coverage(vectors, {"training": material.train, "dev": material.dev}):
+                self.say(line)
+        return Run(
+            material=material,
+            tokenizer=origin.tokenizer if origin else tokenizer or Tokenizer.fit(material.train),
+            vectors=vectors,
+            recipe=self.recipe.name,
+            settings=settings,
+            seed=self.seed,
+            threads=self.own_threads,
+            origin=origin,
+            team=self.team,
+        )
+
+    def carry_out(self, run: Run) -> Bundle:
+        out = self.out
+        if out and self.resume and is_ours(out / MANIFEST) and not (out / CHECKPOINT).exists():
+            bundle = read_bundle(out)
+            stored = comparable(bundle.settings) | bundle.training.identity
+            check_same_run(out, stored, comparable(run.settings) | run.identity)
+            self.say(f"{out} has already finished training")
+            return bundle
+        trainer = self.trainer_for(run.settings, run.tagset)(run)
+        if not run.dev:
+            self.say("no fully labelled sentence can serve as a dev set: the last epoch is kept")
+        bundle = self._calibrated(
+            fit(run, trainer, out, resume=self.resume, quiet=self.is_quiet), run
+        )
+        bundle = replace(bundle, training=replace(bundle.training, column=self._column(run.train)))
+        if out and self.team.leads:
+            write_bundle(bundle, out)
+            (out / TEACHER_SCORES).unlink(missing_ok=True)
+            (out / CHECKPOINT).unlink()
+            self.say(f"saved the model in {out}")
         return bundle
-    bundle = fit(run, trainer(run), out, resume=resume, quiet=quiet)
-    bundle = replace(bundle, calibration=calibrate(backend(bundle), tagset, run.dev, run.threads))
-    column = str(reading["column"])
-    if reading["column"] and (
-        column.lower() == "xpos" or ".conllu" in (sentences[0].file or "").lower()
-    ):
-        bundle = replace(bundle, training=replace(bundle.training, column=column))
-    if out:
-        write_bundle(bundle, out)
-        (out / CHECKPOINT).unlink()
-        say(f"saved the model in {out}")
-    return bundle
 
+    def trainer_for(self, settings: Settings, tagset: TagSet) -> Callable[[Run], Trainer]:
+        """PyTorch is imported only for the family that needs it."""
+        if settings.family == "transformer" and self.vectors is not None:
+            raise ChaintagError("a transformer has its own embeddings. Leave --vectors out.")
+        if settings.family == "features":
+            if self.cost is not None:
+                raise ChaintagError("the features recipe trains on likelihood, and takes no cost")
+            if self.team.size > 1:
+                raise ChaintagError("the features recipe trains in one process, without torchrun")
+            return LinearTrainer
+        require("torch", extra="transformers" if settings.family == "transformer" else "train")
+        from chaintag.training.network import NetworkTrainer
+        from chaintag.training.objective import Objective
 
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+        return partial(NetworkTrainer, objective=Objective(settings, tagset, self.cost))
 
+    @property
+    def _reading(self) -> dict[str, Any]:
+        return {**self.reading, "columns": self.recipe.preview().columns}
 
-def _silence(message: str) -> None:
-    pass
+    def _calibrated(self, bundle: Bundle, run: Run) -> Bundle:
+        if run.dev and not run.material.dev_unmarked:
+            found = calibrate(self.backend(bundle), run.tagset, run.dev, run.threads)
+            return replace(bundle, calibration=found)
+        self.say("no dev set marks every type, so the confidences are not calibrated anew")
+        return replace(bundle, calibration=run.origin.calibration) if run.origin else bundle
 
-
-def _trainer_for(
-    settings: Settings, tagset: TagSet, cost: UserCost | None
-) -> Callable[[Run], Trainer]:
-    """PyTorch is imported only for the family that needs it."""
-    if settings.family == "features":
-        if cost is not None:
-            raise ChaintagError("the features recipe trains on likelihood, and takes no cost")
-        return LinearTrainer
-    require("torch", extra="train")
-    from chaintag.training.network import NetworkTrainer
-    from chaintag.training.objective import Objective
-
-    return partial(NetworkTrainer, objective=Objective(settings, tagset, cost))
-
-
-def _check_options(
-    out: Path | None, seed: int, threads: int | None, *, resume: bool, overwrite: bool
-) -> None:
-    if not (isinstance(seed, int) and 0 <= seed < 2**63):
-        raise ChaintagError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
-    if threads is not None and not 1 <= threads <= 1024:
-        raise ChaintagError(f"threads must be from 1 to 1024, not {threads}")
-    if resume and (overwrite or out is None):
-        raise ChaintagError(
-            "resume needs the `out` of the first run, and does not go with overwrite"
-        )
-    if out:
-        check_folder(out, resume=resume, overwrite=overwrite)
-
-
-def _labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[Sentence]:
-    if isinstance(source, str | PathLike):
-        return read(source, **reading)
-    if reading["map_types"]:
-        raise ChaintagError(f"map_types is for files, and {name} is not one. Give it to `read`.")
-    sentences = []
-    for number, item in enumerate(source):
-        match item:
-            case Sentence(tags=tags) if tags is not None:
-                sentences.append(item)
-            case ([*tokens], [*tags]) if len(tokens) == len(tags) and _are_strings(tokens + tags):
-                sentences.append(Sentence(tuple(tokens), tuple(tags)))
-            case _:
-                raise ChaintagError(
-                    f"item {number} of {name} must be a Sentence with tags, or a pair of lists of "
-                    f"strings (tokens, tags) of one length, not {item!r:.80}"
-                )
-    if not any(sentence.tokens for sentence in sentences):
-        raise ChaintagError(f"{name} has no tokens")
-    array = TagArray.of(sentence.tags or () for sentence in sentences)
-    if (stray := array.first_stray()) is not None:
-        number, place = array.place(stray)
-        tag = array.names[array.ids[stray]]
-        raise ChaintagError(
-            f"item {number} of {name}, token {place}: {tag!r} is not a span tag, as most are"
-        )
-    return [sentence for sentence in sentences if sentence.tokens]
-
-
-def _are_strings(values: list[Any]) -> bool:
-    return all(isinstance(value, str) for value in values)
-
-
-def _check_dev(dev: list[Sentence], tagset: TagSet) -> None:
-    theirs, name = TagSet.detect([s.tags or () for s in dev]), dev[0].file or "the dev set"
-    if tagset.is_foreign_to(theirs) or not theirs.labels:
-        raise ChaintagError(
-            f"{name}: its tags ({', '.join(theirs.tags[:5])}) have nothing in common with the "
-            f"training set's ({', '.join(tagset.tags[:5])}), so they cannot choose an epoch"
-        )
-    if unseen := sorted(theirs.labels - tagset.labels):
-        message = (
-            f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it"
-        )
-        warnings.warn(message, ChaintagWarning, stacklevel=4)
-
-
-def _coverage(index: VectorIndex, sentences: Sequence[Sentence], name: str) -> str:
-    counts = count_words(sentences)
-    found = index.rows(Spellings(list(counts))) >= 0
-    share = sum(n for n, has in zip(counts.values(), found, strict=True) if has) / counts.total()
-    return f"coverage of {name}: {share:.1%} of tokens, {found.mean():.1%} of words"
+    def _column(self, sentences: Sequence[Sentence]) -> str | None:
+        """The column of CoNLL-U that the user chose, where `tag` will write."""
+        if not (column := self.reading.get("column")):
+            return self.origin.training.column if self.origin else None
+        is_conllu = str(column).lower() == "xpos" or is_named_conllu(sentences[0].file)
+        return str(column) if is_conllu else None

@@ -6,7 +6,9 @@ from itertools import islice
 
 import numpy as np
 
+from chaintag.bundle import Bundle
 from chaintag.decoding.notation import Notation
+from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.features.backend import FeatureBackend
 from chaintag.features.clusters import fit_centres, unit
@@ -14,25 +16,32 @@ from chaintag.features.extractor import Extractor
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import (
     Block,
+    FixedBlock,
     Layout,
     Likelihood,
     SparseBlock,
     VectorBlock,
     observed,
+    window_scores,
 )
 from chaintag.features.templates import attributes, check_size
+from chaintag.kernels.network import Singles
 from chaintag.kernels.strings import StringTable
 from chaintag.runtime.backend import posteriors
 from chaintag.runtime.spelling import Spellings
-from chaintag.training.examples import count_words, gold_path
+from chaintag.training.examples import count_words
 from chaintag.training.progress import Progress
+from chaintag.training.ratio import EntityRatio
 from chaintag.training.run import Arrays, Run
+from chaintag.training.transfer import appended, tag_places
 
 # Each epoch starts L-BFGS afresh, so that the weights are all that a checkpoint needs.
 ITERATIONS = 30
 
 
 class LinearTrainer:
+    """Going on from a model, it learns a change to the weights, and only that is penalised."""
+
     def __init__(self, run: Run) -> None:
         self.run, settings, threads = run, run.settings, run.threads
         notation = Notation(run.tagset)
@@ -47,26 +56,35 @@ class LinearTrainer:
             [s.tokens for s in run.train], [s.columns for s in run.train], threads
         )
         for name, (strings, _) in passage.properties.items():
-            self.vocabularies[name] = list(dict.fromkeys(strings.unpacked()))
+            old = run.origin.vocabularies[name] if run.origin else ()
+            self.vocabularies[name] = appended(old, strings.unpacked())
             check_size(name, self.vocabularies[name])
         keys = extractor.keys(
             passage, {name: StringTable(self.vocabularies[name]) for name in passage.properties}
         )
         self._known = [np.unique(own) for own in keys]
-        items = attributes(keys, self._known)
-        gold = np.array(
-            [tag for sentence in run.train for tag in gold_path(sentence, notation.training)]
-        )
+        self._before = self._inherit(run.origin) if run.origin else []
+        items, labels, rules = attributes(keys, self._known), run.labels, notation.rules
+        gold = labels.ids.values
         tags, layout = len(notation.training.tags), Layout(passage.lengths, gold)
-        active = observed(items, gold, tags, every=False, min_freq=0)
+        outcomes = gold if labels.are_whole else labels.allowed.argmax(1)[gold]
+        active = observed(items, outcomes, tags, every=False, min_freq=0)
         # An attribute that is common enough may count against the tags that it is never seen with.
         active |= np.bincount(items.columns, minlength=items.width)[:, None] >= 20
         blocks: list[Block] = [SparseBlock(items, active, layout)]
         if run.vectors is not None:
             blocks.append(VectorBlock(passage.vectors, passage.vector_window, tags, layout))
+        if self._before:
+            transitions, table, *vectors = self._before
+            scores = items.times(table, threads)
+            if vectors:
+                scores += window_scores(passage.vectors, vectors[0], passage.vector_window, threads)
+            blocks.append(FixedBlock(scores, layout))
+            rules = rules._replace(transitions=rules.transitions + transitions)
         self._likelihood = Likelihood(
-            layout, notation.legal_transitions, notation.rules, blocks, None, threads
+            layout, notation.legal_transitions, rules, blocks, None, threads
         )
+        self._ratio = EntityRatio(settings, labels.marked_share() if settings.unknown_o else 0)
         self._x = np.zeros(self._likelihood.size, np.float32)
         self._tokens = len(gold)
 
@@ -76,10 +94,14 @@ class LinearTrainer:
 
     def run_epoch(self, number: int, progress: Progress) -> float:
         settings, value = self.run.settings, 0.0
+        if not self.run.labels.are_whole:
+            self._likelihood.fits = self.run.labels.scores(self._ratio.price)
         steps = Lbfgs(c1=settings.c1, c2=settings.c2).steps(self._likelihood, self._x)
         for iteration, point in enumerate(islice(steps, ITERATIONS), 1):
             self._x, value = point.x, point.value
             progress.advance((number + iteration / ITERATIONS) / settings.epochs)
+        if settings.unknown_o:
+            self._ratio.observe(self._entity_share())
         return (value or self._likelihood(self._x)[0]) / self._tokens
 
     def dev_score(self) -> float:
@@ -94,7 +116,10 @@ class LinearTrainer:
 
     def weights(self) -> Arrays:
         """Attributes that the L1 penalty has emptied are left out."""
-        transitions, table, *vectors = self._likelihood.tables(self._x)
+        tables = self._likelihood.tables(self._x)
+        if self._before:
+            tables = [old + change for old, change in zip(self._before, tables, strict=False)]
+        transitions, table, *vectors = tables
         used = table.any(1)
         parts = np.split(used, np.cumsum(list(map(len, self._known)))[:-1])
         keys = zip(self._extractor.templates, self._known, parts, strict=True)
@@ -105,12 +130,41 @@ class LinearTrainer:
         return weights | {"transitions": transitions, "attributes": table[used]}
 
     def state(self) -> Arrays:
-        return {"x": self._x}
+        return {"x": self._x} | self._ratio.state()
 
     def restore(self, state: Arrays) -> None:
         self._x = state["x"].reshape(self._x.shape)
+        self._ratio.restore(state)
+
+    def _entity_share(self) -> float:
+        backend = FeatureBackend(self.run.bundle(self, self.weights()))
+        outside = 0.0
+        for _, posterior in posteriors(backend, self.run.train, self.run.threads):
+            assert isinstance(posterior, ChainPosterior)
+            outside += float(posterior.marginals[..., 0].sum())
+        return 1 - outside / self._tokens
+
+    def _inherit(self, origin: Bundle) -> list[Singles]:
+        """Makes the old attributes known. Returns the old tables, laid out as the new ones."""
+        old, places = origin.weights, tag_places(origin.tagset, self.run.tagset)
+        keys = [old[f"keys/{template}"] for template in self._extractor.templates]
+        self._known = list(map(np.union1d, self._known, keys))
+        is_old = np.concatenate(list(map(np.isin, self._known, keys)))
+        tags = len(self.run.tagset.for_training().tags)
+        tables = [np.zeros((rows, tags), np.float32) for rows in (tags, len(is_old))]
+        tables[0][np.ix_(places, places)] = old["transitions"]
+        tables[1][np.ix_(is_old, places)] = old["attributes"]
+        if "vectors" in old:
+            vectors = np.zeros((old["vectors"].size // len(places), tags), np.float32)
+            vectors[:, places] = old["vectors"].reshape(-1, len(places))
+            tables.append(vectors.reshape(len(old["vectors"]), -1))
+        return tables
 
     def _fit_centres(self) -> None:
+        if self.run.origin:
+            old = self.run.origin.weights
+            self._centres.update({name: old[name] for name in old if name.startswith("centres/")})
+            return
         index = self._extractor.index
         if index is None:
             return

@@ -19,7 +19,7 @@ def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet:
     identity = comparable(settings) | run.identity
     if folder and resume and (folder / CHECKPOINT).exists():
         record = load_checkpoint(folder, identity, trainer)
-    elif folder:
+    elif folder and run.team.leads:
         # This claims the folder, and shows at once whether it can be written.
         save_checkpoint(folder, identity, trainer, record)
     metric = "F1" if run.tagset.marks_spans else "accuracy"
@@ -33,24 +33,27 @@ def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet:
             if number - record.best >= settings.patience:
                 progress.say(f"stopping early: no better dev score in {settings.patience} epochs")
                 break
-            _run_epoch(trainer, number, record, progress)
-            if folder:
+            _run_epoch(trainer, number, record, progress, scored=bool(run.dev))
+            if folder and run.team.leads:
                 save_checkpoint(folder, identity, trainer, record)
             progress.report(number + 1, record.epochs[-1], best=record.best == number + 1)
-        best = record.epochs[record.best - 1]
-        progress.say(f"kept epoch {record.best}, with dev {metric} {100 * best.dev:.2f}")
+        if (best := record.epochs[record.best - 1].dev) is not None:
+            progress.say(f"kept epoch {record.best}, with dev {metric} {100 * best:.2f}")
     return run.bundle(trainer, record.weights, record.epochs, record.best)
 
 
-def _run_epoch(trainer: Trainer, number: int, record: Record, progress: Progress) -> None:
+def _run_epoch(
+    trainer: Trainer, number: int, record: Record, progress: Progress, *, scored: bool
+) -> None:
     began = time.perf_counter()
     loss = trainer.run_epoch(number, progress)
     if not math.isfinite(loss):
         raise ChaintagError(
             f"training diverged in epoch {number + 1}. Try a lower --set learning_rate."
         )
-    record.epochs.append(Epoch(loss, trainer.dev_score(), time.perf_counter() - began))
+    dev = trainer.dev_score() if scored else None
+    record.epochs.append(Epoch(loss, dev, time.perf_counter() - began))
     # Of equals the later is kept, since it has learnt more of what the dev set cannot show.
     unrivalled = not record.best or trainer.is_warming_up(record.best - 1)
-    if unrivalled or record.epochs[-1].dev >= record.epochs[record.best - 1].dev:
+    if unrivalled or (dev or 0) >= (record.epochs[record.best - 1].dev or 0):
         record.best, record.weights = number + 1, trainer.weights()

@@ -11,13 +11,15 @@ from torch import Tensor, nn
 from chaintag.bundle import Settings
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import Ragged
-from chaintag.training.examples import gold_path
+from chaintag.training.distributed import Replica
 from chaintag.training.learner import Learner
 from chaintag.training.objective import Objective
 from chaintag.training.progress import Progress
 from chaintag.training.recurrent import RecurrentFamily
 from chaintag.training.run import Arrays, Run
+from chaintag.training.targets import Targets
+from chaintag.training.team import Team
+from chaintag.training.transfer import carry_over
 from chaintag.training.transformer import TransformerFamily
 
 # A batch that is counted in tokens is weighed as if its sentences were this long.
@@ -47,18 +49,22 @@ class Family(Protocol):
 class NetworkTrainer:
     def __init__(self, run: Run, objective: Objective) -> None:
         self.run, self.objective, settings = run, objective, run.settings
-        device = _device(settings.device)
+        device = _device(settings.device, run.team)
+        self.targets = Targets(run, objective, device)
         with self.running():
             torch.manual_seed(run.seed)
             kind = TransformerFamily if settings.family == "transformer" else RecurrentFamily
             family: Family = kind(run)
             self.vocabularies, self.files = family.vocabularies, family.files
             self.batches = family.train
-            self.learner = Learner(family.new_model().to(device), settings, len(self._steps(0)))
-        training = run.tagset.for_training()
-        tags = [tag for sentence in run.train for tag in gold_path(sentence, training)]
-        self.gold = Ragged(np.array(tags), np.array([len(s.tokens) for s in run.train]))
-        self._dev = [(rows.tolist(), family.dev.batch(rows)) for rows in family.dev.in_order()]
+            model = family.new_model()
+            if run.origin:
+                own = {name: x.numpy() for name, x in model.state_dict().items()}
+                carry_over(run.origin, run.tagset, own)
+            self.learner = Learner(model.to(device), settings, len(self._steps(0)))
+        self.replica = Replica(model, run.team, device)
+        groups = family.dev.in_order()[run.team.rank :: run.team.size] if run.dev else []
+        self._dev = [(rows.tolist(), family.dev.batch(rows)) for rows in groups]
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -75,23 +81,29 @@ class NetworkTrainer:
             torch.set_num_threads(before)
 
     def run_epoch(self, number: int, progress: Progress) -> float:
-        settings, learner = self.run.settings, self.learner
-        torch.manual_seed(int(np.random.default_rng([self.run.seed, number, 1]).integers(2**63)))
-        model, device = learner.model.train(), learner.parameters[0].device
-        steps = self._steps(number)
+        settings, team, targets = self.run.settings, self.run.team, self.targets
+        if len(set(self.replica.gather(number))) > 1:
+            raise ChaintagError("to resume, every process must see the checkpoint in --out")
+        noise = np.random.default_rng([self.run.seed, number, 1 + team.rank])
+        torch.manual_seed(int(noise.integers(2**63)))
+        model, steps = self.replica.model.train(), self._steps(number)
         # A constant, so that a token counts the same in a small batch as in a full one.
         sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
-        total = torch.zeros((), device=device)
+        targets.begin_epoch()
         for place, batches in enumerate(steps):
             done = (number + (place + 0.5) / len(steps)) / settings.epochs
-            for rows in batches:
-                gold = torch.from_numpy(self.gold.padded(rows)).to(device)
-                loss = self.objective(model(self.batches.batch(rows)), gold, done).sum()
-                (loss / (sentences * settings.accumulate)).backward()
-                total += loss.detach()
-            learner.step(done)
+            own = batches[team.rank :: team.size]
+            # A process with no batch of its own must still take part, and adds nothing.
+            weight = bool(own) / (sentences * settings.accumulate)
+            for count, rows in enumerate(own or batches[:1], 1):
+                with self.replica.accumulating(is_last=count >= len(own)):
+                    (targets.loss(model(self.batches.batch(rows)), rows, done) * weight).backward()
+            self.learner.step(done)
             progress.advance(done)
-        return float(total) / len(self.gold.values)
+        loss, in_entities, tokens = np.sum(self.replica.gather(targets.totals.tolist()), 0).tolist()
+        if settings.unknown_o:
+            targets.ratio.observe(in_entities / tokens)
+        return float(loss / tokens)
 
     @torch.no_grad()
     def dev_score(self) -> float:
@@ -99,7 +111,8 @@ class NetworkTrainer:
         paths: dict[int, list[int]] = {}
         for rows, batch in self._dev:
             paths.update(zip(rows, model(batch).best()[0].tolist(), strict=True))
-        return self.run.score(paths)
+        parts = self.replica.gather(paths)
+        return self.run.score({row: path for part in parts for row, path in part.items()})
 
     def is_warming_up(self, number: int) -> bool:
         return self.objective.is_warming_up((number + 1) / self.run.settings.epochs - 1e-9)
@@ -108,16 +121,17 @@ class NetworkTrainer:
         return _arrays(self.learner.averaged.state_dict())
 
     def state(self) -> Arrays:
-        return _arrays(self.learner.state())
+        return _arrays(self.learner.state()) | self.targets.ratio.state()
 
     def restore(self, state: Arrays) -> None:
         self.learner.restore({name: torch.tensor(array) for name, array in state.items()})
+        self.targets.ratio.restore(state)
 
     def _steps(self, epoch: int) -> list[list[Ints]]:
         """The batches whose gradients each step adds up."""
         settings = self.run.settings
         batches = self.batches.shuffled(settings, np.random.default_rng([self.run.seed, epoch]))
-        size = settings.accumulate
+        size = settings.accumulate * self.run.team.size
         return [batches[first : first + size] for first in range(0, len(batches), size)]
 
 
@@ -125,7 +139,10 @@ def _arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
 
 
-def _device(name: str) -> torch.device:
+def _device(name: str, team: Team) -> torch.device:
+    if team.size > 1 and name in ("auto", "cuda"):
+        has_cuda = name == "cuda" or torch.cuda.is_available()
+        name = f"cuda:{team.local_rank}" if has_cuda else "cpu"
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:

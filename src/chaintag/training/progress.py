@@ -40,8 +40,9 @@ class Progress:
 
     def report(self, number: int, epoch: Epoch, *, best: bool) -> None:
         left = tqdm.format_interval((self.epochs - number) * epoch.seconds)
+        mark = "*" if best else " "
+        dev = "" if epoch.dev is None else f"dev {self.metric} {100 * epoch.dev:5.2f}{mark} "
         self.say(
             f"epoch {number:{len(str(self.epochs))}}/{self.epochs}  loss {epoch.loss:.4f}  "
-            f"dev {self.metric} {100 * epoch.dev:5.2f}{'*' if best else ' '} "
-            f"{epoch.seconds:.1f} s, {left} left"
+            f"{dev}{epoch.seconds:.1f} s, {left} left"
         )

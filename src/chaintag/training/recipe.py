@@ -45,9 +45,13 @@ class Recipe:
             )
         return _sized(settings, tokens)
 
-    def columns(self) -> tuple[str | int, ...]:
-        """The further columns to read, which must be known before the corpus is."""
-        return self.settings(tokens=1, vectors=True, spans=True).columns
+    def sets(self, key: str) -> bool:
+        """Whether the user has chosen this setting, beyond the built-in recipe."""
+        return any(key in layer for layer in self.layers[1:])
+
+    def preview(self) -> Settings:
+        """For the settings that must be known before the corpus is, such as its columns."""
+        return self.settings(tokens=1, vectors=True, spans=True)
 
 
 def _sized(settings: Settings, tokens: int) -> Settings:

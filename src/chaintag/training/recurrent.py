@@ -14,8 +14,11 @@ from chaintag.runtime.batch import Corpus, like_lengths
 from chaintag.runtime.lexicon import Lexicon, feature_sizes
 from chaintag.training.examples import count_words, shuffled
 from chaintag.training.run import Run
+from chaintag.training.transfer import appended
 
 _DEV_BATCH_TOKENS = 2000
+# How often an earlier training is taken to have seen each of its words.
+_SEEN_BEFORE = 5
 
 
 class WordBatches(Corpus):
@@ -34,6 +37,12 @@ class RecurrentFamily:
                 "these settings leave the model no input. Raise word_size, or give vectors."
             )
         self.lexicon = Lexicon.fit(count_words(run.train), run.vectors, settings)
+        if run.origin:
+            new = self.lexicon.vocabularies
+            joined = {
+                name: appended(old, new[name]) for name, old in run.origin.vocabularies.items()
+            }
+            self.lexicon = Lexicon(joined, run.vectors)
         self.vocabularies = self.lexicon.vocabularies
         self.files: Mapping[str, bytes] = {}
         self.train, self.dev = self._batches(run.train), self._batches(run.dev)
@@ -45,6 +54,8 @@ class RecurrentFamily:
         if "word" in lexicon.vocabularies:
             rows = corpus.words.features[corpus.tokens.values, 0]
             counts = np.bincount(rows, minlength=lexicon.rows("word"))
+            if self.run.origin:
+                counts[1 : 1 + len(self.run.origin.vocabularies["word"])] += _SEEN_BEFORE
         model.initialise(lexicon, torch.tensor(counts, dtype=torch.float32))
         return model
 

@@ -4,9 +4,9 @@ import json
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,15 @@ from numpy.typing import NDArray
 from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.vectors import Vectors
+from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
+from chaintag.kernels.network import Singles
 from chaintag.scoring import score
+from chaintag.training.corpora import Material
+from chaintag.training.labels import Labels
 from chaintag.training.progress import Progress
+from chaintag.training.team import Team
 
 Arrays = dict[str, NDArray[Any]]
 # Of the gold tags and the predicted tags, in the user's scheme.
@@ -50,24 +55,57 @@ class Trainer(Protocol):
     def restore(self, state: Arrays) -> None: ...
 
 
+class ChainScores(NamedTuple):
+    tokens: Singles  # a row for each: its emissions, then any scores of the pairs into it
+    edges: Rules
+
+
+class Teaching(Protocol):
+    @property
+    def identity(self) -> int: ...
+
+    @property
+    def scores(self) -> ChainScores:
+        """The teacher's, for the training sentences."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    train: Sequence[Sentence]
-    dev: Sequence[Sentence]
+    """`origin` is the model that it goes on from."""
+
+    material: Material
+    tokenizer: Tokenizer
     vectors: Vectors | None
-    tagset: TagSet
     recipe: str
     settings: Settings
     seed: int
     threads: int
+    origin: Bundle | None = None
+    teacher: Teaching | None = None
+    team: Team = field(default_factory=Team)
+
+    @property
+    def train(self) -> Sequence[Sentence]:
+        return self.material.train
+
+    @property
+    def dev(self) -> Sequence[Sentence]:
+        return self.material.dev
+
+    @property
+    def tagset(self) -> TagSet:
+        return self.material.tagset
 
     @cached_property
-    def tokenizer(self) -> Tokenizer:
-        return Tokenizer.fit(self.train)
+    def labels(self) -> Labels:
+        return Labels(self.material, self.settings)
 
     @cached_property
-    def gazetteers(self) -> dict[str, list[str]]:
+    def gazetteers(self) -> dict[str, Sequence[str]]:
         paths = self.settings.gazetteers
+        if self.origin:
+            known = self.origin.vocabularies
+            return {name: known[f"entries/{name}"] for name in map(gazetteer_name, paths)}
         return {gazetteer_name(path): read_gazetteer(path, self.tokenizer) for path in paths}
 
     @cached_property
@@ -82,20 +120,26 @@ class Run:
             "gazetteer entries": checksum(self.gazetteers),
             "vectors": vectors,
             "vector words": self.vectors and checksum(self.vectors.words),
+            "source model": self.origin and checksum_arrays(self.origin.weights),
+            "teacher": self.teacher and self.teacher.identity,
         }
 
     @cached_property
     def seen(self) -> tuple[int, ...]:
-        if not self.tagset.marks_spans:
-            return tuple(sorted({fingerprint([word]) for s in self.train for word in s.tokens}))
-        found = {s.tokens[entity.start : entity.end] for s in self.train for entity in s.entities}
-        return tuple(sorted(set(map(fingerprint, found))))
+        if self.tagset.marks_spans:
+            found = {s.tokens[own.start : own.end] for s in self.train for own in s.entities}
+        else:
+            found = {(word,) for s in self.train if s.tags for word in s.tokens}
+        before = self.origin.training.seen if self.origin else ()
+        return tuple(sorted({*map(fingerprint, found), *before}))
 
     def score(self, paths: Mapping[int, Sequence[int]]) -> float:
         """Of each dev sentence's training tags, which may be padded: F1, or else accuracy."""
         training = self.tagset.for_training()
+        kinds = zip(training.tags, training.tag_types, strict=True)
+        names = ["O" if kind in self.material.dev_unmarked else tag for tag, kind in kinds]
         predicted = [
-            [training.tags[tag] for tag in paths[number][: len(sentence.tokens)]]
+            [names[tag] for tag in paths[number][: len(sentence.tokens)]]
             for number, sentence in enumerate(self.dev)
         ]
         scores = score(self.dev, predicted, predicted_scheme=training.scheme)
@@ -123,3 +167,10 @@ class Run:
 
 def checksum(value: object) -> int:
     return zlib.crc32(json.dumps(value).encode())
+
+
+def checksum_arrays(arrays: Mapping[str, NDArray[Any]]) -> int:
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return total

@@ -12,10 +12,11 @@ from chaintag.bundle.folder import ENCODER_CONFIG, SUBWORDS
 from chaintag.data import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels.chain import Ints
-from chaintag.nn.hub import Pretrained
-from chaintag.nn.transformer import SubwordEncoder, TransformerModel
+from chaintag.nn.hub import Pretrained, longest_window
+from chaintag.nn.transformer import SubwordEncoder, TransformerModel, load_encoder
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import like_lengths
+from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.windows import Passages, number_passages
 from chaintag.training.examples import shuffled
 from chaintag.training.run import Run
@@ -59,17 +60,22 @@ class WindowBatches(Passages):
 class TransformerFamily:
     def __init__(self, run: Run) -> None:
         self.run, settings = run, run.settings
-        if run.vectors is not None:
-            raise ChaintagError("a transformer has its own embeddings. Leave --vectors out.")
-        self.pretrained = pretrained = Pretrained(settings.model)
-        if settings.window > pretrained.window:
+        if run.origin:
+            self.network = load_encoder(run.origin).network.requires_grad_(True)
+            tokenizer, longest = run.origin.files[SUBWORDS], longest_window(self.network)
+        else:
+            pretrained = Pretrained(settings.model)
+            self.network = pretrained.network
+            tokenizer, longest = pretrained.tokenizer, pretrained.window
+        if settings.window > longest:
             raise ChaintagError(
-                f"{settings.model} reads at most {pretrained.window} subwords at once. "
-                f"Pass --set window={pretrained.window}."
+                f"{settings.model} reads at most {longest} subwords at once. "
+                f"Pass --set window={longest}."
             )
-        config = pretrained.network.config.to_dict() | {"_name_or_path": ""}
+        config = self.network.config.to_dict() | {"_name_or_path": ""}
         self.vocabularies: Mapping[str, Sequence[str]] = {}
-        self.files = {ENCODER_CONFIG: json.dumps(config).encode(), SUBWORDS: pretrained.tokenizer}
+        self.files = {ENCODER_CONFIG: json.dumps(config).encode(), SUBWORDS: tokenizer}
+        self.subwords = Subwords(tokenizer)
         self.train, self.dev = self._batches(run.train), self._batches(run.dev)
         if (ratio := self.train.sizes.sum() / self.train.tokens.lengths.sum()) > _FOREIGN:
             message = (
@@ -81,12 +87,12 @@ class TransformerFamily:
     def new_model(self) -> TransformerModel:
         if self.run.settings.device == "cpu" or not torch.accelerator.is_available():
             # A CPU's fused attention has no dropout, and falls back on a slower path than this.
-            self.pretrained.network.set_attn_implementation("eager")
-        encoder = SubwordEncoder(self.pretrained.network)
+            self.network.set_attn_implementation("eager")
+        encoder = SubwordEncoder(self.network)
         return TransformerModel(self.run.settings, encoder, self.run.tagset.for_training())
 
     def _batches(self, sentences: Sequence[Sentence]) -> WindowBatches:
         settings = self.run.settings
         numbers = number_passages(map(document_of, sentences)) if settings.context else []
         tokens = [sentence.tokens for sentence in sentences]
-        return WindowBatches(tokens, numbers, self.pretrained.subwords, settings.window)
+        return WindowBatches(tokens, numbers, self.subwords, settings.window)

@@ -18,9 +18,9 @@ from chaintag.data.formats.rows import (
     spreadsheet_row,
     unguarded,
 )
+from chaintag.data.partial import could_be_span_tag
 from chaintag.data.record import Findings, Frame, Record, Request
 from chaintag.data.source import Source
-from chaintag.data.tagset import split_tag
 from chaintag.data.terminal import quoted
 
 _SAMPLE = 3000
@@ -208,7 +208,7 @@ class _Reader:
     def _fits(self, cells: list[str]) -> bool:
         """Whether these cells are beyond doubt a token's row."""
         whole = len(cells) == self.layout.width and self.layout.marks_spans
-        return whole and bool(split_tag(cells[self.layout.tag or 0]))
+        return whole and could_be_span_tag(cells[self.layout.tag or 0])
 
     def _is_comment(self, row: Row, between_sentences: bool) -> bool:
         """A line that starts with # is a token wherever it can be one."""

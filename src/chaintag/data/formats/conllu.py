@@ -20,6 +20,10 @@ _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
 
+def is_named_conllu(file: str | None) -> bool:
+    return ".conllu" in (file or "").lower()
+
+
 def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
     titles = COLUMNS[found.format]
     if request.side:

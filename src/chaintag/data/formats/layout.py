@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from chaintag.data.formats import names
 from chaintag.data.formats.rows import Row, is_docstart, usual_width
+from chaintag.data.partial import could_be_span_tag, named_by
 from chaintag.data.record import Findings, Request
 from chaintag.data.source import Source
 from chaintag.data.tagset import possible_schemes, split_tag
@@ -92,8 +93,9 @@ def find_header(rows: Sequence[Row], request: Request) -> Row | None:
 
 
 def holds_span_tags(values: Sequence[str]) -> bool:
-    tags = [value for value in values if len(value) < 999 and split_tag(value)]
-    return 3 * len(tags) >= 2 * len(values) > 0 and possible_schemes(set(tags)) != ["plain"]
+    known = named_by(values)
+    tags = [value for value in known if len(value) < 999 and split_tag(value)]
+    return 3 * len(tags) >= 2 * len(known) > 0 and possible_schemes(set(tags)) != ["plain"]
 
 
 def holds_parts_of_speech(values: Sequence[str]) -> bool:
@@ -303,7 +305,7 @@ def _tag_columns(sample: _Sample, request: Request) -> list[int]:
 
 def _is_title(cell: str, sample: _Sample, column: int) -> bool:
     """Whether a word that heads a column of span tags is its name, and not a bare type."""
-    parts = [split_tag(tag) for tag in sample.columns[column]]
+    parts = [split_tag(tag) for tag in named_by(sample.columns[column])]
     types = {part[1].casefold() for part in parts if part and part[1]}
     return (
         cell.isalpha() and parts.count(None) == 1 and bool(types) and cell.casefold() not in types
@@ -320,7 +322,7 @@ def _after_title(sample: _Sample, span_tag: int | None) -> tuple[int, int | None
         if not row.cells or row.is_hashed:
             continue
         whole = len(row.cells) == sample.width
-        is_row = whole if span_tag is None else any(map(split_tag, row.cells))
+        is_row = whole if span_tag is None else any(map(could_be_span_tag, row.cells))
         if is_row or is_docstart(row.cells[0]):
             break
         if not following.cells and " " in row.raw.strip() and first_line == 1:

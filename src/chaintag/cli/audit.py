@@ -1,0 +1,87 @@
+"""Rank the labels of a file that are most likely to be wrong."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from chaintag.cli.protection import protect_inputs
+from chaintag.cli.training_options import add_training_options, job_of
+
+if TYPE_CHECKING:
+    from chaintag.data import Sentence
+    from chaintag.training.audit import Suspect
+
+_SHOWN = 30
+_AROUND = 6
+_COLUMNS = ("file", "line", "probability", "given", "suggested", "context")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a labelled file, or - for standard input")
+    add("-o", "--output", metavar="FILE", help="every suspect, as .csv, .json or tab-separated")
+    add("--json", action="store_true", help="write JSON, with every suspect")
+    add_training_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from chaintag.data.output import open_output
+    from chaintag.training.audit import FOLDS, audit, cross_validate
+    from chaintag.training.team import Team
+
+    protect_inputs("-o", args.output, [args.data])
+    job, suffix = job_of(args, team=Team()), Path(args.output or "").suffix.lower()
+    with open_output(args.output) as out:
+        material = job.read(args.data)
+        suspects, scores = audit(material, cross_validate(job, material))
+        rows = [_row(suspect, material.train[suspect.sentence]) for suspect in suspects]
+        if args.json or suffix == ".json":
+            out.write(json.dumps(rows, ensure_ascii=False) + "\n")
+        elif args.output is None and out.isatty():
+            _write_for_reading(rows, out)
+        else:
+            _write_table(rows, out, "," if suffix == ".csv" else "\t")
+    name, value = ("accuracy", scores.accuracy) if scores.f1 is None else ("F1", scores.f1)
+    summary = f"{len(rows):,} suspects; {FOLDS}-fold cross-validated {name} {100 * value:.2f}"
+    print(summary, file=sys.stderr if args.output in (None, "-") else sys.stdout)
+
+
+def _row(suspect: "Suspect", sentence: "Sentence") -> dict[str, Any]:
+    tokens, start, end = sentence.tokens, suspect.start, suspect.end
+    words = "[" + " ".join(tokens[start:end]) + "]"
+    return {
+        "sentence": suspect.sentence,
+        "line": sentence.line_of(start),
+        "start": start,
+        "end": end,
+        "given": suspect.given,
+        "suggested": suspect.suggested,
+        "probability": suspect.probability,
+        "file": sentence.file,
+        "context": " ".join([*tokens[:start][-_AROUND:], words, *tokens[end : end + _AROUND]]),
+    }
+
+
+def _cells(row: dict[str, Any]) -> dict[str, str]:
+    joined = {name: " ".join(row[name]) for name in ("given", "suggested")}
+    cells = row | joined | {"probability": f"{row['probability']:.4f}"}
+    return {name: str(cells[name]) for name in _COLUMNS}
+
+
+def _write_table(rows: Sequence[dict[str, Any]], out: TextIO, separator: str) -> None:
+    from chaintag.data.formats.rows import spreadsheet_cell
+
+    for cells in (_COLUMNS, *(_cells(row).values() for row in rows)):
+        out.write(separator.join(spreadsheet_cell(cell, separator) for cell in cells) + "\n")
+
+
+def _write_for_reading(rows: Sequence[dict[str, Any]], out: TextIO) -> None:
+    from chaintag.data.terminal import printable
+
+    form = "{file}:{line}: {context}\n    {given} -> {suggested}  ({probability})\n"
+    out.writelines(printable(form.format_map(_cells(row))) for row in rows[:_SHOWN])
+    if len(rows) > _SHOWN:
+        out.write(f"and {len(rows) - _SHOWN:,} more, which -o FILE lists\n")

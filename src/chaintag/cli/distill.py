@@ -1,0 +1,39 @@
+"""Train a fast tagger to imitate a slow one, on unlabelled text."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from chaintag.cli.options import UNITS
+from chaintag.cli.training_options import add_folder_options, add_training_options, job_of
+
+if TYPE_CHECKING:
+    from chaintag.data import Input
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("teacher", metavar="TEACHER", help="a model folder, or a Hugging Face token classifier")
+    add("texts", metavar="TEXT", nargs="+", help="a file of text or tokens; its labels are ignored")
+    add("--train", action="append", metavar="FILE", help="a labelled file to learn from as well")
+    add("--unit", choices=UNITS, help="TEXT is plain, and this is one text (default: line)")
+    add_folder_options(parser)
+    add_training_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from chaintag.data import read_inputs
+    from chaintag.errors import require
+    from chaintag.training.folder import check_apart
+
+    def texts(columns: Sequence[str | int]) -> Iterator["Input"]:
+        plain = {"format": "text", "unit": args.unit} if args.unit else {}
+        for path in args.texts:
+            yield from read_inputs(path, encoding=args.encoding, columns=columns, **plain)
+
+    check_apart(args.out, args.teacher)
+    job = job_of(args)
+    require("torch", extra="train")
+    from chaintag.training.distillation import distill
+
+    distill(job, args.teacher, texts, args.train, args.dev)

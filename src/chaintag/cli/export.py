@@ -1,0 +1,18 @@
+"""Write a transformer model so that it tags with ONNX Runtime, and no PyTorch."""
+
+import argparse
+import sys
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder of the transformer recipe")
+    add("out", metavar="OUT", help="a new folder")
+    add("--int8", action="store_true", help="8-bit weights: a quarter of the size, and faster")
+
+
+def run(args: argparse.Namespace) -> None:
+    from chaintag.api import export
+
+    export(args.model, args.out, int8=args.int8)
+    print(f"saved the model in {args.out}", file=sys.stderr)

@@ -1,0 +1,45 @@
+"""Keeps a command's output from replacing what it reads."""
+
+import glob
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from chaintag.errors import ChaintagError
+
+
+def protect_inputs(
+    option: str, output: str | None, inputs: Sequence[str], model: str | None = None
+) -> None:
+    """Files are compared, not their names, which links and letter case can disguise."""
+    if output in (None, "-"):
+        return
+    target = Path(os.path.realpath(str(output)))
+    if any(_is_same(target, file) for name in inputs for file in _files(name)):
+        raise ChaintagError(f"{output}: this holds the input. Give {option} another name.")
+    if model and (
+        any(_is_same(folder, Path(model)) for folder in target.parents)
+        or any(_is_same(target, file) for file in Path(model).glob("*"))
+    ):
+        raise ChaintagError(f"{output}: this is in the model. Give {option} a place outside it.")
+
+
+def _files(name: str) -> Iterator[Path | int]:
+    if name == "-":
+        with suppress(OSError):
+            yield sys.stdin.fileno()
+        return
+    yield (path := Path(name))
+    # A brat corpus is pairs of files, of which the user names one, or only the folder.
+    stem = glob.escape(path.name.partition(".")[0])
+    for file in path.rglob("*") if path.is_dir() else path.parent.glob(f"{stem}.*"):
+        if file.name.lower().removesuffix(".gz").endswith((".ann", ".txt")):
+            yield file
+
+
+def _is_same(path: Path, other: Path | int) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(path, other)  # noqa: PTH121
+    return False

@@ -1,0 +1,82 @@
+"""Pick the sentences that are most worth labelling next, and pre-tag them."""
+
+import argparse
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import islice, tee
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chaintag.cli.model_options import add_threads_option, positive
+from chaintag.cli.options import add_text_options, text_options
+from chaintag.cli.protection import protect_inputs
+from chaintag.errors import ChaintagWarning
+
+if TYPE_CHECKING:
+    from chaintag.data.tasks import Task
+    from chaintag.runtime.tagger import Tagger
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder")
+    add(
+        "files", metavar="TEXT", nargs="+", help="a file of text or tokens, or - for standard input"
+    )
+    add("-n", type=positive, required=True, metavar="N", help="how many sentences to pick")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add(
+        "--to",
+        choices=("doccano", "label-studio"),
+        help="default: label-studio if FILE ends in .json, else doccano",
+    )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="pick nothing like the sentences of this file, such as those already labelled",
+    )
+    add_threads_option(parser)
+    add_text_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from chaintag.api import load
+    from chaintag.data import open_output
+    from chaintag.data.tasks import write_doccano, write_label_studio
+    from chaintag.runtime.selection import select
+
+    protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
+    tagger = load(args.model, threads=args.threads)
+    is_json = Path(args.output or "").suffix.lower() == ".json"
+    to = args.to or ("label-studio" if is_json else "doccano")
+    with open_output(args.output) as out:
+        labelled = list(_sentences(tagger, args.exclude, args.encoding))
+        tasks = list(_tasks(tagger, args))
+        order = select([t.tokens for t in tasks], [t.confidences for t in tasks], labelled)
+        picked = [tasks[place] for place in islice(order, args.n)]
+        (write_doccano if to == "doccano" else write_label_studio)(picked, out)
+    if len(picked) < args.n:
+        message = f"picked {len(picked):,} sentences: the text has no more that differ enough"
+        warnings.warn(message, ChaintagWarning, stacklevel=1)
+
+
+def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
+    from chaintag.data import read_inputs
+    from chaintag.data.tasks import tasks_of
+
+    for path in args.files:
+        inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
+        for record, given in zip(tagger.stream(own.source for own in inputs), kept, strict=True):
+            yield from tasks_of(
+                record, f"{given.file}:{given.line}", spans=tagger.scheme != "plain"
+            )
+
+
+def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterator[Sequence[str]]:
+    from chaintag.data import read_inputs
+
+    for path in paths:
+        for given in read_inputs(path, encoding=encoding):
+            yield from (own.tokens for own in given.sentences(tagger._bundle.tokenizer))

@@ -1,0 +1,78 @@
+"""The options of the commands that train."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chaintag.cli.model_options import add_threads_option, positive
+from chaintag.cli.options import add_reading_options, reading_options
+
+if TYPE_CHECKING:
+    from chaintag.training.job import Job
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--recipe",
+        metavar="NAME|FILE.toml",
+        help="fast (default), ma-hovy, features or transformer",
+    )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="change a setting of the recipe, such as head=pair-crf or objective=risk",
+    )
+    add(
+        "--vectors",
+        metavar="FILE|NAME",
+        help="word vectors as GloVe, word2vec or fastText text, or a Hugging Face encoder",
+    )
+    add("--epochs", type=positive, metavar="N", help="default: chosen from the corpus's size")
+    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    add_threads_option(parser)
+    add_reading_options(parser)
+
+
+def add_folder_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", required=True, metavar="MODEL", help="the folder to write the model to")
+    add("--dev", help="a labelled file that picks the best epoch (default: some held-out data)")
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument("--resume", action="store_true", help="go on with a stopped training")
+    existing.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
+
+
+def job_of(args: argparse.Namespace, **further: Any) -> "Job":
+    from chaintag.api import backend_for
+    from chaintag.training.job import Job
+    from chaintag.training.recipe import Recipe
+
+    if "out" in args:
+        further |= {"out": Path(args.out), "resume": args.resume, "overwrite": args.overwrite}
+    changes = dict(args.set) | ({"epochs": args.epochs} if args.epochs else {})
+    return Job(
+        backend=backend_for,
+        recipe=Recipe.load(args.recipe or "fast", changes),
+        vectors=args.vectors,
+        seed=args.seed,
+        threads=args.threads,
+        reading=reading_options(args),
+        **further,
+    )
+
+
+def _setting(text: str) -> tuple[str, object]:
+    """The value is TOML, or else a bare word."""
+    import tomllib
+
+    key, sign, value = (part.strip() for part in text.partition("="))
+    if not (key and sign):
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, but found {text!r}")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value

@@ -1,0 +1,69 @@
+"""Partial labels among span tags: ? is any tag, and B-ORG|B-LOC is one of these."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from chaintag.data.tagset import (
+    TagArray,
+    TagSet,
+    choices_of,
+    join_tag,
+    possible_schemes,
+    split_tag,
+)
+
+UNKNOWN = "?"
+
+
+def is_open(tag: str) -> bool:
+    return tag.strip() == UNKNOWN or choices_of(tag) is not None
+
+
+def could_be_span_tag(cell: str) -> bool:
+    return bool(split_tag(cell)) or is_open(cell)
+
+
+def named_by(tags: Iterable[str]) -> list[str]:
+    """The tags that are known, and each choice of those that are not."""
+    return [name for tag in tags if tag.strip() != UNKNOWN for name in choices_of(tag) or [tag]]
+
+
+def is_partial(array: TagArray) -> bool:
+    """Among plain tags, ? and | are characters like any other."""
+    if not any(map(is_open, array.names)):
+        return False
+    names = set(named_by(array.names))
+    if possible_schemes(names) != ["plain"]:
+        return bool(names - {"O", "o"})
+    tags = np.array(array.names, dtype=object)[array.ids].tolist()
+    return TagArray.of([named_by(tags)]).first_stray() is not None
+
+
+def settled(tags: Sequence[str]) -> tuple[str, ...]:
+    """With O for each open tag."""
+    return tuple("O" if is_open(tag) else tag for tag in tags)
+
+
+def respelt(tag: str, types: Mapping[str, str | None]) -> str:
+    """An open tag with its choices spelt in the usual way, and their types mapped."""
+    choices = []
+    for prefix, kind in filter(None, map(split_tag, choices_of(tag) or ())):
+        new = kind if kind is None else types.get(kind, kind)
+        choices.append("O" if new is None or (kind and not new) else join_tag(prefix, new))
+    return "|".join(dict.fromkeys(choices)) or UNKNOWN
+
+
+def detect_tagset(array: TagArray) -> TagSet:
+    """As `TagSet.detect`. With open tags, the scheme that the known neighbours break least."""
+    if not is_partial(array):
+        return TagSet.detect(array)
+    names = TagArray.of([["O", *named_by(array.names)]]).names
+    numbers = np.array([names.index(tag) if tag in names else -1 for tag in array.names])
+    # A sentence's edge behaves as O.
+    ids = np.insert(numbers[array.ids], array.bounds, 0)
+    known = (ids[:-1] >= 0) & (ids[1:] >= 0)
+    return max(
+        (TagSet(names, scheme) for scheme in possible_schemes(names)),
+        key=lambda tagset: int(tagset.legal_transitions[ids[:-1], ids[1:]][known].sum()),
+    )

@@ -1,0 +1,59 @@
+"""Pre-tagged sentences, as the annotation tools import them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from chaintag.data.sentence import Tagged, spaced
+
+
+class Task(NamedTuple):
+    tokens: Sequence[str]
+    confidences: Sequence[float]
+    text: str
+    labels: list[tuple[int, int, str]]  # in characters
+    source: str
+
+
+def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
+    """One for each sentence. A plain tag becomes a label on its token."""
+    text, offsets = record.text, record.offsets
+    if text is None or offsets is None:
+        text, offsets = spaced(record.tokens)
+    ends = {entity.start: (entity.end, entity.type) for entity in record.entities}
+    if not spans:
+        ends = {at: (at + 1, tag) for at, tag in enumerate(record.tags)}
+    for first, end in record.sentences or [(0, len(record.tokens))] * bool(record.tokens):
+        shift = offsets[first][0]
+        labels = [
+            (offsets[at][0] - shift, offsets[ends[at][0] - 1][1] - shift, ends[at][1])
+            for at in range(first, end)
+            if at in ends
+        ]
+        own = text[shift : offsets[end - 1][1]]
+        yield Task(record.tokens[first:end], record.confidences[first:end], own, labels, source)
+
+
+def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
+    for task in tasks:
+        fields = {"text": task.text, "label": task.labels, "source": task.source}
+        out.write(json.dumps(fields, ensure_ascii=False) + "\n")
+
+
+def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
+    """The names `label` and `text` are those of its template for named entities."""
+
+    def result(task: Task, start: int, end: int, kind: str) -> dict[str, Any]:
+        value = {"start": start, "end": end, "text": task.text[start:end], "labels": [kind]}
+        return {"from_name": "label", "to_name": "text", "type": "labels", "value": value}
+
+    items = [
+        {
+            "data": {"text": task.text, "source": task.source},
+            "predictions": [
+                {"model_version": "chaintag", "result": [result(task, *own) for own in task.labels]}
+            ],
+        }
+        for task in tasks
+    ]
+    out.write(json.dumps(items, ensure_ascii=False, indent=1) + "\n")

@@ -1,0 +1,86 @@
+"""Turns a transformer model's encoder into an ONNX graph."""
+
+import contextlib
+import io
+import logging
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from chaintag.bundle import Bundle
+from chaintag.bundle.folder import ENCODER_GRAPH, SUBWORDS
+from chaintag.errors import ChaintagError, require
+from chaintag.nn.transformer import SubwordEncoder, load_encoder
+from chaintag.runtime.exported import ExportedEncoder
+
+_MOST_BYTES = 2**31 - 2**20  # of one ONNX file
+
+
+def check_exportable(bundle: Bundle, name: str) -> None:
+    if bundle.settings.head == "history":
+        raise ChaintagError(f"{name} has the history head, which only PyTorch can run")
+    if bundle.settings.family != "transformer" or ENCODER_GRAPH in bundle.files:
+        raise ChaintagError(f"{name} already tags without PyTorch, so there is nothing to export")
+
+
+def export_bundle(bundle: Bundle, *, int8: bool) -> Bundle:
+    """The same model, with a graph in place of the encoder's weights."""
+    require("onnxscript", extra="transformers")
+    encoder = load_encoder(bundle)
+    if not int8 and sum(4 * x.numel() for x in encoder.parameters()) > _MOST_BYTES:
+        raise ChaintagError("this encoder is over the 2 GB that an ONNX file holds. Pass --int8.")
+    model = _trace(encoder)
+    if int8:
+        from chaintag.nn.quantise import quantise
+
+        quantise(model)
+    graph = model.SerializeToString()
+    _check(encoder, graph, tolerance=0.25 if int8 else 1e-3)
+    head = {name: x for name, x in bundle.weights.items() if not name.startswith("encoder.")}
+    return replace(
+        bundle, weights=head, files={SUBWORDS: bundle.files[SUBWORDS], ENCODER_GRAPH: graph}
+    )
+
+
+def _trace(encoder: SubwordEncoder) -> Any:
+    encoder.network.set_attn_implementation("eager")
+    any_size = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.onnx.export(
+                encoder,
+                (torch.from_numpy(_probe(encoder, 2, 5)),),
+                input_names=["subwords"],
+                output_names=["states"],
+                dynamic_shapes=[any_size],
+                opset_version=20,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = " ".join(str(error.__cause__ or error).split())[:300]
+        raise ChaintagError(f"PyTorch cannot export this encoder: {cause}") from None
+    finally:
+        logging.disable(level)
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with the paths of this machine
+    return model
+
+
+def _probe(encoder: SubwordEncoder, windows: int, length: int) -> Any:
+    size = encoder.network.config.vocab_size
+    return np.random.default_rng(0).integers(size // 4, size // 2, (windows, length))
+
+
+def _check(encoder: SubwordEncoder, graph: bytes, tolerance: float) -> None:
+    """On another shape than was traced, since tracing can fix a size in the graph."""
+    subwords = _probe(encoder, 3, 7)
+    theirs, ours = encoder.encode(subwords, 1), ExportedEncoder(graph)(subwords, 1)
+    if not (error := np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)) <= tolerance:
+        raise ChaintagError(f"the exported encoder is {error:.1%} off its source, and was not kept")

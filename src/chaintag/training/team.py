@@ -1,0 +1,22 @@
+"""This process's place among those that `torchrun` has started."""
+
+import os
+from typing import NamedTuple
+
+
+class Team(NamedTuple):
+    rank: int = 0
+    size: int = 1
+    local_rank: int = 0
+    local_size: int = 1
+
+    @classmethod
+    def of_environment(cls) -> "Team":
+        names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
+        values = [os.environ.get(name, "") for name in names]
+        return cls(*map(int, values)) if all(map(str.isdecimal, values)) else cls()
+
+    @property
+    def leads(self) -> bool:
+        """Only the leader writes and reports."""
+        return self.rank == 0
