@@ -25,9 +25,21 @@ function(add_kernels isa)
     target_link_options(_${isa} PRIVATE ${sanitizers})
   endif()
   install(TARGETS _${isa} LIBRARY DESTINATION chaintag/kernels)
+  if(stub)
+    install(FILES ${stub} DESTINATION chaintag/kernels RENAME _${isa}.pyi)
+  endif()
 endfunction()
 
+# Every build has the same interface. Writing its stub imports the module, so that has to run here.
+if(NOT CHAINTAG_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  set(stub ${CMAKE_CURRENT_BINARY_DIR}/kernels.pyi)
+endif()
+
 add_kernels(baseline)
+if(stub)
+  nanobind_add_stub(kernels_stub MODULE _baseline OUTPUT ${stub}
+    PYTHON_PATH $<TARGET_FILE_DIR:_baseline> DEPENDS _baseline)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   add_kernels(avx2 -mavx2 -mfma)
   set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)

@@ -66,6 +66,49 @@ def tagger(model):
     return chaintag.load(model, threads=1)
 
 
+@pytest.fixture(scope="session")
+def encoder(train_set, tmp_path_factory):
+    """The folder of a tiny, untrained BERT, whose subwords split the longer words."""
+    import torch
+    import transformers
+
+    letters = sorted({letter for s in train_set for token in s.tokens for letter in token})
+    words = sorted({token[:5] for sentence in train_set for token in sentence.tokens} - {*letters})
+    names = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *words]
+    names += [f"##{letter}" for letter in letters]
+    folder = tmp_path_factory.mktemp("encoder")
+    vocabulary = {name: number for number, name in enumerate(names)}
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 64}
+    config = transformers.BertConfig(
+        vocab_size=len(names), num_hidden_layers=1, num_attention_heads=2, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fine_tune(train_set, dev_set, encoder):
+    """Trains the transformer recipe on that encoder."""
+
+    def fine_tune(sentences=train_set, *, settings=None, **options):
+        own = {"model": encoder, "window": 32, "encoder_learning_rate": 0.01, "learning_rate": 0.01}
+        options = {"dev": dev_set, "epochs": 1, "threads": 1, "quiet": True} | options
+        settings = own | {"batch_tokens": 300} | (settings or {})
+        return chaintag.train(sentences, recipe="transformer", settings=settings, **options)
+
+    return fine_tune
+
+
+@pytest.fixture(scope="session")
+def transformer(fine_tune, tmp_path_factory):
+    """A model folder."""
+    folder = tmp_path_factory.mktemp("models") / "transformer"
+    fine_tune(out=folder, epochs=8, settings={"context": True})
+    return folder
+
+
 @pytest.fixture
 def page():
     """A page of the installed Chromium, through Playwright. A script's error fails the test."""

@@ -1,6 +1,7 @@
 """The commands that train and run a model, as a user runs them."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -171,3 +172,22 @@ def test_a_model_of_xpos_tags_writes_them_to_that_column(tmp_path, capsys):
         1,
     )
     assert output(capsys, "tag", tmp_path / "m", tmp_path / "a.conllu") == text
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("di", "distill"),
+        ("tag --deco", "--decode"),
+        ("tag --decode ma", "marginal"),
+        ("tag mo", "model"),
+    ],
+)
+def test_bash_completes_commands_flags_choices_and_files(capsys, tmp_path, words, expected):
+    (tmp_path / "model").mkdir()
+    script = output(capsys, "completion", "bash")
+    script += f"COMP_WORDS=(chaintag {words}); COMP_CWORD={len(words.split())}\n"
+    script += '_shtab_chaintag; echo "${COMPREPLY[@]}"'
+    result = subprocess.run(["bash"], input=script, cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout.split() == [expected]

@@ -12,7 +12,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
 COMMANDS = (
     *("train", "tag", "evaluate", "score", "inspect", "convert"),
-    *("audit", "select", "distill", "export", "serve"),
+    *("audit", "select", "distill", "export", "serve", "completion"),
 )
 
 
@@ -25,10 +25,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         module = import_module(f"chaintag.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run, usage_error=command.error)
-        if argv and argv[0] == name:
-            # Files may then follow options, which a parser of commands cannot allow.
-            return command.parse_intermixed_args(argv[1:])
+        parsers = parser, commands.choices
+        command.set_defaults(run=module.run, usage_error=command.error, parsers=parsers)
+    if argv and argv[0] in COMMANDS:
+        # Files may then follow options, which a parser of commands cannot allow.
+        command = commands.choices[argv[0]]
+        return command.parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
 
 

@@ -116,13 +116,13 @@ def read_corpus(
         tag = quoted(array.names[array.ids[stray]])
         message = f"{tag} is not O or a span tag such as B-PER, as the other tags are"
         raise ChaintagError(str(_problem(records, array, stray, "stray", message)))
-    tagset = TagSet.detect(array)
+    tagset = every = TagSet.detect(array)
     if opened:
-        scheme = detect_tagset(TagArray.of(_reopened(records, opened, {}))).scheme
-        tagset = TagSet(array.names, scheme)
+        every = detect_tagset(TagArray.of(_reopened(records, opened, {})))
+        tagset = TagSet(array.names, every.scheme)
     problems = [*found.problems, *_ill_formed(records, array, tagset, skipped=opened)]
     type_map = {old: new for old, new in mapping.items() if old not in renamed}
-    for old in sorted(type_map.keys() - {*tagset.types} - dropped):
+    for old in sorted(type_map.keys() - {*every.types} - dropped):
         message = f"--map-types names {old}, which is not a type here"
         problems.append(Problem(source.name, None, "map", message))
     if tagset.marks_spans and type_map:

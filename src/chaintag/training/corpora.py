@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
 from os import PathLike
@@ -34,6 +34,10 @@ class Material:
     unmarked: Sequence[frozenset[str]]
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
+
+    @property
+    def unmarked_somewhere(self) -> frozenset[str]:
+        return frozenset().union(*set(self.unmarked))
 
     def split(self, held: Iterable[int]) -> "Material":
         """With these training sentences as the dev set."""
@@ -106,7 +110,9 @@ def join(
     return Material(tagset, train, unmarked)
 
 
-def with_dev(material: Material, dev: Sequence[Sentence], settings: Settings) -> Material:
+def with_dev(
+    material: Material, dev: Sequence[Sentence], settings: Settings, absent: Set[str]
+) -> Material:
     tagset, name = material.tagset, dev[0].file or "the dev set"
     whole = [sentence for sentence in dev if is_whole(sentence, tagset, settings)]
     if not whole:
@@ -121,8 +127,7 @@ def with_dev(material: Material, dev: Sequence[Sentence], settings: Settings) ->
         )
     if unseen := sorted(theirs.labels - tagset.labels):
         _warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
-    absent = frozenset().union(*set(material.unmarked)) - set(theirs.types)
-    return replace(material, dev=whole, dev_unmarked=absent)
+    return replace(material, dev=whole, dev_unmarked=frozenset(absent) - set(theirs.types))
 
 
 def is_whole(sentence: Sentence, tagset: TagSet, settings: Settings) -> bool:

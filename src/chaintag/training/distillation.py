@@ -41,7 +41,7 @@ def distill(
         material = _labelled(job, train, teacher, name)
         tokenizer = Tokenizer.fit(material.train)
     unlabelled = list(_split(inputs, tokenizer))
-    material = job.with_dev(material, dev)
+    material = job.with_dev(material, dev, material.unmarked_somewhere)
     if not material.dev:
         held = corpora.hold_out(unlabelled, range(1, len(unlabelled)), job.seed)
         rest = Material(material.tagset, unlabelled, [frozenset()] * len(unlabelled)).split(held)

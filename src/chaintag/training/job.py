@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
@@ -16,6 +16,7 @@ from chaintag.data.formats.conllu import is_named_conllu
 from chaintag.errors import ChaintagError, ChaintagWarning, require
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend
+from chaintag.runtime.tagger import Tagger
 from chaintag.training import corpora
 from chaintag.training.calibration import calibrate
 from chaintag.training.corpora import Corpora, Labelled, Material
@@ -25,6 +26,7 @@ from chaintag.training.loop import fit
 from chaintag.training.recipe import Recipe
 from chaintag.training.run import Run, Trainer, UserCost
 from chaintag.training.team import Team
+from chaintag.training.transfer import filled_in
 from chaintag.training.vectors import coverage, open_vectors
 
 
@@ -73,7 +75,11 @@ class Job:
             print(message, file=sys.stderr)
 
     def train(self, train: Corpora, dev: Labelled | None) -> Bundle:
-        material = self.with_dev(self.read(train, self.origin.tagset if self.origin else None), dev)
+        material = self.read(train, self.origin.tagset if self.origin else None)
+        absent = material.unmarked_somewhere
+        if self.origin:
+            material = filled_in(material, Tagger(self.origin, self.backend, self.own_threads))
+        material = self.with_dev(material, dev, absent)
         if not material.dev and (places := corpora.scorable(material, self.recipe.preview())):
             message = "no sentence can be spared for a dev set, so dev scores are training scores"
             warnings.warn(message, ChaintagWarning, stacklevel=3)
@@ -89,11 +95,12 @@ class Job:
             first += len(part)
         return material
 
-    def with_dev(self, material: Material, dev: Labelled | None) -> Material:
+    def with_dev(self, material: Material, dev: Labelled | None, absent: Set[str]) -> Material:
+        """`absent` are the types that some corpus does not mark, and so `dev` need not."""
         settings = self.recipe.preview()
         if dev is not None:
             sentences = corpora.read_labelled(dev, "the dev set", self._reading)
-            return corpora.with_dev(material, sentences, settings)
+            return corpora.with_dev(material, sentences, settings, absent)
         places = corpora.scorable(material, settings)
         held = corpora.hold_out(material.train, places, self.seed, documents=settings.context)
         if places:

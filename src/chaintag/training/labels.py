@@ -100,8 +100,12 @@ class Labels:
             inner = join_tag("I", kind)
             lefts = ("O", inner) if before == UNKNOWN else choices_of(before) or [before]
             rights = ("O", inner) if after == UNKNOWN else choices_of(after) or [after]
-            opens = _edges({_joined(left, choice) for left in lefts}, written.may_open(prefix))
-            closes = _edges({_joined(choice, right) for right in rights}, written.may_close(prefix))
+            opens = {not _joined(left, choice) for left in lefts}
+            closes = {not _joined(choice, right) for right in rights}
+            # An ill-formed edge is read as the scorer reads it, but only where nothing else fits.
+            for edges, proper in (opens, written.may_open), (closes, written.may_close):
+                if not proper(prefix) and (len(edges) > 1 or choice != tag):
+                    edges.discard(True)
             allowed |= {index[join_tag(_ROLES[a, b], kind)] for a in opens for b in closes}
         return frozenset(allowed), frozenset(missed if tag == "O" else ())
 
@@ -123,8 +127,3 @@ class Labels:
 
 def _joined(left: str, right: str) -> bool:
     return [span[:2] for span in find_spans([left, right])] == [(0, 2)]
-
-
-def _edges(joined: set[bool], is_proper: bool) -> set[bool]:
-    """Whether a span may have its edge here. An improper edge needs a neighbour that forces it."""
-    return {not own for own in joined} if is_proper or len(joined) == 1 else {False}

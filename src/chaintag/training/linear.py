@@ -33,7 +33,7 @@ from chaintag.training.examples import count_words
 from chaintag.training.progress import Progress
 from chaintag.training.ratio import EntityRatio
 from chaintag.training.run import Arrays, Run
-from chaintag.training.transfer import appended, tag_places
+from chaintag.training.transfer import appended, handicaps, tag_sources
 
 # Each epoch starts L-BFGS afresh, so that the weights are all that a checkpoint needs.
 ITERATIONS = 30
@@ -94,14 +94,17 @@ class LinearTrainer:
 
     def run_epoch(self, number: int, progress: Progress) -> float:
         settings, value = self.run.settings, 0.0
-        if not self.run.labels.are_whole:
-            self._likelihood.fits = self.run.labels.scores(self._ratio.price)
-        steps = Lbfgs(c1=settings.c1, c2=settings.c2).steps(self._likelihood, self._x)
-        for iteration, point in enumerate(islice(steps, ITERATIONS), 1):
-            self._x, value = point.x, point.value
-            progress.advance((number + iteration / ITERATIONS) / settings.epochs)
-        if settings.unknown_o:
-            self._ratio.observe(self._entity_share())
+        # A missed entity's price has to be found as the weights are.
+        stride = ITERATIONS // (3 if settings.unknown_o else 1)
+        for done in range(0, ITERATIONS, stride):
+            if not self.run.labels.are_whole:
+                self._likelihood.fits = self.run.labels.scores(self._ratio.price)
+            steps = Lbfgs(c1=settings.c1, c2=settings.c2).steps(self._likelihood, self._x)
+            for iteration, point in enumerate(islice(steps, stride), done + 1):
+                self._x, value = point.x, point.value
+                progress.advance((number + iteration / ITERATIONS) / settings.epochs)
+            if settings.unknown_o:
+                self._ratio.observe(self._entity_share())
         return (value or self._likelihood(self._x)[0]) / self._tokens
 
     def dev_score(self) -> float:
@@ -146,17 +149,17 @@ class LinearTrainer:
 
     def _inherit(self, origin: Bundle) -> list[Singles]:
         """Makes the old attributes known. Returns the old tables, laid out as the new ones."""
-        old, places = origin.weights, tag_places(origin.tagset, self.run.tagset)
+        old, sources = origin.weights, tag_sources(origin.tagset, self.run.tagset)
         keys = [old[f"keys/{template}"] for template in self._extractor.templates]
         self._known = list(map(np.union1d, self._known, keys))
         is_old = np.concatenate(list(map(np.isin, self._known, keys)))
-        tags = len(self.run.tagset.for_training().tags)
-        tables = [np.zeros((rows, tags), np.float32) for rows in (tags, len(is_old))]
-        tables[0][np.ix_(places, places)] = old["transitions"]
-        tables[1][np.ix_(is_old, places)] = old["attributes"]
+        table = np.zeros((len(is_old), len(sources)), np.float32)
+        table[is_old] = old["attributes"][:, sources]
+        # Every token has one attribute of the first template, which is usually the bias.
+        table[: len(self._known[0])] -= handicaps(origin.tagset, self.run.tagset)
+        tables = [old["transitions"][np.ix_(sources, sources)], table]
         if "vectors" in old:
-            vectors = np.zeros((old["vectors"].size // len(places), tags), np.float32)
-            vectors[:, places] = old["vectors"].reshape(-1, len(places))
+            vectors = old["vectors"].reshape(-1, len(old["transitions"]))[:, sources]
             tables.append(vectors.reshape(len(old["vectors"]), -1))
         return tables
 

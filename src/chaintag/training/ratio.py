@@ -12,29 +12,27 @@ import numpy as np
 from chaintag.bundle import Settings
 from chaintag.training.run import Arrays
 
-_MOST_MARKED = 0.98
+_CHEAPEST, _DEAREST = 0.001, 4.0
 
 
 class EntityRatio:
-    """The true share is first taken to be `entity_ratio`. It moves if the model's strays."""
+    """The price starts from that formula, and moves while the model's share is off the ratio."""
 
     def __init__(self, settings: Settings, marked: float) -> None:
-        self._settings, self._marked, self._assumed = settings, marked, settings.entity_ratio
-
-    @property
-    def price(self) -> float:
-        return -math.log1p(-min(self._marked / self._assumed, _MOST_MARKED))
+        self._settings = settings
+        missed = max(1 - marked / settings.entity_ratio, math.exp(-_DEAREST))
+        self.price = max(-math.log(missed), _CHEAPEST)
 
     def observe(self, expected: float) -> None:
         """`expected` is the share of tokens that the model now expects to be in entities."""
-        ratio, margin = self._settings.entity_ratio, self._settings.ratio_margin
-        nearest = min(max(expected, ratio - margin), ratio + margin)
-        step = min(max(nearest / max(expected, 1e-9), 0.7), 1.4)
-        self._assumed = min(max(self._assumed * step, self._marked / _MOST_MARKED, 1e-9), 1)
+        ratio = self._settings.entity_ratio
+        if abs(expected - ratio) > self._settings.ratio_margin:
+            step = min(max((expected / ratio) ** 2, 0.5), 2)
+            self.price = min(max(self.price * step, _CHEAPEST), _DEAREST)
 
     def state(self) -> Arrays:
-        return {"ratio": np.array([self._assumed])} if self._settings.unknown_o else {}
+        return {"price": np.array([self.price])} if self._settings.unknown_o else {}
 
     def restore(self, state: Arrays) -> None:
         if self._settings.unknown_o:
-            self._assumed = float(state["ratio"][0])
+            self.price = float(state["price"][0])

@@ -21,7 +21,7 @@ class Targets:
         self.ratio = EntityRatio(settings, run.labels.marked_share() if settings.unknown_o else 0)
         self._are_paths = self._labels.are_whole and run.teacher is None
         if not self._are_paths and (settings.head, settings.objective) not in _OVER_SETS:
-            what = "a teacher's chain needs" if run.teacher else "partial labels need"
+            what = "a teacher needs" if run.teacher else "unknown tags and unmarked types need"
             raise ChaintagError(
                 f"{what} a sum over paths: the objective likelihood, and any head but history"
             )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from chaintag.data.partial import could_be_span_tag
 from chaintag.data.source import MAX_TOKEN, Source
+from chaintag.data.tagset import choices_of
 
 DELIMITERS = ",;|"
 SEPARATOR_NAMES = {"\t": "tab", " ": "spaces", ",": "comma", ";": "semicolon", "|": "bar"}
@@ -141,6 +142,8 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
         rows = [_SPLITTERS[separator](line) for line in lines]
     wide = [row for row in rows if sum(map(bool, row)) > 1]
     tagged = sum(any(len(cell) < 99 and could_be_span_tag(cell) for cell in row) for row in wide)
+    # The bar in B-ORG|B-LOC is no separator.
+    tagged += any(len(row[-1]) < 99 and choices_of(row[-1]) for row in wide)
     # Where nothing separates, each line is one token, which `split_tabs` leaves whole.
     count, even = sum(map(bool, rows)), usual_width(wide)[1]
     if not wide or 2 * len(wide) < count or (separator == " " and 2 * max(even, tagged) <= count):

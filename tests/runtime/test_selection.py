@@ -1,0 +1,66 @@
+import itertools
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+import chaintag
+from chaintag.cli.main import main
+from chaintag.runtime.selection import select
+from tests.cli.test_main import base_install
+
+
+def order(*pairs, labelled=()):
+    sentences = [text.split() for text, _ in pairs]
+    confidences = [[own] * len(text.split()) for text, own in pairs]
+    return list(select(sentences, confidences, [text.split() for text in labelled]))
+
+
+def test_the_least_sure_comes_first_and_a_word_that_is_shown_counts_for_less():
+    assert order(("a b c", 0.9), ("d e f", 0.5), ("d e g", 0.55), ("h i j", 0.7)) == [1, 3, 2, 0]
+
+
+def test_near_duplicates_and_what_is_labelled_are_left_out():
+    pairs = [
+        ("Oslo won by 3 to 1", 0.5),
+        ("oslo WON by 12 to 0", 0.6),
+        ("Rain is due", 0.7),
+        ("", 1),
+    ]
+    assert order(*pairs) == [0, 2]
+    assert order(*pairs, labelled=["rain is due"]) == [0]
+
+
+@given(st.lists(st.sets(st.sampled_from("abcdefghijkl"), min_size=1), max_size=40))
+def test_it_leaves_out_just_those_that_are_like_one_it_picked(sets):
+    def alike(a, b):
+        return len(sets[a] & sets[b]) >= 0.7 * len(sets[a] | sets[b])
+
+    picked = order(*((" ".join(sorted(own)), 0.5) for own in sets))
+    assert not any(itertools.starmap(alike, itertools.combinations(picked, 2)))
+    assert all(any(alike(place, other) for other in picked) for place in range(len(sets)))
+
+
+TEXT = "😀 Siemens opened an office in Lisbon.  Ada Lovelace lived in London.\n\nIt rained.\n"
+
+
+def test_doccanos_form_holds_each_sentence_with_its_tags(model, tagger, tmp_path):
+    (tmp_path / "text.txt").write_text(TEXT)
+    result = base_install(
+        "select", model, tmp_path / "text.txt", "-n", 9, "-o", tmp_path / "a.jsonl"
+    )
+    assert result.returncode == 0 and "picked 3 sentences" in result.stderr
+    sentences = chaintag.read(tmp_path / "a.jsonl")
+    assert "Ada Lovelace lived in London." in [sentence.text for sentence in sentences]
+    assert [s.tags for s in sentences] == [record.tags for record in tagger.tag(sentences)]
+
+
+def test_label_studios_form_has_them_as_predictions(model, tmp_path):
+    text, done, out = (tmp_path / name for name in ("text.txt", "done.txt", "a.json"))
+    text.write_text(TEXT)
+    done.write_text("It rained. Ada Lovelace lived in London.\n")
+    assert main(list(map(str, ["select", model, text, "-n", 1, "-o", out, "--exclude", done]))) == 0
+    (task,) = json.loads(out.read_text())
+    value = task["predictions"][0]["result"][-1]["value"]
+    assert task["data"]["text"][value["start"] : value["end"]] == value["text"] == "Lisbon"
+    assert value["labels"] == ["LOC"] and task["data"]["source"].endswith("text.txt:1")
