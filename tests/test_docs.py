@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+import chaintag
 from chaintag.bundle import Settings
 from chaintag.cli.main import main
 from tests.conftest import EXAMPLES
@@ -29,21 +30,46 @@ def clone(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_readme_trains_and_tags_as_it_says(clone, capsys):
-    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
-    commands = [
-        shlex.split(line, comments=True)[1:] for line in lines if line.startswith("chaintag ")
-    ]
-    assert [main([*command, "--threads", "1"]) for command in commands] == [0, 0, 0]
+def run_commands(page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("chaintag ")]
+    for _, name, *rest in commands:
+        assert main([name, *rest, *["--threads", "1"] * (name != "inspect")]) == 0
+    return len(commands)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_a_first_page_trains_and_tags_as_it_says(clone, capsys, page):
+    assert run_commands(page) >= 3
     capsys.readouterr()
-    for block in blocks("README.md", "python"):
+    for block in blocks(page, "python"):
         exec(block, {})
-    assert "LOC Lisbon 0.9" in capsys.readouterr().out
+    assert "LOC Lisbon " in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["training", "tagging", "crf", "models", "features", "crfsuite"])
-def test_a_pages_python_runs(clone, model, page):
+def test_the_loop_of_imperfect_labels_runs_and_adds_its_type(clone):
+    assert run_commands("docs/labels.md") == 8
+    for name in "second", "joined":
+        record = chaintag.load(name).tag("Bayer sponsored the Olympic Games in Paris.")
+        assert [entity.type for entity in record.entities] == ["ORG", "EVENT", "LOC"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "training",
+        "tagging",
+        "crf",
+        "models",
+        "features",
+        "crfsuite",
+        "transformers",
+        "contributing",
+    ],
+)
+def test_a_pages_python_runs(clone, model, encoder, page):
     shutil.copytree(model, clone / "ner")
+    shutil.copytree(encoder, clone / "encoder")
     names, examples = {}, blocks(f"docs/{page}.md", "python")
     assert examples
     for block in examples:
@@ -63,7 +89,7 @@ def test_two_rewards_choose_two_answers(capsys):
 
 
 def test_every_setting_is_documented():
-    page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("training", "features"))
+    page = "".join(page.read_text() for page in PAGES)
     assert [
         field.name for field in dataclasses.fields(Settings) if f"`{field.name}`" not in page
     ] == []

@@ -33,7 +33,10 @@ def test_the_odds_are_those_of_all_paths_and_suggestions_are_legal(scheme, seed)
     for suspect in audit(material, [(np.arange(1), posterior)])[0]:
         own = slice(suspect.start, suspect.end)
         ours, theirs = (weights[(paths[:, own] == p[own]).all(1)].sum() for p in (best, gold))
-        assert suspect.probability == pytest.approx(ours / (ours + theirs), abs=1e-4)
+        evidence = (ours / (weights.sum() - ours) * (weights.sum() - theirs) / theirs) ** 0.5
+        found, marked = (np.isin(p[own], [1, 4]).sum() for p in (best, gold))
+        odds = evidence * np.exp(-4.0 * (max(found, marked) + (found == 0)))
+        assert suspect.probability == pytest.approx(odds / (1 + odds), rel=1e-3)
         tags[own] = suspect.suggested
     assert tags == [notation.written.tags[tag] for tag in notation.write(best[None])[0]]
 

@@ -7,7 +7,7 @@ import torch
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
-from chaintag.training import loop, network
+from chaintag.training import job, loop, network
 from chaintag.training.corpora import hold_out
 
 

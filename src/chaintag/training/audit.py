@@ -19,6 +19,8 @@ from chaintag.training.job import Job
 from chaintag.training.loop import fit
 
 FOLDS = 5
+# The log odds that a labeller slips on an entity: about one in fifty.
+_LOG_SLIP = -4
 
 # Which of the sentences, and a model's posterior over them.
 Groups = Sequence[tuple[Ints, ChainPosterior]]
@@ -26,7 +28,7 @@ Groups = Sequence[tuple[Ints, ChainPosterior]]
 
 @dataclass(frozen=True)
 class Suspect:
-    """Tokens `start` to `end` of a sentence. `odds` is log P(suggested) - log P(given)."""
+    """Tokens `start` to `end` of a sentence. `odds` are the log odds that they are mislabelled."""
 
     sentence: int
     start: int
@@ -37,7 +39,6 @@ class Suspect:
 
     @property
     def probability(self) -> float:
-        """Of the suggestion, where the choice is between it and what is given."""
         return float(np.exp(-np.logaddexp(0, -self.odds)))
 
 
@@ -102,7 +103,10 @@ def _folds(sentences: Sequence[Sentence], seed: int) -> Ints:
 def _disputes(
     posterior: ChainPosterior, gold: Ints, best: Ints, notation: Notation
 ) -> Iterator[tuple[int, int, int, float]]:
-    """The shortest stretches that cut no span of either path, where the two differ."""
+    """The shortest stretches that cut no span of either path, where the two differ.
+
+    The evidence is the mean of the log odds for the model's tags and against the given ones.
+    """
     joined = np.zeros(gold.shape, bool)
     # A mark between two spans that touch belongs to both.
     goes_on = notation.training.continues | (notation.touch & bool(notation.mark_side))
@@ -111,13 +115,23 @@ def _disputes(
     starts = np.flatnonzero(~joined)
     ends = np.append(starts[1:], gold.size)
     ours, theirs = (
-        np.add.reduceat(_log_factors(posterior, path, joined).ravel(), starts)
+        _logit(np.add.reduceat(_log_factors(posterior, path, joined).ravel(), starts))
         for path in (best, gold)
     )
-    differ = np.logical_or.reduceat((gold != best).ravel(), starts)
-    for start, end, odds in zip(starts[differ], ends[differ], (ours - theirs)[differ], strict=True):
-        row, first = divmod(int(start), gold.shape[1])
-        yield row, first, first + int(end - start), float(odds)
+    found, marked = (
+        np.add.reduceat(notation.opens[own].ravel(), starts, dtype=int) for own in (best, gold)
+    )
+    # Each entity is a slip of its own, and to mark one where there is none is as rare as two.
+    slips = np.maximum(np.maximum(found, marked), 1) + ((found == 0) & (marked > 0))
+    odds = (ours - theirs) / 2 + slips * _LOG_SLIP
+    for place in np.flatnonzero(np.logical_or.reduceat((gold != best).ravel(), starts)).tolist():
+        row, first = divmod(int(starts[place]), gold.shape[1])
+        yield row, first, first + int(ends[place] - starts[place]), float(odds[place])
+
+
+def _logit(log_chances: Floats) -> Floats:
+    """The ceiling is about what float32 marginals can tell from 1."""
+    return np.asarray(log_chances - np.log1p(-np.exp(log_chances).clip(max=1 - 1e-6)))
 
 
 def _log_factors(posterior: ChainPosterior, paths: Ints, joined: Bools) -> Floats:

@@ -20,7 +20,9 @@ class Targets:
         self._labels, settings = run.labels, run.settings
         self.ratio = EntityRatio(settings, run.labels.marked_share() if settings.unknown_o else 0)
         self._are_paths = self._labels.are_whole and run.teacher is None
-        if not self._are_paths and (settings.head, settings.objective) not in _OVER_SETS:
+        if not self._are_paths and (
+            settings.head == "history" or settings.objective != "likelihood"
+        ):
             what = "a teacher needs" if run.teacher else "unknown tags and unmarked types need"
             raise ChaintagError(
                 f"{what} a sum over paths: the objective likelihood, and any head but history"
@@ -60,6 +62,3 @@ class Targets:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._device)
-
-
-_OVER_SETS = {(head, "likelihood") for head in ("crf", "pair-crf", "independent")}

@@ -28,7 +28,7 @@ _FORGOTTEN = ("epochs", "patience", "batch_tokens", "device", "partial", "unknow
 # Weight decay would wear away what the new data does not rehearse.
 _GENTLE = {"optimizer": "adamw", "schedule": "linear", "weight_decay": 0.0}
 _CHANGES: dict[str, dict[str, object]] = {
-    "recurrent": _GENTLE | {"learning_rate": 0.001, "warmup": 0.1, "average": 0.2, "epochs": 20},
+    "recurrent": _GENTLE | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
     "transformer": _GENTLE | {"encoder_learning_rate": 2e-5},
     "features": {},
 }
