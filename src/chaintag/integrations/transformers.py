@@ -11,6 +11,7 @@ require("transformers", extra="transformers")
 import torch  # noqa: E402
 import transformers  # noqa: E402
 from torch import Tensor, nn  # noqa: E402
+from transformers.initialization import zeros_  # noqa: E402
 from transformers.modeling_outputs import TokenClassifierOutput  # noqa: E402
 
 from chaintag.crf import CRF, Chain  # noqa: E402
@@ -51,7 +52,7 @@ def _with_crf(classifier: Any) -> Any:
         def _init_weights(self, module: nn.Module) -> None:
             if isinstance(module, CRF):
                 for parameter in module.parameters():
-                    transformers.initialization.zeros_(parameter)  # unless it was loaded
+                    zeros_(parameter)  # unless it was loaded
             else:
                 super()._init_weights(module)
 
