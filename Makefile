@@ -22,8 +22,9 @@ lint: .venv/test.done
 
 # The tests of the native core, on a second build under AddressSanitizer and UBSan. `python -S` keeps
 # the ordinary build off the path, and the runtime must be loaded before Python, which was built without it.
+# That runtime is GCC's, so the step is left out under Clang.
 sanitize: .venv/test.done
-ifeq ($(shell uname -s),Linux)
+ifeq ($(shell uname -s)$(findstring clang,$(shell $(CXX) --version)),Linux)
 	$(PIP) install --no-deps --upgrade --target build/sanitized . \
 		-C build-dir=build/sanitizing -C cmake.define.CHAINTAG_SANITIZE=ON
 	PYTHONPATH=build/sanitized:$$(echo .venv/lib/python*/site-packages) ASAN_OPTIONS=detect_leaks=0 \

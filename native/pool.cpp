@@ -9,9 +9,7 @@
 #include <thread>
 
 #ifndef _WIN32
-#ifndef _WIN32
 #include <pthread.h>
-#endif
 #endif
 
 #include "simd.h"
@@ -99,9 +97,7 @@ class Pool {
 // locked mutex, so it starts afresh.
 Pool* pool = [] {
 #ifndef _WIN32
-#ifndef _WIN32
   pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-#endif
 #endif
   return new Pool;
 }();

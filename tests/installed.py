@@ -3,6 +3,7 @@
 It trains and tags with the base install alone.
 """
 
+import ast
 import json
 import subprocess
 import sysconfig
@@ -22,7 +23,8 @@ def main():
     package, text = files("chaintag"), "Bayer opened an office in Lisbon."
     assert not Path(str(package)).is_relative_to(ROOT)
     assert (package / "py.typed").is_file()
-    assert "class Chain32" in (package / "kernels/_baseline.pyi").read_text()
+    stub = ast.parse((package / "kernels/_baseline.pyi").read_text())
+    assert "Chain32" in [node.name for node in stub.body if isinstance(node, ast.ClassDef)]
     assert (package / "integrations/server/static/page.html").is_file()
     with tempfile.TemporaryDirectory() as folder:
         model, report = Path(folder) / "model", Path(folder) / "report.html"

@@ -65,6 +65,7 @@ def test_the_loop_of_imperfect_labels_runs_and_adds_its_type(clone):
         "crfsuite",
         "transformers",
         "contributing",
+        "scoring",
     ],
 )
 def test_a_pages_python_runs(clone, model, encoder, page):

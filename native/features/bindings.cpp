@@ -152,7 +152,7 @@ void bind_features(nb::module_& module) {
       .def("transposed", &BoundSparse::transposed);
   nb::class_<BoundOnline>(module, "Online")
       .def(nb::init<const BoundSparse&, In<int64_t>, In<int64_t>, In<float>, In<float>>())
-      .def("descend", &BoundOnline::descend, "weights"_a.noconvert(), "order"_a, "lambda"_a, "step"_a)
+      .def("descend", &BoundOnline::descend, "weights"_a.noconvert(), "order"_a, "penalty"_a, "step"_a)
       .def("correct", &BoundOnline::correct, "weights"_a.noconvert(), "extra"_a.noconvert(), "order"_a, "rule"_a,
            "strength"_a, "error_sensitive"_a, "step"_a);
   nb::class_<Names>(module, "Names")

@@ -182,6 +182,7 @@ def test_a_model_of_xpos_tags_writes_them_to_that_column(tmp_path, capsys):
         ("tag --deco", "--decode"),
         ("tag --decode ma", "marginal"),
         ("tag mo", "model"),
+        ("train --recipe tr", "transformer"),
     ],
 )
 def test_bash_completes_commands_flags_choices_and_files(capsys, tmp_path, words, expected):

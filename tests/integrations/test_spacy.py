@@ -75,6 +75,14 @@ def test_entities_are_the_librarys(tagger, processes):
     assert all(doc.has_annotation("ENT_IOB", require_complete=True) for doc in docs)
 
 
+def test_an_entity_that_takes_our_place_does_not_take_our_confidence():
+    doc = pipeline()(TEXT)
+    first = doc.ents[0]
+    assert first._.ent_confidence > 0
+    doc.ents = [doc.char_span(first.start_char, first.end_char, "DRUG")]
+    assert doc.ents[0]._.ent_confidence is None
+
+
 def test_options_reach_the_tagger():
     assert named(pipeline(options={"threshold": 0.8})(TEXT)) == [("Lisbon", "LOC")]
 

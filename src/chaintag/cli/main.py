@@ -43,7 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("always", ChaintagWarning)
+            # Under torchrun, the first process speaks for all.
+            follows = "out" in args and os.environ.get("RANK", "0") != "0"
+            warnings.simplefilter("ignore" if follows else "always", ChaintagWarning)
             warnings.showwarning = _show_warning
             args.run(args)
         sys.stdout.flush()

@@ -21,6 +21,21 @@ def label_of(kind: str) -> str:
     return kind or "ENTITY"
 
 
+def add_extensions() -> None:
+    Span.set_extension("ent_confidence", getter=_confidence_of, force=True)
+    for target in _SPACE:
+        Token.set_extension(f"{target}_confidence", default=None, force=True)
+
+
+def _confidence_of(span: Span) -> float | None:
+    return span.doc.user_data.get(_key(span))
+
+
+def _key(span: Span) -> str:
+    """spaCy's own attributes go by place alone, so another component's entity would inherit one."""
+    return f"chaintag {span.start_char} {span.end_char} {span.label_}"
+
+
 def set_entities(
     docs: Sequence[Doc], tagger: Tagger, *, overwrite: bool, options: Mapping[str, Any]
 ) -> None:
@@ -97,7 +112,7 @@ def _placed(doc: Doc, entities: Iterable[Entity], settled: Iterable[Span]) -> li
             )
             continue
         taken.update(tokens)
-        span._.ent_confidence = entity.confidence
+        doc.user_data[_key(span)] = entity.confidence
         spans.append(span)
     return spans
 

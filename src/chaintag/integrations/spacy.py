@@ -24,7 +24,7 @@ from spacy.language import Language  # noqa: E402
 from spacy.parts_of_speech import IDS  # type: ignore[import-not-found]  # noqa: E402
 from spacy.pipeline import Pipe  # noqa: E402
 from spacy.scorer import Scorer, get_ner_prf  # noqa: E402
-from spacy.tokens import Doc, Span, Token  # noqa: E402
+from spacy.tokens import Doc  # noqa: E402
 from spacy.training import Example  # noqa: E402
 
 if TYPE_CHECKING:
@@ -32,9 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = ["make_component"]
 
-_EXTENSIONS = {"ents": (Span, "ent_confidence")} | {
-    target: (Token, f"{target}_confidence") for target in ("pos", "tag")
-}
+_TARGETS = ("ents", "pos", "tag")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +48,10 @@ class _Component(Pipe):
     """Made by `nlp.add_pipe("chaintag", config=...)`. docs/integrations.md has the settings."""
 
     def __init__(self, name: str, settings: _Settings, tagger: "Tagger | None" = None) -> None:
+        from chaintag.integrations._annotation import add_extensions
+
         self.name, self._settings, self._loaded = name, settings, tagger
-        for owner, extension in _EXTENSIONS.values():
-            if not owner.has_extension(extension):
-                owner.set_extension(extension, default=None)
+        add_extensions()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         has_model = self._loaded or self._settings.model
@@ -188,8 +186,8 @@ def make_component(
     threads: int | None,
     options: dict[str, Any],
 ) -> _Component:
-    if target is not None and target not in _EXTENSIONS:
-        raise ChaintagError(f"unknown target {target!r}: use {', '.join(_EXTENSIONS)}")
+    if target is not None and target not in _TARGETS:
+        raise ChaintagError(f"unknown target {target!r}: use {', '.join(_TARGETS)}")
     settings = _Settings(
         model=None if model is None else Path(model).absolute(),
         target=target,

@@ -63,6 +63,14 @@ class SubwordEncoder(nn.Module):
             if int(place[1]) < layers if place else layers and "embed" in name:
                 parameter.requires_grad_(False)
 
+    def freeze_idle(self) -> None:
+        """Freezes what the states never depend on, whose gradient a team would wait for."""
+        tuned = [parameter for parameter in self.eval().parameters() if parameter.requires_grad]
+        states = self(torch.arange(5, 13)[None]).sum()
+        found = torch.autograd.grad(states, tuned, allow_unused=True) if tuned else []
+        for parameter, gradient in zip(tuned, found, strict=True):
+            parameter.requires_grad_(gradient is not None)
+
 
 def load_encoder(bundle: Bundle) -> SubwordEncoder:
     prefix = "encoder.network."
@@ -88,6 +96,7 @@ class TransformerModel(nn.Module):
         encoder.freeze(settings.frozen_layers)
         if not settings.tune_encoder:
             encoder.requires_grad_(False)
+        encoder.freeze_idle()
         self.output_dropout = Dropout(settings.output_dropout)
         self.head = build_head(settings, tagset, encoder.width)
 
@@ -101,7 +110,7 @@ class TransformerModel(nn.Module):
             torch.autocast(device.type, torch.bfloat16, self._is_mixed(device)),
             OurDropout() if device.type == "cpu" else nullcontext(),
         ):
-            states = self.encoder(subwords, torch.from_numpy(live).to(device))
+            states = self.encoder(subwords, torch.from_numpy(live).to(device).long())
         places = torch.from_numpy(pad(np.flatnonzero(live)[batch.firsts], batch.lengths))
         words = self.output_dropout(states.flatten(0, 1)[places.to(device)].float())
         distribution: Chain | History = self.head(words, torch.from_numpy(mask).to(device))

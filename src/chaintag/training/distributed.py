@@ -8,13 +8,15 @@ import torch
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from chaintag.errors import ChaintagError
 from chaintag.training.team import Team
 
 T = TypeVar("T")
 
 
 class Replica:
-    def __init__(self, model: nn.Module, team: Team, device: torch.device) -> None:
+    def __init__(self, model: nn.Module, team: Team, device: torch.device, task: object) -> None:
+        """`task` is whatever the processes must agree on."""
         self._team, self.model = team, model
         if team.size > 1:
             if device.type == "cuda":
@@ -22,6 +24,11 @@ class Replica:
             if not distributed.is_initialized():
                 distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
                 atexit.register(_leave)
+            if any(other != task for other in self.gather(task)):
+                raise ChaintagError(
+                    "the processes differ in their data or settings. Give each the same command "
+                    "and the same files; standard input cannot be shared."
+                )
             self.model = DistributedDataParallel(model, forward_sync_buffers=False)
 
     def accumulating(self, *, is_last: bool) -> AbstractContextManager[None]:

@@ -22,6 +22,8 @@ def fit(run: Run, trainer: Trainer, folder: Path | None, *, resume: bool, quiet:
     elif folder and run.team.leads:
         # This claims the folder, and shows at once whether it can be written.
         save_checkpoint(folder, identity, trainer, record)
+    if run.teacher:
+        _ = run.teacher.scores  # now, so that no epoch's time includes it
     metric = "F1" if run.tagset.marks_spans else "accuracy"
     progress = Progress(
         epochs=settings.epochs, finished=len(record.epochs), metric=metric, quiet=quiet

@@ -12,6 +12,7 @@ from chaintag.bundle import Settings
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.training.distributed import Replica
+from chaintag.training.folder import comparable
 from chaintag.training.learner import Learner
 from chaintag.training.objective import Objective
 from chaintag.training.progress import Progress
@@ -62,7 +63,7 @@ class NetworkTrainer:
                 own = {name: x.numpy() for name, x in model.state_dict().items()}
                 carry_over(run.origin, run.tagset, own)
             self.learner = Learner(model.to(device), settings, len(self._steps(0)))
-        self.replica = Replica(model, run.team, device)
+        self.replica = Replica(model, run.team, device, comparable(settings) | run.identity)
         groups = family.dev.in_order()[run.team.rank :: run.team.size] if run.dev else []
         self._dev = [(rows.tolist(), family.dev.batch(rows)) for rows in groups]
 
@@ -94,16 +95,18 @@ class NetworkTrainer:
             done = (number + (place + 0.5) / len(steps)) / settings.epochs
             own = batches[team.rank :: team.size]
             # A process with no batch of its own must still take part, and adds nothing.
-            weight = bool(own) / (sentences * settings.accumulate)
             for count, rows in enumerate(own or batches[:1], 1):
                 with self.replica.accumulating(is_last=count >= len(own)):
-                    (targets.loss(model(self.batches.batch(rows)), rows, done) * weight).backward()
+                    loss = targets.loss(model(self.batches.batch(rows)), rows, done, bool(own))
+                    (loss / (sentences * settings.accumulate)).backward()
             self.learner.step(done)
             progress.advance(done)
-        loss, in_entities, tokens = np.sum(self.replica.gather(targets.totals.tolist()), 0).tolist()
+        total, in_entities, tokens = np.sum(
+            self.replica.gather(targets.totals.tolist()), 0
+        ).tolist()
         if settings.unknown_o:
             targets.ratio.observe(in_entities / tokens)
-        return float(loss / tokens)
+        return float(total / tokens)
 
     @torch.no_grad()
     def dev_score(self) -> float:
@@ -141,7 +144,7 @@ def _arrays(tensors: Mapping[str, Tensor]) -> Arrays:
 
 def _device(name: str, team: Team) -> torch.device:
     if team.size > 1 and name in ("auto", "cuda"):
-        has_cuda = name == "cuda" or torch.cuda.is_available()
+        has_cuda = name == "cuda" or torch.cuda.device_count() >= team.local_size
         name = f"cuda:{team.local_rank}" if has_cuda else "cpu"
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

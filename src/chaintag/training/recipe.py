@@ -68,8 +68,12 @@ def _sized(settings: Settings, tokens: int) -> Settings:
     return replace(settings, epochs=epochs, batch_tokens=batch_tokens, patience=patience)
 
 
+def built_in_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
 def _built_in(name: str) -> Path:
-    known = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+    known = built_in_recipes()
     if name not in known:
         raise ChaintagError(f"unknown recipe {name!r}: use {', '.join(known)}, or a .toml file")
     return known[name]

@@ -35,22 +35,24 @@ class Targets:
         if not self._are_paths:
             self._fits = self._tensor(self._labels.scores(self.ratio.price))
 
-    def loss(self, distribution: TagDistribution, rows: Ints, progress: float) -> Tensor:
-        """Summed over these training sentences, and added to `totals`."""
+    def loss(
+        self, distribution: TagDistribution, rows: Ints, progress: float, weight: float
+    ) -> Tensor:
+        """Summed over these training sentences, weighed, and added to `totals`."""
         gold = self._tensor(self._labels.ids.padded(rows))
         if self._are_paths:
             loss = self._objective(distribution, gold, progress).sum()
         else:
             assert isinstance(distribution, Chain)
             loss = self._over_sets(distribution, self._fits[gold], rows).sum()
-        self.totals[0] += loss.detach()
-        self.totals[2] += int(self._labels.ids.lengths[rows].sum())
-        return loss
+            if self._run.settings.unknown_o:
+                with torch.no_grad():
+                    self.totals[1] += weight * distribution.marginals()[..., 1:].sum()
+        self.totals[0] += weight * loss.detach()
+        self.totals[2] += weight * int(self._labels.ids.lengths[rows].sum())
+        return weight * loss
 
     def _over_sets(self, chain: Chain, fits: Tensor, rows: Ints) -> Tensor:
-        if self._run.settings.unknown_o:
-            with torch.no_grad():
-                self.totals[1] += chain.marginals()[..., 1:].sum()
         if self._run.teacher is None:
             return chain.log_partition() - chain.shifted(fits).log_partition()
         scores, ids = self._run.teacher.scores, self._labels.ids

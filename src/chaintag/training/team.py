@@ -12,8 +12,8 @@ class Team(NamedTuple):
 
     @classmethod
     def of_environment(cls) -> "Team":
-        names = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
-        values = [os.environ.get(name, "") for name in names]
+        names = {"RANK": "", "WORLD_SIZE": "", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1"}
+        values = [os.environ.get(name, default) for name, default in names.items()]
         return cls(*map(int, values)) if all(map(str.isdecimal, values)) else cls()
 
     @property

@@ -30,7 +30,7 @@ _GENTLE = {"optimizer": "adamw", "schedule": "linear", "weight_decay": 0.0}
 _CHANGES: dict[str, dict[str, object]] = {
     "recurrent": _GENTLE | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
     "transformer": _GENTLE | {"encoder_learning_rate": 2e-5},
-    "features": {},
+    "features": {"epochs": 3},
 }
 
 
