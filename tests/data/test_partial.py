@@ -32,6 +32,25 @@ def test_choices_are_respelt_and_mapped(tmp_path):
     assert sentence.tags == ("B-ORG|B-LOC", "O|B-LOC", "B-LOC")
 
 
+@pytest.mark.parametrize(
+    ("tags", "mapping", "expected"),
+    [
+        (["B-X", "UNK", "O"], {"UNK": "?"}, ("B-X", "?", "O")),
+        (["?", "X", "?"], {"X": "I-X"}, ("?", "I-X", "?")),
+        (["?", "B-X|B-Y", "O"], {"?": "O"}, ("O", "B-X|B-Y", "O")),
+    ],
+)
+def test_whole_tags_are_renamed_first(tmp_path, tags, mapping, expected):
+    (sentence,) = chaintag.read(write(tmp_path, zip("abc", tags, strict=True)), map_types=mapping)
+    assert sentence.tags == expected and sentence.scheme != "plain"
+
+
+@pytest.mark.parametrize("tag", ["B-ORG|LOC", "B-ORG|?", "B-ORG|B-LOC|", "B-?"])
+def test_a_mistyped_choice_is_warned_of(tmp_path, tag):
+    with pytest.warns(chaintag.ChaintagWarning, match="a.conll:3: .* was read as a type"):
+        chaintag.read(write(tmp_path, [("a", "B-LOC"), ("b", "O"), ("c", tag), ("d", "O")]))
+
+
 def test_the_scheme_comes_from_the_neighbours_that_are_known(tmp_path):
     rows = [("a", "O"), ("b", "I-X"), ("c", "B-X"), ("d", "?"), ("e", "I-X")]
     assert chaintag.read(write(tmp_path, rows))[0].scheme == "IOB1"

@@ -54,6 +54,12 @@ def test_transitions_and_constraints_survive_saving(trained):
     assert not loaded.chain(**inputs, word_mask=words).marginals()[:, 1, NAMES.index("I-LOC")].any()
 
 
+def test_the_hubs_options_reach_the_weights(trained):
+    trainer, folder, _ = trained
+    loaded = AutoModelWithCRF.from_pretrained(folder.parent, subfolder=folder.name)
+    assert torch.equal(loaded.crf.transitions, trainer.model.crf.transitions)
+
+
 def test_it_does_not_guess_which_subwords_are_words(trained):
     trainer, _, batch = trained
     with pytest.raises(ChaintagError, match="word_mask"):

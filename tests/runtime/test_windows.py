@@ -29,6 +29,12 @@ def test_a_word_has_its_prefix_space_and_a_special_tokens_name_stays_text(subwor
     assert not {0, 1} & set(subwords.split(["<s>", "</s>"])[0].tolist())
 
 
+def test_a_unigram_model_finds_no_special_token_either():
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0), ("</s>", 0), ("a", -1), (" ", -1)], 0))
+    tokenizer.add_special_tokens(["<unk>", "</s>"])
+    assert Subwords(tokenizer.to_str().encode()).split(["a</s>"])[0].tolist() == [3, 2, 0]
+
+
 def test_a_word_that_yields_no_subword_gets_the_unknown_one(encoder):
     subwords = Subwords((encoder / "tokenizer.json").read_bytes())
     pieces, sizes = subwords.split(["\u200b", "", "\ud800"])

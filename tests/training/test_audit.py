@@ -76,6 +76,19 @@ def test_a_spreadsheet_runs_none_of_the_text(corpus, tmp_path):
     assert "'=1+1 lives in [Paris] ." in [r["context"] for r in rows if r["line"] == str(corpus[1])]
 
 
+def test_an_output_may_be_named_after_its_input(corpus):
+    arguments = [
+        "audit",
+        str(corpus[0]),
+        "--recipe",
+        "features",
+        "-o",
+        str(corpus[0].with_suffix(".txt")),
+    ]
+    corpus[0].with_suffix(".txt").touch()
+    assert main(arguments) == 0
+
+
 def test_what_cannot_be_audited_is_refused(corpus, tmp_path, capsys):
     (tmp_path / "few").write_text("a B-X\n\nb O\n")
     (tmp_path / "partial").write_text("a B-X\n\nb ?\n")

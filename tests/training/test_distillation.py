@@ -106,6 +106,29 @@ def test_a_classifiers_scheme_is_found_from_what_it_predicts(classifier, monkeyp
     )
 
 
+def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
+    from chaintag.integrations.transformers import AutoModelWithCRF
+
+    names = ["B-X", "O", "I-X"]
+    network = AutoModelWithCRF.from_pretrained(classifier(names))
+    for parameter in network.crf.parameters():
+        parameter.data.normal_()
+    network.save_pretrained(tmp_path / "classifier")
+    teacher = teachers.HubTeacher(str(tmp_path / "classifier"), None)
+    inputs = transformers.AutoTokenizer.from_pretrained(tmp_path / "classifier")(
+        "a in a", return_tensors="pt"
+    )
+    chain = network.chain(**inputs, word_mask=torch.tensor([[0, 1, 1, 1, 0]]))
+    expected = (chain.top_k(5)[1] - chain.log_partition())[0].tolist()
+    found = chain_of(teacher, chaintag.Sentence(("a", "in", "a"))).top_k(5)[1][0]
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_label_for_padding_is_no_tag(classifier):
+    teacher = teachers.HubTeacher(classifier(["[PAD]", "O", "I-X"]), None)
+    assert (teacher.tagset.tags, teacher.tagset.scheme) == (("O", "I-X"), "IO")
+
+
 def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch):
     asked, score = [], teachers.ModelTeacher.score
     monkeypatch.setattr(

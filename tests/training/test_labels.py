@@ -132,6 +132,18 @@ def test_corpora_that_mark_different_types_train_one_model(recipe, train_set, de
     assert right.f1 > 0.85 and right.recall > wrong.recall + 0.1
 
 
+@pytest.mark.parametrize("usual", ["B-X", "B-Y"])
+def test_a_choice_goes_to_the_tag_that_other_labels_favour(usual):
+    pairs = [(["a"], ["B-X"]), (["b"], ["B-Y"]), (["c"], ["O"]), (["Qwxyz"], ["B-X|B-Y"])] * 5
+    tagger = fit("features", [*pairs, (["Qwert"], [usual])], pairs[:3])
+    assert tagger.tag_tokens(["Qwxyz"]).tags == (usual,)
+
+
+def test_a_corpus_of_o_and_unknown_tags_joins_those_that_mark_spans(train_set, dev_set):
+    tagger = fit("features", [[Sentence(("a", "b"), ("O", "?"))], train_set[:30]], dev_set)
+    assert tagger.scheme == "BIO" and "?" not in tagger.tags
+
+
 def test_plain_tags_are_partial_only_on_request():
     pairs = [(["dogs", "bark"], ["N|V", "?"]), (["dogs", "run"], ["N", "V"]), (["bark"], ["V"])] * 9
     assert fit("features", pairs, None).tags == ("?", "N", "N|V", "V")

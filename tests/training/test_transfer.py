@@ -33,6 +33,21 @@ def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_s
     assert set(tagger._bundle.training.seen) > set(old._bundle.training.seen)
 
 
+def test_the_sources_guesses_never_serve_as_a_dev_set(source):
+    bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET)._bundle
+    assert bundle.training.epochs[0].dev is None
+    assert bundle.calibration == read_bundle(source).calibration
+
+
+def test_o_corrects_the_source_on_request(source):
+    fixes = [Sentence(("Siemens", "opened", "in", "Berlin"), ("O", "O", "O", "B-LOC"))] * 60
+    for unknown, tag in (True, "B-ORG"), (False, "O"):
+        tagger = chaintag.train(
+            fixes, from_model=source, settings={"unknown_types": unknown}, **QUIET
+        )
+        assert tagger.tag(fixes[0]).tags[0] == tag
+
+
 def assert_starts_where_it_ended(old, new, sentences):
     """Where the new type is ruled out, the two give every reading the same odds."""
     for sentence in sentences:

@@ -44,13 +44,28 @@ def test_every_head_and_objective_gives_a_legal_tag_for_each_word(fine_tune, tra
 
 @pytest.mark.parametrize(
     ("settings", "moved"),
-    [({}, True), ({"tune_encoder": False}, False), ({"frozen_layers": 1}, False)],
+    [({}, True), ({"tune_encoder": False}, False)],
 )
 def test_a_frozen_encoder_keeps_its_weights(fine_tune, encoder, train_set, settings, moved):
     name = "encoder.layer.0.output.dense.weight"
     before = safetensors.numpy.load_file(encoder / "model.safetensors")[name]
     after = fine_tune(train_set[:40], settings=settings)._bundle.weights[f"encoder.network.{name}"]
     assert np.array_equal(before, after) != moved
+
+
+def test_frozen_layers_are_the_lowest():
+    import transformers
+
+    from chaintag.nn.transformer import SubwordEncoder
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1, "vocab_size": 20}
+    encoder = SubwordEncoder(
+        transformers.BertModel(transformers.BertConfig(num_hidden_layers=3, **sizes))
+    )
+    encoder.freeze(2)
+    encoder.freeze_idle()
+    tuned = [name for name, own in encoder.named_parameters() if own.requires_grad]
+    assert len(tuned) == 16 and all(".layer.2." in name for name in tuned)
 
 
 def test_context_comes_from_a_sentences_own_document_alone(transformer, dev_set):
@@ -103,6 +118,7 @@ def test_what_cannot_serve_is_refused_before_training(fine_tune, encoder, tmp_pa
         ({"model": tmp_path / "bare"}, "has no tokenizer"),
         ({"model": tmp_path / "slow"}, "cannot align subwords"),
         ({"model": tmp_path / "remote"}, "cannot open"),
+        ({"frozen_layers": 1}, "leaves nothing of this encoder"),
         ({"window": 65}, "at most 64 subwords"),
     ]:
         with pytest.raises(ChaintagError, match=cause):

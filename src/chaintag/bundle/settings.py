@@ -26,7 +26,16 @@ Count = Annotated[int, Range(0, 1_000_000)]
 Letters = Annotated[int, Range(1, 20)]
 
 
-_SHARED = ("family", "epochs", "patience", "partial", "unknown_o", "entity_ratio", "ratio_margin")
+_SHARED = (
+    "family",
+    "epochs",
+    "patience",
+    "partial",
+    "unknown_types",
+    "unknown_o",
+    "entity_ratio",
+    "ratio_margin",
+)
 _OF_FEATURES = (
     "templates",
     "extra_templates",
@@ -124,6 +133,7 @@ class Settings:
 
     # Partial labels
     partial: bool = False
+    unknown_types: bool = True
     unknown_o: bool = False
     entity_ratio: Annotated[float, Range(0.001, 0.99)] = 0.15
     ratio_margin: Share = 0.05

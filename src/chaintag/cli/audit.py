@@ -4,10 +4,9 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from chaintag.cli.protection import protect_inputs
+from chaintag.cli.protection import protect_inputs, suffix_of
 from chaintag.cli.training_options import add_training_options, job_of
 
 if TYPE_CHECKING:
@@ -32,8 +31,9 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.training.audit import FOLDS, audit, cross_validate
     from chaintag.training.team import Team
 
-    protect_inputs("-o", args.output, [args.data])
-    job, suffix = job_of(args, team=Team()), Path(args.output or "").suffix.lower()
+    job, suffix = job_of(args, team=Team()), suffix_of(args.output)
+    further = filter(None, (args.vectors, args.recipe, *job.recipe.preview().gazetteers))
+    protect_inputs("-o", args.output, [args.data, *further])
     with open_output(args.output) as out:
         material = job.read(args.data)
         suspects, scores = audit(material, cross_validate(job, material))

@@ -33,10 +33,22 @@ def _files(name: str) -> Iterator[Path | int]:
         return
     yield (path := Path(name))
     # A brat corpus is pairs of files, of which the user names one, or only the folder.
-    stem = glob.escape(path.name.partition(".")[0])
-    for file in path.rglob("*") if path.is_dir() else path.parent.glob(f"{stem}.*"):
-        if file.name.lower().removesuffix(".gz").endswith((".ann", ".txt")):
-            yield file
+    if path.is_dir():
+        yield from (file for file in path.rglob("*") if suffix_of(file) in (".ann", ".txt"))
+        return
+    stem = Path(path.name.removesuffix(".gz")).stem
+    pair = [
+        file
+        for file in path.parent.glob(f"{glob.escape(stem)}.*")
+        if file.name[len(stem) :].lower().removesuffix(".gz") in (".ann", ".txt")
+    ]
+    if suffix_of(path) in (".ann", ".txt") and ".ann" in map(suffix_of, pair):
+        yield from pair
+
+
+def suffix_of(path: str | Path | None) -> str:
+    """What a name says of a file's format, gzipped or not."""
+    return Path(str(path or "").lower().removesuffix(".gz")).suffix
 
 
 def _is_same(path: Path, other: Path | int) -> bool:

@@ -4,12 +4,11 @@ import argparse
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice, tee
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import add_threads_option, positive
 from chaintag.cli.options import add_text_options, text_options
-from chaintag.cli.protection import protect_inputs
+from chaintag.cli.protection import protect_inputs, suffix_of
 from chaintag.errors import ChaintagWarning
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
     protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
     tagger = load(args.model, threads=args.threads)
-    is_json = Path(args.output or "").suffix.lower() == ".json"
+    is_json = suffix_of(args.output) == ".json"
     to = args.to or ("label-studio" if is_json else "doccano")
     with open_output(args.output) as out:
         labelled = list(_sentences(tagger, args.exclude, args.encoding))

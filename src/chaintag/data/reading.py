@@ -10,7 +10,15 @@ from os import PathLike
 import numpy as np
 
 from chaintag.data import formats
-from chaintag.data.partial import UNKNOWN, detect_tagset, is_open, is_partial, respelt, settled
+from chaintag.data.partial import (
+    UNKNOWN,
+    could_be_span_tag,
+    detect_tagset,
+    is_open,
+    is_partial,
+    respelt,
+    settled,
+)
 from chaintag.data.record import Problem, Record, Request
 from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
@@ -104,12 +112,12 @@ def read_corpus(
 
     numbered = {str(number): name for number, name in enumerate(tag_names or ())}
     array = TagArray.of(record.tags for record in records)
-    opened: dict[int, Sequence[str]] = {}
-    if is_partial(array) and UNKNOWN not in mapping:
-        opened = _set_aside(records, array, allowed=partial)
-        array = TagArray.of(record.tags for record in records)
     renamed = _whole_tags(array, mapping)
     array = _respell(records, array, numbered | renamed)
+    opened: dict[int, Sequence[str]] = {}
+    if is_partial(array):
+        opened = _set_aside(records, array, allowed=partial)
+        array = _respell(records, TagArray.of(record.tags for record in records), {})
     if array.names == ("_",):
         raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
     if (stray := array.first_stray()) is not None:
@@ -294,11 +302,20 @@ def _suspect_names(records: Sequence[Record], array: TagArray, tagset: TagSet) -
             )
             yield _problem(records, array, first_at[kind], "case", message)
     if tagset.marks_spans:
+        for kind in tagset.types:
+            parts = kind.split("|")
+            alike = (own in ("", "0", *totals) or could_be_span_tag(own) for own in parts)
+            if kind == UNKNOWN or (len(parts) > 1 and any(alike)):
+                message = (
+                    f"{quoted(kind)} was read as a type. For a partial label, write ? alone, or "
+                    "whole tags with bars between: B-ORG|B-LOC"
+                )
+                yield _problem(records, array, first_at[kind], "choice", message)
         return
     if "_" in counts:
         message = f'the tag is "_", which marks an empty column ({counts["_"]:,} times in all)'
         yield _problem(records, array, first_at["_"], "underscore", message)
-    if 2 * counts.get("O", 0) > len(array.ids):
+    if 2 * counts.get("O", 0) > len(array.ids) and counts.keys() != {"O", UNKNOWN}:
         example = ",".join(f"{tag}=I-{tag}" for tag in tagset.tags[1:])[:200]
         message = (
             "most tags are O but the others have no prefix, so they were read as plain tags. "

@@ -66,6 +66,13 @@ def observed(items: Sparse, outcomes: Ints, count: int, *, every: bool, min_freq
     return np.asarray((by_attribute.times(marks, 1) > 0) | every)
 
 
+def observed_among(items: Sparse, outcomes: Bools) -> Bools:
+    """As `observed`, where each token may have any of some outcomes [tokens, count]."""
+    by_attribute = items.transposed(zeros=True)
+    by_attribute.values.fill(1)
+    return np.asarray(by_attribute.times(outcomes.astype(np.float32), 1) > 0)
+
+
 def observed_pairs(lengths: Ints, gold: Ints, tags: int) -> Ints:
     """For each token, previous * tags + its own; or -1 where it is a sequence's first."""
     pairs = np.roll(gold, 1) * tags + gold

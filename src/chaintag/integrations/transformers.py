@@ -1,91 +1,9 @@
 """A Hugging Face token classifier with a CRF, for `Trainer`."""
 
-from functools import cache
-from os import PathLike
-from typing import Any
-
-from chaintag.errors import ChaintagError, require
+from chaintag.errors import require
 
 require("transformers", extra="transformers")
 
-import torch  # noqa: E402
-import transformers  # noqa: E402
-from torch import Tensor, nn  # noqa: E402
-from transformers.initialization import zeros_  # noqa: E402
-from transformers.modeling_outputs import TokenClassifierOutput  # noqa: E402
-
-from chaintag.crf import CRF, Chain  # noqa: E402
-from chaintag.crf.potentials import SKIP  # noqa: E402
+from chaintag.nn.classifier import AutoModelWithCRF  # noqa: E402
 
 __all__ = ["AutoModelWithCRF"]
-
-
-class AutoModelWithCRF:
-    """Opens a model as `AutoModelForTokenClassification` does, and adds a CRF to it."""
-
-    @staticmethod
-    def from_pretrained(
-        name: str | PathLike[str], *, scheme: str | None = None, **options: Any
-    ) -> Any:
-        """`scheme` is that of the labels, where their names do not show it."""
-        config = options.pop("config", None)
-        if config is None:
-            auto = transformers.AutoConfig
-            config, options = auto.from_pretrained(name, return_unused_kwargs=True, **options)
-        config.crf_scheme = scheme or getattr(config, "crf_scheme", None)
-        mapping = transformers.MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
-        if type(config) not in mapping:
-            raise ChaintagError(f"transformers has no token classifier for {config.model_type}")
-        return _with_crf(mapping[type(config)]).from_pretrained(name, config=config, **options)
-
-
-@cache
-def _with_crf(classifier: Any) -> Any:
-    class WithCRF(classifier):  # type: ignore[misc]
-        accepts_loss_kwargs = False
-
-        def __init__(self, config: Any) -> None:
-            super().__init__(config)
-            names = [config.id2label[number] for number in range(config.num_labels)]
-            self.crf = CRF.from_tags(names, batch_first=True, scheme=config.crf_scheme)
-
-        def _init_weights(self, module: nn.Module) -> None:
-            if isinstance(module, CRF):
-                for parameter in module.parameters():
-                    zeros_(parameter)  # unless it was loaded
-            else:
-                super()._init_weights(module)
-
-        def chain(self, input_ids: Tensor, word_mask: Tensor, **inputs: Any) -> Chain:
-            """The distribution over the tags of the subwords that `word_mask` marks."""
-            emissions = super().forward(input_ids=input_ids, **inputs).logits
-            return self.crf.chain(emissions.float(), word_mask.bool())  # type: ignore[no-any-return]
-
-        def forward(
-            self,
-            input_ids: Tensor,
-            attention_mask: Tensor | None = None,
-            token_type_ids: Tensor | None = None,
-            labels: Tensor | None = None,
-            word_mask: Tensor | None = None,
-        ) -> TokenClassifierOutput:
-            """The logits are 1 on the best path and 0 elsewhere, so `argmax` reads it off."""
-            if labels is not None:
-                word_mask = labels != SKIP
-            elif word_mask is None:
-                raise ChaintagError(
-                    "the CRF must know which subwords stand for words. Pass labels, or a word_mask "
-                    "that is true at each word's first subword."
-                )
-            types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-            chain = self.chain(input_ids, word_mask, attention_mask=attention_mask, **types)
-            with torch.no_grad():
-                numbers = torch.arange(self.crf.num_tags, device=input_ids.device)
-                logits: Any = (chain.best()[0][..., None] == numbers).float()
-            if labels is None:
-                return TokenClassifierOutput(logits=logits)
-            loss: Any = -chain.log_prob(labels, strict=True).sum() / word_mask.sum().clamp(min=1)
-            return TokenClassifierOutput(loss=loss, logits=logits)
-
-    WithCRF.__name__ = WithCRF.__qualname__ = f"{classifier.__name__}WithCRF"
-    return WithCRF

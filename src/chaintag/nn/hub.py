@@ -38,9 +38,9 @@ def longest_window(network: Any) -> int:
 
 
 class Pretrained:
-    """`kind` is the Auto class that opens it."""
+    """An encoder, or with `classifier` a token classifier, and its CRF if it has one."""
 
-    def __init__(self, name: str, kind: str = "AutoModel") -> None:
+    def __init__(self, name: str, *, classifier: bool = False) -> None:
         self.name = name
         with quietly() as transformers:
             config = self._open(transformers.AutoConfig)
@@ -54,11 +54,20 @@ class Pretrained:
                 )
             if len(tokenizer) <= len(tokenizer.all_special_ids):
                 raise ChaintagError(f"{name} has no tokenizer. Save one in its folder.")
-            self.network, report = self._open(
-                getattr(transformers, kind), dtype=torch.float32, output_loading_info=True
-            )
+            auto = transformers.AutoModel
+            if classifier:
+                from chaintag.nn.classifier import AutoModelWithCRF
+
+                has_crf = hasattr(config, "crf_scheme")
+                auto = AutoModelWithCRF if has_crf else transformers.AutoModelForTokenClassification
+            self.network, report = self._open(auto, dtype=torch.float32, output_loading_info=True)
         if lacking := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ChaintagError(f"{name} has no weights for {lacking[0]}, so it cannot serve here")
+        if max(tokenizer.get_vocab().values()) >= len(self.network.get_input_embeddings().weight):
+            raise ChaintagError(
+                f"the tokenizer of {name} has more subwords than its table has rows. "
+                "Call resize_token_embeddings, and save the model again."
+            )
         self.tokenizer: bytes = tokenizer.backend_tokenizer.to_str().encode()
         self.subwords = Subwords(self.tokenizer)
         self.window: int = min(longest_window(self.network), tokenizer.model_max_length)

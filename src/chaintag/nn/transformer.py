@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -21,6 +22,7 @@ from chaintag.nn.history import History
 from chaintag.nn.hub import quietly
 from chaintag.nn.model import build_head
 from chaintag.runtime.batch import mask_of, pad
+from chaintag.runtime.transformer import BATCH_SUBWORDS
 from chaintag.runtime.windows import Windows
 
 _LAYER = re.compile(r"\.(\d+)\.")
@@ -43,8 +45,6 @@ class SubwordEncoder(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        if getattr(network, "pooler", None) is not None:
-            network.pooler = None
         self.network = network
         self.width: int = network.config.hidden_size
 
@@ -67,7 +67,9 @@ class SubwordEncoder(nn.Module):
         """Freezes what the states never depend on, whose gradient a team would wait for."""
         tuned = [parameter for parameter in self.eval().parameters() if parameter.requires_grad]
         states = self(torch.arange(5, 13)[None]).sum()
-        found = torch.autograd.grad(states, tuned, allow_unused=True) if tuned else []
+        found: Sequence[Tensor | None] = [None] * len(tuned)
+        if states.requires_grad:
+            found = torch.autograd.grad(states, tuned, allow_unused=True)
         for parameter, gradient in zip(tuned, found, strict=True):
             parameter.requires_grad_(gradient is not None)
 
@@ -81,7 +83,12 @@ def load_encoder(bundle: Bundle) -> SubwordEncoder:
     }
     with quietly() as transformers, torch.random.fork_rng(devices=[]):
         config = transformers.AutoConfig.for_model(**json.loads(bundle.files[ENCODER_CONFIG]))
-        network, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+        kind = transformers.MODEL_MAPPING[type(config)]
+        if isinstance(kind, tuple):
+            kind = next(
+                (own for own in kind if own.__name__ in (config.architectures or ())), kind[0]
+            )
+        network, report = kind.from_pretrained(
             None, config=config, state_dict=weights, output_loading_info=True
         )
     if any("pooler" not in key for key in report["missing_keys"]):
@@ -97,6 +104,11 @@ class TransformerModel(nn.Module):
         if not settings.tune_encoder:
             encoder.requires_grad_(False)
         encoder.freeze_idle()
+        if settings.tune_encoder and not any(x.requires_grad for x in encoder.parameters()):
+            raise ChaintagError(
+                f"frozen_layers={settings.frozen_layers} leaves nothing of this encoder to tune. "
+                "Lower it, or pass --set tune_encoder=false."
+            )
         self.output_dropout = Dropout(settings.output_dropout)
         self.head = build_head(settings, tagset, encoder.width)
 
@@ -110,7 +122,10 @@ class TransformerModel(nn.Module):
             torch.autocast(device.type, torch.bfloat16, self._is_mixed(device)),
             OurDropout() if device.type == "cpu" else nullcontext(),
         ):
-            states = self.encoder(subwords, torch.from_numpy(live).to(device).long())
+            # A dev document may be of any length, and needs no gradient to hold it together.
+            size = len(sizes) if self.training else max(BATCH_SUBWORDS // live.shape[1], 1)
+            marks = torch.from_numpy(live).to(device).long()
+            states = torch.cat(list(map(self.encoder, subwords.split(size), marks.split(size))))
         places = torch.from_numpy(pad(np.flatnonzero(live)[batch.firsts], batch.lengths))
         words = self.output_dropout(states.flatten(0, 1)[places.to(device)].float())
         distribution: Chain | History = self.head(words, torch.from_numpy(mask).to(device))
@@ -120,5 +135,5 @@ class TransformerModel(nn.Module):
         if self.settings.precision != "auto":
             return self.settings.precision == "bfloat16"
         if device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-        return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return bool(device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())

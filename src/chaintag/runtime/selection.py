@@ -38,14 +38,12 @@ def select(
     heapq.heapify(heap)
     while heap:
         before, place = heapq.heappop(heap)
-        if taken.has_one_like(words := frozenset(keys[place])):
-            continue
         if (now := cost(place)) > before:
             heapq.heappush(heap, (now, place))
-            continue
-        taken.add(words)
-        shown.update(words)
-        yield place
+        elif not taken.has_one_like(words := frozenset(keys[place])):
+            taken.add(words)
+            shown.update(words)
+            yield place
 
 
 def _keys(tokens: Sequence[str]) -> list[str]:

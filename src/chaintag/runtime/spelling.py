@@ -1,6 +1,7 @@
 """What can be read off words: their features' values, and their rows among the vectors."""
 
 from collections.abc import Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -94,9 +95,9 @@ class SubwordIndex:
     def lookup(self, spellings: Spellings) -> NDArray[np.float32]:
         pieces, sizes = self._subwords.split(spellings.words)
         rows = self._table.take(pieces, axis=0).astype(np.float32)
-        sums = np.add.reduceat(rows, sizes.cumsum() - sizes) if len(sizes) else rows
+        sums: Any = np.add.reduceat(rows, sizes.cumsum() - sizes) if len(sizes) else rows
         sums /= np.sqrt(sizes)[:, None]
-        return sums
+        return np.asarray(sums)
 
 
 _INDICES: WeakKeyDictionary[Vectors, WordIndex | SubwordIndex] = WeakKeyDictionary()

@@ -34,6 +34,8 @@ class Subwords:
         self.closing: list[int] = probe.ids[own[-1] + 1 :]
         named = (tokenizer.token_to_id(name) for name in _UNKNOWN_NAMES)
         self._unknown = [next((number for number in named if number is not None), 0)]
+        added = tokenizer.get_added_tokens_decoder()
+        self._special = np.array([number for number, own in added.items() if own.special], np.int64)
 
     def split(self, words: Sequence[str]) -> tuple[Ints, Ints]:
         """All the words' subwords end to end, and how many each has: always one or more."""
@@ -42,7 +44,7 @@ class Subwords:
         # One at a time, since the batch call starts threads that do not survive `fork`.
         encode = self._tokenizer.encode
         rows = [encode(text, add_special_tokens=False).ids or self._unknown for text in texts]
-        return (
-            np.fromiter(chain.from_iterable(rows), np.int64),
-            np.fromiter(map(len, rows), np.int64, len(rows)),
-        )
+        pieces = np.fromiter(chain.from_iterable(rows), np.int64)
+        # A Unigram model has the special tokens among its pieces, and so finds them all the same.
+        pieces[np.isin(pieces, self._special)] = self._unknown
+        return pieces, np.fromiter(map(len, rows), np.int64, len(rows))

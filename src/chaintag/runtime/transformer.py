@@ -15,7 +15,7 @@ from chaintag.runtime.windows import Passages, Windows, number_passages
 # From subwords [windows, subwords] and a thread count, to a row for each subword.
 Encode = Callable[[Ints, int], Singles]
 
-_BATCH_SUBWORDS = 1024
+BATCH_SUBWORDS = 1024
 
 
 def encode_words(windows: Windows, encode: Encode, threads: int) -> Singles:
@@ -25,7 +25,7 @@ def encode_words(windows: Windows, encode: Encode, threads: int) -> Singles:
     owners[windows.firsts] = np.arange(len(windows.firsts))
     for length in np.unique(subwords.lengths).tolist():
         places = subwords.starts[subwords.lengths == length, None] + np.arange(length)
-        for own in np.array_split(places, min(-(-places.size // _BATCH_SUBWORDS), len(places))):
+        for own in np.array_split(places, min(-(-places.size // BATCH_SUBWORDS), len(places))):
             encoded, words = encode(subwords.values[own], threads), owners[own]
             if not states.size:
                 states = np.empty((len(windows.firsts), encoded.shape[2]), np.float32)

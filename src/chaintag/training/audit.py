@@ -140,4 +140,4 @@ def _log_factors(posterior: ChainPosterior, paths: Ints, joined: Bools) -> Float
     rows, times = np.nonzero(joined)
     before = posterior.given(rows, times, paths[rows, times])
     factors[rows, times - 1] = before[np.arange(len(rows)), paths[rows, times - 1]]
-    return np.log(factors.clip(1e-38))
+    return np.asarray(np.log(factors.clip(1e-38)))

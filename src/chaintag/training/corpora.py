@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from os import PathLike
@@ -34,10 +34,6 @@ class Material:
     unmarked: Sequence[frozenset[str]]
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
-
-    @property
-    def unmarked_somewhere(self) -> frozenset[str]:
-        return frozenset().union(*set(self.unmarked))
 
     def split(self, held: Iterable[int]) -> "Material":
         """With these training sentences as the dev set."""
@@ -91,6 +87,11 @@ def join(
 ) -> Material:
     """`known` has the tags of a model that the training goes on from, or learns from."""
     tagsets = [_tagset_of(corpus, settings) for corpus in corpora]
+    if any(own.marks_spans for own in ([known] if known else []) + tagsets):
+        # Alone, O and ? would be plain tags.
+        tagsets = [
+            TagSet(("O",), "BIO") if {*own.tags} <= {"O", UNKNOWN} else own for own in tagsets
+        ]
     first = known or tagsets[0]
     for corpus, own in zip(corpora, tagsets, strict=True):
         if own.marks_spans != first.marks_spans:
@@ -105,14 +106,12 @@ def join(
     for corpus, own in zip(corpora, tagsets, strict=True):
         train += [s if s.scheme == own.scheme else replace(s, scheme=own.scheme) for s in corpus]
         # A corpus with no entity at all is there to show what is none.
-        absent = set(tagset.types) - set(own.types) if own.types else ()
+        absent = set(tagset.types) - set(own.types) if own.types and settings.unknown_types else ()
         unmarked += [frozenset(absent)] * len(corpus)
     return Material(tagset, train, unmarked)
 
 
-def with_dev(
-    material: Material, dev: Sequence[Sentence], settings: Settings, absent: Set[str]
-) -> Material:
+def with_dev(material: Material, dev: Sequence[Sentence], settings: Settings) -> Material:
     tagset, name = material.tagset, dev[0].file or "the dev set"
     whole = [sentence for sentence in dev if is_whole(sentence, tagset, settings)]
     if not whole:
@@ -127,7 +126,8 @@ def with_dev(
         )
     if unseen := sorted(theirs.labels - tagset.labels):
         _warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
-    return replace(material, dev=whole, dev_unmarked=frozenset(absent) - set(theirs.types))
+    absent = frozenset().union(*set(material.unmarked)) - set(theirs.types)
+    return replace(material, dev=whole, dev_unmarked=absent)
 
 
 def is_whole(sentence: Sentence, tagset: TagSet, settings: Settings) -> bool:

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from tqdm import tqdm
 
 from chaintag.bundle import Bundle
-from chaintag.bundle.folder import TEACHER_SCORES, write_whole
+from chaintag.bundle.folder import TEACHER_SCORES
 from chaintag.data import Input, Sentence, Tokenizer
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.errors import ChaintagError
@@ -41,7 +41,7 @@ def distill(
         material = _labelled(job, train, teacher, name)
         tokenizer = Tokenizer.fit(material.train)
     unlabelled = list(_split(inputs, tokenizer))
-    material = job.with_dev(material, dev, material.unmarked_somewhere)
+    material = job.with_dev(material, dev)
     if not material.dev:
         held = corpora.hold_out(unlabelled, range(1, len(unlabelled)), job.seed)
         rest = Material(material.tagset, unlabelled, [frozenset()] * len(unlabelled)).split(held)
@@ -116,20 +116,11 @@ class _Teaching:
 
     @cached_property
     def scores(self) -> ChainScores:
-        """A sentence that is fully labelled needs no teacher, and gets zeros."""
-        train = self.material.train
+        """They lie in the model's folder while it trains, for a training that resumes."""
+        train, folder = self.material.train, self.job.out
         whole = set(corpora.scorable(self.material, self.job.recipe.preview()))
         taught = [place not in whole for place in range(len(train))]
-        found = self._remembered(list(compress(train, taught)))
-        lengths = np.array([len(sentence.tokens) for sentence in train])
-        tokens = np.zeros((lengths.sum(), found.tokens.shape[1]), np.float32)
-        tokens[np.repeat(taught, lengths)] = found.tokens
-        return _legal(ChainScores(tokens, found.edges), self.teacher)
-
-    def _remembered(self, sentences: Sequence[Sentence]) -> ChainScores:
-        """The scores lie in the model's folder while it trains, for a training that resumes."""
-        folder = self.job.out
-        key = checksum([self.identity, [(s.tokens, s.document) for s in sentences]])
+        key = checksum([self.identity, taught, [(s.tokens, s.document) for s in train]])
         if folder and (folder / TEACHER_SCORES).exists():
             try:
                 arrays = safetensors.numpy.load_file(folder / TEACHER_SCORES)
@@ -137,22 +128,30 @@ class _Teaching:
                     return ChainScores(arrays.pop("tokens"), Rules(**arrays))
             except (SafetensorError, KeyError):
                 self.job.say("the teacher's stored scores are damaged, and are computed again")
-        scores = self._computed(sentences)
+        scores = _legal(self._computed(taught), self.teacher)
         if folder and self.job.team.leads:
             arrays = {"tokens": scores.tokens, **scores.edges._asdict()}
             arrays["key"] = np.array([key, checksum_arrays(arrays)])
-            write_whole(folder / TEACHER_SCORES, safetensors.numpy.save(arrays))
+            # Not `write_whole`, which needs copies in memory. The checksum finds a torn file.
+            safetensors.numpy.save_file(arrays, folder / TEACHER_SCORES)
         return scores
 
-    def _computed(self, sentences: Sequence[Sentence]) -> ChainScores:
-        total, parts = sum(len(sentence.tokens) for sentence in sentences), []
-        self.job.say(f"the teacher scores {total:,} tokens")
-        hidden = self.job.is_quiet or None
-        with tqdm(total=total, unit=" tokens", unit_scale=True, leave=False, disable=hidden) as bar:
-            for chunk in _chunks(sentences):
-                parts.append(self.teacher.score(chunk, self.job.own_threads))
-                bar.update(len(parts[-1].tokens))
-        return ChainScores(np.concatenate([part.tokens for part in parts]), parts[0].edges)
+    def _computed(self, taught: Sequence[bool]) -> ChainScores:
+        """A sentence that is fully labelled needs no teacher, and gets zeros."""
+        train, hidden = self.material.train, self.job.is_quiet or None
+        lengths = [len(sentence.tokens) for sentence in train]
+        places, done = np.flatnonzero(np.repeat(taught, lengths)), 0
+        self.job.say(f"the teacher scores {len(places):,} tokens")
+        with tqdm(
+            total=len(places), unit=" tokens", unit_scale=True, leave=False, disable=hidden
+        ) as bar:
+            for chunk in _chunks(list(compress(train, taught))):
+                part = self.teacher.score(chunk, self.job.own_threads)
+                if not done:
+                    tokens = np.zeros((sum(lengths), part.tokens.shape[1]), np.float32)
+                tokens[places[done : (done := done + len(part.tokens))]] = part.tokens
+                bar.update(len(part.tokens))
+        return ChainScores(tokens, part.edges)
 
 
 def _chunks(sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:

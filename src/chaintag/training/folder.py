@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from chaintag.bundle import Settings
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST, TEACHER_SCORES, is_ours
+from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
 from chaintag.errors import ChaintagError
 
 _CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries", "source model", "teacher")
-_DRAFTS = (f"{CHECKPOINT}.part", TEACHER_SCORES, f"{TEACHER_SCORES}.part")
 
 
 def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
@@ -22,7 +21,7 @@ def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
         advice = "holds an unfinished training. Pass --resume to go on, or --overwrite to restart."
     elif is_ours(folder / MANIFEST):
         advice = "already holds a model. Choose another --out, or pass --overwrite."
-    elif all(path.name in _DRAFTS for path in folder.iterdir()):
+    elif all(path.name == f"{CHECKPOINT}.part" for path in folder.iterdir()):
         return
     else:
         raise ChaintagError(

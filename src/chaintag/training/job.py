@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
@@ -76,14 +76,14 @@ class Job:
 
     def train(self, train: Corpora, dev: Labelled | None) -> Bundle:
         material = self.read(train, self.origin.tagset if self.origin else None)
-        absent = material.unmarked_somewhere
-        if self.origin:
-            material = filled_in(material, Tagger(self.origin, self.backend, self.own_threads))
-        material = self.with_dev(material, dev, absent)
+        material = self.with_dev(material, dev)
         if not material.dev and (places := corpora.scorable(material, self.recipe.preview())):
             message = "no sentence can be spared for a dev set, so dev scores are training scores"
             warnings.warn(message, ChaintagWarning, stacklevel=3)
             material = replace(material, dev=[material.train[place] for place in places])
+        if self.origin:
+            # After the dev set is chosen, which must hold no guesses.
+            material = filled_in(material, Tagger(self.origin, self.backend, self.own_threads))
         return self.carry_out(self.plan(material))
 
     def read(self, train: Corpora, known: TagSet | None = None) -> Material:
@@ -91,16 +91,23 @@ class Job:
         material, first = corpora.join(parts, self.recipe.preview(), known), 0
         for part in parts:
             if absent := ", ".join(sorted(material.unmarked[first])):
-                self.say(f"{corpora.name_of(part)} never marks {absent}, so its O may be that too")
+                self.say(
+                    f"{corpora.name_of(part)} never marks {absent}, so its O may be that too. "
+                    "If its O means O, pass --set unknown_types=false."
+                )
+            elif self.origin and known and known.marks_spans and not any(s.entities for s in part):
+                message = (
+                    f"{corpora.name_of(part)} has no entities, and teaches that there are none"
+                )
+                warnings.warn(message, ChaintagWarning, stacklevel=4)
             first += len(part)
         return material
 
-    def with_dev(self, material: Material, dev: Labelled | None, absent: Set[str]) -> Material:
-        """`absent` are the types that some corpus does not mark, and so `dev` need not."""
+    def with_dev(self, material: Material, dev: Labelled | None) -> Material:
         settings = self.recipe.preview()
         if dev is not None:
             sentences = corpora.read_labelled(dev, "the dev set", self._reading)
-            return corpora.with_dev(material, sentences, settings, absent)
+            return corpora.with_dev(material, sentences, settings)
         places = corpora.scorable(material, settings)
         held = corpora.hold_out(material.train, places, self.seed, documents=settings.context)
         if places:

@@ -48,6 +48,13 @@ class Labels:
         """[sets, training tags]: -inf where a tag does not fit, and -price for a missed entity."""
         return np.where(self._table(1), np.float32(-price), penalties(self.allowed))
 
+    def named(self) -> Bools:
+        """[sets, training tags]: as `allowed`, but an O that may hide anything is just O."""
+        named, hides = self.allowed.copy(), self._table(1).any(1)
+        named[self.allowed.all(1)] = False
+        named[hides] = np.arange(named.shape[1]) == 0
+        return named
+
     def marked_share(self) -> float:
         """Of the tokens that have a label, the share that are known to be in an entity."""
         labelled = ~self.allowed.all(1) | self._table(1).any(1)

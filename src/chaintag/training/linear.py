@@ -21,7 +21,7 @@ from chaintag.features.likelihood import (
     Likelihood,
     SparseBlock,
     VectorBlock,
-    observed,
+    observed_among,
     window_scores,
 )
 from chaintag.features.templates import attributes, check_size
@@ -67,8 +67,7 @@ class LinearTrainer:
         items, labels, rules = attributes(keys, self._known), run.labels, notation.rules
         gold = labels.ids.values
         tags, layout = len(notation.training.tags), Layout(passage.lengths, gold)
-        outcomes = gold if labels.are_whole else labels.allowed.argmax(1)[gold]
-        active = observed(items, outcomes, tags, every=False, min_freq=0)
+        active = observed_among(items, labels.named()[gold])
         # An attribute that is common enough may count against the tags that it is never seen with.
         active |= np.bincount(items.columns, minlength=items.width)[:, None] >= 20
         blocks: list[Block] = [SparseBlock(items, active, layout)]

@@ -6,10 +6,12 @@ over the share that are in entities.
 """
 
 import math
+import warnings
 
 import numpy as np
 
 from chaintag.bundle import Settings
+from chaintag.errors import ChaintagWarning
 from chaintag.training.run import Arrays
 
 _CHEAPEST, _DEAREST = 0.001, 4.0
@@ -20,6 +22,12 @@ class EntityRatio:
 
     def __init__(self, settings: Settings, marked: float) -> None:
         self._settings = settings
+        if marked > settings.entity_ratio:
+            message = (
+                f"{marked:.0%} of the tokens are marked already, which is over entity_ratio, so no "
+                "entity will be taken as missed. Raise it with --set entity_ratio."
+            )
+            warnings.warn(message, ChaintagWarning, stacklevel=1)
         missed = max(1 - marked / settings.entity_ratio, math.exp(-_DEAREST))
         self.price = max(-math.log(missed), _CHEAPEST)
 

@@ -43,6 +43,10 @@ class Recipe:
                 f"the setting {idle[0]!r} has no meaning for the {settings.family} family of "
                 "models. Leave it out, or choose another --recipe."
             )
+        default = Settings()
+        ratios = [(own.entity_ratio, own.ratio_margin) for own in (settings, default)]
+        if not settings.unknown_o and ratios[0] != ratios[1]:
+            raise ChaintagError("entity_ratio and ratio_margin need --set unknown_o=true")
         return _sized(settings, tokens)
 
     def sets(self, key: str) -> bool:

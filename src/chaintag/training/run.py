@@ -172,5 +172,5 @@ def checksum(value: object) -> int:
 def checksum_arrays(arrays: Mapping[str, NDArray[Any]]) -> int:
     total = 0
     for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].tobytes(), total)
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
     return total

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor, nn
@@ -77,20 +77,26 @@ class ModelTeacher:
 
 
 class _Logits(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, subwords: Tensor) -> Tensor:
-        logits: Tensor = self.network(input_ids=subwords).logits
+        if hasattr(self.network, "crf"):
+            logits: Tensor = self.network.chain(subwords, subwords >= 0).emissions
+        else:
+            logits = self.network(input_ids=subwords).logits
         return logits.log_softmax(-1)
 
 
 class HubTeacher:
-    """Its chain is its words' own softmaxes, over the paths that are legal in its scheme."""
+    """Its chain is its words' own softmaxes, over the paths that are legal in its scheme.
+
+    A CRF on top adds its own scores.
+    """
 
     def __init__(self, name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> None:
-        self._pretrained = pretrained = Pretrained(name, "AutoModelForTokenClassification")
+        self._pretrained = pretrained = Pretrained(name, classifier=True)
         network = pretrained.network
         self._run = partial(run_on_arrays, _Logits(network).eval())
         self.tokenizer = Tokenizer()
@@ -101,12 +107,21 @@ class HubTeacher:
             raise ChaintagError(
                 f"{name} does not name its labels. Set id2label in its config.json."
             )
-        schemes = possible_schemes(names)
+        # Among span tags, a label such as [PAD] is never right.
+        among_spans = TagArray.of([names]).first_stray() is not None
+        kept = {own: n for n, own in enumerate(names) if not among_spans or split_tag(own)}
+        schemes = possible_schemes(kept)
         if schemes != ["plain"]:
-            names = [join_tag(*(split_tag(own) or (own, None))) for own in names]
-        self._labels = {own: number for number, own in enumerate(names)}
-        tagsets = [TagSet(TagArray.of([names]).names, scheme) for scheme in schemes]
+            kept = {join_tag(*(split_tag(own) or (own, None))): n for own, n in kept.items()}
+        self._labels, self._crf = kept, getattr(network, "crf", None)
+        if self._crf and network.config.crf_scheme != "plain":
+            schemes = [network.config.crf_scheme or schemes[0]]
+        tagsets = [TagSet(TagArray.of([list(kept)]).names, scheme) for scheme in schemes]
         self.tagset = self._likeliest(tagsets, sample) if len(tagsets) > 1 else tagsets[0]
+        if self._crf and Notation(self.tagset).mark_side:
+            raise ChaintagError(
+                f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
+            )
 
     def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
         notation = Notation(self.tagset)
@@ -123,7 +138,17 @@ class HubTeacher:
             pairs = np.zeros((len(tokens), tags**2), np.float32)
             pairs[:, before * tags + after] = np.roll(gain, notation.mark_side > 0, axis=0)
             tokens = np.concatenate([tokens, pairs], axis=1)
-        return ChainScores(tokens, Rules(*(np.maximum(x, NEVER) for x in notation.rules)))
+        edges = [np.maximum(rule, NEVER) for rule in notation.rules]
+        if crf := self._crf:
+            own = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
+            own = own[notation.spelling]
+            learnt = (
+                crf.transitions[own][:, own],
+                crf.start_transitions[own],
+                crf.end_transitions[own],
+            )
+            edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
+        return ChainScores(tokens, Rules(*edges))
 
     def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Singles:
         tokens, own = [sentence.tokens for sentence in sentences], self._pretrained
@@ -135,6 +160,7 @@ class HubTeacher:
     ) -> TagSet:
         """Names cannot tell BIO from IOB1, but what the model predicts can."""
         names, index = list(self._labels), tagsets[0].index
-        best = self._log_chances(sample(self.tokenizer), 1).argmax(1)
+        chances = self._log_chances(sample(self.tokenizer), 1)
+        best = chances[:, list(self._labels.values())].argmax(1)
         ids = np.array([index[name] for name in names])[best]
         return max(tagsets, key=lambda own: int(own.legal_transitions[ids[:-1], ids[1:]].sum()))

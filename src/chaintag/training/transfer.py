@@ -24,7 +24,17 @@ _FIXED = (
     *("columns", "vector_window", "vector_scale"),
 )
 # These were about the first training's data or machine.
-_FORGOTTEN = ("epochs", "patience", "batch_tokens", "device", "partial", "unknown_o")
+_FORGOTTEN = (
+    "epochs",
+    "patience",
+    "batch_tokens",
+    "device",
+    "partial",
+    "unknown_o",
+    "unknown_types",
+    "entity_ratio",
+    "ratio_margin",
+)
 # Weight decay would wear away what the new data does not rehearse.
 _GENTLE = {"optimizer": "adamw", "schedule": "linear", "weight_decay": 0.0}
 _CHANGES: dict[str, dict[str, object]] = {
@@ -104,9 +114,9 @@ def carry_over(origin: Bundle, tagset: TagSet, weights: Arrays) -> None:
         len(sources) ** 2: (sources[:, None] * len(known) + sources).ravel(),
     }
     for name, new in weights.items():
-        old = origin.weights[name]
+        old = origin.weights.get(name, new)
         for axis, size in enumerate(new.shape):
             if name.startswith("head.") and size != old.shape[axis]:
                 old = old.take(grown[size], axis)
-        new[(*map(slice, old.shape), ...)] = old
+        new[..., *(slice(size) for size in old.shape)] = old
     weights["head.emissions.bias"] -= handicaps(origin.tagset, tagset)

@@ -17,11 +17,11 @@ from chaintag.nn.transformer import SubwordEncoder, TransformerModel, load_encod
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import like_lengths
 from chaintag.runtime.subwords import Subwords
+from chaintag.runtime.transformer import BATCH_SUBWORDS
 from chaintag.runtime.windows import Passages, number_passages
 from chaintag.training.examples import shuffled
 from chaintag.training.run import Run
 
-_DEV_BATCH_SUBWORDS = 1024
 # English text has about 1.3 subwords for a word in an English encoder, and Portuguese has 2.
 _FOREIGN = 1.8
 
@@ -38,7 +38,7 @@ class WindowBatches(Passages):
     def in_order(self) -> list[Ints]:
         passages = self._passages()
         sizes = np.array([self.sizes[rows].sum() for rows in passages])
-        groups = like_lengths(sizes, _DEV_BATCH_SUBWORDS)
+        groups = like_lengths(sizes, BATCH_SUBWORDS)
         return [np.concatenate([passages[i] for i in own]) for own in groups]
 
     def _passages(self) -> list[Ints]:

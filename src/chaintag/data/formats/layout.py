@@ -94,6 +94,8 @@ def find_header(rows: Sequence[Row], request: Request) -> Row | None:
 
 def holds_span_tags(values: Sequence[str]) -> bool:
     known = named_by(values)
+    if values and not known:
+        return True
     tags = [value for value in known if len(value) < 999 and split_tag(value)]
     return 3 * len(tags) >= 2 * len(known) > 0 and possible_schemes(set(tags)) != ["plain"]
 
