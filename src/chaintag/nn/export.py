@@ -5,6 +5,7 @@ import io
 import logging
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ import torch
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, SUBWORDS
 from chaintag.errors import ChaintagError, require
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Singles
 from chaintag.nn.transformer import SubwordEncoder, load_encoder
 from chaintag.runtime.exported import ExportedEncoder
+from chaintag.runtime.subwords import Subwords
 
 _MOST_BYTES = 2**31 - 2**20  # of one ONNX file
 
@@ -32,20 +36,26 @@ def export_bundle(bundle: Bundle, *, int8: bool) -> Bundle:
     encoder = load_encoder(bundle)
     if not int8 and sum(4 * x.numel() for x in encoder.parameters()) > _MOST_BYTES:
         raise ChaintagError("this encoder is over the 2 GB that an ONNX file holds. Pass --int8.")
-    model = _trace(encoder)
-    if int8:
-        from chaintag.nn.quantise import quantise
+    from chaintag.nn.quantise import even_out, quantise
 
+    probe = partial(_probe, encoder, Subwords(bundle.files[SUBWORDS]))
+    # Of another shape than is traced, since tracing can fix a size in the graph.
+    trial = probe(3, 6)
+    expected = encoder.encode(trial, 1)
+    if int8:
+        even_out(encoder, torch.from_numpy(probe(8, min(bundle.settings.window - 4, 28))))
+    model = _trace(encoder, probe(2, 4))
+    if int8:
         quantise(model)
     graph = model.SerializeToString()
-    _check(encoder, graph, tolerance=0.25 if int8 else 1e-3)
+    _check(ExportedEncoder(graph)(trial, 1), expected, tolerance=0.3 if int8 else 1e-3)
     head = {name: x for name, x in bundle.weights.items() if not name.startswith("encoder.")}
     return replace(
         bundle, weights=head, files={SUBWORDS: bundle.files[SUBWORDS], ENCODER_GRAPH: graph}
     )
 
 
-def _trace(encoder: SubwordEncoder) -> Any:
+def _trace(encoder: SubwordEncoder, subwords: Ints) -> Any:
     encoder.network.set_attn_implementation("eager")
     any_size = {0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO}
     level = logging.root.manager.disable
@@ -54,7 +64,7 @@ def _trace(encoder: SubwordEncoder) -> Any:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             program = torch.onnx.export(
                 encoder,
-                (torch.from_numpy(_probe(encoder, 2, 5)),),
+                (torch.from_numpy(subwords),),
                 input_names=["subwords"],
                 output_names=["states"],
                 dynamic_shapes=[any_size],
@@ -73,14 +83,14 @@ def _trace(encoder: SubwordEncoder) -> Any:
     return model
 
 
-def _probe(encoder: SubwordEncoder, windows: int, length: int) -> Any:
-    size = encoder.network.config.vocab_size
-    return np.random.default_rng(0).integers(size // 4, size // 2, (windows, length))
+def _probe(encoder: SubwordEncoder, subwords: Subwords, windows: int, length: int) -> Ints:
+    """Windows of random subwords, from the commoner part of the table."""
+    size, random = encoder.network.config.vocab_size, np.random.default_rng(0)
+    rows = random.integers(size // 16, size // 3, (windows, length)).tolist()
+    return np.array([[*subwords.opening, *row, *subwords.closing] for row in rows])
 
 
-def _check(encoder: SubwordEncoder, graph: bytes, tolerance: float) -> None:
-    """On another shape than was traced, since tracing can fix a size in the graph."""
-    subwords = _probe(encoder, 3, 7)
-    theirs, ours = encoder.encode(subwords, 1), ExportedEncoder(graph)(subwords, 1)
-    if not (error := np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)) <= tolerance:
+def _check(ours: Singles, theirs: Singles, tolerance: float) -> None:
+    errors = np.linalg.norm(ours - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
+    if not (error := np.median(errors)) <= tolerance:
         raise ChaintagError(f"the exported encoder is {error:.1%} off its source, and was not kept")

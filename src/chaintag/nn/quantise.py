@@ -1,4 +1,4 @@
-"""Rewrites an ONNX graph to keep its large matrices, and multiply by them, in 8 bits.
+"""Makes an encoder keep its large matrices, and multiply by them, in 8 bits.
 
 ONNX Runtime's own dynamic quantisation scales a whole batch by one number, so a sentence's tags
 would depend on its neighbours. Here each subword has its own scale.
@@ -8,12 +8,46 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from chaintag.nn.transformer import SubwordEncoder
 
 # Without VNNI, x86 adds pairs of products in 16 bits, which weights of 8 bits could overflow.
 _WEIGHT_LEVELS = 63
 _RUNTIME = "com.microsoft"
+
+
+@torch.no_grad()
+def even_out(encoder: SubwordEncoder, probe: Tensor) -> None:
+    """Shrinks the few huge channels of each layer's input, and grows their weights to match.
+
+    The function stays the same, and the other channels get more of the 8 bits. Which channels are
+    huge hardly depends on the text, so any subwords will do.
+    """
+    inputs: dict[nn.Linear, Tensor] = {}
+
+    def remember(layer: Any, arguments: tuple[Tensor]) -> None:
+        if arguments[0].shape[:-1] == probe.shape:
+            inputs[layer] = arguments[0][:, 1:-1].square().mean((0, 1)).sqrt()
+
+    layers = [own for own in encoder.modules() if isinstance(own, nn.Linear)]
+    hooks = [
+        own.register_forward_pre_hook(remember)
+        for own in layers
+        if own.in_features == encoder.width
+    ]
+    encoder(probe)
+    for hook in hooks:
+        hook.remove()
+    for layer, sizes in inputs.items():
+        # The root shares the unevenness between the input and the weights.
+        scales = (sizes / sizes.median().clamp(min=1e-9)).clamp(min=1).sqrt()
+        layer.weight = nn.Parameter(layer.weight * scales, requires_grad=False)
+        layer.register_buffer("shrink", 1 / scales)
+        layer.register_forward_pre_hook(lambda own, arguments: arguments[0] * own.shrink)
 
 
 def quantise(model: ModelProto) -> None:
