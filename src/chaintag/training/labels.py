@@ -44,20 +44,25 @@ class Labels:
         """[sets, training tags]"""
         return self._table(0)
 
+    @cached_property
+    def missed(self) -> Bools:
+        """[sets, training tags]: those that would start an entity which the labeller missed."""
+        return self._table(1)
+
     def scores(self, price: float = 0) -> Singles:
         """[sets, training tags]: -inf where a tag does not fit, and -price for a missed entity."""
-        return np.where(self._table(1), np.float32(-price), penalties(self.allowed))
+        return np.where(self.missed, np.float32(-price), penalties(self.allowed))
 
     def named(self) -> Bools:
         """[sets, training tags]: as `allowed`, but an O that may hide anything is just O."""
-        named, hides = self.allowed.copy(), self._table(1).any(1)
+        named, hides = self.allowed.copy(), self.missed.any(1)
         named[self.allowed.all(1)] = False
         named[hides] = np.arange(named.shape[1]) == 0
         return named
 
     def marked_share(self) -> float:
         """Of the tokens that have a label, the share that are known to be in an entity."""
-        labelled = ~self.allowed.all(1) | self._table(1).any(1)
+        labelled = ~self.allowed.all(1) | self.missed.any(1)
         counts = np.bincount(self.ids.values, minlength=len(self.allowed))
         return float(counts[~self.allowed[:, 0]].sum() / max(counts[labelled].sum(), 1))
 

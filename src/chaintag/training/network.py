@@ -90,7 +90,6 @@ class NetworkTrainer:
         model, steps = self.replica.model.train(), self._steps(number)
         # A constant, so that a token counts the same in a small batch as in a full one.
         sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
-        targets.begin_epoch()
         for place, batches in enumerate(steps):
             done = (number + (place + 0.5) / len(steps)) / settings.epochs
             own = batches[team.rank :: team.size]
@@ -101,12 +100,7 @@ class NetworkTrainer:
                     (loss / (sentences * settings.accumulate)).backward()
             self.learner.step(done)
             progress.advance(done)
-        total, in_entities, tokens = np.sum(
-            self.replica.gather(targets.totals.tolist()), 0
-        ).tolist()
-        if settings.unknown_o:
-            targets.ratio.observe(in_entities / tokens)
-        return float(total / tokens)
+        return targets.end_epoch(self.replica.gather)
 
     @torch.no_grad()
     def dev_score(self) -> float:
@@ -124,11 +118,11 @@ class NetworkTrainer:
         return _arrays(self.learner.averaged.state_dict())
 
     def state(self) -> Arrays:
-        return _arrays(self.learner.state()) | self.targets.ratio.state()
+        return _arrays(self.learner.state()) | self.targets.state()
 
     def restore(self, state: Arrays) -> None:
         self.learner.restore({name: torch.tensor(array) for name, array in state.items()})
-        self.targets.ratio.restore(state)
+        self.targets.restore(state)
 
     def _steps(self, epoch: int) -> list[list[Ints]]:
         """The batches whose gradients each step adds up."""
