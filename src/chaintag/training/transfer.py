@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -118,5 +119,6 @@ def carry_over(origin: Bundle, tagset: TagSet, weights: Arrays) -> None:
         for axis, size in enumerate(new.shape):
             if name.startswith("head.") and size != old.shape[axis]:
                 old = old.take(grown[size], axis)
-        new[..., *(slice(size) for size in old.shape)] = old
+        corner: Any = (..., *map(slice, old.shape))
+        new[corner] = old
     weights["head.emissions.bias"] -= handicaps(origin.tagset, tagset)
