@@ -127,9 +127,11 @@ def test_unknown_o_finds_the_entities_that_were_not_marked(recipe, train_set, de
 def test_corpora_that_mark_different_types_train_one_model(recipe, train_set, dev_set):
     places = [keeping(sentence, lambda own: own.type == "LOC") for sentence in train_set]
     others = [keeping(sentence, lambda own: own.type != "LOC") for sentence in train_set]
-    joined, heaped = fit(recipe, [places, others], dev_set), fit(recipe, places + others, dev_set)
-    right, wrong = (chaintag.score(train_set, own.tag(train_set)) for own in (joined, heaped))
-    assert right.f1 > 0.85 and right.recall > wrong.recall + 0.1
+    whole, joined, heaped = (
+        chaintag.score(dev_set, fit(recipe, corpora, dev_set).tag(dev_set))
+        for corpora in (train_set, [places, others], places + others)
+    )
+    assert joined.f1 > whole.f1 - 0.07 and joined.recall > heaped.recall + 0.1
 
 
 @pytest.mark.parametrize("usual", ["B-X", "B-Y"])
