@@ -17,7 +17,10 @@ def pipeline_of(model: str):
     encoder = load_encoder(bundle).network
     encoder.config.id2label = dict(enumerate(bundle.tagset.tags))
     network = transformers.AutoModelForTokenClassification.from_config(encoder.config)
-    network.base_model.load_state_dict(encoder.state_dict())
+    weights = encoder.state_dict()  # with a pooler, which a token classifier lacks
+    network.base_model.load_state_dict(
+        {key: weights[key] for key in network.base_model.state_dict()}
+    )
     with torch.no_grad():
         network.classifier.bias[0] = 100  # so it has no entities to build
     tokenizer = transformers.AutoTokenizer.from_pretrained(bundle.settings.model)
