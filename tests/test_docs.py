@@ -50,7 +50,7 @@ def test_a_first_page_trains_and_tags_as_it_says(clone, capsys, page):
 def test_the_loop_of_imperfect_labels_runs_and_adds_its_type(clone):
     assert run_commands("docs/labels.md") == 8
     for name in "second", "joined":
-        record = chaintag.load(name).tag("Siemens sponsored the Olympic Games in Paris.")
+        record = chaintag.load(name).tag("Nokia sponsored the Olympic Games in Paris.")
         assert [entity.type for entity in record.entities] == ["ORG", "EVENT", "LOC"]
 
 
