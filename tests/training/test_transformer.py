@@ -14,15 +14,20 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*subwords for a word")
 
 
 def test_it_learns_and_the_saved_model_needs_no_encoder_folder(
-    fine_tune, encoder, dev_set, tmp_path
+    fine_tune, encoder, train_set, dev_set, tmp_path
 ):
     shutil.copytree(encoder, tmp_path / "encoder")
-    tagger = fine_tune(out=tmp_path / "m", epochs=10, settings={"model": tmp_path / "encoder"})
+    # Training leaves this table alone, and at BERT's initial scale the tuned positions drown it.
+    weights = safetensors.numpy.load_file(encoder / "model.safetensors")
+    weights["embeddings.word_embeddings.weight"] *= 50
+    safetensors.numpy.save_file(weights, tmp_path / "encoder" / "model.safetensors")
+    tagger = fine_tune(out=tmp_path / "m", epochs=20, settings={"model": tmp_path / "encoder"})
     shutil.rmtree(tmp_path / "encoder")
     loaded = chaintag.load(tmp_path / "m", threads=1)
     assert loaded.tag(dev_set) == tagger.tag(dev_set)
     training, f1 = loaded._bundle.training, chaintag.score(dev_set, loaded.tag(dev_set)).f1
     assert f1 > 0.25 and f1 == pytest.approx(training.epochs[training.best - 1].dev, abs=0.02)
+    assert chaintag.score(train_set, loaded.tag(train_set)).f1 > 0.5
 
 
 @pytest.mark.parametrize(
