@@ -1,0 +1,66 @@
+"""No public name, argument, flag, setting or route of a release disappears."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from chaintag.bundle import Settings
+from tests.release import interface
+
+RELEASES = sorted(Path(__file__).parent.glob("format-*"))
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def stored(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def takes_every_call(new, old):
+    """Whether each call that the old parameters took is taken by the new, with the same meaning."""
+    by_position = [name for name, kind, _ in old if kind.startswith("POSITIONAL")]
+    by_name = {name for name, kind, _ in old if "KEYWORD" in kind and kind != "VAR_KEYWORD"}
+    required = {name for name, kind, optional in old if not optional}
+    new_kinds = {kind for _, kind, _ in new}
+    positional = [name for name, kind, _ in new if kind.startswith("POSITIONAL")]
+    return (
+        positional[: len(by_position)] == by_position
+        and by_name <= {name for name, kind, _ in new if "KEYWORD" in kind}
+        and {kind for _, kind, _ in old if kind.startswith("VAR")} <= new_kinds
+        and all(optional or kind.startswith("VAR") or n in required for n, kind, optional in new)
+    )
+
+
+def test_every_python_name_takes_the_calls_that_it_took(release):
+    old, new = stored(release, "python"), interface.python_names()
+    assert old.keys() - new.keys() == set()
+    assert [name for name in old if old[name] and not takes_every_call(new[name], old[name])] == []
+
+
+def test_every_command_keeps_its_flags_and_their_choices(release):
+    commands = interface.commands()
+    for command, arguments in stored(release, "commands").items():
+        for name, choices in arguments.items():
+            now = commands[command][name]
+            assert not now or (choices and set(choices) <= set(now)), (command, name)
+
+
+def test_every_route_is_still_served(release):
+    assert set(stored(release, "routes")) <= set(interface.routes(release / "models" / "crf"))
+
+
+def test_every_setting_is_still_taken(release):
+    settings = stored(release, "models/crf/model")["settings"]
+    assert settings.items() <= Settings.from_json(settings).as_json().items()
+
+
+def test_the_imports_of_the_guide_for_contributors_still_work(release):
+    from chaintag.data import TagSet
+    from chaintag.data.record import Record
+    from chaintag.nn.heads import CRFHead
+
+    head = CRFHead(TagSet(("O", "B-LOC"), "BIO").for_training(), 8, narrow=False)
+    chain = head(torch.zeros(1, 3, 8), torch.ones(1, 3, dtype=torch.bool))
+    assert chain.marginals().shape == (1, 3, 5)
+    assert Record("file", 1, ["Lisbon"], ["B-LOC"], lines=[1]).tags == ["B-LOC"]
