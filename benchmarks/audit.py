@@ -15,10 +15,10 @@ from study import spans_of, with_spans
 
 import chaintag
 from chaintag.api import backend_for
-from chaintag.training.audit import audit, cross_validate
-from chaintag.training.examples import gold_path
 from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe
+from chaintag.training.trainers.batches import gold_path
+from chaintag.training.workflows.audit import audit, cross_validate
 
 
 def corrupt(sentences, share, seed):

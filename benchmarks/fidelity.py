@@ -14,7 +14,7 @@ from chaintag.kernels import machine
 from chaintag.nn.backend import load_model
 from chaintag.runtime.backend import NativeBackend
 from chaintag.runtime.batch import Corpus
-from chaintag.runtime.lexicon import Lexicon
+from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.scoring.reliability import calibration_error
 from chaintag.training.calibration import calibrate
 

@@ -15,7 +15,7 @@ from timing import seconds_per_call
 
 import chaintag
 from chaintag.crf import CRF
-from chaintag.data.vectors import read_vectors
+from chaintag.data.text.vectors import read_vectors
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import transformers
 
 import chaintag
 from chaintag.bundle import read_bundle
-from chaintag.nn.transformer import load_encoder
+from chaintag.nn.transformer.network import load_encoder
 
 
 def pipeline_of(model: str):

@@ -10,11 +10,11 @@ from chaintag.bundle.folder import ENCODER_GRAPH, check_new_folder
 from chaintag.errors import require
 from chaintag.runtime.backend import Backend, NativeBackend
 from chaintag.runtime.tagger import Tagger
-from chaintag.runtime.transformer import TransformerBackend
+from chaintag.runtime.transformer.backend import TransformerBackend
 
 if TYPE_CHECKING:
-    from chaintag.training.corpora import Corpora, Labelled
-    from chaintag.training.run import UserCost
+    from chaintag.training.plan import UserCost
+    from chaintag.training.supervision.corpora import Corpora, Labelled
 
 
 def backend_for(bundle: Bundle) -> Backend:
@@ -23,7 +23,7 @@ def backend_for(bundle: Bundle) -> Backend:
 
         return FeatureBackend(bundle)
     if ENCODER_GRAPH in bundle.files:
-        from chaintag.runtime.exported import ExportedEncoder
+        from chaintag.runtime.transformer.exported import ExportedEncoder
 
         return TransformerBackend(bundle, ExportedEncoder(bundle.files[ENCODER_GRAPH]))
     if bundle.settings.family == "recurrent" and bundle.settings.head != "history":
@@ -44,7 +44,7 @@ def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool =
     bundle = read_bundle(model)
     check_new_folder(Path(out))
     require("torch", extra="transformers")
-    from chaintag.nn.export import check_exportable, export_bundle
+    from chaintag.nn.transformer.export import check_exportable, export_bundle
 
     check_exportable(bundle, str(model))
     write_bundle(export_bundle(bundle, int8=int8), Path(out))
@@ -78,10 +78,10 @@ def train(
     `train` and `dev` are files, Sentences, or (tokens, tags) pairs; `train` may be a list of
     corpora. The recipe is `fast` by default. The last six arguments are `read`'s, for the files.
     """
-    from chaintag.training.folder import check_apart
+    from chaintag.training.fine_tuning import continued_recipe
     from chaintag.training.job import Job
+    from chaintag.training.output_folder import check_apart
     from chaintag.training.recipe import Recipe
-    from chaintag.training.transfer import continued_recipe
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
     if from_model is None:

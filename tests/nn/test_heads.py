@@ -7,7 +7,7 @@ import torch
 
 from chaintag.bundle import Settings
 from chaintag.data import TagSet
-from chaintag.nn.model import build_head
+from chaintag.nn.recurrent.network import build_head
 
 TAGSET = TagSet(("O", "B-X"), "BIO").for_training()
 PATHS = torch.tensor(list(itertools.product(range(5), repeat=3)))

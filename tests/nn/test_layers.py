@@ -6,10 +6,10 @@ import torch
 
 from chaintag.bundle import Settings
 from chaintag.nn.dropout import Dropout
-from chaintag.nn.embedder import CharacterCNN
-from chaintag.nn.encoder import Encoder
 from chaintag.nn.linear import Linear
-from chaintag.runtime.lexicon import BOUNDARY, Words
+from chaintag.nn.recurrent.embedder import CharacterCNN
+from chaintag.nn.recurrent.encoder import Encoder
+from chaintag.runtime.recurrent.lexicon import BOUNDARY, Words
 
 
 def assert_same_function(ours, theirs, leaves, tolerance):

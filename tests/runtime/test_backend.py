@@ -5,7 +5,7 @@ import torch
 from chaintag.nn.backend import load_model
 from chaintag.runtime.backend import NativeBackend
 from chaintag.runtime.batch import Corpus
-from chaintag.runtime.lexicon import Lexicon
+from chaintag.runtime.recurrent.lexicon import Lexicon
 
 ARCHITECTURES = {
     "fast": {},

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chaintag.data.vectors import Vectors
+from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.strings import Strings, StringTable
 from chaintag.runtime.spelling import Spellings, index_of
 

@@ -7,8 +7,10 @@ import torch
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
-from chaintag.training import job, loop, network
-from chaintag.training.corpora import hold_out
+from chaintag.training import job
+from chaintag.training.loop import epochs as loop
+from chaintag.training.supervision.corpora import hold_out
+from chaintag.training.trainers import network
 
 
 def same_weights(first, second):

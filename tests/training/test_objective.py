@@ -52,7 +52,7 @@ def test_a_cost_function_gets_tags_in_the_users_scheme(train):
 def test_risk_keeps_an_epoch_from_after_its_warm_up(train, monkeypatch):
     scores = iter([0.9, 0.8, 0.7, 0.5, 0.4])
     monkeypatch.setattr(
-        "chaintag.training.network.NetworkTrainer.dev_score", lambda *_: next(scores)
+        "chaintag.training.trainers.network.NetworkTrainer.dev_score", lambda *_: next(scores)
     )
     assert train(epochs=5, settings={"objective": "risk"})._bundle.training.best == 4
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from chaintag.bundle.settings import Settings
 from chaintag.data import TagSet, Tokenizer
-from chaintag.data.vectors import Vectors
+from chaintag.data.text.vectors import Vectors
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from safetensors import SafetensorError
 from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
 from chaintag.bundle.settings import Settings
 from chaintag.data import TagSet, Tokenizer
-from chaintag.data.vectors import Vectors
+from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
 
 FORMAT = 1

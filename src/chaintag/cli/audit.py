@@ -11,7 +11,7 @@ from chaintag.cli.training_options import add_training_options, job_of
 
 if TYPE_CHECKING:
     from chaintag.data import Sentence
-    from chaintag.training.audit import Suspect
+    from chaintag.training.workflows.audit import Suspect
 
 _SHOWN = 30
 _AROUND = 6
@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.data.output import open_output
-    from chaintag.training.audit import FOLDS, audit, cross_validate
-    from chaintag.training.team import Team
+    from chaintag.training.loop.process_group import Team
+    from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
 
     job, suffix = job_of(args, team=Team()), suffix_of(args.output)
     further = filter(None, (args.vectors, args.recipe, *job.recipe.preview().gazetteers))

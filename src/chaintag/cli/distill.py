@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from chaintag.data import read_inputs
     from chaintag.errors import require
-    from chaintag.training.folder import check_apart
+    from chaintag.training.output_folder import check_apart
 
     def texts(columns: Sequence[str | int]) -> Iterator["Input"]:
         plain = {"format": "text", "unit": args.unit} if args.unit else {}
@@ -34,6 +34,6 @@ def run(args: argparse.Namespace) -> None:
     check_apart(args.out, args.teacher)
     job = job_of(args)
     require("torch", extra="train")
-    from chaintag.training.distillation import distill
+    from chaintag.training.workflows.distillation import distill
 
     distill(job, args.teacher, texts, args.train, args.dev)

@@ -5,7 +5,7 @@ from chaintag.data.output import open_output
 from chaintag.data.reading import read
 from chaintag.data.sentence import Entity, Sentence, Tagged
 from chaintag.data.tagset import TagSet
-from chaintag.data.tokenizer import Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.writing import write_tagged
 
 __all__ = [

@@ -11,7 +11,7 @@ from chaintag.data.reading import warn_of
 from chaintag.data.record import Frame, Request
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.source import Source
-from chaintag.data.tokenizer import Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 
 

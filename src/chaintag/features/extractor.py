@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from chaintag.bundle import Settings
 from chaintag.data.sentence import Columns
-from chaintag.data.vectors import Vectors
+from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
 from chaintag.features.clusters import nearest, unit
 from chaintag.features.gazetteer import Gazetteer

@@ -4,6 +4,6 @@ from chaintag.errors import require
 
 require("transformers", extra="transformers")
 
-from chaintag.nn.classifier import AutoModelWithCRF  # noqa: E402
+from chaintag.nn.transformer.classifier import AutoModelWithCRF  # noqa: E402
 
 __all__ = ["AutoModelWithCRF"]

@@ -12,12 +12,12 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Singles
 from chaintag.nn.history import History
-from chaintag.nn.model import Model, build_head
-from chaintag.nn.transformer import load_encoder
+from chaintag.nn.recurrent.network import Model, build_head
+from chaintag.nn.transformer.network import load_encoder
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.batch import Corpus, Ragged, like_lengths, mask_of
-from chaintag.runtime.lexicon import Lexicon
-from chaintag.runtime.transformer import TransformerBackend, WindowReader, encode_words
+from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.runtime.transformer.backend import TransformerBackend, WindowReader, encode_words
 
 
 def torch_backend(bundle: Bundle) -> Backend:

@@ -12,7 +12,7 @@ from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Singles, network
 from chaintag.runtime.batch import like_lengths, mask_of, number_words
-from chaintag.runtime.lexicon import Lexicon, Words
+from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
 # Which of the sentences, and the posterior over them.
 Groups = Iterator[tuple[Ints, Posterior]]

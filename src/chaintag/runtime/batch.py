@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.runtime.lexicon import Ids, Lexicon, Words
+from chaintag.runtime.recurrent.lexicon import Ids, Lexicon, Words
 
 
 @dataclass(frozen=True)

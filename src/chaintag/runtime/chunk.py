@@ -19,7 +19,7 @@ from chaintag.decoding.posterior import Posterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.backend import Groups, Surroundings
-from chaintag.runtime.request import Request
+from chaintag.runtime.tokenized_input import Request
 
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.data.vectors import Vectors
+from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import Strings, StringTable, code_points
 from chaintag.runtime.subwords import Subwords

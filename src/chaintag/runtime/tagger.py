@@ -17,7 +17,7 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend, Groups
 from chaintag.runtime.chunk import Chunk
-from chaintag.runtime.request import Forcing, Request, Source, make_request
+from chaintag.runtime.tokenized_input import Forcing, Request, Source, make_request
 
 # More tokens in a chunk share more words, whose work is done once; but they need more memory.
 _CHUNK_TOKENS = 16_384

@@ -17,16 +17,16 @@ from chaintag.errors import ChaintagError, ChaintagWarning, require
 from chaintag.kernels import default_threads
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.tagger import Tagger
-from chaintag.training import corpora
 from chaintag.training.calibration import calibrate
-from chaintag.training.corpora import Corpora, Labelled, Material
-from chaintag.training.folder import check_folder, check_same_run, comparable
-from chaintag.training.linear import LinearTrainer
-from chaintag.training.loop import fit
+from chaintag.training.fine_tuning import filled_in
+from chaintag.training.loop.epochs import fit
+from chaintag.training.loop.process_group import Team
+from chaintag.training.output_folder import check_folder, check_same_run, comparable
+from chaintag.training.plan import Run, Trainer, UserCost
 from chaintag.training.recipe import Recipe
-from chaintag.training.run import Run, Trainer, UserCost
-from chaintag.training.team import Team
-from chaintag.training.transfer import filled_in
+from chaintag.training.supervision import corpora
+from chaintag.training.supervision.corpora import Corpora, Labelled, Material
+from chaintag.training.trainers.linear import LinearTrainer
 from chaintag.training.vectors import coverage, open_vectors
 
 
@@ -176,8 +176,8 @@ class Job:
                 raise ChaintagError("the features recipe trains in one process, without torchrun")
             return LinearTrainer
         require("torch", extra="transformers" if settings.family == "transformer" else "train")
-        from chaintag.training.network import NetworkTrainer
         from chaintag.training.objective import Objective
+        from chaintag.training.trainers.network import NetworkTrainer
 
         return partial(NetworkTrainer, objective=Objective(settings, tagset, self.cost))
 

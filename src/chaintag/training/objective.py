@@ -10,7 +10,7 @@ from chaintag.crf.objectives import SequenceCost, TagDistribution
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.nn.heads import Constraints
-from chaintag.training.run import UserCost
+from chaintag.training.plan import UserCost
 
 # Pure risk has no gradient for a mistake that the model is sure of. This much likelihood gives one.
 _LIKELIHOOD_IN_RISK = 0.1

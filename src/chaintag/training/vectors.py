@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from chaintag.data import Sentence
-from chaintag.data.vectors import Vectors, read_vectors
+from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import require
 from chaintag.runtime.spelling import Spellings, index_of
-from chaintag.training.examples import count_words
+from chaintag.training.trainers.batches import count_words
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _FILE_SUFFIX = re.compile(r"\.(txt|vec|gz|zip|bin|emb|tsv)(/|$)", re.IGNORECASE)
@@ -22,7 +22,7 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
     if not ((path / "config.json").is_file() or (on_hub and not path.exists())):
         return read_vectors(name)
     require("torch", extra="transformers")
-    from chaintag.nn.subword_vectors import subword_vectors
+    from chaintag.nn.transformer.subword_vectors import subword_vectors
 
     return subword_vectors(text)
 

@@ -9,7 +9,7 @@ from chaintag.data.record import Findings, Record, Request
 from chaintag.data.source import Source
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
-from chaintag.data.tokenizer import Pairs, Tokenizer
+from chaintag.data.text.tokenizer import Pairs, Tokenizer
 
 _TOKENIZER = Tokenizer()
 _BIO = TagSet(("O",), "BIO")

@@ -1,0 +1,1 @@
+"""Raw text and words: the tokeniser, and pretrained vectors."""

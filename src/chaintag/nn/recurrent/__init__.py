@@ -1,0 +1,1 @@
+"""The recurrent network: an embedder of words, and a bidirectional encoder."""

@@ -1,0 +1,127 @@
+"""Turns each token into a vector that depends on the word alone."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from chaintag.bundle import Settings
+from chaintag.kernels.network import argmax_rows
+from chaintag.nn.dropout import Dropout
+from chaintag.nn.linear import Linear
+from chaintag.runtime.batch import Batch
+from chaintag.runtime.recurrent.lexicon import CHARACTERS, UNKNOWN, Lexicon, Words, feature_sizes
+from chaintag.runtime.spelling import Spellings
+
+
+class CharacterCNN(nn.Module):
+    """Filters three characters wide, each at its maximum over the word.
+
+    The words lie end to end, so a very long one costs only its own length.
+    """
+
+    def __init__(self, settings: Settings, characters: int) -> None:
+        super().__init__()
+        size = settings.character_size
+        self.table = nn.Embedding(characters, size)
+        self.filters = Linear(3 * size, settings.character_filters, narrow=settings.narrow)
+        self.dropout = Dropout(settings.character_dropout)
+
+    def forward(self, words: Words) -> Tensor:
+        """Returns [words, filters]."""
+        device = self.table.weight.device
+        windows = torch.from_numpy(words.windows()).to(device)
+        responses: Tensor = self.filters(
+            self.dropout(look_up(self.table.weight, windows).flatten(1))
+        )
+        if responses.is_cpu:
+            peaks = argmax_rows(responses.detach().numpy(), words.bounds)
+            return responses.gather(0, torch.from_numpy(peaks)).tanh()
+        places = torch.arange(len(windows), device=device)
+        starts = torch.from_numpy(words.bounds[:-1]).to(device)
+        return nn.functional.embedding_bag(places, responses, starts, mode="max").tanh()
+
+
+def look_up(table: Tensor, rows: Tensor) -> Tensor:
+    """As an embedding does, but with a backward pass that is twice as fast on a CPU."""
+    return table.index_select(0, rows.flatten()).view(*rows.shape, -1)
+
+
+class Embedder(nn.Module):
+    """Joins a word's pretrained vector, its features' embeddings and its characters' filters.
+
+    Tuned vectors are the fixed ones plus the word's embedding, so a word that training never saw
+    keeps its own.
+    """
+
+    feature_dropout: Tensor
+    word_counts: Tensor
+    vector_scale: Tensor
+
+    def __init__(self, settings: Settings, lexicon: Lexicon) -> None:
+        super().__init__()
+        sizes = feature_sizes(settings, lexicon.vector_width)
+        self.settings = settings
+        self.tuned = settings.tune_vectors and lexicon.vector_width > 0
+        self.features = nn.ModuleDict(
+            {name: nn.Embedding(lexicon.rows(name), size) for name, size in sizes.items()}
+        )
+        self.characters = None
+        self.width = sum(sizes.values()) + (0 if self.tuned else lexicon.vector_width)
+        if settings.characters == "cnn":
+            self.characters = CharacterCNN(settings, lexicon.rows(CHARACTERS))
+            self.width += settings.character_filters
+        self.register_buffer("vector_scale", torch.ones(()))
+        self.register_buffer("word_counts", torch.zeros(0), persistent=False)
+
+    @torch.no_grad()
+    def initialise(self, lexicon: Lexicon, word_counts: Tensor) -> None:
+        """word_counts: how often training sees each row of the word table."""
+        self.word_counts = word_counts
+        glorot = self.settings.initialisation == "glorot"
+        for name, table in self.named_modules():
+            if isinstance(table, nn.Embedding) and glorot:
+                bound = math.sqrt(3 / table.embedding_dim)
+                table.weight.uniform_(-bound, bound)
+            elif isinstance(table, nn.Embedding):
+                table.weight.normal_(std=1.0 if name.startswith("characters") else 0.1)
+        if lexicon.vectors is None or lexicon.vector_index is None:
+            return
+        if self.tuned:
+            known = torch.from_numpy(
+                lexicon.vector_index.has(Spellings(lexicon.vocabularies["word"]))
+            )
+            self.get_parameter("features.word.weight")[torch.cat([torch.tensor([True]), known])] = 0
+        elif size := float(torch.tensor(lexicon.vectors.table[:20_000]).float().square().mean()):
+            # Files differ tenfold in scale. This is about GloVe's.
+            self.vector_scale.fill_(0.5 / math.sqrt(size))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Returns [batch, time, width]."""
+        device = self.vector_scale.device
+        tokens = torch.from_numpy(batch.tokens).to(device)
+        features = torch.from_numpy(batch.words.features).to(device)[tokens]
+        parts = [
+            look_up(table.get_parameter("weight"), self._forget(name, features[..., column]))
+            for column, (name, table) in enumerate(self.features.items())
+        ]
+        vectors = look_up(
+            torch.from_numpy(batch.words.vectors).to(device) * self.vector_scale, tokens
+        )
+        if self.training and self.settings.vector_dropout:
+            vectors *= torch.rand(*tokens.shape, 1, device=device) >= self.settings.vector_dropout
+        if self.tuned:
+            vectors = vectors + parts.pop(0)
+        if self.characters is not None:
+            parts.append(look_up(self.characters(batch.words), tokens))
+        return torch.cat([vectors, *parts], dim=-1)
+
+    def _forget(self, name: str, rows: Tensor) -> Tensor:
+        """In training, values turn unknown at random, so the model learns to do without them."""
+        if not self.training or name == "shape":
+            return rows
+        kept: Tensor | float = 1 - self.settings.affix_dropout
+        if name == "word":
+            counts = self.word_counts[rows]
+            kept = (1 - self.settings.word_dropout) * counts / (counts + self.settings.rare_dropout)
+        return torch.where(torch.rand(rows.shape, device=rows.device) < kept, rows, UNKNOWN)

@@ -1,0 +1,1 @@
+"""Pretrained transformers: opening, fine-tuning and exporting them."""

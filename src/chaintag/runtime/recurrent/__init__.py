@@ -1,0 +1,1 @@
+"""Tagging with a recurrent model, on the native core."""

@@ -1,0 +1,107 @@
+"""What a model knows of a word by itself: its vector, its features and its characters.
+
+Nothing here looks at a word's neighbours, so a tagger can work out each distinct word once.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chaintag.bundle import Settings
+from chaintag.data.text.vectors import Vectors
+from chaintag.kernels.strings import StringTable, code_points
+from chaintag.runtime.spelling import Spellings, index_of
+
+UNKNOWN = 0  # in every table
+BOUNDARY = 1  # the character between words
+CHARACTERS = "characters"
+
+Ids = NDArray[np.int64]
+
+
+def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
+    """The width of each feature's embedding, in the order that they are joined."""
+    tuned = settings.tune_vectors and vector_width > 0
+    sizes = {"word": vector_width if tuned else settings.word_size, "shape": settings.shape_size}
+    sizes |= {f"prefix{n}": settings.affix_size for n in settings.prefixes}
+    sizes |= {f"suffix{n}": settings.affix_size for n in settings.suffixes}
+    return {name: size for name, size in sizes.items() if size}
+
+
+@dataclass(frozen=True)
+class Words:
+    """Distinct words, as numbers."""
+
+    features: Ids  # [words, features]
+    vectors: NDArray[np.float32]  # [words, width]
+    characters: Ids  # all words' end to end: word i has characters[bounds[i]:bounds[i + 1]]
+    bounds: Ids
+
+    def select(self, rows: Ids) -> "Words":
+        sizes = self.bounds[rows + 1] - self.bounds[rows]
+        bounds = np.concatenate([[0], np.cumsum(sizes)])
+        places = np.repeat(self.bounds[rows] - bounds[:-1], sizes) + np.arange(bounds[-1])
+        return Words(self.features[rows], self.vectors[rows], self.characters[places], bounds)
+
+    def windows(self) -> Ids:
+        """[characters, 3]: each character between its neighbours in the word."""
+        windows = np.stack([np.roll(self.characters, shift) for shift in (1, 0, -1)], axis=1)
+        windows[self.bounds[:-1], 0] = windows[self.bounds[1:] - 1, 2] = BOUNDARY
+        return windows
+
+
+class Lexicon:
+    """`vocabularies` lists each feature's known values, which are numbered from 1."""
+
+    def __init__(self, vocabularies: Mapping[str, Sequence[str]], vectors: Vectors | None) -> None:
+        self.vocabularies = vocabularies
+        self.vectors = vectors
+        self.vector_width: int = 0 if vectors is None else vectors.table.shape[1]
+        self.vector_index = None if vectors is None else index_of(vectors)
+        self.features = {
+            name: StringTable(values) for name, values in vocabularies.items() if name != CHARACTERS
+        }
+        codes = code_points("".join(vocabularies[CHARACTERS]))
+        self._characters = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, dtype=np.int64)
+        self._characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
+
+    @classmethod
+    def fit(cls, counts: Counter[str], vectors: Vectors | None, settings: Settings) -> "Lexicon":
+        """Values that are seen only once stay unknown, which trains the unknown value."""
+        spellings = Spellings(list(counts))
+        vocabularies = {}
+        for name in feature_sizes(settings, 0 if vectors is None else vectors.table.shape[1]):
+            totals: Counter[str] = Counter()
+            for value, count in zip(
+                spellings.values(name).unpacked(), counts.values(), strict=True
+            ):
+                totals[value] += count
+            least = 1 if name == "word" else 2
+            vocabularies[name] = [value for value, n in totals.most_common() if n >= least]
+        letters = Counter("".join(word * min(count, 2) for word, count in counts.items()))
+        vocabularies[CHARACTERS] = [letter for letter, n in letters.most_common() if n >= 2]
+        return cls(vocabularies, vectors)
+
+    def rows(self, name: str) -> int:
+        """The height of a feature's table, or the characters'."""
+        return len(self.vocabularies[name]) + (2 if name == CHARACTERS else 1)
+
+    def describe(self, words: Sequence[str]) -> Words:
+        spellings = Spellings(words if all(words) else [word or " " for word in words])
+        features = np.empty((len(words), len(self.features)), dtype=np.int64)
+        for column, (name, table) in enumerate(self.features.items()):
+            features[:, column] = table.find(spellings.values(name)) + 1
+        codes, _, ends = spellings.written
+        if self.vector_index is None:
+            vectors = np.zeros((len(words), 0), dtype=np.float32)
+        else:
+            vectors = self.vector_index.lookup(spellings)
+        return Words(
+            features,
+            vectors,
+            self._characters.take(codes, mode="clip"),
+            np.concatenate([[0], ends]),
+        )

@@ -1,0 +1,1 @@
+"""Tagging with a transformer: windows of subwords, and the exported encoder."""

@@ -1,0 +1,66 @@
+"""Tagging with a transformer. PyTorch or ONNX Runtime runs the encoder, and the rest is here."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from chaintag.bundle import Bundle
+from chaintag.bundle.folder import SUBWORDS
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Singles
+from chaintag.runtime.backend import NOTHING_AROUND, ChainHead, Groups, Surroundings
+from chaintag.runtime.subwords import Subwords
+from chaintag.runtime.transformer.windows import Passages, Windows, number_passages
+
+# From subwords [windows, subwords] and a thread count, to a row for each subword.
+Encode = Callable[[Ints, int], Singles]
+
+BATCH_SUBWORDS = 1024
+
+
+def encode_words(windows: Windows, encode: Encode, threads: int) -> Singles:
+    """[words, width]. Only windows of one length share a batch, so no padding can touch them."""
+    subwords, states = windows.subwords, np.zeros((0, 0), np.float32)
+    owners = np.full(len(subwords.values), -1)
+    owners[windows.firsts] = np.arange(len(windows.firsts))
+    for length in np.unique(subwords.lengths).tolist():
+        places = subwords.starts[subwords.lengths == length, None] + np.arange(length)
+        for own in np.array_split(places, min(-(-places.size // BATCH_SUBWORDS), len(places))):
+            encoded, words = encode(subwords.values[own], threads), owners[own]
+            if not states.size:
+                states = np.empty((len(windows.firsts), encoded.shape[2]), np.float32)
+            states[words[words >= 0]] = encoded[words >= 0]
+    return states
+
+
+class WindowReader:
+    """Cuts sentences into windows as a model's settings say."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._subwords, self._settings = Subwords(bundle.files[SUBWORDS]), bundle.settings
+
+    def __call__(self, sentences: Sequence[Sequence[str]], around: Surroundings) -> Windows:
+        numbers = number_passages(around.documents) if self._settings.context else []
+        passages = Passages(sentences, numbers, self._subwords, self._settings.window)
+        return passages.batch(np.arange(len(sentences)))
+
+
+class TransformerBackend:
+    def __init__(self, bundle: Bundle, encode: Encode) -> None:
+        self._read, self._encode, self._head = WindowReader(bundle), encode, ChainHead(bundle)
+        self.scores_per_token = len(self._head.weight)
+
+    def prepare(
+        self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
+    ) -> Callable[[int], Groups]:
+        windows = self._read(sentences, around)
+        return lambda threads: self._head.groups(
+            encode_words(windows, self._scores, threads), windows.lengths
+        )
+
+    def _scores(self, subwords: Ints, threads: int) -> Singles:
+        # Not `@`, whose library has threads of its own that would fight the encoder's.
+        scores: Singles = np.einsum(
+            "wsd,kd->wsk", self._encode(subwords, threads), self._head.weight
+        )
+        return scores

@@ -1,0 +1,1 @@
+"""What a model learns from: corpora, partial labels, and the loss that follows from them."""

@@ -1,0 +1,1 @@
+"""What runs each family's epochs."""

@@ -1,0 +1,84 @@
+"""A model with its optimiser and running average: what a step changes and a checkpoint holds."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from chaintag.bundle import Settings
+from chaintag.training.loop.checkpoint import section
+
+
+class Learner:
+    def __init__(self, model: nn.Module, settings: Settings, steps_per_epoch: int) -> None:
+        self.model = model
+        self.settings = settings
+        self.parameters = _tuned(model)
+        self.averaged = copy.deepcopy(model) if settings.average else model
+        for module in self.averaged.modules():
+            if isinstance(module, nn.RNNBase):
+                module.flatten_parameters()  # cuDNN wants a copy's weights together
+        self.averages = _tuned(self.averaged)
+        self.total_steps = steps_per_epoch * settings.epochs
+        # A pretrained encoder's parameters come first, and have a rate of their own.
+        count = len(_tuned(model.get_submodule("encoder"))) * (settings.family == "transformer")
+        groups = [
+            {"params": self.parameters[:count], "peak": settings.encoder_learning_rate},
+            {"params": self.parameters[count:], "peak": settings.learning_rate},
+        ]
+        self.optimizer: torch.optim.Optimizer
+        if settings.optimizer == "adamw":
+            self.optimizer = torch.optim.AdamW(
+                groups, weight_decay=settings.weight_decay, fused=True
+            )
+        else:
+            self.optimizer = torch.optim.SGD(
+                groups, momentum=0.9, weight_decay=settings.weight_decay, fused=True
+            )
+
+    def rate(self, progress: float) -> float:
+        """As a share of the settings' rate. `progress` is the share of training that is done."""
+        if self.settings.schedule == "inverse":
+            return 1 / (1 + 0.05 * int(progress * self.settings.epochs))
+        return min(progress / max(self.settings.warmup, 1e-9), 1 - progress)
+
+    def step(self, progress: float) -> None:
+        """Uses up the gradients."""
+        if self.settings.clip:
+            self._clip([p.grad for p in self.parameters if p.grad is not None])
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * self.rate(progress)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        if self.settings.average:
+            # The average spans that share of all steps, or less while training is young.
+            span = self.total_steps * min(self.settings.average, progress / 4)
+            with torch.no_grad():
+                torch._foreach_lerp_(self.averages, self.parameters, 1 / max(span, 1))
+
+    def _clip(self, gradients: list[Tensor]) -> None:
+        """As `clip_grad_norm_`, which on a CPU takes three times as long."""
+        norm = torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum().sqrt()
+        # Elsewhere, to look at the norm would be to wait for the device.
+        if not norm.is_cpu or norm > self.settings.clip:
+            torch._foreach_mul_(gradients, (self.settings.clip / norm).clamp(max=1))
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {f"model/{name}": x for name, x in self.model.state_dict().items()}
+        if self.settings.average:
+            tensors |= {f"averaged/{name}": x for name, x in self.averaged.state_dict().items()}
+        for number, state in self.optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{number}/{name}": x for name, x in state.items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        self.model.load_state_dict(section(tensors, "model"))
+        if self.settings.average:
+            self.averaged.load_state_dict(section(tensors, "averaged"))
+        states = {n: section(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
+        state = {number: state for number, state in states.items() if state}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+
+
+def _tuned(module: nn.Module) -> list[Tensor]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]

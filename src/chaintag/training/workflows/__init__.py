@@ -1,0 +1,1 @@
+"""Jobs that are built from the steps of a training: distillation and the audit."""

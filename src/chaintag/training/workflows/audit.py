@@ -1,0 +1,143 @@
+"""Finds the labels that models which never saw them disagree with."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chaintag.data import Sentence
+from chaintag.decoding.notation import Bools, Notation
+from chaintag.decoding.posterior import ChainPosterior
+from chaintag.errors import ChaintagError
+from chaintag.kernels.chain import Floats, Ints
+from chaintag.runtime.backend import posteriors
+from chaintag.runtime.batch import pad
+from chaintag.scoring import Scores, score
+from chaintag.training.job import Job
+from chaintag.training.loop.epochs import fit
+from chaintag.training.supervision.corpora import Material, is_whole, name_of
+from chaintag.training.trainers.batches import gold_path
+
+FOLDS = 5
+# The log odds that a labeller slips on an entity: about one in fifty.
+_LOG_SLIP = -4
+
+# Which of the sentences, and a model's posterior over them.
+Groups = Sequence[tuple[Ints, ChainPosterior]]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Tokens `start` to `end` of a sentence. `odds` are the log odds that they are mislabelled."""
+
+    sentence: int
+    start: int
+    end: int
+    given: tuple[str, ...]
+    suggested: tuple[str, ...]
+    odds: float
+
+    @property
+    def probability(self) -> float:
+        return float(np.exp(-np.logaddexp(0, -self.odds)))
+
+
+def cross_validate(job: Job, material: Material) -> Groups:
+    """Each fold's model gets a quarter of the usual epochs: together they take one training."""
+    sentences, settings = material.train, job.recipe.preview()
+    if settings.head == "history":
+        raise ChaintagError("an audit needs exact probabilities, which the history head lacks")
+    if partial := [s for s in sentences if not is_whole(s, material.tagset, settings)]:
+        place = f"{name_of(partial)}:{partial[0].line}"
+        raise ChaintagError(
+            f"{place}: this sentence has a partial label. An audit needs every tag."
+        )
+    folds, groups = _folds(sentences, job.seed), []
+    run = job.plan(material)
+    if not job.recipe.sets("epochs"):
+        epochs = -(-run.settings.epochs // (FOLDS - 1))
+        run = replace(run, settings=replace(run.settings, epochs=epochs))
+    for fold in range(FOLDS):
+        job.say(f"fold {fold + 1} of {FOLDS}")
+        places = np.flatnonzero(folds == fold)
+        parts = material.split(places.tolist())
+        own = replace(run, material=replace(parts, dev=()))
+        trainer = job.trainer_for(run.settings, run.tagset)(own)
+        backend = job.backend(fit(own, trainer, None, resume=False, quiet=True))
+        for rows, posterior in posteriors(backend, parts.dev, run.threads):
+            assert isinstance(posterior, ChainPosterior)
+            groups.append((places[rows], posterior))
+    return groups
+
+
+def audit(material: Material, groups: Groups) -> tuple[list[Suspect], Scores]:
+    """The suspects, likeliest first, and the cross-validated scores."""
+    sentences, notation = material.train, Notation(material.tagset)
+    predicted: list[tuple[str, ...]] = [()] * len(sentences)
+    suspects = []
+    for rows, posterior in groups:
+        lengths = posterior.mask.sum(1)
+        tags = [tag for row in rows for tag in gold_path(sentences[row], notation.training)]
+        gold, best = pad(np.array(tags), lengths), notation.repair(posterior.best().clip(0))
+        for row, length, path in zip(rows, lengths, notation.write(best).tolist(), strict=True):
+            predicted[row] = tuple(notation.written.tags[tag] for tag in path[:length])
+        for row, start, end, odds in _disputes(posterior, gold, best, notation):
+            number = int(rows[row])
+            given, suggested = sentences[number].tags or (), predicted[number]
+            suspects.append(
+                Suspect(number, start, end, given[start:end], suggested[start:end], odds)
+            )
+    suspects.sort(key=lambda suspect: (-suspect.odds, suspect.sentence, suspect.start))
+    return suspects, score(sentences, predicted, predicted_scheme=material.tagset.scheme)
+
+
+def _folds(sentences: Sequence[Sentence], seed: int) -> Ints:
+    """Copies of a sentence share a fold, or each would vouch for the others."""
+    numbers = {tokens: n for n, tokens in enumerate(dict.fromkeys(s.tokens for s in sentences))}
+    if len(numbers) < FOLDS:
+        raise ChaintagError(f"{name_of(sentences)}: an audit needs {FOLDS} different sentences")
+    folds = np.random.default_rng(seed).permutation(len(numbers)) % FOLDS
+    return folds[[numbers[sentence.tokens] for sentence in sentences]]
+
+
+def _disputes(
+    posterior: ChainPosterior, gold: Ints, best: Ints, notation: Notation
+) -> Iterator[tuple[int, int, int, float]]:
+    """The shortest stretches that cut no span of either path, where the two differ.
+
+    The evidence is the mean of the log odds for the model's tags and against the given ones.
+    """
+    joined = np.zeros(gold.shape, bool)
+    # A mark between two spans that touch belongs to both.
+    goes_on = notation.training.continues | (notation.touch & bool(notation.mark_side))
+    for path in gold, best:
+        joined[:, 1:] |= goes_on[path[:, :-1], path[:, 1:]]
+    starts = np.flatnonzero(~joined)
+    ends = np.append(starts[1:], gold.size)
+    ours, theirs = (
+        _logit(np.add.reduceat(_log_factors(posterior, path, joined).ravel(), starts))
+        for path in (best, gold)
+    )
+    found, marked = (
+        np.add.reduceat(notation.opens[own].ravel(), starts, dtype=int) for own in (best, gold)
+    )
+    # Each entity is a slip of its own, and to mark one where there is none is as rare as two.
+    slips = np.maximum(np.maximum(found, marked), 1) + ((found == 0) & (marked > 0))
+    odds = (ours - theirs) / 2 + slips * _LOG_SLIP
+    for place in np.flatnonzero(np.logical_or.reduceat((gold != best).ravel(), starts)).tolist():
+        row, first = divmod(int(starts[place]), gold.shape[1])
+        yield row, first, first + int(ends[place] - starts[place]), float(odds[place])
+
+
+def _logit(log_chances: Floats) -> Floats:
+    """The ceiling is about what float32 marginals can tell from 1."""
+    return np.asarray(log_chances - np.log1p(-np.exp(log_chances).clip(max=1 - 1e-6)))
+
+
+def _log_factors(posterior: ChainPosterior, paths: Ints, joined: Bools) -> Floats:
+    """P(a stretch's tags) = P(its last) * the product of P(tag | the next tag) over the others."""
+    factors = np.take_along_axis(posterior.marginals, paths[..., None], 2)[..., 0].astype(float)
+    rows, times = np.nonzero(joined)
+    before = posterior.given(rows, times, paths[rows, times])
+    factors[rows, times - 1] = before[np.arange(len(rows)), paths[rows, times - 1]]
+    return np.asarray(np.log(factors.clip(1e-38)))

@@ -1,0 +1,166 @@
+"""Teachers: a chaintag model or a Hugging Face token classifier, as a source of chain scores."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from torch import Tensor, nn
+
+from chaintag.bundle import Bundle, read_bundle
+from chaintag.bundle.folder import CHECKPOINT, MANIFEST
+from chaintag.data import Sentence, TagSet, Tokenizer
+from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
+from chaintag.decoding.notation import Notation, Rules
+from chaintag.decoding.posterior import ChainPosterior
+from chaintag.errors import ChaintagError
+from chaintag.kernels.network import Singles
+from chaintag.nn.transformer.hub import Pretrained
+from chaintag.nn.transformer.network import run_on_arrays
+from chaintag.runtime.backend import Backend, posteriors
+from chaintag.runtime.batch import Ragged
+from chaintag.runtime.transformer.backend import encode_words
+from chaintag.runtime.transformer.windows import Passages
+from chaintag.training.plan import ChainScores, checksum_arrays
+
+# The score of what a teacher rules out. It is finite, so that a label can overrule it.
+NEVER = np.float32(-1e4)
+
+
+class Teacher(Protocol):
+    tagset: TagSet
+    tokenizer: Tokenizer
+    identity: int
+    columns: tuple[str | int, ...]
+
+    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+        """Over the training tags. The edges are the same in every call."""
+
+
+def open_teacher(
+    name: str, backend: Callable[[Bundle], Backend], sample: Callable[[Tokenizer], list[Sentence]]
+) -> Teacher:
+    """`sample` gives some of the text, on which a classifier shows its scheme."""
+    if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
+        return ModelTeacher(read_bundle(name), backend, name)
+    return HubTeacher(name, sample)
+
+
+class ModelTeacher:
+    def __init__(self, bundle: Bundle, backend: Callable[[Bundle], Backend], name: str) -> None:
+        if bundle.settings.head == "history":
+            raise ChaintagError(f"{name} has the history head, which gives no chain to learn from")
+        self.tagset, self.tokenizer = bundle.tagset, bundle.tokenizer
+        self.columns, self._bundle, self._backend = bundle.settings.columns, bundle, backend(bundle)
+        self.identity = checksum_arrays(bundle.weights) ^ zlib.crc32(
+            b"".join(bundle.files.values())
+        )
+
+    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+        lengths = np.array([len(sentence.tokens) for sentence in sentences])
+        words = Ragged(np.arange(lengths.sum()), lengths)
+        tags = len(self.tagset.for_training().tags)
+        tokens = np.zeros((len(words.values), self._backend.scores_per_token), np.float32)
+        for rows, posterior in posteriors(self._backend, sentences, threads):
+            assert isinstance(posterior, ChainPosterior)
+            own = posterior.tempered(self._bundle.calibration.temperature)
+            places, moves = words.places(rows), own.transitions
+            tokens[places, :tags] = own.emissions[own.mask]
+            if moves.ndim == 4:
+                later = words.padded(rows)[:, 1:][own.mask[:, 1:]]
+                tokens[later, tags:] = moves[own.mask[:, 1:]].reshape(-1, tags**2)
+                moves = np.zeros((tags, tags), np.float32)
+        edges = (np.maximum(x, NEVER, dtype=np.float32) for x in (moves, own.start, own.end))
+        return ChainScores(np.maximum(tokens, NEVER), Rules(*edges))
+
+
+class _Logits(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, subwords: Tensor) -> Tensor:
+        if hasattr(self.network, "crf"):
+            logits: Tensor = self.network.chain(subwords, subwords >= 0).emissions
+        else:
+            logits = self.network(input_ids=subwords).logits
+        return logits.log_softmax(-1)
+
+
+class HubTeacher:
+    """Its chain is its words' own softmaxes, over the paths that are legal in its scheme.
+
+    A CRF on top adds its own scores.
+    """
+
+    def __init__(self, name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> None:
+        self._pretrained = pretrained = Pretrained(name, classifier=True)
+        network = pretrained.network
+        self._run = partial(run_on_arrays, _Logits(network).eval())
+        self.tokenizer = Tokenizer()
+        self.columns: tuple[str | int, ...] = ()
+        self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
+        names = [network.config.id2label[number] for number in range(network.config.num_labels)]
+        if len(set(names)) < len(names) or all(own.startswith("LABEL_") for own in names):
+            raise ChaintagError(
+                f"{name} does not name its labels. Set id2label in its config.json."
+            )
+        # Among span tags, a label such as [PAD] is never right.
+        among_spans = TagArray.of([names]).first_stray() is not None
+        kept = {own: n for n, own in enumerate(names) if not among_spans or split_tag(own)}
+        schemes = possible_schemes(kept)
+        if schemes != ["plain"]:
+            kept = {join_tag(*(split_tag(own) or (own, None))): n for own, n in kept.items()}
+        self._labels, self._crf = kept, getattr(network, "crf", None)
+        if self._crf and network.config.crf_scheme != "plain":
+            schemes = [network.config.crf_scheme or schemes[0]]
+        tagsets = [TagSet(TagArray.of([list(kept)]).names, scheme) for scheme in schemes]
+        self.tagset = self._likeliest(tagsets, sample) if len(tagsets) > 1 else tagsets[0]
+        if self._crf and Notation(self.tagset).mark_side:
+            raise ChaintagError(
+                f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
+            )
+
+    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+        notation = Notation(self.tagset)
+        chances = np.pad(
+            self._log_chances(sentences, threads), ((0, 0), (0, 1)), constant_values=NEVER
+        )
+        written = chances[:, [self._labels.get(tag, -1) for tag in notation.written.tags]]
+        tokens, tags = written[:, notation.spelling], len(notation.spelling)
+        if notation.mark_side:
+            # Where two spans touch, one token has a mark in place of its usual tag.
+            before, after = np.nonzero(notation.touch)
+            marked = after if notation.mark_side < 0 else before
+            gain = written[:, notation.marks[notation.kinds[marked]]] - tokens[:, marked]
+            pairs = np.zeros((len(tokens), tags**2), np.float32)
+            pairs[:, before * tags + after] = np.roll(gain, notation.mark_side > 0, axis=0)
+            tokens = np.concatenate([tokens, pairs], axis=1)
+        edges = [np.maximum(rule, NEVER) for rule in notation.rules]
+        if crf := self._crf:
+            own = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
+            own = own[notation.spelling]
+            learnt = (
+                crf.transitions[own][:, own],
+                crf.start_transitions[own],
+                crf.end_transitions[own],
+            )
+            edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
+        return ChainScores(tokens, Rules(*edges))
+
+    def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Singles:
+        tokens, own = [sentence.tokens for sentence in sentences], self._pretrained
+        passages = Passages(tokens, [], own.subwords, min(own.window, 512))
+        return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
+
+    def _likeliest(
+        self, tagsets: Sequence[TagSet], sample: Callable[[Tokenizer], list[Sentence]]
+    ) -> TagSet:
+        """Names cannot tell BIO from IOB1, but what the model predicts can."""
+        names, index = list(self._labels), tagsets[0].index
+        chances = self._log_chances(sample(self.tokenizer), 1)
+        best = chances[:, list(self._labels.values())].argmax(1)
+        ids = np.array([index[name] for name in names])[best]
+        return max(tagsets, key=lambda own: int(own.legal_transitions[ids[:-1], ids[1:]].sum()))

@@ -1,0 +1,164 @@
+import itertools
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import chaintag
+from chaintag.api import backend_for
+from chaintag.bundle import read_bundle
+from chaintag.cli.main import main
+from chaintag.decoding.notation import Notation
+from chaintag.runtime.backend import chain_groups
+from chaintag.training.workflows import teachers
+from tests.conftest import EXAMPLES
+
+TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
+SMALL = ["--threads", "1", "--set", "hidden_size=24", "--set", "batch_tokens=150"]
+
+
+def distill(teacher, text, out, *options):
+    return main(["distill", str(teacher), str(text), "--out", str(out), *SMALL, *options])
+
+
+def chain_of(teacher, sentence):
+    scores = teacher.score([sentence], 1)
+    return next(chain_groups(scores.tokens, np.array([len(sentence.tokens)]), *scores.edges))[1]
+
+
+@pytest.fixture
+def classifier(encoder, tmp_path):
+    def make(names):
+        torch.manual_seed(0)
+        kind, labels = transformers.AutoModelForTokenClassification, dict(enumerate(names))
+        network = kind.from_pretrained(encoder, id2label=labels)
+        network.classifier.weight.data.normal_(std=0.3)
+        shutil.copytree(encoder, tmp_path / "classifier")
+        network.save_pretrained(tmp_path / "classifier")
+        return str(tmp_path / "classifier")
+
+    return make
+
+
+def test_a_student_of_raw_text_alone_imitates_its_teacher(model, tagger, train_set, tmp_path):
+    (tmp_path / "text").write_text("".join(" ".join(s.tokens) + "\n" for s in train_set))
+    options = ["--epochs", "25", "--set", "learning_rate=0.015"]
+    assert distill(model, tmp_path / "text", tmp_path / "m", *options) == 0
+    student = chaintag.load(tmp_path / "m")
+    assert (student.tags, student.scheme) == (tagger.tags, tagger.scheme)
+    assert chaintag.score(tagger.tag(train_set), student.tag(train_set)).f1 > 0.8
+    assert not (tmp_path / "m/teacher.safetensors").exists()
+
+
+def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
+    (tmp_path / "own").write_text("Siemens S-PER\nleft O\nLisbon S-ORG\nfor O\nAda S-LOC\n\n" * 80)
+    assert (
+        distill(model, DEV, tmp_path / "m", "--train", str(tmp_path / "own"), "--epochs", "9") == 0
+    )
+    tags = chaintag.load(tmp_path / "m").tag("Siemens left Lisbon for Ada").tags
+    assert tags == ("S-PER", "O", "S-ORG", "O", "S-LOC")
+
+
+@pytest.mark.parametrize("head", ["crf", "pair-crf", "independent"])
+def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
+    tagger = train(settings={"head": head})
+    teacher = teachers.ModelTeacher(tagger._bundle, backend_for, "teacher")
+    chances = np.exp(chain_of(teacher, dev_set[0]).top_k(5)[1][0])
+    readings = tagger.tag(dev_set[0], nbest=5).nbest
+    assert chances == pytest.approx([reading.probability for reading in readings], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "names"),
+    [
+        ("BIO", ["I-X", "O", "B-X"]),
+        ("IOB1", ["I-X", "O", "B-X"]),
+        ("IOE1", ["O", "I-X", "E-X"]),
+        ("IO", ["O", "I-X"]),
+        ("plain", ["NOUN", "VERB"]),
+    ],
+)
+def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, scheme, names):
+    sentence = chaintag.Sentence(("Siemens", "left", "Lisbon", "today"))
+    teacher = teachers.HubTeacher(classifier(names), lambda _: [sentence])
+    teacher.tagset = tagset = replace(teacher.tagset, scheme=scheme)
+    chances = np.exp(teacher._log_chances([sentence], 1))
+    expected = {
+        tags: np.prod([chances[at, names.index(tag)] for at, tag in enumerate(tags)])
+        for tags in itertools.product(names, repeat=4)
+        if tagset.is_legal(tags)
+    }
+    paths, scores = chain_of(teacher, sentence).top_k(len(expected))
+    notation, total = Notation(tagset), sum(expected.values())
+    written = [tuple(notation.written.tags[tag] for tag in own) for own in notation.write(paths[0])]
+    found = dict(zip(written, np.exp(scores[0]) * total, strict=True))
+    assert found == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("best", "scheme"), [([1, 2, 0], "BIO"), ([0, 2, 0], "IOB1")])
+def test_a_classifiers_scheme_is_found_from_what_it_predicts(classifier, monkeypatch, best, scheme):
+    monkeypatch.setattr(teachers.HubTeacher, "_log_chances", lambda *_: np.eye(3)[best])
+    assert (
+        teachers.HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
+    )
+
+
+def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
+    from chaintag.integrations.transformers import AutoModelWithCRF
+
+    names = ["B-X", "O", "I-X"]
+    network = AutoModelWithCRF.from_pretrained(classifier(names))
+    for parameter in network.crf.parameters():
+        parameter.data.normal_()
+    network.save_pretrained(tmp_path / "classifier")
+    teacher = teachers.HubTeacher(str(tmp_path / "classifier"), None)
+    inputs = transformers.AutoTokenizer.from_pretrained(tmp_path / "classifier")(
+        "a in a", return_tensors="pt"
+    )
+    chain = network.chain(**inputs, word_mask=torch.tensor([[0, 1, 1, 1, 0]]))
+    expected = (chain.top_k(5)[1] - chain.log_partition())[0].tolist()
+    found = chain_of(teacher, chaintag.Sentence(("a", "in", "a"))).top_k(5)[1][0]
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_label_for_padding_is_no_tag(classifier):
+    teacher = teachers.HubTeacher(classifier(["[PAD]", "O", "I-X"]), None)
+    assert (teacher.tagset.tags, teacher.tagset.scheme) == (("O", "I-X"), "IO")
+
+
+def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch):
+    asked, score = [], teachers.ModelTeacher.score
+    monkeypatch.setattr(
+        teachers.ModelTeacher, "score", lambda *own: asked.append(len(own[1])) or score(*own)
+    )
+    options = ["--dev", DEV, "--epochs", "3", "--resume"]
+    with monkeypatch.context() as patch:
+
+        def stop(*_, **__):
+            raise KeyboardInterrupt
+
+        patch.setattr("chaintag.training.loop.progress.Progress.report", stop)
+        assert distill(model, DEV, tmp_path / "m", *options) == 130
+    assert distill(model, DEV, tmp_path / "m", *options) == 0 and asked == [60]
+    assert distill(model, DEV, tmp_path / "whole", *options) == 0
+    resumed, whole = (read_bundle(tmp_path / name).weights for name in ("m", "whole"))
+    assert all(np.array_equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
+    (tmp_path / "empty").write_text("\n \n")
+    (tmp_path / "drugs").write_text("aspirin B-DRUG\nhelps O\n")
+    out = tmp_path / "m"
+    for arguments, cause in [
+        ((model, tmp_path / "empty", out), "text is empty"),
+        ((model, DEV, out, "--train", str(tmp_path / "drugs")), "has DRUG"),
+        ((model, DEV, out, "--set", "head=history"), "any head but history"),
+        ((model, DEV, model, "--overwrite"), "stays as it is"),
+        ((encoder, DEV, out), "no weights for classifier"),
+    ]:
+        assert distill(*arguments) == 1
+        assert cause in capsys.readouterr().err
+    assert not out.exists()
