@@ -7,12 +7,12 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
 from itertools import chain, islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from chaintag.caching import cached_property
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 

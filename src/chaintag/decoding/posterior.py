@@ -1,11 +1,11 @@
 """A batch's distribution over tag sequences, as the decoders see it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from chaintag.caching import cached_property
 from chaintag.decoding.beam import beam_search
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.kernels import ChainKernel, chain_kernel

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import partial
 from operator import add
 from typing import Protocol
 
 import numpy as np
 
+from chaintag.caching import cached_property
 from chaintag.decoding.notation import Bools, Rules
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from chaintag.bundle import Training, fingerprint
+from chaintag.caching import cached_property
 from chaintag.data import Sentence, Tagged
 from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable

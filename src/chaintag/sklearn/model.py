@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from chaintag.caching import cached_property
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Rules
 from chaintag.decoding.posterior import ChainPosterior

@@ -5,13 +5,13 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
+from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.decoding.notation import Rules

@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
 import regex
 
+from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
 from chaintag.data.text import conventions
 from chaintag.data.text.conventions import UNSPACED, context

@@ -1,11 +1,11 @@
 """What is known of each training token: its training tag, or a set of them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from chaintag.bundle import Settings
+from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet
 from chaintag.data.partial import UNKNOWN
 from chaintag.data.tagset import choices_of, find_spans, join_tag, split_tag

@@ -1,13 +1,13 @@
 """What a network is trained towards: gold paths, sets of paths, or a teacher's chain."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from chaintag.caching import cached_property
 from chaintag.crf import Chain
 from chaintag.crf.objectives import TagDistribution
 from chaintag.errors import ChaintagError

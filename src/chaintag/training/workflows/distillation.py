@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress, islice
 
 import numpy as np
@@ -12,6 +11,7 @@ from tqdm import tqdm
 
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import TEACHER_SCORES
+from chaintag.caching import cached_property
 from chaintag.data import Input, Sentence, Tokenizer
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.errors import ChaintagError
