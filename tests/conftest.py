@@ -1,12 +1,13 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import chaintag
 from chaintag.kernels import machine
+from tests.builds import BUILDS
+from tests.paths import EXAMPLES
 
 settings.register_profile(
     "seeded",
@@ -18,11 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 SMALL = {"hidden_size": 24, "character_filters": 12, "word_size": 12, "batch_tokens": 150}
-
-
-BUILDS = [pytest.param(name, marks=pytest.mark.native) for name in machine.SUPPORTED]
 
 
 @pytest.fixture(params=BUILDS)

@@ -11,16 +11,10 @@ import pytest
 import chaintag
 from chaintag.bundle import Settings
 from chaintag.cli.main import main
-from tests.conftest import EXAMPLES
+from tests.manual import blocks
+from tests.paths import EXAMPLES, ROOT
 
-ROOT = EXAMPLES.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
-    )
 
 
 @pytest.fixture

@@ -10,25 +10,10 @@ import threading
 import pytest
 
 from chaintag.cli.main import main
-from tests.conftest import EXAMPLES
+from tests.commands import base_install, output
+from tests.paths import DEV, TRAIN
 
-TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
 TEXT = "Siemens opened an office in Lisbon."
-# The base install: importing any of these fails.
-WITHOUT_TORCH = (
-    "import sys; sys.modules.update(torch=None, scipy=None, sklearn=None, pyarrow=None);"
-    "from chaintag.cli.main import main; sys.exit(main())"
-)
-
-
-def base_install(*arguments, **options):
-    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, **options)
-
-
-def output(capsys, *arguments):
-    assert main(list(map(str, arguments))) == 0
-    return capsys.readouterr().out
 
 
 def test_help_tag_evaluate_and_inspect_need_no_pytorch(model):

@@ -2,7 +2,7 @@ import pytest
 
 from chaintag.crf import chain, lattice, portable
 from chaintag.kernels import machine
-from tests.conftest import BUILDS
+from tests.builds import BUILDS
 
 
 @pytest.fixture(params=[*BUILDS, "pytorch-scan", "pytorch-loop"])

@@ -14,7 +14,8 @@ from datasets.fingerprint import Hasher
 import chaintag
 from chaintag.api import backend_for
 from chaintag.bundle import Calibration, read_bundle
-from tests.test_docs import ROOT, blocks
+from tests.manual import blocks
+from tests.paths import ROOT
 
 STORED = ROOT / "tests" / "bundle" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."

@@ -18,7 +18,7 @@ from chaintag.integrations.server.batcher import Batcher
 from chaintag.integrations.server.intake import Limits
 from chaintag.integrations.server.messages import TagRequest
 from chaintag.integrations.server.process import configure, listen
-from tests.conftest import EXAMPLES
+from tests.paths import EXAMPLES
 
 MODEL = EXAMPLES.parent / "tests" / "bundle" / "format-1"
 STORED = chaintag.load(MODEL, threads=1)

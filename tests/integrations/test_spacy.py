@@ -13,7 +13,8 @@ import chaintag
 from chaintag import ChaintagError, ChaintagWarning
 from chaintag.bundle import read_bundle, write_bundle
 from chaintag.data import TagSet
-from tests.test_docs import ROOT, blocks
+from tests.manual import blocks
+from tests.paths import ROOT
 
 STORED = ROOT / "tests" / "bundle" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."

@@ -17,7 +17,8 @@ from chaintag.api import backend_for
 from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
 from chaintag.integrations.spark import with_entities
-from tests.test_docs import ROOT, blocks
+from tests.manual import blocks
+from tests.paths import ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 

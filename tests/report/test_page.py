@@ -10,7 +10,7 @@ import pytest
 import chaintag
 from chaintag.bundle import read_bundle, write_bundle
 from chaintag.cli.main import main
-from tests.conftest import EXAMPLES
+from tests.paths import EXAMPLES
 
 DEV = EXAMPLES / "dev.conll"
 STORED = Path(__file__).parent.parent / "bundle" / "format-1"

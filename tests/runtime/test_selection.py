@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import chaintag
 from chaintag.cli.main import main
 from chaintag.runtime.selection import select
-from tests.cli.test_main import base_install
+from tests.commands import base_install
 
 
 def order(*pairs, labelled=()):

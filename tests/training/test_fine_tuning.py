@@ -3,7 +3,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError, Sentence
 from chaintag.bundle import read_bundle
-from tests.training.supervision.test_labels import keeping
+from tests.training.partial_labels import keeping
 
 DRUGS = [
     Sentence((who, "took", drug, "today"), ("O", "O", "B-DRUG", "O"))

@@ -8,7 +8,7 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.runtime.spelling import Spellings, index_of
 from chaintag.training.vectors import open_vectors
-from tests.cli.test_main import base_install
+from tests.commands import base_install
 
 
 def test_a_words_vector_is_made_of_its_subwords_rows(encoder):

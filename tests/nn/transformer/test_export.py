@@ -6,7 +6,7 @@ import pytest
 
 import chaintag
 from chaintag.cli.main import main
-from tests.cli.test_main import base_install
+from tests.commands import base_install
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subwords for a word")
 

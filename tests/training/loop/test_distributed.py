@@ -9,7 +9,7 @@ import pytest
 
 import chaintag
 from chaintag.bundle import read_bundle
-from tests.conftest import EXAMPLES
+from tests.paths import EXAMPLES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 

@@ -1,6 +1,5 @@
 import itertools
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +15,7 @@ from chaintag.training.supervision.corpora import Material
 from chaintag.training.supervision.entity_ratio import EntityRatio
 from chaintag.training.supervision.labels import Labels
 from chaintag.training.trainers.batches import gold_path
+from tests.training.partial_labels import keeping
 
 SCHEMES = ["BIO", "BIOES", "BILOU", "IOE", "IOB1", "IOE1", "IO"]
 
@@ -99,14 +99,6 @@ def fit(recipe, corpora, dev, settings=()):
     small = {"hidden_size": 24, "batch_tokens": 150, "epochs": 12} if recipe == "fast" else {}
     options = {"recipe": recipe, "settings": small | dict(settings), "threads": 1, "quiet": True}
     return chaintag.train(corpora, dev=dev, **options)
-
-
-def keeping(sentence, keep, filler="O"):
-    tags = list(sentence.tags)
-    for entity in sentence.entities:
-        if not keep(entity):
-            tags[entity.start : entity.end] = [filler] * (entity.end - entity.start)
-    return replace(sentence, tags=tuple(tags))
 
 
 @pytest.mark.parametrize("recipe", ["fast", "features"])

@@ -9,7 +9,8 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.training.loop import epochs as loop
-from tests.cli.test_main import DEV, TRAIN, base_install, output
+from tests.commands import base_install, output
+from tests.paths import DEV, TRAIN
 
 
 def train(sentences, settings=None, **options):

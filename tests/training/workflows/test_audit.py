@@ -14,7 +14,7 @@ from chaintag.decoding.notation import Notation
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.training.supervision.corpora import Material
 from chaintag.training.workflows.audit import _folds, audit
-from tests.conftest import EXAMPLES
+from tests.paths import EXAMPLES
 
 
 @pytest.mark.parametrize("scheme", ["BIO", "IOB1", "IOE1", "BIOES"])

@@ -14,7 +14,7 @@ from chaintag.cli.main import main
 from chaintag.decoding.notation import Notation
 from chaintag.runtime.backend import chain_groups
 from chaintag.training.workflows import teachers
-from tests.conftest import EXAMPLES
+from tests.paths import EXAMPLES
 
 TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
 SMALL = ["--threads", "1", "--set", "hidden_size=24", "--set", "batch_tokens=150"]
