@@ -37,9 +37,9 @@ def test_the_kernels_refuse_arrays_that_they_would_overrun(isa):
         ),
         lambda: kernel.backward(zeros(2, 3, 2, 4), zeros(2), 2),
         lambda: kernel.top_k(0),
-        lambda: encoder_pass(zeros(1, 3, 4), np.array([4]), cells, narrow=False, threads=1),
-        lambda: encoder_pass(zeros(1, 3, 5), np.array([3]), cells, narrow=False, threads=1),
-        lambda: product(zeros(2, 3), zeros(4, 2), narrow=False, threads=1),
+        lambda: encoder_pass(zeros(1, 3, 4), np.array([4]), cells, bfloat16=False, threads=1),
+        lambda: encoder_pass(zeros(1, 3, 5), np.array([3]), cells, bfloat16=False, threads=1),
+        lambda: product(zeros(2, 3), zeros(4, 2), bfloat16=False, threads=1),
         lambda: argmax_rows(zeros(3, 2), np.array([0, 2, 2])),
         lambda: argmax_rows(zeros(3, 2), np.array([0, 4])),
     ]

@@ -38,11 +38,11 @@ def test_the_encoder_matches_pytorch(isa, kind, precision, tolerance, batch, tim
     )
 
 
-@pytest.mark.parametrize(("narrow", "tolerance"), [(False, 1e-5), (True, 3e-2)])
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 3e-2)])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (0, 4, 3), (7, 1, 5), (1, 9, 4), (401, 333, 17)])
-def test_the_linear_layer_matches_pytorch(isa, narrow, tolerance, shape):
+def test_the_linear_layer_matches_pytorch(isa, bfloat16, tolerance, shape):
     torch.manual_seed(0)
-    layer = Linear(*shape[1:], narrow=narrow)
+    layer = Linear(*shape[1:], bfloat16=bfloat16)
     values = torch.randn(shape[0], shape[1] + 1, requires_grad=True)
     theirs = torch.nn.functional.linear(values[:, 1:], layer.weight, layer.bias)
     assert_same_function(layer(values[:, 1:]), theirs, [values, *layer.parameters()], tolerance)

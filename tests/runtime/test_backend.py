@@ -24,7 +24,7 @@ def bundle(request, train, train_set, tmp_path_factory):
     )
     vectors.write_text("".join(f"{w} {' '.join(map(str, random.normal(size=7)))}\n" for w in words))
     settings = ARCHITECTURES[request.param] | {"precision": "float32"}
-    return train(train_set[:100], vectors=vectors, settings=settings, epochs=2)._bundle
+    return train(train_set[:100], vectors=vectors, settings=settings, epochs=2).bundle
 
 
 def test_the_native_network_gives_the_pytorch_models_distribution(isa, bundle, dev_set):

@@ -31,11 +31,11 @@ def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_s
     before, after = (chaintag.score(dev_set, own.tag(dev_set)).f1 for own in (old, tagger))
     assert after > before - 0.05
     assert files == {path: path.read_bytes() for path in source.iterdir()}
-    assert set(tagger._bundle.training.seen) > set(old._bundle.training.seen)
+    assert set(tagger.bundle.training.seen) > set(old.bundle.training.seen)
 
 
 def test_the_sources_guesses_never_serve_as_a_dev_set(source):
-    bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET)._bundle
+    bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET).bundle
     assert bundle.training.epochs[0].dev is None
     assert bundle.calibration == read_bundle(source).calibration
 
@@ -89,7 +89,7 @@ def test_the_history_heads_start_row_stays_last(train, train_set, tmp_path):
         train_set, from_model=tmp_path, settings={"learning_rate": 1e-9}, epochs=1, **QUIET
     )
     old, grown = (
-        own.weights["head.previous.weight"] for own in (read_bundle(tmp_path), new._bundle)
+        own.weights["head.previous.weight"] for own in (read_bundle(tmp_path), new.bundle)
     )
     assert grown == pytest.approx(old[[0, 0, 0, 0, *range(10)]], abs=1e-6)
 

@@ -14,7 +14,7 @@ from chaintag.training.trainers import network
 
 
 def same_weights(first, second):
-    ours, theirs = first._bundle.weights, second._bundle.weights
+    ours, theirs = first.bundle.weights, second.bundle.weights
     return all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
@@ -96,13 +96,13 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
         return next(scores)
 
     monkeypatch.setattr(network.NetworkTrainer, "dev_score", score)
-    bundle = train(epochs=9, settings={"patience": 2})._bundle
+    bundle = train(epochs=9, settings={"patience": 2}).bundle
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
     assert np.array_equal(bundle.weights["head.transitions"], seen[1])
 
 
 def test_the_reported_dev_score_is_the_saved_models(tagger, dev_set):
-    training = tagger._bundle.training
+    training = tagger.bundle.training
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 == pytest.approx(
         training.epochs[training.best - 1].dev, abs=0.01
     )
@@ -169,7 +169,7 @@ def test_a_recipe_file_changes_its_base_and_set_changes_both(train, tmp_path):
     path.write_text(
         'base = "ma-hovy"\nclip = 2\nhidden_size = 9\n[without_vectors]\ndropout = 0.1\n'
     )
-    bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5})._bundle
+    bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5}).bundle
     settings = dataclasses.asdict(bundle.settings)
     assert settings == settings | {"head": "pair-crf", "clip": 2, "dropout": 0.1, "hidden_size": 5}
     path.write_text("clip = \n")

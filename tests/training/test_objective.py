@@ -54,7 +54,7 @@ def test_risk_keeps_an_epoch_from_after_its_warm_up(train, monkeypatch):
     monkeypatch.setattr(
         "chaintag.training.trainers.network.NetworkTrainer.dev_score", lambda *_: next(scores)
     )
-    assert train(epochs=5, settings={"objective": "risk"})._bundle.training.best == 4
+    assert train(epochs=5, settings={"objective": "risk"}).bundle.training.best == 4
 
 
 def test_a_history_model_is_saved_and_searched_by_beam(train, dev_set, tmp_path):

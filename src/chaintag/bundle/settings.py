@@ -155,7 +155,7 @@ class Settings:
     device: str = "auto"
 
     @property
-    def narrow(self) -> bool:
+    def bfloat16(self) -> bool:
         """Whether matrix products may take bfloat16 factors."""
         return self.precision != "float32"
 

@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.data.output import open_output
-    from chaintag.training.loop.process_group import Team
+    from chaintag.training.loop.process_group import ProcessGroup
     from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
 
-    job, suffix = job_of(args, team=Team()), suffix_of(args.output)
+    job, suffix = job_of(args, team=ProcessGroup()), suffix_of(args.output)
     further = filter(None, (args.vectors, args.recipe, *job.recipe.preview().gazetteers))
     protect_inputs("-o", args.output, [args.data, *further])
     with open_output(args.output) as out:

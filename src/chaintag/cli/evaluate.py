@@ -88,7 +88,7 @@ def _evaluate(tagger: "Tagger", corpus: "Corpus", args: argparse.Namespace) -> "
         model=args.model,
         gold="standard input" if args.gold == "-" else args.gold,
         decoding={name: value for name, value in asked.items() if value is not None},
-        training=tagger._bundle.training,
+        training=tagger.bundle.training,
         read=corpus.sentences,
         scored=gold,
         records=records,

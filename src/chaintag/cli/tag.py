@@ -58,9 +58,9 @@ def run(args: argparse.Namespace) -> None:
     inputs, kept = tee(_inputs(args, tagger, typed=typed))
     records: Iterator[Tagged]
     if typed:
-        records = (tagger.tag([given.source], **options)[0] for given in inputs)
+        records = (tagger.tag([given.text_or_tokens], **options)[0] for given in inputs)
     else:
-        records = tagger.stream((given.source for given in inputs), **options)
+        records = tagger.stream((given.text_or_tokens for given in inputs), **options)
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
@@ -84,6 +84,6 @@ def _inputs(args: argparse.Namespace, tagger: "Tagger", *, typed: bool) -> Itera
         return
     for source in args.files or ["-"]:
         is_conllu = args.format == "conllu" or is_named_conllu(source)
-        column = args.column or (tagger._bundle.training.column if is_conllu else None)
+        column = args.column or (tagger.bundle.training.column if is_conllu else None)
         options = text_options(args, plain=typed)
         yield from read_inputs(source, **options, column=column, columns=tagger.columns)

@@ -31,7 +31,7 @@ class Input:
     columns: Columns = field(default=None, repr=False)
 
     @property
-    def source(self) -> str | tuple[str, ...] | Sentence:
+    def text_or_tokens(self) -> str | tuple[str, ...] | Sentence:
         """What a tagger takes."""
         if isinstance(self.content, str) or (not self.columns and self.document is None):
             return self.content

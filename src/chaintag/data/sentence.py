@@ -90,7 +90,7 @@ class Sentence:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class NBestPath:
     """One of the n best tag sequences."""
 
     tags: tuple[str, ...]
@@ -112,7 +112,7 @@ class Tagged:
     text: str | None = None
     offsets: Offsets | None = None
     sentences: Offsets | None = None
-    nbest: tuple[Reading, ...] | None = None
+    nbest: tuple[NBestPath, ...] | None = None
 
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {} if self.text is None else {"text": self.text}

@@ -16,14 +16,7 @@ LEAST_THETA = 0.01
 def marginal(posterior: ChainPosterior, notation: Notation) -> Ints:
     """The legal path with the most tokens expected right, as the user writes them."""
     written = notation.written
-    rows, times = np.nonzero(posterior.mask)
-    gains = np.zeros((*posterior.mask.shape, len(written.tags)), np.float32)
-    if notation.marks_spans:
-        for tag in range(len(written.tags)):
-            tags = np.full(len(rows), tag)
-            gains[rows, times, tag] = posterior.written_marginals(rows, times, tags, notation)
-    else:
-        gains[:] = posterior.marginals
+    gains = posterior.all_written_marginals(notation)
     rules = (written.legal_transitions, written.legal_starts, written.legal_ends)
     transitions, start, end = map(penalties, rules)
     best = ChainPosterior(gains, transitions, start, end, posterior.mask).best()

@@ -110,6 +110,17 @@ class ChainPosterior:
             )
         return np.asarray(np.clip(chances, 0, 1))
 
+    def all_written_marginals(self, notation: Notation) -> Floats:
+        """[batch, time, tags]: the probability of every tag of `notation.written`."""
+        if not notation.marks_spans:
+            return self.marginals
+        rows, times = np.nonzero(self.mask)
+        table = np.zeros((*self.mask.shape, len(notation.written.tags)), np.float32)
+        for tag in range(table.shape[2]):
+            tags = np.full(len(rows), tag)
+            table[rows, times, tag] = self.written_marginals(rows, times, tags, notation)
+        return table
+
     def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
         rows, times = np.nonzero(self.mask)
         tokens = np.zeros(paths.shape, np.float32)

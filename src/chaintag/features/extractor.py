@@ -17,7 +17,7 @@ from chaintag.features.clusters import nearest, unit
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.features.templates import Template, Window
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
 from chaintag.runtime.batch import number_words
@@ -63,7 +63,7 @@ class Passage(NamedTuple):
     lengths: Ints
     # For each property: some strings, and for each token which of them it has.
     properties: dict[str, tuple[Strings, Ints]]
-    vectors: Singles  # of the distinct words, at length 1
+    vectors: Float32Array  # of the distinct words, at length 1
     vector_window: Sparse  # see VectorBlock
 
 
@@ -126,7 +126,7 @@ class Extractor:
         return [template.keys(values, window) for template in self.templates]
 
     def _of_words(
-        self, name: str, spellings: Spellings, vectors: Singles, threads: int
+        self, name: str, spellings: Spellings, vectors: Float32Array, threads: int
     ) -> tuple[Strings, Ints | None]:
         """A string for each word; or some strings, and for each word which it has."""
         if name == "bias":

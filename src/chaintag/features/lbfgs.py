@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from chaintag.errors import ChaintagError
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 
-Function = Callable[[Singles], tuple[float, Singles]]
+Function = Callable[[Float32Array], tuple[float, Float32Array]]
 LINE_SEARCHES = ("MoreThuente", "Backtracking", "StrongBacktracking")
 # Wolfe's conditions: a step must gain this share of the slope's promise, and flatten it this much.
 _DECREASE, _CURVATURE = 1e-4, 0.9
 
 
 class Point(NamedTuple):
-    x: Singles
+    x: Float32Array
     value: float  # with both penalties
-    gradient: Singles  # without the L1 penalty
+    gradient: Float32Array  # without the L1 penalty
 
 
-def dot(a: Singles, b: Singles) -> float:
+def dot(a: Float32Array, b: Float32Array) -> float:
     """Not by BLAS, whose sums depend on the number of cores."""
     return float(np.einsum("i,i", a, b))
 
@@ -40,10 +40,10 @@ class Lbfgs:
     linesearch: str = "MoreThuente"
     max_linesearch: int = 20
 
-    def steps(self, function: Function, x: Singles) -> Iterator[Point]:
+    def steps(self, function: Function, x: Float32Array) -> Iterator[Point]:
         """The point after each iteration, until it converges or no step does better."""
         point = self._at(function, x)
-        memory: deque[tuple[Singles, Singles, float]] = deque(maxlen=self.num_memories)
+        memory: deque[tuple[Float32Array, Float32Array, float]] = deque(maxlen=self.num_memories)
         values = deque([point.value], maxlen=self.period + 1)
         while True:
             steepest = self._steepest(point)
@@ -71,14 +71,14 @@ class Lbfgs:
             if 0 < self.period < len(values) and values[0] - point.value < self.delta * point.value:
                 return
 
-    def _at(self, function: Function, x: Singles) -> Point:
+    def _at(self, function: Function, x: Float32Array) -> Point:
         value, gradient = function(x)
         value += self.c2 * float(np.square(x).sum(dtype=float))
         if self.c1:
             value += self.c1 * float(np.abs(x).sum(dtype=float))
         return Point(x, value, gradient + np.float32(2 * self.c2) * x)
 
-    def _steepest(self, point: Point) -> Singles:
+    def _steepest(self, point: Point) -> Float32Array:
         """The way down. At 0, the L1 penalty holds a weight against a slope of up to c1."""
         if not self.c1:
             return -point.gradient
@@ -87,7 +87,7 @@ class Lbfgs:
         return np.asarray(-point.gradient - pull)
 
     def _search_orthant(
-        self, function: Function, start: Point, direction: Singles, steepest: Singles
+        self, function: Function, start: Point, direction: Float32Array, steepest: Float32Array
     ) -> Point | None:
         """Backtracking, in which no weight may cross zero."""
         direction *= direction * steepest > 0
@@ -101,7 +101,7 @@ class Lbfgs:
         return None
 
     def _search(
-        self, function: Function, start: Point, direction: Singles, steepest: Singles
+        self, function: Function, start: Point, direction: Float32Array, steepest: Float32Array
     ) -> Point | None:
         """Narrows a bracket round a step that meets Wolfe's conditions."""
         slope = -dot(steepest, direction)
@@ -125,7 +125,9 @@ class Lbfgs:
         return best
 
 
-def _curved(steepest: Singles, memory: deque[tuple[Singles, Singles, float]]) -> Singles:
+def _curved(
+    steepest: Float32Array, memory: deque[tuple[Float32Array, Float32Array, float]]
+) -> Float32Array:
     """The two-loop recursion: the estimate of the inverse Hessian, times the way down."""
     direction, shares = steepest.copy(), []
     for moved, turned, curvature in reversed(memory):

@@ -12,7 +12,7 @@ from chaintag.caching import cached_property
 from chaintag.decoding.notation import Bools, Rules
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.kernels.network import Singles, product
+from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 
@@ -44,12 +44,12 @@ class Block(Protocol):
 
     size: int
 
-    def table(self, x: Singles) -> Singles:
+    def table(self, x: Float32Array) -> Float32Array:
         """The weights in the shape in which a model keeps them."""
 
-    def scores(self, x: Singles, threads: int) -> Singles: ...
+    def scores(self, x: Float32Array, threads: int) -> Float32Array: ...
 
-    def gradient(self, by_score: Singles, threads: int) -> Singles: ...
+    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array: ...
 
 
 def observed(items: Sparse, outcomes: Ints, count: int, *, every: bool, min_freq: float) -> Bools:
@@ -92,15 +92,15 @@ class SparseBlock:
         """Made at first use, when the caller has let go of its own copy."""
         return self._by_attribute.transposed()
 
-    def table(self, x: Singles) -> Singles:
+    def table(self, x: Float32Array) -> Float32Array:
         table = np.zeros(self._shape, np.float32)
         table.put(self._places, x)
         return table
 
-    def scores(self, x: Singles, threads: int) -> Singles:
+    def scores(self, x: Float32Array, threads: int) -> Float32Array:
         return self._by_token.times(self.table(x), threads)
 
-    def gradient(self, by_score: Singles, threads: int) -> Singles:
+    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
         return self._by_attribute.times(by_score, threads).take(self._places)
 
 
@@ -109,17 +109,17 @@ class FixedBlock:
 
     size = 0
 
-    def __init__(self, scores: Singles, layout: Layout) -> None:
+    def __init__(self, scores: Float32Array, layout: Layout) -> None:
         self._scores = np.zeros((layout.size, scores.shape[1]), np.float32)
         self._scores[layout.places] = scores
 
-    def table(self, x: Singles) -> Singles:
+    def table(self, x: Float32Array) -> Float32Array:
         return x
 
-    def scores(self, x: Singles, threads: int) -> Singles:
+    def scores(self, x: Float32Array, threads: int) -> Float32Array:
         return self._scores
 
-    def gradient(self, by_score: Singles, threads: int) -> Singles:
+    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
         return np.zeros(0, np.float32)
 
 
@@ -130,25 +130,27 @@ class VectorBlock:
     offset of the result.
     """
 
-    def __init__(self, vectors: Singles, window: Sparse, tags: int, layout: Layout) -> None:
+    def __init__(self, vectors: Float32Array, window: Sparse, tags: int, layout: Layout) -> None:
         self._vectors = vectors
         self._by_word = window.transposed(layout.places, layout.size)
         self._by_token = self._by_word.transposed()
         self.size = vectors.shape[1] * (window.width // len(vectors)) * tags
 
-    def table(self, x: Singles) -> Singles:
+    def table(self, x: Float32Array) -> Float32Array:
         return x.reshape(self._vectors.shape[1], -1)
 
-    def scores(self, x: Singles, threads: int) -> Singles:
+    def scores(self, x: Float32Array, threads: int) -> Float32Array:
         return window_scores(self._vectors, self.table(x), self._by_token, threads)
 
-    def gradient(self, by_score: Singles, threads: int) -> Singles:
+    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
         by_word = self._by_word.times(by_score, threads).reshape(len(self._vectors), -1)
-        return product(self._vectors.T, by_word, narrow=False, threads=threads).ravel()
+        return product(self._vectors.T, by_word, bfloat16=False, threads=threads).ravel()
 
 
-def window_scores(vectors: Singles, table: Singles, window: Sparse, threads: int) -> Singles:
-    by_word = product(vectors, table, narrow=False, threads=threads)
+def window_scores(
+    vectors: Float32Array, table: Float32Array, window: Sparse, threads: int
+) -> Float32Array:
+    by_word = product(vectors, table, bfloat16=False, threads=threads)
     return window.times(by_word.reshape(window.width, -1), threads)
 
 
@@ -158,7 +160,7 @@ class Likelihood:
     With `fits`, a gold tag is a row of it: scores for the tags that the token may have.
     """
 
-    fits: Singles | None = None
+    fits: Float32Array | None = None
 
     def __init__(
         self,
@@ -174,7 +176,7 @@ class Likelihood:
         self.blocks = [*emitters, *([pairs] if pairs else [])]
         *self._cuts, self.size = np.cumsum([active.sum(), *(b.size for b in self.blocks)]).tolist()
 
-    def tables(self, x: Singles) -> list[Singles]:
+    def tables(self, x: Float32Array) -> list[Float32Array]:
         """The transitions, and then each block's table."""
         own, *rest = np.split(x, self._cuts)
         return [
@@ -182,7 +184,7 @@ class Likelihood:
             *(b.table(part) for b, part in zip(self.blocks, rest, strict=True)),
         ]
 
-    def __call__(self, x: Singles) -> tuple[float, Singles]:
+    def __call__(self, x: Float32Array) -> tuple[float, Float32Array]:
         own, *rest = np.split(x, self._cuts)
         shared = self._transitions(own) + self.rules.transitions
         emissions, *others = (
@@ -201,7 +203,11 @@ class Likelihood:
         return loss, np.concatenate([by_transition[self.active], *parts], dtype=np.float32)
 
     def _learn(
-        self, emissions: Singles, pairs: Singles | None, shared: Singles, group: Group
+        self,
+        emissions: Float32Array,
+        pairs: Float32Array | None,
+        shared: Float32Array,
+        group: Group,
     ) -> tuple[float, Floats]:
         """A group's loss, and the transitions' gradient. Its scores turn into their gradient."""
         (rows, mask, gold), tags = group, len(shared)
@@ -220,7 +226,12 @@ class Likelihood:
         return value, by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
 
     def _term(
-        self, sign: int, scores: Singles, transitions: Singles, mask: Bools, gold: Ints | None
+        self,
+        sign: int,
+        scores: Float32Array,
+        transitions: Float32Array,
+        mask: Bools,
+        gold: Ints | None,
     ) -> tuple[float, Floats, Floats]:
         """log P(gold), or log Z with no gold, and its gradients, all times `sign`."""
         kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, 1)
@@ -230,7 +241,7 @@ class Likelihood:
         assert by_pair is not None
         return sign * float(values.sum(dtype=float)), by_score, by_pair
 
-    def _transitions(self, x: Singles) -> Singles:
+    def _transitions(self, x: Float32Array) -> Float32Array:
         transitions = np.zeros(self.active.shape, np.float32)
         transitions[self.active] = x
         return transitions

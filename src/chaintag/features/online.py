@@ -11,10 +11,10 @@ from itertools import count
 import numpy as np
 
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Online, Rule
 
-Passes = Iterator[tuple[float, Singles]]
+Passes = Iterator[tuple[float, Float32Array]]
 
 
 def _orders(sequences: Ints) -> Iterator[Ints]:
@@ -35,7 +35,7 @@ class Descent:
     calibration_candidates: int
     calibration_max_trials: int
 
-    def passes(self, kernel: Online, weights: Singles, sequences: Ints) -> Passes:
+    def passes(self, kernel: Online, weights: Float32Array, sequences: Ints) -> Passes:
         """The weights are those of the best pass so far."""
         penalty, orders = 2 * self.c2 / len(sequences), _orders(sequences)
         sample = next(orders)[: self.calibration_samples]
@@ -51,7 +51,9 @@ class Descent:
             if 0 < self.period < len(losses) and losses[0] - loss < self.delta * loss:
                 return
 
-    def _first_rate(self, kernel: Online, start: Singles, sample: Ints, penalty: float) -> float:
+    def _first_rate(
+        self, kernel: Online, start: Float32Array, sample: Ints, penalty: float
+    ) -> float:
         """Tries rates upwards and then downwards, until enough of them have lowered the loss."""
 
         def loss(rate: float) -> float:
@@ -88,7 +90,7 @@ class Correction:
     averaging: bool = True
     variance: float = 1.0
 
-    def passes(self, kernel: Online, weights: Singles, sequences: Ints) -> Passes:
+    def passes(self, kernel: Online, weights: Float32Array, sequences: Ints) -> Passes:
         arow, step = self.rule == Rule.AROW, 1
         extra = np.full(weights.shape, self.variance if arow else 0.0)
         for order in _orders(sequences):
@@ -107,5 +109,5 @@ class Correction:
                 return
 
 
-def _squares(weights: Singles) -> float:
+def _squares(weights: Float32Array) -> float:
     return float(np.square(weights).sum(dtype=float))

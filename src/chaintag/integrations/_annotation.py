@@ -43,7 +43,7 @@ def set_entities(
     settled = [[] if overwrite else _settled(doc) for doc in docs]
     # A span that the model cannot write is forced to O, which keeps its entities out all the same.
     # IO cannot write two spans that touch.
-    kinds = () if tagger.scheme == "IO" else tagger._bundle.tagset.types
+    kinds = () if tagger.scheme == "IO" else tagger.bundle.tagset.types
     types = {label_of(kind): kind for kind in kinds}
     forced = (
         [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in own if s.text.strip()]
@@ -122,7 +122,7 @@ def _sentences(doc: Doc, tagger: Tagger) -> list[list[Token]]:
     if doc.has_annotation("SENT_START"):
         starts = [sentence.start_char for sentence in doc.sents]
     else:
-        offsets, sentences = tagger._bundle.tokenizer.split(doc.text)
+        offsets, sentences = tagger.bundle.tokenizer.split(doc.text)
         starts = [offsets[first][0] for first, _ in sentences]
     words = (token for token in doc if not token.is_space)
     return [list(own) for _, own in groupby(words, lambda word: bisect_right(starts, word.idx))]

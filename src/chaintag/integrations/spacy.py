@@ -79,7 +79,7 @@ class _Component(Pipe):
 
         tagset = TagSet((), "plain")
         if self._loaded:
-            tagset = self._loaded._bundle.tagset
+            tagset = self._loaded.bundle.tagset
         elif self._settings.model:
             # spacy.load asks before it calls from_disk, when the folder may be long gone.
             with suppress(ChaintagError, KeyError, OSError):
@@ -97,7 +97,7 @@ class _Component(Pipe):
         """Writes a plain model folder, whose format is versioned."""
         from chaintag.bundle import write_bundle
 
-        write_bundle(self._tagger._bundle, Path(path))
+        write_bundle(self._tagger.bundle, Path(path))
 
     def from_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> "_Component":
         self._loaded = self._open(path)

@@ -49,7 +49,7 @@ def with_entities(
     if not hasattr(frame.sparkSession, "sparkContext"):
         raise ChaintagError("Spark Connect cannot broadcast a model. Use a classic session.")
     context = frame.sparkSession.sparkContext
-    bundle = model._bundle if isinstance(model, Tagger) else read_bundle(model)
+    bundle = model.bundle if isinstance(model, Tagger) else read_bundle(model)
     if not bundle.tagset.marks_spans:
         raise ChaintagError("this model's tags mark no spans, so it finds no entities")
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.

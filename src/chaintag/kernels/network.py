@@ -1,7 +1,7 @@
 """The recurrent network's kernels.
 
 `cells` are the input weights, hidden weights and bias of the rightward network and then the
-leftward one, shaped as PyTorch's LSTM or RNN has them. With `narrow`, products take bfloat16
+leftward one, shaped as PyTorch's LSTM or RNN has them. With `bfloat16`, products take bfloat16
 factors on a processor that has them.
 """
 
@@ -14,36 +14,41 @@ from numpy.typing import NDArray
 from chaintag.kernels import machine
 from chaintag.kernels.chain import Ints
 
-Singles = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
 
 
 class EncoderPass(Protocol):
-    def forward(self) -> Singles:
+    def forward(self) -> Float32Array:
         """The states [batch, time, 2 * hidden], zero under the padding."""
 
-    def backward(self, upstream: Singles, /) -> list[Singles]:
+    def backward(self, upstream: Float32Array, /) -> list[Float32Array]:
         """The gradients of the inputs, and then of each of `cells`."""
 
 
 def encoder_pass(
-    inputs: Singles, lengths: Ints, cells: Sequence[Singles], *, narrow: bool, threads: int
+    inputs: Float32Array,
+    lengths: Ints,
+    cells: Sequence[Float32Array],
+    *,
+    bfloat16: bool,
+    threads: int,
 ) -> EncoderPass:
     """inputs: [batch, time, size]."""
-    kernel: EncoderPass = machine.native.EncoderPass(inputs, lengths, cells, narrow, threads)
+    kernel: EncoderPass = machine.native.EncoderPass(inputs, lengths, cells, bfloat16, threads)
     return kernel
 
 
 class Network(Protocol):
     def run(
         self,
-        embeddings: Singles,
+        embeddings: Float32Array,
         characters: Ints,
         bounds: Ints,
         tokens: Ints,
         lengths: Ints,
         threads: int,
         /,
-    ) -> Singles:
+    ) -> Float32Array:
         """The head's products [tokens, outputs] for sentences that lie end to end.
 
         `tokens` are numbers of distinct words. Word i has embeddings[i], which the characters'
@@ -52,23 +57,25 @@ class Network(Protocol):
 
 
 def network(
-    cells: Sequence[Singles], responses: Singles, head: Singles, *, narrow: bool
+    cells: Sequence[Float32Array], responses: Float32Array, head: Float32Array, *, bfloat16: bool
 ) -> Network:
     """responses: [characters, 3, filters], to a character left of, at and right of the centre.
 
     head: [outputs, 2 * hidden].
     """
-    kernel: Network = machine.native.Network(cells, responses, head, narrow)
+    kernel: Network = machine.native.Network(cells, responses, head, bfloat16)
     return kernel
 
 
-def product(left: Singles, right: Singles, *, narrow: bool, threads: int) -> Singles:
+def product(
+    left: Float32Array, right: Float32Array, *, bfloat16: bool, threads: int
+) -> Float32Array:
     """left @ right."""
-    result: Singles = machine.native.product(left, right, narrow, threads)
+    result: Float32Array = machine.native.product(left, right, bfloat16, threads)
     return result
 
 
-def argmax_rows(values: Singles, bounds: Ints) -> Ints:
+def argmax_rows(values: Float32Array, bounds: Ints) -> Ints:
     """[runs, columns]: the row of each column's maximum from bounds[i] up to bounds[i + 1]."""
     rows: Ints = machine.native.argmax_rows(values, bounds)
     return rows

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from chaintag.kernels import machine
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 
 
 class Sparse:
@@ -19,7 +19,7 @@ class Sparse:
     """
 
     def __init__(
-        self, starts: Ints, columns: NDArray[np.int32], values: Singles, width: int
+        self, starts: Ints, columns: NDArray[np.int32], values: Float32Array, width: int
     ) -> None:
         self.starts, self.columns, self.values = starts, columns, values
         self.height, self.width = len(starts) - 1, width
@@ -32,11 +32,11 @@ class Sparse:
         starts = np.concatenate([[0], known.sum(1).cumsum()])
         return cls(starts, columns[known].astype(np.int32), np.ones(0, np.float32), width)
 
-    def times(self, dense: Singles, threads: int) -> Singles:
-        product: Singles = self.kernel.times(dense, threads)
+    def times(self, dense: Float32Array, threads: int) -> Float32Array:
+        product: Float32Array = self.kernel.times(dense, threads)
         return product
 
-    def with_values(self, values: Singles) -> "Sparse":
+    def with_values(self, values: Float32Array) -> "Sparse":
         return Sparse(self.starts, self.columns, values, self.width)
 
     def transposed(
@@ -86,12 +86,12 @@ class Rule(IntEnum):
 class Online(Protocol):
     """Each pass changes `weights` in place, and returns its loss. Steps count on from `step`."""
 
-    def descend(self, weights: Singles, order: Ints, penalty: float, step: float, /) -> float:
+    def descend(self, weights: Float32Array, order: Ints, penalty: float, step: float, /) -> float:
         """Gradient descent with penalty / 2 * |w|² for a sequence, at 1 / (penalty * step)."""
 
     def correct(
         self,
-        weights: Singles,
+        weights: Float32Array,
         extra: NDArray[np.float64],
         order: Ints,
         rule: int,
@@ -103,7 +103,9 @@ class Online(Protocol):
         """`extra` has AROW's variances, or else gains step * change for each change."""
 
 
-def online(items: Sparse, lengths: Ints, gold: Ints, active: Singles, penalties: Singles) -> Online:
+def online(
+    items: Sparse, lengths: Ints, gold: Ints, active: Float32Array, penalties: Float32Array
+) -> Online:
     """Weights and `active` have a row for each attribute, and then the transitions.
 
     penalties: [tags + 2, tags], for the transitions, the start and the end.

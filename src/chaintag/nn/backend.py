@@ -10,7 +10,7 @@ from chaintag.bundle import Bundle
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.nn.history import History
 from chaintag.nn.recurrent.network import Model, build_head
 from chaintag.nn.transformer.network import load_encoder
@@ -101,7 +101,7 @@ class TransformerHistoryBackend:
         windows = self._read(sentences, around)
         words = Ragged(np.arange(len(windows.firsts)), windows.lengths)
 
-        def groups(states: Singles) -> Groups:
+        def groups(states: Float32Array) -> Groups:
             for rows in like_lengths(words.lengths):
                 arrays = states[words.padded(rows)], mask_of(words.lengths[rows])
                 yield rows, HistoryPosterior(self._head(*map(torch.from_numpy, arrays)))

@@ -29,9 +29,9 @@ class Constraints(nn.Module):
 class IndependentHead(nn.Module):
     """A softmax for each token: a chain with no transitions. Only decoding is constrained."""
 
-    def __init__(self, tagset: TagSet, width: int, *, narrow: bool, constrain: bool) -> None:
+    def __init__(self, tagset: TagSet, width: int, *, bfloat16: bool, constrain: bool) -> None:
         super().__init__()
-        self.emissions = Linear(width, len(tagset.tags), narrow=narrow)
+        self.emissions = Linear(width, len(tagset.tags), bfloat16=bfloat16)
         self.constraints = Constraints(tagset)
         self.constrain = constrain
 
@@ -44,12 +44,17 @@ class IndependentHead(nn.Module):
 
 
 class CRFHead(nn.Module):
-    """Tag j after i scores U[j]·h + b[i, j]."""
+    """A linear-chain CRF: tag j after i scores U[j]·h + b[i, j], where h is the token's state.
 
-    def __init__(self, tagset: TagSet, width: int, *, narrow: bool) -> None:
+    `narrow` is another name for `bfloat16`, which programs may still use.
+    """
+
+    def __init__(
+        self, tagset: TagSet, width: int, *, bfloat16: bool = False, narrow: bool = False
+    ) -> None:
         super().__init__()
         tags = len(tagset.tags)
-        self.emissions = Linear(width, tags, narrow=narrow)
+        self.emissions = Linear(width, tags, bfloat16=bfloat16 or narrow)
         self.transitions = nn.Parameter(torch.zeros(tags, tags))
         self.start = nn.Parameter(torch.zeros(tags))
         self.end = nn.Parameter(torch.zeros(tags))
@@ -72,9 +77,9 @@ class CRFHead(nn.Module):
 class PairCRFHead(CRFHead):
     """Tag j after i scores W[i, j]·h + U[j]·h + b[i, j], with the h of j's position."""
 
-    def __init__(self, tagset: TagSet, width: int, *, narrow: bool) -> None:
-        super().__init__(tagset, width, narrow=narrow)
-        self.pairs = Linear(width, len(tagset.tags) ** 2, narrow=narrow, bias=False)
+    def __init__(self, tagset: TagSet, width: int, *, bfloat16: bool) -> None:
+        super().__init__(tagset, width, bfloat16=bfloat16)
+        self.pairs = Linear(width, len(tagset.tags) ** 2, bfloat16=bfloat16, bias=False)
 
     def _transitions(self, states: Tensor) -> Tensor:
         pairs: Tensor = self.pairs(states[:, 1:]).unflatten(-1, self.transitions.shape)

@@ -10,25 +10,27 @@ from torch.autograd.function import once_differentiable
 from chaintag.kernels.network import product
 
 
-def _product(left: Tensor, right: Tensor, narrow: bool) -> Tensor:
+def _product(left: Tensor, right: Tensor, bfloat16: bool) -> Tensor:
     threads = torch.get_num_threads()
-    return torch.from_numpy(product(left.numpy(), right.numpy(), narrow=narrow, threads=threads))
+    return torch.from_numpy(
+        product(left.numpy(), right.numpy(), bfloat16=bfloat16, threads=threads)
+    )
 
 
 class _NativeProduct(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, narrow: bool) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bfloat16: bool) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        ctx.narrow = narrow
-        return _product(inputs, weight.T, narrow)
+        ctx.bfloat16 = bfloat16
+        return _product(inputs, weight.T, bfloat16)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
         inputs, weight = ctx.saved_tensors
         return (
-            _product(upstream, weight, ctx.narrow),
-            _product(upstream.T, inputs, ctx.narrow),
+            _product(upstream, weight, ctx.bfloat16),
+            _product(upstream.T, inputs, ctx.bfloat16),
             None,
         )
 
@@ -37,15 +39,15 @@ _multiply: Callable[..., Tensor] = _NativeProduct.apply
 
 
 class Linear(nn.Linear):
-    """With `narrow`, the factors are bfloat16 on a processor that has it."""
+    """With `bfloat16`, the factors are bfloat16 on a processor that has it."""
 
-    def __init__(self, inputs: int, outputs: int, *, narrow: bool, bias: bool = True) -> None:
+    def __init__(self, inputs: int, outputs: int, *, bfloat16: bool, bias: bool = True) -> None:
         super().__init__(inputs, outputs, bias)
-        self.narrow = narrow
+        self.in_bfloat16 = bfloat16
 
     def forward(self, input: Tensor) -> Tensor:
         if not input.is_cpu:
             return super().forward(input)
-        rows = _multiply(input.flatten(0, -2), self.weight, self.narrow)
+        rows = _multiply(input.flatten(0, -2), self.weight, self.in_bfloat16)
         outputs: Tensor = rows.unflatten(0, input.shape[:-1])
         return outputs if self.bias is None else outputs + self.bias

@@ -10,7 +10,7 @@ from chaintag.data.sentence import Columns, Sentence
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles, network
+from chaintag.kernels.network import Float32Array, network
 from chaintag.runtime.batch import like_lengths, mask_of, number_words
 from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
@@ -51,7 +51,11 @@ def document_of(sentence: Sentence) -> object:
 
 
 def chain_groups(
-    scores: Singles, lengths: Ints, transitions: Singles, start: Singles, end: Singles
+    scores: Float32Array,
+    lengths: Ints,
+    transitions: Float32Array,
+    start: Float32Array,
+    end: Float32Array,
 ) -> Iterator[tuple[Ints, ChainPosterior]]:
     """`scores` has a row for each token: its emissions, then any scores of the pairs into it."""
     firsts, edges = lengths.cumsum() - lengths, Rules(transitions, start, end)
@@ -59,7 +63,7 @@ def chain_groups(
         yield rows, padded_chain(scores, firsts[rows], lengths[rows], edges)
 
 
-def padded_chain(scores: Singles, firsts: Ints, lengths: Ints, edges: Rules) -> ChainPosterior:
+def padded_chain(scores: Float32Array, firsts: Ints, lengths: Ints, edges: Rules) -> ChainPosterior:
     """Of the sentences that start at the rows `firsts` of such scores."""
     mask, tags, moves = mask_of(lengths), len(edges.start), edges.transitions
     # The padding gets other tokens' scores, which nothing reads.
@@ -75,7 +79,9 @@ class ChainHead:
     def __init__(self, bundle: Bundle) -> None:
         weights = bundle.weights
         names = ("head.emissions.weight", "head.pairs.weight")
-        self.weight: Singles = np.concatenate([weights[name] for name in names if name in weights])
+        self.weight: Float32Array = np.concatenate(
+            [weights[name] for name in names if name in weights]
+        )
         self._bias = weights["head.emissions.bias"]
         rules = Notation(bundle.tagset).rules._asdict()
         self._edges = [
@@ -84,7 +90,7 @@ class ChainHead:
             for name, rule in rules.items()
         ]
 
-    def groups(self, products: Singles, lengths: Ints) -> Groups:
+    def groups(self, products: Float32Array, lengths: Ints) -> Groups:
         """`products` are the tokens' states times `weight`."""
         if len(products):
             products[:, : len(self._bias)] += self._bias
@@ -101,7 +107,7 @@ class NativeBackend:
         self._head = ChainHead(bundle)
         self.scores_per_token = len(self._head.weight)
         self._network = network(
-            _cells(bundle), _responses(bundle), self._head.weight, narrow=settings.narrow
+            _cells(bundle), _responses(bundle), self._head.weight, bfloat16=settings.bfloat16
         )
 
     def prepare(
@@ -114,7 +120,7 @@ class NativeBackend:
             self._network.run(*inputs, threads), tokens.lengths
         )
 
-    def _embed(self, words: Words) -> Singles:
+    def _embed(self, words: Words) -> Float32Array:
         parts = [table[rows] for table, rows in zip(self._tables, words.features.T, strict=True)]
         vectors = words.vectors * self._vector_scale
         if self._tuned:
@@ -122,7 +128,7 @@ class NativeBackend:
         return np.concatenate([vectors, *parts], axis=1)
 
 
-def _cells(bundle: Bundle) -> list[Singles]:
+def _cells(bundle: Bundle) -> list[Float32Array]:
     cells = []
     for direction in ("l0", "l0_reverse"):
         names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -131,13 +137,13 @@ def _cells(bundle: Bundle) -> list[Singles]:
     return cells
 
 
-def _responses(bundle: Bundle) -> Singles:
+def _responses(bundle: Bundle) -> Float32Array:
     """Each filter's response to each character in each of its three places."""
     if bundle.settings.characters == "none":
         return np.zeros((2, 3, 0), np.float32)
     names = ("table.weight", "filters.weight", "filters.bias")
     table, filters, bias = (bundle.weights[f"embedder.characters.{name}"] for name in names)
-    responses: Singles = np.einsum(
+    responses: Float32Array = np.einsum(
         "cs,fps->cpf", table, filters.reshape(len(filters), 3, -1), order="C"
     )
     responses[:, 1] += bias

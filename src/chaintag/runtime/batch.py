@@ -7,43 +7,44 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.runtime.recurrent.lexicon import Ids, Lexicon, Words
+from chaintag.kernels.chain import Ints
+from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
 
 @dataclass(frozen=True)
 class Batch:
     words: Words  # the batch's distinct words
-    tokens: Ids  # [batch, time], rows of `words`; 0 under the padding
-    lengths: Ids  # [batch]
+    tokens: Ints  # [batch, time], rows of `words`; 0 under the padding
+    lengths: Ints  # [batch]
 
     @property
     def mask(self) -> NDArray[np.bool_]:
         return mask_of(self.lengths)
 
 
-def mask_of(lengths: Ids) -> NDArray[np.bool_]:
+def mask_of(lengths: Ints) -> NDArray[np.bool_]:
     return np.arange(lengths.max(initial=0)) < lengths[:, None]
 
 
 class Ragged:
     """Rows of numbers of any length, end to end."""
 
-    def __init__(self, values: Ids, lengths: Ids) -> None:
+    def __init__(self, values: Ints, lengths: Ints) -> None:
         self.values = values
         self.lengths = lengths
         self.starts = np.cumsum(lengths) - lengths
 
-    def places(self, rows: Ids) -> Ids:
+    def places(self, rows: Ints) -> Ints:
         """Where in `values` these rows' values are, in their order."""
         mask = mask_of(self.lengths[rows])
         return (self.starts[rows, None] + np.arange(mask.shape[1]))[mask]
 
-    def padded(self, rows: Ids) -> Ids:
+    def padded(self, rows: Ints) -> Ints:
         """[rows, the longest's length], with zeros for padding."""
         return pad(self.values[self.places(rows)], self.lengths[rows])
 
 
-def pad(values: Ids, lengths: Ids) -> Ids:
+def pad(values: Ints, lengths: Ints) -> Ints:
     mask = mask_of(lengths)
     padded = np.zeros(mask.shape, dtype=np.int64)
     padded[mask] = values
@@ -66,14 +67,14 @@ class Corpus:
         distinct, self.tokens = number_words(sentences)
         self.words = lexicon.describe(distinct)
 
-    def batch(self, rows: Ids) -> Batch:
+    def batch(self, rows: Ints) -> Batch:
         used = self.tokens.values[self.tokens.places(rows)]
         distinct, numbers = np.unique(used, return_inverse=True)
         lengths = self.tokens.lengths[rows]
         return Batch(self.words.select(distinct), pad(numbers, lengths), lengths)
 
 
-def group_by_size(order: Ids, lengths: Ids, tokens: int) -> list[Ids]:
+def group_by_size(order: Ints, lengths: Ints, tokens: int) -> list[Ints]:
     """Cuts sentences, in this order, into groups that are at most `tokens` once padded.
 
     A longer sentence has a group to itself.
@@ -88,7 +89,7 @@ def group_by_size(order: Ids, lengths: Ids, tokens: int) -> list[Ids]:
     return [*groups, order[first:]] if len(order) else []
 
 
-def like_lengths(lengths: Ids, tokens: int = 4096) -> list[Ids]:
+def like_lengths(lengths: Ints, tokens: int = 4096) -> list[Ints]:
     """The sentences that are not empty, in groups with little padding."""
     order = np.argsort(lengths, kind="stable")
     return group_by_size(order[lengths[order] > 0], lengths, tokens)

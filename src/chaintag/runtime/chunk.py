@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from chaintag.data import Entity, Tagged
-from chaintag.data.sentence import Reading
+from chaintag.data.sentence import NBestPath
 from chaintag.decoding.forcing import Forced, forcing_scores
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.options import Answer, Decoding
@@ -19,7 +19,7 @@ from chaintag.decoding.posterior import Posterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.backend import Groups, Surroundings
-from chaintag.runtime.tokenized_input import Request
+from chaintag.runtime.tokenized_input import TokenizedInput
 
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]
@@ -27,7 +27,9 @@ T = TypeVar("T")
 
 
 class Chunk:
-    def __init__(self, requests: Sequence[Request], notation: Notation, decoding: Decoding) -> None:
+    def __init__(
+        self, requests: Sequence[TokenizedInput], notation: Notation, decoding: Decoding
+    ) -> None:
         self.requests, self.notation, self.decoding = requests, notation, decoding
         self.sentences = [r.tokens[first:end] for r in requests for first, end in r.sentences]
         owners = [r for r in requests for _ in r.sentences]
@@ -125,14 +127,14 @@ class Chunk:
             for row, own, length in zip(scores.tolist(), names, posterior.mask.sum(1), strict=True)
         ]
 
-    def _readings(self, rankings: dict[int, Ranking]) -> list[tuple[Reading, ...] | None]:
+    def _readings(self, rankings: dict[int, Ranking]) -> list[tuple[NBestPath, ...] | None]:
         if not self.decoding.nbest:
             return [None] * len(self.requests)
         own = (rankings.get(number, [(0.0, ())]) for number in range(len(self.sentences)))
         best = [
             _joined([next(own) for _ in r.sentences], self.decoding.nbest) for r in self.requests
         ]
-        return [tuple(Reading(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
+        return [tuple(NBestPath(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
 
 
 def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
@@ -143,7 +145,7 @@ def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
     return records
 
 
-def _text_of(request: Request, start: int, end: int) -> tuple[str, int | None, int | None]:
+def _text_of(request: TokenizedInput, start: int, end: int) -> tuple[str, int | None, int | None]:
     """Some tokens' text and, in a raw text, its first and end character."""
     if request.text is None or request.offsets is None:
         return " ".join(request.tokens[start:end]), None, None

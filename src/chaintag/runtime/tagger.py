@@ -13,11 +13,13 @@ from chaintag.bundle.folder import check_new_folder
 from chaintag.data import Sentence, Tagged
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.options import Decoding
+from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
-from chaintag.runtime.backend import Backend, Groups
+from chaintag.kernels.chain import Floats
+from chaintag.runtime.backend import Backend, Groups, posteriors
 from chaintag.runtime.chunk import Chunk
-from chaintag.runtime.tokenized_input import Forcing, Request, Source, make_request
+from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, TokenizedInput, tokenize_input
 
 # More tokens in a chunk share more words, whose work is done once; but they need more memory.
 _CHUNK_TOKENS = 16_384
@@ -48,7 +50,7 @@ class Tagger:
         if threads is not None and threads < 1:
             raise ChaintagError(f"threads must be at least 1, not {threads}")
         self._arguments = (bundle, backend, threads)
-        self._bundle, self._backend, self._threads = bundle, backend(bundle), threads
+        self.bundle, self._backend, self._threads = bundle, backend(bundle), threads
         self._notation = Notation(bundle.tagset)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -61,12 +63,12 @@ class Tagger:
 
     @property
     def scheme(self) -> str:
-        return self._bundle.tagset.scheme
+        return self.bundle.tagset.scheme
 
     @property
     def columns(self) -> tuple[str | int, ...]:
         """The further columns that it needs, for `read`. Most models need none."""
-        return self._bundle.settings.columns
+        return self.bundle.settings.columns
 
     @overload
     def tag(  # type: ignore[overload-overlap]
@@ -76,7 +78,7 @@ class Tagger:
     @overload
     def tag(
         self,
-        inputs: Iterable[Source],
+        inputs: Iterable[TextOrTokens],
         *,
         forced: Iterable[Forcing | None] | None = None,
         **options: Unpack[Options],
@@ -98,7 +100,7 @@ class Tagger:
 
     def stream(
         self,
-        inputs: Iterable[Source],
+        inputs: Iterable[TextOrTokens],
         *,
         forced: Iterable[Forcing | None] | None = None,
         **options: Unpack[Options],
@@ -110,14 +112,31 @@ class Tagger:
             raise ChaintagError(f"expected a text, or a list of inputs, not {inputs!r:.80}")
         decoding = self._decoding(**options)
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
-        requests = (make_request(*pair, self._bundle.tokenizer) for pair in pairs)
+        requests = (tokenize_input(*pair, self.bundle.tokenizer) for pair in pairs)
         chunks = (Chunk(own, self._notation, decoding) for own in self._chunked(requests))
         return chain.from_iterable(self._run(chunks))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the model to a folder that is new or empty."""
         check_new_folder(Path(folder))
-        write_bundle(self._bundle, Path(folder))
+        write_bundle(self.bundle, Path(folder))
+
+    def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
+        """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.
+
+        Empty sentences have none, and nor has any sentence if the head is not exact.
+        """
+        found: dict[int, Floats] = {}
+        if not sentences:
+            return found
+        for rows, raw in posteriors(self._backend, sentences, self._threads or default_threads()):
+            posterior = raw.tempered(self.bundle.calibration.temperature)
+            if not isinstance(posterior, ChainPosterior):
+                break
+            table = posterior.all_written_marginals(self._notation).astype(float)
+            for place, length in enumerate(posterior.mask.sum(1).tolist()):
+                found[int(rows[place])] = table[place, :length].T
+        return found
 
     def _decoding(
         self,
@@ -129,7 +148,7 @@ class Tagger:
         threshold: float = 0.0,
         calibrated: bool = True,
     ) -> Decoding:
-        exact = self._bundle.settings.head != "history"
+        exact = self.bundle.settings.head != "history"
         if not exact and decode in ("viterbi", "marginal", "f1"):
             raise ChaintagError(
                 f"the {decode} decoder needs a chain, and the history head is none: each tag "
@@ -144,7 +163,7 @@ class Tagger:
             return self._decoding(
                 decode="f1", theta=theta, nbest=nbest, threshold=threshold, calibrated=calibrated
             )
-        calibration = self._bundle.calibration if calibrated else Calibration()
+        calibration = self.bundle.calibration if calibrated else Calibration()
         return Decoding(
             decode=decode or ("viterbi" if exact else "beam"),
             theta=calibration.theta if theta is None else theta,
@@ -156,11 +175,11 @@ class Tagger:
             values=calibration.values,
         )
 
-    def _chunked(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
+    def _chunked(self, requests: Iterable[TokenizedInput]) -> Iterator[list[TokenizedInput]]:
         room = min(_CHUNK_TOKENS, _CHUNK_SCORES // self._backend.scores_per_token)
-        chunk: list[Request] = []
+        chunk: list[TokenizedInput] = []
         tokens = characters = 0
-        for own in _passages(requests) if self._bundle.settings.context else zip(requests):
+        for own in _passages(requests) if self.bundle.settings.context else zip(requests):
             for request in own:
                 chunk.append(request)
                 tokens += len(request.tokens) or 1
@@ -193,7 +212,7 @@ class Tagger:
                 yield done.records(groups.result())
 
 
-def _passages(requests: Iterable[Request]) -> Iterator[Iterable[Request]]:
+def _passages(requests: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedInput]]:
     """The requests that must share a chunk. A huge document is cut by its own tokens alone."""
     for document, own in groupby(requests, attrgetter("document")):
         if document is None:
@@ -209,8 +228,8 @@ def _passages(requests: Iterable[Request]) -> Iterator[Iterable[Request]]:
 
 
 def _paired(
-    inputs: Iterable[Source], forced: Iterable[Forcing | None]
-) -> Iterator[tuple[Source, Forcing | None]]:
+    inputs: Iterable[TextOrTokens], forced: Iterable[Forcing | None]
+) -> Iterator[tuple[TextOrTokens, Forcing | None]]:
     rest = iter(forced)
     for source in inputs:
         own = list(islice(rest, 1))

@@ -12,13 +12,13 @@ from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
 from chaintag.runtime.backend import document_of
 
-Source = str | Sequence[str] | Sentence
+TextOrTokens = str | Sequence[str] | Sentence
 # Spans (start, end, type), or for tokens a tag or None for each.
 Forcing = Sequence[tuple[int, int, str] | Entity] | Sequence[str | None]
 Pairs = Sequence[tuple[int, int]]
 
 
-class Request(NamedTuple):
+class TokenizedInput(NamedTuple):
     tokens: tuple[str, ...]
     sentences: Pairs
     text: str | None = None
@@ -28,7 +28,9 @@ class Request(NamedTuple):
     document: object = None  # equal for the neighbours that may serve as its context
 
 
-def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
+def tokenize_input(
+    source: TextOrTokens, forcing: Forcing | None, tokenizer: Tokenizer
+) -> TokenizedInput:
     forcing = None if forcing is None else cast(Forcing, list(forcing))
     if isinstance(source, str):
         return _from_text(source, forcing, tokenizer)
@@ -43,17 +45,17 @@ def make_request(source: Source, forcing: Forcing | None, tokenizer: Tokenizer) 
         ) from None
     around = (source.columns, document_of(source)) if isinstance(source, Sentence) else (None, None)
     if not forcing:
-        return Request(tokens, ((0, len(tokens)),), None, None, None, *around)
+        return TokenizedInput(tokens, ((0, len(tokens)),), None, None, None, *around)
     tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
     if tags and not len(tags) == len(forcing) == len(tokens):
         raise ChaintagError(
             f"{len(tokens)} tokens, but {len(tags)} forced tags. Use None for a free one."
         )
     forced = Forced(tags=tags) if tags else Forced(spans=_spans(forcing, len(tokens), raw=False))
-    return Request(tokens, ((0, len(tokens)),), None, None, [forced], *around)
+    return TokenizedInput(tokens, ((0, len(tokens)),), None, None, [forced], *around)
 
 
-def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Request:
+def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> TokenizedInput:
     offsets, sentences = tokenizer.split(text)
     forced = None
     if forcing:
@@ -61,7 +63,7 @@ def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Requ
             _spans(forcing, len(text), raw=True), offsets, sentences
         )
     tokens = tuple([text[a:b] for a, b in offsets])
-    return Request(tokens, sentences, text, offsets, forced, None, object())
+    return TokenizedInput(tokens, sentences, text, offsets, forced, None, object())
 
 
 def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int, int, str]]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from chaintag.data.sentence import Reading
+from chaintag.data.sentence import NBestPath
 from chaintag.decoding.options import MAX_WIDTH
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
@@ -165,7 +165,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             paths, scores = posterior.top_k(n)
             return [
                 [
-                    Reading(tuple(names[path[mask]]), min(float(np.exp(s)), 1.0))
+                    NBestPath(tuple(names[path[mask]]), min(float(np.exp(s)), 1.0))
                     for path, s in zip(own, logs, strict=True)
                     if s > -np.inf
                 ]

@@ -14,12 +14,12 @@ from chaintag.errors import ChaintagError
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import Layout, Likelihood, SparseBlock, observed, observed_pairs
 from chaintag.features.online import Correction, Descent
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Names, Rule, online
 from chaintag.sklearn.model import Model, read_items, rules_for
 
 MAX_TAGS = 4096
-Tables = list[Singles]  # transitions, states and pairs
+Tables = list[Float32Array]  # transitions, states and pairs
 # The loss after each iteration, and a way to get the weights then.
 Iterations = Iterator[tuple[float, Callable[[], Tables]]]
 
@@ -137,7 +137,7 @@ class Fitting:
             [start[active] for start, active in zip(self.start, self.active, strict=True)]
         )
 
-        def tables(x: Singles) -> Tables:
+        def tables(x: Float32Array) -> Tables:
             return [*likelihood.tables(x), self.start[2]][:3]
 
         for point in Lbfgs(**self.parameters).steps(likelihood, x):

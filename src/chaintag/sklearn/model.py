@@ -12,7 +12,7 @@ from chaintag.decoding.notation import Rules
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Names, Sparse
 from chaintag.runtime.backend import chain_groups
 
@@ -23,10 +23,10 @@ class Model:
     scheme: str
     constrained: bool
     attributes: list[str]
-    states: Singles  # [attributes, tags]
-    transitions: Singles  # [tags, tags]
+    states: Float32Array  # [attributes, tags]
+    transitions: Float32Array  # [tags, tags]
     pair_rows: Ints  # the attributes that also score pairs of tags
-    pairs: Singles  # [pair_rows, tags * tags]
+    pairs: Float32Array  # [pair_rows, tags * tags]
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Model, tuple(getattr(self, field.name) for field in fields(self))

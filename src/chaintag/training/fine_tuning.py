@@ -11,11 +11,11 @@ from chaintag.bundle.folder import ENCODER_GRAPH
 from chaintag.data import Sentence, Tagged, TagSet
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.plan import Arrays
 from chaintag.training.recipe import Recipe
-from chaintag.training.supervision.corpora import Material
+from chaintag.training.supervision.corpora import TrainingData
 
 # These decide which weights there are, and what each means.
 _FIXED = (
@@ -62,7 +62,7 @@ def continued_recipe(
     return Recipe(origin.training.recipe, (kept, _CHANGES[origin.settings.family], changes))
 
 
-def filled_in(material: Material, source: Tagger) -> Material:
+def filled_in(material: TrainingData, source: Tagger) -> TrainingData:
     """The source model marks those of its types that a corpus does not, so it rehearses them."""
     known = set(TagSet(source.tags, source.scheme).types)
     train, unmarked = list(material.train), list(material.unmarked)
@@ -99,7 +99,7 @@ def tag_sources(old: TagSet, new: TagSet) -> Ints:
     return np.array([index.get(tag, 0) for tag in new.for_training().tags])
 
 
-def handicaps(old: TagSet, new: TagSet) -> Singles:
+def handicaps(old: TagSet, new: TagSet) -> Float32Array:
     """For each new training tag, how far it starts behind its source."""
     is_new = np.isin(new.for_training().tags, old.for_training().tags, invert=True)
     return np.where(is_new, np.float32(4), np.float32(0))

@@ -20,12 +20,12 @@ from chaintag.runtime.tagger import Tagger
 from chaintag.training.calibration import calibrate
 from chaintag.training.fine_tuning import filled_in
 from chaintag.training.loop.epochs import fit
-from chaintag.training.loop.process_group import Team
+from chaintag.training.loop.process_group import ProcessGroup
 from chaintag.training.output_folder import check_folder, check_same_run, comparable
 from chaintag.training.plan import Run, Trainer, UserCost
 from chaintag.training.recipe import Recipe
 from chaintag.training.supervision import corpora
-from chaintag.training.supervision.corpora import Corpora, Labelled, Material
+from chaintag.training.supervision.corpora import Corpora, Labelled, TrainingData
 from chaintag.training.trainers.linear import LinearTrainer
 from chaintag.training.vectors import coverage, open_vectors
 
@@ -46,7 +46,7 @@ class Job:
     overwrite: bool = False
     quiet: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
-    team: Team = field(default_factory=Team.of_environment)
+    team: ProcessGroup = field(default_factory=ProcessGroup.of_environment)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.seed, int) and 0 <= self.seed < 2**63):
@@ -86,7 +86,7 @@ class Job:
             material = filled_in(material, Tagger(self.origin, self.backend, self.own_threads))
         return self.carry_out(self.plan(material))
 
-    def read(self, train: Corpora, known: TagSet | None = None) -> Material:
+    def read(self, train: Corpora, known: TagSet | None = None) -> TrainingData:
         parts = corpora.read_corpora(train, self._reading)
         material, first = corpora.join(parts, self.recipe.preview(), known), 0
         for part in parts:
@@ -103,7 +103,7 @@ class Job:
             first += len(part)
         return material
 
-    def with_dev(self, material: Material, dev: Labelled | None) -> Material:
+    def with_dev(self, material: TrainingData, dev: Labelled | None) -> TrainingData:
         settings = self.recipe.preview()
         if dev is not None:
             sentences = corpora.read_labelled(dev, "the dev set", self._reading)
@@ -114,7 +114,7 @@ class Job:
             self.say(f"no dev set: {len(held):,} training sentences are held out for one")
         return material.split(held)
 
-    def plan(self, material: Material, tokenizer: Tokenizer | None = None) -> Run:
+    def plan(self, material: TrainingData, tokenizer: Tokenizer | None = None) -> Run:
         tagset, origin = material.tagset, self.origin
         tokens = sum(len(sentence.tokens) for sentence in material.train)
         vectors = origin.vectors if origin else None

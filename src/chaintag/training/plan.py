@@ -17,11 +17,11 @@ from chaintag.data.text.vectors import Vectors
 from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.scoring import score
-from chaintag.training.loop.process_group import Team
+from chaintag.training.loop.process_group import ProcessGroup
 from chaintag.training.loop.progress import Progress
-from chaintag.training.supervision.corpora import Material
+from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.labels import Labels
 
 Arrays = dict[str, NDArray[Any]]
@@ -56,7 +56,7 @@ class Trainer(Protocol):
 
 
 class ChainScores(NamedTuple):
-    tokens: Singles  # a row for each: its emissions, then any scores of the pairs into it
+    tokens: Float32Array  # a row for each: its emissions, then any scores of the pairs into it
     edges: Rules
 
 
@@ -73,7 +73,7 @@ class Teaching(Protocol):
 class Run:
     """`origin` is the model that it goes on from."""
 
-    material: Material
+    material: TrainingData
     tokenizer: Tokenizer
     vectors: Vectors | None
     recipe: str
@@ -82,7 +82,7 @@ class Run:
     threads: int
     origin: Bundle | None = None
     teacher: Teaching | None = None
-    team: Team = field(default_factory=Team)
+    team: ProcessGroup = field(default_factory=ProcessGroup)
 
     @property
     def train(self) -> Sequence[Sentence]:

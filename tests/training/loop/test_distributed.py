@@ -52,7 +52,7 @@ def test_two_processes_resume_after_one_dies_and_end_as_one_would(train_set, dev
     assert second.returncode == 0, second.stderr
     assert second.stderr.count("resuming after epoch") == second.stderr.count("saved the") == 1
     settings = SETTINGS | {"accumulate": 2}
-    alone = chaintag.train(train_set, dev=dev_set, settings=settings, threads=1, quiet=True)._bundle
+    alone = chaintag.train(train_set, dev=dev_set, settings=settings, threads=1, quiet=True).bundle
     shared = read_bundle(tmp_path / "model")
     assert shared.training.best == alone.training.best
     for name, expected in alone.weights.items():

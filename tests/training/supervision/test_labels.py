@@ -11,7 +11,7 @@ from chaintag import ChaintagError, Sentence
 from chaintag.bundle import Settings
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Notation
-from chaintag.training.supervision.corpora import Material
+from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.entity_ratio import EntityRatio
 from chaintag.training.supervision.labels import Labels
 from chaintag.training.trainers.batches import gold_path
@@ -31,7 +31,7 @@ def legal_paths(scheme, length):
 
 def labels_of(tags, scheme, unmarked=(), **settings):
     sentence = Sentence(("w",) * len(tags), tuple(tags), scheme=scheme)
-    material = Material(TagSet(("O", "I-X", "I-Y"), scheme), [sentence], [frozenset(unmarked)])
+    material = TrainingData(TagSet(("O", "I-X", "I-Y"), scheme), [sentence], [frozenset(unmarked)])
     return Labels(material, Settings(**settings))
 
 
@@ -112,7 +112,7 @@ def test_unknown_o_finds_the_entities_that_were_not_marked(recipe, train_set, de
     assert after.recall > before.recall + 0.2 and after.f1 > before.f1 + 0.1
     found = np.mean([tag != "O" for record in partial.tag(train_set) for tag in record.tags])
     assert found == pytest.approx(share, abs=0.07)
-    assert partial._bundle.training.epochs[-1].dev is None
+    assert partial.bundle.training.epochs[-1].dev is None
 
 
 @pytest.mark.parametrize("recipe", ["fast", "features"])

@@ -12,7 +12,7 @@ from chaintag.cli.main import main
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.posterior import ChainPosterior
-from chaintag.training.supervision.corpora import Material
+from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.workflows.audit import _folds, audit
 from tests.paths import EXAMPLES
 
@@ -28,7 +28,7 @@ def test_the_odds_are_those_of_all_paths_and_suggestions_are_legal(scheme, seed)
     weights = np.exp(scores + start[paths[:, 0]] + end[paths[:, -1]])
     gold, best = paths[random.choice(np.flatnonzero(weights))], paths[weights.argmax()]
     tags = [notation.written.tags[tag] for tag in notation.write(gold[None])[0]]
-    material = Material(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
+    material = TrainingData(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
     posterior = ChainPosterior(emissions, moves, start, end, np.ones((1, 4), bool))
     for suspect in audit(material, [(np.arange(1), posterior)])[0]:
         own = slice(suspect.start, suspect.end)

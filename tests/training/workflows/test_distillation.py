@@ -65,7 +65,7 @@ def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
 @pytest.mark.parametrize("head", ["crf", "pair-crf", "independent"])
 def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
     tagger = train(settings={"head": head})
-    teacher = teachers.ModelTeacher(tagger._bundle, backend_for, "teacher")
+    teacher = teachers.ModelTeacher(tagger.bundle, backend_for, "teacher")
     chances = np.exp(chain_of(teacher, dev_set[0]).top_k(5)[1][0])
     readings = tagger.tag(dev_set[0], nbest=5).nbest
     assert chances == pytest.approx([reading.probability for reading in readings], abs=1e-4)

@@ -24,7 +24,7 @@ class CharacterCNN(nn.Module):
         super().__init__()
         size = settings.character_size
         self.table = nn.Embedding(characters, size)
-        self.filters = Linear(3 * size, settings.character_filters, narrow=settings.narrow)
+        self.filters = Linear(3 * size, settings.character_filters, bfloat16=settings.bfloat16)
         self.dropout = Dropout(settings.character_dropout)
 
     def forward(self, words: Words) -> Tensor:

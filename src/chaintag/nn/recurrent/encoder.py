@@ -14,12 +14,14 @@ from chaintag.kernels.network import encoder_pass
 
 class _NativePass(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, lengths: Tensor, narrow: bool, *cells: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, inputs: Tensor, lengths: Tensor, bfloat16: bool, *cells: Tensor
+    ) -> Tensor:
         ctx.kernel = encoder_pass(
             inputs.numpy(),
             lengths.numpy(),
             [weights.numpy() for weights in cells],
-            narrow=narrow,
+            bfloat16=bfloat16,
             threads=torch.get_num_threads(),
         )
         return torch.from_numpy(ctx.kernel.forward())
@@ -46,7 +48,7 @@ class Encoder(nn.Module):
         network = nn.LSTM if settings.encoder == "lstm" else nn.RNN
         self.network = network(input_size, settings.hidden_size, bidirectional=True)
         self.width = 2 * settings.hidden_size
-        self.narrow = settings.narrow
+        self.in_bfloat16 = settings.bfloat16
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """inputs: [batch, time, size]. lengths: [batch], on the CPU. To [batch, time, width]."""
@@ -54,7 +56,7 @@ class Encoder(nn.Module):
             return self.forward_in_pytorch(inputs, lengths)
         weights: Any = self.network.all_weights
         cells = [x for ih, hh, bias, other in weights for x in (ih, hh, bias + other)]
-        return _encode(inputs, lengths, self.narrow, *cells)
+        return _encode(inputs, lengths, self.in_bfloat16, *cells)
 
     def forward_in_pytorch(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)

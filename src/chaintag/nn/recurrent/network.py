@@ -18,12 +18,12 @@ from chaintag.runtime.recurrent.lexicon import Lexicon
 def build_head(settings: Settings, tagset: TagSet, width: int) -> nn.Module:
     match settings.head:
         case "crf":
-            return CRFHead(tagset, width, narrow=settings.narrow)
+            return CRFHead(tagset, width, bfloat16=settings.bfloat16)
         case "pair-crf":
-            return PairCRFHead(tagset, width, narrow=settings.narrow)
+            return PairCRFHead(tagset, width, bfloat16=settings.bfloat16)
         case "independent":
             return IndependentHead(
-                tagset, width, narrow=settings.narrow, constrain=settings.constrain
+                tagset, width, bfloat16=settings.bfloat16, constrain=settings.constrain
             )
         case "history":
             return HistoryHead(tagset, width, settings.history_size)

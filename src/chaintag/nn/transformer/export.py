@@ -15,7 +15,7 @@ from chaintag.bundle import Bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, SUBWORDS
 from chaintag.errors import ChaintagError, require
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.nn.transformer.network import SubwordEncoder, load_encoder
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.exported import ExportedEncoder
@@ -90,7 +90,7 @@ def _probe(encoder: SubwordEncoder, subwords: Subwords, windows: int, length: in
     return np.array([[*subwords.opening, *row, *subwords.closing] for row in rows])
 
 
-def _check(ours: Singles, theirs: Singles, tolerance: float) -> None:
+def _check(ours: Float32Array, theirs: Float32Array, tolerance: float) -> None:
     errors = np.linalg.norm(ours - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
     if not (error := np.median(errors)) <= tolerance:
         raise ChaintagError(f"the exported encoder is {error:.1%} off its source, and was not kept")

@@ -16,7 +16,7 @@ from chaintag.crf import Chain
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.nn.dropout import Dropout, OurDropout
 from chaintag.nn.history import History
 from chaintag.nn.recurrent.network import build_head
@@ -28,7 +28,7 @@ from chaintag.runtime.transformer.windows import Windows
 _LAYER = re.compile(r"\.(\d+)\.")
 
 
-def run_on_arrays(module: nn.Module, subwords: Ints, threads: int) -> Singles:
+def run_on_arrays(module: nn.Module, subwords: Ints, threads: int) -> Float32Array:
     """For tagging, on the module's device."""
     device, before = next(module.parameters()).device, torch.get_num_threads()
     torch.set_num_threads(threads)
@@ -52,7 +52,7 @@ class SubwordEncoder(nn.Module):
         states: Tensor = self.network(input_ids=subwords, attention_mask=mask).last_hidden_state
         return states
 
-    def encode(self, subwords: Ints, threads: int) -> Singles:
+    def encode(self, subwords: Ints, threads: int) -> Float32Array:
         return run_on_arrays(self, subwords, threads)
 
     def freeze(self, layers: int) -> None:

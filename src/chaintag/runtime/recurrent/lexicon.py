@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from chaintag.bundle import Settings
 from chaintag.data.text.vectors import Vectors
+from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import StringTable, code_points
 from chaintag.runtime.spelling import Spellings, index_of
 
 UNKNOWN = 0  # in every table
 BOUNDARY = 1  # the character between words
 CHARACTERS = "characters"
-
-Ids = NDArray[np.int64]
 
 
 def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
@@ -35,18 +34,18 @@ def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
 class Words:
     """Distinct words, as numbers."""
 
-    features: Ids  # [words, features]
+    features: Ints  # [words, features]
     vectors: NDArray[np.float32]  # [words, width]
-    characters: Ids  # all words' end to end: word i has characters[bounds[i]:bounds[i + 1]]
-    bounds: Ids
+    characters: Ints  # all words' end to end: word i has characters[bounds[i]:bounds[i + 1]]
+    bounds: Ints
 
-    def select(self, rows: Ids) -> "Words":
+    def select(self, rows: Ints) -> "Words":
         sizes = self.bounds[rows + 1] - self.bounds[rows]
         bounds = np.concatenate([[0], np.cumsum(sizes)])
         places = np.repeat(self.bounds[rows] - bounds[:-1], sizes) + np.arange(bounds[-1])
         return Words(self.features[rows], self.vectors[rows], self.characters[places], bounds)
 
-    def windows(self) -> Ids:
+    def windows(self) -> Ints:
         """[characters, 3]: each character between its neighbours in the word."""
         windows = np.stack([np.roll(self.characters, shift) for shift in (1, 0, -1)], axis=1)
         windows[self.bounds[:-1], 0] = windows[self.bounds[1:] - 1, 2] = BOUNDARY

@@ -7,18 +7,18 @@ import numpy as np
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import SUBWORDS
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import NOTHING_AROUND, ChainHead, Groups, Surroundings
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.windows import Passages, Windows, number_passages
 
 # From subwords [windows, subwords] and a thread count, to a row for each subword.
-Encode = Callable[[Ints, int], Singles]
+Encode = Callable[[Ints, int], Float32Array]
 
 BATCH_SUBWORDS = 1024
 
 
-def encode_words(windows: Windows, encode: Encode, threads: int) -> Singles:
+def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array:
     """[words, width]. Only windows of one length share a batch, so no padding can touch them."""
     subwords, states = windows.subwords, np.zeros((0, 0), np.float32)
     owners = np.full(len(subwords.values), -1)
@@ -58,9 +58,9 @@ class TransformerBackend:
             encode_words(windows, self._scores, threads), windows.lengths
         )
 
-    def _scores(self, subwords: Ints, threads: int) -> Singles:
+    def _scores(self, subwords: Ints, threads: int) -> Float32Array:
         # Not `@`, whose library has threads of its own that would fight the encoder's.
-        scores: Singles = np.einsum(
+        scores: Float32Array = np.einsum(
             "wsd,kd->wsk", self._encode(subwords, threads), self._head.weight
         )
         return scores

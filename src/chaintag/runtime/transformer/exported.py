@@ -5,7 +5,7 @@ from typing import Any
 
 from chaintag.errors import require
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 
 
 class ExportedEncoder:
@@ -15,11 +15,11 @@ class ExportedEncoder:
         # A session's threads are fixed when it is made, and do not survive `fork`.
         self._sessions: dict[tuple[int, int], Any] = {}
 
-    def __call__(self, subwords: Ints, threads: int) -> Singles:
+    def __call__(self, subwords: Ints, threads: int) -> Float32Array:
         key = os.getpid(), threads
         if key not in self._sessions:
             self._sessions.setdefault(key, self._open(threads))
-        states: Singles = self._sessions[key].run(None, {"subwords": subwords})[0]
+        states: Float32Array = self._sessions[key].run(None, {"subwords": subwords})[0]
         return states
 
     def _open(self, threads: int) -> Any:

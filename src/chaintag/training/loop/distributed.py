@@ -9,13 +9,15 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from chaintag.errors import ChaintagError
-from chaintag.training.loop.process_group import Team
+from chaintag.training.loop.process_group import ProcessGroup
 
 T = TypeVar("T")
 
 
 class Replica:
-    def __init__(self, model: nn.Module, team: Team, device: torch.device, task: object) -> None:
+    def __init__(
+        self, model: nn.Module, team: ProcessGroup, device: torch.device, task: object
+    ) -> None:
         """`task` is whatever the processes must agree on."""
         self._team, self.model = team, model
         if team.size > 1:

@@ -4,14 +4,14 @@ import os
 from typing import NamedTuple
 
 
-class Team(NamedTuple):
+class ProcessGroup(NamedTuple):
     rank: int = 0
     size: int = 1
     local_rank: int = 0
     local_size: int = 1
 
     @classmethod
-    def of_environment(cls) -> "Team":
+    def of_environment(cls) -> "ProcessGroup":
         names = {"RANK": "", "WORLD_SIZE": "", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1"}
         values = [os.environ.get(name, default) for name, default in names.items()]
         return cls(*map(int, values)) if all(map(str.isdecimal, values)) else cls()

@@ -26,7 +26,7 @@ Corpora = Labelled | Sequence[str | PathLike[str] | Sequence[Sentence]]
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """`unmarked` has, for each training sentence, the types that its corpus never marks."""
 
     tagset: TagSet
@@ -35,11 +35,11 @@ class Material:
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
 
-    def split(self, held: Iterable[int]) -> "Material":
+    def split(self, held: Iterable[int]) -> "TrainingData":
         """With these training sentences as the dev set."""
         kept = sorted(set(range(len(self.train))) - set(held := sorted(held)))
         train, dev = ([self.train[i] for i in own] for own in (kept, held))
-        return Material(self.tagset, train, [self.unmarked[i] for i in kept], dev)
+        return TrainingData(self.tagset, train, [self.unmarked[i] for i in kept], dev)
 
 
 def read_corpora(train: Corpora, reading: Mapping[str, Any]) -> list[list[Sentence]]:
@@ -84,7 +84,7 @@ def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> li
 
 def join(
     corpora: Sequence[Sequence[Sentence]], settings: Settings, known: TagSet | None = None
-) -> Material:
+) -> TrainingData:
     """`known` has the tags of a model that the training goes on from, or learns from."""
     tagsets = [_tagset_of(corpus, settings) for corpus in corpora]
     if any(own.marks_spans for own in ([known] if known else []) + tagsets):
@@ -108,10 +108,10 @@ def join(
         # A corpus with no entity at all is there to show what is none.
         absent = set(tagset.types) - set(own.types) if own.types and settings.unknown_types else ()
         unmarked += [frozenset(absent)] * len(corpus)
-    return Material(tagset, train, unmarked)
+    return TrainingData(tagset, train, unmarked)
 
 
-def with_dev(material: Material, dev: Sequence[Sentence], settings: Settings) -> Material:
+def with_dev(material: TrainingData, dev: Sequence[Sentence], settings: Settings) -> TrainingData:
     tagset, name = material.tagset, dev[0].file or "the dev set"
     whole = [sentence for sentence in dev if is_whole(sentence, tagset, settings)]
     if not whole:
@@ -139,7 +139,7 @@ def is_whole(sentence: Sentence, tagset: TagSet, settings: Settings) -> bool:
     return not (settings.partial and any(tag == UNKNOWN or "|" in tag for tag in sentence.tags))
 
 
-def scorable(material: Material, settings: Settings) -> list[int]:
+def scorable(material: TrainingData, settings: Settings) -> list[int]:
     """The training sentences whose tags are the whole truth."""
     return [
         place

@@ -12,9 +12,9 @@ from chaintag.data.tagset import choices_of, find_spans, join_tag, split_tag
 from chaintag.decoding.notation import Bools, Notation, penalties
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
-from chaintag.training.supervision.corpora import Material
+from chaintag.training.supervision.corpora import TrainingData
 
 # The training tags that a token may have, and those of them that would start a missed entity.
 _Set = tuple[frozenset[int], frozenset[int]]
@@ -24,7 +24,7 @@ _ROLES = {(True, True): "S", (True, False): "B", (False, False): "I", (False, Tr
 class Labels:
     """`ids` has a number for each token: its training tag or, from there up, one of the sets."""
 
-    def __init__(self, material: Material, settings: Settings) -> None:
+    def __init__(self, material: TrainingData, settings: Settings) -> None:
         self._notation, self._settings = Notation(material.tagset), settings
         self._training = training = self._notation.training
         if settings.unknown_o and not training.marks_spans:
@@ -49,7 +49,7 @@ class Labels:
         """[sets, training tags]: those that would start an entity which the labeller missed."""
         return self._table(1)
 
-    def scores(self, price: float = 0) -> Singles:
+    def scores(self, price: float = 0) -> Float32Array:
         """[sets, training tags]: -inf where a tag does not fit, and -price for a missed entity."""
         return np.where(self.missed, np.float32(-price), penalties(self.allowed))
 

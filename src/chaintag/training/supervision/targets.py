@@ -12,7 +12,7 @@ from chaintag.crf import Chain
 from chaintag.crf.objectives import TagDistribution
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import padded_chain
 from chaintag.runtime.batch import mask_of
 from chaintag.training.objective import Objective
@@ -74,10 +74,10 @@ class Targets:
         self._belief = state.get("belief", self._belief)
 
     @cached_property
-    def _fits(self) -> Singles:
+    def _fits(self) -> Float32Array:
         return self._labels.scores()
 
-    def _prices(self, chain: Chain, rows: Ints, weight: float) -> Singles:
+    def _prices(self, chain: Chain, rows: Ints, weight: float) -> Float32Array:
         """[batch, time, 1]: of a missed entity that starts there.
 
         A network finds the missed entities first, and later learns by heart that they are not

@@ -25,7 +25,7 @@ from chaintag.features.likelihood import (
     window_scores,
 )
 from chaintag.features.templates import attributes, check_size
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.strings import StringTable
 from chaintag.runtime.backend import posteriors
 from chaintag.runtime.spelling import Spellings
@@ -146,7 +146,7 @@ class LinearTrainer:
             outside += float(posterior.marginals[..., 0].sum())
         return 1 - outside / self._tokens
 
-    def _inherit(self, origin: Bundle) -> list[Singles]:
+    def _inherit(self, origin: Bundle) -> list[Float32Array]:
         """Makes the old attributes known. Returns the old tables, laid out as the new ones."""
         old, sources = origin.weights, tag_sources(origin.tagset, self.run.tagset)
         keys = [old[f"keys/{template}"] for template in self._extractor.templates]

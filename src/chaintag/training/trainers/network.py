@@ -13,13 +13,13 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.training.fine_tuning import carry_over
 from chaintag.training.loop.distributed import Replica
-from chaintag.training.loop.process_group import Team
+from chaintag.training.loop.process_group import ProcessGroup
 from chaintag.training.loop.progress import Progress
 from chaintag.training.objective import Objective
 from chaintag.training.output_folder import comparable
 from chaintag.training.plan import Arrays, Run
 from chaintag.training.supervision.targets import Targets
-from chaintag.training.trainers.optimiser import Learner
+from chaintag.training.trainers.optimiser import Optimiser
 from chaintag.training.trainers.recurrent import RecurrentFamily
 from chaintag.training.trainers.transformer import TransformerFamily
 
@@ -62,7 +62,7 @@ class NetworkTrainer:
             if run.origin:
                 own = {name: x.numpy() for name, x in model.state_dict().items()}
                 carry_over(run.origin, run.tagset, own)
-            self.learner = Learner(model.to(device), settings, len(self._steps(0)))
+            self.learner = Optimiser(model.to(device), settings, len(self._steps(0)))
         self.replica = Replica(model, run.team, device, comparable(settings) | run.identity)
         groups = family.dev.in_order()[run.team.rank :: run.team.size] if run.dev else []
         self._dev = [(rows.tolist(), family.dev.batch(rows)) for rows in groups]
@@ -136,7 +136,7 @@ def _arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
 
 
-def _device(name: str, team: Team) -> torch.device:
+def _device(name: str, team: ProcessGroup) -> torch.device:
     if team.size > 1 and name in ("auto", "cuda"):
         has_cuda = name == "cuda" or torch.cuda.device_count() >= team.local_size
         name = f"cuda:{team.local_rank}" if has_cuda else "cpu"

@@ -9,7 +9,7 @@ from chaintag.bundle import Settings
 from chaintag.training.loop.checkpoint import section
 
 
-class Learner:
+class Optimiser:
     def __init__(self, model: nn.Module, settings: Settings, steps_per_epoch: int) -> None:
         self.model = model
         self.settings = settings

@@ -15,7 +15,7 @@ from chaintag.runtime.batch import pad
 from chaintag.scoring import Scores, score
 from chaintag.training.job import Job
 from chaintag.training.loop.epochs import fit
-from chaintag.training.supervision.corpora import Material, is_whole, name_of
+from chaintag.training.supervision.corpora import TrainingData, is_whole, name_of
 from chaintag.training.trainers.batches import gold_path
 
 FOLDS = 5
@@ -42,7 +42,7 @@ class Suspect:
         return float(np.exp(-np.logaddexp(0, -self.odds)))
 
 
-def cross_validate(job: Job, material: Material) -> Groups:
+def cross_validate(job: Job, material: TrainingData) -> Groups:
     """Each fold's model gets a quarter of the usual epochs: together they take one training."""
     sentences, settings = material.train, job.recipe.preview()
     if settings.head == "history":
@@ -70,7 +70,7 @@ def cross_validate(job: Job, material: Material) -> Groups:
     return groups
 
 
-def audit(material: Material, groups: Groups) -> tuple[list[Suspect], Scores]:
+def audit(material: TrainingData, groups: Groups) -> tuple[list[Suspect], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
     sentences, notation = material.train, Notation(material.tagset)
     predicted: list[tuple[str, ...]] = [()] * len(sentences)

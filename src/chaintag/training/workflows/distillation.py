@@ -19,7 +19,7 @@ from chaintag.runtime.backend import chain_groups, document_of
 from chaintag.training.job import Job
 from chaintag.training.plan import ChainScores, checksum, checksum_arrays
 from chaintag.training.supervision import corpora
-from chaintag.training.supervision.corpora import Corpora, Labelled, Material
+from chaintag.training.supervision.corpora import Corpora, Labelled, TrainingData
 from chaintag.training.workflows.teachers import Teacher, open_teacher
 
 _CHUNK_TOKENS = 16_384
@@ -36,7 +36,7 @@ def distill(
     inputs = _some(texts(()))
     teacher = open_teacher(name, job.backend, lambda own: list(islice(_split(inputs, own), 200)))
     inputs = _some(texts(teacher.columns)) if teacher.columns else inputs
-    material, tokenizer = Material(teacher.tagset, [], []), teacher.tokenizer
+    material, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
     if train is not None:
         material = _labelled(job, train, teacher, name)
         tokenizer = Tokenizer.fit(material.train)
@@ -44,7 +44,9 @@ def distill(
     material = job.with_dev(material, dev)
     if not material.dev:
         held = corpora.hold_out(unlabelled, range(1, len(unlabelled)), job.seed)
-        rest = Material(material.tagset, unlabelled, [frozenset()] * len(unlabelled)).split(held)
+        rest = TrainingData(material.tagset, unlabelled, [frozenset()] * len(unlabelled)).split(
+            held
+        )
         job.say(f"no dev set: the teacher's tags on {len(held):,} held-out sentences serve as one")
         unlabelled = list(rest.train)
         material = replace(material, dev=_tagged(rest.dev, teacher, job.own_threads))
@@ -70,7 +72,7 @@ def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:
         yield from (own for own in given.sentences(tokenizer, -1 - number) if own.tokens)
 
 
-def _labelled(job: Job, train: Corpora, teacher: Teacher, name: str) -> Material:
+def _labelled(job: Job, train: Corpora, teacher: Teacher, name: str) -> TrainingData:
     material = job.read(train, teacher.tagset)
     if extra := sorted(material.tagset.labels - teacher.tagset.labels):
         raise ChaintagError(
@@ -107,7 +109,7 @@ def _legal(scores: ChainScores, teacher: Teacher) -> ChainScores:
 @dataclass
 class _Teaching:
     teacher: Teacher
-    material: Material
+    material: TrainingData
     job: Job
 
     @property

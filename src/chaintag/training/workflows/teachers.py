@@ -16,7 +16,7 @@ from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
-from chaintag.kernels.network import Singles
+from chaintag.kernels.network import Float32Array
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.network import run_on_arrays
 from chaintag.runtime.backend import Backend, posteriors
@@ -150,7 +150,7 @@ class HubTeacher:
             edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
         return ChainScores(tokens, Rules(*edges))
 
-    def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Singles:
+    def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Float32Array:
         tokens, own = [sentence.tokens for sentence in sentences], self._pretrained
         passages = Passages(tokens, [], own.subwords, min(own.window, 512))
         return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
