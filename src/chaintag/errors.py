@@ -1,14 +1,29 @@
 """What chaintag raises and warns with when the fault is in what it was given."""
 
+import re
 from importlib.util import find_spec
+
+# Control characters, which a terminal obeys, and the marks that reorder what it shows.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Escapes whatever a terminal would take as a command. Tabs and line feeds stay."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 class ChaintagError(ValueError):
     """Bad input. The message names the place, the cause and the way out."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class ChaintagWarning(UserWarning):
     """Input that was read, but that its owner should look at."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class MissingExtraError(ChaintagError, ImportError):
@@ -16,6 +31,7 @@ class MissingExtraError(ChaintagError, ImportError):
 
 
 def require(module: str, *, extra: str) -> None:
+    """Raises an error that names the extra to install, unless the module is there."""
     if find_spec(module) is None:
         raise MissingExtraError(
             f"this needs the package {module!r}, which is not installed. "

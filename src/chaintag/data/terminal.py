@@ -1,17 +1,64 @@
-"""Makes users' text safe to show on a terminal."""
+"""What is shown on a terminal: users' text made safe, and notices on standard error."""
 
-import re
+import os
+import sys
+from contextlib import suppress
+from typing import Any, TextIO
 
-# Control characters, which a terminal obeys, and the marks that reorder what it shows.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from chaintag.errors import printable
 
-
-def printable(text: str) -> str:
-    """Spells out whatever a terminal would take as a command. Tabs and line feeds stay."""
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+__all__ = ["NoticeStream", "discard_unwritten", "notify", "printable", "quoted"]
 
 
 def quoted(text: str, limit: int = 60) -> str:
     """A short excerpt for a message."""
     excerpt = text if len(text) <= limit else text[:limit] + "..."
     return '"' + printable(excerpt).replace("\n", "\\n").replace("\t", "\\t") + '"'
+
+
+def notify(message: str) -> None:
+    """Writes a line to standard error, with unsafe characters escaped. It never fails."""
+    NoticeStream().write(printable(message) + "\n")
+
+
+class NoticeStream:
+    """Standard error as a stream that drops what it cannot write.
+
+    No work should stop because its progress has no reader, or no room on the disk.
+    """
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr  # None in a process that started with it closed
+
+    def write(self, text: str) -> int:
+        if self._stream is not None:
+            try:
+                self._stream.write(text)
+                self._stream.flush()
+            except (OSError, ValueError):
+                discard_unwritten(self._stream)
+        return len(text)
+
+    def flush(self) -> None:
+        self.write("")
+
+    def isatty(self) -> bool:
+        with suppress(AttributeError, ValueError):
+            return self._stream.isatty()
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def discard_unwritten(stream: TextIO) -> None:
+    """Empties the buffer of a stream that failed, or Python would retry at exit and return 120."""
+    with suppress(AttributeError, OSError, ValueError), open(os.devnull, "wb") as sink:  # noqa: PTH123
+        descriptor = stream.fileno()
+        original = os.dup(descriptor)
+        try:
+            os.dup2(sink.fileno(), descriptor)
+            stream.flush()
+        finally:
+            os.dup2(original, descriptor)
+            os.close(original)

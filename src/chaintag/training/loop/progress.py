@@ -1,17 +1,19 @@
-"""Tells standard error how training goes: a line an epoch, and on a terminal a bar."""
+"""The progress of a training, on standard error."""
 
-import sys
 from types import TracebackType
-from typing import Self
+from typing import Self, TextIO, cast
 
 from tqdm import tqdm
 
 from chaintag.bundle import Epoch
+from chaintag.data.terminal import NoticeStream, notify
 
 _BAR = "training {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
 
 
 class Progress:
+    """A line for each epoch and, on a terminal, a bar."""
+
     def __init__(self, *, epochs: int, finished: int, metric: str, quiet: bool) -> None:
         self.epochs, self.metric, self.quiet = epochs, metric, quiet
         self.bar = tqdm(
@@ -21,6 +23,8 @@ class Progress:
             smoothing=0,
             leave=False,
             disable=quiet or None,
+            file=cast("TextIO", NoticeStream()),
+            dynamic_ncols=True,
         )
 
     def __enter__(self) -> Self:
@@ -36,7 +40,9 @@ class Progress:
 
     def say(self, message: str) -> None:
         if not self.quiet:
-            tqdm.write(message, file=sys.stderr)
+            self.bar.clear()
+            notify(message)
+            self.bar.refresh()
 
     def report(self, number: int, epoch: Epoch, *, best: bool) -> None:
         left = tqdm.format_interval((self.epochs - number) * epoch.seconds)
