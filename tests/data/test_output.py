@@ -1,9 +1,12 @@
 import gzip
+import json
+import math
 import os
 
 import pytest
 
 from chaintag.data import open_output
+from chaintag.data.output import to_json
 from chaintag.errors import ChaintagError
 
 
@@ -44,3 +47,14 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path):
     for path in tmp_path, tmp_path / "absent" / "a":
         with pytest.raises(ChaintagError, match=f"{path.name}: "), open_output(path):
             pass
+
+
+def test_json_holds_null_for_numbers_that_it_lacks():
+    value = {"a": [math.nan, {"b": (math.inf, -math.inf)}], "NaN": "Infinity é", "c": 0.1}
+    assert to_json(value) == '{"a": [null, {"b": [null, null]}], "NaN": "Infinity é", "c": 0.1}'
+
+
+def test_json_holds_no_command_for_a_terminal_and_reads_back_alike():
+    value = ["\\\u202e \x9b\x1b\x7f\ud800"]
+    assert to_json(value).isascii() and to_json(value).isprintable()
+    assert json.loads(to_json(value, indent=1)) == value

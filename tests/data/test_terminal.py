@@ -38,6 +38,7 @@ def test_a_notice_that_nobody_reads_leaves_the_exit_status_at_zero():
     reader, writer = os.pipe()
     os.close(reader)
     code = "from chaintag.data.terminal import notify; notify('a'); notify('b'); print('done')"
-    done = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=writer)
+    # -E ignores PYTHONUNBUFFERED: it is the buffer that Python would fail to flush at exit.
+    done = subprocess.run([sys.executable, "-E", "-c", code], stdout=subprocess.PIPE, stderr=writer)
     os.close(writer)
     assert (done.returncode, done.stdout) == (0, b"done\n")

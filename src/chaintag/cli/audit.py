@@ -1,8 +1,6 @@
 """Rank the labels of a file that are most likely to be wrong."""
 
 import argparse
-import json
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -27,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.data.output import open_output
+    from chaintag.data.output import open_output, to_json
+    from chaintag.data.terminal import notify
     from chaintag.training.loop.process_group import ProcessGroup
     from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
 
@@ -39,14 +38,18 @@ def run(args: argparse.Namespace) -> None:
         suspects, scores = audit(material, cross_validate(job, material))
         rows = [_row(suspect, material.train[suspect.sentence]) for suspect in suspects]
         if args.json or suffix == ".json":
-            out.write(json.dumps(rows, ensure_ascii=False) + "\n")
+            out.write(to_json(rows) + "\n")
         elif args.output is None and out.isatty():
             _write_for_reading(rows, out)
         else:
             _write_table(rows, out, "," if suffix == ".csv" else "\t")
     name, value = ("accuracy", scores.accuracy) if scores.f1 is None else ("F1", scores.f1)
     summary = f"{len(rows):,} suspects; {FOLDS}-fold cross-validated {name} {100 * value:.2f}"
-    print(summary, file=sys.stderr if args.output in (None, "-") else sys.stdout)
+    if args.output in (None, "-"):
+        notify(summary)
+    else:
+        with open_output(None):
+            print(summary)
 
 
 def _row(suspect: "Suspect", sentence: "Sentence") -> dict[str, Any]:
@@ -66,9 +69,12 @@ def _row(suspect: "Suspect", sentence: "Sentence") -> dict[str, Any]:
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:
+    """A row's cells as text, each on one line and safe to show on a terminal."""
+    from chaintag.data.terminal import one_line
+
     joined = {name: " ".join(row[name]) for name in ("given", "suggested")}
     cells = row | joined | {"probability": f"{row['probability']:.4f}"}
-    return {name: str(cells[name]) for name in _COLUMNS}
+    return {name: one_line(str(cells[name])) for name in _COLUMNS}
 
 
 def _write_table(rows: Sequence[dict[str, Any]], out: TextIO, separator: str) -> None:
@@ -79,9 +85,7 @@ def _write_table(rows: Sequence[dict[str, Any]], out: TextIO, separator: str) ->
 
 
 def _write_for_reading(rows: Sequence[dict[str, Any]], out: TextIO) -> None:
-    from chaintag.data.terminal import printable
-
     form = "{file}:{line}: {context}\n    {given} -> {suggested}  ({probability})\n"
-    out.writelines(printable(form.format_map(_cells(row))) for row in rows[:_SHOWN])
+    out.writelines(form.format_map(_cells(row)) for row in rows[:_SHOWN])
     if len(rows) > _SHOWN:
         out.write(f"and {len(rows) - _SHOWN:,} more, which -o FILE lists\n")

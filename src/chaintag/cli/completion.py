@@ -14,6 +14,7 @@ def run(args: argparse.Namespace) -> None:
     import shtab
 
     from chaintag.bundle import Settings
+    from chaintag.data.output import open_output
     from chaintag.data.tagset import SCHEMES
     from chaintag.training.recipe import built_in_recipes
 
@@ -29,4 +30,5 @@ def run(args: argparse.Namespace) -> None:
                 action.choices = offered[action.dest]
             elif _PATH.search(action.metavar or action.dest.upper()) and action.dest != "text":
                 action.complete = shtab.FILE
-    print(shtab.complete(parser, args.shell))
+    with open_output(None):
+        print(shtab.complete(parser, args.shell))

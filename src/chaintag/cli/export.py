@@ -1,7 +1,6 @@
 """Write a transformer model so that it tags with ONNX Runtime, and no PyTorch."""
 
 import argparse
-import sys
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import export
+    from chaintag.data.terminal import notify
 
     export(args.model, args.out, int8=args.int8)
-    print(f"saved the model in {args.out}", file=sys.stderr)
+    notify(f"saved the model in {args.out}")

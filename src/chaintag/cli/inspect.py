@@ -1,7 +1,6 @@
 """Say what a labelled file holds and what looks wrong with it, or describe a model."""
 
 import argparse
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.data.output import open_output
+    from chaintag.data.output import open_output, to_json
 
     path = Path(args.path)
     is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
@@ -40,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         summary = summarise(read_file(args.path, args, partial=True))
     with open_output(None):
         if args.json:
-            print(json.dumps(summary))
+            print(to_json(summary, ensure_ascii=True))
         elif is_model:
             _print_fields(summary)
         else:

@@ -1,11 +1,13 @@
-"""Parses the command line, runs one command, and turns its faults into exit statuses."""
+"""The command line's entry point: it runs one command, and turns faults into exit statuses."""
 
 import argparse
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from importlib import import_module
+from typing import Any, NoReturn, TextIO, cast
 
 from chaintag.errors import ChaintagError, ChaintagWarning
 
@@ -16,8 +18,27 @@ COMMANDS = (
 )
 
 
+class _Parser(argparse.ArgumentParser):
+    """A parser that prints as the commands do. argparse would ignore a write that failed."""
+
+    def error(self, message: str) -> NoReturn:
+        from chaintag.data.terminal import notify
+
+        notify(f"{self.format_usage()}{self.prog}: error: {message}")
+        raise SystemExit(2)
+
+    def print_help(self, file: Any = None) -> None:
+        try:
+            print(self.format_help(), end="", file=file, flush=True)
+        except OSError as error:
+            from chaintag.data.output import STANDARD_OUTPUT
+
+            error.filename = STANDARD_OUTPUT
+            raise
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="chaintag", description="Sequence labelling with conditional random fields."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -34,32 +55,68 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0, or 1 for bad input. Bad usage exits with 2."""
-    args = parse(sys.argv[1:] if argv is None else argv)
+    """Returns 0, or 1 for bad input or a failed write. Bad usage exits with 2."""
+    _stand_in_for_closed_streams()
     try:
-        with warnings.catch_warnings():
-            # Under torchrun, the first process speaks for all.
-            follows = "out" in args and os.environ.get("RANK", "0") != "0"
-            warnings.simplefilter("ignore" if follows else "always", ChaintagWarning)
-            warnings.showwarning = _show_warning
-            args.run(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has all it wants. Python flushes once more at exit, so give it a sink.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except ChaintagError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"error: {place}{error.strerror or error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
+        _run(parse(sys.argv[1:] if argv is None else argv))
+    except (ChaintagError, OSError, MemoryError, RecursionError, KeyboardInterrupt) as fault:
+        return _report(fault)
     return 0
+
+
+def _run(args: argparse.Namespace) -> None:
+    from chaintag.data.output import open_output
+    from chaintag.data.terminal import NoticeStream, notify
+
+    # Other libraries write to standard error too, and must not fail there either.
+    with warnings.catch_warnings(), redirect_stderr(cast("TextIO", NoticeStream())):
+        # Under torchrun, the first process speaks for all.
+        follows = "out" in args and os.environ.get("RANK", "0") != "0"
+        warnings.simplefilter("ignore" if follows else "always", ChaintagWarning)
+        warnings.showwarning = lambda message, *_, **__: notify(f"warning: {message}")
+        args.run(args)
+    with open_output(None) as out:
+        out.flush()
+
+
+def _report(fault: BaseException) -> int:
+    """Says why the command stopped, and returns the exit status."""
+    from chaintag.data.output import STANDARD_OUTPUT
+    from chaintag.data.terminal import discard_unwritten, notify
+
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard_unwritten(sys.stdout)
+    match fault:
+        case KeyboardInterrupt():
+            notify("interrupted")
+            return 130
+        case BrokenPipeError() if fault.filename in (STANDARD_OUTPUT, "/dev/stdout"):
+            return 0  # The reader, such as `head`, has all that it wants.
+        case OSError():
+            place = f"{fault.filename}: " if fault.filename else ""
+            notify(f"error: {place}{fault.strerror or fault}")
+        case MemoryError():
+            notify(f"error: out of memory. {fault}".rstrip())
+        case RecursionError():
+            notify("error: the input is nested too deeply")
+        case _:
+            notify(f"error: {fault}")
+    return 1
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Puts the null device in the place of each standard stream that the process started without.
+
+    Otherwise the next file to be opened would take its descriptor. Input and output are opened the
+    wrong way round, so that using them fails as it should.
+    """
+    for name, mode, flags in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode, encoding="utf-8"))

@@ -1,21 +1,36 @@
 """The options of the commands that run a model."""
 
 import argparse
+import sys
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chaintag.runtime.tagger import Options
 
+_MOST_THREADS = 1024
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, but found {text!r}")
-    return int(text)
+
+def positive(text: str, most: int = sys.maxsize) -> int:
+    """An argument's type: a whole number from 1 to `most`."""
+    with suppress(ValueError):  # Python refuses to read thousands of digits.
+        if text.isdecimal() and 1 <= int(text) <= most:
+            return int(text)
+    from chaintag.data.terminal import quoted
+
+    limit = f"to {most:,}" if text.isdecimal() and text.strip("0") else "up"
+    raise argparse.ArgumentTypeError(
+        f"expected a whole number from 1 {limit}, but found {quoted(text)}"
+    )
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--threads", type=positive, metavar="N", help="default: the cores this process may use"
+        "--threads",
+        type=partial(positive, most=_MOST_THREADS),
+        metavar="N",
+        help="default: the cores this process may use",
     )
 
 
@@ -27,7 +42,7 @@ def add_decoding_options(parser: argparse.ArgumentParser) -> None:
         metavar="D",
         help="%(choices)s (default: viterbi, or beam for the history head)",
     )
-    add("--theta", type=float, metavar="P", help="the f1 decoder's dial: lower finds more entities")
+    add("--theta", type=float, metavar="P", help="for the f1 decoder: lower finds more entities")
     add("--beam-width", type=positive, default=8, metavar="N", help="default: %(default)s")
     add("--threshold", type=float, default=0.0, metavar="P", help="drop less confident entities")
 

@@ -1,6 +1,5 @@
 """Prints scores, as a table or as JSON."""
 
-import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,11 +9,11 @@ if TYPE_CHECKING:
 
 
 def print_scores(scores: "Scores", *, as_json: bool) -> None:
-    from chaintag.data.output import open_output
+    from chaintag.data.output import open_output, to_json
 
     with open_output(None):
         if as_json:
-            print(json.dumps(scores.as_json()))
+            print(to_json(scores.as_json(), ensure_ascii=True))
         else:
             _print_report(scores)
 

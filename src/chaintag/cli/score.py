@@ -1,7 +1,6 @@
 """Score predicted tags against gold tags."""
 
 import argparse
-import json
 import warnings
 from contextlib import suppress
 from dataclasses import asdict
@@ -56,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if args.samples < 1 or args.seed < 0:
         args.usage_error("--samples must be at least 1, and --seed at least 0")
 
+    from chaintag.data.output import open_output, to_json
     from chaintag.data.reading import warn_of
     from chaintag.scoring import compare, confidence_interval, score
     from chaintag.scoring.alignment import line_up
@@ -75,19 +75,20 @@ def run(args: argparse.Namespace) -> None:
     interval = confidence_interval(gold, predicted, **sampling)
     test = compare(gold, predicted, rival[0], **sampling) if rival else None
 
-    if args.json:
-        extra = {"interval": asdict(interval)} | ({"comparison": asdict(test)} if test else {})
-        print(json.dumps(scores.as_json() | extra))
-        return
-    print_scores(scores, as_json=False)
-    measure = "accuracy" if scores.f1 is None else "F1"
-    print(f"95% interval of {measure}: {100 * interval.low:.2f} to {100 * interval.high:.2f}")
-    if test:
-        print(
-            f"against the other system's {100 * test.second:.2f}: {100 * test.difference:+.2f} "
-            f"(95% interval {100 * test.interval.low:+.2f} to {100 * test.interval.high:+.2f}), "
-            f"p = {test.p_value:.4f} by paired randomisation"
-        )
+    with open_output(None):
+        if args.json:
+            extra = {"interval": asdict(interval)} | ({"comparison": asdict(test)} if test else {})
+            print(to_json(scores.as_json() | extra, ensure_ascii=True))
+            return
+        print_scores(scores, as_json=False)
+        measure = "accuracy" if scores.f1 is None else "F1"
+        print(f"95% interval of {measure}: {100 * interval.low:.2f} to {100 * interval.high:.2f}")
+        if test:
+            print(
+                f"against the other system's {100 * test.second:.2f}: {100 * test.difference:+.2f} "
+                f"(95% interval {100 * test.interval.low:+.2f} to {100 * test.interval.high:+.2f})"
+                f", p = {test.p_value:.4f} by paired randomisation"
+            )
 
 
 def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:

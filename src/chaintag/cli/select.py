@@ -68,7 +68,7 @@ def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
     for path in args.files:
         inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
         for record, given in zip(
-            tagger.stream(own.text_or_tokens for own in inputs), kept, strict=True
+            tagger.stream(given.text_or_tokens for given in inputs), kept, strict=True
         ):
             yield from tasks_of(
                 record, f"{given.file}:{given.line}", spans=tagger.scheme != "plain"
@@ -80,4 +80,4 @@ def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterato
 
     for path in paths:
         for given in read_inputs(path, encoding=encoding):
-            yield from (own.tokens for own in given.sentences(tagger.bundle.tokenizer))
+            yield from (sentence.tokens for sentence in given.sentences(tagger.bundle.tokenizer))

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="F",
         help="%(choices)s (default: as the input; for text, color on a terminal, else jsonl)",
     )
-    add("--nbest", type=positive, default=0, metavar="N", help="add the N best readings (jsonl)")
+    add("--nbest", type=positive, default=0, metavar="N", help="add the N best paths (jsonl)")
     add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add_threads_option(parser)

@@ -42,7 +42,7 @@ def add_folder_options(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="MODEL", help="the folder to write the model to")
     add("--dev", help="a labelled file that picks the best epoch (default: some held-out data)")
     existing = parser.add_mutually_exclusive_group()
-    existing.add_argument("--resume", action="store_true", help="go on with a stopped training")
+    existing.add_argument("--resume", action="store_true", help="continue a stopped training")
     existing.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
 
 
@@ -66,13 +66,19 @@ def job_of(args: argparse.Namespace, **further: Any) -> "Job":
 
 
 def _setting(text: str) -> tuple[str, object]:
-    """The value is TOML, or else a bare word."""
+    """An argument's type: KEY=VALUE, where the value is TOML or else a bare word."""
     import tomllib
 
     key, sign, value = (part.strip() for part in text.partition("="))
     if not (key and sign):
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, but found {text!r}")
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        parsed = tomllib.loads(f"value = {value}")["value"]
+        repr(parsed)  # Messages show the value, which Python can parse more of than it can print.
     except tomllib.TOMLDecodeError:
         return key, value
+    except RecursionError:
+        raise argparse.ArgumentTypeError(f"the value of {key} is nested too deeply") from None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"the value of {key} has too many digits") from None
+    return key, parsed

@@ -1,7 +1,9 @@
-"""Opens a file for writing so that it appears whole or not at all."""
+"""Writing results: files that appear whole or not at all, and JSON that any parser reads."""
 
+import errno
 import gzip
 import io
+import json
 import os
 import shutil
 import sys
@@ -11,7 +13,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, printable
+
+STANDARD_OUTPUT = "standard output"
 
 # JSON can hold half of a surrogate pair, which UTF-8 cannot. It is written as its escape.
 TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
@@ -21,9 +25,13 @@ TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newl
 def open_output(path: str | PathLike[str] | None) -> Iterator[TextIO]:
     """A UTF-8 text file, gzipped if its name ends in .gz. None or "-" is standard output."""
     if path is None or os.fspath(path) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(**TEXT)
-        yield sys.stdout
+        with _naming_failures(STANDARD_OUTPUT):
+            if sys.stdout is None:
+                raise OSError(errno.EBADF, os.strerror(errno.EBADF))
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(**TEXT)
+            yield sys.stdout
+            sys.stdout.flush()
         return
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         zipped = os.fspath(path).endswith(".gz")
@@ -38,7 +46,8 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise ChaintagError(f"{path}: this is a folder, not a file")
     if path.exists() and not path.is_file():
-        yield path  # A pipe or a device must be written to, not replaced.
+        with _naming_failures(str(path)):
+            yield path  # A pipe or a device must be written to, not replaced.
         return
     target = path.resolve()
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
@@ -47,11 +56,38 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise ChaintagError(f"{path}: cannot write there: {error.strerror}") from error
     try:
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with _naming_failures(str(path), draft):
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming_failures(name: str, draft: Path | None = None) -> Iterator[None]:
+    """Puts the output's name in the error of a failed write, which has none or the draft's."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):
+            error.filename = name
+        raise
+
+
+def to_json(value: object, **options: Any) -> str:
+    """JSON text for users and their programs. The options are those of `json.dumps`.
+
+    NaN and the infinities, which JSON lacks, become null. Characters that a terminal would obey are
+    escaped, and read back as they were.
+    """
+    options.setdefault("ensure_ascii", False)
+    try:
+        text = json.dumps(value, allow_nan=False, **options)
+    except ValueError:
+        finite = json.loads(json.dumps(value, **options), parse_constant=lambda _: None)
+        text = json.dumps(finite, **options)
+    return text if text.isprintable() else printable(text)

@@ -7,13 +7,20 @@ from typing import Any, TextIO
 
 from chaintag.errors import printable
 
-__all__ = ["NoticeStream", "discard_unwritten", "notify", "printable", "quoted"]
+__all__ = ["NoticeStream", "discard_unwritten", "notify", "one_line", "printable", "quoted"]
+
+_BREAKS = str.maketrans({"\n": "\\n", "\t": "\\t", "\u2028": "\\u2028", "\u2029": "\\u2029"})
+
+
+def one_line(text: str) -> str:
+    """Printable text in which tabs and every kind of line break are escaped too."""
+    return printable(text).translate(_BREAKS)
 
 
 def quoted(text: str, limit: int = 60) -> str:
     """A short excerpt for a message."""
     excerpt = text if len(text) <= limit else text[:limit] + "..."
-    return '"' + printable(excerpt).replace("\n", "\\n").replace("\t", "\\t") + '"'
+    return '"' + one_line(excerpt) + '"'
 
 
 def notify(message: str) -> None:
