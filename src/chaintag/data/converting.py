@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from chaintag.data.formats.detection import SUFFIXES
 from chaintag.data.formats.parquet import import_pyarrow
 from chaintag.data.formats.rows import spreadsheet_cell
+from chaintag.data.formats.sniff.format import SUFFIXES
 from chaintag.data.output import open_output, replacing
 from chaintag.data.reading import read_corpus
 from chaintag.data.sentence import Sentence, spaced

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from chaintag.data.formats import brat, columns, conllu, jsonl, parquet, text
-from chaintag.data.formats.detection import detect
+from chaintag.data.formats.sniff.format import detect
 from chaintag.data.record import Findings, Record, Request, check_token_sizes, field_column
 from chaintag.data.source import Source
 from chaintag.errors import ChaintagError

@@ -6,7 +6,6 @@ from itertools import chain, islice, takewhile
 from operator import not_
 
 from chaintag.data.formats import names, tables
-from chaintag.data.formats.layout import Layout, find_layout
 from chaintag.data.formats.rows import (
     DELIMITERS,
     SEPARATOR_NAMES,
@@ -18,6 +17,7 @@ from chaintag.data.formats.rows import (
     spreadsheet_row,
     unguarded,
 )
+from chaintag.data.formats.sniff.roles import Layout, find_layout
 from chaintag.data.partial import could_be_span_tag
 from chaintag.data.record import Findings, Frame, Record, Request
 from chaintag.data.source import Source

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from chaintag.data.formats import names
-from chaintag.data.formats.layout import (
+from chaintag.data.formats.rows import Dialect, Row
+from chaintag.data.formats.sniff.roles import (
     find_header,
     holds_parts_of_speech,
     holds_span_tags,
     holds_texts,
 )
-from chaintag.data.formats.rows import Dialect, Row
 from chaintag.data.record import Record, Request
 from chaintag.data.source import Source
 

@@ -4,12 +4,6 @@ import re
 from collections.abc import Sequence
 
 from chaintag.data.formats import conllu
-from chaintag.data.formats.layout import (
-    find_header,
-    holds_parts_of_speech,
-    holds_span_tags,
-    holds_texts,
-)
 from chaintag.data.formats.rows import (
     DELIMITERS,
     find_dialect,
@@ -17,6 +11,12 @@ from chaintag.data.formats.rows import (
     split_spaces,
     split_tabs,
     usual_width,
+)
+from chaintag.data.formats.sniff.roles import (
+    find_header,
+    holds_parts_of_speech,
+    holds_span_tags,
+    holds_texts,
 )
 from chaintag.data.record import Request
 from chaintag.data.source import Source

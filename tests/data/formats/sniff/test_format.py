@@ -6,7 +6,7 @@ import pytest
 from chaintag.data.reading import read_corpus
 from chaintag.data.source import Source
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "formats.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[4] / "docs" / "formats.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""All the guessing about a file."""
