@@ -2,9 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from chaintag.cli import convert
 from chaintag.cli.main import main
-from chaintag.data import converting
 
 CORPUS = "La NNP I-LOC\nPaz NNP I-LOC\nwon VBD O\n"
 
@@ -34,7 +32,3 @@ def test_a_refusal_leaves_the_folder_as_it_was(capsys, arguments, cause):
     assert main(["convert", "in.txt", *arguments.split()]) == 1
     assert cause in capsys.readouterr().err
     assert [path.read_text() for path in Path().iterdir()] == [CORPUS]
-
-
-def test_every_format_that_can_be_written_can_be_asked_for():
-    assert convert.FORMATS == converting.FORMATS

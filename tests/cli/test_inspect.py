@@ -1,8 +1,6 @@
 import json
 
-from chaintag.cli import options
 from chaintag.cli.main import main
-from chaintag.data.formats import PARSERS
 
 CORPUS = "Ada B-PER\nsaw O\n\nAda B-Per\nsaw O\n\nin O\nRome I-LOC\nAda B-PER\n"
 
@@ -36,10 +34,6 @@ def test_types_are_mapped_before_they_are_counted(tmp_path, capsys):
 def test_control_characters_in_a_file_are_spelt_out(tmp_path, capsys):
     shown = inspected(tmp_path, capsys, "a B-X\nb\x1b[2J I-\x1b[2J\n")
     assert "I-\\u001b[2J" in shown and "\x1b" not in shown
-
-
-def test_every_format_can_be_asked_for():
-    assert set(options.FORMATS) == set(PARSERS)
 
 
 def test_a_folder_is_described_as_a_model(tmp_path, capsys, monkeypatch):

@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chaintag.data import Sentence, TagSet, read
-from chaintag.data.converting import FORMATS, in_scheme, write
+from chaintag.data.converting import in_scheme, write
+from chaintag.data.formats.table import writable_formats
 from chaintag.data.tagset import SCHEMES
 from chaintag.errors import ChaintagError
 
@@ -45,7 +46,7 @@ def meaning(sentences):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", writable_formats())
 @QUICK
 @given(corpora(st.sampled_from(WORDS)), st.sampled_from(sorted({*SCHEMES} - {"IO", "plain"})))
 def test_tokens_and_spans_survive_every_format_and_scheme(tmp_path, format, sentences, scheme):
@@ -55,7 +56,7 @@ def test_tokens_and_spans_survive_every_format_and_scheme(tmp_path, format, sent
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", writable_formats())
 @QUICK
 @given(corpora(HOSTILE))
 def test_any_token_survives_or_nothing_is_written(tmp_path, format, sentences):
@@ -69,7 +70,7 @@ def test_any_token_survives_or_nothing_is_written(tmp_path, format, sentences):
         assert meaning(read(path)) == meaning(sentences)
 
 
-@pytest.mark.parametrize("format", sorted({*FORMATS} - {"spans"}))
+@pytest.mark.parametrize("format", sorted({*writable_formats()} - {"spans"}))
 def test_documents_and_plain_tags_survive(save, tmp_path, format):
     write(read(save("a DET\n\nb X\n-DOCSTART-\n( -LRB-\n")), tmp_path / "out", format)
     assert [(s.document, *s.tags) for s in read(tmp_path / "out")] == (

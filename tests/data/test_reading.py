@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chaintag.data import read, read_inputs
-from chaintag.data.converting import FORMATS, write
+from chaintag.data.converting import write
+from chaintag.data.formats.table import writable_formats
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 pytestmark = pytest.mark.filterwarnings("error::chaintag.errors.ChaintagWarning")
@@ -60,7 +61,7 @@ def intact(tmp_path_factory):
     (folder / "a.json").write_text(json.dumps([task, task], indent=1))
     (folder / "a.ann").write_text("T1\tPER 0 3\tAda\nT2\tLOC 8 12\tRome\n")
     (folder / "a.txt").write_text(text)
-    for format in FORMATS:
+    for format in writable_formats():
         write(read(folder / "a.json"), folder / f"a.{format}", format)
     write(read(folder / "a.json"), folder / "a.gz", "conll")
     return {path: path.read_bytes() for path in folder.iterdir()}
@@ -84,7 +85,7 @@ PIECES = [
 EDITS = st.tuples(st.integers(0, 9999), st.integers(0, 12), st.sampled_from(PIECES))
 
 
-@pytest.mark.parametrize("suffix", [*FORMATS, "json", "ann", "gz", "txt"])
+@pytest.mark.parametrize("suffix", [*writable_formats(), "json", "ann", "gz", "txt"])
 @settings(max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(edits=st.lists(EDITS, min_size=1, max_size=4))
 def test_damaged_input_is_read_or_refused_with_the_products_own_error(intact, suffix, edits):

@@ -5,16 +5,18 @@ import warnings
 from pathlib import Path
 
 from chaintag.cli.options import add_reading_options, read_file, scheme_name
+from chaintag.data.formats.table import writable_formats
 from chaintag.errors import ChaintagError, ChaintagWarning
-
-FORMATS = ("conll", "conllu", "iob2", "csv", "tsv", "jsonl", "spans", "parquet")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="IN", help="a labelled file, or - for standard input")
     parser.add_argument("output", metavar="OUT", help="the file to write, or - for standard output")
     parser.add_argument(
-        "--to", choices=FORMATS, metavar="F", help="%(choices)s (default: by OUT's name, or conll)"
+        "--to",
+        choices=writable_formats(),
+        metavar="F",
+        help="%(choices)s (default: by OUT's name, or conll)",
     )
     parser.add_argument(
         "--scheme", type=scheme_name, metavar="S", help="such as BIO or BIOES (default: unchanged)"

@@ -3,17 +3,20 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from chaintag.data.formats.table import FORMATS
+from chaintag.data.options import UNITS
+
 if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
-
-FORMATS = ("conll", "conllu", "iob2", "csv", "tsv", "jsonl", "parquet", "spans", "brat", "text")
-UNITS = ("line", "paragraph", "file")
 
 
 def _add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("reading")
     group.add_argument(
-        "--format", choices=FORMATS, metavar="F", help="%(choices)s (default: found from the file)"
+        "--format",
+        choices=list(FORMATS),
+        metavar="F",
+        help="%(choices)s (default: found from the file)",
     )
     group.add_argument("--token-column", metavar="NAME|N", help="the column or field of tokens")
     group.add_argument("--encoding", default="utf-8", help="default: %(default)s")
@@ -21,7 +24,7 @@ def _add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
 
 
 def add_text_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """For files that need no labels."""
+    """Adds the options for files that need no labels."""
     group = _add_file_options(parser)
     group.add_argument("--unit", choices=UNITS, help="one text of plain text (default: line)")
     return group
@@ -38,7 +41,7 @@ def text_options(args: argparse.Namespace, *, plain: bool = False) -> dict[str, 
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """For labelled files."""
+    """Adds the options for labelled files."""
     group = _add_file_options(parser)
     group.add_argument(
         "--column", metavar="NAME|N", help="the column or field of tags, counting from 1"

@@ -1,29 +1,25 @@
 """Writes labelled sentences in another format or scheme, or refuses if anything would change."""
 
-import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from chaintag.data.formats.parquet import import_pyarrow
-from chaintag.data.formats.rows import spreadsheet_cell
-from chaintag.data.formats.sniff.format import SUFFIXES
+from chaintag.data.formats.table import FORMATS, format_of_suffix, load, writable_formats
 from chaintag.data.output import open_output, replacing
 from chaintag.data.reading import read_corpus
-from chaintag.data.sentence import Sentence, spaced
+from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
 from chaintag.data.tagset import TagSet, find_spans
 from chaintag.data.terminal import printable, quoted
-from chaintag.data.writing import conll_lines, conllu_lines
 from chaintag.errors import ChaintagError
 
 
 def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
+    """The sentences with the same spans, tagged in this scheme."""
     target = TagSet((), scheme)
     converted = []
     for sentence in sentences:
@@ -40,11 +36,17 @@ def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
 def write(sentences: Sequence[Sentence], path: str | PathLike[str], format: str | None) -> None:
     """Writes a draft, reads it back, and gives it out only if it holds the same labels."""
     target = Source(path)
-    format = format or SUFFIXES.get(target.suffix, "conll")
-    if format not in FORMATS:
-        raise ChaintagError(f"{format} cannot be written: use one of {', '.join(FORMATS)}")
-    if format == "parquet" and (target.is_stdin or fspath(path).endswith(".gz")):
-        raise ChaintagError("Parquet is binary and already compressed: write it to NAME.parquet")
+    format = format or format_of_suffix(target.suffix) or "conll"
+    entry = FORMATS.get(format)
+    if entry is None or entry.write is None:
+        raise ChaintagError(
+            f"{format} cannot be written: use one of {', '.join(writable_formats())}"
+        )
+    if entry.magic and (target.is_stdin or fspath(path).endswith(".gz")):
+        raise ChaintagError(
+            f"{format.capitalize()} is binary and already compressed: "
+            f"write it to NAME.{entry.suffixes[0]}"
+        )
     if len({sentence.document for sentence in sentences}) == len(sentences):
         sentences = [replace(sentence, document=None) for sentence in sentences]
 
@@ -52,11 +54,11 @@ def write(sentences: Sequence[Sentence], path: str | PathLike[str], format: str 
         draft = Path(
             folder, f"output.{target.suffix or 'txt'}" + ".gz" * fspath(path).endswith(".gz")
         )
-        if format == "parquet":
-            _write_parquet(sentences, draft)
+        if entry.magic:
+            draft.write_bytes(load(entry.write)(sentences))
         else:
             with open_output(draft) as out:
-                out.writelines(_lines(sentences, format))
+                out.writelines(_text(sentences, load(entry.write)))
         _check(sentences, draft, format)
         if not target.is_stdin:
             with (
@@ -97,105 +99,10 @@ def _refusal(sentence: Sentence, cause: str) -> ChaintagError:
     return ChaintagError(f"{sentence.file}:{sentence.line}: nothing was written: {cause}")
 
 
-def _lines(sentences: Sequence[Sentence], format: str) -> Iterator[str]:
-    if format in _SEPARATORS:
-        titles = ["document"] * (sentences[0].document is not None) + ["sentence", "token", "tag"]
-        yield _SEPARATORS[format].join(titles) + "\n"
-    document = None
-    for number, sentence in enumerate(sentences, 1):
-        if sentence.document != document:
-            document = sentence.document
-            yield _NEW_DOCUMENT.get(format, "")
-        try:
-            yield _WRITERS[format](sentence, number)
-        except ChaintagError as error:
-            raise _refusal(sentence, str(error)) from error
-
-
-def _own_text(sentence: Sentence) -> Sentence:
-    """The sentence with a text that is just its own, made from its tokens if need be."""
-    if sentence.text is None or not sentence.offsets:
-        text, offsets = spaced(sentence.tokens)
-        return replace(sentence, text=text, offsets=offsets)
-    first, last = sentence.offsets[0][0], sentence.offsets[-1][1]
-    offsets = tuple((start - first, end - first) for start, end in sentence.offsets)
-    return replace(sentence, text=sentence.text[first:last], offsets=offsets)
-
-
-def _conll(sentence: Sentence, number: int) -> str:
-    return conll_lines(sentence.tokens, sentence.tags or ())
-
-
-def _numbered(format: str) -> Callable[[Sentence, int], str]:
-    def lines(sentence: Sentence, number: int) -> str:
-        rows = conllu_lines(
-            sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, format
-        )
-        return f"# sent_id = {number}\n{rows}"
-
-    return lines
-
-
-def _table(separator: str) -> Callable[[Sentence, int], str]:
-    def lines(sentence: Sentence, number: int) -> str:
-        ids = [str(n) for n in (sentence.document, number) if n is not None]
-        return "".join(
-            separator.join([*ids, *(spreadsheet_cell(cell, separator) for cell in pair)]) + "\n"
-            for pair in zip(sentence.tokens, sentence.tags or (), strict=True)
-        )
-
-    return lines
-
-
-def _object(sentence: Sentence) -> dict[str, Any]:
-    record: dict[str, Any] = {} if sentence.document is None else {"document": sentence.document}
-    if sentence.offsets:
-        record["text"] = _own_text(sentence).text
-    return record | {"tokens": sentence.tokens, "tags": sentence.tags}
-
-
-def _jsonl(sentence: Sentence, number: int) -> str:
-    return json.dumps(_object(sentence), ensure_ascii=False) + "\n"
-
-
-def _spans(sentence: Sentence, number: int) -> str:
-    """As Prodigy has it, since that keeps the tokens too."""
-    if sentence.scheme == "plain":
-        raise ChaintagError("plain tags mark no spans")
-    own = _own_text(sentence)
-    tokens = [
-        {"text": own.tokens[at], "start": start, "end": end, "id": at}
-        for at, (start, end) in enumerate(own.offsets or ())
-    ]
-    spans = [
-        {"start": e.start_char, "end": e.end_char, "label": e.type}
-        | {"token_start": e.start, "token_end": e.end - 1}
-        for e in own.entities
-    ]
-    return (
-        json.dumps({"text": own.text, "tokens": tokens, "spans": spans}, ensure_ascii=False) + "\n"
-    )
-
-
-def _write_parquet(sentences: Sequence[Sentence], path: Path) -> None:
-    arrow = import_pyarrow()
-    records = [_object(sentence) for sentence in sentences]
-    fields = dict.fromkeys(name for record in records for name in record)
+def _text(sentences: Sequence[Sentence], writer: Callable[..., Iterable[str]]) -> Iterator[str]:
+    """The writer's text. If it fails, the error names the sentence that it had reached."""
+    reached = sentences[0]
     try:
-        table = arrow.table({name: [record.get(name) for record in records] for name in fields})
-    except UnicodeError as error:
-        raise ChaintagError(f"nothing was written: Parquet holds only Unicode: {error}") from error
-    arrow.parquet.write_table(table, path)
-
-
-_SEPARATORS = {"csv": ",", "tsv": "\t"}
-_NEW_DOCUMENT = {"conll": "-DOCSTART-\tO\n\n", "conllu": "# newdoc\n", "iob2": "# newdoc\n"}
-_WRITERS: dict[str, Callable[[Sentence, int], str]] = {
-    "conll": _conll,
-    "conllu": _numbered("conllu"),
-    "iob2": _numbered("iob2"),
-    **{format: _table(separator) for format, separator in _SEPARATORS.items()},
-    "jsonl": _jsonl,
-    "spans": _spans,
-}
-FORMATS = (*_WRITERS, "parquet")
+        yield from writer((reached := sentence) for sentence in sentences)
+    except ChaintagError as error:
+        raise _refusal(reached, str(error)) from error

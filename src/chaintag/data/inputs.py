@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-from chaintag.data import formats
-from chaintag.data.formats.text import UNITS
+from chaintag.data.formats.parsing import parse
+from chaintag.data.options import UNITS, ReadOptions
 from chaintag.data.reading import warn_of
-from chaintag.data.record import Frame, Request
+from chaintag.data.record import Frame
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.source import Source
 from chaintag.data.text.tokenizer import Tokenizer
@@ -38,7 +38,7 @@ class Input:
         return Sentence(self.content, document=self.document, file=self.file, columns=self.columns)
 
     def sentences(self, tokenizer: Tokenizer, document: int | None = None) -> Iterator[Sentence]:
-        """`document` is for those of a raw text."""
+        """The input as sentences. Those that are cut from a raw text are given `document`."""
         if not isinstance(text := self.content, str):
             yield Sentence(text, document=self.document, file=self.file, columns=self.columns)
             return
@@ -58,13 +58,22 @@ def read_inputs(
     encoding: str = "utf-8",
     columns: Sequence[str | int] = (),
 ) -> Iterator[Input]:
-    """`unit` is what makes one text in plain text. `column` is where CoNLL-U's tags go."""
+    """Yields each text or sentence of a file, or of standard input for "-".
+
+    `unit` is what makes one text in plain text. `column` is where CoNLL-U's tags go.
+    """
     if unit not in UNITS:
         raise ChaintagError(f"unknown unit {unit!r}: use one of {', '.join(UNITS)}")
+    options = ReadOptions(
+        format=format,
+        labelled=False,
+        column=column,
+        token_column=token_column,
+        unit=unit,
+        columns=columns,
+    )
     with Source(source, encoding) as opened:
-        found, records = formats.parse(
-            opened, format, Request(False, column, token_column, unit=unit, columns=columns)
-        )
+        found, records = parse(opened, options)
         for record in records:
             content = (record.text or "") if record.tokens is None else tuple(record.tokens)
             yield Input(

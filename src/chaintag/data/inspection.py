@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 from typing import Any
 
+from chaintag.data.findings import Problem
 from chaintag.data.reading import Corpus
-from chaintag.data.record import Problem
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet
 from chaintag.data.terminal import quoted
 
 
 def summarise(corpus: Corpus) -> dict[str, Any]:
-    """Ready for JSON. A problem with the file as a whole has no line."""
+    """The summary that `inspect` shows, as JSON. A problem with the whole file has no line."""
     sentences, tagset = corpus.sentences, corpus.tagset
     array = TagArray.of(sentence.tags or () for sentence in sentences)
     entities = Counter(kind for s in sentences for _, _, kind in tagset.spans(s.tags or ()))
@@ -41,7 +41,7 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
 
 
 def _conflicts(sentences: Sequence[Sentence], tagset: TagSet) -> Iterator[Problem]:
-    """The same sentence, labelled in another way than where it first stands."""
+    """A problem for each sentence that recurs with other labels."""
     seen: dict[tuple[str, ...], Sentence] = {}
     for sentence in sentences:
         first = seen.setdefault(sentence.tokens, sentence)

@@ -17,6 +17,7 @@ UNKNOWN = "?"
 
 
 def is_open(tag: str) -> bool:
+    """Whether the tag is a partial label, which leaves the choice open."""
     return tag.strip() == UNKNOWN or choices_of(tag) is not None
 
 
@@ -30,7 +31,7 @@ def named_by(tags: Iterable[str]) -> list[str]:
 
 
 def is_partial(array: TagArray) -> bool:
-    """Among plain tags, ? and | are characters like any other."""
+    """Whether there are partial labels. Among plain tags, ? and | are ordinary characters."""
     if not any(map(is_open, array.names)):
         return False
     names = set(named_by(array.names))
@@ -41,12 +42,12 @@ def is_partial(array: TagArray) -> bool:
 
 
 def settled(tags: Sequence[str]) -> tuple[str, ...]:
-    """With O for each open tag."""
+    """The tags with O in place of each partial label."""
     return tuple("O" if is_open(tag) else tag for tag in tags)
 
 
 def respelt(tag: str, types: Mapping[str, str | None]) -> str:
-    """An open tag with its choices spelt in the usual way, and their types mapped."""
+    """A partial label with its choices spelt in the usual way, and their types mapped."""
     choices = []
     for prefix, kind in filter(None, map(split_tag, choices_of(tag) or ())):
         new = kind if kind is None else types.get(kind, kind)
@@ -55,7 +56,7 @@ def respelt(tag: str, types: Mapping[str, str | None]) -> str:
 
 
 def detect_tagset(array: TagArray) -> TagSet:
-    """As `TagSet.detect`. With open tags, the scheme that the known neighbours break least."""
+    """`TagSet.detect` for partial labels too: the scheme that known neighbours break least."""
     if not is_partial(array):
         return TagSet.detect(array)
     names = TagArray.of([["O", *named_by(array.names)]]).names

@@ -1,4 +1,4 @@
-"""What a format's parser is asked for, and what it gives back."""
+"""The record that a parser yields for each sentence, and checks on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,57 +8,16 @@ from chaintag.data.sentence import Offsets
 from chaintag.data.source import MAX_TOKEN, Source
 
 
-@dataclass(frozen=True)
-class Request:
-    """`labelled` is false when the file is read to be tagged, and so needs no tags.
-
-    `side` picks "gold" or "predicted" from a file that holds both. `as_gold` prefers other
-    tags to those that are named as predictions.
-    """
-
-    labelled: bool = True
-    column: str | int | None = None
-    token_column: str | int | None = None
-    tag_names: Sequence[str] | None = None
-    dropped_types: frozenset[str] = frozenset()
-    side: str | None = None
-    unit: str = "line"
-    columns: Sequence[str | int] = ()
-    as_gold: bool = False
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Something that was read, but that looks wrong. Those of one `kind` share one warning."""
-
-    file: str
-    line: int | None
-    kind: str
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.file}{'' if self.line is None else f':{self.line}'}: {self.message}"
-
-
-@dataclass
-class Findings:
-    """What a parser learns about the file as a whole. `unread` names the columns not used."""
-
-    format: str
-    columns: dict[str, str] = field(default_factory=dict)
-    unread: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-
-    def report(self, source: Source, line: int | None, kind: str, message: str) -> None:
-        self.problems.append(Problem(source.name, line, kind, message))
-
-
 class Frame(NamedTuple):
-    """A sentence's lines with a gap for each tag: one more piece than there are tokens."""
+    """A sentence's lines with a gap for each tag: one more piece than there are tokens.
+
+    `spreadsheet` says whether a tag must be written as a spreadsheet's cell.
+    """
 
     format: str
     separator: str
     pieces: list[str]
+    spreadsheet: bool = False
 
 
 @dataclass(slots=True)
@@ -89,7 +48,7 @@ def check_token_sizes(record: Record, source: Source) -> None:
 
 
 def field_column(record: Record, name: str, source: Source) -> list[str]:
-    """A further column of a record that has fields."""
+    """A feature column, taken from the record's field of that name."""
     values = (record.fields or {}).get(name)
     if record.tokens is None or not isinstance(values, list) or len(values) != len(record.tokens):
         raise source.error(

@@ -22,8 +22,9 @@ _HEAD_CHARACTERS = 1_000_000
 
 
 class Source:
-    """A context manager. Lines keep their endings, so that a file can be written back as it was.
+    """A file or standard input that is open for reading, as a context manager.
 
+    Lines keep their endings, so that a file can be written back as it was.
     With `keep`, the lines stay in memory and can be read more than once. `encoding_option` is
     the option that messages name for this file's encoding.
     """
@@ -74,6 +75,14 @@ class Source:
                 return self._head[: at + 1]
         return self._head[:count]
 
+    def look_ahead(self) -> Iterator[str]:
+        """The lines from the first, for sniffing. Those that are taken stay for `lines`."""
+        self._check_sound()
+        yield from self._head.copy()
+        for line in self._unread:
+            self._head.append(line)
+            yield line
+
     def lines(self) -> Iterator[str]:
         self._check_sound()
         if self.keep:
@@ -123,7 +132,7 @@ class Source:
             raise
 
     def _check_sound(self) -> None:
-        """Or a second reading would take the lines before a fault for the whole file."""
+        """Raises an earlier fault again, so that the lines before it never pass for the file."""
         if self._fault:
             raise self._fault
 

@@ -8,6 +8,8 @@ from chaintag.data.sentence import Tagged, spaced
 
 
 class Task(NamedTuple):
+    """One pre-tagged sentence, for an annotator to correct."""
+
     tokens: Sequence[str]
     confidences: Sequence[float]
     text: str
@@ -16,7 +18,7 @@ class Task(NamedTuple):
 
 
 def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
-    """One for each sentence. A plain tag becomes a label on its token."""
+    """Yields a task for each sentence. A plain tag becomes a label on its token."""
     text, offsets = record.text, record.offsets
     if text is None or offsets is None:
         text, offsets = spaced(record.tokens)
@@ -30,8 +32,10 @@ def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
             for at in range(first, end)
             if at in ends
         ]
-        own = text[shift : offsets[end - 1][1]]
-        yield Task(record.tokens[first:end], record.confidences[first:end], own, labels, source)
+        sentence = text[shift : offsets[end - 1][1]]
+        yield Task(
+            record.tokens[first:end], record.confidences[first:end], sentence, labels, source
+        )
 
 
 def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
@@ -41,7 +45,7 @@ def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
 
 
 def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
-    """The names `label` and `text` are those of its template for named entities."""
+    """Writes Label Studio's JSON, with the names of its template for named entities."""
 
     def result(task: Task, start: int, end: int, kind: str) -> dict[str, Any]:
         value = {"start": start, "end": end, "text": task.text[start:end], "labels": [kind]}
@@ -51,7 +55,10 @@ def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
         {
             "data": {"text": task.text, "source": task.source},
             "predictions": [
-                {"model_version": "chaintag", "result": [result(task, *own) for own in task.labels]}
+                {
+                    "model_version": "chaintag",
+                    "result": [result(task, *span) for span in task.labels],
+                }
             ],
         }
         for task in tasks

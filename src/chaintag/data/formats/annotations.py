@@ -4,33 +4,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from chaintag.data.formats import names
-from chaintag.data.formats.spans import Mark
-from chaintag.data.record import Findings
+from chaintag.data.findings import Findings
+from chaintag.data.formats.mark import Mark
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
-_FIELDS = ("span", "label", "entitie", "annotation", "ent")
 _EDGES = (("start_char", "end_char"), ("start_offset", "end_offset"), ("start", "end"))
-
-
-def is_task(record: Mapping[str, Any]) -> bool:
-    """Whether this is in Label Studio's full format, with the text under "data"."""
-    return isinstance(record.get("data"), dict) and "text" not in record
-
-
-def span_field(record: Mapping[str, Any]) -> str | None:
-    """The field that lists the spans. Label Studio's JSON_MIN lets a project name it."""
-    lists = [name for name, value in record.items() if isinstance(value, list)]
-    known = names.ranked(lists, _FIELDS)
-    marked = [
-        name
-        for name in known + lists
-        if record[name]
-        and isinstance(first := record[name][0], list | dict)
-        and (name in known or (isinstance(first, dict) and {"start", "labels"} <= first.keys()))
-    ]
-    return next(iter(marked + known), None)
 
 
 def task_spans(task: Mapping[str, Any], line: int, source: Source, found: Findings) -> Any:
@@ -58,7 +37,7 @@ def task_spans(task: Mapping[str, Any], line: int, source: Source, found: Findin
 
 
 def read_marks(items: Any, line: int, source: Source) -> list[Mark]:
-    """Each item is [start, end, type], or an object that names the three."""
+    """The spans of a record. Each item is [start, end, type], or an object that names the three."""
     marks = []
     for item in items if isinstance(items, list) else [items]:
         start = end = label = text = None
@@ -82,7 +61,7 @@ def read_marks(items: Any, line: int, source: Source) -> list[Mark]:
 
 
 def whole_number(value: Any) -> int | None:
-    """Data frames turn 3 into 3.0, and spreadsheets into "3"."""
+    """The integer that a value stands for: data frames turn 3 into 3.0, spreadsheets into "3"."""
     if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 16:
         return int(value)
     if type(value) is int or (isinstance(value, float) and value.is_integer()):

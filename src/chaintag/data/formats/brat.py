@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from chaintag.data.formats.spans import Mark, tag_text
-from chaintag.data.record import Findings, Record, Request
+from chaintag.data.findings import Findings
+from chaintag.data.formats.description import Description
+from chaintag.data.formats.mark import Mark
+from chaintag.data.formats.spans import tag_text
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
@@ -15,7 +19,9 @@ _ENTITY = re.compile(r"T\S*[\t ]+(\S+) +((?:\d{1,12} +\d{1,12};?)+)(?:[\t ](.*))
 _OTHER = re.compile(r"[REAMN#*]\S*\s")
 
 
-def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
+def parse(
+    source: Source, description: Description, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
     if source.is_stdin:
         raise source.error(None, "brat keeps the text in a second file, so name the .ann file")
     paths = sorted(source.path.rglob("*.ann")) if source.path.is_dir() else [source.path]
@@ -25,12 +31,12 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
         stem = path.with_suffix("") if path.suffix == ".gz" else path
         with Source(_beside(stem, ".txt"), source.encoding) as written:
             whole = Record(written.name, 1, text="".join(written.lines()), document=document)
-        if not request.labelled:
+        if not options.labelled:
             yield replace(whole, fields={"file": written.name})
             continue
         with Source(_beside(stem, ".ann"), source.encoding) as standoff:
             marks = list(_marks(standoff, found))
-            sentences = tag_text(whole, marks, standoff, request, found, by_line=True)
+            sentences = tag_text(whole, marks, standoff, options, found, by_line=True)
             line, at = 1, 0
             for record in sentences:
                 start = record.offsets[0][0] if record.offsets else at

@@ -2,102 +2,56 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, takewhile
+from itertools import takewhile
 from operator import not_
 
-from chaintag.data.formats import names, tables
-from chaintag.data.formats.rows import (
-    DELIMITERS,
-    SEPARATOR_NAMES,
-    Dialect,
-    Row,
-    find_dialect,
-    is_docstart,
-    split_spaces,
-    spreadsheet_row,
-    unguarded,
-)
-from chaintag.data.formats.sniff.roles import Layout, find_layout
-from chaintag.data.partial import could_be_span_tag
-from chaintag.data.record import Findings, Frame, Record, Request
+from chaintag.data.findings import Findings
+from chaintag.data.formats import names
+from chaintag.data.formats.description import TokenTable, column_name
+from chaintag.data.formats.rows import Row, is_docstart, split_spaces, spreadsheet_row, unguarded
+from chaintag.data.formats.sniff.comments import is_comment
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Frame, Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
-_SAMPLE = 3000
-_SETTING = re.compile(r"#+\s*[\w.:-]+( [\w.:-]+)?\s*=|#+\s*(newdoc|(begin|end) document)")
 _NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document)")
 
 
-def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
-    separators = {"tsv": "\t", "csv": DELIMITERS + "\t"}.get(found.format, DELIMITERS + " \t")
-    head = source.head(_SAMPLE)
-    if not request.labelled and len(head) < _SAMPLE and not any(map(str.strip, head)):
-        return
-    dialect = find_dialect(head, separators)
-    if "csv" in (source.suffix, found.format) and _is_one_column(head, dialect):
-        dialect = Dialect(",")  # One column shows no separator, but may still be quoted.
-    rows = dialect.rows(source.lines(), source)
-    sample = list(islice(rows, len(head)))
-    is_table = dialect.separator in DELIMITERS or "tsv" in (source.suffix, found.format)
-    header = tables.find_text_header(sample, request, is_table=is_table)
-    if header and (text := tables.text_column(header, sample, request, dialect)) is not None:
-        if request.labelled:
-            raise source.error(header.line, "each row holds a whole text, but needs one token")
-        yield from tables.texts(chain(sample, rows), header, text, source)
-        return
-    layout = find_layout(sample, request, source, found)
-    tabular = dialect.separator == "\t" and (layout.sentence is not None or found.format == "tsv")
-    found.format = "csv" if dialect.separator in DELIMITERS else "tsv" if tabular else "conll"
-    found.columns["separator"] = SEPARATOR_NAMES[dialect.separator]
-    for role, at in ("tokens", layout.token), ("tags", layout.tag), ("sentences", layout.sentence):
-        if at is not None:
-            found.columns[role] = layout.describe(at)
-    used = (layout.token, layout.tag, layout.sentence, layout.document, layout.index)
-    found.unread = [layout.describe(at) for at in range(layout.width) if at not in used]
-    yield from _Reader(source, request, found, dialect, layout).sentences(chain(sample, rows))
-
-
-def _is_one_column(head: list[str], dialect: Dialect) -> bool:
-    if dialect.separator == " ":
-        return len(split_spaces(head[0])) == 1
-    return dialect.separator == "\t" and "\t" not in "".join(head)
-
-
-class _Reader:
-    """Groups rows into sentences. For tagging, it also keeps the lines to write back."""
+class TokenReader:
+    """Groups a table's rows into sentences. For tagging, it also keeps the lines to write back."""
 
     def __init__(
-        self, source: Source, request: Request, found: Findings, dialect: Dialect, layout: Layout
+        self, source: Source, table: TokenTable, options: ReadOptions, found: Findings
     ) -> None:
-        self.source, self.found, self.layout = source, found, layout
-        self.separator = dialect.separator
-        self.labelled = request.labelled
-        self.further = {
-            str(name): layout.further(name, source, request) for name in request.columns
-        }
-        self.spreadsheet = found.format != "conll"
+        self.source, self.table, self.found = source, table, found
+        self.separator = table.dialect.separator
+        self.labelled = options.labelled
+        self.further = table.features
+        self.spreadsheet = table.spreadsheet
         self.started = False
         self.ids: dict[int, str] = {}
         self.seen: set[tuple[str, ...]] = set()
         self.document: int | None = None
         self.new_document = False
 
-    def sentences(self, rows: Iterator[Row]) -> Iterator[Record]:
-        layout, labelled, width = self.layout, self.labelled, self.layout.width
-        token_at, tag_at = layout.token, layout.tag or 0
-        header = layout.header.cells if layout.header else None
-        counted = (layout.sentence, layout.document, layout.index) != (None, None, None)
+    def sentences(self) -> Iterator[Record]:
+        table, roles, labelled = self.table, self.table.roles, self.labelled
+        width = table.width
+        token_at, tag_at = roles.token, roles.tag or 0
+        header = table.header.cells if table.header else None
+        counted = (roles.sentence, roles.document, roles.index) != (None, None, None)
         record, ended, waiting = None, True, []
         tokens: list[str] = []
         tags: list[str] = []
         lines: list[int] = []
         pieces: list[str] = []
-        for row in rows:
+        for row in table.dialect.rows(self.source.lines(), self.source):
             line, raw, cells = row
             if not cells:
-                ended = ended or layout.sentence is None
-            elif line < layout.first_line or cells == header:
-                if not labelled and (cells == header or line == layout.unknown_header):
+                ended = ended or roles.sentence is None
+            elif line < table.first_line or cells == header:
+                if not labelled and (cells == header or line == table.unknown_header):
                     raw = self._header_line(raw, cells)
                 cells = []
             elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
@@ -143,49 +97,53 @@ class _Reader:
             # Sentences before the first mark, if there are any, are document 0.
             self.document = (self.document or 0) + self.started
         self.new_document, self.started = False, True
-        frame = None if self.labelled else Frame(self.found.format, self.separator, pieces)
+        frame = (
+            None
+            if self.labelled
+            else Frame(self.table.format, self.separator, pieces, self.spreadsheet)
+        )
         return Record(
             self.source.name, line, tokens, tags, document=self.document, lines=lines, frame=frame
         )
 
     def _starts_sentence(self, cells: list[str], line: int) -> bool:
-        layout, ids = self.layout, self.ids
+        roles, ids = self.table.roles, self.ids
         starts = False
-        for at in layout.document, layout.sentence:
+        for at in roles.document, roles.sentence:
             if at is not None and cells[at].strip() and cells[at] != ids.get(at):
                 ids[at], starts = cells[at], True
-                self.new_document = self.new_document or at == layout.document
-        if starts and self.labelled and layout.sentence is not None:
-            name = (ids.get(layout.document or 0, ""), ids.get(layout.sentence, ""))
+                self.new_document = self.new_document or at == roles.document
+        if starts and self.labelled and roles.sentence is not None:
+            name = (ids.get(roles.document or 0, ""), ids.get(roles.sentence, ""))
             if name in self.seen:
                 message = f"the sentence id {quoted(name[1])} was used before; this is read as new"
                 self.found.report(self.source, line, "sentence id", message)
             self.seen.add(name)
-        if layout.index is not None:
+        if roles.index is not None:
             # Counting starts again where a spreadsheet has dropped the blank rows.
-            number, previous = cells[layout.index].removesuffix(".0"), ids.get(layout.index)
+            number, previous = cells[roles.index].removesuffix(".0"), ids.get(roles.index)
             starts = starts or (number in ("0", "1") and (previous, number) != ("0", "1"))
-            ids[layout.index] = number
+            ids[roles.index] = number
         return starts
 
     def _check(self, row: Row, between_sentences: bool) -> list[str]:
         """The cells of a row that may be no token, or a faulty one. Empty if it is no token."""
         line, raw, cells = row
-        layout, width = self.layout, self.layout.width
-        if any(is_docstart(cells[at]) for at in (0, layout.token) if at < len(cells)):
+        table, roles, width = self.table, self.table.roles, self.table.width
+        if any(is_docstart(cells[at]) for at in (0, roles.token) if at < len(cells)):
             self.new_document = True
             return []
-        if row.is_hashed and self._is_comment(row, between_sentences):
+        if row.is_hashed and is_comment(row, table, between_sentences=between_sentences):
             self.new_document = self.new_document or bool(_NEW_DOCUMENT.match(raw))
             return []
         if len(cells) == 1 and width > 1 and cells[0].isspace():
             return []
-        if len(cells) < width and self.separator == "\t" and self._fits(split_spaces(raw)):
+        if len(cells) < width and self.separator == "\t" and table.fits(split_spaces(raw)):
             return split_spaces(raw)
         if (
             len(cells) < width
-            and (not self.labelled or (layout.header and self.separator != " "))
-            and (self.separator != " " or layout.token == 0)
+            and (not self.labelled or (table.header and self.separator != " "))
+            and (self.separator != " " or roles.token == 0)
         ):
             cells = cells + [""] * (width - len(cells))
         if len(cells) != width:
@@ -196,41 +154,15 @@ class _Reader:
             )
             raise self.source.error(
                 line,
-                f"expected {width} columns, as on line {layout.model_line}, but found "
+                f"expected {width} columns, as on line {table.model_line}, but found "
                 f"{len(cells)}: {quoted(raw.rstrip())}\n{hint}",
             )
-        for role, at in ("token", layout.token), ("tag", layout.tag if self.labelled else None):
+        for role, at in ("token", roles.token), ("tag", roles.tag if self.labelled else None):
             if at is not None and not cells[at]:
-                message = f"the {role} in {layout.describe(at)} is missing: {quoted(raw.rstrip())}"
+                column = column_name(at, table.header)
+                message = f"the {role} in {column} is missing: {quoted(raw.rstrip())}"
                 raise self.source.error(line, message)
         return cells
-
-    def _fits(self, cells: list[str]) -> bool:
-        """Whether these cells are beyond doubt a token's row."""
-        whole = len(cells) == self.layout.width and self.layout.marks_spans
-        return whole and could_be_span_tag(cells[self.layout.tag or 0])
-
-    def _is_comment(self, row: Row, between_sentences: bool) -> bool:
-        """A line that starts with # is a token wherever it can be one."""
-        layout, raw, cells = self.layout, row.raw.lstrip('"'), row.cells
-        if self._fits(cells) or self._fits(split_spaces(raw)):
-            return False
-        if layout.index == 0:
-            return self.separator == " " or len(cells) != layout.width
-        if _SETTING.match(raw) and (self.separator == " " or len(cells) == 1):
-            return True
-        if layout.width == 1:
-            return raw.startswith("# ") and len(raw.split()) > 1
-        if len(cells) == layout.width and not layout.marks_spans:
-            return False
-        if self.separator != " " and len(cells) > 1:
-            return between_sentences and " " in cells[0]
-        words = split_spaces(raw)
-        if len(words) > layout.width:
-            return True
-        # "#monday NN" is a token that has lost its tag, and must not vanish.
-        remark = not words[0].strip("#" + DELIMITERS) or (self.separator != " " and len(words) > 1)
-        return between_sentences and remark
 
     def _header_line(self, raw: str, cells: list[str]) -> str:
         titles = names.before_prediction(cells)

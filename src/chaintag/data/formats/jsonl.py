@@ -5,24 +5,24 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chaintag.data.findings import Findings
+from chaintag.data.formats.description import JsonFile
 from chaintag.data.formats.objects import ObjectReader, class_names
-from chaintag.data.record import Findings, Record, Request
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record
 from chaintag.data.source import Source
 
 _BETWEEN = re.compile(r"[\s,]*")
-_LIST_OF_RECORDS = re.compile(r"\s*\[\s*(\{|\[|\]|$)")
 
 
-def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
-    reader = ObjectReader(source, request, found, lambda field: _names_beside(source, field))
-    return reader.records(_values(source))
+def parse(
+    source: Source, description: JsonFile, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    reader = ObjectReader(source, options, found, lambda field: _names_beside(source, field))
+    return reader.records(_by_line(source) if description.by_line else _whole_file(source))
 
 
-def _values(source: Source) -> Iterator[tuple[int, Any]]:
-    first = next((line for line in source.head(50) if line.strip()), "")
-    if _LIST_OF_RECORDS.match(first) or first.strip() == "{":
-        yield from _whole_file(source)
-        return
+def _by_line(source: Source) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(source.lines(), 1):
         if line.strip():
             yield from ((number, value) for _, value in _decode(line, 0, len(line), source, number))
@@ -55,7 +55,7 @@ def _decode(text: str, at: int, end: int, source: Source, line: int) -> Iterator
 
 
 def _names_beside(source: Source, field: str) -> list[str] | None:
-    """Hugging Face's `save_to_disk` and hub repositories keep the names in a file of their own."""
+    """The names of integer tags, from the file that Hugging Face saves beside a data set."""
     for name in () if source.is_stdin else ("dataset_info.json", "dataset_infos.json"):
         path = source.path.with_name(name)
         if path.is_file() and (known := class_names(path.read_bytes(), field)):

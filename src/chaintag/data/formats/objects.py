@@ -1,21 +1,23 @@
 """Reads the records of JSON and Parquet: lists of tokens and tags, or a text with spans."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from chaintag.data.findings import Findings
 from chaintag.data.formats import annotations, names
 from chaintag.data.formats.annotations import whole_number
+from chaintag.data.formats.sniff import fields
+from chaintag.data.formats.sniff.fields import Object, is_flat
 from chaintag.data.formats.spans import tag_text
-from chaintag.data.record import Findings, Record, Request, align, field_column
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record, align, field_column
 from chaintag.data.sentence import Offsets
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
-
-Object = Mapping[str, Any]
 
 
 def class_names(info: bytes, field: str) -> list[str] | None:
@@ -38,24 +40,17 @@ def class_names(info: bytes, field: str) -> list[str] | None:
     return list(found.pop()) if len(found) == 1 else None
 
 
-@lru_cache(maxsize=64)
-def _ranked(fields: tuple[str, ...], wanted: tuple[str, ...]) -> list[str]:
-    return names.ranked(fields, wanted)
-
-
-def _is_flat(value: Any) -> bool:
-    return isinstance(value, list) and not (value and isinstance(value[0], list | dict))
-
-
 class ObjectReader:
+    """Turns decoded values into records. `names_of` gives the names of a field's integer tags."""
+
     def __init__(
         self,
         source: Source,
-        request: Request,
+        options: ReadOptions,
         found: Findings,
         names_of: Callable[[str], Sequence[str] | None],
     ) -> None:
-        self.source, self.request, self.found = source, request, found
+        self.source, self.options, self.found = source, options, found
         self.names_of = cache(names_of)
         self.tag_field: str | None = None
         self.any_labels = False
@@ -65,7 +60,7 @@ class ObjectReader:
         for document, (line, value) in enumerate(values):
             record = self._as_object(value, line)
             whole = self._content(record, line)
-            if not self.request.labelled:
+            if not self.options.labelled:
                 yield whole
             elif whole.tokens is None or self._tags_field(record, line) is None:
                 yield from self._with_spans(record, replace(whole, document=document))
@@ -74,7 +69,7 @@ class ObjectReader:
             if document == 0:
                 used = {*self.found.columns.values(), "text", "tokens", "document", "data"}
                 self.found.unread = [quoted(name) for name in record if name not in used]
-        if self.request.labelled and record is not None and not self.any_labels:
+        if self.options.labelled and record is not None and not self.any_labels:
             raise self.source.error(
                 None,
                 f"no record has tags or spans; the fields are {self._listed(record)}. "
@@ -82,74 +77,58 @@ class ObjectReader:
             )
 
     def _as_object(self, value: Any, line: int) -> Object:
-        if isinstance(value, dict):
-            return value
-        if isinstance(value, str) or (_is_flat(value) and all(type(v) is str for v in value)):
-            return {"text" if isinstance(value, str) else "tokens": value}
-        if isinstance(value, list) and list(map(type, value)) == [str, dict]:
-            return {"text": value[0], **value[1]}  # spaCy's (text, {"entities": ...})
-        raise self.source.error(line, 'expected an object that has "tokens" or "text"')
+        if (record := fields.as_object(value)) is None:
+            raise self.source.error(line, 'expected an object that has "tokens" or "text"')
+        return record
 
     def _content(self, record: Object, line: int) -> Record:
         """The record's tokens if it lists them, or else its text, with its other fields."""
-        task = annotations.is_task(record)
+        task = fields.is_task(record)
         holder = record["data"] if task else record
-        if self.request.token_column is not None:
-            choices = [self._chosen(self.request.token_column, "--token-column", holder, line)]
+        if self.options.token_column is None:
+            field = fields.content_field(holder, in_task=task)
         else:
-            known = _ranked(tuple(holder), (*names.TOKENS, *names.TEXTS))
-            choices = [name for name in known if _is_flat(holder[name])]
-            choices += [name for name in known if isinstance(holder[name], str)]
-            strings = [name for name, value in holder.items() if isinstance(value, str)]
-            choices = choices or [name for name in known if holder[name] is None]
-            choices = choices or (strings if task and len(strings) == 1 else known)
-        if not choices:
+            field = self._chosen(self.options.token_column, "--token-column", holder, line)
+        if field is None:
             raise self.source.error(
                 line,
                 f"found no text and no list of tokens among {self._listed(holder)}. "
                 "Name the field with --token-column.",
             )
-        value = holder[choices[0]]
-        if not (isinstance(value, str) or _is_flat(value)):
+        value = holder[field]
+        if not (isinstance(value, str) or is_flat(value)):
             raise self.source.error(
                 line,
-                f"{quoted(choices[0])} is {json.dumps(value, default=str)[:60]}, not a text or a "
+                f"{quoted(field)} is {json.dumps(value, default=str)[:60]}, not a text or a "
                 'list of tokens. Write "" for an empty text, or name another field with '
                 "--token-column.",
             )
-        self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", choices[0])
-        others = {name: v for name, v in record.items() if task or name != choices[0]}
+        self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", field)
+        others = {name: v for name, v in record.items() if task or name != field}
         if isinstance(value, str):
             return Record(self.source.name, line, text=value, fields=others)
         tokens = self._strings(value, "token", line)
         return Record(self.source.name, line, tokens, lines=[line] * len(tokens), fields=others)
 
     def _tags_field(self, record: Object, line: int) -> str | None:
-        """Chosen once, so that a record without that field is not read from another."""
-        if self.tag_field is None:
-            column, side = self.request.column, self.request.side
-            known = [name for name in _ranked(tuple(record), names.TAGS) if _is_flat(record[name])]
-            if column is not None:
-                known = [self._chosen(column, "--column", record, line)]
-            elif side == "gold":
-                known = [name for name in known[1:] if not names.is_prediction(name)]
-                if not known:
-                    raise self.source.error(
-                        line,
-                        "expected gold and predicted tags. Give the predictions as a second file.",
-                    )
-            elif self.request.as_gold:
-                known.sort(key=names.is_prediction)
-                if known and names.is_prediction(known[0]):
-                    message = f"the predictions in {quoted(known[0])} were read as the gold tags"
-                    self.found.report(self.source, None, "gold", message)
-            self.tag_field = known[0] if known else None
+        """The field of tags, chosen once so that a record without it is not read from another."""
+        options = self.options
+        if self.tag_field is None and options.column is not None:
+            self.tag_field = self._chosen(options.column, "--column", record, line)
+        elif self.tag_field is None:
+            self.tag_field = field = fields.tag_field(record, options)
+            if options.side == "gold" and field is None:
+                message = "expected gold and predicted tags. Give the predictions as a second file."
+                raise self.source.error(line, message)
+            if options.as_gold and field and names.is_prediction(field):
+                message = f"the predictions in {quoted(field)} were read as the gold tags"
+                self.found.report(self.source, None, "gold", message)
         return self.tag_field
 
     def _with_tags(self, record: Object, whole: Record, document: int) -> Iterator[Record]:
         line, field, tokens = whole.line, self.tag_field or "", whole.tokens or ()
         values = record.get(field)
-        if not _is_flat(values) or values is None:
+        if not is_flat(values) or values is None:
             raise self.source.error(line, f"the record has no list of tags in {quoted(field)}")
         if len(values) != len(tokens):
             raise self.source.error(line, f"{len(tokens)} tokens but {len(values)} tags")
@@ -160,7 +139,7 @@ class ObjectReader:
         if text is not None and [text[a:b] for a, b in offsets or ()] != tokens:
             offsets = align(tokens, text)
         further = {
-            name: field_column(whole, name, self.source) for name in map(str, self.request.columns)
+            name: field_column(whole, name, self.source) for name in map(str, self.options.columns)
         }
         if field in further:
             raise self.source.error(
@@ -169,14 +148,14 @@ class ObjectReader:
         parts = _pairs(record.get("sentences"), len(tokens))
         number = document if parts else whole_number(record.get("document"))
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
-            own, lines = offsets and offsets[a:b], [line] * (b - a)
-            part = Record(whole.file, line, tokens[a:b], tags[a:b], text, own, number, lines)
+            edges, lines = offsets and offsets[a:b], [line] * (b - a)
+            part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
             part.columns = {name: values[a:b] for name, values in further.items()}
             yield part
 
     def _with_spans(self, record: Object, whole: Record) -> Iterator[Record]:
         source, found, line = self.source, self.found, whole.line
-        if self.request.side:
+        if self.options.side:
             raise source.error(line, "this file has one set of spans. Give a second file.")
         if whole.tokens is not None:
             text = record.get("text")
@@ -189,26 +168,26 @@ class ObjectReader:
         if record.get("answer") in ("reject", "ignore"):
             found.report(source, line, "answer", f'skipped: its answer is "{record["answer"]}"')
             return
-        if annotations.is_task(record):
+        if fields.is_task(record):
             field, items = "annotations", annotations.task_spans(record, line, source, found)
             if items is None:
                 found.report(source, line, "answer", "skipped: the task has no annotation")
                 return
         else:
             # Prodigy and JSON_MIN leave the field out where a text has no spans.
-            field = str(self.request.column or annotations.span_field(record) or "")
+            field = str(self.options.column or fields.span_field(record) or "")
             items = record.get(field)
         if items is not None:
             self.any_labels, found.columns["spans"] = True, field
             found.format = "spans" if found.format == "jsonl" else found.format
         whole.offsets = whole.offsets or _given_offsets(record.get("tokens"), whole.text or "")
         marks = annotations.read_marks(items or [], line, source)
-        yield from tag_text(whole, marks, source, self.request, found)
+        yield from tag_text(whole, marks, source, self.options, found)
 
     def _named(self, tags: list[Any], field: str, line: int) -> list[Any]:
         if not tags or isinstance(tags[0], str):
             return tags
-        known = self.request.tag_names or self.names_of(field)
+        known = self.options.tag_names or self.names_of(field)
         if not known:
             raise self.source.error(
                 line,
@@ -254,7 +233,7 @@ def _pairs(value: Any, limit: int) -> Offsets | None:
 
 
 def _given_offsets(tokens: Any, text: str) -> Offsets | None:
-    """Prodigy lists its tokens as objects. One that is only spacing takes no tag of its own."""
+    """The offsets of the tokens that Prodigy lists, without those that are only spacing."""
     if not isinstance(tokens, list) or not all(isinstance(token, dict) for token in tokens):
         return None
     offsets = _pairs([[token.get("start"), token.get("end")] for token in tokens], len(text))

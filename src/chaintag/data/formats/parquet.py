@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from chaintag.data.findings import Findings
+from chaintag.data.formats.description import Description
 from chaintag.data.formats.objects import ObjectReader, class_names
-from chaintag.data.record import Findings, Record, Request
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.errors import ChaintagError
 
@@ -17,8 +20,10 @@ def import_pyarrow() -> Any:
     return pyarrow
 
 
-def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
-    """A row's number stands in for a line's."""
+def parse(
+    source: Source, description: Description, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    """Yields the rows' records. A row's number stands in for a line's."""
     arrow = import_pyarrow()
     # The index is at the end of the file, which a pipe or a gzip stream cannot skip to.
     in_place = not source.is_stdin and source.path.is_file() and hasattr(source.binary, "raw")
@@ -29,7 +34,7 @@ def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]
         info = (file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
         batches = file.iter_batches(batch_size=1024, use_threads=False)
         rows = (row for batch in batches for row in batch.to_pylist())
-        reader = ObjectReader(source, request, found, lambda field: class_names(info, field))
+        reader = ObjectReader(source, options, found, lambda field: class_names(info, field))
         yield from reader.records(enumerate(rows, 1))
     except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise source.error(None, f"this is not Parquet, or it is damaged: {error}") from error

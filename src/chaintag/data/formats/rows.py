@@ -2,20 +2,17 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from chaintag.data.partial import could_be_span_tag
-from chaintag.data.source import MAX_TOKEN, Source
-from chaintag.data.tagset import choices_of
+from chaintag.data.source import Source
 
 DELIMITERS = ",;|"
 SEPARATOR_NAMES = {"\t": "tab", " ": "spaces", ",": "comma", ";": "semicolon", "|": "bar"}
 
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # A number, or a sign alone, has nothing in it to run.
@@ -24,7 +21,7 @@ _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?")
 
 
 class Row(NamedTuple):
-    """`cells` has no empty cells at its end, so a blank row has none at all."""
+    """A row of a file. `cells` has no empty cells at its end, so a blank row has none at all."""
 
     line: int
     raw: str
@@ -38,8 +35,9 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialect:
-    """`quoting` is for tabs and spaces, between which a quotation mark is usually a token.
+    """How a table's lines are cut into cells.
 
+    `quoting` is for tabs and spaces, between which a quotation mark is usually a token.
     "none": it always is. "inner": a cell is quoted when it holds one. "all": every cell may be.
     """
 
@@ -50,21 +48,21 @@ class Dialect:
         if self.separator in DELIMITERS:
             yield from _delimited(lines, self.separator, source)
             return
-        split = _SPLITTERS[self.separator]
+        split = SPLITTERS[self.separator]
         for number, line in enumerate(lines, 1):
             cells = split(line)
             if '"' in line and self.quoting != "none":
-                cells = _trimmed([self._unquote(cell) for cell in cells])
+                cells = trimmed([self._unquote(cell) for cell in cells])
             yield Row(number, line, cells)
 
     def _unquote(self, cell: str) -> str:
-        if _QUOTED.fullmatch(cell) and (self.quoting == "all" or '"' in cell[1:-1]):
+        if QUOTED.fullmatch(cell) and (self.quoting == "all" or '"' in cell[1:-1]):
             return cell[1:-1].replace('""', '"')
         return cell
 
 
 def split_spaces(line: str) -> list[str]:
-    """Only the space and the tab separate: a no-break or ideographic space may be in a token."""
+    """The cells between spaces and tabs. A no-break or ideographic space may be in a token."""
     cells = line.rstrip("\r\n").replace("\t", " ").split(" ")
     return [cell for cell in cells if cell] if "" in cells else cells
 
@@ -76,10 +74,10 @@ def split_tabs(line: str) -> list[str]:
     return line.split("\t") if line else []
 
 
-_SPLITTERS = {"\t": split_tabs, " ": split_spaces}
+SPLITTERS = {"\t": split_tabs, " ": split_spaces}
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1].strip(" \t"):
         cells.pop()
     return cells
@@ -96,7 +94,7 @@ def _delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator
     number = 1
     try:
         for cells in csv.reader(take(), delimiter=delimiter, skipinitialspace=True):
-            yield Row(number, "".join(taken), _trimmed([c.strip(" ") or c for c in cells]))
+            yield Row(number, "".join(taken), trimmed([c.strip(" ") or c for c in cells]))
             number += len(taken)
             taken.clear()
     except csv.Error as error:
@@ -109,46 +107,6 @@ def _delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator
 
 def is_docstart(cell: str) -> bool:
     return bool(_DOCSTART.fullmatch(cell))
-
-
-def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
-    """The commonest number of cells, the greater on a tie, and how many rows have it."""
-    widths = Counter(map(len, rows))
-    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-
-
-def find_dialect(lines: Sequence[str], separators: str) -> Dialect:
-    """Picks the separator that gives the most rows of one width."""
-    filled = [line for line in lines if line.strip(" \t\r\n")]
-    data = [line for line in filled if not line.startswith(("#", '"#', "-DOC"))] or filled
-    if "\t" in separators and 2 * sum(len(split_tabs(line)) > 1 for line in data) >= len(data):
-        separator = "\t"
-    else:
-        separator = max(separators, key=lambda choice: _fit(data[:200], choice))
-    if separator in DELIMITERS:
-        return Dialect(separator)
-    quoted = [[c for c in _SPLITTERS[separator](line) if '"' in c] for line in data]
-    proper = [sum(bool(_QUOTED.fullmatch(cell)) for cell in row) for row in quoted]
-    if 2 * sum(count > 1 for count in proper) > len(proper):
-        return Dialect(separator, "all")
-    return Dialect(separator, "inner" if proper == list(map(len, quoted)) else "none")
-
-
-def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int, int, bool]:
-    if separator in DELIMITERS:
-        split = (csv.reader([line[:MAX_TOKEN]], delimiter=separator) for line in lines)
-        rows = [_trimmed([cell.strip(" ") for cell in next(reader)]) for reader in split]
-    else:
-        rows = [_SPLITTERS[separator](line) for line in lines]
-    wide = [row for row in rows if sum(map(bool, row)) > 1]
-    tagged = sum(any(len(cell) < 99 and could_be_span_tag(cell) for cell in row) for row in wide)
-    # The bar in B-ORG|B-LOC is no separator.
-    tagged += any(len(row[-1]) < 99 and choices_of(row[-1]) for row in wide)
-    # Where nothing separates, each line is one token, which `split_tabs` leaves whole.
-    count, even = sum(map(bool, rows)), usual_width(wide)[1]
-    if not wide or 2 * len(wide) < count or (separator == " " and 2 * max(even, tagged) <= count):
-        return False, 0, 0, separator == "\t"
-    return True, tagged, even, not any(" " in row[-1] for row in wide[1:] or wide)
 
 
 def spreadsheet_cell(text: str, separator: str) -> str:

@@ -3,9 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-from chaintag.data.record import Findings, Record, Request
+from chaintag.data.findings import Findings
+from chaintag.data.formats.mark import Mark
+from chaintag.data.formats.sniff.offsets import in_characters
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
@@ -15,21 +18,11 @@ _TOKENIZER = Tokenizer()
 _BIO = TagSet(("O",), "BIO")
 
 
-class Mark(NamedTuple):
-    """A span of characters. `text` is what the file says that it covers, if it says."""
-
-    start: int
-    end: int
-    type: str
-    line: int
-    text: str | None = None
-
-
 def tag_text(
     whole: Record,
     marks: Sequence[Mark],
     source: Source,
-    request: Request,
+    options: ReadOptions,
     found: Findings,
     *,
     by_line: bool = False,
@@ -37,7 +30,9 @@ def tag_text(
     """The sentences of `whole.text`. If it comes with offsets, it is one sentence of those."""
     text = whole.text or ""
     marks = [
-        mark for mark in _located(marks, text, source) if mark.type not in request.dropped_types
+        mark
+        for mark in in_characters(marks, text, source)
+        if mark.type not in options.dropped_types
     ]
     marks = _flattened(marks, text, source, found)
     offsets, sentences = (list(whole.offsets), []) if whole.offsets else _TOKENIZER.split(text)
@@ -58,10 +53,10 @@ def tag_text(
     # No sentence ends inside an entity.
     starts = [at for at, pair in enumerate(offsets) if pair[0] in breaks and tags[at][0] != "I"]
     for first, end in pairwise(sorted({0, *starts, len(offsets)})):
-        own = tuple(offsets[first:end])
-        tokens, lines = [text[a:b] for a, b in own], [whole.line] * len(own)
+        edges = tuple(offsets[first:end])
+        tokens, lines = [text[a:b] for a, b in edges], [whole.line] * len(edges)
         yield Record(
-            whole.file, whole.line, tokens, tags[first:end], text, own, whole.document, lines
+            whole.file, whole.line, tokens, tags[first:end], text, edges, whole.document, lines
         )
 
 
@@ -74,43 +69,8 @@ def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:
     return pieces
 
 
-def _located(marks: Sequence[Mark], text: str, source: Source) -> Sequence[Mark]:
-    """Checks the offsets. Browsers count an emoji as two, and Windows a line end as one."""
-
-    def faulty(candidates: Iterable[Mark]) -> Mark | None:
-        return next((mark for mark in candidates if not _covers(mark, text)), None)
-
-    fault = faulty(marks)
-    if fault is None:
-        return marks
-    if all(mark.text for mark in marks):
-        in_utf16 = [at for at, c in enumerate(text + " ") for _ in range(1 + (c > "\uffff"))]
-        without_cr = [at for at in range(len(text) + 1) if text[at - 1 : at + 1] != "\r\n"]
-        for place in in_utf16, without_cr:
-            if all(0 <= mark.start <= mark.end < len(place) for mark in marks):
-                moved = [m._replace(start=place[m.start], end=place[m.end]) for m in marks]
-                if faulty(moved) is None:
-                    return moved
-    where = f"the {fault.type} span at {fault.start}-{fault.end}"
-    if not 0 <= fault.start <= fault.end <= len(text):
-        raise source.error(fault.line, f"{where} is not within the text's {len(text)} characters")
-    raise source.error(
-        fault.line,
-        f"{where} should be {quoted(fault.text or '')}, but the text there is "
-        f"{quoted(text[fault.start : fault.end])}. Was the text changed after it was labelled?",
-    )
-
-
-def _covers(mark: Mark, text: str) -> bool:
-    def bare(words: str) -> str:
-        return "".join(words.replace("\\n", " ").split())
-
-    within = 0 <= mark.start <= mark.end <= len(text)
-    return within and (not mark.text or bare(mark.text) == bare(text[mark.start : mark.end]))
-
-
 def _flattened(marks: Iterable[Mark], text: str, source: Source, found: Findings) -> list[Mark]:
-    """Of spans that overlap, the longest wins, then the earliest, then the first listed."""
+    """The marks without overlaps: the longest wins, then the earliest, then the first listed."""
     trimmed = []
     for mark in marks:
         covered = text[mark.start : mark.end]

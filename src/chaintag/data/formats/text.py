@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from chaintag.data.record import Findings, Record, Request
+from chaintag.data.findings import Findings
+from chaintag.data.formats.description import Description
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record
 from chaintag.data.source import Source
 
-UNITS = ("line", "paragraph", "file")
 
-
-def parse(source: Source, request: Request, found: Findings) -> Iterator[Record]:
-    if request.unit == "file":
+def parse(
+    source: Source, description: Description, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    if options.labelled:
+        raise source.error(None, "plain text has no tag column; it can only be tagged")
+    if options.unit == "file":
         yield Record(source.name, 1, text="".join(source.lines()))
-    elif request.unit == "line":
+    elif options.unit == "line":
         for number, line in enumerate(source.lines(), 1):
             yield Record(source.name, number, text=line.rstrip("\r\n"))
     else:

@@ -1,0 +1,96 @@
+"""The description of a file: all that sniffing settles, and that its parser then follows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from chaintag.data.findings import Problem
+from chaintag.data.formats.rows import Dialect, Row
+from chaintag.data.partial import could_be_span_tag
+from chaintag.data.terminal import quoted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """A file's format. A subclass adds what that format's parser needs to know.
+
+    `columns`, `unread` and `problems` are for the user, and start the file's `Findings`.
+    """
+
+    format: str
+    columns: Mapping[str, str] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """Which column of a table holds what, counting from 0. `index` numbers a sentence's tokens."""
+
+    token: int
+    tag: int | None
+    sentence: int | None
+    document: int | None
+    index: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenTable(Description):
+    """CoNLL columns, CSV or TSV with a token on each row.
+
+    The data start on `first_line`, after any title and header. `unknown_header` is the line of a
+    header whose words say nothing about the columns. `model_line` has the right number of
+    columns, for messages to point at. In a `spreadsheet`, an apostrophe may guard a cell.
+    """
+
+    dialect: Dialect
+    spreadsheet: bool
+    width: int
+    header: Row | None
+    unknown_header: int | None
+    first_line: int
+    model_line: int
+    roles: Roles
+    features: Mapping[str, int]
+    marks_spans: bool
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether these cells are certainly a token's row: all are there, with a span tag."""
+        whole = len(cells) == self.width and self.marks_spans
+        return whole and could_be_span_tag(cells[self.roles.tag or 0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextTable(Description):
+    """A table with a raw text on each row, in the column `text`."""
+
+    dialect: Dialect
+    header: Row
+    text: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmptyTable(Description):
+    """A table that is to be tagged, and has only blank lines."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberedColumns(Description):
+    """CoNLL-U or Universal NER, whose rows start with a word's number. Columns count from 0."""
+
+    width: int
+    token: int
+    tag: int
+    features: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonFile(Description):
+    """JSON records, either `by_line` or in values that may span lines."""
+
+    by_line: bool
+
+
+def column_name(column: int, header: Row | None) -> str:
+    """A column as messages name it: its number from 1, and any title."""
+    title = header.cells[column : column + 1] if header else []
+    return " ".join([f"column {column + 1}", *map(quoted, title)])

@@ -1,0 +1,29 @@
+"""Reads a file of any format into records: sniffs its description, then runs its parser."""
+
+from collections.abc import Iterator
+
+from chaintag.data.findings import Findings
+from chaintag.data.formats.sniff.format import describe
+from chaintag.data.formats.table import FORMATS, load
+from chaintag.data.options import ReadOptions
+from chaintag.data.record import Record, check_token_sizes, field_column
+from chaintag.data.source import Source
+
+
+def parse(source: Source, options: ReadOptions) -> tuple[Findings, Iterator[Record]]:
+    """The file's findings and records. The findings are complete once the records are read."""
+    description = describe(source, options)
+    found = Findings(
+        description.format, {**description.columns}, [*description.unread], [*description.problems]
+    )
+    parser = load(FORMATS[description.format].parse)
+
+    def records() -> Iterator[Record]:
+        for record in parser(source, description, options, found):
+            check_token_sizes(record, source)
+            for name in map(str, options.columns):
+                if name not in record.columns:
+                    record.columns[name] = field_column(record, name, source)
+            yield record
+
+    return found, records()

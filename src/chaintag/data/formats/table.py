@@ -1,0 +1,98 @@
+"""The table of formats: how each is recognised, parsed and written.
+
+It names functions without importing them, so that the command line can list the formats at once.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+# A function, or its name as "module:function" within this package.
+Function = str | Callable[..., Any]
+
+
+class Format(NamedTuple):
+    """One file format. Only `parse` is required."""
+
+    # (source, description, options, found) -> a Record for each sentence.
+    parse: Function
+    # (source, format, options) -> Description, if the parser needs more than the format's name.
+    describe: Function | None = None
+    # (sentences) -> pieces of text, or bytes if the format has `magic`.
+    write: Function | None = None
+    # (tagged, the input's other fields) -> text, for `tag --to`.
+    write_tagged: Function | None = None
+    suffixes: tuple[str, ...] = ()
+    # False where files are often misnamed, so that the content decides.
+    trusts_suffix: bool = True
+    # The first bytes of a binary format.
+    magic: bytes = b""
+    # A regular expression that matches the start of the text.
+    signature: str | None = None
+    # (source, first lines, options) -> bool, where a signature is not enough.
+    recognise: Function | None = None
+    reads_folders: bool = False
+    # Whether the labels are always spans of raw text.
+    marks_characters: bool = False
+
+
+_TABLE = Format("tables:parse", "sniff.tables:describe", trusts_suffix=False)
+_NUMBERED = Format("conllu:parse", "sniff.conllu:describe", trusts_suffix=False)
+_JSON = Format("jsonl:parse", "sniff.fields:describe_json")
+
+# Where two formats fit a file equally well, the later wins.
+FORMATS = {
+    "conll": _TABLE._replace(
+        write="writers.columns:conll",
+        write_tagged="writers.columns:tagged_conll",
+        suffixes=("conll", "iob", "bio", "bioes", "bilou", "bmes"),
+    ),
+    "conllu": _NUMBERED._replace(
+        write="writers.conllu:conllu",
+        write_tagged="writers.conllu:tagged_conllu",
+        suffixes=("conllu",),
+        recognise="sniff.conllu:is_conllu",
+    ),
+    "iob2": _NUMBERED._replace(
+        write="writers.conllu:iob2", suffixes=("iob2",), recognise="sniff.conllu:is_iob2"
+    ),
+    "csv": _TABLE._replace(write="writers.columns:csv", suffixes=("csv",)),
+    "tsv": _TABLE._replace(write="writers.columns:tsv", suffixes=("tsv",)),
+    "jsonl": _JSON._replace(
+        write="writers.objects:jsonl",
+        write_tagged="writers.objects:tagged_jsonl",
+        suffixes=("jsonl", "json", "ndjson"),
+        signature=r'\s*(\[\s*\[?\s*)?\{\s*"[^\n]*?"\s*:|\s*\[\s*\[\s*"',
+    ),
+    "parquet": Format(
+        "parquet:parse", write="writers.objects:parquet", suffixes=("parquet",), magic=b"PAR1\x15"
+    ),
+    "spans": _JSON._replace(write="writers.objects:spans"),
+    "brat": Format(
+        "brat:parse",
+        suffixes=("ann",),
+        signature=r"T\d+\t\S+ \d+ \d+[;\t]",
+        recognise="sniff.format:has_standoff_beside",
+        reads_folders=True,
+        marks_characters=True,
+    ),
+    "text": Format("text:parse"),
+}
+
+
+def load(function: Function) -> Callable[..., Any]:
+    """The function that an entry names."""
+    if not isinstance(function, str):
+        return function
+    module, name = function.split(":")
+    loaded: Callable[..., Any] = getattr(import_module(f"{__package__}.{module}"), name)
+    return loaded
+
+
+def format_of_suffix(suffix: str) -> str | None:
+    """The format that a suffix stands for. It is in lower case, without its dot or ".gz"."""
+    return next((name for name, entry in FORMATS.items() if suffix in entry.suffixes), None)
+
+
+def writable_formats() -> list[str]:
+    return [name for name, entry in FORMATS.items() if entry.write]

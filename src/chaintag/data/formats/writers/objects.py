@@ -1,0 +1,82 @@
+"""Writes a record for each sentence: JSON Lines, Prodigy's spans, and Parquet."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from chaintag.data.formats import names
+from chaintag.data.formats.parquet import import_pyarrow
+from chaintag.data.sentence import Sentence, Tagged, spaced
+from chaintag.errors import ChaintagError
+
+
+def jsonl(sentences: Iterable[Sentence]) -> Iterator[str]:
+    return (json.dumps(_object(sentence), ensure_ascii=False) + "\n" for sentence in sentences)
+
+
+def spans(sentences: Iterable[Sentence]) -> Iterator[str]:
+    """Text with spans, in Prodigy's form, since that keeps the tokens too."""
+    return (json.dumps(_prodigy(sentence), ensure_ascii=False) + "\n" for sentence in sentences)
+
+
+def parquet(sentences: Iterable[Sentence]) -> bytes:
+    arrow = import_pyarrow()
+    records = [_object(sentence) for sentence in sentences]
+    fields = dict.fromkeys(name for record in records for name in record)
+    try:
+        table = arrow.table({name: [record.get(name) for record in records] for name in fields})
+    except UnicodeError as error:
+        raise ChaintagError(f"nothing was written: Parquet holds only Unicode: {error}") from error
+    file = arrow.BufferOutputStream()
+    arrow.parquet.write_table(table, file)
+    return bytes(file.getvalue())
+
+
+def tagged_jsonl(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
+    answer = tagged.as_json()
+    if fields:
+        # A field that has the name of one of the answer's, such as gold "tags", is not lost.
+        passed = {}
+        for name, value in fields.items():
+            # Earlier predictions would be read in preference to the new tags.
+            stale = isinstance(value, list) and names.key(name) in names.PREDICTED
+            renamed = f"input_{name}" if stale else name
+            while renamed in answer or (renamed != name and renamed in fields):
+                renamed = f"input_{renamed}"
+            passed[renamed] = value
+        answer = passed | answer
+    return json.dumps(answer, ensure_ascii=False, default=str) + "\n"
+
+
+def _object(sentence: Sentence) -> dict[str, Any]:
+    record: dict[str, Any] = {} if sentence.document is None else {"document": sentence.document}
+    if sentence.offsets:
+        record["text"] = _with_excerpt(sentence).text
+    return record | {"tokens": sentence.tokens, "tags": sentence.tags}
+
+
+def _prodigy(sentence: Sentence) -> dict[str, Any]:
+    if sentence.scheme == "plain":
+        raise ChaintagError("plain tags mark no spans")
+    sentence = _with_excerpt(sentence)
+    tokens = [
+        {"text": sentence.tokens[at], "start": start, "end": end, "id": at}
+        for at, (start, end) in enumerate(sentence.offsets or ())
+    ]
+    entities = [
+        {"start": e.start_char, "end": e.end_char, "label": e.type}
+        | {"token_start": e.start, "token_end": e.end - 1}
+        for e in sentence.entities
+    ]
+    return {"text": sentence.text, "tokens": tokens, "spans": entities}
+
+
+def _with_excerpt(sentence: Sentence) -> Sentence:
+    """The sentence with only its part of the text, or with a text made from its tokens."""
+    if sentence.text is None or not sentence.offsets:
+        text, offsets = spaced(sentence.tokens)
+        return replace(sentence, text=text, offsets=offsets)
+    first, last = sentence.offsets[0][0], sentence.offsets[-1][1]
+    offsets = tuple((start - first, end - first) for start, end in sentence.offsets)
+    return replace(sentence, text=sentence.text[first:last], offsets=offsets)

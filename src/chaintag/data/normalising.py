@@ -1,0 +1,130 @@
+"""Normalises a file's tags: one spelling for each, types as mapped, and the scheme detected."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from chaintag.data.checks import ill_formed, problem_at, suspect_names
+from chaintag.data.findings import Problem
+from chaintag.data.partial import detect_tagset, is_open, is_partial, respelt, settled
+from chaintag.data.record import Record
+from chaintag.data.source import Source
+from chaintag.data.tagset import TagArray, TagSet, find_spans, join_tag, possible_schemes, split_tag
+from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
+
+TypeMap = Mapping[str, str | None]
+
+
+def normalise_tags(
+    records: Sequence[Record],
+    source: Source,
+    mapping: TypeMap,
+    tag_names: Sequence[str] | None,
+    *,
+    partial: bool,
+) -> tuple[TagSet, list[Problem]]:
+    """Rewrites the records' tags, and returns their tag set and what looks wrong with them.
+
+    `partial` allows partial labels.
+    """
+    numbered = {str(number): name for number, name in enumerate(tag_names or ())}
+    array = TagArray.of(record.tags for record in records)
+    renamed = _whole_tags(array, mapping)
+    array = _respell(records, array, numbered | renamed)
+    opened: dict[int, Sequence[str]] = {}
+    if is_partial(array):
+        opened = _set_aside(records, array, allowed=partial)
+        array = _respell(records, TagArray.of(record.tags for record in records), {})
+    if array.names == ("_",):
+        raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
+    if (stray := array.first_stray()) is not None:
+        tag = quoted(array.names[array.ids[stray]])
+        message = f"{tag} is not O or a span tag such as B-PER, as the other tags are"
+        raise ChaintagError(str(problem_at(records, array, stray, "stray", message)))
+    tagset = every = TagSet.detect(array)
+    if opened:
+        every = detect_tagset(TagArray.of(_reopened(records, opened, {})))
+        tagset = TagSet(array.names, every.scheme)
+    problems = list(ill_formed(records, array, tagset, skipped=opened))
+    type_map = {old: new for old, new in mapping.items() if old not in renamed}
+    for old in sorted({old for old, new in type_map.items() if new} - {*every.types}):
+        message = f"--map-types names {old}, which is not a type here"
+        problems.append(Problem(source.name, None, "map", message))
+    if tagset.marks_spans and type_map:
+        array, tagset = _map_types(records, tagset, type_map)
+    problems += suspect_names(records, array, tagset)
+    if opened:
+        for record, tags in zip(records, _reopened(records, opened, type_map), strict=True):
+            record.tags = tags
+        names = detect_tagset(TagArray.of(record.tags for record in records)).tags
+        tagset = TagSet(names, tagset.scheme)
+    return tagset, problems
+
+
+def _set_aside(
+    records: Sequence[Record], array: TagArray, *, allowed: bool
+) -> dict[int, Sequence[str]]:
+    """Puts O for each partial label, and returns the tags of the records that had any."""
+    places = np.flatnonzero(np.array(list(map(is_open, array.names)))[array.ids])
+    if not allowed:
+        tag = quoted(array.names[array.ids[places[0]]])
+        message = f"{tag} is a partial label. Only training can use one: this needs every tag."
+        raise ChaintagError(str(problem_at(records, array, int(places[0]), "partial", message)))
+    opened = {number: records[number].tags for number in array.sentences_of(places).tolist()}
+    for number, tags in opened.items():
+        records[number].tags = settled(tags)
+    return opened
+
+
+def _reopened(
+    records: Sequence[Record], opened: Mapping[int, Sequence[str]], mapping: TypeMap
+) -> Iterator[Sequence[str]]:
+    """Each record's tags, with the partial labels that were set aside put back."""
+    for number, record in enumerate(records):
+        pairs = zip(opened.get(number, record.tags), record.tags, strict=True)
+        yield [respelt(old, mapping) if is_open(old) else new for old, new in pairs]
+
+
+def _whole_tags(array: TagArray, mapping: TypeMap) -> dict[str, str]:
+    """The part of a mapping that renames whole tags: those that have no type to rename."""
+    plain = possible_schemes(array.names) == ["plain"] and array.first_stray() is None
+    named = (tag for tag in array.names if tag in mapping)
+    return {tag: mapping[tag] or "O" for tag in named if plain or not split_tag(tag)}
+
+
+def _respell(records: Sequence[Record], array: TagArray, renamed: Mapping[str, str]) -> TagArray:
+    """Renames whole tags, and spells span tags in one way: b_PER is B-PER."""
+    names = {tag: renamed.get(tag) or tag.strip() or tag for tag in array.names}
+    if possible_schemes(names.values()) != ["plain"]:
+        names = {tag: join_tag(*(split_tag(new) or ("O", None))) for tag, new in names.items()}
+    if all(tag == new for tag, new in names.items()):
+        return array
+    for record in records:
+        record.tags = tuple(map(names.__getitem__, record.tags))
+    return TagArray.of(record.tags for record in records)
+
+
+def _map_types(
+    records: Sequence[Record], tagset: TagSet, mapping: TypeMap
+) -> tuple[TagArray, TagSet]:
+    """Renames or drops the types of span tags, keeping every other span's edges."""
+
+    def mapped(kind: str) -> str | None:
+        return (mapping[kind] or None) if kind in mapping else kind
+
+    names = {
+        tag: "O" if kind is None or mapped(kind) is None else join_tag(tag[0], mapped(kind))
+        for tag, kind in zip(tagset.tags, tagset.tag_types, strict=True)
+    }
+    # Spans that touch and now share a type must stay two, which IO cannot say.
+    target = TagSet((), "IOB1" if tagset.scheme == "IO" else tagset.scheme)
+    scheme = tagset.scheme
+    for record in records:
+        spans = [(a, b, mapped(kind)) for a, b, kind in find_spans(record.tags)]
+        kept = [(a, b, kind) for a, b, kind in spans if kind is not None]
+        record.tags = [names[tag] for tag in record.tags]
+        if find_spans(record.tags) != kept:
+            record.tags, scheme = target.encode(kept, len(record.tags)), target.scheme
+    array = TagArray.of(record.tags for record in records)
+    return array, TagSet(array.names, scheme)

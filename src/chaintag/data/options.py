@@ -1,0 +1,27 @@
+"""What the caller says about a file that is to be read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+UNITS = ("line", "paragraph", "file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The caller's choices for one file. What is left as None is sniffed.
+
+    `labelled` is false when the file is read to be tagged, and so needs no tags. `columns` are
+    kept as features. `side` picks "gold" or "predicted" from a file that holds both. `as_gold`
+    prefers other tags to those that are named as predictions. `unit` is one of `UNITS`.
+    """
+
+    format: str | None = None
+    labelled: bool = True
+    column: str | int | None = None
+    token_column: str | int | None = None
+    tag_names: Sequence[str] | None = None
+    dropped_types: frozenset[str] = frozenset()
+    side: str | None = None
+    unit: str = "line"
+    columns: Sequence[str | int] = ()
+    as_gold: bool = False
