@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from chaintag.cli.options import UNITS
 from chaintag.cli.training_options import add_folder_options, add_training_options, job_of
+from chaintag.data.options import UNITS
 
 if TYPE_CHECKING:
     from chaintag.data import Input

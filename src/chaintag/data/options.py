@@ -1,13 +1,12 @@
 """What the caller says about a file that is to be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 UNITS = ("line", "paragraph", "file")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(NamedTuple):
     """The caller's choices for one file. What is left as None is sniffed.
 
     `labelled` is false when the file is read to be tagged, and so needs no tags. `columns` are
