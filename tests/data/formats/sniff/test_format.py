@@ -6,7 +6,8 @@ import pytest
 from chaintag.data.reading import read_corpus
 from chaintag.data.source import Source
 
-MANUAL = (Path(__file__).parents[4] / "docs" / "formats.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[4] / "docs"
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("formats.md", "annotations.md"))
 
 
 @pytest.mark.parametrize(
