@@ -7,7 +7,8 @@ from chaintag.data.reading import read_corpus
 from chaintag.data.source import Source
 
 DOCS = Path(__file__).parents[4] / "docs"
-MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("formats.md", "annotations.md"))
+PAGES = ("formats.md", "annotations.md", "columns.md")
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in PAGES)
 
 
 @pytest.mark.parametrize(
