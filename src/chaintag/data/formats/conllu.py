@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from chaintag.data.findings import Findings
 from chaintag.data.formats.description import NumberedColumns
+from chaintag.data.formats.misc import values_by_key
 from chaintag.data.formats.rows import split_spaces, split_tabs
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record, align
@@ -25,7 +26,8 @@ def parse(
     source: Source, description: NumberedColumns, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
     width, further = description.width, description.features
-    token_at, tag_at = description.token, description.tag
+    token_at, tag_at, misc = description.token, description.tag, description.misc
+    keys: set[str] = set()
     record, ended, text, document, new_document = None, True, None, None, False
     waiting: list[str] = []
     tokens: list[str] = []
@@ -66,15 +68,25 @@ def parse(
             if further and record:
                 for name, at in further.items():
                     record.columns.setdefault(name, []).append(cells[at])
+            if options.labelled and misc:
+                values = values_by_key(cells[tag_at])
+                keys.update(values)
+                value = values.get(misc.name) or "_"
+                tags.append(misc.absent if value == "_" else value)
+                continue
             if options.labelled:
                 tags.append(cells[tag_at])
                 continue
             body = raw.rstrip("\r\n")
             exact = body.split("\t") if "\t" in body else cells
-            pieces.append("".join(waiting) + "\t".join([*exact[:tag_at], ""]))
-            waiting, raw = [], "\t".join(["", *exact[tag_at + 1 :]]) + raw[len(body) :]
+            before, after = misc.around(cells[tag_at]) if misc else ("", "")
+            pieces.append("".join(waiting) + "\t".join([*exact[:tag_at], before]))
+            waiting, raw = [], "\t".join([after, *exact[tag_at + 1 :]]) + raw[len(body) :]
         if not options.labelled:
             waiting.append(raw)
+    if record and options.labelled and misc and misc.name not in keys:
+        others = quoted(", ".join(sorted(keys - {""}))) if keys - {""} else "none"
+        raise source.error(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
     if record:
         yield _finish(record, pieces, waiting)
 

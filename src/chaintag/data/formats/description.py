@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from chaintag.data.findings import Problem
+from chaintag.data.formats.misc import MiscKey
 from chaintag.data.formats.rows import Dialect, Row
 from chaintag.data.partial import could_be_span_tag
 from chaintag.data.terminal import quoted
@@ -75,11 +76,15 @@ class EmptyTable(Description):
 
 @dataclass(frozen=True, kw_only=True)
 class NumberedColumns(Description):
-    """CoNLL-U or Universal NER, whose rows start with a word's number. Columns count from 0."""
+    """CoNLL-U or Universal NER, whose rows start with a word's number. Columns count from 0.
+
+    With `misc`, the tag is only that key's value in its column.
+    """
 
     width: int
     token: int
     tag: int
+    misc: MiscKey | None
     features: Mapping[str, int]
 
 

@@ -41,6 +41,11 @@ def holds_span_tags(values: Sequence[str]) -> bool:
     return mostly and possible_schemes(set(tags)) != ["plain"]
 
 
+def span_types(values: Iterable[str]) -> set[str]:
+    """The types that the span tags among these cells name."""
+    return {part[1] for part in map(split_tag, set(values)) if part and part[1]}
+
+
 def holds_parts_of_speech(values: Sequence[str]) -> bool:
     known = [value for value in values if _PART_OF_SPEECH.fullmatch(value)]
     return len(known) >= _PART_OF_SPEECH_SHARE * len(values) and any(map(str.isalpha, known))

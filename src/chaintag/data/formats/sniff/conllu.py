@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from chaintag.data.findings import Findings
 from chaintag.data.formats import names
 from chaintag.data.formats.conllu import ID
 from chaintag.data.formats.description import NumberedColumns
+from chaintag.data.formats.misc import MiscKey
 from chaintag.data.formats.rows import split_spaces, split_tabs
 from chaintag.data.formats.sniff.cells import holds_span_tags, usual_width
+from chaintag.data.formats.sniff.misc import MiscSample
 from chaintag.data.formats.table import format_of_suffix
 from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
@@ -16,7 +19,8 @@ COLUMNS = {
     "iob2": ("id", "token", "tag", "extra", "annotator"),
 }
 _TAG = {"conllu": "upos", "iob2": "tag"}
-_HEAD = COLUMNS["conllu"].index("head")
+_SAMPLE_LINES = 3000
+_UPOS, _HEAD, _MISC = map(COLUMNS["conllu"].index, ("upos", "head", "misc"))
 _UNER_TAG, _UNER_LAST = map(COLUMNS["iob2"].index, ("tag", "annotator"))
 
 
@@ -34,21 +38,52 @@ def describe(source: Source, format: str, options: ReadOptions) -> NumberedColum
     if options.side:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
     token_at = _column(options.token_column, 2, "--token-column", titles, source)
-    tag_at = _column(options.column, _TAG[format], "--column", titles, source)
+    found = Findings(format)
+    misc = _misc_key(source, options, found) if format == "conllu" else None
+    tag_at = _MISC if misc else _column(options.column, _TAG[format], "--column", titles, source)
     further = {str(c): _column(c, c, "columns", titles, source) for c in options.columns}
     if options.labelled and tag_at in further.values():
         raise source.error(None, f"{titles[tag_at]} holds the tags, so it cannot be a feature")
-    read = {"tokens": token_at, "tags": tag_at}
+    tag_title = f"misc:{misc.name}" if misc and misc.name else titles[tag_at]
+    read = {"tokens": (token_at, titles[token_at]), "tags": (tag_at, tag_title)}
     unread = tuple(title for at, title in enumerate(titles) if at not in (0, token_at, tag_at))
     return NumberedColumns(
         format=format,
-        columns={role: f'column {at + 1} "{titles[at]}"' for role, at in read.items()},
+        columns={role: f'column {at + 1} "{title}"' for role, (at, title) in read.items()},
+        problems=tuple(found.problems),
         unread=unread if format == "conllu" else (),
         width=len(titles),
         token=token_at,
         tag=tag_at,
+        misc=misc,
         features=further,
     )
+
+
+def _misc_key(source: Source, options: ReadOptions, found: Findings) -> MiscKey | None:
+    """The key of MISC that holds the tags: as chosen, or the only entities where UPOS is empty."""
+    column, _, key = str(options.column).partition(":")
+    chosen = names.position(column, COLUMNS["conllu"]) == _MISC
+    if not chosen and (options.column is not None or not options.labelled):
+        return None
+    lines = (line for line in source.head(_SAMPLE_LINES) if not line.startswith("#"))
+    cut = (split_tabs(line) if "\t" in line else split_spaces(line) for line in lines)
+    rows = [row for row in cut if len(row) > _MISC]
+    sample = MiscSample(row[_MISC] for row in rows)
+    if any(mark in key for mark in "=|\t\r\n"):
+        raise source.error(None, f"--column {options.column}: a key of MISC cannot hold = or |")
+    if chosen:
+        return sample.named(key) if key else sample.unnamed(labelled=options.labelled)
+    if not sample.entity_keys:
+        return None
+    choices = " or ".join(f"--column misc:{key}".rstrip(":") for key in sample.entity_keys)
+    if any(row[_UPOS] != "_" for row in rows):
+        message = f"UPOS was read, and MISC also holds entities. For those, pass {choices}"
+        found.report(source, None, "columns", message)
+        return None
+    if len(sample.entity_keys) > 1:
+        raise source.error(None, f"several keys of MISC hold entities. Pass {choices}")
+    return MiscKey(sample.entity_keys[0])
 
 
 def _column(

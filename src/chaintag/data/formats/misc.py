@@ -1,0 +1,34 @@
+"""One key of CoNLL-U's MISC column, whose cells look like SpaceAfter=No|name=B-PER."""
+
+from typing import NamedTuple
+
+from chaintag.data.tagset import split_tag
+
+# Where tags go when the file and the user name no key.
+DEFAULT_KEY = "NER"
+
+
+class MiscKey(NamedTuple):
+    """The key that holds the tags. `absent` is the tag of a word that lacks it.
+
+    The name "" stands for a span tag that has no key, as in SpaceAfter=No|B-PER.
+    """
+
+    name: str
+    absent: str = "O"
+
+    def around(self, cell: str) -> tuple[str, str]:
+        """What stands before and after the key's value. A key that the cell lacks comes last."""
+        items = [] if cell in ("", "_") else cell.split("|")
+        at = next((at for at, item in enumerate(items) if _pair(item)[0] == self.name), len(items))
+        label = self.name and f"{self.name}="
+        return "|".join([*items[:at], label]), "|".join(["", *items[at + 1 :]])
+
+
+def values_by_key(cell: str) -> dict[str, str]:
+    return {key: value for key, value in map(_pair, cell.split("|")) if key is not None}
+
+
+def _pair(item: str) -> tuple[str | None, str]:
+    key, equals, value = item.partition("=")
+    return (key, value) if equals else ("" if split_tag(item) else None, item)
