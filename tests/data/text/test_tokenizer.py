@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from chaintag.data import Sentence, Tokenizer
 from chaintag.data.record import align
 from chaintag.errors import ChaintagError
+from tests.work import lines_run
 
 
 def cut(text, tokenizer=None):
@@ -96,3 +97,27 @@ def test_a_tokenizer_survives_json_and_pickling_and_damage_is_refused():
 
 def test_a_very_long_token_stays_whole():
     assert Tokenizer().split("é" * 10_000 + ".") == ([(0, 10_000), (10_000, 10_001)], [(0, 2)])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("--a!?!\ufe0f", "-- a ! ? !\ufe0f"),
+        ("---\u0301", "- - -\u0301"),
+        ("\u0600***", "\u0600* **"),
+        ("www.a.b/==\ufe0f", "www.a.b/==\ufe0f"),
+    ],
+)
+def test_a_run_of_marks_falls_apart_only_before_a_combining_character(text, expected):
+    assert cut(text) == expected
+
+
+@pytest.mark.parametrize("unit", ["!", "a.", "a-", "1,", "n't", "Dr. ", ". A", "\n\n", "中", "a@"])
+def test_the_loops_of_splitting_and_fitting_do_linear_work(unit):
+    def work(count):
+        text = unit * count + "\ufe0f"
+        sentences = [Sentence((text, *text))]
+        return lines_run(Tokenizer().split, text), lines_run(Tokenizer.fit, sentences)
+
+    for few, many in zip(work(100), work(400), strict=True):
+        assert many < 4.2 * few

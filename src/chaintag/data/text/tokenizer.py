@@ -25,8 +25,12 @@ _WORD = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\u00ad\u200c\u20
 _URL = rf"(?i:https?://|ftp://|www\.)[[^<>\"«»“”\u3000-\u303f\uff00-\uffef]--{UNSPACED}]*[\w/=#]"
 _EMAIL = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]{1,63}+)++"
 _GRAPHEME = r"\p{Regional_Indicator}{1,2}|\X"
-_RUN = r"(?:[!?]{2,}+|\.{2,}+|-{2,}+|\*{2,}+|={2,}+|_{2,}+|~{2,}+|<{2,}+|>{2,}+|''|``)(?!\p{M})"
-_ATOM = regex.compile("|".join([_URL, _EMAIL, _WORD, _RUN, _GRAPHEME]), regex.V1)
+_REPEATED = ("[!?]", r"\.", "-", r"\*", "=", "_", "~", "<", ">")
+_RUN = "(?:" + "|".join(f"{mark}{{2,}}+" for mark in _REPEATED) + r"|''|``)(?!\p{M})"
+# A run that ends in a combining character falls apart into its marks. They are matched together,
+# since trying `_RUN` again at each of them would take quadratic time.
+_BROKEN_RUN = "(" + "|".join(rf"{mark}+(?={mark}\p{{M}})" for mark in _REPEATED) + ")"
+_ATOM = regex.compile(f"({_URL}|{_EMAIL}|{_WORD}|{_RUN}|{_BROKEN_RUN}|{_GRAPHEME})", regex.V1)
 # Most chunks: one word of an alphabet that uses spaces, with a mark or so around it.
 _SIMPLE = re.compile(r'([(«“"]?)([^\W\d_\u0e00-\U0010ffff]{2,})([»”")]?)([.,;:!?]?)')
 _CHARACTER = regex.compile(_GRAPHEME)
@@ -44,7 +48,10 @@ _ABBREVIATIONS = (
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Text is cut at spaces and around every mark, and then put together again in part.
+    """A rule-based tokeniser and sentence splitter, whose rules can be learnt from a corpus.
+
+    Text is cut at spaces and around every mark. These fields say what is joined again, or cut
+    further:
 
     joins: where a mark stays in its word. "9,9" is a comma between digits, "a-a" a hyphen
         between letters, "^#a" a hash before a word, and "a$^" a dollar sign after one.
@@ -141,7 +148,8 @@ class Tokenizer:
             return _CHARACTER.findall(chunk)
         if (simple := _SIMPLE.fullmatch(chunk)) and simple[2] not in self._rule_starts:
             return [piece for piece in simple.groups() if piece]
-        joined = self._join_marks(_ATOM.findall(chunk))
+        atoms = [part for atom, broken_run in _ATOM.findall(chunk) for part in broken_run or [atom]]
+        joined = self._join_marks(atoms)
         return self._join_words([part for piece in joined for part in self._cut_word(piece)])
 
     def _join_marks(self, atoms: list[str]) -> list[str]:
@@ -199,10 +207,10 @@ def _sentences(text: str, offsets: Pairs) -> Pairs:
         if not bounds[-1] < following < len(offsets):
             continue
         if stop[1]:
-            own, start = bisect_left(offsets, (stop.start(),)), offsets[following][0]
+            stop_token, start = bisect_left(offsets, (stop.start(),)), offsets[following][0]
             spaced = start > stop.end() or stop[1][0] not in ".!?…"
             goes_on = text[start].islower() or text[start] in ",;:"
-            if offsets[own][0] != stop.start() or goes_on or not spaced:
+            if offsets[stop_token][0] != stop.start() or goes_on or not spaced:
                 continue
         bounds.append(following)
     return list(pairwise([*bounds, len(offsets)])) if offsets else []

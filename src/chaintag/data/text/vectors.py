@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 MAX_LINE = 1_000_000
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _HEADER = re.compile(r"([0-9]{1,18}) +([0-9]{1,18})")
 
 Line = tuple[int, str]
