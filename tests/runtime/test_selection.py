@@ -1,6 +1,9 @@
 import itertools
 import json
+import random
+from string import ascii_lowercase
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,11 +11,12 @@ import chaintag
 from chaintag.cli.main import main
 from chaintag.runtime.selection import select
 from tests.commands import base_install
+from tests.work import lines_run
 
 
 def order(*pairs, labelled=()):
     sentences = [text.split() for text, _ in pairs]
-    confidences = [[own] * len(text.split()) for text, own in pairs]
+    confidences = [[confidence] * len(text.split()) for text, confidence in pairs]
     return list(select(sentences, confidences, [text.split() for text in labelled]))
 
 
@@ -36,9 +40,34 @@ def test_it_leaves_out_just_those_that_are_like_one_it_picked(sets):
     def alike(a, b):
         return len(sets[a] & sets[b]) >= 0.7 * len(sets[a] | sets[b])
 
-    picked = order(*((" ".join(sorted(own)), 0.5) for own in sets))
+    picked = order(*((" ".join(sorted(words)), 0.5) for words in sets))
     assert not any(itertools.starmap(alike, itertools.combinations(picked, 2)))
     assert all(any(alike(place, other) for other in picked) for place in range(len(sets)))
+
+
+@pytest.mark.parametrize("block_size", [7, 8192])
+def test_a_sentence_is_left_out_just_if_it_is_like_a_labelled_one(monkeypatch, block_size):
+    monkeypatch.setattr("chaintag.runtime.selection._BLOCK_SIZE", block_size)
+    rng, outcomes = random.Random(0), set()
+    for _ in range(400):
+        letters = ascii_lowercase[: rng.randint(3, 26)]
+        words, *labelled = ({*rng.sample(letters, rng.randint(1, len(letters)))} for _ in range(20))
+        alike = any(10 * len(words & other) >= 7 * len(words | other) for other in labelled)
+        picked = order((" ".join(words), 0.5), labelled=map(" ".join, labelled))
+        assert picked == ([] if alike else [0])
+        outcomes.add(alike)
+    assert outcomes == {True, False}
+
+
+def test_work_grows_with_the_text_even_where_the_vocabulary_is_small():
+    rng, words = random.Random(0), [a + b for a in "abcde" for b in "abcdefghij"]
+
+    def work(count):
+        sentences = [rng.choices(words, k=10) for _ in range(count)]
+        confidences = [[rng.random() for _ in tokens] for tokens in sentences]
+        return lines_run(list, itertools.islice(select(sentences, confidences), count // 2))
+
+    assert work(1200) < 4.5 * work(300)
 
 
 TEXT = "😀 Siemens opened an office in Lisbon.  Ada Lovelace lived in London.\n\nIt rained.\n"
