@@ -32,6 +32,11 @@ ifeq ($(shell uname -s)$(findstring clang,$(shell $(CXX) --version)),Linux)
 		$(BIN)/python -S -m pytest -q --capture=sys -m native
 endif
 
+# Each extra alone in a clean environment, with the newest packages that it allows. Run it before a release.
+.PHONY: extras
+extras: programs
+	$(PYTHON) tests/extras.py
+
 # The tests drive a browser, and Spark needs Java.
 programs:
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
