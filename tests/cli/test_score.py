@@ -180,4 +180,22 @@ def test_sides_that_share_no_type_are_warned_of(capsys, arguments):
 def test_the_predictions_scheme_can_be_named(capsys):
     Path("other").write_text(GOLD.replace("B-", "I-"))
     result = scored(capsys, "gold", "other", "--rule", "strict", "--predicted-scheme", "IOB1")
-    assert (result["f1"], result["accuracy"], result["interval"]["low"]) == (1, 1, 1)
+    assert (result["f1"], result["accuracy"], result["interval"]["high"]) == (1, 1, 1)
+
+
+def test_a_long_text_is_scored_by_its_sentences_and_joined_only_where_a_span_crosses(capsys):
+    text = "Oslo-based Ada left. " * 160
+    names = [[at + 11, at + 14, "P"] for at in range(0, len(text), 21)]
+    Path("spans").write_text(json.dumps({"text": text, "label": names}))
+    found = [[0, 4, "L"], [15, 25, "L"], *names[80:]]
+    Path("out").write_text(json.dumps({"text": text, "label": found}))
+    result = scored(capsys, "spans", "out")
+    assert (result["sentences"], result["recall"]) == (159, 0.5)
+    assert 0.05 < result["f1"] - result["interval"]["low"] < 0.1
+
+
+def test_an_interval_that_says_nothing_is_called_none(capsys):
+    Path("one").write_text("Ada B-PER B-PER\n")
+    assert main(["score", "one", "--samples", "10"]) == 0
+    printed = capsys.readouterr().out
+    assert printed.startswith("1 sentence, 1 token,") and "interval of F1: none" in printed

@@ -19,12 +19,13 @@ def print_scores(scores: "Scores", *, as_json: bool) -> None:
 
 
 def _print_report(scores: "Scores") -> None:
-    from chaintag.scoring.scores import TypeScores
+    from chaintag.scoring.scores import TypeScores, counted
 
     scheme = "plain tags" if scores.errors is None else f"scheme {scores.scheme}"
     if scores.predicted_scheme != scores.scheme:
         scheme += f" (predictions in {scores.predicted_scheme})"
-    print(f"{scores.sentences:,} sentences, {scores.tokens:,} tokens, {scheme}, rule {scores.rule}")
+    size = f"{counted(scores.sentences, 'sentence')}, {counted(scores.tokens, 'token')}"
+    print(f"{size}, {scheme}, rule {scores.rule}")
     by_name = scores.types or scores.tags
     counts = [(row.support, row.predicted, row.correct) for row in by_name.values()]
     totals = [sum(row[at] for row in counts) for at in range(3)]

@@ -12,6 +12,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
+    from chaintag.scoring.significance import Interval
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,8 +69,8 @@ def run(args: argparse.Namespace) -> None:
     for corpus in corpora[1:]:
         _check_labels(corpora[0], corpus)
     # Where lining up cuts the texts anew, it also writes their tags anew.
-    own_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
-    rules = {"rule": args.rule, "scheme": args.scheme, "predicted_scheme": own_scheme}
+    predicted_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
+    rules = {"rule": args.rule, "scheme": args.scheme, "predicted_scheme": predicted_scheme}
     sampling = rules | {"samples": args.samples, "seed": args.seed}
     scores = score(gold, predicted, **rules)
     interval = confidence_interval(gold, predicted, **sampling)
@@ -82,13 +83,20 @@ def run(args: argparse.Namespace) -> None:
             return
         print_scores(scores, as_json=False)
         measure = "accuracy" if scores.f1 is None else "F1"
-        print(f"95% interval of {measure}: {100 * interval.low:.2f} to {100 * interval.high:.2f}")
+        print(f"95% interval of {measure}: {_bounds(interval, least=0, form='.2f')}")
         if test:
+            p_value = "p < 0.0001" if test.p_value < 0.00005 else f"p = {test.p_value:.4f}"
             print(
                 f"against the other system's {100 * test.second:.2f}: {100 * test.difference:+.2f} "
-                f"(95% interval {100 * test.interval.low:+.2f} to {100 * test.interval.high:+.2f})"
-                f", p = {test.p_value:.4f} by paired randomisation"
+                f"(95% interval {_bounds(test.interval, least=-1, form='+.2f')}), "
+                f"{p_value} by paired randomisation"
             )
+
+
+def _bounds(interval: "Interval", *, least: int, form: str) -> str:
+    if (interval.low, interval.high) == (least, 1):
+        return "none, with so few entities or --samples"
+    return f"{100 * interval.low:{form}} to {100 * interval.high:{form}}"
 
 
 def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
@@ -115,11 +123,11 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
 
     options: dict[str, Any] = reading_options(args)
     encoding = options.pop("encoding")
-    own_column = options | {"column": args.predicted_column}
+    predicted_options = options | {"column": args.predicted_column}
     with Source(args.gold, encoding, keep=args.predicted is None) as source:
         if args.predicted is None:
             corpora = [read_corpus(source, **options, side="gold")]
-            corpora.append(read_corpus(source, **own_column, side="predicted"))
+            corpora.append(read_corpus(source, **predicted_options, side="predicted"))
         else:
             corpora = [read_corpus(source, **options, as_gold=True)]
 
@@ -127,18 +135,18 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
 
     def predictions(source: Source) -> "Corpus":
         if args.predicted_column:
-            return read_corpus(source, **own_column)
+            return read_corpus(source, **predicted_options)
         alike = None
         with suppress(ChaintagError):
             alike = read_corpus(source, **options)
         if alike and _repeats(gold, alike):
-            return read_corpus(source, **own_column, side="predicted")
+            return read_corpus(source, **predicted_options, side="predicted")
         # --column suits only a file that is laid out as the gold is.
         if alike and (
             not args.column or (alike.format, alike.unread) == (gold.format, gold.unread)
         ):
             return alike
-        return read_corpus(source, **own_column)
+        return read_corpus(source, **predicted_options)
 
     for path in filter(None, (args.predicted, args.against)):
         with Source(

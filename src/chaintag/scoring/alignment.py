@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, pairwise, zip_longest
 
 from chaintag.data.formats.spans import cut_at
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
+from chaintag.scoring.scores import counted
 
 _BIO = TagSet(("O",), "BIO")
 
@@ -31,7 +32,8 @@ def line_up(*files: Sequence[Sentence]) -> Sequence[Sequence[Sentence]]:
                 raise ChaintagError(faults[0])
             if wanted[0].text != found[0].text:
                 raise ChaintagError(_first_difference(wanted, found) or faults[0])
-    return list(zip(*map(_recut, zip(*texts, strict=True)), strict=True))
+    recut = chain.from_iterable(map(_recut, zip(*texts, strict=True)))
+    return list(zip(*recut, strict=True))
 
 
 def raw_texts(sentences: Sequence[Sentence]) -> list[str]:
@@ -50,7 +52,7 @@ def sentences_of(tagged: Tagged, scheme: str) -> Iterator[Sentence]:
 
 
 def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> dict[int, float]:
-    """Each predicted entity's confidence by its first token, counted through the lined-up gold.
+    """Each predicted entity's confidence, by the position of its first token among the gold's.
 
     There is a record for each sentence of tokens, or for each raw text.
     """
@@ -78,7 +80,7 @@ def _first_difference(gold: Sequence[Sentence], other: Sequence[Sentence]) -> st
     place, token = _describe(longer[len(shorter)], 0)
     return (
         f"{place}: the files do not line up: a sentence starts here with {token}, but "
-        f"{shorter[0].file} has ended, after {len(shorter):,} sentences"
+        f"{shorter[0].file} has ended, after {counted(len(shorter), 'sentence')}"
     )
 
 
@@ -91,6 +93,7 @@ def _describe(sentence: Sentence, at: int) -> tuple[str, str]:
 
 
 def _by_text(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
+    """The sentences, grouped by the raw text that they were cut from."""
     texts: list[list[Sentence]] = []
     end = 0
     for sentence in sentences:
@@ -102,19 +105,27 @@ def _by_text(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
     return texts
 
 
-def _recut(versions: Sequence[Sequence[Sentence]]) -> list[Sentence]:
-    """One text as one sentence for each file, in the gold tokens cut at every span's edges."""
+def _recut(versions: Sequence[Sequence[Sentence]]) -> Iterator[list[Sentence]]:
+    """Each sentence of one text, once for each file's version of the text. The gold's is first.
+
+    The gold's tokens are cut at every span's edges, and its sentences joined where a span crosses.
+    """
     text = versions[0][0].text or ""
-    spans = [
+    spans_by_file = [
         [(e.start_char or 0, e.end_char or 0, e.type) for s in version for e in s.entities]
         for version in versions
     ]
-    edges = (edge for own in spans for start, end, _ in own for edge in (start, end))
-    offsets = cut_at((pair for s in versions[0] for pair in s.offsets or ()), edges)
+    edges = (edge for spans in spans_by_file for start, end, _ in spans for edge in (start, end))
+    offsets = tuple(cut_at((pair for s in versions[0] for pair in s.offsets or ()), edges))
     tokens = tuple(text[start:end] for start, end in offsets)
-    sentences = []
-    for own in spans:
-        places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in own]
-        tags = _BIO.encode((span for span in places if span[0] < span[1]), len(tokens))
-        sentences.append(Sentence(tokens, tuple(tags), tuple(offsets), text=text, scheme="BIO"))
-    return sentences
+    tags_by_file = []
+    for spans in spans_by_file:
+        places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in spans]
+        tags_by_file.append(tuple(_BIO.encode((p for p in places if p[0] < p[1]), len(tokens))))
+    starts = (bisect_left(offsets, s.offsets[0][:1]) for s in versions[0] if s.offsets)
+    breaks = [at for at in starts if all(tags[at][0] != "I" for tags in tags_by_file)]
+    for a, b in pairwise([*breaks, len(tokens)]):
+        yield [
+            Sentence(tokens[a:b], tags[a:b], offsets[a:b], text=text, scheme="BIO")
+            for tags in tags_by_file
+        ]

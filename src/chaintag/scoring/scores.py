@@ -129,4 +129,9 @@ def scores_of(matching: Matching) -> Scores:
 
 
 def _errors(matching: Matching) -> Errors:
-    return Errors(**{kind: int(own.sum()) for kind, own in kinds_of_mistake(matching).items()})
+    return Errors(**{kind: int(mask.sum()) for kind, mask in kinds_of_mistake(matching).items()})
+
+
+def counted(number: int, noun: str) -> str:
+    """A count in words, such as "1 sentence" or "1,200 sentences"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

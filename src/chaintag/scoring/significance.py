@@ -1,7 +1,13 @@
-"""How far a score can be trusted: a bootstrap interval, and a paired test of two systems.
+"""Confidence intervals of scores, and a paired significance test of two systems.
 
-The score is micro F1, or accuracy for plain tags. Either is 2 * correct / total, with both summed
-over sentences, so sentences that have the same counts can be drawn together.
+Every score is a ratio of two counts that are summed over sentences: F1 is twice the correct units
+over the gold and the predicted ones together. For plain tags that is the accuracy.
+
+The intervals come from a Bayesian bootstrap, which gives the sentences random Dirichlet weights.
+A bootstrap knows only the outcomes that it has seen, so one sentence, or eight right answers of
+eight, would give an interval of no width. One imaginary sentence is therefore added: all wrong for
+the lower bound, and all right for the upper. With one unit in each sentence, the result is the
+exact binomial (Clopper-Pearson) interval.
 """
 
 from collections.abc import Iterator
@@ -19,16 +25,20 @@ LEVEL = 0.95
 MAX_SAMPLES = 1_000_000
 _AT_ONCE = 500
 
+Floats = NDArray[np.float64]
+
 
 @dataclass(frozen=True)
 class Interval:
+    """A confidence interval. Where nothing can be said, it covers every possible value."""
+
     low: float
     high: float
     level: float = LEVEL
 
 
 class Intervals(NamedTuple):
-    """None where there is nothing to divide by."""
+    """The intervals of one row of scores. None where there is nothing to divide by."""
 
     precision: Interval | None
     recall: Interval | None
@@ -37,7 +47,7 @@ class Intervals(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """`difference` is the first system's score less the second's. `p_value` is two-sided."""
+    """Two systems' scores. `difference` is `first` less `second`, and `p_value` is two-sided."""
 
     first: float
     second: float
@@ -56,29 +66,27 @@ def confidence_interval(
     samples: int = 10_000,
     seed: int = 0,
 ) -> Interval:
-    """The percentile bootstrap over sentences."""
+    """The 95% bootstrap interval of micro F1, or of accuracy for plain tags."""
     return interval_of(match(gold, predicted, rule, scheme, predicted_scheme), samples, seed)
 
 
 def interval_of(matching: Matching, samples: int = 10_000, seed: int = 0) -> Interval:
-    return _interval(_score(_resampled(_counts(matching), samples, np.random.default_rng(seed))))
+    return _interval(*_bootstrap(_counts(matching), samples, np.random.default_rng(seed)))
 
 
 def type_intervals(
     matching: Matching, name: str | None, samples: int = 2_000, seed: int = 0
 ) -> Intervals:
-    """The same bootstrap for one type, or for all together if `name` is None.
-
-    A draw that holds none of a rare type says nothing about it, and does not count as a score of 0.
-    """
+    """The intervals of one type, or of all types together if `name` is None."""
     gold, predicted = matching.gold, matching.predicted
     counted = [gold.select(matching.correct), predicted, gold]
     if name is not None:
         counted = [units.select(units.types == matching.types.index(name)) for units in counted]
-    counts = _by_sentence(matching, *(units.starts for units in counted))
-    correct, found, wanted = _resampled(counts, samples, np.random.default_rng(seed)).T
-    ratios = (correct, found), (correct, wanted), (2 * correct, found + wanted)
-    return Intervals(*(_interval(a[b > 0] / b[b > 0]) if b.any() else None for a, b in ratios))
+    correct, found, wanted = _by_sentence(matching, *(units.starts for units in counted)).T
+    counts = np.column_stack([correct, found, correct, wanted, 2 * correct, found + wanted])
+    lower, upper = _bootstrap(counts, samples, np.random.default_rng(seed))
+    columns = zip(lower.T, upper.T, counts[:, 1::2].any(axis=0), strict=True)
+    return Intervals(*(_interval(low, high) if defined else None for low, high, defined in columns))
 
 
 def compare(
@@ -110,19 +118,20 @@ def compare(
     for size in _batches(samples):
         swapped = totals + random.binomial(times, 0.5, (size, len(rows))) @ swap
         as_wide += int((np.abs(_gap(swapped)) >= abs(observed) - 1e-12).sum())
+    lower, upper = _bootstrap(counts, samples, random)
     return Comparison(
-        first=float(_score(totals[:2])),
-        second=float(_score(totals[2:])),
+        first=float(_ratios(totals)[0]),
+        second=float(_ratios(totals)[1]),
         difference=observed,
-        interval=_interval(_gap(_resampled(counts, samples, random))),
+        interval=_interval(lower[:, 0] - upper[:, 1], upper[:, 0] - lower[:, 1], least=-1),
         p_value=(as_wide + 1) / (samples + 1),
     )
 
 
 def _counts(matching: Matching) -> Ints:
-    """[sentences, 2]: what is correct, and what the gold and the predictions have in all."""
+    """[sentences, 2]: the numerator and the denominator of F1."""
     total = np.concatenate([matching.gold.starts, matching.predicted.starts])
-    return _by_sentence(matching, matching.gold.starts[matching.correct], total)
+    return _by_sentence(matching, matching.gold.starts[matching.correct].repeat(2), total)
 
 
 def _by_sentence(matching: Matching, *positions: Ints) -> Ints:
@@ -134,10 +143,22 @@ def _by_sentence(matching: Matching, *positions: Ints) -> Ints:
     return np.column_stack([np.bincount(place, minlength=sentences) for place in places])
 
 
-def _resampled(counts: Ints, samples: int, random: np.random.Generator) -> Ints:
+def _bootstrap(counts: Ints, samples: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Draws of each ratio for its lower bound and for its upper bound, both [samples, ratios].
+
+    `counts` is [sentences, 2 * ratios], with each numerator before its denominator.
+    """
+    # Sentences with the same counts share one draw: a sum of n unit gammas is gamma(n).
     rows, times = np.unique(counts, axis=0, return_counts=True)
-    draws = (random.multinomial(len(counts), times / len(counts), n) for n in _batches(samples))
-    return np.concatenate([draw @ rows for draw in draws])
+    sums = np.concatenate(
+        [random.standard_gamma(times, (size, len(rows))) @ rows for size in _batches(samples)]
+    )
+    # The imaginary sentence has as many units as the sentence that an average unit is in.
+    sizes = counts[:, 1::2]
+    typical = np.maximum((sizes**2).sum(axis=0), 1) / np.maximum(sizes.sum(axis=0), 1)
+    imaginary = random.standard_exponential((samples, 1)) * typical
+    right, total = sums[:, ::2], sums[:, 1::2] + imaginary
+    return right / total, (right + imaginary) / total
 
 
 def _batches(samples: int) -> Iterator[int]:
@@ -146,14 +167,18 @@ def _batches(samples: int) -> Iterator[int]:
     return (min(_AT_ONCE, samples - done) for done in range(0, samples, _AT_ONCE))
 
 
-def _score(totals: Ints) -> NDArray[np.float64]:
-    return np.asarray(2 * totals[..., 0] / np.maximum(totals[..., 1], 1))
+def _ratios(totals: Ints) -> Floats:
+    return np.asarray(totals[..., ::2] / np.maximum(totals[..., 1::2], 1))
 
 
-def _gap(totals: Ints) -> NDArray[np.float64]:
-    return _score(totals[..., :2]) - _score(totals[..., 2:])
+def _gap(totals: Ints) -> Floats:
+    scores = _ratios(totals)
+    return np.asarray(scores[..., 0] - scores[..., 1])
 
 
-def _interval(values: NDArray[np.float64]) -> Interval:
-    low, high = np.quantile(values, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
-    return Interval(low, high)
+def _interval(lower: Floats, upper: Floats, least: float = 0) -> Interval:
+    """Cuts a tail off each set of draws. Under 39 draws, none is in a tail, and nothing is cut."""
+    tail = int((lower.size + 1) * (1 - LEVEL) / 2)
+    if not tail:
+        return Interval(float(least), 1.0)
+    return Interval(float(np.sort(lower, None)[tail - 1]), float(np.sort(upper, None)[-tail]))
