@@ -1,76 +1,30 @@
 """The routes, over real sockets on the loopback address."""
 
 import json
-import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
-from threading import Event, Thread
+from contextlib import contextmanager
+from threading import Event
 
 import pytest
-import uvicorn
 
-import chaintag
 from chaintag import ChaintagError
 from chaintag.cli.main import main
 from chaintag.integrations.server.app import make_app
 from chaintag.integrations.server.batcher import Batcher
 from chaintag.integrations.server.intake import Limits
 from chaintag.integrations.server.messages import TagRequest
-from chaintag.integrations.server.process import configure, listen
-from tests.paths import EXAMPLES
-
-MODEL = EXAMPLES.parent / "tests" / "bundle" / "format-1"
-STORED = chaintag.load(MODEL, threads=1)
-TEXT = "Bayer opened an office in Lisbon."
-PATIENCE = 60  # seconds, after which a test that would hang fails
-
-
-@contextmanager
-def serving(tagger=STORED, **limits):
-    """The port of a server on a thread."""
-    server = uvicorn.Server(configure(make_app(tagger, Limits(**limits))))
-    with listen("127.0.0.1", 0) as listener:
-        thread = Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            server.should_exit = True
-            thread.join(PATIENCE)
-
-
-def connect(port):
-    return closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE))
-
-
-def answer(connection):
-    response = connection.getresponse()
-    return response.status, json.load(response)
-
-
-def ask(port, body=None, path="/tag", **headers):
-    with connect(port) as connection:
-        data = json.dumps(body) if isinstance(body, dict) else body
-        connection.request("GET" if body is None else "POST", path, data, headers)
-        return answer(connection)
-
-
-def begin(connection, headers):
-    connection.putrequest("POST", "/tag")
-    for header in headers.items():
-        connection.putheader(*header)
-    connection.endheaders()
-
-
-def begin_and_wait(connection, size):
-    """Returns once the server has admitted the request, and waits for its body."""
-    begin(connection, {"Content-Length": size, "Expect": "100-continue"})
-    assert connection.sock.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 100"
-
-
-def results(texts, tagger=STORED, **options):
-    return {"results": [record.as_json() for record in tagger.tag(texts, **options)]}
+from tests.integrations.serving import (
+    PATIENCE,
+    TAGGER,
+    TEXT,
+    answer,
+    ask,
+    begin,
+    connect,
+    results,
+    serving,
+)
+from tests.paths import STORED
 
 
 class Gated:
@@ -88,7 +42,7 @@ class Gated:
             assert self.go.wait(PATIENCE)
         if "bad" in texts:
             raise ChaintagError("this text is bad")
-        return STORED.tag(texts, **options)
+        return TAGGER.tag(texts, **options)
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +55,7 @@ def test_results_are_the_lines_of_the_tag_command(port, tmp_path, capsys):
     (tmp_path / "in.txt").write_text(f"{TEXT} It closed.\n")
     (tmp_path / "in.conll").write_text("Bayer O\nleft O\nLisbon O\n")
     for name in ("in.txt", "in.conll"):
-        assert main(["tag", str(MODEL), str(tmp_path / name), "--to", "jsonl"]) == 0
+        assert main(["tag", str(STORED), str(tmp_path / name), "--to", "jsonl"]) == 0
     lines = list(map(json.loads, capsys.readouterr().out.splitlines()))
     assert all(line["entities"] for line in lines)
     texts = [f"{TEXT} It closed.", ["Bayer", "left", "Lisbon"]]
@@ -111,8 +65,8 @@ def test_results_are_the_lines_of_the_tag_command(port, tmp_path, capsys):
 @pytest.mark.parametrize("nbest", [0, 3])
 def test_odd_inputs_are_answered_as_the_library_answers_them(port, nbest):
     texts = ["", " \r\n", [], [""], ["a b", "\n"], "\0\x1b\ufeff\uffff", "😀 שלום", "x" * 5000]
-    for own in ([], [""], [[]], texts):
-        assert ask(port, {"texts": own, "nbest": nbest}) == (200, results(own, nbest=nbest))
+    for inputs in ([], [""], [[]], texts):
+        assert ask(port, {"texts": inputs, "nbest": nbest}) == (200, results(inputs, nbest=nbest))
 
 
 def test_a_byte_order_mark_is_skipped(port):
@@ -126,12 +80,16 @@ BAD = {
     "half a character": (rb'{"texts": ["\ud83d"]}', 400, "surrogate"),
     "deep": (b'{"texts": ' + b"[" * 100_000, 400, "recursion"),
     "a list": (b'["a"]', 422, "must be an object"),
-    "no texts": ({}, 422, "texts: Field required"),
+    "no texts": ({}, 422, "texts must be a list of texts"),
     "misspelt": ({"text": "a"}, 422, "unknown field 'text'"),
-    "one string": ({"texts": "a"}, 422, "texts: Input should be a valid array"),
+    "one string": ({"texts": "a"}, 422, "texts must be a list of texts"),
     "null": ({"texts": ["a", None]}, 422, "texts[1] must be a string"),
     "a number": ({"texts": [["a"], "b", ["c", 1]]}, 422, "texts[2] must be a string"),
-    "negative nbest": ({"texts": [], "nbest": -1}, 422, "nbest"),
+    "negative nbest": (
+        {"texts": [], "nbest": -1},
+        422,
+        "nbest must be a whole number from 0 to 1,000",
+    ),
     "NaN nbest": (b'{"texts": [], "nbest": NaN}', 422, "nbest"),
     "costly nbest": ({"texts": [TEXT] * 200, "nbest": 1000}, 413, "with nbest 1000"),
 }

@@ -1,6 +1,7 @@
 """Both pages, in Chromium."""
 
 import json
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,14 +13,16 @@ from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
 from chaintag.integrations.server.analysis import analyse
 from chaintag.runtime.tagger import Tagger
-from tests.integrations.test_server import MODEL, PATIENCE, STORED, TEXT, ask, results, serving
+from tests.integrations.serving import PATIENCE, TAGGER, TEXT, ask, results, serving
+from tests.paths import STORED
+from tests.screen import broken_words, is_shown, left_to_right
 
 expect.set_options(timeout=1000 * PATIENCE)
 MARKUP = '<img src=x onerror="alert(1)"> 😀 <b>Bayer</b> &amp; <script>x()</script> in Lisbon'
 
 
 @contextmanager
-def visiting(page, tagger=STORED, path=""):
+def visiting(page, tagger=TAGGER, path=""):
     """Fails if the page asks anything of another origin, or the browser blocks any part of it."""
     asked, errors = [], []
     page.on("request", lambda request: asked.append(request.url))
@@ -37,7 +40,7 @@ def type_in(page, text):
         """text => {
           const shown = document.getElementById("tagged").cloneNode(true);
           shown.querySelectorAll(".badge").forEach((badge) => badge.remove());
-          return shown.textContent === text;
+          return shown.textContent === text && !document.querySelector(".waiting");
         }""",
         arg=text,
     )
@@ -53,11 +56,11 @@ def percents(page, selector):
 
 def plain_tagger(tags):
     """The stored weights, with a plain name for each of their 13 training tags."""
-    return Tagger(replace(read_bundle(MODEL), tagset=TagSet(tuple(tags), "plain")), backend_for, 1)
+    return Tagger(replace(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), backend_for, 1)
 
 
 def test_the_lattice_holds_the_marginals_of_which_the_confidences_are_part():
-    analysis = json.loads(analyse(STORED, f"{TEXT} It closed. Maria Lopez left Acme for Oslo."))
+    analysis = json.loads(analyse(TAGGER, f"{TEXT} It closed. Maria Lopez left Acme for Oslo."))
     assert len(analysis["lattices"]) == 3
     for rows, (first, end) in zip(analysis["lattices"], analysis["sentences"], strict=True):
         table = {row["tag"]: row["marginals"] for row in rows}
@@ -67,31 +70,29 @@ def test_the_lattice_holds_the_marginals_of_which_the_confidences_are_part():
         assert sums == pytest.approx([1] * (end - first), abs=1e-3)
 
 
-def test_typing_shows_entities_readings_and_the_lattice(page):
-    record = STORED.tag(TEXT, nbest=5)
+def test_typing_shows_entities_nbest_paths_and_the_lattice(page):
+    record = TAGGER.tag(TEXT, nbest=5)
     with visiting(page):
         type_in(page, TEXT)
-        assert texts(page, "#tagged .words") == [own.text for own in record.entities] != []
-        assert texts(page, "#tagged .badge bdi") == [own.type for own in record.entities]
-        chances = [own.confidence for own in record.entities]
-        assert percents(page, "#tagged .chance") == pytest.approx(chances, abs=1e-3)
-        chances = [own.probability for own in record.nbest]
-        assert percents(page, "#readings .bar") == pytest.approx(chances, abs=1e-3)
+        assert texts(page, "#tagged .words") == [entity.text for entity in record.entities] != []
+        assert texts(page, "#tagged .badge bdi") == [entity.type for entity in record.entities]
+        probabilities = [entity.confidence for entity in record.entities]
+        assert percents(page, "#tagged .confidence") == pytest.approx(probabilities, abs=1e-3)
+        probabilities = [path.probability for path in record.nbest]
+        assert percents(page, "#paths .bar") == pytest.approx(probabilities, abs=1e-3)
         changes = zip(record.nbest[1].tags, record.tags, strict=True)
-        assert texts(page, "#readings li:nth-child(2) .changed bdi") == [
+        assert texts(page, "#paths li:nth-child(2) .changed bdi") == [
             new for new, old in changes if new != old
         ]
         assert texts(page, "#lattice thead th") == list(record.tokens)
-        assert texts(page, "#lattice tbody th") == list(STORED.tags)
-        points = "document.querySelector('polyline').points.length"
-        page.wait_for_function(f"() => {points} === {len(record.tokens)}")
+        assert texts(page, "#lattice tbody th") == list(TAGGER.tags)
+        steps = rf"^M[^L]+(L[^L]+){{{len(record.tokens) - 1}}}$"
+        expect(page.locator("#lattice path")).to_have_attribute("d", re.compile(steps))
 
         type_in(page, f"{TEXT} It closed.")
         page.select_option("#sentence", index=1)
         assert texts(page, "#lattice thead th") == ["It", "closed", "."]
 
-        page.fill("#text", "a" * 10_001)
-        expect(page.locator("#problem")).to_contain_text("at most 10000 characters")
         page.fill("#text", " ")
         expect(page.locator("#problem")).to_be_hidden()
         expect(page.locator("#answer")).to_be_hidden()
@@ -112,16 +113,16 @@ def test_plain_tags_are_shown_and_text_stays_text(page):
         for words in ("#tagged .words", "#lattice thead th"):
             first, second = (page.locator(words).nth(at).bounding_box()["x"] for at in (0, 1))
             assert first > second
-        expect(page.locator("#readings li div").first).to_have_css("direction", "rtl")
+        expect(page.locator("#paths li div").first).to_have_css("direction", "rtl")
 
 
-def test_the_history_head_has_readings_and_says_why_it_has_no_lattice(page, train, train_set):
+def test_the_history_head_has_nbest_paths_and_says_why_it_has_no_lattice(page, train, train_set):
     tagger = train(train_set[:20], dev=train_set[:5], epochs=1, settings={"head": "history"})
     with visiting(page, tagger) as port:
         inputs = [TEXT, "", ["Lisbon"], []]
         assert ask(port, {"texts": inputs, "nbest": 2}) == (200, results(inputs, tagger, nbest=2))
         type_in(page, TEXT)
-        assert page.locator("#readings li").count() == 5
+        assert page.locator("#paths li").count() == 5
         expect(page.locator("#lattice")).to_contain_text("no marginals")
 
 
@@ -133,3 +134,108 @@ def test_the_openapi_page_needs_no_other_server_and_its_example_runs(page):
         assert {"POST /tag", "GET /health", "Tagged", "Entity"} <= set(texts(page, "h2"))
         assert {"texts", "413", "503", "confidence"} <= set(texts(page, "td:first-child"))
         assert "undefined" not in page.inner_text("main")
+
+
+ENGLISH = "Angela Merkel met Barack Obama in Paris"
+MIXED = [
+    f"مرحبا {ENGLISH}",
+    f"قال الرئيس {ENGLISH} 2019 أمس",
+    "Bayer said דוד גר בחיפה 1990 ליד Lisbon today",
+    f"مرحبا بالعالم\n{ENGLISH} עם דוד",
+]
+
+
+@pytest.mark.parametrize("tags", ["spans", "plain"])
+def test_marked_words_stand_where_they_do_in_the_plain_text(page, tags):
+    tagger = TAGGER if tags == "spans" else plain_tagger("ABCDEFGHIJKLM")
+    page.set_viewport_size({"width": 2400, "height": 900})
+    with visiting(page, tagger):
+        page.evaluate("document.body.style.maxWidth = 'none'")  # so that no line wraps
+        plain = page.evaluate_handle("document.body.appendChild(document.createElement('pre'))")
+        for text in MIXED:
+            type_in(page, text)
+            plain.evaluate("(pre, text) => { pre.dir = 'auto'; pre.textContent = text; }", text)
+            wanted = left_to_right(plain)
+            assert page.locator("#tagged mark").count() > 0
+            assert left_to_right(page.locator("#tagged"), skip=".badge") == wanted
+            if "\n" not in text:
+                assert left_to_right(page.locator("#paths li div").last, skip=".badge") == wanted
+                assert left_to_right(page.locator("#lattice thead")) == wanted
+
+
+def test_an_old_answer_leaves_the_screen_while_the_server_hangs(page):
+    with visiting(page):
+        type_in(page, TEXT)
+        held = []
+        page.route("**/_analysis", lambda route: held.append(route))
+        with page.expect_request("**/_analysis"):
+            page.fill("#text", "Oslo")
+        expect(page.locator("#tagged")).to_be_hidden()
+        expect(page.get_by_text("Waiting for the server")).to_be_visible()
+        held[-1].continue_()
+        expect(page.locator("#tagged")).to_be_visible()
+        assert left_to_right(page.locator("#tagged"), skip=".badge") == ["Oslo"]
+        expect(page.get_by_text("Waiting for the server")).to_be_hidden()
+
+
+def test_after_back_the_answer_is_that_of_the_text_in_the_box(page):
+    with visiting(page):
+        type_in(page, "Oslo froze")
+        page.click("text=API")
+        expect(page.locator("#tag")).to_be_visible()
+        page.go_back()
+        expect(page.locator("#tagged")).to_be_visible()
+        assert page.input_value("#text") == "Oslo froze"
+        assert left_to_right(page.locator("#tagged"), skip=".badge") == ["Oslo", "froze"]
+
+
+def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
+    with visiting(page, path="docs"):
+        held, output = [], page.locator("#tag pre")
+        page.route("**/tag", lambda route: held.append(route), times=1)
+        with page.expect_request("**/tag"):
+            page.click("#tag button")
+        page.fill("#tag textarea", '{"texts": ["Oslo"]}')
+        page.click("#tag button")
+        expect(output).to_contain_text("Oslo")
+        before = output.screenshot()
+        held[0].fulfill(json={"results": "late"})
+        page.click("#health button")  # a whole round trip, for the late answer to arrive in
+        expect(page.locator("#health pre")).to_contain_text("ok")
+        assert output.screenshot() == before
+        page.fill("#tag textarea", "{}")
+        expect(output).to_be_hidden()
+
+
+@pytest.mark.parametrize("click", [False, True])
+def test_typing_replaces_the_example(page, click):
+    with visiting(page):
+        expect(page.locator("#tagged")).to_be_visible()
+        assert "Warsaw" in left_to_right(page.locator("#tagged"))
+        if click:
+            page.click("#text")
+        page.keyboard.type("Oslo")
+        assert page.input_value("#text") == "Oslo"
+
+
+def test_the_page_names_its_model_and_its_limit_and_refuses_in_plain_words(page):
+    with visiting(page):
+        expect(page.locator("#tagged")).to_be_visible()
+        assert is_shown(page.get_by_text(STORED.name))
+        assert is_shown(page.get_by_text("up to 10,000 characters"))
+        page.fill("#text", "a " * 5000 + "😀")
+        assert is_shown(page.get_by_text("10,001 of 10,000 characters"))
+        assert is_shown(page.get_by_text("Shorten the text"))
+        expect(page.locator("#answer")).to_be_hidden()
+
+
+def test_no_figure_or_label_breaks_across_lines_on_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    with visiting(page) as port:
+        for length in range(1, 30, 4):
+            type_in(page, f"Angela {'M' * length} Merkel met Barack Obama in Paris.")
+            assert broken_words(page.locator(".badge, .bar")) == []
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.goto(f"http://127.0.0.1:{port}/docs")
+        expect(page.locator("#tag")).to_be_visible()
+        assert broken_words(page.locator("td:first-child")) == []

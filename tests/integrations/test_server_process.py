@@ -10,8 +10,7 @@ import pytest
 
 from chaintag.cli.main import main
 from chaintag.integrations.server.process import listen
-from tests.integrations.test_server import (
-    MODEL,
+from tests.integrations.serving import (
     PATIENCE,
     TEXT,
     answer,
@@ -19,10 +18,11 @@ from tests.integrations.test_server import (
     connect,
     results,
 )
+from tests.paths import STORED
 
 
 def test_it_listens_on_loopback_and_finishes_open_requests_on_sigterm():
-    command = [sys.executable, "-m", "chaintag", "serve", MODEL, "--port", "0"]
+    command = [sys.executable, "-m", "chaintag", "serve", STORED, "--port", "0"]
     body = json.dumps({"texts": [TEXT]}).encode()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
@@ -31,6 +31,8 @@ def test_it_listens_on_loopback_and_finishes_open_requests_on_sigterm():
             with connect(port) as idle, connect(port) as busy:
                 idle.request("GET", "/health")
                 assert answer(idle) == (200, {"status": "ok"})
+                idle.request("GET", "/_model")
+                assert answer(idle)[1]["name"] == STORED.name
                 begin_and_wait(busy, len(body))
                 server.send_signal(signal.SIGTERM)
                 assert idle.sock.recv(1) == b""  # so the server has begun to stop
@@ -44,12 +46,12 @@ def test_it_listens_on_loopback_and_finishes_open_requests_on_sigterm():
 def test_a_port_that_is_taken_is_named(capsys):
     with listen("127.0.0.1", 0) as taken:
         port = taken.getsockname()[1]
-        assert main(["serve", str(MODEL), "--port", str(port)]) == 1
+        assert main(["serve", str(STORED), "--port", str(port)]) == 1
     assert f"cannot listen on port {port} of 127.0.0.1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("port", ["65536", "http"])
 def test_what_is_no_port_is_bad_usage(port, capsys):
     with pytest.raises(SystemExit, match="2"):
-        main(["serve", str(MODEL), "--port", port])
+        main(["serve", str(STORED), "--port", port])
     assert "a port from 0 to 65535" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """Serve a model over HTTP."""
 
 import argparse
+from pathlib import Path
 
 from chaintag.cli.model_options import add_threads_option
 from chaintag.errors import require
@@ -27,4 +28,6 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    serve(make_app(load(args.model, threads=args.threads)), args.host, args.port)
+    # Visitors see the folder's name, and not its path.
+    app = make_app(load(args.model, threads=args.threads), name=Path(args.model).absolute().name)
+    serve(app, args.host, args.port)

@@ -1,4 +1,4 @@
-"""What the page shows of a text: its record, and each sentence's readings and marginals."""
+"""What the page shows of a text: its record, and each sentence's n-best paths and marginals."""
 
 import json
 
@@ -7,12 +7,13 @@ import numpy as np
 from chaintag.data import Sentence, TagSet
 from chaintag.runtime.tagger import Tagger
 
-_READINGS = 5
-# Of a larger tag set, a sentence's lattice has its own tags, and the likeliest others up to this.
+_NBEST = 5
+# A lattice has the tags of the best path, and the likeliest other tags up to this many rows.
 _LATTICE_TAGS = 12
 
 
 def analyse(tagger: Tagger, text: str) -> bytes:
+    """The JSON that page.js shows."""
     record = tagger.tag(text)
     parts = [slice(*pair) for pair in record.sentences or ()]
     # As one document, so that a model with context reads them as it read the text.
@@ -22,7 +23,7 @@ def analyse(tagger: Tagger, text: str) -> bytes:
     analysis = record.as_json() | {
         "spans": tagset.marks_spans,
         "types": list(zip(tagger.tags, tagset.tag_types, strict=True)),
-        "readings": [own.as_json()["nbest"] for own in tagger.tag(sentences, nbest=_READINGS)],
+        "paths": [tagged.as_json()["nbest"] for tagged in tagger.tag(sentences, nbest=_NBEST)],
         "lattices": [
             _lattice(marginals[row], tagger.tags, record.tags[part]) if row in marginals else None
             for row, part in enumerate(parts)

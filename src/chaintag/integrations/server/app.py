@@ -11,11 +11,13 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
+from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 from chaintag.integrations.server.analysis import analyse
 from chaintag.integrations.server.batcher import Batcher
 from chaintag.integrations.server.intake import Intake, Limits, RefusalError, RefusalResponse
 from chaintag.integrations.server.messages import (
+    PAGE_CHARACTERS,
     Health,
     PageRequest,
     Problem,
@@ -44,8 +46,9 @@ _router = APIRouter()
 
 
 class _Service(NamedTuple):
-    """The routes find it on the app. FastAPI keeps closures for good, and would keep the model."""
+    """What the routes share. FastAPI never frees a closure, so this is kept on the app instead."""
 
+    name: str
     tagger: Tagger
     limits: Limits
     intake: Intake
@@ -53,7 +56,8 @@ class _Service(NamedTuple):
     batcher: Batcher
 
 
-def make_app(tagger: Tagger, limits: Limits = _LIMITS) -> FastAPI:
+def make_app(tagger: Tagger, limits: Limits = _LIMITS, *, name: str = "model") -> FastAPI:
+    """The server's application. `name` is what the page calls the model."""
     if tagger.columns:
         raise ChaintagError(
             f"this model needs further columns ({', '.join(map(str, tagger.columns))}), and a "
@@ -62,7 +66,8 @@ def make_app(tagger: Tagger, limits: Limits = _LIMITS) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN.
     app = FastAPI(title="chaintag", version=version("chaintag"), docs_url=None, redoc_url=None)
     workers = ThreadPoolExecutor(_WORKERS, "chaintag")
-    app.state.service = _Service(tagger, limits, Intake(limits), workers, Batcher(tagger, workers))
+    batcher = Batcher(tagger, workers)
+    app.state.service = _Service(name, tagger, limits, Intake(limits), workers, batcher)
     app.include_router(_router)
     app.mount("/_static", StaticFiles(directory=_STATIC))
     for kind in (RefusalError, ChaintagError, ClientDisconnect):
@@ -99,6 +104,13 @@ async def health() -> Health:
     return Health("ok")
 
 
+@_router.get("/_model", include_in_schema=False)
+async def model(request: Request) -> dict[str, str | int]:
+    service: _Service = request.app.state.service
+    recipe = service.tagger.bundle.training.recipe
+    return {"name": printable(service.name), "recipe": recipe, "limit": PAGE_CHARACTERS}
+
+
 @_router.post("/_analysis", include_in_schema=False)
 async def analysis(request: Request) -> Response:
     service: _Service = request.app.state.service
@@ -118,7 +130,7 @@ async def docs() -> Response:
 
 
 async def _respond(request: Request, work: Future[bytes]) -> Response:
-    """A client that gives up withdraws its work, or retries would bury an overloaded server."""
+    """Awaits the work, and cancels it if the client leaves, so that retries cannot pile up."""
     answer, gone = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
     gone.add_done_callback(lambda _: answer.cancel())
     try:

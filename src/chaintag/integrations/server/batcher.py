@@ -19,7 +19,7 @@ class _Job(NamedTuple):
 
 
 class Batcher:
-    """No request waits for company: a batch is what arrived while the workers were busy."""
+    """Batches the requests that arrive while the workers are busy. None waits for others."""
 
     def __init__(self, tagger: Tagger, workers: Executor) -> None:
         self._tagger, self._workers = tagger, workers
@@ -27,7 +27,10 @@ class Batcher:
         self._lock = Lock()
 
     def submit(self, request: TagRequest, weight: int) -> Future[bytes]:
-        """The response's body. To cancel it while it waits is to withdraw the request."""
+        """Queues a request, and returns its future response body. Cancelling that withdraws it.
+
+        `weight` estimates the work: the request's bytes, times its `nbest` if it has one.
+        """
         answer: Future[bytes] = Future()
         answer.add_done_callback(self._forget)
         with self._lock:

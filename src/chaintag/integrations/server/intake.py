@@ -22,7 +22,7 @@ class Limits:
 
 
 class RefusalError(Exception):
-    """`unread` says that more of the body may be on its way."""
+    """A refused request, with its status. `unread` says that more of the body may still come."""
 
     def __init__(self, status: int, cause: str, *, unread: bool = False) -> None:
         super().__init__(cause)
@@ -52,7 +52,7 @@ class RefusalResponse(JSONResponse):
 
 
 class Intake:
-    """Only the event loop uses it, so its counts need no lock."""
+    """Counts the open requests and their bytes. Only the event loop uses it, so it has no lock."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits

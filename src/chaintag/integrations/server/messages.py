@@ -11,7 +11,13 @@ from chaintag.decoding.options import MAX_WIDTH
 from chaintag.integrations.server.intake import RefusalError
 
 Message = TypeVar("Message", bound=BaseModel)
-_PAGE_CHARACTERS = 10_000
+PAGE_CHARACTERS = 10_000
+# What each field must be, for a refusal. pydantic's messages speak of its own types.
+_EXPECTED = {
+    "texts": 'a list of texts, as in {"texts": ["A text."]}',
+    "nbest": f"a whole number from 0 to {MAX_WIDTH:,}",
+    "text": f"a string of {PAGE_CHARACTERS:,} characters at most",
+}
 
 
 class TagRequest(BaseModel):
@@ -29,12 +35,12 @@ class TagRequest(BaseModel):
         fail_fast=True, description="Each is a raw text, or one sentence's tokens."
     )
     nbest: int = Field(
-        default=0, ge=0, le=MAX_WIDTH, description="Add this many of each input's best readings."
+        default=0, ge=0, le=MAX_WIDTH, description="Add this many of each input's n-best paths."
     )
 
 
 class PageRequest(BaseModel):
-    text: str = Field(max_length=_PAGE_CHARACTERS)
+    text: str = Field(max_length=PAGE_CHARACTERS)
 
 
 @dataclass(frozen=True)
@@ -62,18 +68,18 @@ _RESPONSE = TypeAdapter(TagResponse)
 
 
 def serialise(records: list[Tagged]) -> bytes:
-    """As `Tagged.as_json` has them. That and `json.dumps` would take about as long as tagging."""
+    """The same JSON as `Tagged.as_json` and `json.dumps`, which take about as long as tagging."""
     return _RESPONSE.dump_json(TagResponse(records), exclude_none=True)
 
 
 def parse(kind: type[Message], body: bytearray) -> Message:
-    """pydantic's parser refuses deep nesting and lone surrogates, both of which `json` lets by."""
+    """The body as a message. Unlike `json`, pydantic refuses deep nesting and lone surrogates."""
     try:
         return kind.model_validate_json(body.removeprefix(BOM_UTF8))
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)
     # A misspelt field is also a missing one, and its spelling is the cause.
-    fault = min(faults, key=lambda own: own["type"] == "missing")
+    fault = min(faults, key=lambda fault: fault["type"] == "missing")
     match fault["type"], fault["loc"]:
         case "json_invalid", _:
             cause = fault["ctx"]["error"].replace("unexpected end of hex escape", "lone surrogate")
@@ -85,5 +91,5 @@ def parse(kind: type[Message], body: bytearray) -> Message:
         case _, ("texts", number, *_):
             cause = f"texts[{number}] must be a string, or a list of tokens that are strings"
         case _, place:
-            cause = f"{place[0]}: {fault['msg']}"
+            cause = f"{place[0]} must be {_EXPECTED[str(place[0])]}"
     raise RefusalError(422, cause)

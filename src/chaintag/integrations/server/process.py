@@ -13,7 +13,7 @@ from chaintag.errors import ChaintagError
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
-    """Returns after SIGTERM, once the open requests have their answers."""
+    """Serves until SIGTERM, and returns once the open requests have their answers."""
     server = uvicorn.Server(configure(app))
 
     def stop(*_: object) -> None:
@@ -41,13 +41,13 @@ def configure(app: FastAPI) -> uvicorn.Config:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """uvicorn could bind it, but would report a failure in its own words and exit status."""
+    """A listening socket. uvicorn could bind one, but would fail with another exit status."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise ChaintagError(f"cannot find the host {host!r}. Pass another --host.") from None
     # Of a name's addresses, more clients can reach the IPv4 one.
-    family, kind, protocol, _, address = min(found, key=lambda own: own[0] != socket.AF_INET)
+    family, kind, protocol, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
     # asyncio turns Nagle's delay off only where a socket names its protocol.
     listener = socket.socket(family, kind, protocol)
     try:

@@ -14,7 +14,7 @@ function table(rows) {
 function typeName(schema) {
   if (schema.$ref) return schema.$ref.split("/").pop();
   if (schema.anyOf) {
-    return schema.anyOf.filter((own) => own.type !== "null").map(typeName).join(" | ");
+    return schema.anyOf.filter((choice) => choice.type !== "null").map(typeName).join(" | ");
   }
   if (schema.prefixItems) return `[${schema.prefixItems.map(typeName).join(", ")}]`;
   if (schema.items) return `[${typeName(schema.items)}, …]`;
@@ -23,10 +23,10 @@ function typeName(schema) {
 }
 
 function fields({ properties, required = [] }) {
-  const row = ([name, own]) => [
+  const row = ([name, field]) => [
     code(name),
-    code(typeName(own)),
-    [required.includes(name) ? "" : "Optional. ", prose(own.description)],
+    code(typeName(field)),
+    [required.includes(name) ? "" : "Optional. ", prose(field.description)],
   ];
   return table(Object.entries(properties).map(row));
 }
@@ -35,21 +35,28 @@ function trial(method, path, example) {
   const value = JSON.stringify(example);
   const input = example && element("textarea", { value, ariaLabel: "Body", spellcheck: false });
   const output = element("pre", { hidden: true });
+  let pending;
+  // An answer is shown only under the body that it answers.
+  const withdraw = () => {
+    pending?.abort();
+    output.hidden = true;
+  };
+  input?.addEventListener("input", withdraw);
   const onclick = async () => {
-    try {
-      const response = await fetch(`.${path}`, { method, body: input?.value });
-      output.textContent = `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`;
-    } catch {
-      output.textContent = "The server did not answer.";
-    }
-    output.hidden = false;
+    withdraw();
+    const { signal } = (pending = new AbortController());
+    Object.assign(output, { textContent: "Waiting for the server…", hidden: false });
+    const answer = await fetch(`.${path}`, { method, body: input?.value, signal })
+      .then(async (response) => `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`)
+      .catch(() => "The server did not answer.");
+    if (!signal.aborted) output.textContent = answer;
   };
   return [input ?? [], element("button", { onclick }, "Send"), output];
 }
 
 function route(method, path, { operationId, description, requestBody, responses }) {
   const body = schemaOf(requestBody);
-  const answer = ([status, own]) => [code(status), code(typeName(schemaOf(own))), own.description];
+  const answer = ([status, reply]) => [code(status), code(typeName(schemaOf(reply))), reply.description];
   return element(
     "section",
     { id: operationId },

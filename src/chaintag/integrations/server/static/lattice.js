@@ -1,16 +1,17 @@
 // A table of marginals, with a dot in each cell and the answer's path drawn through them.
+// `order` lists the tokens' positions in the order of their columns.
 import { element } from "./dom.js";
 import { coloured, percent } from "./marks.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 
-export function lattice(tokens, path, rows, typeOf) {
+export function lattice(tokens, order, path, rows, typeOf) {
   const chosen = [];
-  const cell = (tag, chance, time) => {
+  const cell = (tag, probability, time) => {
     const dot = element("span", { className: "dot" });
-    dot.style.setProperty("--size", Math.sqrt(chance));
-    const figure = chance < 0.005 ? "" : chance.toFixed(2).replace(/^0/, "");
-    const title = `${tokens[time]}: ${tag} ${percent(chance)}`;
+    dot.style.setProperty("--size", Math.sqrt(probability));
+    const figure = probability < 0.005 ? "" : probability.toFixed(2).replace(/^0/, "");
+    const title = `${tokens[time]}: ${tag} ${percent(probability)}`;
     const node = element("td", { title }, dot, element("span", { className: "figure" }, figure));
     if (tag === path[time]) {
       node.classList.add("chosen");
@@ -20,14 +21,14 @@ export function lattice(tokens, path, rows, typeOf) {
   };
   const heading = (scope, text) => element("th", { scope }, element("bdi", {}, text));
   const row = ({ tag, marginals }) => {
-    const cells = marginals.map((chance, time) => cell(tag, chance, time));
+    const cells = order.map((time) => cell(tag, marginals[time], time));
     return coloured(element("tr", {}, heading("row", tag), cells), typeOf(tag));
   };
-  const top = element("tr", {}, element("td"), tokens.map((token) => heading("col", token)));
+  const top = element("tr", {}, element("td"), order.map((time) => heading("col", tokens[time])));
   const table = element("table", {}, element("thead", {}, top), element("tbody", {}, rows.map(row)));
 
   const drawing = document.createElementNS(SVG, "svg");
-  const line = drawing.appendChild(document.createElementNS(SVG, "polyline"));
+  const line = drawing.appendChild(document.createElementNS(SVG, "path"));
   const observer = new ResizeObserver(() => {
     if (!table.isConnected) return observer.disconnect();
     const origin = drawing.getBoundingClientRect();
@@ -35,7 +36,9 @@ export function lattice(tokens, path, rows, typeOf) {
       const box = dot.getBoundingClientRect();
       return [box.x + box.width / 2 - origin.x, box.y + box.height / 2 - origin.y];
     };
-    line.setAttribute("points", chosen.map(centre).join(" "));
+    // The line breaks where the text changes direction, and neighbours are not consecutive.
+    const step = (time, at) => `${Math.abs(time - order[at - 1]) === 1 ? "L" : "M"}${centre(chosen[time])}`;
+    line.setAttribute("d", order.map(step).join(""));
   });
   observer.observe(table);
   return element("div", { className: "frame" }, drawing, table);

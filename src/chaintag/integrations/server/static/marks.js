@@ -15,13 +15,20 @@ export function coloured(node, type) {
 }
 
 // Rounding must not claim certainty.
-export function percent(chance) {
-  if (chance < 0.001) return "<0.1%";
-  return chance > 0.999 ? ">99.9%" : `${(100 * chance).toFixed(1)}%`;
+export function percent(probability) {
+  if (probability < 0.001) return "<0.1%";
+  return probability > 0.999 ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
 }
 
-export function mark(text, label, type, chance) {
-  const figure = chance === undefined ? [] : element("span", { className: "chance" }, percent(chance));
+// Words in a box with their label. To the bidirectional algorithm a box has no direction, so boxes
+// would change places in mixed text. The style hides the words' outer letters on each side of the
+// box, which then goes where the words would.
+export function mark(text, label, type, confidence) {
+  const figure = confidence === undefined ? [] : element("span", { className: "confidence" }, percent(confidence));
   const badge = element("span", { className: "badge", dir: "ltr" }, element("bdi", {}, label), figure);
-  return coloured(element("mark", {}, element("span", { className: "words" }, text), badge), type);
+  const box = element("mark", { dir: "auto" }, element("span", { className: "words" }, text), badge);
+  const node = element("span", { className: "marked" }, coloured(box, type));
+  const letters = text.match(/[\p{L}\p{N}]/gu) ?? [""];
+  Object.assign(node.dataset, { first: letters[0], last: letters.at(-1) });
+  return node;
 }

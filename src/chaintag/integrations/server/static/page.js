@@ -4,23 +4,47 @@ import { lattice } from "./lattice.js";
 import { mark, percent } from "./marks.js";
 
 const PAUSE_MS = 120;
-let analysis, pending, timer;
+const box = byId("text");
+const count = (number) => number.toLocaleString("en");
+// The example is only the box's placeholder, so typing replaces it.
+let example = box.placeholder;
+let limit, analysis, pending, timer;
+
+// Whatever is on show is about an older text. The style fades it unless an answer comes at once.
+function textChanged() {
+  pending?.abort();
+  clearTimeout(timer);
+  if (box.value) [example, box.placeholder] = ["", "Type some text"];
+  if (limit === undefined) return;
+  byId("problem").hidden = true;
+  document.body.classList.add("waiting");
+  const length = Array.from(box.value).length;
+  byId("length").textContent = example
+    ? `This is an example. Type your own text, of up to ${count(limit)} characters.`
+    : `${count(length)} of ${count(limit)} characters`;
+  if (length <= limit) timer = setTimeout(ask, PAUSE_MS);
+  else settle(`This page takes up to ${count(limit)} characters. Shorten the text, or tag it with the command "chaintag tag".`);
+}
 
 async function ask() {
-  pending?.abort();
   const { signal } = (pending = new AbortController());
   // Half of a surrogate pair is no character, and the server would refuse it.
-  const body = JSON.stringify({ text: byId("text").value.replace(/\p{Cs}/gu, "\ufffd") });
+  const body = JSON.stringify({ text: (box.value || example).replace(/\p{Cs}/gu, "\ufffd") });
   let problem = "";
   try {
     const response = await fetch("_analysis", { method: "POST", body, signal });
     const answer = await response.json();
     if (response.ok) analysis = { ...answer, types: new Map(answer.types) };
-    else problem = answer.detail;
+    else problem = `The server refused the text: ${answer.detail}`;
   } catch {
     problem = "The server did not answer.";
   }
-  if (signal.aborted) return;
+  if (!signal.aborted) settle(problem);
+}
+
+// Ends the wait, with the problem if there is one, or else with the analysis.
+function settle(problem) {
+  document.body.classList.remove("waiting");
   Object.assign(byId("problem"), { textContent: problem, hidden: !problem });
   byId("answer").hidden = Boolean(problem) || !analysis.tokens.length;
   if (!byId("answer").hidden) show();
@@ -39,12 +63,12 @@ function show() {
   const { text, tags, confidences, offsets, entities, sentences, spans } = analysis;
   const slice = slicer(text);
   const marked = spans
-    ? entities.map((own) => [own.start_char, own.end_char, own.type, own.confidence])
+    ? entities.map((entity) => [entity.start_char, entity.end_char, entity.type, entity.confidence])
     : tags.map((tag, at) => [...offsets[at], tag, confidences[at]]);
   const parts = [];
   let done = 0;
-  for (const [start, end, type, chance] of marked) {
-    parts.push(slice(done, start), mark(slice(start, end), type, type, chance));
+  for (const [start, end, type, confidence] of marked) {
+    parts.push(slice(done, start), mark(slice(start, end), type, type, confidence));
     done = end;
   }
   byId("kind").textContent = spans ? "Entities" : "Tags";
@@ -55,7 +79,7 @@ function show() {
   const option = ([first, end], number) => {
     const [start, stop] = [offsets[first][0], offsets[end - 1][1]];
     const words = slice(start, Math.min(stop, start + 80)) + (stop > start + 80 ? "…" : "");
-    return element("option", {}, `${number + 1}. ${words}`);
+    return element("option", {}, `${number + 1}. \u2068${words}\u2069`);
   };
   chooser.replaceChildren(...sentences.map(option));
   chooser.selectedIndex = kept;
@@ -67,26 +91,29 @@ function showSentence() {
   const number = byId("sentence").selectedIndex;
   const tokens = analysis.tokens.slice(...analysis.sentences[number]);
   const path = analysis.tags.slice(...analysis.sentences[number]);
-  const dir = directionOf(tokens.join(" "));
-  const readings = analysis.readings[number].map((own) => reading(own, tokens, path, dir));
-  byId("readings").replaceChildren(...readings);
+  const { dir, order } = layOut(tokens);
+  const paths = analysis.paths[number].map((rival) => pathRow(rival, tokens, path, dir));
+  byId("paths").replaceChildren(...paths);
   const rows = analysis.lattices[number];
   const none = "This model has no marginals: each of its tags depends on all the tags before it.";
   byId("lattice").dir = rows ? dir : "ltr";
   byId("lattice").replaceChildren(
-    rows ? lattice(tokens, path, rows, typeOf) : element("p", { className: "note" }, none),
+    rows ? lattice(tokens, order, path, rows, typeOf) : element("p", { className: "note" }, none),
   );
 }
 
-// The browser knows which scripts run right to left.
-function directionOf(text) {
-  const probe = document.body.appendChild(element("span", { dir: "auto" }, text));
-  const { direction } = getComputedStyle(probe);
-  probe.remove();
-  return direction;
+// How the browser writes these tokens on one line: its direction, and the tokens' order from that
+// line's start. An English phrase in an Arabic sentence, or the reverse, runs against the line.
+function layOut(tokens) {
+  const words = tokens.map((token) => element("span", {}, token));
+  const line = element("div", { dir: "auto", className: "probe" }, words.map((word) => [word, " "]));
+  const dir = getComputedStyle(document.body.appendChild(line)).direction;
+  const places = words.map((word) => word.getBoundingClientRect().x * (dir === "rtl" ? -1 : 1));
+  line.remove();
+  return { dir, order: [...tokens.keys()].sort((a, b) => places[a] - places[b]) };
 }
 
-function reading({ tags, probability }, tokens, path, dir) {
+function pathRow({ tags, probability }, tokens, path, dir) {
   const word = (token, at) => {
     const [tag, changed] = [tags[at], tags[at] !== path[at]];
     if (!changed && (!analysis.spans || typeOf(tag) === null)) return [token, " "];
@@ -99,9 +126,17 @@ function reading({ tags, probability }, tokens, path, dir) {
   return element("li", {}, bar, element("div", { dir }, tokens.map(word)));
 }
 
-byId("text").addEventListener("input", () => {
-  clearTimeout(timer);
-  timer = setTimeout(ask, PAUSE_MS);
-});
+box.addEventListener("input", textChanged);
+// After Back or a reload, the browser puts the old text into the box without an input event.
+addEventListener("pageshow", textChanged);
 byId("sentence").addEventListener("change", showSentence);
-ask();
+
+fetch("_model")
+  .then((response) => response.json())
+  .then((model) => {
+    limit = model.limit;
+    document.title = `${model.name} · chaintag`;
+    byId("model").append(element("bdi", {}, model.name), ` · recipe ${model.recipe}`);
+    textChanged();
+  })
+  .catch(() => settle("The server did not answer. Reload the page."));
