@@ -1,6 +1,10 @@
+import json
+from pathlib import Path
+
 import pytest
 
 import chaintag
+from chaintag.cli.main import main
 
 
 @pytest.fixture(autouse=True)
@@ -14,3 +18,25 @@ def linear(train_set, dev_set, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "linear"
     chaintag.train(train_set, dev=dev_set, out=folder, recipe="features", threads=1, quiet=True)
     return folder
+
+
+@pytest.fixture
+def evaluate(capsys):
+    def evaluate(*arguments):
+        capsys.readouterr()
+        assert main(["evaluate", *map(str, arguments), "--json", "--threads", "1"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return evaluate
+
+
+@pytest.fixture
+def show(page, evaluate):
+    """Opens a report, and returns the scores that were printed with it."""
+
+    def show(*arguments):
+        scores = evaluate(*arguments, "--report", "report.html")
+        page.goto(Path("report.html").resolve().as_uri())
+        return scores
+
+    return show

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from chaintag.cli.main import main
-
-STORED = Path(__file__).parent.parent / "bundle" / "format-1"
+from tests.paths import STORED
 
 
 @pytest.fixture(autouse=True)

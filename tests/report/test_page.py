@@ -9,33 +9,8 @@ import pytest
 
 import chaintag
 from chaintag.bundle import read_bundle, write_bundle
-from chaintag.cli.main import main
-from tests.paths import EXAMPLES
-
-DEV = EXAMPLES / "dev.conll"
-STORED = Path(__file__).parent.parent / "bundle" / "format-1"
-
-
-@pytest.fixture
-def evaluate(capsys):
-    def evaluate(*arguments):
-        capsys.readouterr()
-        assert main(["evaluate", *map(str, arguments), "--json", "--threads", "1"]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return evaluate
-
-
-@pytest.fixture
-def show(page, evaluate):
-    """Opens a report, and returns the scores that were printed with it."""
-
-    def show(*arguments):
-        scores = evaluate(*arguments, "--report", "report.html")
-        page.goto(Path("report.html").resolve().as_uri())
-        return scores
-
-    return show
+from tests.paths import DEV, STORED
+from tests.report.gold import write
 
 
 def texts(page, selector):
@@ -45,15 +20,8 @@ def texts(page, selector):
 def table(page, section):
     """Each row's cells by its heading, without their small print."""
     cells = "rows => rows.map(row => [...row.cells].map(c => c.firstChild?.textContent ?? ''))"
-    rows = page.eval_on_selector_all(f"#{section} :is(tbody, tfoot) tr", cells)
+    rows = page.eval_on_selector_all(f"#{section} .scroll :is(tbody, tfoot) tr", cells)
     return {name: rest for name, *rest in rows}
-
-
-def write(name, *sentences):
-    """Each sentence is a list of (token, tag)."""
-    records = ({"tokens": [w for w, _ in s], "tags": [t for _, t in s]} for s in sentences)
-    Path(name).write_text("".join(json.dumps(record) + "\n" for record in records))
-    return name
 
 
 def test_the_figures_are_those_of_the_scorer(page, show, evaluate, linear, train_set, dev_set):
@@ -63,11 +31,11 @@ def test_the_figures_are_those_of_the_scorer(page, show, evaluate, linear, train
     assert requests == [page.url]
 
     rows, matrix = table(page, "scores"), table(page, "confusion")
-    for at, (name, own) in enumerate(scores["types"].items()):
-        wanted = [100 * own["precision"], 100 * own["recall"], 100 * own["f1"], own["support"]]
+    for at, (name, row) in enumerate(scores["types"].items()):
+        wanted = [100 * row["precision"], 100 * row["recall"], 100 * row["f1"], row["support"]]
         assert [float(cell) for cell in rows[name][:4]] == pytest.approx(wanted, abs=0.006)
         counts = [int(cell or 0) for cell in matrix[name]]
-        assert (counts[at], sum(counts)) == (own["correct"], own["support"])
+        assert (counts[at], sum(counts)) == (row["correct"], row["support"])
     assert sum(int(cell or 0) for cell in matrix["spurious"]) == scores["errors"]["spurious"]
     records = chaintag.load(linear).tag(dev_set)
     interval = chaintag.confidence_interval(dev_set, records)

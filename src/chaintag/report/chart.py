@@ -8,6 +8,7 @@ from chaintag.report.markup import Markup, element
 
 _WIDTH, _HEIGHT = 480, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 466, 32, 256
+_LABEL_WIDTH, _LABEL_HEIGHT = 30, 14
 
 
 class Axis(NamedTuple):
@@ -30,11 +31,12 @@ class Axis(NamedTuple):
 
 
 class Chart:
-    """Marks take the data's own units. A `tip` shows under the pointer."""
+    """A plot. Its methods take the data's units, and a `tip` shows under the pointer."""
 
     def __init__(self, x: Axis, y: Axis) -> None:
         self._across, self._up = x, y
         self._marks: list[Markup] = []
+        self._labelled: list[tuple[float, float]] = []
         for tick in y.ticks:
             self.line([(x.ticks[0], tick), (x.ticks[-1], tick)], "grid")
             self._text(f"{tick:g}", _LEFT - 8, self._y(tick) + 4, "end")
@@ -53,6 +55,16 @@ class Chart:
         self._marks.append(
             element("circle", title, cx=self._x(x), cy=self._y(y), r=radius, class_=kind)
         )
+
+    def label(self, x: float, y: float, text: str) -> None:
+        """Writes a few characters above a point, unless they would run into an earlier label."""
+        left, base = self._x(x) + 4, self._y(y) - 6
+        if all(
+            abs(left - other_left) > _LABEL_WIDTH or abs(base - other_base) > _LABEL_HEIGHT
+            for other_left, other_base in self._labelled
+        ):
+            self._labelled.append((left, base))
+            self._marks.append(element("text", text, x=left, y=base, class_="label"))
 
     def bar(self, low: float, high: float, y: float, tip: str) -> None:
         width, height = round(self._x(high) - self._x(low) - 2, 1), round(_BOTTOM - self._y(y), 1)

@@ -13,6 +13,8 @@ from chaintag.report.markup import Markup, absent, element, join, note
 Key = int | str
 
 _MOST_WIDE_COLUMNS = 12
+# Paper cannot scroll. A matrix with more columns than fit is printed in blocks, with upright heads.
+_MOST_PRINTED_WIDE_COLUMNS, _BLOCK_COLUMNS = 6, 14
 # Morphological tag sets run to thousands, and the cells to their square.
 _MOST_LABELS = 60
 
@@ -35,7 +37,7 @@ def confusion(evaluation: Evaluation) -> Markup:
         kind = "kind" if isinstance(key, str) else None
         return element("th", element("span", element("bdi", name(key))), scope=scope, class_=kind)
 
-    def cell(row: Key, column: Key) -> Markup:
+    def cell(row: Key, column: Key, clickable: bool) -> Markup:
         if row == column and isinstance(row, int) and (count := int(right[row])):
             return element("td", f"{count:,}", class_="right", style=_depth(count, most_right))
         if not (count := wrong[row, column]):
@@ -48,26 +50,36 @@ def confusion(evaluation: Evaluation) -> Markup:
             data_gold=row if isinstance(row, int) else None,
             data_predicted=column if isinstance(column, int) else None,
         )
-        return element("td", button, class_="wrong", style=_depth(count, most_wrong))
+        content = button if clickable else f"{count:,}"
+        return element("td", content, class_="wrong", style=_depth(count, most_wrong))
 
-    corner = element("td", "gold ↓ predicted →", class_="corner")
-    table = element(
-        "table",
-        element("thead", element("tr", corner, *(head(column, "col") for column in columns))),
-        element(
-            "tbody",
-            *(element("tr", head(row, "row"), *(cell(row, c) for c in columns)) for row in rows),
-        ),
-        class_="matrix dense" if len(columns) > _MOST_WIDE_COLUMNS else "matrix",
-    )
+    def table(part: list[Key], *, dense: bool, clickable: bool) -> Markup:
+        corner = element("td", "gold ↓ predicted →", class_="corner")
+        top = element("tr", corner, *(head(column, "col") for column in part))
+        body = (
+            element("tr", head(row, "row"), *(cell(row, column, clickable) for column in part))
+            for row in rows
+        )
+        kind = "matrix dense" if dense else "matrix"
+        return element("table", element("thead", top), element("tbody", *body), class_=kind)
+
+    whole = table(columns, dense=len(columns) > _MOST_WIDE_COLUMNS, clickable=True)
+    blocks = [
+        table(columns[start : start + _BLOCK_COLUMNS], dense=True, clickable=False)
+        for start in range(0, len(columns), _BLOCK_COLUMNS)
+        if len(columns) > _MOST_PRINTED_WIDE_COLUMNS
+    ]
     rule = "An entity counts under a predicted type only if its boundaries were found. "
     part = f"These are the {len(shown)} of {len(labels):,} labels with the most errors. "
     return join(
-        element("div", table, class_="scroll"),
+        element("div", whole, class_="scroll screen-only" if blocks else "scroll"),
+        element("div", *blocks, class_="print-only"),
         note(
             part if len(shown) < len(labels) else "",
             rule if spans else "",
-            "Click a count off the diagonal to list its errors.",
+            element(
+                "span", "Click a count off the diagonal to list its errors.", class_="screen-only"
+            ),
         ),
     )
 
@@ -77,10 +89,12 @@ def _count(evaluation: Evaluation) -> Counter[tuple[Key, Key]]:
     gold, predicted = matching.gold.types.tolist(), matching.predicted.types.tolist()
     return Counter(
         (
-            own.kind if own.gold is None else gold[own.gold],
-            predicted[own.predicted[0]] if own.kind in ("wrong_type", "spurious") else own.kind,
+            mistake.kind if mistake.gold is None else gold[mistake.gold],
+            predicted[mistake.predicted[0]]
+            if mistake.kind in ("wrong_type", "spurious")
+            else mistake.kind,
         )
-        for own in evaluation.mistakes
+        for mistake in evaluation.mistakes
     )
 
 
@@ -90,5 +104,5 @@ def _most_confused(labels: Iterable[int], wrong: Counter[tuple[Key, Key]]) -> li
 
 
 def _depth(count: int, most: int) -> str:
-    """The root keeps small counts visible beside large ones."""
+    """A cell's depth of colour. The square root keeps small counts visible beside large ones."""
     return f"--depth:{math.sqrt(count / most):.2f}"

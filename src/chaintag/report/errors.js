@@ -1,7 +1,8 @@
-// Filters and pages the errors that listing.py describes. Only one page of them is ever in the
-// document, and users' text enters it only as text nodes.
+// Filters and pages the errors that listing.py describes. Only one page of them is in the
+// document, except while it prints, and users' text enters it only as text nodes.
 
 const PAGE_SIZE = 50;
+const MOST_PRINTED = 2000; // about 150 sheets
 const CONTEXT = 400; // characters on each side of an error, until the reader asks for the rest
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
@@ -29,7 +30,27 @@ const errors = data.errors.map(([kind, sentence, file, line, seen, gold, predict
   };
 });
 
-const fold = (text) => text.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
+// Text as it is searched. Case and the style of quotes and dashes are ignored, and so are the spaces
+// that tokenisers add: around punctuation, before "n't", and in scripts that are written without any.
+const UNSPACED = /\s*(n't|[^\p{L}\p{M}\p{N}\s]|[\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}])\s*/gu;
+const fold = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[“”„]|``|''/g, '"')
+    .replace(/[‘’ʼ`]/g, "'")
+    .replace(/\p{Pd}/gu, "-")
+    .replace(/\s+/g, " ")
+    .replace(UNSPACED, "$1");
+
+// A whole word also matches the tokens that it was cut into: "cannot" finds "can not".
+function matcher(query) {
+  const needle = fold(query);
+  const letters = [...needle].map((letter) => `\\u{${letter.codePointAt(0).toString(16)}}`);
+  const cut = new RegExp(`(?<![\\p{L}\\p{N}])${letters.join(" ?")}(?![\\p{L}\\p{N}])`, "u");
+  return (text) => text.includes(needle) || cut.test(text);
+}
+
 const count = (number) => number.toLocaleString("en");
 const split = [];
 const folded = [];
@@ -43,6 +64,7 @@ const searched = {
 };
 
 let chosen = errors;
+let page = 1;
 
 function element(name, className, ...children) {
   const node = document.createElement(name);
@@ -54,7 +76,7 @@ function element(name, className, ...children) {
 // By most of the letters: dir="auto" would follow a foreign name at the start.
 function direction(text) {
   const letters = text.match(/\p{L}/gu) ?? [];
-  return 2 * letters.filter((own) => RIGHT_TO_LEFT.test(own)).length > letters.length ? "rtl" : "ltr";
+  return 2 * letters.filter((letter) => RIGHT_TO_LEFT.test(letter)).length > letters.length ? "rtl" : "ltr";
 }
 
 function sentenceOf(error, context) {
@@ -110,7 +132,7 @@ function rowOf(error) {
 
 function show(wanted) {
   const pages = Math.max(1, Math.ceil(chosen.length / PAGE_SIZE));
-  const page = Math.min(Math.max(1, Math.trunc(wanted) || 1), pages);
+  page = Math.min(Math.max(1, Math.trunc(wanted) || 1), pages);
   byId("list").replaceChildren(...chosen.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(rowOf));
   const all = `${count(errors.length)} ${errors.length === 1 ? "error" : "errors"}`;
   const some = chosen.length < errors.length ? `${count(chosen.length)} of ${all}` : all;
@@ -121,11 +143,12 @@ function show(wanted) {
   byId("pages").textContent = count(pages);
   byId("previous").disabled = page === 1;
   byId("next").disabled = page === pages;
+  history.replaceState(view(), "");
 }
 
-function filter() {
+function filter(wanted = 1) {
   const { kind, gold, predicted, seen, text, scope, order } = Object.fromEntries(new FormData(filters));
-  const needle = fold(text);
+  const matches = matcher(text);
   const has = (spans, type) => !type || spans.some((span) => span.type === Number(type));
   chosen = errors.filter(
     (error) =>
@@ -133,17 +156,41 @@ function filter() {
       (!seen || error.seen === Number(seen)) &&
       has(error.gold, gold) &&
       has(error.predicted, predicted) &&
-      (!needle || searched[scope](error).includes(needle)),
+      (!text || matches(searched[scope](error))),
   );
   if (order === "confidence") chosen.sort((a, b) => b.confidence - a.confidence);
-  show(1);
+  show(wanted);
+}
+
+// What the browser's history keeps of the list.
+const view = () => ({ values: Object.fromEntries(new FormData(filters)), page });
+
+function restore({ values, page }) {
+  filters.reset();
+  for (const [name, value] of Object.entries(values)) fields[name].value = value;
+  filter(page);
 }
 
 function filterBy(values) {
-  filters.reset();
-  for (const [name, value] of Object.entries(values)) fields[name].value = value;
-  filter();
+  restore({ values, page: 1 });
   byId("errors").scrollIntoView();
+}
+
+// Paper has no pager and no form, so it gets the whole list, and says how that was chosen.
+function showForPrint() {
+  const first = chosen.length > MOST_PRINTED ? (page - 1) * PAGE_SIZE : 0;
+  const printed = chosen.slice(first, first + MOST_PRINTED);
+  byId("list").replaceChildren(...printed.map(rowOf));
+  const inUse = [...fields].filter((field) => (field.options ? field.selectedIndex > 0 : field.value));
+  const notes = inUse.map((field) => {
+    const value = field.options ? field.selectedOptions[0].text : field.value;
+    return `${field.labels[0].firstChild.data.trim()}: ${value}.`;
+  });
+  if (printed.length < chosen.length) {
+    const range = `${count(first + 1)} to ${count(first + printed.length)}`;
+    notes.push(`Only errors ${range} are printed. For others, filter the list or turn to a later page, and print again.`);
+  }
+  byId("printed").textContent = notes.join(" ");
 }
 
 function turnTo(page) {
@@ -152,8 +199,8 @@ function turnTo(page) {
 }
 
 for (const [kind, name] of data.kinds) {
-  const own = errors.filter((error) => error.kind === kind).length;
-  fields.kind.add(new Option(`${name} (${count(own)})`, kind));
+  const total = errors.filter((error) => error.kind === kind).length;
+  fields.kind.add(new Option(`${name} (${count(total)})`, kind));
 }
 for (const [number, name] of Object.entries(data.types)) {
   fields.gold.add(new Option(name, number));
@@ -163,13 +210,19 @@ fields.kind.parentElement.hidden = data.kinds.length === 1;
 fields.seen.parentElement.hidden = !data.knowsSeen;
 filters.hidden = byId("key").hidden = errors.length === 0;
 
-filters.oninput = filter;
+filters.oninput = () => filter();
 filters.onsubmit = (event) => event.preventDefault();
 byId("clear").onclick = () => filterBy({});
 byId("previous").onclick = () => turnTo(byId("page").valueAsNumber - 1);
 byId("next").onclick = () => turnTo(byId("page").valueAsNumber + 1);
 byId("page").onchange = () => turnTo(byId("page").valueAsNumber);
 byId("confusion").onclick = ({ target }) => {
-  if (target.dataset.kind) filterBy(target.dataset);
+  if (!target.dataset.kind) return;
+  history.pushState(view(), ""); // so that Back returns to the matrix
+  filterBy(target.dataset);
 };
-show(1);
+// A link to a section makes an entry with no state, which keeps the list as it is.
+addEventListener("popstate", ({ state }) => restore(state ?? view()));
+addEventListener("beforeprint", showForPrint);
+addEventListener("afterprint", () => show(page));
+restore(history.state ?? view());

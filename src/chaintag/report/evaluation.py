@@ -10,11 +10,11 @@ from chaintag.caching import cached_property
 from chaintag.data import Sentence, Tagged
 from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable
-from chaintag.report.text import Text
+from chaintag.report.text import GoldText
 from chaintag.scoring.alignment import entity_confidences
 from chaintag.scoring.matching import Matching, Units
 from chaintag.scoring.mistakes import Mistake, list_mistakes
-from chaintag.scoring.reliability import Chances
+from chaintag.scoring.reliability import Confidences
 from chaintag.scoring.scores import Scores, scores_of
 from chaintag.scoring.significance import Interval, interval_of
 
@@ -28,7 +28,10 @@ KINDS = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation:
-    """A unit is an entity, or a token where the tags are plain."""
+    """A model's predictions for a gold file, and the figures that follow from them.
+
+    A unit is what is scored: an entity, or a token where the tags are plain.
+    """
 
     model: str
     gold: str
@@ -44,8 +47,8 @@ class Evaluation:
         return self.scores.errors is not None
 
     @cached_property
-    def text(self) -> Text:
-        return Text(self.read, self.scored)
+    def text(self) -> GoldText:
+        return GoldText(self.read, self.scored)
 
     @cached_property
     def scores(self) -> Scores:
@@ -67,10 +70,10 @@ class Evaluation:
         return {at: printable(name) or "(untyped)" for at, name in names if name in scored}
 
     @cached_property
-    def chances(self) -> Chances:
+    def confidences(self) -> Confidences:
         """The confidence of each predicted unit."""
         if not self.marks_spans:
-            return np.array([chance for record in self.records for chance in record.confidences])
+            return np.array([value for record in self.records for value in record.confidences])
         by_start = entity_confidences(self.scored, self.records)
         return np.array([by_start[start] for start in self.matching.predicted.starts.tolist()])
 
@@ -87,6 +90,6 @@ class Evaluation:
 
         def among(units: Units) -> Bools:
             words = map(self.text.words, units.starts.tolist(), units.ends.tolist())
-            return np.array([fingerprint(own) in known for own in words], bool)
+            return np.array([fingerprint(unit) in known for unit in words], bool)
 
         return (among(self.matching.gold), among(self.matching.predicted)) if known else None

@@ -4,7 +4,7 @@ from typing import Any
 
 from chaintag.data.terminal import printable
 from chaintag.report.evaluation import KINDS, Evaluation
-from chaintag.report.text import Passage
+from chaintag.report.text import Excerpt
 
 
 def listing(evaluation: Evaluation) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
     An error is [kind, sentence, file, line, seen, gold, predictions]. A span is [start, end, type]
     in code points of its sentence, and a prediction adds its confidence.
     """
-    text, seen, chances = evaluation.text, evaluation.seen, evaluation.chances.tolist()
+    text, seen, confidences = evaluation.text, evaluation.seen, evaluation.confidences.tolist()
     gold, predicted = (
         list(zip(*(column.tolist() for column in units), strict=True))
         for units in (evaluation.matching.gold, evaluation.matching.predicted)
@@ -21,11 +21,11 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
     kinds = {kind: number for number, kind in enumerate(KINDS)}
     sentences: list[str] = []
     files: dict[str | None, int] = {}
-    errors, positions, passage = [], range(0), Passage("", {})
+    errors, positions, excerpt = [], range(0), Excerpt("", {})
     for mistake in evaluation.mistakes:
         if (around := text.around(mistake.start, mistake.end)) != positions:
-            positions, passage = around, text.passage(around)
-            sentences.append(passage.text)
+            positions, excerpt = around, text.excerpt(around)
+            sentences.append(excerpt.text)
         side, unit = (1, mistake.predicted[0]) if mistake.gold is None else (0, mistake.gold)
         file, line = text.place((gold, predicted)[side][unit][0])
         errors.append(
@@ -35,8 +35,11 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
                 files.setdefault(file, len(files)),
                 line,
                 int(seen[side][unit]) if seen else None,
-                None if mistake.gold is None else _span(passage, *gold[unit]),
-                [[*_span(passage, *predicted[p]), round(chances[p], 4)] for p in mistake.predicted],
+                None if mistake.gold is None else _span(excerpt, *gold[unit]),
+                [
+                    [*_span(excerpt, *predicted[p]), round(confidences[p], 4)]
+                    for p in mistake.predicted
+                ],
             ]
         )
     return {
@@ -49,5 +52,5 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _span(passage: Passage, start: int, end: int, kind: int) -> list[int]:
-    return [passage.offsets[start][0], passage.offsets[end - 1][1], kind]
+def _span(excerpt: Excerpt, start: int, end: int, kind: int) -> list[int]:
+    return [excerpt.offsets[start][0], excerpt.offsets[end - 1][1], kind]

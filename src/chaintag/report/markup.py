@@ -1,6 +1,7 @@
 """Builds HTML and SVG. Any string that is not already `Markup` is escaped."""
 
 import json
+from collections.abc import Sequence
 from html import escape
 
 from chaintag.data.terminal import printable
@@ -15,7 +16,7 @@ def join(*parts: str) -> Markup:
 
 
 def element(name: str, /, *children: str, **attributes: str | float | None) -> Markup:
-    """`class_` and `data_kind` stand for class and data-kind. None leaves an attribute out."""
+    """One element. `class_` and `data_kind` mean class and data-kind. None omits an attribute."""
     written = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{join(str(value))}"'
         for key, value in attributes.items()
@@ -28,6 +29,20 @@ def script_data(value: object) -> Markup:
     """JSON for a script element, which only a "<" could end or turn into a comment."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return Markup(text.replace("<", "\\u003c"))
+
+
+def table(
+    heads: Sequence[str], rows: Sequence[str], foot: Sequence[str] = (), *, kind: str = "scores"
+) -> Markup:
+    """A table of figures, whose rows come from `row`."""
+    head = element("thead", element("tr", *(element("th", text, scope="col") for text in heads)))
+    parts = head, element("tbody", *rows), element("tfoot", *foot)
+    return element("div", element("table", *parts, class_=kind), class_="scroll")
+
+
+def row(name: str, *cells: str) -> Markup:
+    head = element("th", element("bdi", name), scope="row")
+    return element("tr", head, *(element("td", cell) for cell in cells))
 
 
 def note(*parts: str) -> Markup:

@@ -10,6 +10,7 @@ from chaintag.report.confusion import confusion
 from chaintag.report.evaluation import Evaluation
 from chaintag.report.listing import listing
 from chaintag.report.markup import join, script_data
+from chaintag.scoring.scores import counted
 
 
 def render(evaluation: Evaluation) -> str:
@@ -38,7 +39,7 @@ def render(evaluation: Evaluation) -> str:
 
 def _facts(evaluation: Evaluation) -> list[str]:
     scores = evaluation.scores
-    facts = [f"{scores.sentences:,} sentences", f"{scores.tokens:,} tokens"]
+    facts = [counted(scores.sentences, "sentence"), counted(scores.tokens, "token")]
     if evaluation.marks_spans:
         facts += [f"scheme {scores.scheme}", f"rule {scores.rule}"]
     facts.append(f"recipe {evaluation.training.recipe}")

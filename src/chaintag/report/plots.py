@@ -1,13 +1,18 @@
 """Calibration, precision against recall, and the learning curve."""
 
 from collections.abc import Mapping
+from statistics import harmonic_mean
 
 import numpy as np
 
 from chaintag.report.chart import Axis, Chart
 from chaintag.report.evaluation import Evaluation
-from chaintag.report.markup import Markup, absent, element, join, note, percent
-from chaintag.scoring.reliability import calibration_error, precision_recall, reliability_bins
+from chaintag.report.markup import Markup, absent, element, join, note, percent, row, table
+from chaintag.scoring.reliability import (
+    calibration_error,
+    precision_recall,
+    reliability_bins,
+)
 
 _THRESHOLDS = (0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
 # The first few predictions swing precision from end to end, which would flatten all the rest.
@@ -16,32 +21,37 @@ _MOST_DOTS = 40
 
 
 def calibration(evaluation: Evaluation) -> Markup:
-    chances, right = evaluation.chances, evaluation.right
-    if not len(chances):
+    confidences, right = evaluation.confidences, evaluation.right
+    if not len(confidences):
         return absent("The model predicted no entities.")
     units = "entities" if evaluation.marks_spans else "tags"
     chart = Chart(Axis.over("confidence, %", 0, 100), Axis.over("correct, %", 0, 100))
-    bins = reliability_bins(chances, right)
+    bins = reliability_bins(confidences, right)
     tips = [
-        f"confidence {own.low:.0%} to {own.high:.0%}: {own.size:,} predicted, "
-        f"{own.accuracy:.1%} correct"
-        for own in bins
+        f"confidence {group.low:.0%} to {group.high:.0%}: {group.size:,} predicted, "
+        f"{group.accuracy:.1%} correct"
+        for group in bins
     ]
-    for own, tip in zip(bins, tips, strict=True):
-        chart.bar(100 * own.low, 100 * own.high, 100 * own.size / len(chances), tip)
+    for group, tip in zip(bins, tips, strict=True):
+        chart.bar(100 * group.low, 100 * group.high, 100 * group.size / len(confidences), tip)
     chart.line([(0, 0), (100, 100)], "guide")
-    points = [(100 * own.confidence, 100 * own.accuracy) for own in bins]
+    points = [(100 * group.confidence, 100 * group.accuracy) for group in bins]
     chart.line(points)
     for point, tip in zip(points, tips, strict=True):
         chart.dot(*point, tip)
+    rows = [
+        row(f"{group.low:.0%} to {group.high:.0%}", f"{group.size:,}", percent(group.accuracy))
+        for group in reversed(bins)
+    ]
     return join(
         chart.svg(f"The share of predicted {units} that are correct, by confidence"),
         note(
             "Confidence is ",
-            element("b", percent(calibration_error(chances, right))),
+            element("b", percent(calibration_error(confidences, right))),
             " points off on average. Below the diagonal the model is too sure. "
             f"Bars show the share of the predicted {units} in each bin.",
         ),
+        table(("confidence", "predicted", "correct, %"), rows, kind="points"),
     )
 
 
@@ -49,25 +59,31 @@ def trade_off(evaluation: Evaluation) -> Markup:
     support = len(evaluation.matching.correct)
     if not support:
         return absent("The gold has no entities, so there is no recall.")
-    if not len(evaluation.chances):
+    if not len(evaluation.confidences):
         return absent("The model predicted no entities.")
-    curve = precision_recall(evaluation.chances, evaluation.right, support)
+    curve = precision_recall(evaluation.confidences, evaluation.right, support)
     first = int(np.searchsorted(curve.recall, _LEAST_RECALL * curve.recall[-1]))
-    thresholds = curve.thresholds[first:]
-    recall, precision = (
-        (100 * curve.recall[first:]).tolist(),
-        (100 * curve.precision[first:]).tolist(),
-    )
-    chart = Chart(Axis.over("recall, %", 0, 100), Axis.over("precision, %", min(precision), 100))
-    chart.line(zip(recall, precision, strict=True))
+    recall, precision = (100 * curve.recall).tolist(), (100 * curve.precision).tolist()
+    up = Axis.over("precision, %", min(precision[first:]), 100)
+    chart = Chart(Axis.over("recall, %", 0, 100), up)
+    chart.line(zip(recall[first:], precision[first:], strict=True))
 
     def tip(at: int) -> str:
         return f"precision {precision[at]:.2f}, recall {recall[at]:.2f}"
 
+    def scores(threshold: str, at: int) -> Markup:
+        f1 = harmonic_mean([precision[at], recall[at]])
+        return row(threshold, *(f"{value:.2f}" for value in (precision[at], recall[at], f1)))
+
+    chart.label(recall[-1], precision[-1], "none")
+    rows = []
     for threshold in _THRESHOLDS:
-        if 0 < (kept := int((thresholds >= threshold).sum())) < len(thresholds):
-            at = kept - 1
+        at = int((curve.thresholds >= threshold).sum()) - 1
+        if at >= 0:
+            rows.append(scores(str(threshold), at))
+        if first <= at < len(recall) - 1:
             chart.dot(recall[at], precision[at], f"threshold {threshold}: {tip(at)}")
+            chart.label(recall[at], precision[at], str(threshold))
     chart.dot(recall[-1], precision[-1], f"every prediction: {tip(-1)}", "chosen", 5)
     how = (
         join("as ", element("code", "--threshold"), " drops the less confident entities")
@@ -76,7 +92,10 @@ def trade_off(evaluation: Evaluation) -> Markup:
     )
     return join(
         chart.svg("Precision against recall, as the threshold of confidence falls"),
-        note("The scores ", how, ". The ring keeps them all; point at a dot for its threshold."),
+        note("The scores ", how, ". Each dot is a row of the table."),
+        table(
+            ("threshold", "precision", "recall", "F1"), [*rows, scores("none", -1)], kind="points"
+        ),
     )
 
 

@@ -1,10 +1,8 @@
 """The headline figures, the scores by type, and seen against unseen."""
 
-from collections.abc import Sequence
-
 from chaintag.report.evaluation import KINDS, Evaluation
-from chaintag.report.markup import Markup, absent, element, join, note, percent
-from chaintag.scoring.scores import TypeScores
+from chaintag.report.markup import Markup, absent, element, join, note, percent, row, table
+from chaintag.scoring.scores import TypeScores, counted
 from chaintag.scoring.significance import Interval, Intervals, type_intervals
 
 
@@ -13,12 +11,14 @@ def headline(evaluation: Evaluation) -> Markup:
     interval = f"95% CI {_range(evaluation.interval, 2)}"
     right = round(scores.accuracy * scores.tokens)
     accuracy = f"{100 * right / scores.tokens:.2f}"
-    errors = f"{len(evaluation.mistakes):,}"
+    errors, tokens = f"{len(evaluation.mistakes):,}", counted(scores.tokens, "token")
     if scores.errors is None:
         return join(
             _figure("accuracy", accuracy, interval),
-            _figure("macro F1", percent(scores.macro.f1), f"over {len(scores.tags):,} tags"),
-            _figure("errors", errors, f"in {scores.tokens:,} tokens"),
+            _figure(
+                "macro F1", percent(scores.macro.f1), f"over {counted(len(scores.tags), 'tag')}"
+            ),
+            _figure("errors", errors, f"in {tokens}"),
         )
     precision, recall, f1 = (f"{value:.2f}" for value in total.percentages())
     counts = vars(scores.errors)
@@ -28,7 +28,7 @@ def headline(evaluation: Evaluation) -> Markup:
         _figure("F1", f1, interval if total.support else "the gold has no entities"),
         _figure("precision", precision, f"{total.correct:,} of {total.predicted:,} predicted"),
         _figure("recall", recall, f"{total.correct:,} of {total.support:,} in the gold"),
-        _figure("accuracy", accuracy, f"of {scores.tokens:,} tokens"),
+        _figure("accuracy", accuracy, f"of {tokens}"),
         _figure("errors", errors, detail),
     )
 
@@ -40,20 +40,20 @@ def by_type(evaluation: Evaluation) -> Markup:
     rows = []
     for number, label in evaluation.labels.items():
         name = matching.types[number]
-        own = (scores.types or scores.tags)[name]
-        rows.append(_scored_row(label, own, type_intervals(matching, name)))
+        of_type = (scores.types or scores.tags)[name]
+        rows.append(_scored_row(label, of_type, type_intervals(matching, name)))
     total, averages = _total(evaluation), []
     if evaluation.marks_spans:
         intervals = type_intervals(matching, None)._replace(f1=evaluation.interval)
         averages.append(_scored_row("micro", total, intervals))
     macro = [_score(100 * share, None) for share in vars(scores.macro).values()]
-    averages.append(_row("macro", *macro, f"{total.support:,}", ""))
+    averages.append(row("macro", *macro, f"{total.support:,}", ""))
     first = "type" if evaluation.marks_spans else "tag"
     heads = (first, "precision", "recall", "F1", "support", "F1, from 0 to 100")
     return join(
-        _table(heads, rows, averages),
+        table(heads, rows, averages),
         note(
-            "Small figures and bands are 95% bootstrap intervals over sentences. "
+            "Small figures and bands are 95% intervals, which take sentences to be independent. "
             "They measure the luck of this test set, not that of training."
         ),
     )
@@ -68,19 +68,19 @@ def by_novelty(evaluation: Evaluation) -> Markup:
     spans, rows = evaluation.marks_spans, []
     for name, wanted, found in ("seen", gold, predicted), ("unseen", ~gold, ~predicted):
         correct = wanted & evaluation.matching.correct
-        own = TypeScores.of(int(wanted.sum()), int(found.sum()), int(correct.sum()))
-        known = own.support or own.predicted
-        cells = [_score(value if known else None, None) for value in own.percentages()]
-        count = join(f"{own.support:,}", element("small", f"{own.support / len(gold):.0%}"))
-        gauge = _gauge(own.f1, None) if known else ""
-        rows.append(_row(name, *(cells if spans else cells[1:2]), count, gauge))
+        group = TypeScores.of(int(wanted.sum()), int(found.sum()), int(correct.sum()))
+        known = group.support or group.predicted
+        cells = [_score(value if known else None, None) for value in group.percentages()]
+        count = join(f"{group.support:,}", element("small", f"{group.support / len(gold):.0%}"))
+        gauge = _gauge(group.f1, None) if known else ""
+        rows.append(row(name, *(cells if spans else cells[1:2]), count, gauge))
     if not spans:
         heads = ("words", "accuracy", "tokens", "accuracy, from 0 to 100")
         return join(
-            _table(heads, rows), note("A word is seen if training had it, in the same case.")
+            table(heads, rows), note("A word is seen if training had it, in the same case.")
         )
     return join(
-        _table(("entities", "precision", "recall", "F1", "support", "F1, from 0 to 100"), rows),
+        table(("entities", "precision", "recall", "F1", "support", "F1, from 0 to 100"), rows),
         note(
             "An entity is seen if the same tokens, in the same case, were an entity of any type "
             "in training. The unseen ones show what the model can do without remembering."
@@ -97,22 +97,9 @@ def _figure(name: str, value: str, detail: str) -> Markup:
     return element("div", element("dt", name), element("dd", element("b", value), detail))
 
 
-def _table(heads: Sequence[str], rows: Sequence[str], foot: Sequence[str] = ()) -> Markup:
-    head = element("thead", element("tr", *(element("th", own, scope="col") for own in heads)))
-    table = element(
-        "table", head, element("tbody", *rows), element("tfoot", *foot), class_="scores"
-    )
-    return element("div", table, class_="scroll")
-
-
-def _row(name: str, *cells: str) -> Markup:
-    head = element("th", element("bdi", name), scope="row")
-    return element("tr", head, *(element("td", cell) for cell in cells))
-
-
 def _scored_row(name: str, scores: TypeScores, intervals: Intervals) -> Markup:
     cells = map(_score, scores.percentages(), intervals)
-    return _row(name, *cells, f"{scores.support:,}", _gauge(scores.f1, intervals.f1))
+    return row(name, *cells, f"{scores.support:,}", _gauge(scores.f1, intervals.f1))
 
 
 def _score(value: float | None, interval: Interval | None) -> Markup:

@@ -9,18 +9,18 @@ from chaintag.data import Sentence
 from chaintag.data.terminal import printable
 
 
-class Passage(NamedTuple):
-    """`offsets` has the characters of each token, by its position among all the tokens."""
+class Excerpt(NamedTuple):
+    """A sentence as the page shows it. `offsets` maps a token's position to its characters."""
 
     text: str
     offsets: dict[int, tuple[int, int]]
 
 
-class Text:
-    """Positions count through all the tokens of `scored`.
+class GoldText:
+    """The gold file's text, looked up by position: a token's index among all those of `scored`.
 
-    That is `read` itself, unless spans of characters were lined up: then a text's sentences have
-    been joined, and tokens have been cut at the edges of the predictions.
+    `scored` is `read` itself, unless spans of characters were lined up. Then tokens have been cut
+    at the edges of the predictions, and sentences joined where a prediction crosses them.
     """
 
     def __init__(self, read: Sequence[Sentence], scored: Sequence[Sentence]) -> None:
@@ -37,7 +37,7 @@ class Text:
     def words(self, start: int, end: int) -> list[str]:
         """These tokens, with any that lining up has cut put together again."""
         pieces = groupby(range(start, end), self._origins.__getitem__)
-        return ["".join(self._tokens[at] for at in own) for _, own in pieces]
+        return ["".join(self._tokens[at] for at in piece) for _, piece in pieces]
 
     def place(self, position: int) -> tuple[str | None, int | None]:
         """The file and the line."""
@@ -50,18 +50,18 @@ class Text:
         edges = self._bounds[self._sentence(start)], self._bounds[self._sentence(end - 1) + 1]
         return range(*(bisect_left(self._origins, edge) for edge in edges))
 
-    def passage(self, positions: range) -> Passage:
-        """Tokens touch where they do in the raw text, and control characters are spelt out."""
+    def excerpt(self, positions: range) -> Excerpt:
+        """These tokens as text, spaced as in the raw text, with control characters spelt out."""
         pieces: list[str] = []
         offsets, length = {}, 0
         for at in positions:
-            before, own = self._offsets[at - 1], self._offsets[at]
-            touches = before and own and before[1] == own[0]
+            before, here = self._offsets[at - 1], self._offsets[at]
+            touches = before and here and before[1] == here[0]
             gap, token = " " if pieces and not touches else "", printable(self._tokens[at])
             pieces += gap, token
             length += len(gap) + len(token)
             offsets[at] = length - len(token), length
-        return Passage("".join(pieces), offsets)
+        return Excerpt("".join(pieces), offsets)
 
     def _sentence(self, position: int) -> int:
         return bisect_right(self._bounds, self._origins[position]) - 1

@@ -1,4 +1,4 @@
-"""How well confidences foretell which predictions are right."""
+"""Calibration, and precision against recall: how well confidences predict correctness."""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from chaintag.data.tagset import Bools, Ints
 
-Chances = NDArray[np.floating[Any]]
+Confidences = NDArray[np.floating[Any]]
 
 BINS = 10
 
 
 class Bin(NamedTuple):
-    """The predictions with a confidence from `low` up to `high`, and their two means."""
+    """The predictions with a confidence from `low` up to `high`, and how often they are right."""
 
     low: float
     high: float
@@ -25,15 +25,15 @@ class Bin(NamedTuple):
 class Curve(NamedTuple):
     """The scores of the predictions that reach each threshold, from the highest down."""
 
-    thresholds: Chances
-    precision: Chances
-    recall: Chances
+    thresholds: Confidences
+    precision: Confidences
+    recall: Confidences
 
 
-def reliability_bins(chances: Chances, right: Bools) -> list[Bin]:
-    """Those of ten bins of equal width that hold anything."""
-    bins = _bins(chances)
-    sums = (np.bincount(bins, weights).tolist() for weights in (None, chances, right))
+def reliability_bins(confidences: Confidences, right: Bools) -> list[Bin]:
+    """Sorts predictions into ten equal bins of confidence, and leaves out the empty bins."""
+    bins = _bins(confidences)
+    sums = (np.bincount(bins, weights).tolist() for weights in (None, confidences, right))
     return [
         Bin(at / BINS, (at + 1) / BINS, size, total / size, hits / size)
         for at, (size, total, hits) in enumerate(zip(*sums, strict=True))
@@ -41,17 +41,19 @@ def reliability_bins(chances: Chances, right: Bools) -> list[Bin]:
     ]
 
 
-def calibration_error(chances: Chances, right: Bools) -> float:
-    """The mean gap between confidence and accuracy, over ten bins of equal width."""
-    return float(np.abs(np.bincount(_bins(chances), chances - right)).sum() / max(len(right), 1))
+def calibration_error(confidences: Confidences, right: Bools) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy in ten bins."""
+    return float(
+        np.abs(np.bincount(_bins(confidences), confidences - right)).sum() / max(len(right), 1)
+    )
 
 
-def precision_recall(chances: Chances, right: Bools, support: int) -> Curve:
-    """`support` counts what there was to find. No threshold can part equal confidences."""
-    thresholds, places = np.unique(chances, return_inverse=True)
+def precision_recall(confidences: Confidences, right: Bools, support: int) -> Curve:
+    """The curve, with a point for each distinct confidence. `support` counts the gold units."""
+    thresholds, places = np.unique(confidences, return_inverse=True)
     kept, hits = (np.bincount(places, weights)[::-1].cumsum() for weights in (None, right))
     return Curve(thresholds[::-1], hits / kept, hits / max(support, 1))
 
 
-def _bins(chances: Chances) -> Ints:
-    return np.minimum((chances * BINS).astype(np.intp), BINS - 1)
+def _bins(confidences: Confidences) -> Ints:
+    return np.minimum((confidences * BINS).astype(np.intp), BINS - 1)
