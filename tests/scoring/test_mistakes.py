@@ -4,7 +4,7 @@ from chaintag.scoring.mistakes import list_mistakes
 
 def mistakes(gold, predicted):
     matching = match([gold.split()], [predicted.split()], "conlleval")
-    return [(*own[:4], list(own.predicted)) for own in list_mistakes(matching)]
+    return [(*found[:4], list(found.predicted)) for found in list_mistakes(matching)]
 
 
 def test_each_kind_is_listed_in_the_order_of_the_text():

@@ -17,7 +17,7 @@ _SPACE = {"pos": "SPACE", "tag": "_SP"}
 
 
 def label_of(kind: str) -> str:
-    """Bare B and I tags have no type, and spaCy ignores an entity with no label."""
+    """spaCy's label for a type. It ignores unlabelled entities, which bare B and I would give."""
     return kind or "ENTITY"
 
 
@@ -32,38 +32,41 @@ def _confidence_of(span: Span) -> float | None:
 
 
 def _key(span: Span) -> str:
-    """spaCy's own attributes go by place alone, so another component's entity would inherit one."""
+    """Where `user_data` keeps an entity's confidence.
+
+    spaCy keys extensions by place alone, so another component's entity would inherit the value.
+    """
     return f"chaintag {span.start_char} {span.end_char} {span.label_}"
 
 
 def set_entities(
     docs: Sequence[Doc], tagger: Tagger, *, overwrite: bool, options: Mapping[str, Any]
 ) -> None:
-    """The model reads each text with its own tokeniser, and decodes around what is settled."""
-    settled = [[] if overwrite else _settled(doc) for doc in docs]
+    """Sets `doc.ents`. The model uses its own tokeniser, and decodes around existing entities."""
+    existing = [[] if overwrite else _existing(doc) for doc in docs]
     # A span that the model cannot write is forced to O, which keeps its entities out all the same.
     # IO cannot write two spans that touch.
     kinds = () if tagger.scheme == "IO" else tagger.bundle.tagset.types
     types = {label_of(kind): kind for kind in kinds}
     forced = (
-        [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in own if s.text.strip()]
-        for own in settled
+        [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in spans if s.text.strip()]
+        for spans in existing
     )
     records = tagger.tag([doc.text for doc in docs], forced=forced, **options)
-    for doc, own, record in zip(docs, settled, records, strict=True):
+    for doc, spans, record in zip(docs, existing, records, strict=True):
         if overwrite:
             for token in doc:  # set_ents leaves the links of the entities that it replaces.
                 token.ent_id = token.ent_kb_id = 0
         doc.set_ents(
-            [span for span in own if span.label] + _placed(doc, record.entities, own),
-            blocked=[span for span in own if not span.label],
+            [span for span in spans if span.label] + _placed(doc, record.entities, spans),
+            blocked=[span for span in spans if not span.label],
         )
 
 
 def set_tags(
     docs: Sequence[Doc], tagger: Tagger, target: str, *, overwrite: bool, options: Mapping[str, Any]
 ) -> None:
-    """Each of spaCy's tokens needs a tag of its own, so here the model reads those."""
+    """Sets `token.pos` or `token.tag`. Every token needs one, so the model reads spaCy's tokens."""
     name, known = f"{target}_", set() if overwrite else set(tagger.tags)
     sentences = [(n, words) for n, doc in enumerate(docs) for words in _sentences(doc, tagger)]
     given = ([getattr(word, name) for word in words] for _, words in sentences)
@@ -86,15 +89,15 @@ def set_tags(
             token._.set(f"{target}_confidence", confidence)
 
 
-def _settled(doc: Doc) -> list[Span]:
+def _existing(doc: Doc) -> list[Span]:
     """The entities, and a span with no label for each token that is blocked from being in one."""
     blocked = (token.i for token in doc if token.ent_iob_ == "B" and not token.ent_type)
     return [*doc.ents, *(doc[i : i + 1] for i in blocked)]
 
 
-def _placed(doc: Doc, entities: Iterable[Entity], settled: Iterable[Span]) -> list[Span]:
+def _placed(doc: Doc, entities: Iterable[Entity], existing: Iterable[Span]) -> list[Span]:
     """The new entities, each widened to whole tokens of spaCy's."""
-    old = {token.i for span in settled for token in span}
+    old = {token.i for span in existing for token in span}
     taken: set[int] = set()
     spans = []
     for entity in sorted(entities, key=lambda entity: entity.confidence or 0, reverse=True):
@@ -125,4 +128,4 @@ def _sentences(doc: Doc, tagger: Tagger) -> list[list[Token]]:
         offsets, sentences = tagger.bundle.tokenizer.split(doc.text)
         starts = [offsets[first][0] for first, _ in sentences]
     words = (token for token in doc if not token.is_space)
-    return [list(own) for _, own in groupby(words, lambda word: bisect_right(starts, word.idx))]
+    return [list(run) for _, run in groupby(words, lambda word: bisect_right(starts, word.idx))]

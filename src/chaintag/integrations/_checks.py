@@ -1,4 +1,4 @@
-"""What a bridge asks of a model and its options before any text arrives."""
+"""Checks that spaCy or Spark can use a model and its options, before any text arrives."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from chaintag.errors import ChaintagError
 from chaintag.runtime.tagger import Options, Tagger
 
-# The bridges have nowhere to put further readings.
+# Neither has anywhere to put n-best paths.
 _OPTIONS = [name for name in Options.__annotations__ if name != "nbest"]
 
 

@@ -126,7 +126,7 @@ class _Component(Pipe):
 
     @property
     def _tagger(self) -> "Tagger":
-        """Opened late: spacy.load makes the component from its old config, then calls from_disk."""
+        """The model, opened at first use: after spacy.load, the config's folder may be gone."""
         if self._loaded is None:
             if self._settings.model is None:
                 raise ChaintagError(

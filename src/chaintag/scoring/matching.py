@@ -12,8 +12,8 @@ from chaintag.errors import ChaintagError
 
 RULES = ("conlleval", "strict")
 
-# Predictions are taken to be in a scheme of their own, and not merely ill-formed, when the
-# gold scheme would find this many times as much fault with them.
+# Predictions are taken to be in another scheme, and not merely ill-formed, when the gold's scheme
+# finds this many times as many ill-formed spans in them.
 _OTHER_SCHEME_ODDS = 10
 
 
@@ -38,7 +38,10 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    """`same_place` and `correct` have a value for each gold unit, `same_tag` for each token."""
+    """The gold and the predicted units of a corpus, and which of them agree.
+
+    `same_place` and `correct` have a value for each gold unit, `same_tag` for each token.
+    """
 
     array: TagArray
     rule: str
@@ -67,16 +70,16 @@ def match(
     _check_kinds(truth, guess, gold_set, predicted_scheme)
     if gold_set.marks_spans:
         known = predicted_scheme or scheme
-        own_set = TagSet(guess.names, known) if known else _predicted_set(guess, gold_set)
-        types = tuple(sorted({*gold_set.types, *own_set.types}))
-        spans = own_set.locate(guess)
+        predicted_set = TagSet(guess.names, known) if known else _predicted_set(guess, gold_set)
+        types = tuple(sorted({*gold_set.types, *predicted_set.types}))
+        spans = predicted_set.locate(guess)
         wanted = _units(gold_set.locate(truth), gold_set, types, rule)
-        found = _units(spans, own_set, types, rule)
+        found = _units(spans, predicted_set, types, rule)
         # Gold in IO may be IOB1 in which no spans touch, and then a predicted B is a wrong tag.
-        if own_set.scheme != gold_set.scheme and (gold_set.scheme, known) != ("IO", "IOB1"):
-            guess = _rewritten(guess, own_set, gold_set)
+        if predicted_set.scheme != gold_set.scheme and (gold_set.scheme, known) != ("IO", "IOB1"):
+            guess = _rewritten(guess, predicted_set, gold_set)
     else:
-        own_set = gold_set
+        predicted_set = gold_set
         types = tuple(sorted({*truth.names, *guess.names}))
         places = np.arange(len(truth.ids))
         wanted = Units(places, places + 1, _renumber(truth.names, types)[truth.ids])
@@ -87,7 +90,7 @@ def match(
     same_place = end_at[wanted.starts] == wanted.ends
     correct = same_place & (type_at[wanted.starts] == wanted.types)
     same_tag = _renumber(guess.names, truth.names)[guess.ids] == truth.ids
-    schemes = gold_set.scheme, own_set.scheme
+    schemes = gold_set.scheme, predicted_set.scheme
     return Matching(truth, rule, *schemes, types, wanted, found, same_place, correct, same_tag)
 
 
@@ -132,23 +135,25 @@ def _check_kinds(truth: TagArray, guess: TagArray, gold_set: TagSet, scheme: str
 
 
 def _predicted_set(guess: TagArray, gold_set: TagSet) -> TagSet:
-    """Predictions answer to the gold scheme, unless they are clearly written in another."""
+    """The predictions' tag set: in the gold's scheme, unless they are clearly in another."""
     # Gold in IO may be IOB1 in which no two spans happen to touch.
     held = TagSet(guess.names, "IOB1" if gold_set.scheme == "IO" else gold_set.scheme)
-    own = TagSet.detect(guess)
-    if own.scheme == gold_set.scheme or not held.has_prefixes_of(own):
-        return own
-    held_faults, own_faults = (int((~s.locate(guess).well_formed).sum()) for s in (held, own))
-    if held_faults >= _OTHER_SCHEME_ODDS * (own_faults + 1):
-        return own
+    detected = TagSet.detect(guess)
+    if detected.scheme == gold_set.scheme or not held.has_prefixes_of(detected):
+        return detected
+    held_faults, detected_faults = (
+        int((~s.locate(guess).well_formed).sum()) for s in (held, detected)
+    )
+    if held_faults >= _OTHER_SCHEME_ODDS * (detected_faults + 1):
+        return detected
     return TagSet(guess.names, gold_set.scheme)
 
 
-def _rewritten(guess: TagArray, own_set: TagSet, gold_set: TagSet) -> TagArray:
+def _rewritten(guess: TagArray, predicted_set: TagSet, gold_set: TagSet) -> TagArray:
     """The predictions in the gold scheme, so that their tags can be compared one by one."""
     flat = [guess.names[number] for number in guess.ids.tolist()]
     rows = (flat[start:end] for start, end in pairwise(guess.bounds.tolist()))
-    return TagArray.of(gold_set.encode(own_set.spans(row), len(row)) for row in rows)
+    return TagArray.of(gold_set.encode(predicted_set.spans(row), len(row)) for row in rows)
 
 
 def _renumber(names: Sequence[str], among: Sequence[str]) -> Ints:

@@ -34,7 +34,7 @@ def kinds_of_mistake(matching: Matching) -> dict[str, Bools]:
 
 
 def list_mistakes(matching: Matching) -> list[Mistake]:
-    """In the order of the text."""
+    """Every mistake, in the order of the text."""
     gold, predicted = (
         list(zip(units.starts.tolist(), units.ends.tolist(), strict=True))
         for units in (matching.gold, matching.predicted)

@@ -13,7 +13,7 @@ from chaintag.scoring.mistakes import kinds_of_mistake
 
 @dataclass(frozen=True)
 class TypeScores:
-    """`support` counts what the gold has, `predicted` what was found, `correct` what is both."""
+    """One type's scores. `support` counts its gold units, and `correct` the right predictions."""
 
     precision: float
     recall: float
@@ -29,7 +29,7 @@ class TypeScores:
         return cls(precision, recall, f1, support, predicted, correct)
 
     def percentages(self) -> tuple[float, float, float]:
-        """In conlleval's order of arithmetic, so that an exact half is rounded as it is there."""
+        """Precision, recall and F1 in percent, by conlleval's arithmetic, to round as it does."""
         precision = 100 * self.correct / max(self.predicted, 1)
         recall = 100 * self.correct / max(self.support, 1)
         f1 = 2 * precision * recall / (precision + recall) if self.correct else 0
@@ -50,7 +50,7 @@ class Average:
 
 @dataclass(frozen=True)
 class Errors:
-    """Each gold span that was not found is one of the first three."""
+    """Counts of errors by kind. Each gold span that was not found is of one of the first three."""
 
     wrong_type: int
     wrong_boundary: int
@@ -60,7 +60,7 @@ class Errors:
 
 @dataclass(frozen=True)
 class Scores:
-    """Fractions from 0 to 1. `precision`, `recall` and `f1` are micro averages over spans.
+    """The scores, from 0 to 1. `precision`, `recall` and `f1` are micro averages over spans.
 
     For plain tags they are None and `types` is empty; `tags` has a row for each tag instead.
     `macro` is the unweighted mean of the rows.
@@ -94,7 +94,7 @@ def score(
 ) -> Scores:
     """Scores one list of tags for each sentence, or records that have `.tags`.
 
-    The rule "conlleval" gives every sequence a reading, and "strict" counts only well-formed
+    The rule "conlleval" finds spans in any sequence of tags, and "strict" counts only well-formed
     spans. Each side's scheme is detected, unless `scheme` names one for both, or
     `predicted_scheme` that of the predictions alone.
     """

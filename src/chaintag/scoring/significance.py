@@ -85,8 +85,8 @@ def type_intervals(
     correct, found, wanted = _by_sentence(matching, *(units.starts for units in counted)).T
     counts = np.column_stack([correct, found, correct, wanted, 2 * correct, found + wanted])
     lower, upper = _bootstrap(counts, samples, np.random.default_rng(seed))
-    columns = zip(lower.T, upper.T, counts[:, 1::2].any(axis=0), strict=True)
-    return Intervals(*(_interval(low, high) if defined else None for low, high, defined in columns))
+    columns = zip(lower.T, upper.T, counts[:, 1::2].sum(axis=0), strict=True)
+    return Intervals(*(_interval(low, high) if total else None for low, high, total in columns))
 
 
 def compare(
