@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from chaintag.cli.model_options import add_decoding_options, add_threads_option, decoding_options
 from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.protection import protect_inputs
-from chaintag.cli.report import print_scores
+from chaintag.cli.tables import print_scores
 from chaintag.errors import ChaintagError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chaintag.cli.options import add_reading_options, read_file
-from chaintag.cli.report import print_table
+from chaintag.cli.tables import print_table
 
 _SHOWN = 50
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
-from chaintag.cli.report import print_scores
+from chaintag.cli.tables import print_scores
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
