@@ -15,10 +15,10 @@ def print_scores(scores: "Scores", *, as_json: bool) -> None:
         if as_json:
             print(to_json(scores.as_json(), ensure_ascii=True))
         else:
-            _print_report(scores)
+            _print_text(scores)
 
 
-def _print_report(scores: "Scores") -> None:
+def _print_text(scores: "Scores") -> None:
     from chaintag.scoring.scores import TypeScores, counted
 
     scheme = "plain tags" if scores.errors is None else f"scheme {scores.scheme}"
