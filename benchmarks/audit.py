@@ -14,10 +14,10 @@ from cleanlab.token_classification.rank import get_label_quality_scores, issues_
 from study import spans_of, with_spans
 
 import chaintag
-from chaintag.api import backend_for
 from chaintag.training.job import Job
+from chaintag.training.reading import read_training_set
 from chaintag.training.recipe import Recipe
-from chaintag.training.trainers.batches import gold_path
+from chaintag.training.supervision.labels import gold_path
 from chaintag.training.workflows.audit import audit, cross_validate
 
 
@@ -63,16 +63,16 @@ def runs_of(tokens):
     return rows
 
 
-def cleanlab_rows(material, groups):
+def cleanlab_rows(data, groups):
     """Its two rankings, each on our BIOES marginals and on those merged by type, as it advises."""
-    training = material.tagset.for_training()
-    marginals = [None] * len(material.train)
+    training = data.tagset.for_training()
+    marginals = [None] * len(data.train)
     for rows, posterior in groups:
         for row, own, mask in zip(rows, posterior.marginals, posterior.mask, strict=True):
             marginals[row] = own[mask].astype(float)
     kinds = np.array([[None, *training.types].index(kind) for kind in training.tag_types])
     for name, classes in ("tags", np.arange(len(kinds))), ("types", kinds):
-        labels = [classes[gold_path(own, training)].tolist() for own in material.train]
+        labels = [classes[gold_path(own, training)].tolist() for own in data.train]
         chances = [(own @ np.eye(classes.max() + 1)[classes]).clip(0, 1) for own in marginals]
         yield f"find_label_issues, {name}", runs_of(find_label_issues(labels, chances, n_jobs=1))
         by_sentence, by_token = get_label_quality_scores(labels, chances)
@@ -88,15 +88,15 @@ def main() -> None:
     args = parser.parse_args()
     sentences, faults = corrupt(chaintag.read(args.train), 0.02, args.seed)
     began = time.process_time()
-    job = Job(backend=backend_for, recipe=Recipe.load("fast", {}), vectors=args.vectors, threads=1)
-    material = job.read(sentences)
-    groups = cross_validate(job, material)
-    suspects, scores = audit(material, groups)
+    job = Job(recipe=Recipe.load("fast", {}), vectors=args.vectors, threads=1)
+    data = read_training_set(job, sentences)
+    groups = cross_validate(job, data)
+    suspects, scores = audit(data, groups)
     print(
         f"{time.process_time() - began:.0f} s of one core; cross-validated F1 {100 * scores.f1:.2f}"
     )
     ours = [(suspect.sentence, suspect.start, suspect.end) for suspect in suspects]
-    for name, rows in ("chaintag audit", ours), *cleanlab_rows(material, groups):
+    for name, rows in ("chaintag audit", ours), *cleanlab_rows(data, groups):
         found = hits(rows, faults)
         print(f"{name}: {found} of {len(faults)}, {found / len(faults):.1%}")
 

@@ -12,7 +12,7 @@ from typing import Any
 import chaintag
 from chaintag.bundle import read_bundle
 from chaintag.decoding.posterior import ChainPosterior
-from chaintag.runtime.backend import NativeBackend
+from chaintag.training.families import open_backend
 
 Result = dict[str, Any]
 
@@ -65,7 +65,7 @@ def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
     bundle = read_bundle(folder)
     training = bundle.tagset.for_training()
     predicted: dict[int, list[str]] = {}
-    for rows, posterior in NativeBackend(bundle).prepare([s.tokens for s in gold])(1):
+    for rows, posterior in open_backend(bundle).prepare([s.tokens for s in gold])(1):
         assert isinstance(posterior, ChainPosterior)
         for row, tags, mask in zip(
             rows, posterior.emissions.argmax(2), posterior.mask, strict=True

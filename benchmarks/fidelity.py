@@ -8,31 +8,31 @@ import numpy as np
 
 import chaintag
 from chaintag import Sentence, Tagged
-from chaintag.api import backend_for
+from chaintag.api import open_tagger
 from chaintag.bundle import Bundle, read_bundle
+from chaintag.heads import HEADS
 from chaintag.kernels import machine
-from chaintag.nn.backend import load_model
-from chaintag.runtime.backend import NativeBackend
-from chaintag.runtime.batch import Corpus
-from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
+from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.scoring.reliability import calibration_error
 from chaintag.training.calibration import calibrate
+from chaintag.training.families import open_backend
 
 
 def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:
     """The reference is the PyTorch model in float32, with PyTorch's own recurrent network."""
-    sentences, lexicon = [s.tokens for s in test], Lexicon(bundle.vocabularies, bundle.vectors)
-    model = load_model(
-        replace(bundle, settings=replace(bundle.settings, precision="float32")), lexicon
-    )
+    in_float32 = replace(bundle, settings=bundle.settings.changed({"precision": "float32"}))
+    backend = PyTorchRecurrentBackend(in_float32, HEADS[bundle.settings.head.name])
+    sentences, model = [s.tokens for s in test], backend.network
     model.encoder.forward = model.encoder.forward_in_pytorch
-    corpus, reference = Corpus(sentences, lexicon), []
+    corpus, reference = NumberedSentences(sentences, backend.lexicon), []
     for isa in machine.SUPPORTED:
         machine.native = machine.load_build(isa)
-        groups = list(NativeBackend(bundle).prepare(sentences)(1))
+        groups = list(open_backend(bundle).prepare(sentences)(1))
         reference = reference or [model(corpus.batch(rows)).best()[0].numpy() for rows, _ in groups]
         differing = sum(
-            (own.best() != paths).sum() for (_, own), paths in zip(groups, reference, strict=True)
+            (posterior.best() != paths).sum()
+            for (_, posterior), paths in zip(groups, reference, strict=True)
         )
         same = 1 - differing / sum(map(len, sentences))
         print(f"  {isa}: the same tags as PyTorch on {same:.3%} of tokens")
@@ -52,15 +52,15 @@ def confidences(bundle: Bundle, dev: Sequence[Sentence], test: Sequence[Sentence
         return f"{calibration_error(*map(np.array, zip(*pairs, strict=True))):.4f}"
 
     tagger, halves, crossed = (
-        chaintag.Tagger(bundle, backend_for),
+        open_tagger(bundle, None),
         (dev[: len(dev) // 2], dev[len(dev) // 2 :]),
         [],
     )
     for fitted, scored in halves, halves[::-1]:
         refitted = replace(
-            bundle, calibration=calibrate(backend_for(bundle), bundle.tagset, fitted, 1)
+            bundle, calibration=calibrate(open_backend(bundle), bundle.tagset, fitted, 1)
         )
-        crossed += outcomes(chaintag.Tagger(refitted, backend_for).tag(scored), scored)
+        crossed += outcomes(open_tagger(refitted, None).tag(scored), scored)
     raw = [error(outcomes(tagger.tag(part, calibrated=False), part)) for part in (dev, test)]
     print(f"  calibration error on dev: {error(crossed)} cross-fitted by halves, {raw[0]} raw")
     print(f"  calibration error on test: {error(outcomes(tagger.tag(test), test))}, {raw[1]} raw")
@@ -68,7 +68,7 @@ def confidences(bundle: Bundle, dev: Sequence[Sentence], test: Sequence[Sentence
 
 def raw_text(bundle: Bundle, test: Sequence[Sentence]) -> None:
     """An entity from raw text is right if it has the gold one's type and characters."""
-    tagger = chaintag.Tagger(bundle, backend_for)
+    tagger = open_tagger(bundle, None)
     gold, found = (
         {(i, e.start_char, e.end_char, e.type) for i, own in enumerate(part) for e in own.entities}
         for part in (test, tagger.tag([sentence.text for sentence in test]))

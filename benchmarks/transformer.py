@@ -8,13 +8,14 @@ import transformers
 
 import chaintag
 from chaintag.bundle import read_bundle
-from chaintag.nn.transformer.network import load_encoder
+from chaintag.bundle.weights import Weights
+from chaintag.nn.transformer.encoder import load_encoder
 
 
 def pipeline_of(model: str):
     """The same encoder under an untrained classifier, which takes as long as a trained one."""
     bundle = read_bundle(model)
-    encoder = load_encoder(bundle).network
+    encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name)).network
     encoder.config.id2label = dict(enumerate(bundle.tagset.tags))
     network = transformers.AutoModelForTokenClassification.from_config(encoder.config)
     weights = encoder.state_dict()  # with a pooler, which a token classifier lacks
@@ -23,7 +24,7 @@ def pipeline_of(model: str):
     )
     with torch.no_grad():
         network.classifier.bias[0] = 100  # so it has no entities to build
-    tokenizer = transformers.AutoTokenizer.from_pretrained(bundle.settings.model)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(bundle.settings.transformer.model)
     options = {"aggregation_strategy": "first", "device": "cpu"}
     return transformers.pipeline("ner", network.eval(), tokenizer=tokenizer, **options)
 

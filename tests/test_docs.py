@@ -1,6 +1,5 @@
 """The manual's examples run, and its tables are whole."""
 
-import dataclasses
 import re
 import runpy
 import shlex
@@ -85,9 +84,7 @@ def test_two_rewards_choose_two_answers(capsys):
 
 def test_every_setting_is_documented():
     page = "".join(page.read_text() for page in PAGES)
-    assert [
-        field.name for field in dataclasses.fields(Settings) if f"`{field.name}`" not in page
-    ] == []
+    assert [key for key in Settings().as_json() if f"`{key}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

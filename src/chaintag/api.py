@@ -1,4 +1,4 @@
-"""`load`, `train` and `export`. They sit above every layer, and import PyTorch only if needed."""
+"""Loading, describing, exporting and training a model. PyTorch is imported only if needed."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -6,48 +6,60 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chaintag.bundle import Bundle, read_bundle, write_bundle
-from chaintag.bundle.folder import ENCODER_GRAPH, check_new_folder
-from chaintag.errors import require
-from chaintag.runtime.backend import Backend, NativeBackend
+from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
+from chaintag.bundle.manifest import FORMAT
+from chaintag.errors import ChaintagError
+from chaintag.heads import HEADS
 from chaintag.runtime.tagger import Tagger
-from chaintag.runtime.transformer.backend import TransformerBackend
+from chaintag.training.families import family_of, open_backend, settings_in_force
 
 if TYPE_CHECKING:
-    from chaintag.training.plan import UserCost
+    from chaintag.training.job import UserCost
     from chaintag.training.supervision.corpora import Corpora, Labelled
-
-
-def backend_for(bundle: Bundle) -> Backend:
-    if bundle.settings.family == "features":
-        from chaintag.features.backend import FeatureBackend
-
-        return FeatureBackend(bundle)
-    if ENCODER_GRAPH in bundle.files:
-        from chaintag.runtime.transformer.exported import ExportedEncoder
-
-        return TransformerBackend(bundle, ExportedEncoder(bundle.files[ENCODER_GRAPH]))
-    if bundle.settings.family == "recurrent" and bundle.settings.head != "history":
-        return NativeBackend(bundle)
-    require("torch", extra="train" if bundle.settings.family == "recurrent" else "transformers")
-    from chaintag.nn.backend import torch_backend
-
-    return torch_backend(bundle)
 
 
 def load(path: str | PathLike[str], *, threads: int | None = None) -> Tagger:
     """Opens a model folder. `threads` defaults to the cores that this process may use."""
-    return Tagger(read_bundle(path), backend_for, threads)
+    return open_tagger(read_bundle(path), threads)
+
+
+def open_tagger(bundle: Bundle, threads: int | None) -> Tagger:
+    """A tagger for a model that is in memory."""
+    return Tagger(bundle, open_backend(bundle), threads)
+
+
+def describe(path: str | PathLike[str]) -> dict[str, Any]:
+    """What `chaintag inspect` says of a model."""
+    bundle = read_bundle(path)
+    training = bundle.training
+    return {
+        "format": FORMAT,
+        "recipe": training.recipe,
+        "scheme": bundle.tagset.scheme,
+        "tags": list(bundle.tagset.tags),
+        "parameters": sum(array.size for array in bundle.weights.values()),
+        "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
+        "bytes": sum(file.stat().st_size for file in Path(path).iterdir() if file.is_file()),
+        "dev_metric": "f1" if bundle.tagset.marks_spans else "accuracy",
+        "dev_score": training.epochs[training.best - 1].dev,
+        "best_epoch": training.best,
+        "epochs": len(training.epochs),
+        "seed": training.identity["seed"],
+        "settings": settings_in_force(bundle.settings),
+        **family_of(bundle.settings).describe(bundle),
+    }
 
 
 def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool = False) -> None:
     """Writes a transformer model to a new folder, with its encoder as ONNX."""
     bundle = read_bundle(model)
-    check_new_folder(Path(out))
-    require("torch", extra="transformers")
-    from chaintag.nn.transformer.export import check_exportable, export_bundle
-
-    check_exportable(bundle, str(model))
-    write_bundle(export_bundle(bundle, int8=int8), Path(out))
+    head, exported = bundle.settings.head.name, family_of(bundle.settings).export
+    if not HEADS[head].is_exportable:
+        raise ChaintagError(f"{model} has the {head} head, which only PyTorch can run")
+    if exported is None or ENCODER_GRAPH in bundle.files:
+        raise ChaintagError(f"{model} already tags without PyTorch, so there is nothing to export")
+    with new_folder(Path(out)):
+        write_bundle(exported(bundle, int8), Path(out))
 
 
 def train(
@@ -78,25 +90,25 @@ def train(
     `train` and `dev` are files, Sentences, or (tokens, tags) pairs; `train` may be a list of
     corpora. The recipe is `fast` by default. The last six arguments are `read`'s, for the files.
     """
-    from chaintag.training.fine_tuning import continued_recipe
+    from chaintag.training import steps
+    from chaintag.training.fine_tuning import fine_tuning_recipe
     from chaintag.training.job import Job
     from chaintag.training.output_folder import check_apart
     from chaintag.training.recipe import Recipe
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
     if from_model is None:
-        origin, chosen = None, Recipe.load(recipe or "fast", changes)
+        source, chosen = None, Recipe.load(recipe or "fast", changes)
     else:
-        origin = read_bundle(from_model)
+        source = read_bundle(from_model)
         check_apart(out, from_model)
-        chosen = continued_recipe(origin, str(from_model), recipe, changes)
+        chosen = fine_tuning_recipe(source, recipe, changes)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
     job = Job(
-        backend=backend_for,
         recipe=chosen,
         out=None if out is None else Path(out),
         vectors=vectors,
-        origin=origin,
+        source_model=source,
         cost=cost,
         seed=seed,
         threads=threads,
@@ -105,4 +117,4 @@ def train(
         quiet=quiet,
         reading=reading | {"column": column, "token_column": token_column, "tag_names": tag_names},
     )
-    return Tagger(job.train(train, dev), backend_for, threads)
+    return open_tagger(steps.train(job, train, dev), threads)

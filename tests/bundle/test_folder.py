@@ -6,7 +6,7 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.bundle import describe
+from chaintag.api import describe
 from chaintag.runtime.recurrent.lexicon import Lexicon
 
 TEXT = "Zorblat opened an office in Lisbon."

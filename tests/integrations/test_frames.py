@@ -12,7 +12,7 @@ import pytest
 from datasets.fingerprint import Hasher
 
 import chaintag
-from chaintag.api import backend_for
+from chaintag.api import open_tagger
 from chaintag.bundle import Calibration, read_bundle
 from tests.manual import blocks
 from tests.paths import ROOT
@@ -76,5 +76,5 @@ def test_the_datasets_example_maps_in_two_processes(example, tagger, tmp_path):
 def test_the_fingerprint_that_datasets_caches_by_follows_the_model():
     one, same = (chaintag.load(STORED, threads=1) for _ in range(2))
     same.tag(TEXT)
-    other = chaintag.Tagger(replace(read_bundle(STORED), calibration=Calibration()), backend_for, 1)
+    other = open_tagger(replace(read_bundle(STORED), calibration=Calibration()), 1)
     assert Hasher.hash(one) == Hasher.hash(same) != Hasher.hash(other)

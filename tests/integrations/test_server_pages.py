@@ -8,11 +8,10 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from chaintag.api import backend_for
+from chaintag.api import open_tagger
 from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
 from chaintag.integrations.server.analysis import analyse
-from chaintag.runtime.tagger import Tagger
 from tests.integrations.serving import PATIENCE, TAGGER, TEXT, ask, results, serving
 from tests.paths import STORED
 from tests.screen import broken_words, is_shown, left_to_right
@@ -56,7 +55,7 @@ def percents(page, selector):
 
 def plain_tagger(tags):
     """The stored weights, with a plain name for each of their 13 training tags."""
-    return Tagger(replace(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), backend_for, 1)
+    return open_tagger(replace(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), 1)
 
 
 def test_the_lattice_holds_the_marginals_of_which_the_confidences_are_part():

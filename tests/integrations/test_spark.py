@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from pyspark.errors import PythonException
@@ -13,9 +12,10 @@ from pyspark.sql import SparkSession
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.api import backend_for
+from chaintag.api import open_tagger
 from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
+from chaintag.heads.crf import CRFRuntime
 from chaintag.integrations.spark import with_entities
 from tests.manual import blocks
 from tests.paths import ROOT
@@ -27,12 +27,13 @@ TEXT = "Bayer opened an office in Lisbon."
 WORKERS = 2
 COUNTING = """
 import os
-from chaintag.api import backend_for
+from chaintag.runtime.recurrent.backend import NativeBackend
 
-def backend(log, bundle):
-    with open(log, "a") as file:
-        print(os.getpid(), file=file)
-    return backend_for(bundle)
+class Backend(NativeBackend):
+    def __init__(self, bundle, head, log):
+        super().__init__(bundle, head)
+        with open(log, "a") as file:
+            print(os.getpid(), file=file)
 """
 
 
@@ -102,8 +103,10 @@ def test_the_model_is_shipped_and_each_worker_loads_it_once(spark, tmp_path, mon
     (tmp_path / "counting.py").write_text(COUNTING)
     monkeypatch.syspath_prepend(tmp_path)
     spark.sparkContext.addPyFile(str(tmp_path / "counting.py"))
-    backend = partial(importlib.import_module("counting").backend, tmp_path / "loads")
-    monkeypatch.setattr("chaintag.integrations.spark.backend_for", backend)
+    backend = importlib.import_module("counting").Backend
+    monkeypatch.setattr(
+        "chaintag.api.open_backend", lambda bundle: backend(bundle, CRFRuntime, tmp_path / "loads")
+    )
     tasks = 5 * WORKERS
     frame = spark.range(6 * tasks, numPartitions=tasks).selectExpr("concat('in ', id) AS text")
     tagged = with_entities(frame, shutil.copytree(STORED, tmp_path / "ner"))
@@ -152,6 +155,6 @@ def test_a_bad_argument_is_refused_before_any_job_runs(spark, arguments, message
 
 def test_a_model_of_plain_tags_is_refused(spark):
     tagset = TagSet(tuple(f"T{number}" for number in range(13)), "plain")
-    plain = chaintag.Tagger(replace(read_bundle(STORED), tagset=tagset), backend_for)
+    plain = open_tagger(replace(read_bundle(STORED), tagset=tagset), None)
     with pytest.raises(ChaintagError, match="mark no spans"):
         with_entities(frame_of(spark, [TEXT]), plain)

@@ -7,7 +7,7 @@ import torch
 
 from chaintag.bundle import Settings
 from chaintag.data import TagSet
-from chaintag.nn.recurrent.network import build_head
+from chaintag.heads import HEADS
 
 TAGSET = TagSet(("O", "B-X"), "BIO").for_training()
 PATHS = torch.tensor(list(itertools.product(range(5), repeat=3)))
@@ -15,10 +15,12 @@ LEGAL = torch.tensor([TAGSET.is_legal([TAGSET.tags[tag] for tag in path]) for pa
 MASK = torch.tensor([[True, True, True], [True, True, False]])
 
 
-@pytest.fixture(params=["crf", "pair-crf", "independent", "history"])
+@pytest.fixture(params=HEADS.modules)
 def distribute(request):
     torch.manual_seed(0)
-    head = build_head(Settings(head=request.param, precision="float32"), TAGSET, 6).eval()
+    head = (
+        HEADS[request.param].build(Settings.from_json({"precision": "float32"}), TAGSET, 6).eval()
+    )
     for parameter in head.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
     states = torch.randn(2, 3, 6)
@@ -53,7 +55,7 @@ def test_padding_never_changes_a_score(distribute):
 
 
 def test_an_independent_head_trains_as_a_softmax_for_each_token():
-    head = build_head(Settings(head="independent"), TAGSET, 6)
+    head = HEADS["independent"].build(Settings(), TAGSET, 6)
     states, gold = torch.randn(2, 3, 6), torch.tensor([[0, 1, 3], [1, 3, 0]])
     expected = head.emissions(states).log_softmax(2).gather(2, gold[..., None])[..., 0]
     torch.testing.assert_close(head(states, MASK).log_prob(gold), (expected * MASK).sum(1))

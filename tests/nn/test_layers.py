@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.nn.recurrent.embedder import CharacterCNN
@@ -27,7 +27,9 @@ def assert_same_function(ours, theirs, leaves, tolerance):
 )
 def test_the_encoder_matches_pytorch(isa, kind, precision, tolerance, batch, time, inputs, hidden):
     torch.manual_seed(0)
-    encoder = Encoder(Settings(encoder=kind, hidden_size=hidden, precision=precision), inputs)
+    encoder = Encoder(
+        RecurrentSettings(encoder=kind, hidden_size=hidden), inputs, bfloat16=precision != "float32"
+    )
     values, lengths = (
         torch.randn(batch, time, inputs, requires_grad=True),
         torch.randint(1, time + 1, (batch,)),
@@ -50,7 +52,7 @@ def test_the_linear_layer_matches_pytorch(isa, bfloat16, tolerance, shape):
 
 def test_the_character_cnn_is_a_convolution_over_each_word_alone(isa):
     torch.manual_seed(0)
-    cnn = CharacterCNN(Settings(character_filters=19, precision="float32"), 9).eval()
+    cnn = CharacterCNN(RecurrentSettings(character_filters=19), 9, bfloat16=False).eval()
     spelt = [[2], [3, 4, 8, 5, 0], [7, 6]]
     words = Words(None, None, np.concatenate(spelt), np.array([0, 1, 6, 8]))
     kernel = cnn.filters.weight.unflatten(1, (3, -1)).mT

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from chaintag.nn.backend import load_model
-from chaintag.runtime.backend import NativeBackend
-from chaintag.runtime.batch import Corpus
-from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.heads import HEADS
+from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
+from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.training.families import open_backend
 
 ARCHITECTURES = {
     "fast": {},
@@ -29,9 +29,9 @@ def bundle(request, train, train_set, tmp_path_factory):
 
 def test_the_native_network_gives_the_pytorch_models_distribution(isa, bundle, dev_set):
     sentences = [s.tokens for s in dev_set] + [("", "\U0001f680", "x" * 300)]
-    lexicon = Lexicon(bundle.vocabularies, bundle.vectors)
-    model, corpus = load_model(bundle, lexicon), Corpus(sentences, lexicon)
-    for rows, posterior in NativeBackend(bundle).prepare(sentences)(2):
+    reference = PyTorchRecurrentBackend(bundle, HEADS[bundle.settings.head.name])
+    model, corpus = reference.network, NumberedSentences(sentences, reference.lexicon)
+    for rows, posterior in open_backend(bundle).prepare(sentences)(2):
         chain = model(corpus.batch(rows))
         torch.testing.assert_close(
             torch.from_numpy(posterior.marginals), chain.marginals(), atol=1e-5, rtol=0

@@ -10,7 +10,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.data import TagSet
-from chaintag.runtime import tagger as tagger_module
+from chaintag.runtime import chunking
 
 TEXT = "\U0001f680  Marie Curie\u00a0worked in\tParis.\nSiemens opened an office in Lisbon!"
 TOKENS = ["Siemens", "opened", "an", "office", "in", "Lisbon", "."]
@@ -49,7 +49,7 @@ def test_a_record_never_depends_on_its_company_or_the_threads(
     tagger = chaintag.load(model, threads=1)
     together = tagger.tag(dev_set, decode=decode)
     assert together[::6] == [tagger.tag(sentence, decode=decode) for sentence in dev_set[::6]]
-    monkeypatch.setattr(tagger_module, "_CHUNK_TOKENS", 60)
+    monkeypatch.setattr(chunking, "_CHUNK_TOKENS", 60)
     assert chaintag.load(model, threads=3).tag(dev_set, decode=decode) == together
     tagset = TagSet(tagger.tags, tagger.scheme)
     for record in together:

@@ -5,13 +5,14 @@ from chaintag import Sentence
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Notation, penalties
 from chaintag.decoding.posterior import ChainPosterior
+from chaintag.runtime.backend import Backend
 from chaintag.training.calibration import calibrate
 
 TAGSET = TagSet(("O", "B-X", "I-X"), "BIO")
 TRAINING = Notation(TAGSET).training
 
 
-class Backend:
+class DistortingBackend(Backend):
     """Gold tags are drawn from one chain; the backend reports a distortion of it."""
 
     scores_per_token = 5
@@ -35,7 +36,7 @@ class Backend:
 
 @pytest.mark.parametrize("sharpness", [0.5, 1, 3])
 def test_the_temperature_undoes_a_models_overconfidence(sharpness):
-    backend = Backend(lambda truth: truth.tempered(1 / sharpness))
+    backend = DistortingBackend(lambda truth: truth.tempered(1 / sharpness))
     assert calibrate(backend, TAGSET, backend.dev, 1).temperature == pytest.approx(
         sharpness, rel=0.15
     )
@@ -43,7 +44,7 @@ def test_the_temperature_undoes_a_models_overconfidence(sharpness):
 
 def test_a_monotone_map_mends_what_a_temperature_cannot():
     eager = np.array([-4, 0, 0, 0, 0], np.float32)
-    backend = Backend(lambda truth: truth.shifted(eager, None))
+    backend = DistortingBackend(lambda truth: truth.shifted(eager, None))
     fitted = calibrate(backend, TAGSET, backend.dev, 1)
     assert len(fitted.knots) > 5
     assert (np.diff(fitted.knots) >= 0).all() and (np.diff(fitted.values) >= 0).all()

@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
@@ -7,9 +5,9 @@ import torch
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
-from chaintag.training import job
+from chaintag.training import steps
 from chaintag.training.loop import epochs as loop
-from chaintag.training.supervision.corpora import hold_out
+from chaintag.training.supervision.dev_set import hold_out
 from chaintag.training.trainers import network
 
 
@@ -61,7 +59,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one_does(
 
 def test_a_damaged_checkpoint_is_refused(train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(job, "calibrate", lambda *_: 1 / 0)
+        patch.setattr(steps, "calibrated", lambda *_: 1 / 0)
         train(out=tmp_path, epochs=1)
     path = tmp_path / "checkpoint.safetensors"
     data = path.read_bytes()
@@ -92,7 +90,7 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
     scores, seen = iter([0.1, 0.6, 0.3, 0.5, 0.9]), []
 
     def score(self):
-        seen.append(self.learner.averaged.head.transitions.detach().clone())
+        seen.append(self.optimiser.averaged.head.transitions.detach().clone())
         return next(scores)
 
     monkeypatch.setattr(network.NetworkTrainer, "dev_score", score)
@@ -170,7 +168,7 @@ def test_a_recipe_file_changes_its_base_and_set_changes_both(train, tmp_path):
         'base = "ma-hovy"\nclip = 2\nhidden_size = 9\n[without_vectors]\ndropout = 0.1\n'
     )
     bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5}).bundle
-    settings = dataclasses.asdict(bundle.settings)
+    settings = bundle.settings.as_json()
     assert settings == settings | {"head": "pair-crf", "clip": 2, "dropout": 0.1, "hidden_size": 5}
     path.write_text("clip = \n")
     with pytest.raises(ChaintagError, match=r"mine\.toml.*line 1"):

@@ -1,7 +1,7 @@
 """A model as data, and its folder on disk."""
 
 from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training, fingerprint
-from chaintag.bundle.folder import describe, read_bundle, write_bundle
+from chaintag.bundle.folder import read_bundle, write_bundle
 from chaintag.bundle.settings import Settings
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "Epoch",
     "Settings",
     "Training",
-    "describe",
     "fingerprint",
     "read_bundle",
     "write_bundle",

@@ -14,6 +14,8 @@ from chaintag.data.text.vectors import Vectors
 
 @dataclass(frozen=True)
 class Epoch:
+    """How one epoch went."""
+
     loss: float  # for a token
     dev: float | None  # F1, or accuracy for plain tags; None with no dev set
     seconds: float
@@ -21,6 +23,8 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Training:
+    """How a model was trained."""
+
     recipe: str
     identity: dict[str, Any]  # the seed, and checksums of the data and vectors
     epochs: tuple[Epoch, ...]
@@ -31,12 +35,13 @@ class Training:
 
 
 def fingerprint(tokens: Sequence[str]) -> int:
+    """A checksum of an entity or a word, by which the report tells seen ones from unseen."""
     return zlib.crc32("\n".join(tokens).encode(errors="surrogatepass"))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Fitted on the dev set.
+    """How a model's probabilities become confidences. It is fitted on the dev set.
 
     Scores are divided by `temperature`. An entity's probability then goes through the line from
     `knots` to `values`. The `f1` decoder keeps spans whose probability is above `theta`.
@@ -50,6 +55,8 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
+    """A trained model as data, which a backend can run and a folder can store."""
+
     settings: Settings
     tagset: TagSet  # the user's; the weights are over its training tags
     tokenizer: Tokenizer
@@ -60,3 +67,4 @@ class Bundle:
     training: Training
     # What other libraries read, such as a tokenizer's definition, by the name of its file.
     files: Mapping[str, bytes] = field(default_factory=dict)
+    name: str = "in memory"  # what messages call it: its folder, if it was read from one

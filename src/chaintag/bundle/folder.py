@@ -1,13 +1,9 @@
-"""The model folder: JSON and safetensors, so that loading one runs no code.
-
-The manifest is written last and has a checksum of every other file, and of itself.
-"""
+"""A tagger's model folder: JSON and safetensors, so that loading one runs no code."""
 
 import json
-import mmap
-import os
-import re
-import zlib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -16,22 +12,20 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
+from chaintag.bundle.manifest import StoredFolder, read_folder, write_folder
 from chaintag.bundle.settings import Settings
+from chaintag.bundle.weights import check_finite
+from chaintag.bundle.writing import is_empty, locked
 from chaintag.data import TagSet, Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
 
-FORMAT = 1
-MANIFEST = "model.json"
-CHECKPOINT = "checkpoint.safetensors"
-TEACHER_SCORES = "teacher.safetensors"
 SUBWORDS = "tokenizer.json"
 ENCODER_CONFIG = "encoder.json"
 ENCODER_GRAPH = "encoder.onnx"
-_FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)
+_FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)  # in other libraries' formats
 _WEIGHTS = "weights.safetensors"
 _VOCABULARIES = "vocabularies.json"
 _SEEN = "seen.json"
@@ -39,31 +33,19 @@ _VECTORS = "vectors.safetensors"
 _VECTOR_WORDS = "vectors.json"
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Whenever the process dies, `path` is the old file or the new one."""
-    part = path.with_name(f"{path.name}.part")
-    with part.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    part.replace(path)
-
-
-def write_folder(folder: Path, fields: dict[str, Any], files: dict[str, bytes]) -> None:
-    checksums = {name: zlib.crc32(data) for name, data in files.items()}
-    manifest = {"chaintag_format": FORMAT} | fields | {"files": checksums}
-    text = json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, data in (*files.items(), (MANIFEST, text.encode())):
-        write_whole(folder / name, data)
-
-
-def check_new_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    """Locks a folder for a save that must replace nothing."""
+    if folder.exists() and not folder.is_dir():
         raise ChaintagError(f"{folder} exists, and is not an empty folder")
+    with locked(folder):
+        if not is_empty(folder):
+            raise ChaintagError(f"{folder} exists, and is not an empty folder")
+        yield
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
+    """Saves a model in place of any that is in the folder. The caller holds its lock."""
     training = asdict(bundle.training)
     files = {
         _SEEN: json.dumps(training.pop("seen")).encode(),
@@ -89,131 +71,62 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
 
 
 def read_bundle(path: str | PathLike[str]) -> Bundle:
-    folder = Path(path)
-    manifest = read_manifest(folder)
-    if "kind" in manifest:
+    """The model in a folder. All of it is read into memory, and checked."""
+    return read_folder(Path(path), _bundle)
+
+
+def _bundle(folder: StoredFolder) -> Bundle:
+    fields = folder.fields
+    if "kind" in fields:
         raise ChaintagError(
-            f"{folder} takes features, not text. Open it with chaintag.sklearn.CRF.load."
+            f"{folder.path} takes features, not text. Open it with chaintag.sklearn.CRF.load."
         )
-    try:
-        present = (name for name in _FOREIGN if name in manifest["files"])
-        files = {name: verified(folder, name, manifest).read_bytes() for name in present}
-        vectors = None
-        if _VECTORS in manifest["files"]:
-            words = json.loads(verified(folder, _VECTOR_WORDS, manifest).read_bytes())
-            table = _map_table(verified(folder, _VECTORS, manifest))
-            vectors = Vectors(words, table, files.pop(SUBWORDS, None))
-        calibration = manifest["calibration"]
-        return Bundle(
-            settings=Settings.from_json(manifest["settings"]),
-            tagset=TagSet(tuple(manifest["tags"]), manifest["scheme"]),
-            tokenizer=Tokenizer.from_json(manifest["tokenizer"]),
-            vocabularies=json.loads(verified(folder, _VOCABULARIES, manifest).read_bytes()),
-            vectors=vectors,
-            weights=safetensors.numpy.load_file(verified(folder, _WEIGHTS, manifest)),
-            calibration=Calibration(
-                **calibration | {k: tuple(calibration[k]) for k in ("knots", "values")}
-            ),
-            training=_training(folder, manifest),
-            files=files,
-        )
-    except ChaintagError:
-        raise
-    except (KeyError, TypeError, ValueError, AttributeError, SafetensorError) as error:
-        raise _damaged(folder, str(error)) from None
-
-
-def describe(path: str | PathLike[str]) -> dict[str, Any]:
-    """What `chaintag inspect` says of a model."""
-    bundle = read_bundle(path)
-    training = bundle.training
-    return {
-        "format": FORMAT,
-        "recipe": training.recipe,
-        "scheme": bundle.tagset.scheme,
-        "tags": list(bundle.tagset.tags),
-        "parameters": sum(array.size for array in bundle.weights.values()),
-        "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
-        "bytes": sum(file.stat().st_size for file in Path(path).iterdir() if file.is_file()),
-        "dev_metric": "f1" if bundle.tagset.marks_spans else "accuracy",
-        "dev_score": training.epochs[training.best - 1].dev,
-        "best_epoch": training.best,
-        "epochs": len(training.epochs),
-        "seed": training.identity["seed"],
-        "settings": bundle.settings.in_force(),
-    }
-
-
-def is_ours(path: Path) -> bool:
-    """Whether a manifest or checkpoint, sound or not, is ours. Other tools use the names too."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return re.search(rb'"chaintag(_format)?" ?:', file.read(4096)) is not None
-
-
-def _damaged(folder: Path, cause: str) -> ChaintagError:
-    return ChaintagError(
-        f"the model {folder} is damaged: {cause}. Copy it again, or train it anew."
+    files = {name: folder.read(name) for name in _FOREIGN if name in folder}
+    vectors = _vectors(folder, files.pop(SUBWORDS, None)) if _VECTORS in folder else None
+    weights = safetensors.numpy.load(folder.read(_WEIGHTS))
+    check_finite(weights, folder.path)
+    return Bundle(
+        settings=Settings.from_json(fields["settings"]),
+        tagset=TagSet(tuple(fields["tags"]), fields["scheme"]),
+        tokenizer=Tokenizer.from_json(fields["tokenizer"]),
+        vocabularies=json.loads(folder.read(_VOCABULARIES)),
+        vectors=vectors,
+        weights=weights,
+        calibration=_calibration(fields["calibration"]),
+        training=_training(folder),
+        files=files,
+        name=str(folder.path),
     )
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    if not folder.is_dir():
-        cause = "is a file, not a model folder" if folder.exists() else "does not exist"
-        raise ChaintagError(f"the model {folder} {cause}. `chaintag train --out` makes one.")
-    if not (folder / MANIFEST).exists():
-        if is_ours(folder / CHECKPOINT):
-            raise ChaintagError(f"{folder} is still in training. Finish it with `train --resume`.")
-        raise ChaintagError(f"{folder} is not a chaintag model: it has no {MANIFEST}")
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except ValueError as error:
-        raise _damaged(folder, f"{MANIFEST} is not JSON ({error})") from None
-    version = manifest.get("chaintag_format") if isinstance(manifest, dict) else None
-    if not isinstance(version, int):
-        raise ChaintagError(
-            f"{folder} is not a chaintag model: its {MANIFEST} has no format version"
-        )
-    if version > FORMAT:
-        raise ChaintagError(
-            f"the model {folder} has format {version}, but this chaintag reads formats up to "
-            f"{FORMAT}. Upgrade to a newer chaintag."
-        )
-    if manifest.pop("crc32", None) != _checksum(manifest):
-        raise _damaged(folder, f"{MANIFEST} has been changed")
-    return dict(manifest)
+def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:
+    words, table = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
+    if table.ndim != 2 or (subwords is None and len(words) != len(table)):
+        raise ValueError(f"{_VECTORS} does not have a row for each word")
+    check_finite({_VECTORS: table}, folder.path)
+    return Vectors(words, table, subwords)
 
 
-def _checksum(manifest: dict[str, Any]) -> int:
-    """Of the content, so that other line ends or indentation do no harm."""
-    return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
-
-
-def verified(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
-    path, total = folder / name, 0
-    if not path.is_file():
-        raise _damaged(folder, f"{name} is missing")
-    with path.open("rb") as file:
-        while block := file.read(1 << 18):
-            total = zlib.crc32(block, total)
-    if total != manifest["files"][name]:
-        raise _damaged(folder, f"{name} is cut short or has been changed")
-    return path
-
-
-def _map_table(path: Path) -> NDArray[np.float16]:
-    """The file's one tensor, which follows its header. Only the rows in use are ever read in."""
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _table(data: bytes) -> NDArray[np.float16]:
+    """The one tensor of a safetensors file, which follows its header. The library would copy it."""
     offset = 8 + int.from_bytes(data[:8], "little")
     shape = json.loads(data[8:offset])["table"]["shape"]
     return np.frombuffer(data, dtype="<f2", offset=offset).reshape(shape)
 
 
-def _training(folder: Path, manifest: dict[str, Any]) -> Training:
-    training = dict(manifest["training"])
-    if _SEEN in manifest["files"]:
-        training["seen"] = tuple(json.loads(verified(folder, _SEEN, manifest).read_bytes()))
+def _calibration(fields: dict[str, Any]) -> Calibration:
+    fields = fields | {name: tuple(fields[name]) for name in ("knots", "values")}
+    found = Calibration(**fields)
+    numbers = (found.temperature, found.theta, *found.knots, *found.values)
+    is_line = 0 < len(found.knots) == len(found.values)
+    if not (all(map(math.isfinite, numbers)) and found.temperature > 0 and is_line):
+        raise ValueError("its calibration is not one that training can find")
+    return found
+
+
+def _training(folder: StoredFolder) -> Training:
+    training = dict(folder.fields["training"])
+    if _SEEN in folder:
+        training["seen"] = tuple(json.loads(folder.read(_SEEN)))
     training["epochs"] = tuple(Epoch(**epoch) for epoch in training["epochs"])
     return Training(**training)

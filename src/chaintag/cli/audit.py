@@ -28,15 +28,16 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.output import open_output, to_json
     from chaintag.data.terminal import notify
     from chaintag.training.loop.process_group import ProcessGroup
+    from chaintag.training.reading import read_training_set
     from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
 
-    job, suffix = job_of(args, team=ProcessGroup()), suffix_of(args.output)
-    further = filter(None, (args.vectors, args.recipe, *job.recipe.preview().gazetteers))
+    job, suffix = job_of(args, processes=ProcessGroup()), suffix_of(args.output)
+    further = filter(None, (args.vectors, args.recipe, *job.settings.features.gazetteers))
     protect_inputs("-o", args.output, [args.data, *further])
     with open_output(args.output) as out:
-        material = job.read(args.data)
-        suspects, scores = audit(material, cross_validate(job, material))
-        rows = [_row(suspect, material.train[suspect.sentence]) for suspect in suspects]
+        data = read_training_set(job, args.data)
+        suspects, scores = audit(data, cross_validate(job, data))
+        rows = [_row(suspect, data.train[suspect.sentence]) for suspect in suspects]
         if args.json or suffix == ".json":
             out.write(to_json(rows) + "\n")
         elif args.output is None and out.isatty():

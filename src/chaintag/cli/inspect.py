@@ -25,14 +25,9 @@ def run(args: argparse.Namespace) -> None:
     path = Path(args.path)
     is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
     if is_model:
-        from chaintag.bundle import describe
+        from chaintag.api import describe
 
         summary = describe(path)
-        if summary.get("settings", {}).get("family") == "features":
-            from chaintag.bundle import read_bundle
-            from chaintag.features.backend import strongest_features
-
-            summary["features"] = strongest_features(read_bundle(path))
     else:
         from chaintag.data.inspection import summarise
 

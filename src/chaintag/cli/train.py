@@ -11,7 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("train", metavar="TRAIN", nargs="+", help="a labelled file, or - for standard input")
     add_folder_options(parser)
     add(
-        "--from", dest="origin", metavar="MODEL", help="go on from this model, which is not changed"
+        "--from",
+        dest="from_model",
+        metavar="MODEL",
+        help="fine-tune this model, which is not changed",
     )
     add_training_options(parser)
 
@@ -24,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
         dev=args.dev,
         out=args.out,
         recipe=args.recipe,
-        from_model=args.origin,
+        from_model=args.from_model,
         settings=dict(args.set),
         vectors=args.vectors,
         epochs=args.epochs,

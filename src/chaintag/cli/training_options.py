@@ -47,7 +47,6 @@ def add_folder_options(parser: argparse.ArgumentParser) -> None:
 
 
 def job_of(args: argparse.Namespace, **further: Any) -> "Job":
-    from chaintag.api import backend_for
     from chaintag.training.job import Job
     from chaintag.training.recipe import Recipe
 
@@ -55,7 +54,6 @@ def job_of(args: argparse.Namespace, **further: Any) -> "Job":
         further |= {"out": Path(args.out), "resume": args.resume, "overwrite": args.overwrite}
     changes = dict(args.set) | ({"epochs": args.epochs} if args.epochs else {})
     return Job(
-        backend=backend_for,
         recipe=Recipe.load(args.recipe or "fast", changes),
         vectors=args.vectors,
         seed=args.seed,

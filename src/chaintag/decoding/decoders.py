@@ -24,7 +24,7 @@ def marginal(posterior: ChainPosterior, notation: Notation) -> Ints:
 
 
 class Spans(NamedTuple):
-    """Starts and ends are places in the flattened batch."""
+    """Candidate entities. Starts and ends are places in the flattened batch."""
 
     starts: Ints
     ends: Ints

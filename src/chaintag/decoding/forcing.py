@@ -12,7 +12,7 @@ from chaintag.kernels.chain import Floats
 
 
 class Forced(NamedTuple):
-    """For one sentence. A span of type "O" holds no entity."""
+    """What is forced in one sentence. A span of type "O" holds no entity."""
 
     spans: Sequence[tuple[int, int, str]] = ()
     tags: Sequence[str | None] = ()
@@ -21,7 +21,7 @@ class Forced(NamedTuple):
 def forcing_scores(
     sentences: Sequence[Forced], mask: Bools, notation: Notation
 ) -> tuple[Floats, Floats | None]:
-    """The arguments of `Posterior.shifted`.
+    """Scores for `Posterior.shifted` that rule out every path that breaks what is forced.
 
     Tags that lead to a dead end are ruled out too, for the sake of searches that cannot look ahead.
     Where the forcing is impossible, that is all of them.

@@ -1,4 +1,4 @@
-"""Between the training tags, in which models think, and the scheme in which the user writes."""
+"""Translates between the training tags, which are BIOES, and the user's scheme."""
 
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -26,8 +26,9 @@ class Rules(NamedTuple):
 
 
 class Notation:
-    """Paths are arrays [batch, time] of training tags, with 0 for padding.
+    """A tag set in two forms: `training`, which models score, and `written`, which users see.
 
+    Paths are arrays [batch, time] of training tags, with 0 for padding.
     Most schemes write each training tag in one way. IOB1 and IOE1 also put a mark on one of two
     spans of a type that touch.
     """
@@ -37,9 +38,8 @@ class Notation:
         self.marks_spans = tagset.marks_spans
         spelling = {tag: tag for tag in training.tags}
         roles, marks = [], []
-        self.mark_side = (
-            0  # where the marked token's touching neighbour is: -1, 1, or 0 for no marks
-        )
+        # Where a marked token's touching neighbour is: -1, 1, or 0 if the scheme has no marks.
+        self.mark_side = 0
         for kind in tagset.types:
             spans = [(0, 3, kind), (4, 5, kind)]
             ours, theirs = training.encode(spans, 5), tagset.encode(spans, 5)
@@ -69,7 +69,7 @@ class Notation:
         self.rules = Rules.of(training)._replace(transitions=penalties(self.legal_transitions))
 
     def write(self, paths: Ints) -> Ints:
-        """As numbers of `written.tags`."""
+        """The paths in the user's scheme, as numbers of `written.tags`."""
         written: Ints = self.spelling[paths]
         if self.mark_side:
             rows, times = np.nonzero(self.touch[paths[:, :-1], paths[:, 1:]])
@@ -88,7 +88,7 @@ class Notation:
         return np.where(kinds < 0, 0, paths)
 
     def repair(self, paths: Ints) -> Ints:
-        """Only a model that decodes freely gives paths that need it."""
+        """The paths made legal, as the scorer reads them. Only free decoding gives illegal ones."""
         framed = np.zeros((len(paths), paths.shape[1] + 2), np.int64)
         framed[:, 1:-1] = paths
         if self.legal_transitions[framed[:, :-1], framed[:, 1:]].all():
@@ -112,4 +112,5 @@ def kinds_of(tagset: TagSet) -> Ints:
 
 
 def penalties(legal: Bools) -> NDArray[np.float32]:
+    """0 where a choice is legal, and -inf elsewhere."""
     return np.where(legal, np.float32(0), np.float32(-np.inf))

@@ -1,23 +1,23 @@
 """How to decode, and the answer that it gives for a batch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from chaintag.decoding import decoders
 from chaintag.decoding.notation import Notation
-from chaintag.decoding.posterior import ChainPosterior, Posterior
+from chaintag.decoding.posterior import Posterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
 
-DECODERS = ("viterbi", "marginal", "f1", "greedy", "beam")
 MAX_WIDTH = 1000
 
 
 class Answer(NamedTuple):
-    """Arrays of one shape, with an entry for each token."""
+    """The chosen paths and their confidences: arrays with an entry for each token."""
 
     paths: Ints  # training tags
     confidences: Floats
@@ -26,6 +26,8 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
+    """The options of one call to a tagger, and the model's calibration."""
+
     decode: str
     theta: float
     beam_width: int
@@ -46,34 +48,58 @@ class Decoding:
         }
         for name, (least, most) in limits.items():
             value, kind = getattr(self, name), Integral if most == MAX_WIDTH else Real
-            if not (isinstance(value, kind) and least <= float(value) <= most):
+            if not (isinstance(value, kind) and least <= cast(float, value) <= most):
                 raise ChaintagError(f"{name} must be from {least} to {most}, not {value!r}")
 
+    @property
+    def decoder(self) -> "Decoder":
+        return DECODERS[self.decode]
+
+    @property
+    def paths_kept(self) -> int:
+        """The most paths that are held for a sentence at once."""
+        return max(self.nbest, self.beam_width if self.decode == "beam" else 1)
+
     def answer(self, posterior: Posterior, notation: Notation) -> Answer:
-        paths = self._paths(posterior, notation)
+        """Decodes a batch."""
+        paths = notation.repair(self.decoder.choose(posterior, notation, self).clip(0))
         confidences, factors = posterior.confidences(paths, notation)
         if self.threshold:
             starts, ends = notation.spans(paths)
-            doubtful = self.span_confidences(factors, starts) < self.threshold
+            uncertain = self.span_confidences(factors, starts) < self.threshold
             # A span that is certain but for rounding, as a forced one is, always stays.
-            doubtful &= np.multiply.reduceat(factors.ravel(), starts) < 1 - 1e-5
-            for start, end in zip(starts[doubtful], ends[doubtful], strict=True):
+            uncertain &= np.multiply.reduceat(factors.ravel(), starts) < 1 - 1e-5
+            for start, end in zip(starts[uncertain], ends[uncertain], strict=True):
                 paths.flat[start:end] = 0
             confidences, factors = posterior.confidences(paths, notation)
         return Answer(paths, confidences, factors)
 
     def span_confidences(self, factors: Floats, starts: Ints) -> Floats:
-        """Factors are 1 between spans, so each product may run on to the next start."""
+        """The calibrated confidences of the spans that begin at `starts`.
+
+        Factors are 1 between spans, so each product may run on to the next start.
+        """
         products = np.multiply.reduceat(factors.ravel(), starts)
         return np.asarray(np.interp(products, self.knots, self.values))
 
-    def _paths(self, posterior: Posterior, notation: Notation) -> Ints:
-        if self.decode in ("greedy", "beam") or not isinstance(posterior, ChainPosterior):
-            paths = posterior.beam(1 if self.decode == "greedy" else self.beam_width)
-        elif self.decode == "marginal":
-            return decoders.marginal(posterior, notation)
-        elif self.decode == "f1":
-            return decoders.f1(posterior, notation, self.theta)
-        else:
-            paths = posterior.best()
-        return notation.repair(paths.clip(0))
+
+class Decoder(NamedTuple):
+    """A way to choose each sentence's path. One that needs a chain gets a `ChainPosterior`."""
+
+    choose: Callable[[Any, Notation, Decoding], Ints]
+    needs_chain: bool = True
+    needs_spans: bool = False
+
+
+DECODERS = {
+    "viterbi": Decoder(lambda posterior, *_: posterior.best()),
+    "marginal": Decoder(lambda posterior, notation, _: decoders.marginal(posterior, notation)),
+    "f1": Decoder(
+        lambda posterior, notation, options: decoders.f1(posterior, notation, options.theta),
+        needs_spans=True,
+    ),
+    "greedy": Decoder(lambda posterior, *_: posterior.beam(1), needs_chain=False),
+    "beam": Decoder(
+        lambda posterior, _, options: posterior.beam(options.beam_width), needs_chain=False
+    ),
+}

@@ -13,12 +13,19 @@ from chaintag.kernels.chain import Floats, Ints
 
 
 class Posterior(Protocol):
-    """Paths have -1 for padding, and throughout where no path exists."""
+    """A distribution over the tags of a batch of sentences.
+
+    Its paths have -1 for padding, and throughout where no path exists.
+    """
 
     @property
     def mask(self) -> Bools: ...
 
-    def tempered(self, temperature: float) -> "Posterior": ...
+    def tempered(self, temperature: float) -> "Posterior":
+        """With all scores divided by the temperature."""
+
+    def best(self) -> Ints:
+        """[batch, time]: the best path, or the best that a search finds."""
 
     def shifted(self, tags: Floats, pairs: Floats | None) -> "Posterior":
         """With scores [batch, time, tags] and [batch, time - 1, tags, tags] added."""
@@ -39,7 +46,7 @@ class Posterior(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ChainPosterior:
-    """The exact one."""
+    """The exact posterior of a linear-chain CRF."""
 
     emissions: Floats  # [batch, time, tags]
     transitions: Floats  # [tags, tags] or [batch, time - 1, tags, tags]
@@ -64,12 +71,12 @@ class ChainPosterior:
         rows = np.arange(len(lengths))[:, None]
 
         def step(t: int, parents: Ints, tags: Ints) -> Floats:
-            own = self.emissions[:, t] + np.where((lengths == t + 1)[:, None], self.end, 0)
+            scores = self.emissions[:, t] + np.where((lengths == t + 1)[:, None], self.end, 0)
             if t == 0:
-                return np.asarray(own[:, None] + self.start)
+                return np.asarray(scores[:, None] + self.start)
             shared = self.transitions.ndim == 2
             moves = self.transitions[tags] if shared else self.transitions[rows, t - 1, tags]
-            return np.asarray(own[:, None] + moves)
+            return np.asarray(scores[:, None] + moves)
 
         return beam_search(step, lengths, width)[0][:, 0]
 
@@ -81,12 +88,12 @@ class ChainPosterior:
 
     @cached_property
     def marginals(self) -> Floats:
-        """[batch, time, tags]"""
+        """[batch, time, tags]: the probability of each tag at each token."""
         ones = np.ones(len(self.mask), self.emissions.dtype)
         return self._kernel.backward(self._forward[1], ones, 0)[0]
 
     def given(self, rows: Ints, times: Ints, tags: Ints) -> Floats:
-        """[n, tags]: the distribution of the tag before each of these, given it. No time is 0."""
+        """[n, tags]: P(the previous tag | tags[i] at times[i] of rows[i]). No time may be 0."""
         shared = self.transitions.ndim == 2
         moves = self.transitions.T[tags] if shared else self.transitions[rows, times - 1, :, tags]
         scores = self._forward[1][rows, times - 1, 0, : len(self.start)] + moves

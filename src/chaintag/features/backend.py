@@ -13,13 +13,16 @@ from chaintag.features.extractor import Extractor, Passage, templates_of
 from chaintag.features.likelihood import window_scores
 from chaintag.features.templates import attributes
 from chaintag.kernels.strings import StringTable
-from chaintag.runtime.backend import NOTHING_AROUND, Groups, Surroundings, chain_groups
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
+from chaintag.runtime.chains import chain_groups
 
 
-class FeatureBackend:
+class FeatureBackend(Backend):
     def __init__(self, bundle: Bundle) -> None:
         self._weights = weights = bundle.weights
-        self._extractor = Extractor(bundle.settings, bundle.vectors, bundle.vocabularies, weights)
+        self._extractor = Extractor(
+            bundle.settings.features, bundle.vectors, bundle.vocabularies, weights
+        )
         self._tables = {
             name: StringTable(bundle.vocabularies[name]) for name in self._extractor.properties
         }
@@ -42,7 +45,7 @@ class FeatureBackend:
                 scores += window_scores(
                     passage.vectors, self._weights["vectors"], passage.vector_window, threads
                 )
-            return chain_groups(scores, passage.lengths, *self._edges)
+            return chain_groups(scores, passage.lengths, self._edges)
 
         return run
 
@@ -56,7 +59,7 @@ class FeatureBackend:
 
 def strongest_features(bundle: Bundle, count: int = 8) -> dict[str, dict[str, float]]:
     """For each training tag, the attributes with the largest weights."""
-    templates = templates_of(bundle.settings, vectors=bundle.vectors is not None)
+    templates = templates_of(bundle.settings.features, vectors=bundle.vectors is not None)
     weights: Mapping[str, NDArray[Any]] = bundle.weights
     keys = [weights[f"keys/{template}"] for template in templates]
     owners, flat = np.repeat(np.arange(len(keys)), list(map(len, keys))), np.concatenate(keys)

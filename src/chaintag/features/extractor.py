@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.features import FeatureSettings
 from chaintag.data.sentence import Columns
 from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
@@ -30,7 +30,7 @@ def gazetteer_name(path: str) -> str:
     return "gazetteer:" + "_".join(Path(path).stem.split())
 
 
-def templates_of(settings: Settings, *, vectors: bool) -> list[Template]:
+def templates_of(settings: FeatureSettings, *, vectors: bool) -> list[Template]:
     """With those of each gazetteer and column, and without those that need absent vectors."""
     given = [*map(gazetteer_name, settings.gazetteers), *(f"column:{c}" for c in settings.columns)]
     given = ["_".join(name.split()) for name in given]
@@ -72,7 +72,7 @@ class Extractor:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: FeatureSettings,
         vectors: Vectors | None,
         lists: Mapping[str, Sequence[str]],
         arrays: Mapping[str, NDArray[Any]],

@@ -73,7 +73,7 @@ class _Component(Pipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        from chaintag.bundle.folder import read_manifest
+        from chaintag.bundle.manifest import StoredFolder
         from chaintag.data import TagSet
         from chaintag.integrations._annotation import label_of
 
@@ -83,7 +83,7 @@ class _Component(Pipe):
         elif self._settings.model:
             # spacy.load asks before it calls from_disk, when the folder may be long gone.
             with suppress(ChaintagError, KeyError, OSError):
-                manifest = read_manifest(self._settings.model)
+                manifest = StoredFolder(self._settings.model).fields
                 tagset = TagSet(tuple(manifest["tags"]), manifest["scheme"])
         return tuple(sorted(map(label_of, tagset.labels)))
 

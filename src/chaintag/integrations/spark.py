@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Unpack
 
-from chaintag.api import backend_for
+from chaintag.api import open_tagger
 from chaintag.bundle import read_bundle
 from chaintag.errors import ChaintagError, require
 from chaintag.integrations._checks import check_usable
@@ -53,7 +53,7 @@ def with_entities(
     if not bundle.tagset.marks_spans:
         raise ChaintagError("this model's tags mark no spans, so it finds no entities")
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.
-    tagger = Tagger(bundle, backend_for, int(context.getConf().get("spark.task.cpus", "1")))
+    tagger = open_tagger(bundle, int(context.getConf().get("spark.task.cpus", "1")))
     check_usable(tagger, options)
     # A worker unpickles a broadcast at first use and keeps it; a closure, anew for each task.
     shipped = context.broadcast(tagger)

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 
 def dropout(values: Tensor, p: float, training: bool, inplace: bool = False) -> Tensor:
-    """The rate `p` is rounded to a multiple of 1/256."""
+    """As PyTorch's dropout, with the rate `p` rounded to a multiple of 1/256."""
     dropped, count = round(p * 256), values.numel()
     if not training or dropped == 0:
         return values
@@ -25,6 +25,8 @@ def dropout(values: Tensor, p: float, training: bool, inplace: bool = False) -> 
 
 
 class Dropout(nn.Module):
+    """`dropout` as a module."""
+
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
@@ -33,8 +35,8 @@ class Dropout(nn.Module):
         return dropout(values, self.rate, self.training)
 
 
-class OurDropout(TorchFunctionMode):
-    """Inside it, other libraries' modules use this dropout."""
+class ByteDropoutMode(TorchFunctionMode):
+    """A mode in which other libraries' modules use this file's dropout."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None

@@ -75,7 +75,7 @@ class CRFHead(nn.Module):
 
 
 class PairCRFHead(CRFHead):
-    """Tag j after i scores W[i, j]·h + U[j]·h + b[i, j], with the h of j's position."""
+    """A CRF in which tag j after i scores W[i, j]·h + U[j]·h + b[i, j], with h at j's token."""
 
     def __init__(self, tagset: TagSet, width: int, *, bfloat16: bool) -> None:
         super().__init__(tagset, width, bfloat16=bfloat16)

@@ -12,7 +12,7 @@ Memory = tuple[Tensor, Tensor]
 
 
 class HistoryHead(nn.Module):
-    """A small LSTM reads the previous tag and the encoder's state. Illegal tags get no mass."""
+    """A decoder, a small LSTM, that reads each state and the tag before. Illegal tags get 0."""
 
     def __init__(self, tagset: TagSet, width: int, size: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class HistoryHead(nn.Module):
     def logits(
         self, emissions: Tensor, summaries: Tensor, previous: Tensor, memory: Memory | None
     ) -> tuple[Tensor, Memory]:
-        """For some steps [rows, steps] of some sequences. Returns [rows, steps, tags]."""
+        """The scores [rows, steps, tags] of the next tags, after `previous` [rows, steps]."""
         outputs, memory = self.decoder(torch.cat([summaries, self.previous(previous)], -1), memory)
         legal = torch.cat([self.constraints.transitions, self.constraints.start[None]])
         return emissions + self.correction(outputs) + legal[previous], memory
@@ -55,7 +55,7 @@ class History:
         return self.step_log_probs(tags).sum(-1)
 
     def step_log_probs(self, tags: Tensor) -> Tensor:
-        """Of each tag given the earlier ones, by teacher forcing. 0 under the padding."""
+        """The log probability of each tag given the earlier ones. 0 under the padding."""
         n = tags.shape[1] if tags.dim() == 3 else 1
         mask = self.mask.repeat_interleave(n, 0)
         rows = torch.where(mask, tags.flatten(0, -2), 0)
@@ -71,7 +71,7 @@ class History:
 
     @torch.no_grad()
     def top_k(self, k: int) -> tuple[Tensor, Tensor]:
-        """A beam of width k."""
+        """The paths that a beam of width k finds, and their log probabilities."""
         device = self.emissions.device
         first = torch.arange(len(self.mask), device=device)[:, None] * k
         memory: Memory | None = None

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from chaintag.kernels.network import product
+from chaintag.nn.threads import native_threads
 
 
 def _product(left: Tensor, right: Tensor, bfloat16: bool) -> Tensor:
-    threads = torch.get_num_threads()
+    threads = native_threads()
     return torch.from_numpy(
         product(left.numpy(), right.numpy(), bfloat16=bfloat16, threads=threads)
     )
@@ -39,7 +40,7 @@ _multiply: Callable[..., Tensor] = _NativeProduct.apply
 
 
 class Linear(nn.Linear):
-    """With `bfloat16`, the factors are bfloat16 on a processor that has it."""
+    """`nn.Linear`. With `bfloat16`, its factors are of that type on a processor that has it."""
 
     def __init__(self, inputs: int, outputs: int, *, bfloat16: bool, bias: bool = True) -> None:
         super().__init__(inputs, outputs, bias)

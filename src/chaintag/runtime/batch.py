@@ -1,28 +1,16 @@
-"""Sentences as padded arrays of word numbers."""
+"""Sentences of any length as arrays: end to end, or padded in groups of like length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.recurrent.lexicon import Lexicon, Words
-
-
-@dataclass(frozen=True)
-class Batch:
-    words: Words  # the batch's distinct words
-    tokens: Ints  # [batch, time], rows of `words`; 0 under the padding
-    lengths: Ints  # [batch]
-
-    @property
-    def mask(self) -> NDArray[np.bool_]:
-        return mask_of(self.lengths)
 
 
 def mask_of(lengths: Ints) -> NDArray[np.bool_]:
+    """[batch, time]: true at the tokens, and false under the padding."""
     return np.arange(lengths.max(initial=0)) < lengths[:, None]
 
 
@@ -45,6 +33,7 @@ class Ragged:
 
 
 def pad(values: Ints, lengths: Ints) -> Ints:
+    """Rows that lie end to end as [rows, the longest's length], with zeros for padding."""
     mask = mask_of(lengths)
     padded = np.zeros(mask.shape, dtype=np.int64)
     padded[mask] = values
@@ -58,20 +47,6 @@ def number_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ragged]
     values = np.fromiter(map(numbers.__getitem__, flat), np.int64, len(flat))
     lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
     return list(numbers), Ragged(values, lengths)
-
-
-class Corpus:
-    """Sentences whose words are described once, to be drawn in batches many times."""
-
-    def __init__(self, sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> None:
-        distinct, self.tokens = number_words(sentences)
-        self.words = lexicon.describe(distinct)
-
-    def batch(self, rows: Ints) -> Batch:
-        used = self.tokens.values[self.tokens.places(rows)]
-        distinct, numbers = np.unique(used, return_inverse=True)
-        lengths = self.tokens.lengths[rows]
-        return Batch(self.words.select(distinct), pad(numbers, lengths), lengths)
 
 
 def group_by_size(order: Ints, lengths: Ints, tokens: int) -> list[Ints]:

@@ -27,17 +27,23 @@ T = TypeVar("T")
 
 
 class Chunk:
+    """Inputs that a backend scores in one call, and how they are to be decoded."""
+
     def __init__(
-        self, requests: Sequence[TokenizedInput], notation: Notation, decoding: Decoding
+        self, inputs: Sequence[TokenizedInput], notation: Notation, decoding: Decoding
     ) -> None:
-        self.requests, self.notation, self.decoding = requests, notation, decoding
-        self.sentences = [r.tokens[first:end] for r in requests for first, end in r.sentences]
-        owners = [r for r in requests for _ in r.sentences]
-        self.around = Surroundings([r.columns for r in owners], [r.document for r in owners])
+        self.inputs, self.notation, self.decoding = inputs, notation, decoding
+        self.sentences = [
+            item.tokens[first:end] for item in inputs for first, end in item.sentences
+        ]
+        owners = [item for item in inputs for _ in item.sentences]
+        self.around = Surroundings(
+            [item.columns for item in owners], [item.document for item in owners]
+        )
         self.names = np.array(notation.written.tags, dtype=object)
 
     def records(self, groups: Groups) -> list[Tagged]:
-        """The work is on arrays over all the tokens, end to end; each record is a slice."""
+        """A record for each input. Each is a slice of arrays over all the tokens, end to end."""
         bounds = np.cumsum([0, *map(len, self.sentences)])
         size = bounds[-1]
         answer = Answer(np.zeros(size, np.int64), np.zeros(size), np.ones(size))
@@ -50,30 +56,31 @@ class Chunk:
                 posterior = self._force(posterior, rows, forced)
             mask = posterior.mask
             places = (bounds[rows, None] + np.arange(mask.shape[1]))[mask]
-            own = self.decoding.answer(posterior, self.notation)
-            for whole, part in zip(answer, own, strict=True):
+            group = self.decoding.answer(posterior, self.notation)
+            for whole, part in zip(answer, group, strict=True):
                 whole[places] = part[mask]
-            written[places] = self.notation.write(own.paths)[mask]
+            written[places] = self.notation.write(group.paths)[mask]
             if self.decoding.nbest:
                 rankings |= zip(rows.tolist(), self._rank(posterior), strict=True)
         tags, confidences = tuple(self.names[written].tolist()), tuple(answer.confidences.tolist())
-        tokens, sentences, texts, offsets, *_ = zip(*self.requests, strict=True)
+        tokens, sentences, texts, offsets, *_ = zip(*self.inputs, strict=True)
         edges = [0, *accumulate(map(len, tokens))]
         entities, counts = self._entities(answer, edges)
-        own_tokens = list(map(slice, edges, edges[1:]))
+        slices = list(map(slice, edges, edges[1:]))
         return _build(
             Tagged,
             len(tokens),
             tokens=tokens,
-            tags=map(tags.__getitem__, own_tokens),
-            confidences=map(confidences.__getitem__, own_tokens),
+            tags=map(tags.__getitem__, slices),
+            confidences=map(confidences.__getitem__, slices),
             entities=map(entities.__getitem__, map(slice, counts, counts[1:])),
             text=texts,
-            offsets=[None if own is None else tuple(own) for own in offsets],
+            offsets=[None if pairs is None else tuple(pairs) for pairs in offsets],
             sentences=[
-                None if t is None else tuple(own) for own, t in zip(sentences, texts, strict=True)
+                None if t is None else tuple(pairs)
+                for pairs, t in zip(sentences, texts, strict=True)
             ],
-            nbest=self._readings(rankings),
+            nbest=self._nbest(rankings),
         )
 
     def _entities(self, answer: Answer, edges: list[int]) -> tuple[tuple[Entity, ...], list[int]]:
@@ -81,17 +88,17 @@ class Chunk:
         starts, ends = self.notation.spans(answer.paths)
         owners = np.searchsorted(edges, starts, side="right") - 1
         firsts = np.array(edges)[owners]
-        own_starts, own_ends = (starts - firsts).tolist(), (ends - firsts).tolist()
-        requests = map(self.requests.__getitem__, owners.tolist())
-        found = list(map(_text_of, requests, own_starts, own_ends))
+        local_starts, local_ends = (starts - firsts).tolist(), (ends - firsts).tolist()
+        inputs = map(self.inputs.__getitem__, owners.tolist())
+        found = list(map(_text_of, inputs, local_starts, local_ends))
         kinds = self.notation.kinds[answer.paths[starts]].tolist()
         entities = _build(
             Entity,
             len(found),
             type=map(self.notation.training.types.__getitem__, kinds),
             text=map(itemgetter(0), found),
-            start=own_starts,
-            end=own_ends,
+            start=local_starts,
+            end=local_ends,
             confidence=self.decoding.span_confidences(answer.factors, starts).tolist(),
             start_char=map(itemgetter(1), found),
             end_char=map(itemgetter(2), found),
@@ -99,13 +106,12 @@ class Chunk:
         return tuple(entities), np.searchsorted(starts, edges).tolist()
 
     def _forced(self) -> list[Forced] | None:
-        if not any(request.forced for request in self.requests):
+        if not any(item.forced for item in self.inputs):
             return None
-        return [f for r in self.requests for f in r.forced or [Forced()] * len(r.sentences)]
+        return [f for item in self.inputs for f in item.forced or [Forced()] * len(item.sentences)]
 
     def _force(self, posterior: Posterior, rows: Ints, forced: list[Forced]) -> Posterior:
-        own = [forced[row] for row in rows]
-        tags, pairs = forcing_scores(own, posterior.mask, self.notation)
+        tags, pairs = forcing_scores([forced[row] for row in rows], posterior.mask, self.notation)
         stuck = np.isneginf(tags[:, 0]).all(1)
         if stuck.any():
             sentence = " ".join(self.sentences[rows[stuck.argmax()]])
@@ -121,18 +127,21 @@ class Chunk:
         return [
             [
                 (score, tuple(tags[:length]))
-                for score, tags in zip(row, own, strict=True)
+                for score, tags in zip(row, paths_of_row, strict=True)
                 if score > -math.inf
             ]
-            for row, own, length in zip(scores.tolist(), names, posterior.mask.sum(1), strict=True)
+            for row, paths_of_row, length in zip(
+                scores.tolist(), names, posterior.mask.sum(1), strict=True
+            )
         ]
 
-    def _readings(self, rankings: dict[int, Ranking]) -> list[tuple[NBestPath, ...] | None]:
+    def _nbest(self, rankings: dict[int, Ranking]) -> list[tuple[NBestPath, ...] | None]:
         if not self.decoding.nbest:
-            return [None] * len(self.requests)
-        own = (rankings.get(number, [(0.0, ())]) for number in range(len(self.sentences)))
+            return [None] * len(self.inputs)
+        ranked = (rankings.get(number, [(0.0, ())]) for number in range(len(self.sentences)))
         best = [
-            _joined([next(own) for _ in r.sentences], self.decoding.nbest) for r in self.requests
+            _joined([next(ranked) for _ in item.sentences], self.decoding.nbest)
+            for item in self.inputs
         ]
         return [tuple(NBestPath(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
 
@@ -145,16 +154,16 @@ def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
     return records
 
 
-def _text_of(request: TokenizedInput, start: int, end: int) -> tuple[str, int | None, int | None]:
+def _text_of(item: TokenizedInput, start: int, end: int) -> tuple[str, int | None, int | None]:
     """Some tokens' text and, in a raw text, its first and end character."""
-    if request.text is None or request.offsets is None:
-        return " ".join(request.tokens[start:end]), None, None
-    first, last = request.offsets[start][0], request.offsets[end - 1][1]
-    return request.text[first:last], first, last
+    if item.text is None or item.offsets is None:
+        return " ".join(item.tokens[start:end]), None, None
+    first, last = item.offsets[start][0], item.offsets[end - 1][1]
+    return item.text[first:last], first, last
 
 
 def _joined(rankings: list[Ranking], count: int) -> Ranking:
-    """A text's best readings from its sentences', which are independent."""
+    """A text's n-best paths from its sentences', which are independent."""
     if len(rankings) <= 1:
         return rankings[0] if rankings else [(0.0, ())]
     left, right = (

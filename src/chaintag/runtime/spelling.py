@@ -16,6 +16,8 @@ _LONGEST_RUN = 4
 
 
 class _Classes(dict[int, str]):
+    """A table for `str.translate` that turns letters into X or x, and digits into d."""
+
     def __missing__(self, code: int) -> str:
         c = chr(code)
         kind = "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
@@ -26,6 +28,8 @@ _CLASSES = _Classes()
 
 
 class Spellings:
+    """Distinct words as written and in lower case, ready for look-ups in bulk."""
+
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
         self.written = Strings.of(words)
@@ -36,7 +40,7 @@ class Spellings:
         )
 
     def values(self, feature: str) -> Strings:
-        """The word and its affixes are in lower case, with every digit 0."""
+        """Each word's value of a feature. The word and its affixes are in lower case, digits 0."""
         _, starts, ends = self.lowered
         if feature == "shape":
             return self._shapes()
@@ -60,6 +64,8 @@ class Spellings:
 
 
 class WordIndex:
+    """Finds words among vectors that have a row for each word."""
+
     def __init__(self, vectors: Vectors) -> None:
         self._table, self._words = vectors.table, StringTable(vectors.words)
 
@@ -84,7 +90,7 @@ class WordIndex:
 
 
 class SubwordIndex:
-    """A word's vector is the sum of its subwords', over the root of their number."""
+    """Builds words' vectors from their subwords': the sum, over the root of their number."""
 
     def __init__(self, vectors: Vectors, definition: bytes) -> None:
         self._table, self._subwords = vectors.table, Subwords(definition)
@@ -104,7 +110,7 @@ _INDICES: WeakKeyDictionary[Vectors, WordIndex | SubwordIndex] = WeakKeyDictiona
 
 
 def index_of(vectors: Vectors) -> WordIndex | SubwordIndex:
-    """Built once for each table."""
+    """The index of some vectors, which is built once for each table."""
     if vectors not in _INDICES:
         subwords = vectors.subwords
         _INDICES[vectors] = SubwordIndex(vectors, subwords) if subwords else WordIndex(vectors)

@@ -1,34 +1,30 @@
 """A loaded model: text or tokens in, tagged records out."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, islice, repeat
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
-from chaintag.bundle.folder import check_new_folder
+from chaintag.bundle.folder import new_folder
 from chaintag.data import Sentence, Tagged
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.options import Decoding
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
-from chaintag.runtime.backend import Backend, Groups, posteriors
+from chaintag.runtime.backend import Backend, Groups
 from chaintag.runtime.chunk import Chunk
-from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, TokenizedInput, tokenize_input
+from chaintag.runtime.chunking import cut_into_chunks
+from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
 
-# More tokens in a chunk share more words, whose work is done once; but they need more memory.
-_CHUNK_TOKENS = 16_384
-_CHUNK_SCORES = 4_000_000
-_CHUNK_CHARACTERS = 1_000_000
+_MOST_THREADS = 1024
 
 
 class Options(TypedDict, total=False):
-    """docs/tagging.md describes each."""
+    """How to decode. docs/tagging.md describes each option."""
 
     decode: str | None
     theta: float | None
@@ -39,22 +35,19 @@ class Options(TypedDict, total=False):
 
 
 class Tagger:
-    """Made by `chaintag.load` and `chaintag.train`.
+    """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     Tagging changes nothing in it, so threads may share one. It survives `fork` and pickling.
+    `bundle` and `marginals` are for chaintag's own commands and integrations.
     """
 
-    def __init__(
-        self, bundle: Bundle, backend: Callable[[Bundle], Backend], threads: int | None = None
-    ) -> None:
-        if threads is not None and threads < 1:
-            raise ChaintagError(f"threads must be at least 1, not {threads}")
-        self._arguments = (bundle, backend, threads)
-        self.bundle, self._backend, self._threads = bundle, backend(bundle), threads
+    def __init__(self, bundle: Bundle, backend: Backend, threads: int | None = None) -> None:
+        check_threads(threads)
+        self.bundle, self._backend, self._threads = bundle, backend, threads
         self._notation = Notation(bundle.tagset)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Tagger, self._arguments
+        return Tagger, (self.bundle, self._backend, self._threads)
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -68,7 +61,7 @@ class Tagger:
     @property
     def columns(self) -> tuple[str | int, ...]:
         """The further columns that it needs, for `read`. Most models need none."""
-        return self.bundle.settings.columns
+        return self.bundle.settings.features.columns
 
     @overload
     def tag(  # type: ignore[overload-overlap]
@@ -112,14 +105,15 @@ class Tagger:
             raise ChaintagError(f"expected a text, or a list of inputs, not {inputs!r:.80}")
         decoding = self._decoding(**options)
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
-        requests = (tokenize_input(*pair, self.bundle.tokenizer) for pair in pairs)
-        chunks = (Chunk(own, self._notation, decoding) for own in self._chunked(requests))
+        tokenized = (tokenize_input(*pair, self.bundle.tokenizer) for pair in pairs)
+        batches = cut_into_chunks(tokenized, self._backend, decoding, len(self._notation.kinds))
+        chunks = (Chunk(batch, self._notation, decoding) for batch in batches)
         return chain.from_iterable(self._run(chunks))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the model to a folder that is new or empty."""
-        check_new_folder(Path(folder))
-        write_bundle(self.bundle, Path(folder))
+        with new_folder(Path(folder)):
+            write_bundle(self.bundle, Path(folder))
 
     def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
         """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.
@@ -127,12 +121,11 @@ class Tagger:
         Empty sentences have none, and nor has any sentence if the head is not exact.
         """
         found: dict[int, Floats] = {}
-        if not sentences:
+        if not (sentences and self._backend.is_exact):
             return found
-        for rows, raw in posteriors(self._backend, sentences, self._threads or default_threads()):
+        threads = self._threads or default_threads()
+        for rows, raw in self._backend.exact_posteriors(sentences, threads):
             posterior = raw.tempered(self.bundle.calibration.temperature)
-            if not isinstance(posterior, ChainPosterior):
-                break
             table = posterior.all_written_marginals(self._notation).astype(float)
             for place, length in enumerate(posterior.mask.sum(1).tolist()):
                 found[int(rows[place])] = table[place, :length].T
@@ -148,24 +141,12 @@ class Tagger:
         threshold: float = 0.0,
         calibrated: bool = True,
     ) -> Decoding:
-        exact = self.bundle.settings.head != "history"
-        if not exact and decode in ("viterbi", "marginal", "f1"):
-            raise ChaintagError(
-                f"the {decode} decoder needs a chain, and the history head is none: each tag "
-                "depends on all before it. Use beam or greedy."
-            )
-        if (decode == "f1" or threshold) and not self._notation.marks_spans:
-            what = "a threshold" if threshold else "the f1 decoder"
-            raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
         if theta is not None and decode not in (None, "f1"):
             raise ChaintagError(f"theta belongs to the f1 decoder, not to {decode}")
-        if theta is not None and decode is None:
-            return self._decoding(
-                decode="f1", theta=theta, nbest=nbest, threshold=threshold, calibrated=calibrated
-            )
+        default = "f1" if theta is not None else "viterbi" if self._backend.is_exact else "beam"
         calibration = self.bundle.calibration if calibrated else Calibration()
-        return Decoding(
-            decode=decode or ("viterbi" if exact else "beam"),
+        decoding = Decoding(
+            decode=decode or default,
             theta=calibration.theta if theta is None else theta,
             beam_width=beam_width,
             nbest=nbest,
@@ -174,24 +155,21 @@ class Tagger:
             knots=calibration.knots,
             values=calibration.values,
         )
-
-    def _chunked(self, requests: Iterable[TokenizedInput]) -> Iterator[list[TokenizedInput]]:
-        room = min(_CHUNK_TOKENS, _CHUNK_SCORES // self._backend.scores_per_token)
-        chunk: list[TokenizedInput] = []
-        tokens = characters = 0
-        for own in _passages(requests) if self.bundle.settings.context else zip(requests):
-            for request in own:
-                chunk.append(request)
-                tokens += len(request.tokens) or 1
-                characters += len(request.text or "")
-            if tokens >= room or characters >= _CHUNK_CHARACTERS:
-                yield chunk
-                chunk, tokens, characters = [], 0, 0
-        if chunk:
-            yield chunk
+        if decoding.decoder.needs_chain and not self._backend.is_exact:
+            raise ChaintagError(
+                f"the {decoding.decode} decoder needs a chain, and the "
+                f"{self.bundle.settings.head.name} head is none. Use beam or greedy."
+            )
+        if (decoding.decoder.needs_spans or threshold) and not self._notation.marks_spans:
+            what = "a threshold" if threshold else f"the {decoding.decode} decoder"
+            raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
+        return decoding
 
     def _run(self, chunks: Iterator[Chunk]) -> Iterator[list[Tagged]]:
-        """With threads to spare, the network runs on one chunk while Python sees to others."""
+        """Each chunk's records.
+
+        With threads to spare, the network runs on one chunk while Python works on the others.
+        """
         threads = self._threads or default_threads()
         first = list(islice(chunks, 1 if threads == 1 else 2))
         if len(first) < 2:
@@ -212,29 +190,20 @@ class Tagger:
                 yield done.records(groups.result())
 
 
-def _passages(requests: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedInput]]:
-    """The requests that must share a chunk. A huge document is cut by its own tokens alone."""
-    for document, own in groupby(requests, attrgetter("document")):
-        if document is None:
-            yield from zip(own)
-            continue
-        passage, tokens, part = [], 0, object()
-        for request in own:
-            passage.append(request._replace(document=part))
-            if (tokens := tokens + (len(request.tokens) or 1)) >= _CHUNK_TOKENS:
-                yield passage
-                passage, tokens, part = [], 0, object()
-        yield passage
+def check_threads(threads: int | None) -> None:
+    """Refuses a number of threads that no machine has. None stands for the default."""
+    if threads is not None and not 1 <= threads <= _MOST_THREADS:
+        raise ChaintagError(f"threads must be at least 1 and at most {_MOST_THREADS}")
 
 
 def _paired(
     inputs: Iterable[TextOrTokens], forced: Iterable[Forcing | None]
 ) -> Iterator[tuple[TextOrTokens, Forcing | None]]:
     rest = iter(forced)
-    for source in inputs:
-        own = list(islice(rest, 1))
-        if not own:
+    for given in inputs:
+        forcing = list(islice(rest, 1))
+        if not forcing:
             raise ChaintagError("`forced` is shorter than the inputs. Give None for a free one.")
-        yield source, own[0]
+        yield given, forcing[0]
     if list(islice(rest, 1)):
         raise ChaintagError("`forced` is longer than the inputs")

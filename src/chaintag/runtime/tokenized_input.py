@@ -19,6 +19,8 @@ Pairs = Sequence[tuple[int, int]]
 
 
 class TokenizedInput(NamedTuple):
+    """A text or a list of tokens. `sentences` are pairs of tokens, and `offsets` of characters."""
+
     tokens: tuple[str, ...]
     sentences: Pairs
     text: str | None = None
@@ -29,21 +31,21 @@ class TokenizedInput(NamedTuple):
 
 
 def tokenize_input(
-    source: TextOrTokens, forcing: Forcing | None, tokenizer: Tokenizer
+    given: TextOrTokens, forcing: Forcing | None, tokenizer: Tokenizer
 ) -> TokenizedInput:
     forcing = None if forcing is None else cast(Forcing, list(forcing))
-    if isinstance(source, str):
-        return _from_text(source, forcing, tokenizer)
+    if isinstance(given, str):
+        return _from_text(given, forcing, tokenizer)
     try:
-        if type(source) is not list and isinstance(source, Mapping | Set):
+        if type(given) is not list and isinstance(given, Mapping | Set):
             raise TypeError
-        tokens = tuple(source.tokens if isinstance(source, Sentence) else source)
+        tokens = tuple(given.tokens if isinstance(given, Sentence) else given)
         "".join(tokens)
     except TypeError:
         raise ChaintagError(
-            f"an input must be a text or a list of tokens, each a string, not {source!r:.80}"
+            f"an input must be a text or a list of tokens, each a string, not {given!r:.80}"
         ) from None
-    around = (source.columns, document_of(source)) if isinstance(source, Sentence) else (None, None)
+    around = (given.columns, document_of(given)) if isinstance(given, Sentence) else (None, None)
     if not forcing:
         return TokenizedInput(tokens, ((0, len(tokens)),), None, None, None, *around)
     tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
@@ -59,7 +61,7 @@ def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> Toke
     offsets, sentences = tokenizer.split(text)
     forced = None
     if forcing:
-        offsets, sentences, forced = _around(
+        offsets, sentences, forced = _cut_around_spans(
             _spans(forcing, len(text), raw=True), offsets, sentences
         )
     tokens = tuple([text[a:b] for a, b in offsets])
@@ -87,10 +89,13 @@ def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int
     return spans
 
 
-def _around(
+def _cut_around_spans(
     spans: list[tuple[int, int, str]], offsets: Pairs, sentences: Pairs
 ) -> tuple[list[tuple[int, int]], list[tuple[int, int]], list[Forced]]:
-    """A span of characters splits a token that it cuts, and joins sentences that it crosses."""
+    """The offsets, sentences and forced spans, once the tokens are made to fit the spans.
+
+    A span of characters splits a token that it cuts, and joins sentences that it crosses.
+    """
     cuts = sorted({edge for span in spans for edge in span[:2]})
     pieces = [
         piece
@@ -104,8 +109,8 @@ def _around(
             raise ChaintagError(f"the forced span {span} holds only white space")
     inside = {token for first, end, _ in placed for token in range(first + 1, end)}
     firsts = sorted({bisect_left(starts, offsets[first][0]) for first, _ in sentences} - inside)
-    own: list[list[tuple[int, int, str]]] = [[] for _ in firsts]
+    by_sentence: list[list[tuple[int, int, str]]] = [[] for _ in firsts]
     for first, end, kind in placed:
         number = bisect_right(firsts, first) - 1
-        own[number].append((first - firsts[number], end - firsts[number], kind))
-    return pieces, list(pairwise([*firsts, len(pieces)])), [Forced(spans) for spans in own]
+        by_sentence[number].append((first - firsts[number], end - firsts[number], kind))
+    return pieces, list(pairwise([*firsts, len(pieces)])), list(map(Forced, by_sentence))

@@ -14,7 +14,7 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Names, Sparse
-from chaintag.runtime.backend import chain_groups
+from chaintag.runtime.chains import chain_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Model:
             )
         rules = self._rules
         return len(lengths), chain_groups(
-            scores, lengths, self.transitions + rules.transitions, *rules[1:]
+            scores, lengths, rules._replace(transitions=self.transitions + rules.transitions)
         )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from chaintag.bundle.folder import MANIFEST, is_ours, read_manifest, verified, write_folder
+from chaintag.bundle.manifest import MANIFEST, StoredFolder, is_ours, write_folder
+from chaintag.bundle.writing import locked
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.sklearn.model import Model
@@ -53,20 +54,22 @@ def save_model(model: Model, parameters: dict[str, Any], folder: Path) -> None:
     }
     if folder.is_file():
         folder.unlink()
-    write_folder(folder, manifest, files)
+    with locked(folder):
+        write_folder(folder, manifest, files)
 
 
 def load_model(path: Path) -> tuple[Model, dict[str, Any]]:
     """The model, and the parameters that it was fitted with."""
     if path.is_file():
         return _from_crfsuite(path), {}
-    manifest = read_manifest(path)
+    stored = StoredFolder(path)
+    manifest = stored.fields
     if manifest.get("kind") != KIND:
         raise ChaintagError(
             f"{path} is a tagger of text, not an estimator. Open it with chaintag.load."
         )
-    arrays = safetensors.numpy.load_file(verified(path, "weights.safetensors", manifest))
-    attributes = json.loads(verified(path, "attributes.json", manifest).read_bytes())
+    arrays = safetensors.numpy.load(stored.read("weights.safetensors"))
+    attributes = json.loads(stored.read("attributes.json"))
     model = Model(
         manifest["tags"], manifest["scheme"], manifest["constrained"], attributes, **arrays
     )

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from chaintag.bundle import Calibration
+from chaintag.bundle import Bundle, Calibration
 from chaintag.data import Sentence, TagSet
 from chaintag.decoding import decoders
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.runtime.backend import Backend, posteriors
+from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import pad
 from chaintag.scoring.reliability import calibration_error
-from chaintag.training.trainers.batches import gold_path
+from chaintag.training.families import open_backend
+from chaintag.training.plan import Plan
+from chaintag.training.supervision.labels import gold_path
 
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
 _THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins
@@ -29,8 +32,7 @@ class _Group:
 
     def __init__(self, posterior: Posterior, gold: Ints, notation: Notation) -> None:
         self.posterior, self.gold, self.notation = posterior, gold, notation
-        found = posterior.best() if isinstance(posterior, ChainPosterior) else posterior.beam(8)
-        self.paths = notation.repair(found.clip(0))
+        self.paths = notation.repair(posterior.best().clip(0))
         self.starts, ends = notation.spans(self.paths)
         wrong = np.concatenate([[0], np.cumsum(self.paths != gold)])
         self.right: Bools = wrong[ends] == wrong[self.starts]
@@ -38,7 +40,7 @@ class _Group:
             self.right = (self.paths == gold)[posterior.mask]
 
     def chances(self, temperature: float) -> Floats:
-        """Of the entities, or of the tokens where there are no spans."""
+        """The probability of each predicted entity, or of each tag where there are no spans."""
         tokens, factors = self.posterior.tempered(temperature).confidences(
             self.paths, self.notation
         )
@@ -47,14 +49,25 @@ class _Group:
         return tokens[self.posterior.mask]
 
 
+def calibrated(bundle: Bundle, plan: Plan) -> Bundle:
+    """The fourth step of a training: the model with its calibration."""
+    if plan.dev and not plan.data.dev_unmarked:
+        found = calibrate(open_backend(bundle), plan.tagset, plan.dev, plan.threads)
+        return replace(bundle, calibration=found)
+    plan.job.say("no dev set marks every type, so the confidences are not calibrated anew")
+    source = plan.source_model
+    return replace(bundle, calibration=source.calibration) if source else bundle
+
+
 def calibrate(
     backend: Backend, tagset: TagSet, dev: Sequence[Sentence], threads: int
 ) -> Calibration:
+    """Fits a temperature, then if need be a monotone map, and then theta."""
     notation = Notation(tagset)
     most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
     dev = dev[:: 1 + sum(len(sentence.tokens) for sentence in dev) // most]
     groups = []
-    for rows, posterior in posteriors(backend, dev, threads):
+    for rows, posterior in backend.posteriors(dev, threads):
         gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
         groups.append(_Group(posterior, pad(np.array(gold), posterior.mask.sum(1)), notation))
     right = np.concatenate([group.right for group in groups])
@@ -63,11 +76,13 @@ def calibrate(
         return np.concatenate([group.chances(temperature) for group in groups]).astype(float)
 
     def loss(temperature: float) -> float:
-        own = chances(temperature).clip(1e-6, 1 - 1e-6)
+        clipped = chances(temperature).clip(1e-6, 1 - 1e-6)
         # The prior keeps a small dev set from choosing an extreme.
-        return float(2 * np.log(temperature) ** 2 - np.log(np.where(right, own, 1 - own)).sum())
+        return float(
+            2 * np.log(temperature) ** 2 - np.log(np.where(right, clipped, 1 - clipped)).sum()
+        )
 
-    exact = isinstance(groups[0].posterior, ChainPosterior)
+    exact = backend.is_exact
     result = Calibration(
         temperature=round(float(min(_TEMPERATURES, key=loss)), 4) if exact else 1.0
     )
@@ -93,10 +108,11 @@ def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tup
 
 
 def _best_theta(groups: list[_Group], temperature: float) -> float:
+    """The theta with which the f1 decoder has the best F1."""
     counts = np.zeros((len(_THETAS), 2))  # right, and predicted plus gold
     for group in groups:
-        posterior, notation = group.posterior.tempered(temperature), group.notation
-        assert isinstance(posterior, ChainPosterior)
+        posterior = cast(ChainPosterior, group.posterior.tempered(temperature))
+        notation = group.notation
         spans = decoders.likely_spans(posterior, notation, min(_THETAS))
         gold = group.gold.clip(0).ravel()
         starts, ends = notation.spans(gold)

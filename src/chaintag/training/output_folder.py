@@ -1,54 +1,68 @@
-"""A training's folder: who may write there, and which run may go on in it."""
+"""A training's output folder: who may write there, and what is saved in it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from chaintag.bundle import Settings
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST, is_ours
+from chaintag.bundle import Bundle, read_bundle, write_bundle
+from chaintag.bundle.manifest import CHECKPOINT, MANIFEST, is_ours
+from chaintag.bundle.writing import is_empty, locked
 from chaintag.errors import ChaintagError
+from chaintag.training.job import Job
+from chaintag.training.loop.checkpoint import check_same_plan
+from chaintag.training.plan import Plan, comparable
 
-_CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries", "source model", "teacher")
+TEACHER_SCORES = "teacher.safetensors"
 
 
-def check_folder(folder: Path, *, resume: bool, overwrite: bool) -> None:
-    """Refuses a folder in which training would destroy something that it was not asked to."""
-    if not folder.exists():
+@contextmanager
+def claimed_folder(job: Job) -> Iterator[None]:
+    """Locks the job's folder, and refuses one in which it would destroy something unasked."""
+    if job.out is None or not job.processes.is_first:
+        yield
         return
-    if not folder.is_dir():
-        raise ChaintagError(f"{folder} is a file. --out names a folder for the model.")
-    if is_ours(folder / CHECKPOINT):
-        advice = "holds an unfinished training. Pass --resume to go on, or --overwrite to restart."
-    elif is_ours(folder / MANIFEST):
-        advice = "already holds a model. Choose another --out, or pass --overwrite."
-    elif all(path.name == f"{CHECKPOINT}.part" for path in folder.iterdir()):
-        return
-    else:
-        raise ChaintagError(
-            f"{folder} is not empty, and not a chaintag model. Choose another --out."
-        )
-    if not (resume or overwrite):
-        raise ChaintagError(f"{folder} {advice}")
+    with locked(job.out):
+        if is_ours(job.out / CHECKPOINT):
+            held = (
+                "holds an unfinished training. Pass --resume to go on, or --overwrite to restart."
+            )
+        elif is_ours(job.out / MANIFEST):
+            held = "already holds a model. Choose another --out, or pass --overwrite."
+        elif is_empty(job.out):
+            held = ""
+        else:
+            raise ChaintagError(
+                f"{job.out} is not empty, and not a chaintag model. Choose another --out."
+            )
+        if held and not (job.resume or job.overwrite):
+            raise ChaintagError(f"{job.out} {held}")
+        yield
 
 
 def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) -> None:
+    """Refuses an output folder in the model that is to be learnt from."""
     if out is not None and Path(out).resolve().is_relative_to(Path(source).resolve()):
         raise ChaintagError(
             f"{source} is to be learnt from, and stays as it is. Choose another --out."
         )
 
 
-def comparable(settings: Settings) -> dict[str, Any]:
-    """The settings that a resumed training must keep. It may move to another device."""
-    return {key: value for key, value in settings.as_json().items() if key != "device"}
+def finished_model(plan: Plan) -> Bundle | None:
+    """The saved model, if the job resumes a training that has already ended."""
+    out = plan.job.out
+    if not (out and plan.job.resume and is_ours(out / MANIFEST)) or (out / CHECKPOINT).exists():
+        return None
+    bundle = read_bundle(out)
+    check_same_plan(out, comparable(bundle.settings) | bundle.training.identity, plan)
+    plan.job.say(f"{out} has already finished training")
+    return bundle
 
 
-def check_same_run(folder: Path, stored: dict[str, Any], identity: dict[str, Any]) -> None:
-    """`identity` is all that decides a training's result."""
-    for key, value in identity.items():
-        if key in stored and stored[key] != value:
-            values = "" if key in _CHECKSUMS else f" ({stored[key]!r}, now {value!r})"
-            raise ChaintagError(
-                f"cannot resume {folder}: it was trained with other {key}{values}. "
-                "Repeat the first command with --resume, or pass --overwrite to start again."
-            )
+def save_model(bundle: Bundle, job: Job) -> None:
+    """The last step of a training. The checkpoint stays until the model is safe."""
+    if job.out and job.processes.is_first:
+        write_bundle(bundle, job.out)
+        (job.out / TEACHER_SCORES).unlink(missing_ok=True)
+        (job.out / CHECKPOINT).unlink()
+        job.say(f"saved the model in {job.out}")

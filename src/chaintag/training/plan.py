@@ -1,10 +1,9 @@
-"""What one training is of, and what it needs of a family of models."""
+"""The plan of a training: all that decides its result."""
 
 import json
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,104 +12,89 @@ from numpy.typing import NDArray
 from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
 from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet, Tokenizer
+from chaintag.data.formats.conllu import is_named_conllu
 from chaintag.data.text.vectors import Vectors
 from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
 from chaintag.kernels.network import Float32Array
 from chaintag.scoring import score
-from chaintag.training.loop.process_group import ProcessGroup
-from chaintag.training.loop.progress import Progress
+from chaintag.training.job import Job
+from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.labels import Labels
 
-Arrays = dict[str, NDArray[Any]]
-# Of the gold tags and the predicted tags, in the user's scheme.
-UserCost = Callable[[Sequence[str], Sequence[str]], float]
-
-
-class Trainer(Protocol):
-    @property
-    def vocabularies(self) -> Mapping[str, Sequence[str]]: ...
-
-    @property
-    def files(self) -> Mapping[str, bytes]: ...
-
-    def running(self) -> AbstractContextManager[None]:
-        """Holds whatever of the process's state the epochs need."""
-
-    def run_epoch(self, number: int, progress: Progress) -> float:
-        """Returns the loss for a token. An epoch depends on the state and its number alone."""
-
-    def dev_score(self) -> float: ...
-
-    def is_warming_up(self, number: int) -> bool:
-        """Whether this epoch is no rival to the later ones, whatever its score."""
-
-    def weights(self) -> Arrays:
-        """A copy of the model as it would be kept now."""
-
-    def state(self) -> Arrays: ...
-
-    def restore(self, state: Arrays) -> None: ...
-
 
 class ChainScores(NamedTuple):
+    """A teacher's chains over some sentences."""
+
     tokens: Float32Array  # a row for each: its emissions, then any scores of the pairs into it
     edges: Rules
 
 
 class Teaching(Protocol):
+    """A teacher's part in a plan."""
+
     @property
-    def identity(self) -> int: ...
+    def identity(self) -> int:
+        """A checksum of the teacher."""
 
     @property
     def scores(self) -> ChainScores:
-        """The teacher's, for the training sentences."""
+        """The teacher's chains over the training sentences."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
-    """`origin` is the model that it goes on from."""
+class Plan:
+    """A job with its data read, its settings sized to that data, and its vectors opened."""
 
-    material: TrainingData
+    job: Job
+    data: TrainingData
+    settings: Settings
     tokenizer: Tokenizer
     vectors: Vectors | None
-    recipe: str
-    settings: Settings
-    seed: int
-    threads: int
-    origin: Bundle | None = None
     teacher: Teaching | None = None
-    team: ProcessGroup = field(default_factory=ProcessGroup)
+
+    @property
+    def source_model(self) -> Bundle | None:
+        return self.job.source_model
+
+    @property
+    def seed(self) -> int:
+        return self.job.seed
+
+    @property
+    def threads(self) -> int:
+        return self.job.process_threads
 
     @property
     def train(self) -> Sequence[Sentence]:
-        return self.material.train
+        return self.data.train
 
     @property
     def dev(self) -> Sequence[Sentence]:
-        return self.material.dev
+        return self.data.dev
 
     @property
     def tagset(self) -> TagSet:
-        return self.material.tagset
+        return self.data.tagset
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.material, self.settings)
+        return Labels(self.data, self.settings.supervision)
 
     @cached_property
     def gazetteers(self) -> dict[str, Sequence[str]]:
-        paths = self.settings.gazetteers
-        if self.origin:
-            known = self.origin.vocabularies
+        """Each gazetteer's entries. A source model has its own already."""
+        paths = self.settings.features.gazetteers
+        if self.source_model:
+            known = self.source_model.vocabularies
             return {name: known[f"entries/{name}"] for name in map(gazetteer_name, paths)}
         return {gazetteer_name(path): read_gazetteer(path, self.tokenizer) for path in paths}
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """What decides the result, apart from the settings."""
+        """The seed, and checksums of all else that decides the result, apart from the settings."""
         parts = (self.train, self.dev)
         rows = [[(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts]
         vectors = self.vectors and zlib.crc32(np.ascontiguousarray(self.vectors.table).data)
@@ -120,24 +104,38 @@ class Run:
             "gazetteer entries": checksum(self.gazetteers),
             "vectors": vectors,
             "vector words": self.vectors and checksum(self.vectors.words),
-            "source model": self.origin and checksum_arrays(self.origin.weights),
+            "source model": self.source_model and checksum_arrays(self.source_model.weights),
             "teacher": self.teacher and self.teacher.identity,
         }
 
+    @property
+    def whole_identity(self) -> dict[str, Any]:
+        """All that a resumed training must have in common with the first."""
+        return comparable(self.settings) | self.identity
+
+    @property
+    def column(self) -> str | None:
+        """The column of CoNLL-U that the user chose, where `tag` will write."""
+        if not (column := self.job.reading.get("column")):
+            return self.source_model.training.column if self.source_model else None
+        is_conllu = str(column).lower() == "xpos" or is_named_conllu(self.train[0].file)
+        return str(column) if is_conllu else None
+
     @cached_property
     def seen(self) -> tuple[int, ...]:
+        """The fingerprints of the training entities or, for plain tags, of the words."""
         if self.tagset.marks_spans:
-            found = {s.tokens[own.start : own.end] for s in self.train for own in s.entities}
+            found = {s.tokens[e.start : e.end] for s in self.train for e in s.entities}
         else:
             found = {(word,) for s in self.train if s.tags for word in s.tokens}
-        before = self.origin.training.seen if self.origin else ()
+        before = self.source_model.training.seen if self.source_model else ()
         return tuple(sorted({*map(fingerprint, found), *before}))
 
     def score(self, paths: Mapping[int, Sequence[int]]) -> float:
-        """Of each dev sentence's training tags, which may be padded: F1, or else accuracy."""
+        """The F1, or else accuracy, of a path of training tags for each dev sentence."""
         training = self.tagset.for_training()
         kinds = zip(training.tags, training.tag_types, strict=True)
-        names = ["O" if kind in self.material.dev_unmarked else tag for tag, kind in kinds]
+        names = ["O" if kind in self.data.dev_unmarked else tag for tag, kind in kinds]
         predicted = [
             [names[tag] for tag in paths[number][: len(sentence.tokens)]]
             for number, sentence in enumerate(self.dev)
@@ -152,6 +150,7 @@ class Run:
         epochs: Sequence[Epoch] = (),
         best: int = 0,
     ) -> Bundle:
+        """The model with these weights, not yet calibrated."""
         return Bundle(
             settings=self.settings,
             tagset=self.tagset,
@@ -160,16 +159,25 @@ class Run:
             vectors=self.vectors,
             weights=weights,
             calibration=Calibration(),
-            training=Training(self.recipe, self.identity, tuple(epochs), best, seen=self.seen),
+            training=Training(
+                self.job.recipe.name, self.identity, tuple(epochs), best, self.column, self.seen
+            ),
             files=trainer.files,
         )
 
 
+def comparable(settings: Settings) -> dict[str, Any]:
+    """The settings that a resumed training must keep. It may move to another device."""
+    return {key: value for key, value in settings.as_json().items() if key != "device"}
+
+
 def checksum(value: object) -> int:
+    """The CRC-32 of a value's JSON."""
     return zlib.crc32(json.dumps(value).encode())
 
 
 def checksum_arrays(arrays: Mapping[str, NDArray[Any]]) -> int:
+    """The CRC-32 of the arrays' bytes, in the order of their names."""
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)

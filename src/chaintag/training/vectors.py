@@ -9,7 +9,7 @@ from chaintag.data import Sentence
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import require
 from chaintag.runtime.spelling import Spellings, index_of
-from chaintag.training.trainers.batches import count_words
+from chaintag.training.supervision.corpora import count_words
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _FILE_SUFFIX = re.compile(r"\.(txt|vec|gz|zip|bin|emb|tsv)(/|$)", re.IGNORECASE)
@@ -28,6 +28,7 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
 
 
 def coverage(vectors: Vectors, corpora: Mapping[str, Sequence[Sentence]]) -> Iterator[str]:
+    """Notices of the vectors' size, and of how much of each corpus has one."""
     rows, width = vectors.table.shape
     yield f"vectors: {rows:,} {'subwords' if vectors.subwords else 'words'} of width {width}"
     for name, sentences in corpora.items():

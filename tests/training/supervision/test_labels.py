@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Notation
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.entity_ratio import EntityRatio
-from chaintag.training.supervision.labels import Labels
-from chaintag.training.trainers.batches import gold_path
+from chaintag.training.supervision.labels import Labels, gold_path
 from tests.training.partial_labels import keeping
 
 SCHEMES = ["BIO", "BIOES", "BILOU", "IOE", "IOB1", "IOE1", "IO"]
@@ -31,12 +30,12 @@ def legal_paths(scheme, length):
 
 def labels_of(tags, scheme, unmarked=(), **settings):
     sentence = Sentence(("w",) * len(tags), tuple(tags), scheme=scheme)
-    material = TrainingData(TagSet(("O", "I-X", "I-Y"), scheme), [sentence], [frozenset(unmarked)])
-    return Labels(material, Settings(**settings))
+    data = TrainingData(TagSet(("O", "I-X", "I-Y"), scheme), [sentence], [frozenset(unmarked)])
+    return Labels(data, SupervisionSettings(**settings))
 
 
-def scores_of(labels, paths, price=0):
-    return labels.scores(price)[labels.ids.values, paths].sum(1)
+def scores_of(labels, paths, penalty=0):
+    return labels.scores(penalty)[labels.ids.values, paths].sum(1)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -74,7 +73,7 @@ def test_an_o_may_hide_entities_and_each_of_a_marked_type_has_the_price():
     paths, written = legal_paths("BIO", 4)
     tags, training = ["O", "B-X", "O", "O"], TagSet(("I-X", "I-Y"), "BIO")
     for unknown_o in False, True:
-        scores = scores_of(labels_of(tags, "BIO", "Y", unknown_o=unknown_o), paths, price=2)
+        scores = scores_of(labels_of(tags, "BIO", "Y", unknown_o=unknown_o), paths, penalty=2)
         for row, found in zip(written, scores, strict=True):
             own = [span for span in training.spans(row.tolist()) if span[2] == "X"]
             fits = (1, 2, "X") in own and (unknown_o or len(own) == 1)
@@ -87,12 +86,15 @@ def test_labels_that_nothing_fits_are_refused():
 
 
 def test_the_price_moves_only_when_the_share_leaves_the_margin():
-    ratio = EntityRatio(Settings(unknown_o=True), marked=0.075)
-    prices = [ratio.price]
+    ratio = EntityRatio(SupervisionSettings(unknown_o=True), marked=0.075)
+    penalties = [ratio.penalty]
     for share in 0.19, 0.205, 0.05:
         ratio.observe(share)
-        prices.append(ratio.price)
-    assert prices[0] == prices[1] == pytest.approx(np.log(2)) and prices[3] < prices[0] < prices[2]
+        penalties.append(ratio.penalty)
+    assert (
+        penalties[0] == penalties[1] == pytest.approx(np.log(2))
+        and penalties[3] < penalties[0] < penalties[2]
+    )
 
 
 def fit(recipe, corpora, dev, settings=()):

@@ -61,7 +61,7 @@ def test_a_frozen_encoder_keeps_its_weights(fine_tune, encoder, train_set, setti
 def test_frozen_layers_are_the_lowest():
     import transformers
 
-    from chaintag.nn.transformer.network import SubwordEncoder
+    from chaintag.nn.transformer.encoder import SubwordEncoder
 
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1, "vocab_size": 20}
     encoder = SubwordEncoder(
@@ -93,7 +93,7 @@ def test_context_comes_from_a_sentences_own_document_alone(transformer, dev_set)
 
 
 def test_with_context_whole_documents_are_held_out(train_set):
-    from chaintag.training.supervision.corpora import hold_out
+    from chaintag.training.supervision.dev_set import hold_out
 
     sentences = [replace(own, document=place // 5) for place, own in enumerate(train_set[:300])]
     held = hold_out(sentences, range(300), 0, documents=True)

@@ -28,9 +28,9 @@ def test_the_odds_are_those_of_all_paths_and_suggestions_are_legal(scheme, seed)
     weights = np.exp(scores + start[paths[:, 0]] + end[paths[:, -1]])
     gold, best = paths[random.choice(np.flatnonzero(weights))], paths[weights.argmax()]
     tags = [notation.written.tags[tag] for tag in notation.write(gold[None])[0]]
-    material = TrainingData(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
+    data = TrainingData(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
     posterior = ChainPosterior(emissions, moves, start, end, np.ones((1, 4), bool))
-    for suspect in audit(material, [(np.arange(1), posterior)])[0]:
+    for suspect in audit(data, [(np.arange(1), posterior)])[0]:
         own = slice(suspect.start, suspect.end)
         ours, theirs = (weights[(paths[:, own] == p[own]).all(1)].sum() for p in (best, gold))
         evidence = (ours / (weights.sum() - ours) * (weights.sum() - theirs) / theirs) ** 0.5

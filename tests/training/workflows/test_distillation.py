@@ -8,11 +8,10 @@ import torch
 import transformers
 
 import chaintag
-from chaintag.api import backend_for
 from chaintag.bundle import read_bundle
 from chaintag.cli.main import main
 from chaintag.decoding.notation import Notation
-from chaintag.runtime.backend import chain_groups
+from chaintag.runtime.chains import chain_groups
 from chaintag.training.workflows import teachers
 from tests.paths import EXAMPLES
 
@@ -26,7 +25,7 @@ def distill(teacher, text, out, *options):
 
 def chain_of(teacher, sentence):
     scores = teacher.score([sentence], 1)
-    return next(chain_groups(scores.tokens, np.array([len(sentence.tokens)]), *scores.edges))[1]
+    return next(chain_groups(scores.tokens, np.array([len(sentence.tokens)]), scores.edges))[1]
 
 
 @pytest.fixture
@@ -65,7 +64,7 @@ def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
 @pytest.mark.parametrize("head", ["crf", "pair-crf", "independent"])
 def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
     tagger = train(settings={"head": head})
-    teacher = teachers.ModelTeacher(tagger.bundle, backend_for, "teacher")
+    teacher = teachers.ModelTeacher(tagger.bundle)
     chances = np.exp(chain_of(teacher, dev_set[0]).top_k(5)[1][0])
     readings = tagger.tag(dev_set[0], nbest=5).nbest
     assert chances == pytest.approx([reading.probability for reading in readings], abs=1e-4)

@@ -5,26 +5,33 @@ import math
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.kernels.network import argmax_rows
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
-from chaintag.runtime.batch import Batch
-from chaintag.runtime.recurrent.lexicon import CHARACTERS, UNKNOWN, Lexicon, Words, feature_sizes
+from chaintag.runtime.recurrent.batch import Batch
+from chaintag.runtime.recurrent.lexicon import (
+    CHARACTERS,
+    UNKNOWN,
+    Lexicon,
+    Words,
+    feature_sizes,
+    input_width,
+)
 from chaintag.runtime.spelling import Spellings
 
 
 class CharacterCNN(nn.Module):
-    """Filters three characters wide, each at its maximum over the word.
+    """A word's spelling as a vector: filters three characters wide, each at its maximum.
 
     The words lie end to end, so a very long one costs only its own length.
     """
 
-    def __init__(self, settings: Settings, characters: int) -> None:
+    def __init__(self, settings: RecurrentSettings, characters: int, *, bfloat16: bool) -> None:
         super().__init__()
         size = settings.character_size
         self.table = nn.Embedding(characters, size)
-        self.filters = Linear(3 * size, settings.character_filters, bfloat16=settings.bfloat16)
+        self.filters = Linear(3 * size, settings.character_filters, bfloat16=bfloat16)
         self.dropout = Dropout(settings.character_dropout)
 
     def forward(self, words: Words) -> Tensor:
@@ -54,11 +61,10 @@ class Embedder(nn.Module):
     keeps its own.
     """
 
-    feature_dropout: Tensor
     word_counts: Tensor
     vector_scale: Tensor
 
-    def __init__(self, settings: Settings, lexicon: Lexicon) -> None:
+    def __init__(self, settings: RecurrentSettings, lexicon: Lexicon, *, bfloat16: bool) -> None:
         super().__init__()
         sizes = feature_sizes(settings, lexicon.vector_width)
         self.settings = settings
@@ -67,16 +73,15 @@ class Embedder(nn.Module):
             {name: nn.Embedding(lexicon.rows(name), size) for name, size in sizes.items()}
         )
         self.characters = None
-        self.width = sum(sizes.values()) + (0 if self.tuned else lexicon.vector_width)
+        self.width = input_width(settings, lexicon.vector_width)
         if settings.characters == "cnn":
-            self.characters = CharacterCNN(settings, lexicon.rows(CHARACTERS))
-            self.width += settings.character_filters
+            self.characters = CharacterCNN(settings, lexicon.rows(CHARACTERS), bfloat16=bfloat16)
         self.register_buffer("vector_scale", torch.ones(()))
         self.register_buffer("word_counts", torch.zeros(0), persistent=False)
 
     @torch.no_grad()
     def initialise(self, lexicon: Lexicon, word_counts: Tensor) -> None:
-        """word_counts: how often training sees each row of the word table."""
+        """Sets the starting weights. `word_counts` is how often training sees each word's row."""
         self.word_counts = word_counts
         glorot = self.settings.initialisation == "glorot"
         for name, table in self.named_modules():

@@ -8,8 +8,11 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.kernels.network import encoder_pass
+from chaintag.nn.threads import native_threads
+
+_NETWORKS: dict[str, Callable[..., nn.RNNBase]] = {"lstm": nn.LSTM, "rnn": nn.RNN}
 
 
 class _NativePass(torch.autograd.Function):
@@ -22,7 +25,7 @@ class _NativePass(torch.autograd.Function):
             lengths.numpy(),
             [weights.numpy() for weights in cells],
             bfloat16=bfloat16,
-            threads=torch.get_num_threads(),
+            threads=native_threads(),
         )
         return torch.from_numpy(ctx.kernel.forward())
 
@@ -43,12 +46,12 @@ class Encoder(nn.Module):
     PyTorch's fast CPU kernels are planned anew for each shape, and take no packed sequences.
     """
 
-    def __init__(self, settings: Settings, input_size: int) -> None:
+    def __init__(self, settings: RecurrentSettings, input_size: int, *, bfloat16: bool) -> None:
         super().__init__()
-        network = nn.LSTM if settings.encoder == "lstm" else nn.RNN
+        network = _NETWORKS[settings.encoder]
         self.network = network(input_size, settings.hidden_size, bidirectional=True)
         self.width = 2 * settings.hidden_size
-        self.in_bfloat16 = settings.bfloat16
+        self.in_bfloat16 = bfloat16
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """inputs: [batch, time, size]. lengths: [batch], on the CPU. To [batch, time, width]."""

@@ -89,15 +89,15 @@ def _with_crf(classifier: Any) -> Any:
                     "under label_smoothing_factor, which does not go with a CRF."
                 )
             inputs |= {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-            own = super().forward(input_ids=input_ids, attention_mask=attention_mask, **inputs)
-            chain = self.crf.chain(own.logits.float(), word_mask.bool())
+            outputs = super().forward(input_ids=input_ids, attention_mask=attention_mask, **inputs)
+            chain = self.crf.chain(outputs.logits.float(), word_mask.bool())
             with torch.no_grad():
                 numbers = torch.arange(self.crf.num_tags, device=input_ids.device)
                 logits: Any = (chain.best()[0][..., None] == numbers).float()
             loss: Any = None
             if labels is not None:
                 loss = -chain.log_prob(labels, strict=True).sum() / word_mask.sum().clamp(min=1)
-            return TokenClassifierOutput(loss, logits, own.hidden_states, own.attentions)
+            return TokenClassifierOutput(loss, logits, outputs.hidden_states, outputs.attentions)
 
     WithCRF.__name__ = WithCRF.__qualname__ = f"{classifier.__name__}WithCRF"
     return WithCRF

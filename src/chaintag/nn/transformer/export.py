@@ -13,27 +13,21 @@ import torch
 
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, SUBWORDS
+from chaintag.bundle.weights import Weights
 from chaintag.errors import ChaintagError, require
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.nn.transformer.network import SubwordEncoder, load_encoder
+from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.exported import ExportedEncoder
 
 _MOST_BYTES = 2**31 - 2**20  # of one ONNX file
 
 
-def check_exportable(bundle: Bundle, name: str) -> None:
-    if bundle.settings.head == "history":
-        raise ChaintagError(f"{name} has the history head, which only PyTorch can run")
-    if bundle.settings.family != "transformer" or ENCODER_GRAPH in bundle.files:
-        raise ChaintagError(f"{name} already tags without PyTorch, so there is nothing to export")
-
-
 def export_bundle(bundle: Bundle, *, int8: bool) -> Bundle:
     """The same model, with a graph in place of the encoder's weights."""
     require("onnxscript", extra="transformers")
-    encoder = load_encoder(bundle)
+    encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name))
     if not int8 and sum(4 * x.numel() for x in encoder.parameters()) > _MOST_BYTES:
         raise ChaintagError("this encoder is over the 2 GB that an ONNX file holds. Pass --int8.")
     from chaintag.nn.transformer.quantise import even_out, quantise
@@ -43,16 +37,20 @@ def export_bundle(bundle: Bundle, *, int8: bool) -> Bundle:
     trial = probe(3, 6)
     expected = encoder.encode(trial, 1)
     if int8:
-        even_out(encoder, torch.from_numpy(probe(8, min(bundle.settings.window - 4, 28))))
+        even_out(
+            encoder, torch.from_numpy(probe(8, min(bundle.settings.transformer.window - 4, 28)))
+        )
     model = _trace(encoder, probe(2, 4))
     if int8:
         quantise(model)
-    graph = model.SerializeToString()
-    _check(ExportedEncoder(graph)(trial, 1), expected, tolerance=0.3 if int8 else 1e-3)
-    head = {name: x for name, x in bundle.weights.items() if not name.startswith("encoder.")}
-    return replace(
-        bundle, weights=head, files={SUBWORDS: bundle.files[SUBWORDS], ENCODER_GRAPH: graph}
+    exported = replace(
+        bundle,
+        weights={name: x for name, x in bundle.weights.items() if not name.startswith("encoder.")},
+        files={SUBWORDS: bundle.files[SUBWORDS], ENCODER_GRAPH: model.SerializeToString()},
     )
+    found = ExportedEncoder(exported, Weights({}, bundle.name)).encode(trial, 1)
+    _check(found, expected, tolerance=0.3 if int8 else 1e-3)
+    return exported
 
 
 def _trace(encoder: SubwordEncoder, subwords: Ints) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from chaintag.nn.transformer.network import SubwordEncoder
+from chaintag.nn.transformer.encoder import SubwordEncoder
 
 # Without VNNI, x86 adds pairs of products in 16 bits, which weights of 8 bits could overflow.
 _WEIGHT_LEVELS = 63
@@ -33,11 +33,11 @@ def even_out(encoder: SubwordEncoder, probe: Tensor) -> None:
         if arguments[0].shape[:-1] == probe.shape:
             inputs[layer] = arguments[0][:, 1:-1].square().mean((0, 1)).sqrt()
 
-    layers = [own for own in encoder.modules() if isinstance(own, nn.Linear)]
+    layers = [module for module in encoder.modules() if isinstance(module, nn.Linear)]
     hooks = [
-        own.register_forward_pre_hook(remember)
-        for own in layers
-        if own.in_features == encoder.width
+        module.register_forward_pre_hook(remember)
+        for module in layers
+        if module.in_features == encoder.width
     ]
     encoder(probe)
     for hook in hooks:
@@ -47,10 +47,11 @@ def even_out(encoder: SubwordEncoder, probe: Tensor) -> None:
         scales = (sizes / sizes.median().clamp(min=1e-9)).clamp(min=1).sqrt()
         layer.weight = nn.Parameter(layer.weight * scales, requires_grad=False)
         layer.register_buffer("shrink", 1 / scales)
-        layer.register_forward_pre_hook(lambda own, arguments: arguments[0] * own.shrink)
+        layer.register_forward_pre_hook(lambda module, arguments: arguments[0] * module.shrink)
 
 
 def quantise(model: ModelProto) -> None:
+    """Rewrites a graph's large products and look-ups, in place."""
     graph = model.graph
     rewriter = _Rewriter(graph)
     nodes = [new for node in list(graph.node) for new in rewriter.rewrite(node)]

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Settings
+from chaintag.bundle import Bundle
+from chaintag.bundle.manifest import damaged
+from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import StringTable, code_points
@@ -21,13 +23,20 @@ BOUNDARY = 1  # the character between words
 CHARACTERS = "characters"
 
 
-def feature_sizes(settings: Settings, vector_width: int) -> dict[str, int]:
+def feature_sizes(settings: RecurrentSettings, vector_width: int) -> dict[str, int]:
     """The width of each feature's embedding, in the order that they are joined."""
     tuned = settings.tune_vectors and vector_width > 0
     sizes = {"word": vector_width if tuned else settings.word_size, "shape": settings.shape_size}
     sizes |= {f"prefix{n}": settings.affix_size for n in settings.prefixes}
     sizes |= {f"suffix{n}": settings.affix_size for n in settings.suffixes}
     return {name: size for name, size in sizes.items() if size}
+
+
+def input_width(settings: RecurrentSettings, vector_width: int) -> int:
+    """The width of all that the embedder joins for a word."""
+    fixed = 0 if settings.tune_vectors else vector_width
+    filters = settings.character_filters if settings.characters == "cnn" else 0
+    return fixed + sum(feature_sizes(settings, vector_width).values()) + filters
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,10 @@ class Words:
 
 
 class Lexicon:
-    """`vocabularies` lists each feature's known values, which are numbered from 1."""
+    """A model's tables of words, shapes, affixes and characters, and its vectors.
+
+    `vocabularies` lists each feature's known values, which are numbered from 1.
+    """
 
     def __init__(self, vocabularies: Mapping[str, Sequence[str]], vectors: Vectors | None) -> None:
         self.vocabularies = vocabularies
@@ -68,8 +80,22 @@ class Lexicon:
         self._characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
 
     @classmethod
-    def fit(cls, counts: Counter[str], vectors: Vectors | None, settings: Settings) -> "Lexicon":
-        """Values that are seen only once stay unknown, which trains the unknown value."""
+    def of_bundle(cls, bundle: Bundle) -> "Lexicon":
+        """A stored model's lexicon, with the features that its settings imply."""
+        width = 0 if bundle.vectors is None else bundle.vectors.table.shape[1]
+        names = [*feature_sizes(bundle.settings.recurrent, width), CHARACTERS]
+        if set(names) != set(bundle.vocabularies):
+            raise damaged(bundle.name, "its vocabularies are not those of its settings")
+        return cls({name: bundle.vocabularies[name] for name in names}, bundle.vectors)
+
+    @classmethod
+    def fit(
+        cls, counts: Counter[str], vectors: Vectors | None, settings: RecurrentSettings
+    ) -> "Lexicon":
+        """The lexicon of a corpus with these counts of words.
+
+        Shapes, affixes and characters that are seen once stay unknown, which trains that row.
+        """
         spellings = Spellings(list(counts))
         vocabularies = {}
         for name in feature_sizes(settings, 0 if vectors is None else vectors.table.shape[1]):
@@ -89,6 +115,7 @@ class Lexicon:
         return len(self.vocabularies[name]) + (2 if name == CHARACTERS else 1)
 
     def describe(self, words: Sequence[str]) -> Words:
+        """Looks up distinct words."""
         spellings = Spellings(words if all(words) else [word or " " for word in words])
         features = np.empty((len(words), len(self.features)), dtype=np.int64)
         for column, (name, table) in enumerate(self.features.items()):

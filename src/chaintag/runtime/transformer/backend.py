@@ -1,14 +1,17 @@
 """Tagging with a transformer. PyTorch or ONNX Runtime runs the encoder, and the rest is here."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from chaintag.bundle import Bundle
 from chaintag.bundle.folder import SUBWORDS
+from chaintag.bundle.weights import Weights
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.runtime.backend import NOTHING_AROUND, ChainHead, Groups, Surroundings
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
+from chaintag.runtime.head import HeadRuntime
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.windows import Passages, Windows, number_passages
 
@@ -18,15 +21,26 @@ Encode = Callable[[Ints, int], Float32Array]
 BATCH_SUBWORDS = 1024
 
 
+class Encoder(Protocol):
+    """A transformer, in PyTorch or exported. `width` is that of its states."""
+
+    width: int
+
+    def encode(self, subwords: Ints, threads: int) -> Float32Array: ...
+
+
 def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array:
-    """[words, width]. Only windows of one length share a batch, so no padding can touch them."""
+    """Each word's state, as [words, width].
+
+    Only windows of one length share a batch, so no padding can touch them.
+    """
     subwords, states = windows.subwords, np.zeros((0, 0), np.float32)
     owners = np.full(len(subwords.values), -1)
     owners[windows.firsts] = np.arange(len(windows.firsts))
     for length in np.unique(subwords.lengths).tolist():
         places = subwords.starts[subwords.lengths == length, None] + np.arange(length)
-        for own in np.array_split(places, min(-(-places.size // BATCH_SUBWORDS), len(places))):
-            encoded, words = encode(subwords.values[own], threads), owners[own]
+        for batch in np.array_split(places, min(-(-places.size // BATCH_SUBWORDS), len(places))):
+            encoded, words = encode(subwords.values[batch], threads), owners[batch]
             if not states.size:
                 states = np.empty((len(windows.firsts), encoded.shape[2]), np.float32)
             states[words[words >= 0]] = encoded[words >= 0]
@@ -37,7 +51,10 @@ class WindowReader:
     """Cuts sentences into windows as a model's settings say."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._subwords, self._settings = Subwords(bundle.files[SUBWORDS]), bundle.settings
+        self._subwords, self._settings = (
+            Subwords(bundle.files[SUBWORDS]),
+            bundle.settings.transformer,
+        )
 
     def __call__(self, sentences: Sequence[Sequence[str]], around: Surroundings) -> Windows:
         numbers = number_passages(around.documents) if self._settings.context else []
@@ -45,10 +62,21 @@ class WindowReader:
         return passages.batch(np.arange(len(sentences)))
 
 
-class TransformerBackend:
-    def __init__(self, bundle: Bundle, encode: Encode) -> None:
-        self._read, self._encode, self._head = WindowReader(bundle), encode, ChainHead(bundle)
+class TransformerBackend(Backend):
+    """An encoder that `open_encoder` makes of the bundle, and a head in NumPy."""
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        head: type[HeadRuntime],
+        open_encoder: Callable[[Bundle, Weights], Encoder],
+    ) -> None:
+        weights = Weights(bundle.weights, bundle.name)
+        self._read, self._encoder = WindowReader(bundle), open_encoder(bundle, weights)
+        self._head = head(bundle, weights, self._encoder.width)
+        weights.check_all_taken()
         self.scores_per_token = len(self._head.weight)
+        self.reads_documents = bundle.settings.transformer.context
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
@@ -59,8 +87,7 @@ class TransformerBackend:
         )
 
     def _scores(self, subwords: Ints, threads: int) -> Float32Array:
+        states = self._encoder.encode(subwords, threads)
         # Not `@`, whose library has threads of its own that would fight the encoder's.
-        scores: Float32Array = np.einsum(
-            "wsd,kd->wsk", self._encode(subwords, threads), self._head.weight
-        )
+        scores: Float32Array = np.einsum("wsd,kd->wsk", states, self._head.weight)
         return scores

@@ -3,30 +3,51 @@
 import os
 from typing import Any
 
+import numpy as np
+
+from chaintag.bundle import Bundle
+from chaintag.bundle.folder import ENCODER_GRAPH
+from chaintag.bundle.manifest import damaged
+from chaintag.bundle.weights import Weights
 from chaintag.errors import require
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 
 
 class ExportedEncoder:
-    def __init__(self, graph: bytes) -> None:
+    """A bundle's ONNX graph, which holds the encoder's weights itself."""
+
+    def __init__(self, bundle: Bundle, weights: Weights) -> None:
         require("onnxruntime", extra="onnx")
-        self._graph = graph
+        self._graph = bundle.files[ENCODER_GRAPH]
         # A session's threads are fixed when it is made, and do not survive `fork`.
         self._sessions: dict[tuple[int, int], Any] = {}
+        try:
+            trial = {"subwords": np.zeros((1, 3), np.int64)}
+            states = self._open(1, optimised=False).run(None, trial)[0]
+        except Exception as error:  # ONNX Runtime's errors have no class in common.
+            raise damaged(bundle.name, f"its graph does not run ({error!s:.200})") from None
+        if not np.isfinite(states).all():
+            raise damaged(bundle.name, "its graph gives NaN or infinity")
+        self.width: int = states.shape[2]
 
-    def __call__(self, subwords: Ints, threads: int) -> Float32Array:
+    def encode(self, subwords: Ints, threads: int) -> Float32Array:
+        """From subwords [windows, subwords] to states [windows, subwords, width]."""
         key = os.getpid(), threads
         if key not in self._sessions:
             self._sessions.setdefault(key, self._open(threads))
         states: Float32Array = self._sessions[key].run(None, {"subwords": subwords})[0]
         return states
 
-    def _open(self, threads: int) -> Any:
+    def _open(self, threads: int, *, optimised: bool = True) -> Any:
+        """A session. One that is not optimised opens sooner, and serves for a single trial."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
         # Between calls the decoder needs the cores.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if not optimised:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.add_session_config_entry("session.disable_prepacking", "1")
         return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])

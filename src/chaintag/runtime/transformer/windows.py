@@ -16,13 +16,15 @@ from chaintag.runtime.subwords import Subwords
 
 
 def number_passages(documents: Iterable[object]) -> list[int]:
-    """Neighbours of the same document share a number. None is in no document."""
+    """Each sentence's passage: neighbours of one document share a number. None is in none."""
     keys = (object() if document is None else document for document in documents)
-    return [number for number, (_, own) in enumerate(groupby(keys)) for _ in own]
+    return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
 
 
 @dataclass(frozen=True)
 class Windows:
+    """Some sentences as a transformer's input."""
+
     subwords: Ragged  # a row for each window, special tokens included
     firsts: Ints  # [words]: the place in `subwords.values` that stands for each word
     lengths: Ints  # [sentences], in words
@@ -55,8 +57,8 @@ class Passages:
         """Rows that follow each other here and in their passage are read together."""
         breaks = np.flatnonzero((np.diff(rows) != 1) | (np.diff(self.numbers[rows]) != 0))
         windows, firsts, before = [], [], 0
-        for own in np.split(rows, breaks + 1):
-            words = self.tokens.values[self.tokens.places(own)]
+        for passage in np.split(rows, breaks + 1):
+            words = self.tokens.values[self.tokens.places(passage)]
             pieces, sizes = (
                 self._words.values[self._words.places(words)],
                 self._words.lengths[words],

@@ -1,4 +1,4 @@
-"""Shares a network's training among a team's processes. A team of one needs no group."""
+"""Shares a network's training among the processes of `torchrun`."""
 
 import atexit
 from contextlib import AbstractContextManager, nullcontext
@@ -15,12 +15,14 @@ T = TypeVar("T")
 
 
 class Replica:
+    """This process's copy of a network. With a single process, it is the network itself."""
+
     def __init__(
-        self, model: nn.Module, team: ProcessGroup, device: torch.device, task: object
+        self, model: nn.Module, processes: ProcessGroup, device: torch.device, task: object
     ) -> None:
         """`task` is whatever the processes must agree on."""
-        self._team, self.model = team, model
-        if team.size > 1:
+        self._processes, self.model = processes, model
+        if processes.size > 1:
             if device.type == "cuda":
                 torch.cuda.set_device(device)
             if not distributed.is_initialized():
@@ -34,16 +36,16 @@ class Replica:
             self.model = DistributedDataParallel(model, forward_sync_buffers=False)
 
     def accumulating(self, *, is_last: bool) -> AbstractContextManager[None]:
-        """Around a batch's two passes. A step's last batch averages the team's gradients."""
+        """Around a batch's two passes. A step's last batch averages the group's gradients."""
         if isinstance(self.model, DistributedDataParallel) and not is_last:
             return self.model.no_sync()
         return nullcontext()
 
-    def gather(self, own: T) -> list[T]:
+    def gather(self, value: T) -> list[T]:
         """Each process's value, in the order of their ranks."""
-        values = [own] * self._team.size
-        if self._team.size > 1:
-            distributed.all_gather_object(values, own)
+        values = [value] * self._processes.size
+        if self._processes.size > 1:
+            distributed.all_gather_object(values, value)
         return values
 
 

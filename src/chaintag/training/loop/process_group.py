@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class ProcessGroup(NamedTuple):
+    """A process's rank and the group's size: over all machines, and on this one."""
+
     rank: int = 0
     size: int = 1
     local_rank: int = 0
@@ -17,6 +19,6 @@ class ProcessGroup(NamedTuple):
         return cls(*map(int, values)) if all(map(str.isdecimal, values)) else cls()
 
     @property
-    def leads(self) -> bool:
-        """Only the leader writes and reports."""
+    def is_first(self) -> bool:
+        """Only the first process writes and reports."""
         return self.rank == 0

@@ -1,8 +1,8 @@
-"""For corpora in which only some entities were marked: how much a missed one costs.
+"""For corpora in which only some entities were marked: the penalty for a missed one.
 
 If each entity was marked with chance q, a path that has n more than the labels do explains them
-with chance (1 - q) ** n. So each costs -log(1 - q), and q is the share of tokens that are marked
-over the share that are in entities.
+with chance (1 - q) ** n. So each has the penalty -log(1 - q), where q is the share of tokens that
+are marked, over the share that are in entities.
 """
 
 import math
@@ -10,17 +10,21 @@ import warnings
 
 import numpy as np
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.errors import ChaintagWarning
-from chaintag.training.plan import Arrays
+from chaintag.training.loop.trainer import Arrays
 
-_CHEAPEST, _DEAREST = 0.001, 4.0
+_LEAST_PENALTY, _MOST_PENALTY = 0.001, 4.0
 
 
 class EntityRatio:
-    """The price starts from that formula, and moves while the model's share is off the ratio."""
+    """The penalty for an entity that the labels lack.
 
-    def __init__(self, settings: Settings, marked: float) -> None:
+    It starts from the formula above, and then moves for as long as the share of tokens that the
+    model puts in entities is off `entity_ratio`.
+    """
+
+    def __init__(self, settings: SupervisionSettings, marked: float) -> None:
         self._settings = settings
         if marked > settings.entity_ratio:
             message = (
@@ -28,19 +32,19 @@ class EntityRatio:
                 "entity will be taken as missed. Raise it with --set entity_ratio."
             )
             warnings.warn(message, ChaintagWarning, stacklevel=1)
-        missed = max(1 - marked / settings.entity_ratio, math.exp(-_DEAREST))
-        self.price = max(-math.log(missed), _CHEAPEST)
+        missed = max(1 - marked / settings.entity_ratio, math.exp(-_MOST_PENALTY))
+        self.penalty = max(-math.log(missed), _LEAST_PENALTY)
 
     def observe(self, expected: float) -> None:
         """`expected` is the share of tokens that the model now expects to be in entities."""
         ratio = self._settings.entity_ratio
         if abs(expected - ratio) > self._settings.ratio_margin:
             step = min(max((expected / ratio) ** 2, 0.5), 2)
-            self.price = min(max(self.price * step, _CHEAPEST), _DEAREST)
+            self.penalty = min(max(self.penalty * step, _LEAST_PENALTY), _MOST_PENALTY)
 
     def state(self) -> Arrays:
-        return {"price": np.array([self.price])} if self._settings.unknown_o else {}
+        return {"price": np.array([self.penalty])} if self._settings.unknown_o else {}
 
     def restore(self, state: Arrays) -> None:
         if self._settings.unknown_o:
-            self.price = float(state["price"][0])
+            self.penalty = float(state["price"][0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from chaintag.bundle import Settings
+from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet
 from chaintag.data.partial import UNKNOWN
@@ -22,26 +22,30 @@ _ROLES = {(True, True): "S", (True, False): "B", (False, False): "I", (False, Tr
 
 
 class Labels:
-    """`ids` has a number for each token: its training tag or, from there up, one of the sets."""
+    """The set of training tags that each token may have.
 
-    def __init__(self, material: TrainingData, settings: Settings) -> None:
-        self._notation, self._settings = Notation(material.tagset), settings
+    The distinct sets are numbered, and `ids` has each token's number. A set of one tag has that
+    tag's number, so where every label is known, `ids` holds the gold paths.
+    """
+
+    def __init__(self, data: TrainingData, settings: SupervisionSettings) -> None:
+        self._notation, self._settings = Notation(data.tagset), settings
         self._training = training = self._notation.training
         if settings.unknown_o and not training.marks_spans:
             raise ChaintagError("unknown_o is about spans, and these tags mark none")
         nothing: frozenset[int] = frozenset()
         self._sets = {(frozenset([tag]), nothing): tag for tag in range(len(training.tags))}
         self._known: dict[object, int] = {}
-        pairs = zip(material.train, material.unmarked, strict=True)
+        pairs = zip(data.train, data.unmarked, strict=True)
         values = np.fromiter((number for pair in pairs for number in self._of(*pair)), np.int64)
-        self.ids = Ragged(values, np.array([len(sentence.tokens) for sentence in material.train]))
+        self.ids = Ragged(values, np.array([len(sentence.tokens) for sentence in data.train]))
         self.are_whole = len(self._sets) == len(training.tags)
         if not self.are_whole:
-            self._check_possible(material.train)
+            self._check_possible(data.train)
 
     @cached_property
     def allowed(self) -> Bools:
-        """[sets, training tags]"""
+        """[sets, training tags]: the tags of each set."""
         return self._table(0)
 
     @cached_property
@@ -49,9 +53,9 @@ class Labels:
         """[sets, training tags]: those that would start an entity which the labeller missed."""
         return self._table(1)
 
-    def scores(self, price: float = 0) -> Float32Array:
-        """[sets, training tags]: -inf where a tag does not fit, and -price for a missed entity."""
-        return np.where(self.missed, np.float32(-price), penalties(self.allowed))
+    def scores(self, penalty: float = 0) -> Float32Array:
+        """[sets, training tags]: -inf for a tag that does not fit, -penalty for a missed entity."""
+        return np.where(self.missed, np.float32(-penalty), penalties(self.allowed))
 
     def named(self) -> Bools:
         """[sets, training tags]: as `allowed`, but an O that may hide anything is just O."""
@@ -68,8 +72,8 @@ class Labels:
 
     def _table(self, part: int) -> Bools:
         table = np.zeros((len(self._sets), len(self._training.tags)), bool)
-        for row, own in zip(table, self._sets, strict=True):
-            row[list(own[part])] = True
+        for row, members in zip(table, self._sets, strict=True):
+            row[list(members[part])] = True
         return table
 
     def _of(self, sentence: Sentence, unmarked: frozenset[str]) -> Iterator[int]:
@@ -79,12 +83,12 @@ class Labels:
         for triple in zip(("O", *tags), tags, (*tags[1:], "O"), strict=False):
             key = (triple, sentence.scheme, unmarked) if spans else (triple[1], partial)
             if key not in known:
-                own = (
+                members = (
                     self._span_set(*triple, TagSet((), sentence.scheme or "BIO"), unmarked)
                     if spans
                     else self._plain_set(triple[1], partial=partial)
                 )
-                known[key] = self._sets.setdefault(own, len(self._sets))
+                known[key] = self._sets.setdefault(members, len(self._sets))
             yield known[key]
 
     def _plain_set(self, tag: str, *, partial: bool) -> _Set:
@@ -96,7 +100,10 @@ class Labels:
     def _span_set(
         self, before: str, tag: str, after: str, written: TagSet, unmarked: frozenset[str]
     ) -> _Set:
-        """Whether a tag opens or closes its span can depend on its neighbours, as in BIO."""
+        """The set of a span tag.
+
+        It depends on the neighbouring tags, which in a scheme such as BIO say where a span ends.
+        """
         index, kinds = self._training.index, self._training.tag_types
         if tag == UNKNOWN:
             return frozenset(index.values()), frozenset()
@@ -129,12 +136,24 @@ class Labels:
                 scores[self.ids.padded(rows)], *self._notation.rules, mask
             ).best()
             for row in rows[paths[:, 0] < 0].tolist():
-                own = sentences[row]
-                place = f"{own.file}:{own.line}" if own.file else f"the sentence {own.tokens!r:.60}"
+                sentence = sentences[row]
+                place = (
+                    f"{sentence.file}:{sentence.line}"
+                    if sentence.file
+                    else f"the sentence {sentence.tokens!r:.60}"
+                )
                 raise ChaintagError(
                     f"{place}: no legal sequence of tags fits this sentence's partial labels: "
-                    f"{' '.join(own.tags or ()):.200}"
+                    f"{' '.join(sentence.tags or ()):.200}"
                 )
+
+
+def gold_path(sentence: Sentence, training: TagSet) -> list[int]:
+    """A sentence's tags as training tags, with -1 for one that the model does not have."""
+    tags = list(sentence.tags or ())
+    if training.marks_spans:
+        tags = training.encode(training.spans(tags), len(tags))
+    return [training.index.get(tag, -1) for tag in tags]
 
 
 def _joined(left: str, right: str) -> bool:

@@ -1,7 +1,7 @@
 """What a network is trained towards: gold paths, sets of paths, or a teacher's chain."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,91 +13,102 @@ from chaintag.crf.objectives import TagDistribution
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.runtime.backend import padded_chain
 from chaintag.runtime.batch import mask_of
-from chaintag.training.objective import Objective
-from chaintag.training.plan import Arrays, Run
+from chaintag.runtime.chains import padded_chain
+from chaintag.training.loop.trainer import Arrays
+from chaintag.training.plan import Plan
 from chaintag.training.supervision.entity_ratio import EntityRatio
+from chaintag.training.supervision.loss import Loss
 
 
 class Targets:
-    def __init__(self, run: Run, objective: Objective, device: torch.device) -> None:
-        self._run, self._objective, self._device = run, objective, device
-        self._labels, settings = run.labels, run.settings
-        self._ratio = EntityRatio(settings, run.labels.marked_share() if settings.unknown_o else 0)
-        self._are_paths = self._labels.are_whole and run.teacher is None
-        if not self._are_paths and (
-            settings.head == "history" or settings.objective != "likelihood"
+    """Turns a batch's labels, and any teacher's scores, into its loss."""
+
+    def __init__(self, plan: Plan, device: torch.device) -> None:
+        self._plan, self._device = plan, device
+        self._loss = Loss(plan.settings, plan.tagset, plan.job.cost)
+        self._labels, settings = plan.labels, plan.settings.supervision
+        self._unknown_o = settings.unknown_o
+        self._ratio = EntityRatio(settings, plan.labels.marked_share() if self._unknown_o else 0)
+        self._are_paths = self._labels.are_whole and plan.teacher is None
+        if not (
+            self._are_paths or (self._loss.head.is_exact and self._loss.objective.sums_over_paths)
         ):
-            what = "a teacher needs" if run.teacher else "unknown tags and unmarked types need"
+            what = "a teacher needs" if plan.teacher else "unknown tags and unmarked types need"
             raise ChaintagError(
                 f"{what} a sum over paths: the objective likelihood, and any head but history"
             )
         # For each token, the chance that it is in an entity: in the epochs so far, and in this one.
-        self._belief = np.zeros(len(self._labels.ids.values) * settings.unknown_o, np.float32)
-        self._chances = np.zeros_like(self._belief)
+        self._earlier_chances = np.zeros(
+            len(self._labels.ids.values) * settings.unknown_o, np.float32
+        )
+        self._epoch_chances = np.zeros_like(self._earlier_chances)
         self._total = torch.zeros((), device=device)
+
+    def is_warming_up(self, progress: float) -> bool:
+        return self._loss.is_warming_up(progress)
 
     def loss(
         self, distribution: TagDistribution, rows: Ints, progress: float, weight: float
     ) -> Tensor:
-        """Summed over these training sentences, and weighed."""
+        """The loss of these training sentences, summed and multiplied by `weight`."""
         gold = self._labels.ids.padded(rows)
         if self._are_paths:
-            losses = self._objective(distribution, self._tensor(gold), progress)
+            losses = self._loss(distribution, self._tensor(gold), progress)
         else:
-            assert isinstance(distribution, Chain)
-            fits = self._fits[gold]
-            if self._run.settings.unknown_o:
-                fits -= self._prices(distribution, rows, weight) * self._labels.missed[gold]
-            losses = self._over_sets(distribution, self._tensor(fits), rows)
+            chain, fits = cast(Chain, distribution), self._fits[gold]
+            if self._unknown_o:
+                fits -= self._penalties(chain, rows, weight) * self._labels.missed[gold]
+            losses = self._over_sets(chain, self._tensor(fits), rows)
         loss = weight * losses.sum()
         self._total += loss.detach()
         return loss
 
     def end_epoch(self, gather: Callable[[Any], list[Any]]) -> float:
-        """The loss for a token. `gather` gives each process's value."""
+        """Returns the epoch's loss for a token. `gather` gives each process's value."""
         total = sum(gather(float(self._total)))
         self._total.zero_()
-        if self._run.settings.unknown_o:
-            chances = np.sum(gather(self._chances), axis=0)
+        if self._unknown_o:
+            chances = np.sum(gather(self._epoch_chances), axis=0)
             self._ratio.observe(float(chances.mean()))
-            self._belief = (self._belief + chances) / 2
-        self._chances.fill(0)
+            self._earlier_chances = (self._earlier_chances + chances) / 2
+        self._epoch_chances.fill(0)
         return float(total / len(self._labels.ids.values))
 
     def state(self) -> Arrays:
-        return self._ratio.state() | ({"belief": self._belief} if len(self._belief) else {})
+        return self._ratio.state() | (
+            {"belief": self._earlier_chances} if len(self._earlier_chances) else {}
+        )
 
     def restore(self, state: Arrays) -> None:
         self._ratio.restore(state)
-        self._belief = state.get("belief", self._belief)
+        self._earlier_chances = state.get("belief", self._earlier_chances)
 
     @cached_property
     def _fits(self) -> Float32Array:
         return self._labels.scores()
 
-    def _prices(self, chain: Chain, rows: Ints, weight: float) -> Float32Array:
-        """[batch, time, 1]: of a missed entity that starts there.
+    def _penalties(self, chain: Chain, rows: Ints, weight: float) -> Float32Array:
+        """[batch, time, 1]: the penalty for a missed entity that starts at each token.
 
-        A network finds the missed entities first, and later learns by heart that they are not
-        marked. So the price is waived as far as it has believed in one.
+        It is lowered for spans that the model predicted in earlier epochs. A network finds the
+        missed entities first, and would later learn by heart that they are not marked.
         """
         places, mask = self._labels.ids.places(rows), mask_of(self._labels.ids.lengths[rows])
         with torch.no_grad():
             outside = chain.marginals()[..., 0].numpy(force=True)
-        self._chances[places] += weight * (1 - outside[mask])
-        prices = np.zeros((*mask.shape, 1), np.float32)
-        prices[mask, 0] = self._ratio.price * (1 - self._belief[places] ** 2)
-        return prices
+        self._epoch_chances[places] += weight * (1 - outside[mask])
+        penalties = np.zeros((*mask.shape, 1), np.float32)
+        penalties[mask, 0] = self._ratio.penalty * (1 - self._earlier_chances[places] ** 2)
+        return penalties
 
     def _over_sets(self, chain: Chain, fits: Tensor, rows: Ints) -> Tensor:
-        if self._run.teacher is None:
+        if self._plan.teacher is None:
             return chain.log_partition() - chain.shifted(fits).log_partition()
-        scores, ids = self._run.teacher.scores, self._labels.ids
-        own = padded_chain(scores.tokens, ids.starts[rows], ids.lengths[rows], scores.edges)
+        scores, ids = self._plan.teacher.scores, self._labels.ids
+        taught = padded_chain(scores.tokens, ids.starts[rows], ids.lengths[rows], scores.edges)
         tags, moves, start, end = map(
-            self._tensor, (own.emissions, own.transitions, own.start, own.end)
+            self._tensor, (taught.emissions, taught.transitions, taught.start, taught.end)
         )
         return Chain(tags + fits, moves, start, end, mask=chain.mask).cross_entropy(chain)
 

@@ -1,49 +1,62 @@
-"""A model with its optimiser and running average: what a step changes and a checkpoint holds."""
+"""A network's optimiser: what a step changes, and what a checkpoint holds."""
 
 import copy
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import assert_never
 
 import torch
 from torch import Tensor, nn
 
 from chaintag.bundle import Settings
-from chaintag.training.loop.checkpoint import section
+from chaintag.training.loop.checkpoint import with_prefix
+
+_ALGORITHMS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": torch.optim.AdamW,
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
+}
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, settings: Settings, steps_per_epoch: int) -> None:
-        self.model = model
-        self.settings = settings
+    """Updates a network and the running average of its weights."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        settings: Settings,
+        steps_per_epoch: int,
+        pretrained: Sequence[nn.Parameter] = (),
+    ) -> None:
+        """`pretrained` are the model's first parameters, which have a rate of their own."""
+        self.model, self.settings, self.epochs = model, settings.optimiser, settings.loop.epochs
         self.parameters = _tuned(model)
-        self.averaged = copy.deepcopy(model) if settings.average else model
+        self.averaged = copy.deepcopy(model) if self.settings.average else model
         for module in self.averaged.modules():
             if isinstance(module, nn.RNNBase):
                 module.flatten_parameters()  # cuDNN wants a copy's weights together
         self.averages = _tuned(self.averaged)
-        self.total_steps = steps_per_epoch * settings.epochs
-        # A pretrained encoder's parameters come first, and have a rate of their own.
-        count = len(_tuned(model.get_submodule("encoder"))) * (settings.family == "transformer")
+        self.total_steps = steps_per_epoch * self.epochs
+        count = sum(parameter.requires_grad for parameter in pretrained)
         groups = [
-            {"params": self.parameters[:count], "peak": settings.encoder_learning_rate},
-            {"params": self.parameters[count:], "peak": settings.learning_rate},
+            {"params": self.parameters[:count], "peak": settings.transformer.encoder_learning_rate},
+            {"params": self.parameters[count:], "peak": self.settings.learning_rate},
         ]
-        self.optimizer: torch.optim.Optimizer
-        if settings.optimizer == "adamw":
-            self.optimizer = torch.optim.AdamW(
-                groups, weight_decay=settings.weight_decay, fused=True
-            )
-        else:
-            self.optimizer = torch.optim.SGD(
-                groups, momentum=0.9, weight_decay=settings.weight_decay, fused=True
-            )
+        self.optimizer = _ALGORITHMS[self.settings.optimizer](
+            groups, weight_decay=self.settings.weight_decay, fused=True
+        )
 
     def rate(self, progress: float) -> float:
-        """As a share of the settings' rate. `progress` is the share of training that is done."""
-        if self.settings.schedule == "inverse":
-            return 1 / (1 + 0.05 * int(progress * self.settings.epochs))
-        return min(progress / max(self.settings.warmup, 1e-9), 1 - progress)
+        """The learning rate as a share of its peak. `progress` is the share of training done."""
+        match self.settings.schedule:
+            case "linear":
+                return min(progress / max(self.settings.warmup, 1e-9), 1 - progress)
+            case "inverse":
+                return 1 / (1 + 0.05 * int(progress * self.epochs))
+            case other:
+                assert_never(other)
 
     def step(self, progress: float) -> None:
-        """Uses up the gradients."""
+        """Takes a step along the gradients, and clears them."""
         if self.settings.clip:
             self._clip([p.grad for p in self.parameters if p.grad is not None])
         for group in self.optimizer.param_groups:
@@ -72,10 +85,10 @@ class Optimiser:
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        self.model.load_state_dict(section(tensors, "model"))
+        self.model.load_state_dict(with_prefix(tensors, "model"))
         if self.settings.average:
-            self.averaged.load_state_dict(section(tensors, "averaged"))
-        states = {n: section(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
+            self.averaged.load_state_dict(with_prefix(tensors, "averaged"))
+        states = {n: with_prefix(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
         state = {number: state for number, state in states.items() if state}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
 

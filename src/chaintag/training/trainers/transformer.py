@@ -1,45 +1,52 @@
-"""What training needs of the transformer family: its model and its batches."""
+"""Trains the transformer family."""
 
 import json
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
+from torch import nn
 
-from chaintag.bundle import Settings
 from chaintag.bundle.folder import ENCODER_CONFIG, SUBWORDS
+from chaintag.bundle.settings.optimiser import OptimiserSettings
+from chaintag.bundle.weights import Weights
 from chaintag.data import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels.chain import Ints
+from chaintag.nn.threads import using_threads
+from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.nn.transformer.hub import Pretrained, longest_window
-from chaintag.nn.transformer.network import SubwordEncoder, TransformerModel, load_encoder
+from chaintag.nn.transformer.network import TransformerNetwork
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import like_lengths
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
 from chaintag.runtime.transformer.windows import Passages, number_passages
-from chaintag.training.plan import Run
 from chaintag.training.trainers.batches import shuffled
+from chaintag.training.trainers.network import NetworkTrainer, count_parameters
 
 # English text has about 1.3 subwords for a word in an English encoder, and Portuguese has 2.
 _FOREIGN = 1.8
 
 
 class WindowBatches(Passages):
-    def shuffled(self, settings: Settings, random: np.random.Generator) -> list[Ints]:
+    """Sentences as batches of windows."""
+
+    def shuffled(self, settings: OptimiserSettings, random: np.random.Generator) -> list[Ints]:
         """Passages are cut between sentences, anew each time, into runs that fit a window."""
         runs = [run for rows in self._passages() for run in self._cut(rows, random)]
         sizes = np.array([self.sizes[run].sum() for run in runs])
         groups = shuffled(sizes, settings, random, counts=np.array(list(map(len, runs))))
         # In falling order, two runs of one passage are not taken for one.
-        return [np.concatenate([runs[i] for i in sorted(own, reverse=True)]) for own in groups]
+        return [np.concatenate([runs[i] for i in sorted(group, reverse=True)]) for group in groups]
 
     def in_order(self) -> list[Ints]:
         passages = self._passages()
         sizes = np.array([self.sizes[rows].sum() for rows in passages])
         groups = like_lengths(sizes, BATCH_SUBWORDS)
-        return [np.concatenate([passages[i] for i in own]) for own in groups]
+        return [np.concatenate([passages[i] for i in group]) for group in groups]
 
     def _passages(self) -> list[Ints]:
         return np.split(np.arange(len(self.numbers)), np.flatnonzero(np.diff(self.numbers)) + 1)
@@ -57,42 +64,60 @@ class WindowBatches(Passages):
         return np.split(rows, cuts)
 
 
-class TransformerFamily:
-    def __init__(self, run: Run) -> None:
-        self.run, settings = run, run.settings
-        if run.origin:
-            self.network = load_encoder(run.origin).network.requires_grad_(True)
-            tokenizer, longest = run.origin.files[SUBWORDS], longest_window(self.network)
+class TransformerTrainer(NetworkTrainer):
+    """Opens a pretrained encoder, or a source model's, and trains a `TransformerNetwork` on it."""
+
+    def prepare(self) -> tuple[WindowBatches, WindowBatches]:
+        plan, settings = self.plan, self.plan.settings.transformer
+        if source := plan.source_model:
+            encoder = load_encoder(source, Weights(source.weights, source.name))
+            network = encoder.network.requires_grad_(True)
+            tokenizer, longest = source.files[SUBWORDS], longest_window(network)
         else:
             pretrained = Pretrained(settings.model)
-            self.network = pretrained.network
-            tokenizer, longest = pretrained.tokenizer, pretrained.window
+            network, tokenizer, longest = (
+                pretrained.network,
+                pretrained.tokenizer,
+                pretrained.window,
+            )
         if settings.window > longest:
             raise ChaintagError(
                 f"{settings.model} reads at most {longest} subwords at once. "
                 f"Pass --set window={longest}."
             )
-        config = self.network.config.to_dict() | {"_name_or_path": ""}
-        self.vocabularies: Mapping[str, Sequence[str]] = {}
+        config = network.config.to_dict() | {"_name_or_path": ""}
         self.files = {ENCODER_CONFIG: json.dumps(config).encode(), SUBWORDS: tokenizer}
-        self.subwords = Subwords(tokenizer)
-        self.train, self.dev = self._batches(run.train), self._batches(run.dev)
-        if (ratio := self.train.sizes.sum() / self.train.tokens.lengths.sum()) > _FOREIGN:
+        self._encoder, self._subwords = SubwordEncoder(network), Subwords(tokenizer)
+        train = self._batches(plan.train)
+        if (ratio := train.sizes.sum() / train.tokens.lengths.sum()) > _FOREIGN:
             message = (
                 f"{settings.model} needs {ratio:.1f} subwords for a word of this text. If it is of "
                 "another language, try --set model=FacebookAI/xlm-roberta-base."
             )
             warnings.warn(message, ChaintagWarning, stacklevel=2)
+        return train, self._batches(plan.dev)
 
-    def new_model(self) -> TransformerModel:
-        if self.run.settings.device == "cpu" or not torch.accelerator.is_available():
+    def parameter_count(self) -> int:
+        tagset = self.plan.tagset.for_training()
+        with torch.device("meta"):
+            head = self.head.build(self.plan.settings, tagset, self._encoder.width)
+        return count_parameters(self._encoder) + count_parameters(head)
+
+    def new_network(self) -> TransformerNetwork:
+        if self.device.type == "cpu":
             # A CPU's fused attention has no dropout, and falls back on a slower path than this.
-            self.network.set_attn_implementation("eager")
-        encoder = SubwordEncoder(self.network)
-        return TransformerModel(self.run.settings, encoder, self.run.tagset.for_training())
+            self._encoder.network.set_attn_implementation("eager")
+        tagset = self.plan.tagset.for_training()
+        return TransformerNetwork(self.plan.settings, self._encoder, tagset, self.head)
+
+    def threads(self) -> AbstractContextManager[None]:
+        return using_threads(pytorch=self.plan.threads)
+
+    def pretrained(self, network: nn.Module) -> list[nn.Parameter]:
+        return list(self._encoder.parameters())
 
     def _batches(self, sentences: Sequence[Sentence]) -> WindowBatches:
-        settings = self.run.settings
+        settings = self.plan.settings.transformer
         numbers = number_passages(map(document_of, sentences)) if settings.context else []
         tokens = [sentence.tokens for sentence in sentences]
-        return WindowBatches(tokens, numbers, self.subwords, settings.window)
+        return WindowBatches(tokens, numbers, self._subwords, settings.window)

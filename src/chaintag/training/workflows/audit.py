@@ -9,14 +9,17 @@ from chaintag.data import Sentence
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
+from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.runtime.backend import posteriors
 from chaintag.runtime.batch import pad
 from chaintag.scoring import Scores, score
+from chaintag.training.families import open_backend
 from chaintag.training.job import Job
 from chaintag.training.loop.epochs import fit
-from chaintag.training.supervision.corpora import TrainingData, is_whole, name_of
-from chaintag.training.trainers.batches import gold_path
+from chaintag.training.planning import make_plan
+from chaintag.training.supervision.corpora import TrainingData, name_of
+from chaintag.training.supervision.dev_set import is_fully_labelled
+from chaintag.training.supervision.labels import gold_path
 
 FOLDS = 5
 # The log odds that a labeller slips on an entity: about one in fifty.
@@ -28,7 +31,7 @@ Groups = Sequence[tuple[Ints, ChainPosterior]]
 
 @dataclass(frozen=True)
 class Suspect:
-    """Tokens `start` to `end` of a sentence. `odds` are the log odds that they are mislabelled."""
+    """Tokens `start` to `end` of a sentence, with the log odds that they are mislabelled."""
 
     sentence: int
     start: int
@@ -42,37 +45,40 @@ class Suspect:
         return float(np.exp(-np.logaddexp(0, -self.odds)))
 
 
-def cross_validate(job: Job, material: TrainingData) -> Groups:
-    """Each fold's model gets a quarter of the usual epochs: together they take one training."""
-    sentences, settings = material.train, job.recipe.preview()
-    if settings.head == "history":
-        raise ChaintagError("an audit needs exact probabilities, which the history head lacks")
-    if partial := [s for s in sentences if not is_whole(s, material.tagset, settings)]:
-        place = f"{name_of(partial)}:{partial[0].line}"
+def cross_validate(job: Job, data: TrainingData) -> Groups:
+    """Each sentence's posterior under a model that never saw it.
+
+    Each fold's model gets a quarter of the usual epochs, so together they take one training.
+    """
+    sentences, settings = data.train, job.settings
+    if not HEADS[settings.head.name].is_exact:
         raise ChaintagError(
-            f"{place}: this sentence has a partial label. An audit needs every tag."
+            f"an audit needs exact probabilities, which the {settings.head.name} head lacks"
         )
+    for sentence in sentences:
+        if not is_fully_labelled(sentence, data.tagset, settings.supervision):
+            place = f"{name_of([sentence])}:{sentence.line}"
+            raise ChaintagError(
+                f"{place}: this sentence has a partial label. An audit needs every tag."
+            )
     folds, groups = _folds(sentences, job.seed), []
-    run = job.plan(material)
+    plan = replace(make_plan(job, data), job=replace(job, quiet=True))
     if not job.recipe.sets("epochs"):
-        epochs = -(-run.settings.epochs // (FOLDS - 1))
-        run = replace(run, settings=replace(run.settings, epochs=epochs))
+        epochs = -(-plan.settings.loop.epochs // (FOLDS - 1))
+        plan = replace(plan, settings=plan.settings.changed({"epochs": epochs}))
     for fold in range(FOLDS):
         job.say(f"fold {fold + 1} of {FOLDS}")
         places = np.flatnonzero(folds == fold)
-        parts = material.split(places.tolist())
-        own = replace(run, material=replace(parts, dev=()))
-        trainer = job.trainer_for(run.settings, run.tagset)(own)
-        backend = job.backend(fit(own, trainer, None, resume=False, quiet=True))
-        for rows, posterior in posteriors(backend, parts.dev, run.threads):
-            assert isinstance(posterior, ChainPosterior)
+        parts = data.split(places.tolist())
+        backend = open_backend(fit(replace(plan, data=replace(parts, dev=()))))
+        for rows, posterior in backend.exact_posteriors(parts.dev, plan.threads):
             groups.append((places[rows], posterior))
     return groups
 
 
-def audit(material: TrainingData, groups: Groups) -> tuple[list[Suspect], Scores]:
+def audit(data: TrainingData, groups: Groups) -> tuple[list[Suspect], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
-    sentences, notation = material.train, Notation(material.tagset)
+    sentences, notation = data.train, Notation(data.tagset)
     predicted: list[tuple[str, ...]] = [()] * len(sentences)
     suspects = []
     for rows, posterior in groups:
@@ -88,11 +94,11 @@ def audit(material: TrainingData, groups: Groups) -> tuple[list[Suspect], Scores
                 Suspect(number, start, end, given[start:end], suggested[start:end], odds)
             )
     suspects.sort(key=lambda suspect: (-suspect.odds, suspect.sentence, suspect.start))
-    return suspects, score(sentences, predicted, predicted_scheme=material.tagset.scheme)
+    return suspects, score(sentences, predicted, predicted_scheme=data.tagset.scheme)
 
 
 def _folds(sentences: Sequence[Sentence], seed: int) -> Ints:
-    """Copies of a sentence share a fold, or each would vouch for the others."""
+    """Each sentence's fold. Copies of a sentence share one, or each would vouch for the others."""
     numbers = {tokens: n for n, tokens in enumerate(dict.fromkeys(s.tokens for s in sentences))}
     if len(numbers) < FOLDS:
         raise ChaintagError(f"{name_of(sentences)}: an audit needs {FOLDS} different sentences")
@@ -119,7 +125,7 @@ def _disputes(
         for path in (best, gold)
     )
     found, marked = (
-        np.add.reduceat(notation.opens[own].ravel(), starts, dtype=int) for own in (best, gold)
+        np.add.reduceat(notation.opens[path].ravel(), starts, dtype=int) for path in (best, gold)
     )
     # Each entity is a slip of its own, and to mark one where there is none is as rare as two.
     slips = np.maximum(np.maximum(found, marked), 1) + ((found == 0) & (marked > 0))
@@ -130,7 +136,7 @@ def _disputes(
 
 
 def _logit(log_chances: Floats) -> Floats:
-    """The ceiling is about what float32 marginals can tell from 1."""
+    """Log odds, capped at about where float32 marginals can no longer be told from 1."""
     return np.asarray(log_chances - np.log1p(-np.exp(log_chances).clip(max=1 - 1e-6)))
 
 

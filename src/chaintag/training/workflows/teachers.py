@@ -10,19 +10,18 @@ import numpy as np
 from torch import Tensor, nn
 
 from chaintag.bundle import Bundle, read_bundle
-from chaintag.bundle.folder import CHECKPOINT, MANIFEST
+from chaintag.bundle.manifest import CHECKPOINT, MANIFEST
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
 from chaintag.decoding.notation import Notation, Rules
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.nn.transformer.encoder import run_on_arrays
 from chaintag.nn.transformer.hub import Pretrained
-from chaintag.nn.transformer.network import run_on_arrays
-from chaintag.runtime.backend import Backend, posteriors
 from chaintag.runtime.batch import Ragged
 from chaintag.runtime.transformer.backend import encode_words
 from chaintag.runtime.transformer.windows import Passages
+from chaintag.training.families import open_backend
 from chaintag.training.plan import ChainScores, checksum_arrays
 
 # The score of what a teacher rules out. It is finite, so that a label can overrule it.
@@ -30,30 +29,36 @@ NEVER = np.float32(-1e4)
 
 
 class Teacher(Protocol):
+    """A source of chains. `identity` is its checksum, and `columns` are those that it reads."""
+
     tagset: TagSet
     tokenizer: Tokenizer
     identity: int
     columns: tuple[str | int, ...]
 
     def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
-        """Over the training tags. The edges are the same in every call."""
+        """The sentences' chains over the training tags. The edges are the same in every call."""
 
 
-def open_teacher(
-    name: str, backend: Callable[[Bundle], Backend], sample: Callable[[Tokenizer], list[Sentence]]
-) -> Teacher:
-    """`sample` gives some of the text, on which a classifier shows its scheme."""
+def open_teacher(name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> Teacher:
+    """A model folder, or else a classifier. `sample` gives text on which that shows its scheme."""
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
-        return ModelTeacher(read_bundle(name), backend, name)
+        return ModelTeacher(read_bundle(name))
     return HubTeacher(name, sample)
 
 
 class ModelTeacher:
-    def __init__(self, bundle: Bundle, backend: Callable[[Bundle], Backend], name: str) -> None:
-        if bundle.settings.head == "history":
-            raise ChaintagError(f"{name} has the history head, which gives no chain to learn from")
+    """A chaintag model as a teacher, at its calibrated temperature."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle, self._backend = bundle, open_backend(bundle)
+        if not self._backend.is_exact:
+            raise ChaintagError(
+                f"{bundle.name} has the {bundle.settings.head.name} head, which gives no chain to "
+                "learn from"
+            )
         self.tagset, self.tokenizer = bundle.tagset, bundle.tokenizer
-        self.columns, self._bundle, self._backend = bundle.settings.columns, bundle, backend(bundle)
+        self.columns = bundle.settings.features.columns
         self.identity = checksum_arrays(bundle.weights) ^ zlib.crc32(
             b"".join(bundle.files.values())
         )
@@ -63,20 +68,21 @@ class ModelTeacher:
         words = Ragged(np.arange(lengths.sum()), lengths)
         tags = len(self.tagset.for_training().tags)
         tokens = np.zeros((len(words.values), self._backend.scores_per_token), np.float32)
-        for rows, posterior in posteriors(self._backend, sentences, threads):
-            assert isinstance(posterior, ChainPosterior)
-            own = posterior.tempered(self._bundle.calibration.temperature)
-            places, moves = words.places(rows), own.transitions
-            tokens[places, :tags] = own.emissions[own.mask]
+        for rows, posterior in self._backend.exact_posteriors(sentences, threads):
+            chain = posterior.tempered(self._bundle.calibration.temperature)
+            places, moves = words.places(rows), chain.transitions
+            tokens[places, :tags] = chain.emissions[chain.mask]
             if moves.ndim == 4:
-                later = words.padded(rows)[:, 1:][own.mask[:, 1:]]
-                tokens[later, tags:] = moves[own.mask[:, 1:]].reshape(-1, tags**2)
+                later = words.padded(rows)[:, 1:][chain.mask[:, 1:]]
+                tokens[later, tags:] = moves[chain.mask[:, 1:]].reshape(-1, tags**2)
                 moves = np.zeros((tags, tags), np.float32)
-        edges = (np.maximum(x, NEVER, dtype=np.float32) for x in (moves, own.start, own.end))
+        edges = (np.maximum(x, NEVER, dtype=np.float32) for x in (moves, chain.start, chain.end))
         return ChainScores(np.maximum(tokens, NEVER), Rules(*edges))
 
 
 class _Logits(nn.Module):
+    """A classifier's log probabilities of each label at each subword."""
+
     def __init__(self, network: Any) -> None:
         super().__init__()
         self.network = network
@@ -90,8 +96,9 @@ class _Logits(nn.Module):
 
 
 class HubTeacher:
-    """Its chain is its words' own softmaxes, over the paths that are legal in its scheme.
+    """A Hugging Face token classifier as a teacher.
 
+    Its chain is the product of its words' softmaxes, over the paths that are legal in its scheme.
     A CRF on top adds its own scores.
     """
 
@@ -103,16 +110,16 @@ class HubTeacher:
         self.columns: tuple[str | int, ...] = ()
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
         names = [network.config.id2label[number] for number in range(network.config.num_labels)]
-        if len(set(names)) < len(names) or all(own.startswith("LABEL_") for own in names):
+        if len(set(names)) < len(names) or all(label.startswith("LABEL_") for label in names):
             raise ChaintagError(
                 f"{name} does not name its labels. Set id2label in its config.json."
             )
         # Among span tags, a label such as [PAD] is never right.
         among_spans = TagArray.of([names]).first_stray() is not None
-        kept = {own: n for n, own in enumerate(names) if not among_spans or split_tag(own)}
+        kept = {tag: n for n, tag in enumerate(names) if not among_spans or split_tag(tag)}
         schemes = possible_schemes(kept)
         if schemes != ["plain"]:
-            kept = {join_tag(*(split_tag(own) or (own, None))): n for own, n in kept.items()}
+            kept = {join_tag(*(split_tag(tag) or (tag, None))): n for tag, n in kept.items()}
         self._labels, self._crf = kept, getattr(network, "crf", None)
         if self._crf and network.config.crf_scheme != "plain":
             schemes = [network.config.crf_scheme or schemes[0]]
@@ -140,27 +147,29 @@ class HubTeacher:
             tokens = np.concatenate([tokens, pairs], axis=1)
         edges = [np.maximum(rule, NEVER) for rule in notation.rules]
         if crf := self._crf:
-            own = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
-            own = own[notation.spelling]
+            rows = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
+            rows = rows[notation.spelling]
             learnt = (
-                crf.transitions[own][:, own],
-                crf.start_transitions[own],
-                crf.end_transitions[own],
+                crf.transitions[rows][:, rows],
+                crf.start_transitions[rows],
+                crf.end_transitions[rows],
             )
             edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
         return ChainScores(tokens, Rules(*edges))
 
     def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Float32Array:
-        tokens, own = [sentence.tokens for sentence in sentences], self._pretrained
-        passages = Passages(tokens, [], own.subwords, min(own.window, 512))
+        tokens, pretrained = [sentence.tokens for sentence in sentences], self._pretrained
+        passages = Passages(tokens, [], pretrained.subwords, min(pretrained.window, 512))
         return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
 
     def _likeliest(
         self, tagsets: Sequence[TagSet], sample: Callable[[Tokenizer], list[Sentence]]
     ) -> TagSet:
-        """Names cannot tell BIO from IOB1, but what the model predicts can."""
+        """The tag set that its predictions keep to best. Names alone cannot tell BIO from IOB1."""
         names, index = list(self._labels), tagsets[0].index
         chances = self._log_chances(sample(self.tokenizer), 1)
         best = chances[:, list(self._labels.values())].argmax(1)
         ids = np.array([index[name] for name in names])[best]
-        return max(tagsets, key=lambda own: int(own.legal_transitions[ids[:-1], ids[1:]].sum()))
+        return max(
+            tagsets, key=lambda tagset: int(tagset.legal_transitions[ids[:-1], ids[1:]].sum())
+        )

@@ -1,0 +1,37 @@
+"""The `crf` head: a linear-chain CRF with one table of transitions."""
+
+from typing import TYPE_CHECKING
+
+from chaintag.bundle import Bundle, Settings
+from chaintag.bundle.weights import Weights
+from chaintag.data import TagSet
+from chaintag.decoding.notation import Rules
+from chaintag.runtime.head import EMISSION_AXES, Axis, Head, HeadRuntime
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+def build(settings: Settings, tagset: TagSet, width: int) -> "nn.Module":
+    from chaintag.nn.heads import CRFHead
+
+    return CRFHead(tagset, width, bfloat16=settings.optimiser.bfloat16)
+
+
+class CRFRuntime(HeadRuntime):
+    """Adds the learnt scores of the transitions, the start and the end to the scheme's rules."""
+
+    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+        super().__init__(bundle, weights, width)
+        rules = self.edges._asdict().items()
+        self.edges = Rules(
+            *(rule + weights.take(f"head.{name}", rule.shape) for name, rule in rules)
+        )
+
+
+CRF_AXES = EMISSION_AXES | {
+    "transitions": (Axis.TAGS, Axis.TAGS),
+    "start": (Axis.TAGS,),
+    "end": (Axis.TAGS,),
+}
+ENTRY = Head(build=build, tag_axes=CRF_AXES, runtime=CRFRuntime)

@@ -1,0 +1,70 @@
+"""Cuts a stream of inputs into chunks that fit in memory."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from chaintag.decoding.options import Decoding
+from chaintag.memory import check_memory
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.tokenized_input import TokenizedInput
+
+# More tokens in a chunk share more words, whose work is done once; but they need more memory.
+_CHUNK_TOKENS = 16_384
+_CHUNK_SCORES = 4_000_000
+_CHUNK_CHARACTERS = 1_000_000
+
+# About the peak, in bytes: for a score and its copies, for a token of a path that a search keeps
+# or the n-best list returns, and for an entry of the n-best search's table.
+_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 16, 48, 16
+
+
+def cut_into_chunks(
+    inputs: Iterable[TokenizedInput], backend: Backend, decoding: Decoding, tags: int
+) -> Iterator[list[TokenizedInput]]:
+    """The inputs in order. One that alone is too large for the memory is refused."""
+    room = min(_CHUNK_TOKENS, _CHUNK_SCORES // max(backend.scores_per_token, decoding.paths_kept))
+    chunk: list[TokenizedInput] = []
+    tokens = characters = 0
+    for passage in _passages(inputs) if backend.reads_documents else zip(inputs):
+        for item in passage:
+            if len(item.tokens) > room:
+                _check_size(item, backend, decoding, tags)
+            chunk.append(item)
+            tokens += len(item.tokens) or 1
+            characters += len(item.text or "")
+        if tokens >= room or characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, tokens, characters = [], 0, 0
+    if chunk:
+        yield chunk
+
+
+def _check_size(item: TokenizedInput, backend: Backend, decoding: Decoding, tags: int) -> None:
+    count, longest = len(item.tokens), max(end - first for first, end in item.sentences)
+    # Each token has one row of scores, but only a sentence at a time is copied for decoding.
+    scores = backend.scores_per_token * (4 * count + _SCORE_BYTES * longest)
+    paths = (
+        decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
+    )
+    with_paths = f" with {decoding.paths_kept:,} paths" if paths > scores else ""
+    advice = "Cut it into shorter ones" + (", or ask for fewer paths." if with_paths else ".")
+    check_memory(scores + paths, f"an input of {count:,} tokens{with_paths}", advice)
+
+
+def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedInput]]:
+    """The inputs that must share a chunk, since they are of one document.
+
+    Where a huge document is cut depends on its own tokens alone, and so do its tags.
+    """
+    for document, items in groupby(inputs, attrgetter("document")):
+        if document is None:
+            yield from zip(items)
+            continue
+        passage, tokens, part = [], 0, object()
+        for item in items:
+            passage.append(item._replace(document=part))
+            if (tokens := tokens + (len(item.tokens) or 1)) >= _CHUNK_TOKENS:
+                yield passage
+                passage, tokens, part = [], 0, object()
+        yield passage

@@ -1,0 +1,55 @@
+"""The recurrent family: embeddings of words and characters, a BiLSTM and a head."""
+
+from typing import TYPE_CHECKING
+
+from chaintag.bundle import Bundle, Settings
+from chaintag.data import TagSet
+from chaintag.errors import require
+from chaintag.heads import HEADS
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.recurrent.backend import NativeBackend
+from chaintag.training.families.family import (
+    NETWORK_FINE_TUNING,
+    NETWORK_SECTIONS,
+    Family,
+    epochs_of_small_model,
+)
+
+if TYPE_CHECKING:
+    from chaintag.training.job import Job
+    from chaintag.training.loop.trainer import Trainer
+    from chaintag.training.plan import Plan
+
+
+def open_backend(bundle: Bundle) -> Backend:
+    head = HEADS[bundle.settings.head.name]
+    if head.runtime:
+        return NativeBackend(bundle, head.runtime)
+    from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
+
+    return PyTorchRecurrentBackend(bundle, head)
+
+
+def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
+    require("torch", extra="train")
+    from chaintag.training.supervision.loss import Loss
+
+    Loss(settings, tagset, job.cost)
+
+
+def new_trainer(plan: "Plan") -> "Trainer":
+    from chaintag.training.trainers.recurrent import RecurrentTrainer
+
+    return RecurrentTrainer(plan)
+
+
+ENTRY = Family(
+    sections=("recurrent", *NETWORK_SECTIONS),
+    default_epochs=epochs_of_small_model,
+    new_trainer=new_trainer,
+    open_backend=open_backend,
+    check=check,
+    fine_tuning=NETWORK_FINE_TUNING
+    | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
+    can_be_student=True,
+)

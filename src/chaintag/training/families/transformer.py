@@ -1,0 +1,65 @@
+"""The transformer family: a pretrained encoder, fine-tuned under a head."""
+
+from typing import TYPE_CHECKING
+
+from chaintag.bundle import Bundle, Settings
+from chaintag.bundle.folder import ENCODER_GRAPH
+from chaintag.data import TagSet
+from chaintag.errors import ChaintagError, require
+from chaintag.heads import HEADS
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.transformer.backend import TransformerBackend
+from chaintag.runtime.transformer.exported import ExportedEncoder
+from chaintag.training.families.family import NETWORK_FINE_TUNING, NETWORK_SECTIONS, Family
+
+if TYPE_CHECKING:
+    from chaintag.training.job import Job
+    from chaintag.training.loop.trainer import Trainer
+    from chaintag.training.plan import Plan
+
+
+def open_backend(bundle: Bundle) -> Backend:
+    head = HEADS[bundle.settings.head.name]
+    if head.runtime and ENCODER_GRAPH in bundle.files:
+        return TransformerBackend(bundle, head.runtime, ExportedEncoder)
+    require("torch", extra="transformers")
+    from chaintag.nn.transformer.backend import PyTorchTransformerBackend
+    from chaintag.nn.transformer.encoder import load_encoder
+
+    if head.runtime:
+        return TransformerBackend(bundle, head.runtime, load_encoder)
+    return PyTorchTransformerBackend(bundle, head)
+
+
+def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
+    if job.vectors is not None:
+        raise ChaintagError("a transformer has its own embeddings. Leave --vectors out.")
+    require("torch", extra="transformers")
+    from chaintag.training.supervision.loss import Loss
+
+    Loss(settings, tagset, job.cost)
+
+
+def new_trainer(plan: "Plan") -> "Trainer":
+    from chaintag.training.trainers.transformer import TransformerTrainer
+
+    return TransformerTrainer(plan)
+
+
+def export(bundle: Bundle, int8: bool) -> Bundle:
+    require("torch", extra="transformers")
+    from chaintag.nn.transformer.export import export_bundle
+
+    return export_bundle(bundle, int8=int8)
+
+
+ENTRY = Family(
+    sections=("transformer", *NETWORK_SECTIONS),
+    default_epochs=lambda tokens: min(max(4 * (200_000 / tokens) ** 0.4, 2), 20),
+    new_trainer=new_trainer,
+    open_backend=open_backend,
+    check=check,
+    fine_tuning=NETWORK_FINE_TUNING | {"encoder_learning_rate": 2e-5},
+    can_be_student=True,
+    export=export,
+)

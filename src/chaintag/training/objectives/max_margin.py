@@ -1,0 +1,14 @@
+"""The `max-margin` objective: the gold path must beat each rival by that rival's cost."""
+
+from torch import Tensor
+
+from chaintag.crf import Chain, objectives
+from chaintag.training.objectives import Objective
+from chaintag.training.supervision.costs import TrainingCosts
+
+
+def loss(chain: Chain, gold: Tensor, costs: TrainingCosts) -> Tensor:
+    return objectives.max_margin(chain, gold, cost=costs.of_tokens(gold))
+
+
+ENTRY = Objective(loss=loss, needs_chain=True, takes_costs=True)

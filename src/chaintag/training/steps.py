@@ -1,0 +1,28 @@
+"""A training from start to end: read, plan, fit, calibrate and save."""
+
+from chaintag.bundle import Bundle
+from chaintag.training.calibration import calibrated
+from chaintag.training.job import Job
+from chaintag.training.loop.epochs import fit
+from chaintag.training.output_folder import claimed_folder, finished_model, save_model
+from chaintag.training.plan import Plan
+from chaintag.training.planning import make_plan
+from chaintag.training.reading import read_labelled_data
+from chaintag.training.supervision.corpora import Corpora, Labelled
+
+
+def train(job: Job, corpora: Corpora, dev: Labelled | None) -> Bundle:
+    """Trains on labelled corpora. Whatever can be refused is refused before the first epoch."""
+    with claimed_folder(job):
+        data = read_labelled_data(job, corpora, dev)
+        return carry_out(make_plan(job, data))
+
+
+def carry_out(plan: Plan) -> Bundle:
+    """The steps after planning, which distillation shares."""
+    if finished := finished_model(plan):
+        return finished
+    bundle = fit(plan)
+    bundle = calibrated(bundle, plan)
+    save_model(bundle, plan.job)
+    return bundle

@@ -1,0 +1,59 @@
+"""A network's loss on gold paths, and the refusal of settings that cannot go together."""
+
+from torch import Tensor
+
+from chaintag.bundle import Settings
+from chaintag.crf import objectives
+from chaintag.crf.objectives import TagDistribution
+from chaintag.data import TagSet
+from chaintag.errors import ChaintagError
+from chaintag.heads import HEADS
+from chaintag.training.job import UserCost
+from chaintag.training.objectives import OBJECTIVES
+from chaintag.training.supervision.costs import TrainingCosts
+
+
+class Loss:
+    """The objective that the settings name, with its costs. `tagset` is the user's."""
+
+    def __init__(self, settings: Settings, tagset: TagSet, cost: UserCost | None = None) -> None:
+        self.head, self.objective = HEADS[settings.head.name], OBJECTIVES[settings.objective.name]
+        self._costs = TrainingCosts(settings.objective, tagset, cost, chain=self.head.is_exact)
+        self._check(settings, tagset)
+
+    def is_warming_up(self, progress: float) -> bool:
+        """Whether likelihood still stands in for the objective, at this share of the training."""
+        return self.objective.warms_up and progress < self._costs.settings.risk_warmup
+
+    def __call__(self, distribution: TagDistribution, gold: Tensor, progress: float) -> Tensor:
+        """Each sentence's loss. `progress` is the share of the training that is done."""
+        if self.is_warming_up(progress):
+            return objectives.likelihood(distribution, gold)
+        return self.objective.loss(distribution, gold, self._costs)
+
+    def _check(self, settings: Settings, tagset: TagSet) -> None:
+        chosen, name = settings.objective, settings.objective.name
+        is_weighed = (chosen.miss_cost, chosen.false_alarm_cost, chosen.type_costs) != (1, 1, {})
+        if not self.objective.takes_costs and (is_weighed or not self._costs.add_over_positions):
+            raise ChaintagError(
+                f"the objective {name} takes no costs. Set objective=softmax-margin, risk or raml."
+            )
+        if self.objective.needs_chain and not self.head.is_exact:
+            raise ChaintagError(
+                f"the objective {name} cannot train the {settings.head.name} head: it needs the "
+                "scores of all paths, and that head has no such lattice. "
+                "Use likelihood, risk or raml, or another head."
+            )
+        if self.objective.needs_chain and not self._costs.add_over_positions:
+            raise ChaintagError(
+                f"the objective {name} needs a cost that adds over positions, and this one is "
+                "of whole sequences. Use cost=hamming, or the objective risk or raml."
+            )
+        if chosen.cost == "f1" and not tagset.marks_spans:
+            raise ChaintagError(
+                "cost=f1 is about spans, and these tags mark none. Use cost=hamming."
+            )
+        if not (settings.head.constrain or self.head.can_decode_freely):
+            raise ChaintagError(
+                "constrain=false is for head=independent; the others train constrained"
+            )
