@@ -58,13 +58,18 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         help="what the integer tags 0, 1, 2... stand for, if the file does not say",
     )
+    group.add_argument(
+        "--skip-bad",
+        action="store_true",
+        help="leave out the records that cannot be read, and count them",
+    )
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keyword arguments for `read`."""
     names = ("format", "column", "token_column", "encoding", "map_types")
-    named = {"tag_names": args.tag_names} if args.tag_names else {}
-    return {name: getattr(args, name) for name in names} | named
+    given = [name for name in ("tag_names", "skip_bad") if getattr(args, name)]
+    return {name: getattr(args, name) for name in (*names, *given)}
 
 
 def read_file(path: str, args: argparse.Namespace, **further: Any) -> "Corpus":

@@ -12,6 +12,7 @@ class ReadOptions(NamedTuple):
     `labelled` is false when the file is read to be tagged, and so needs no tags. `columns` are
     kept as features. `side` picks "gold" or "predicted" from a file that holds both. `as_gold`
     prefers other tags to those that are named as predictions. `unit` is one of `UNITS`.
+    Parsers need not look at `skip_bad`: see `Findings.skip`.
     """
 
     format: str | None = None
@@ -24,3 +25,4 @@ class ReadOptions(NamedTuple):
     unit: str = "line"
     columns: Sequence[str | int] = ()
     as_gold: bool = False
+    skip_bad: bool = False

@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from os import PathLike
 
 from chaintag.data.checks import has_lost_its_breaks
@@ -15,15 +16,15 @@ from chaintag.data.normalising import TypeMap, normalise_tags
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record
 from chaintag.data.sentence import Sentence
-from chaintag.data.source import Source
+from chaintag.data.source import LineError, Source
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import printable
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import ChaintagError, ChaintagWarning
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file's sentences, and how they were read."""
+    """A file's sentences, and how they were read. `skipped` counts the records left out."""
 
     sentences: list[Sentence]
     tagset: TagSet
@@ -31,6 +32,7 @@ class Corpus:
     columns: Mapping[str, str]
     unread: Sequence[str]
     problems: Sequence[Problem]
+    skipped: int = 0
 
     @property
     def marks_characters(self) -> bool:
@@ -48,12 +50,14 @@ def read(
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
     columns: Sequence[str | int] = (),
+    skip_bad: bool = False,
 ) -> list[Sentence]:
     """Reads a labelled file, or standard input for "-", in any format of docs/formats.md.
 
     A column is a name, or a number from 1. `map_types` renames types, or drops those that it
     maps to None. `tag_names` names integer tags, in order. `columns` are kept too, for a model
-    that takes them as features. What looks wrong is warned of.
+    that takes them as features. `skip_bad` leaves out the records that cannot be read, unless
+    most cannot. Their count is warned of, as is whatever looks wrong.
     """
     with Source(source, encoding) as opened:
         corpus = read_corpus(
@@ -64,6 +68,7 @@ def read(
             map_types=map_types,
             tag_names=tag_names,
             columns=columns,
+            skip_bad=skip_bad,
             partial=True,
         )
     warn_of(corpus.problems)
@@ -79,6 +84,7 @@ def read_corpus(
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
     columns: Sequence[str | int] = (),
+    skip_bad: bool = False,
     side: str | None = None,
     as_gold: bool = False,
     partial: bool = False,
@@ -95,21 +101,29 @@ def read_corpus(
         side=side,
         as_gold=as_gold,
         columns=columns,
+        skip_bad=skip_bad,
     )
     found, parsed = parse(source, options)
-    records = [_packed(record) for record in parsed if record.tokens]
-    if not records:
-        raise source.error(None, "the file is empty: it has no tokens")
-
-    tagset, tag_problems = normalise_tags(records, source, mapping, tag_names, partial=partial)
-    problems = [*found.problems, *tag_problems]
+    records: list[Record] = []
+    try:
+        records += (_packed(record) for record in parsed if record.tokens)
+        if not records:
+            raise source.error(None, "the file is empty: it has no tokens")
+        tagset, tag_problems = normalise_tags(records, source, mapping, tag_names, partial=partial)
+    except ChaintagError:
+        if found.skipped and not (skip_bad and records):
+            raise found.skipped[0] from None
+        raise
+    problems = [*_left_out(found.skipped, records, source, options), *found.problems, *tag_problems]
     if len(records) == 1 and has_lost_its_breaks(records[0], found.format):
         message = "the whole file is one sentence. Part sentences by blank lines or an id column."
         problems.append(Problem(source.name, None, "one sentence", message))
 
     first_document = 0 if records[-1].document is not None else None
     sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
-    return Corpus(sentences, tagset, found.format, found.columns, found.unread, problems)
+    return Corpus(
+        sentences, tagset, found.format, found.columns, found.unread, problems, len(found.skipped)
+    )
 
 
 def warn_of(problems: Iterable[Problem]) -> None:
@@ -120,6 +134,32 @@ def warn_of(problems: Iterable[Problem]) -> None:
     for first, *rest in kinds.values():
         more = f" ({len(rest):,} more like it; `chaintag inspect` lists them)" if rest else ""
         warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
+
+
+def _left_out(
+    errors: Sequence[LineError], records: Sequence[Record], source: Source, options: ReadOptions
+) -> list[Problem]:
+    """The count of bad records, and a problem for each. Raises unless they may be left out."""
+    if not errors:
+        return []
+    # The sentences of one text came from one record.
+    sound = 1 + sum(b.text is None or b.text is not a.text for a, b in pairwise(records))
+    count = f"{len(errors):,} of {len(errors) + sound:,} records"
+    if len(errors) > sound and options.skip_bad:
+        raise ChaintagError(f"{errors[0]}\n{count} cannot be read: too many to leave out.")
+    if len(errors) > sound:
+        raise errors[0]
+    if not options.skip_bad:
+        raise ChaintagError(
+            f"{errors[0]}\nTo leave out what cannot be read ({count}), pass --skip-bad."
+        )
+    return [
+        Problem(source.name, None, "skipped count", f"skipped {count}, which could not be read"),
+        *(
+            Problem(e.file, e.line, "skipped", f"skipped: {e.cause.splitlines()[0]}")
+            for e in errors
+        ),
+    ]
 
 
 def _packed(record: Record) -> Record:

@@ -21,6 +21,14 @@ MAX_TOKEN = 100_000
 _HEAD_CHARACTERS = 1_000_000
 
 
+class LineError(ChaintagError):
+    """Bad input on one line of a file, which `Source.error` makes. Other lines may be sound."""
+
+    file: str
+    line: int
+    cause: str
+
+
 class Source:
     """A file or standard input that is open for reading, as a context manager.
 
@@ -54,8 +62,11 @@ class Source:
         self._exits.close()
 
     def error(self, line: int | None, message: str) -> ChaintagError:
-        place = self.name if line is None else f"{self.name}:{line}"
-        return ChaintagError(printable(f"{place}: {message}"))
+        if line is None:
+            return ChaintagError(printable(f"{self.name}: {message}"))
+        error = LineError(printable(f"{self.name}:{line}: {message}"))
+        error.file, error.line, error.cause = self.name, line, message
+        return error
 
     @cached_property
     def first_bytes(self) -> bytes:
@@ -128,8 +139,9 @@ class Source:
         try:
             yield from lines
         except ChaintagError as error:
-            self._fault = error
-            raise
+            # No later line can be read, so this is not a bad record that could be left out.
+            self._fault = ChaintagError(*error.args)
+            raise self._fault from error.__cause__
 
     def _check_sound(self) -> None:
         """Raises an earlier fault again, so that the lines before it never pass for the file."""
