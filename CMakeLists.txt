@@ -13,9 +13,9 @@ find_package(Threads REQUIRED)
 # hand the baseline kernels an AVX-512 copy of some inline function.
 function(add_kernels isa)
   nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
-    native/module.cpp native/pool.cpp native/strings.cpp
-    native/chain/bindings.cpp native/features/bindings.cpp native/network/bindings.cpp)
-  target_include_directories(_${isa} PRIVATE native)
+    native/core/pool.cpp native/python/module.cpp native/python/strings.cpp
+    native/python/chain.cpp native/python/features.cpp native/python/network.cpp)
+  target_include_directories(_${isa} PRIVATE native/core)
   target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
   target_compile_options(_${isa} PRIVATE -Wall -Wextra -ffp-contract=fast ${ARGN})
   target_link_libraries(_${isa} PRIVATE Threads::Threads)

@@ -89,7 +89,8 @@ def peak_flops() -> float:
             "-ffp-contract=fast",
         ]
         subprocess.run(
-            [*compiler, f"-I{here.parent / 'native'}", here / "peak.cpp", "-o", program], check=True
+            [*compiler, f"-I{here.parent / 'native/core'}", here / "peak.cpp", "-o", program],
+            check=True,
         )
         return float(subprocess.run([program], check=True, capture_output=True).stdout)
 

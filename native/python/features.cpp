@@ -2,7 +2,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.h"
-#include "features/attributes.h"
+#include "items.h"
 #include "features/online.h"
 
 namespace chaintag {
