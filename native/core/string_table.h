@@ -1,0 +1,57 @@
+// A hash table of strings that is searched by slices of a text.
+#pragma once
+
+#include <new>
+#include <string_view>
+#include <vector>
+
+#include "simd.h"
+
+namespace chaintag {
+
+// Strings as slices of one array of code points: string i is from starts[i] up to ends[i].
+struct Slices {
+  Index count;
+  const char32_t* codes;
+  const int64_t *starts, *ends;
+
+  std::u32string_view operator[](Index i) const { return {codes + starts[i], size_t(ends[i] - starts[i])}; }
+};
+
+// Open addressing, at most half full. The keys' arrays must outlive the table.
+class StringTable {
+ public:
+  explicit StringTable(const Slices& keys) : keys_(keys) {
+    if (keys.count > INT32_MAX) throw std::bad_alloc();
+    size_t slots = 1;
+    while (slots <= size_t(2 * keys.count)) slots *= 2;
+    slots_.resize(slots);
+    for (Index i = 0; i < keys.count; ++i) {
+      const size_t code = hash(keys[i]);
+      Slot& slot = slots_[place(keys[i], code)];
+      if (slot.key < 0) slot = {int32_t(i), check(code)};
+    }
+  }
+
+  // The number of the first key that equals the text, or -1.
+  Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].key; }
+
+ private:
+  struct Slot {
+    int32_t key = -1;
+    uint32_t check = 0;  // the hash's upper half, which spares comparing the text of most other keys
+  };
+  static size_t hash(std::u32string_view text) { return std::hash<std::u32string_view>()(text); }
+  static uint32_t check(size_t code) { return uint32_t(uint64_t(code) >> 32); }
+
+  // The slot that holds the text, or the empty slot where it would go.
+  size_t place(std::u32string_view text, size_t code) const {
+    for (size_t mask = slots_.size() - 1, i = code & mask;; i = (i + 1) & mask)
+      if (slots_[i].key < 0 || (slots_[i].check == check(code) && keys_[slots_[i].key] == text)) return i;
+  }
+
+  Slices keys_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace chaintag
