@@ -23,7 +23,7 @@ Buffer<T> allocate(Index count) {
   return Buffer<T>(static_cast<T*>(::operator new(count * sizeof(T), kCacheLine)));
 }
 
-// Rows of whole vectors.
+// A matrix whose rows are padded to whole vectors.
 template <class R>
 class Matrix {
  public:
@@ -120,11 +120,12 @@ void multiply_panel(const Product<R>& p, Index rows, Index column, Index row = 0
     if (row < rows) multiply_panel<Semiring, Accumulate, Vectors, Rows / 2>(p, rows, column, row);
 }
 
-// Every entry is summed in the order of k, so a row's result never depends on the other rows.
+// Computes the product. Every entry is summed in the order of k, so
+// a row's result never depends on the other rows.
 template <class Semiring, bool Accumulate = false, class R>
 void multiply(const Product<R>& p, Index rows, Index columns) {
   Index left = round_up(columns, kLanes<R>) / kLanes<R>, column = 0;
-  // Four vectors go as two and two: a lone one loads as often as it multiplies.
+  // Four vectors are split two and two: a panel of one would load as often as it multiplies.
   for (; left >= 3 && left != 4; left -= 3, column += 3 * kLanes<R>)
     multiply_panel<Semiring, Accumulate, 3>(p, rows, column);
   for (; left >= 2; left -= 2, column += 2 * kLanes<R>) multiply_panel<Semiring, Accumulate, 2>(p, rows, column);

@@ -78,7 +78,7 @@ CHAINTAG_INLINE Vec<R> lane_numbers() {
   return load(numbers);
 }
 
-// The callers' rows are not padded. These two touch at most n values, for n > 0.
+// Load and store for rows that are not padded: they touch at most n values, for n > 0.
 template <class R>
 CHAINTAG_INLINE Vec<R> load_first(const R* from, Index n, R fill) {
   if (n >= kLanes<R>) return load(from);
@@ -221,7 +221,7 @@ CHAINTAG_INLINE V vlog(V x) {
   return n * R(kLn2High + kLn2Low) + s * log_series<0>(s * s);
 }
 
-// While one lives, subnormal numbers are zero. Many x86 cores take a hundred cycles over each.
+// A scope in which subnormal numbers count as zero. Many x86 cores take a hundred cycles over each.
 class FlushSubnormals {
 #if defined(__SSE2__)
   unsigned before_ = _mm_getcsr();

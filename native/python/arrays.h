@@ -20,7 +20,7 @@ template <class T>
 using Out = nb::ndarray<nb::numpy, T>;
 using Shape = std::vector<Index>;
 
-// Python checks shapes with better words. This check is what keeps the kernels inside their arrays.
+// The check that keeps the kernels inside their arrays. Python checks first, with better messages.
 template <class Array>
 void expect_shape(const Array& array, const Shape& shape, const char* name) {
   bool same = array.ndim() == shape.size();

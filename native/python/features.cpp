@@ -27,7 +27,7 @@ void expect_rising(const In<T>& array, Index last, const char* name) {
     throw std::invalid_argument(std::string(name) + " must rise from 0 to the number of entries");
 }
 
-// Checked once, so that each product need not be.
+// A sparse matrix whose arrays are checked once, so that each product need not check them.
 class BoundSparse {
  public:
   BoundSparse(In<int64_t> starts, In<int32_t> columns, In<float> values, Index width)
@@ -47,7 +47,7 @@ class BoundSparse {
     return out;
   }
 
-  // By counting sort. Row i becomes column places[i].
+  // The transpose, by counting sort. Row i becomes column places[i].
   std::tuple<Out<int64_t>, Out<int32_t>, Out<float>> transposed(In<int32_t> places, bool keep_zeros) const {
     expect_shape(places, {sparse_.rows}, "places");
     auto for_each_entry = [&](auto visit) {
@@ -91,18 +91,18 @@ class BoundOnline {
   }
 
   double descend(InOut<float> weights, In<int64_t> order, double lambda, double step) const {
-    const OnlineModel own = model(weights, order);
+    const OnlineModel online = model(weights, order);
     Unlocked unlocked;
-    return chaintag::descend(own, order.data(), order.size(), lambda, step);
+    return chaintag::descend(online, order.data(), order.size(), lambda, step);
   }
 
   double correct(InOut<float> weights, InOut<double> extra, In<int64_t> order, int rule, double strength,
                  bool error_sensitive, double step) const {
     expect_shape(extra, shape(), "extra");
     if (rule < 0 || rule > Correction::kArow) throw std::invalid_argument("unknown rule");
-    const OnlineModel own = model(weights, order);
+    const OnlineModel online = model(weights, order);
     Unlocked unlocked;
-    return chaintag::correct(own, order.data(), order.size(), {Correction::Rule(rule), strength, error_sensitive, extra.data()}, step);
+    return chaintag::correct(online, order.data(), order.size(), {Correction::Rule(rule), strength, error_sensitive, extra.data()}, step);
   }
 
  private:

@@ -20,16 +20,17 @@ Cell read_cell(const CellArrays& arrays, int direction, Index inputs) {
   const Index rows = size_of(arrays[1], 0), hidden = size_of(arrays[1], 1);
   if (hidden == 0 || inputs == 0 || (rows != hidden && rows != 4 * hidden))
     throw std::invalid_argument("the hidden weights have the wrong shape");
-  const In<float>* own = &arrays[3 * direction];
-  return {rows / hidden, inputs, hidden, optional_data(own[0], {rows, inputs}, "input weights"),
-          optional_data(own[1], {rows, hidden}, "hidden weights"), optional_data(own[2], {rows}, "bias")};
+  const In<float>* weights = &arrays[3 * direction];
+  return {rows / hidden, inputs, hidden, optional_data(weights[0], {rows, inputs}, "input weights"),
+          optional_data(weights[1], {rows, hidden}, "hidden weights"), optional_data(weights[2], {rows}, "bias")};
 }
 
+// Both directions of the encoder over one batch: a forward pass, and then its backward pass.
 class EncoderPass {
  public:
-  EncoderPass(In<float> inputs, In<int64_t> lengths, CellArrays weights, bool narrow, int threads)
+  EncoderPass(In<float> inputs, In<int64_t> lengths, CellArrays weights, bool bfloat16, int threads)
       : inputs_(inputs), weights_(weights), batch_(size_of(inputs, 0)), time_(size_of(inputs, 1)),
-        cell_(read_cell(weights, 0, size_of(inputs, 2))), narrow_(narrow), threads_(threads) {
+        cell_(read_cell(weights, 0, size_of(inputs, 2))), bfloat16_(bfloat16), threads_(threads) {
     expect_shape(inputs, {batch_, time_, cell_.inputs}, "inputs");
     expect_shape(lengths, {batch_}, "lengths");
     expect_range(lengths, 0, time_, "a length");
@@ -43,7 +44,8 @@ class EncoderPass {
     Unlocked unlocked;
     parallel_for(2, threads_, [&](Index d) {
       float* out = states.data() + d * cell_.hidden;
-      narrow_ ? passes_[d].forward<Narrowest>(out, 2 * cell_.hidden) : passes_[d].forward<Float32>(out, 2 * cell_.hidden);
+      bfloat16_ ? passes_[d].forward<BFloat16IfSupported>(out, 2 * cell_.hidden)
+                : passes_[d].forward<Float32>(out, 2 * cell_.hidden);
     });
     ready_ = true;
     return states;
@@ -59,10 +61,10 @@ class EncoderPass {
         out.push_back(empty<float>(shape));
     Unlocked unlocked;
     parallel_for(2, threads_, [&](Index d) {
-      const CellGradients own{out[3 * d + 1].data(), out[3 * d + 2].data(), out[3 * d + 3].data()};
+      const CellGradients gradients{out[3 * d + 1].data(), out[3 * d + 2].data(), out[3 * d + 3].data()};
       const float* above = upstream.data() + d * cell_.hidden;
-      narrow_ ? passes_[d].backward<Narrowest>(above, 2 * cell_.hidden, own)
-              : passes_[d].backward<Float32>(above, 2 * cell_.hidden, own);
+      bfloat16_ ? passes_[d].backward<BFloat16IfSupported>(above, 2 * cell_.hidden, gradients)
+                : passes_[d].backward<Float32>(above, 2 * cell_.hidden, gradients);
     });
     for (const DirectionPass& pass : passes_) pass.add_input_gradients(out[0].data());
     return out;
@@ -73,20 +75,20 @@ class EncoderPass {
   CellArrays weights_;
   Index batch_, time_;
   Cell cell_;
-  bool narrow_, ready_ = false;
+  bool bfloat16_, ready_ = false;
   int threads_;
   std::vector<DirectionPass> passes_;
 };
 
 class BoundNetwork {
  public:
-  BoundNetwork(CellArrays weights, In<float> responses, In<float> head, bool narrow)
+  BoundNetwork(CellArrays weights, In<float> responses, In<float> head, bool bfloat16)
       : responses_(responses), characters_{responses.data(), size_of(responses, 0), size_of(responses, 2)},
         inputs_(size_of(weights[0], 1)), outputs_(size_of(head, 0)) {
     const Cell both[2] = {read_cell(weights, 0, inputs_), read_cell(weights, 1, inputs_)};
     expect_shape(responses, {std::max<Index>(characters_.count, 2), 3, std::min(characters_.filters, inputs_)}, "responses");
     expect_shape(head, {outputs_, 2 * both[0].hidden}, "head");
-    if (narrow) network_ = std::make_unique<PackedNetwork<Narrowest>>(both, characters_, head.data(), outputs_);
+    if (bfloat16) network_ = std::make_unique<PackedNetwork<BFloat16IfSupported>>(both, characters_, head.data(), outputs_);
     else network_ = std::make_unique<PackedNetwork<Float32>>(both, characters_, head.data(), outputs_);
   }
 
@@ -114,7 +116,7 @@ class BoundNetwork {
   std::unique_ptr<Network> network_;
 };
 
-// Contiguous, or the transpose of a contiguous matrix.
+// A contiguous matrix, or the transpose of one.
 using AnyMatrix = nb::ndarray<const float, nb::ndim<2>, nb::any_contig, nb::device::cpu>;
 
 Factor read_factor(const AnyMatrix& matrix) {
@@ -123,11 +125,12 @@ Factor read_factor(const AnyMatrix& matrix) {
   return {matrix.data(), transposed ? columns : rows, transposed ? rows : columns, transposed};
 }
 
-Out<float> product(AnyMatrix left, AnyMatrix right, bool narrow, int threads) {
+Out<float> product(AnyMatrix left, AnyMatrix right, bool bfloat16, int threads) {
   if (left.shape(1) != right.shape(0)) throw std::invalid_argument("the factors' shapes do not match");
   Out<float> out = empty<float>({Index(left.shape(0)), Index(right.shape(1))});
   Unlocked unlocked;
-  (narrow ? multiply_factors<Narrowest> : multiply_factors<Float32>)(read_factor(left), read_factor(right), out.data(), threads);
+  const auto kernel = bfloat16 ? multiply_factors<BFloat16IfSupported> : multiply_factors<Float32>;
+  kernel(read_factor(left), read_factor(right), out.data(), threads);
   return out;
 }
 

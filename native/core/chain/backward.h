@@ -50,7 +50,7 @@ class BackwardShare {
   }
 
  private:
-  // Steps wait here until there are enough for an efficient product.
+  // How many steps are collected in alphas_ and ratios_, so that their product is efficient.
   static constexpr Index kRows = 128;
 
   void step_back(const Group& group, Index s, Index alive) {
@@ -84,7 +84,7 @@ class BackwardShare {
     waiting_ += alive;
   }
 
-  // The columns that the forward pass took in log space.
+  // The same step for the tags that the forward pass summed in log space.
   void step_back_in_logs(Index b, Index s, const R* marginals, R weight, R* earlier) {
     for (Index j = 0; j < tags_; ++j) {
       if (state_.inflow(b, s)[j] >= kSafeInflow<R> || marginals[j] == 0) continue;
@@ -118,7 +118,7 @@ class BackwardShare {
   Index waiting_ = 0;
 };
 
-// The gradient of sum_b weights[b] * log Z[b], but for the edges.
+// The gradient of sum_b weights[b] * log Z[b], except for the start and end scores.
 template <class R>
 void backward_shared(const Chain<R>& chain, const State<const R>& state, const R* weights, const Gradients<R>& out) {
   const Tables<R> tables(chain);

@@ -10,10 +10,10 @@
 
 namespace chaintag {
 
-// A tag that skips its position, as PyTorch's losses have it.
+// The tag that skips its position: the `ignore_index` of PyTorch's losses.
 constexpr int64_t kSkip = -100;
 
-// The positions that count. Step s of sequence b is at time at(b, s); the kernels walk steps, so
+// The unmasked positions. Step s of sequence b is at time at(b, s); the kernels walk steps, so
 // masked positions are never read and their neighbours join.
 class Steps {
  public:
@@ -41,7 +41,7 @@ class Steps {
   Buffer<int32_t> times_;
 };
 
-// [batch, time, tags] with contiguous rows: batch-major and time-major both serve.
+// An array [batch, time, tags] with contiguous rows, stored batch-major or time-major.
 template <class T>
 struct TagArray {
   T* data;
@@ -49,13 +49,13 @@ struct TagArray {
   T* operator()(Index b, Index t) const { return data + b * batch_stride + t * time_stride; }
 };
 
-// [tags, tags], or [batch, time - 1, tags, tags] when pairwise.
+// An array over pairs of tags: [tags, tags], or [batch, time - 1, tags, tags] when pairwise.
 template <class T>
 struct PairArray {
   T* data;
   bool pairwise;
   Index time, tags;
-  // The matrix on the way into time t.
+  // The matrix from the previous step into time t.
   T* operator()(Index b, Index t) const { return pairwise ? data + (b * (time - 1) + t - 1) * tags * tags : data; }
 };
 
@@ -70,7 +70,7 @@ struct Chain {
 
   Index width() const { return round_up(tags, kLanes<R>); }
 
-  // Waking a thread costs about as much as this many vector operations.
+  // The threads worth using. Waking one costs about as much as 60,000 vector operations.
   int useful_threads() const { return steps.total() * (tags + 32) * (width() / kLanes<R>) < 60000 ? 1 : threads; }
 
   template <class Task>
@@ -81,12 +81,12 @@ struct Chain {
   }
 };
 
-// What the forward pass leaves for the others, by step: [batch, time, 2, row].
+// The forward pass's results that the other passes read, by step: [batch, time, 2, row].
 template <class T>
 struct State {
   T* data;
   Index time, row;
-  // The same on every instruction set, so that a compiler can know the shape.
+  // A row's padded size. It is the same on every instruction set, so that torch.compile can know the shape.
   static Index row_for(Index tags) { return round_up(tags, 16); }
   // log alpha, less its maximum.
   T* log_alpha(Index b, Index s) const { return data + (b * time + s) * 2 * row; }
@@ -115,7 +115,8 @@ class Group {
   Index size_;
 };
 
-// Deals groups into shares of work. The deal depends on the lengths alone, never on the thread count.
+// The division of a batch's groups into shares, one for each task. It depends on the lengths alone,
+// never on the thread count.
 class Schedule {
  public:
   Schedule(const Steps& steps, Index batch) : steps_(steps) {
@@ -124,7 +125,7 @@ class Schedule {
     std::stable_sort(order_.begin(), order_.end(), [&](Index a, Index b) { return steps.length(a) > steps.length(b); });
     size_ = order_.size() > Group::kMost ? Group::kMost : Group::kMost / 2;
   }
-  // Each share has sums of its own, tags by tags, so their number is bounded.
+  // The number of shares. It is bounded, since each holds a sum of [tags, tags].
   Index shares() const { return std::min<Index>(16, (order_.size() + size_ - 1) / size_); }
 
   template <class Task>

@@ -6,7 +6,8 @@
 
 namespace chaintag {
 
-// With shared transitions the sum over i is a matrix product in probability space. Its factors are at
+// The smallest sum over i that is trusted.
+// With shared transitions that sum is a matrix product in probability space. Its factors are at
 // most 1, so underflow moves it by less than tags * 1e-38 (1e-308 in double), which is nothing beside a
 // sum above this limit. A smaller sum is taken again in log space. The state is log alpha, which
 // cannot underflow, so a path that falls far behind is still there if it comes back to win.

@@ -1,4 +1,4 @@
-// Where the backward passes write.
+// The gradients that the backward passes write.
 #pragma once
 
 #include "chain/chain.h"
@@ -23,7 +23,7 @@ struct Gradients {
         for (Index j = 0; j < tags; ++j) transitions.data[i * tags + j] += scale * sum[i][j];
   }
 
-  // A start score acts as an emission at the first step, and an end score as one at the last.
+  // Fills in the start and end gradients, which are the emissions' at the first and the last step.
   void copy_edges(const Chain<R>& chain) const {
     for (Index b = 0; b < chain.batch; ++b) {
       const Index length = chain.steps.length(b);
@@ -33,7 +33,7 @@ struct Gradients {
     }
   }
 
-  // Adds the gradient of sum_b weights[b] * score(paths[b]), but for the edges.
+  // Adds the gradient of sum_b weights[b] * score(paths[b]), except for the start and end scores.
   void add_paths(const Chain<R>& chain, const int64_t* paths, const R* weights) const {
     // Thousands of equal weights added in float would lose digits.
     std::vector<double> counts(sums_transitions() ? chain.tags * chain.tags : 0);

@@ -70,7 +70,7 @@ class Moments {
   }
 
  private:
-  // Marginals sum to 1, and covariances with them to 0.
+  // Undoes rounding: marginals sum to 1, and covariances to 0.
   void undo_drift() {
     renormalise(marginals_[0], tags_);
     const R excess = std::accumulate(covariances_[0], covariances_[0] + tags_, R(0));
@@ -123,7 +123,7 @@ class Moments {
   double expectation_ = 0;
 };
 
-// The gradient of sum_b weights[b] * E[cost], or of log Z if there is no cost, but for the edges.
+// The gradient of sum_b weights[b] * E[cost], or of log Z if there is no cost, except for the start and end scores.
 // With a cost, `expectations` gets E[cost].
 template <class R>
 void backward_general(const Chain<R>& chain, const State<const R>& state, const Cost<R>* cost, const R* weights,

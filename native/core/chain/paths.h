@@ -1,4 +1,4 @@
-// Given paths: their scores, and what is wrong with them.
+// The scores of given paths, and the checks of their tags.
 #pragma once
 
 #include <stdexcept>
@@ -24,7 +24,7 @@ void check_tags(const Chain<R>& chain, const int64_t* paths) {
     }
 }
 
-// Summed in double: a long path's score is far larger than its distance from log Z.
+// A path's score, summed in double: a long path's score is far larger than its distance from log Z.
 template <class R>
 double path_score(const Chain<R>& chain, Index b, const int64_t* path) {
   const Index length = chain.steps.length(b);
@@ -40,7 +40,7 @@ double path_score(const Chain<R>& chain, Index b, const int64_t* path) {
   return emitted + moved + (chain.end ? chain.end[tag] : 0);
 }
 
-// Names the first forbidden choice on a path.
+// Throws if a path makes a forbidden choice, and names the first.
 template <class R>
 void refuse_if_forbidden(const Chain<R>& chain, Index b, const int64_t* path) {
   const Index length = chain.steps.length(b);

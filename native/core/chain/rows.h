@@ -1,4 +1,4 @@
-// Arithmetic on one row of scores. `tags` values count; a padded row has whole vectors.
+// Arithmetic on one row of scores. A row has `tags` values; a padded row is filled up to whole vectors.
 #pragma once
 
 #include "chain/chain.h"
@@ -27,8 +27,8 @@ R pad_shifted(const R* scores, Index tags, R* padded) {
   return shift;
 }
 
-// out = incoming + emissions, less its maximum, which is returned. The emissions lose their own
-// maximum first: scores near 10,000 would otherwise round away the incoming ones' last digits.
+// out = incoming + emissions, less its maximum, which is returned. The emissions' maximum is
+// subtracted first: scores near 10,000 would otherwise round away the incoming ones' last digits.
 template <class R>
 CHAINTAG_INLINE double absorb(const R* incoming, const R* emissions, Index tags, R* out) {
   R emission_shift = shift_of(emissions, tags);
@@ -72,7 +72,7 @@ CHAINTAG_INLINE Index argmax_of_sum(const R* a, const R* b, Index tags) {
   return 0;  // NaN
 }
 
-// Marginals sum to 1, or to 0 where there is no path. Rounding would let them drift along the chain.
+// Rescales marginals to sum to 1, which rounding would undo along the chain. With no path they stay 0.
 template <class R>
 void renormalise(R* marginals, Index tags) {
   Vec<R> sums{};

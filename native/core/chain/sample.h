@@ -19,7 +19,7 @@ void sample(const Chain<R>& chain, const State<const R>& state, Index count, con
       for (Index s = chain.steps.length(b) - 1; s >= 0; --s) {
         const Index t = chain.steps.at(b, s);
         softmax_of_sum(state.log_alpha(b, s), onward, chain.tags, chances);
-        // If rounding leaves some of the draw over, the last possible tag takes it.
+        // If rounding leaves the probabilities' sum below the uniform number, the last possible tag is drawn.
         Index tag = -1;
         R left = uniforms[first + t];
         for (Index j = 0; j < chain.tags && left >= 0; ++j)

@@ -18,7 +18,7 @@ class Tables {
   const R* start() const { return edges_[0]; }
   const R* end() const { return edges_[1]; }
 
-  // [previous][next], shifted.
+  // The transitions [previous][next], less `shift`.
   Matrix<R> rows() const {
     const Index tags = chain_.tags;
     Matrix<R> rows(tags, tags);
@@ -28,7 +28,7 @@ class Tables {
     return rows;
   }
 
-  // [next][previous], shifted.
+  // The transitions [next][previous], less `shift`.
   Matrix<R> columns() const {
     const Index tags = chain_.tags;
     Matrix<R> columns(tags, tags);
@@ -40,7 +40,7 @@ class Tables {
     return columns;
   }
 
-  // Exponentiates either of those in place.
+  // exp of rows() or columns(), in place.
   Matrix<R> weights(Matrix<R> scores) const {
     for (Index i = 0; i < chain_.tags; ++i)
       for (Index j = 0; j < chain_.tags; j += kLanes<R>) store(scores[i] + j, vexp(load(scores[i] + j)));

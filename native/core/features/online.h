@@ -7,7 +7,7 @@
 
 namespace chaintag {
 
-// Arrays are [attributes + tags, tags]: a row for each attribute, then the transitions.
+// A linear CRF with its training data. Weights are [attributes + tags, tags]: a row for each attribute, then the transitions.
 struct OnlineModel {
   Sparse items;
   const int64_t *bounds, *gold;  // sequence n is the items from bounds[n] up to bounds[n + 1]
@@ -55,19 +55,19 @@ inline double descend(const OnlineModel& m, const int64_t* order, Index count, d
   for (Index i = 0; i < count; ++i, ++step) {
     scale *= std::max(1 - 1 / step, 0.0);
     if (scale < 1e-6) fold_scale();
-    const OnlineChain own(m, order[i], float(scale));
+    const OnlineChain sequence(m, order[i], float(scale));
     const Index row = State<float>::row_for(tags);
-    std::vector<float> state(own.length * 2 * row), by_item(own.length * tags), by_pair(tags * tags);
-    loss += forward(own.chain, State<float>{state.data(), own.length, row})[0] - path_score(own.chain, 0, own.gold);
-    const Gradients<float> out{{by_item.data(), 0, tags}, {by_pair.data(), false, own.length, tags}, nullptr, nullptr};
+    std::vector<float> state(sequence.length * 2 * row), by_item(sequence.length * tags), by_pair(tags * tags);
+    loss += forward(sequence.chain, State<float>{state.data(), sequence.length, row})[0] - path_score(sequence.chain, 0, sequence.gold);
+    const Gradients<float> out{{by_item.data(), 0, tags}, {by_pair.data(), false, sequence.length, tags}, nullptr, nullptr};
     const float gain = float(1 / (lambda * step * scale)), against = -gain;
-    backward_shared(own.chain, State<const float>{state.data(), own.length, row}, &against, out);
-    out.add_paths(own.chain, own.gold, &gain);
+    backward_shared(sequence.chain, State<const float>{state.data(), sequence.length, row}, &against, out);
+    out.add_paths(sequence.chain, sequence.gold, &gain);
     auto add = [&](Index to, float value, const float* gradient) {
       for (Index j = 0; j < tags; ++j) m.weights[to * tags + j] += value * gradient[j] * m.active[to * tags + j];
     };
-    for (Index t = 0; t < own.length; ++t)
-      for (Index k = m.items.starts[own.first + t]; k < m.items.starts[own.first + t + 1]; ++k)
+    for (Index t = 0; t < sequence.length; ++t)
+      for (Index k = m.items.starts[sequence.first + t]; k < m.items.starts[sequence.first + t + 1]; ++k)
         add(m.items.columns[k], m.items.value(k), &by_item[t * tags]);
     for (Index tag = 0; tag < tags; ++tag) add(m.transition_row(tag), 1, &by_pair[tag * tags]);
   }
@@ -102,14 +102,14 @@ struct Correction {
 
 using Changes = std::vector<std::pair<Index, double>>;
 
-// Only the weights that exist and that differ, each once.
-inline Changes difference(const OnlineModel& m, const OnlineChain& own, const int64_t* path) {
+// The gold path's features less this path's: one entry for each active weight that they touch.
+inline Changes difference(const OnlineModel& m, const OnlineChain& sequence, const int64_t* path) {
   Changes raw, merged;
-  for (Index t = 0; t < own.length; ++t)
-    for (auto [tags, sign] : {std::pair{own.gold, 1}, std::pair{path, -1}}) {
+  for (Index t = 0; t < sequence.length; ++t)
+    for (auto [tags, sign] : {std::pair{sequence.gold, 1}, std::pair{path, -1}}) {
       if (t > 0) raw.emplace_back(m.transition_row(tags[t - 1]) * m.tags + tags[t], sign);
-      if (path[t] == own.gold[t]) continue;
-      for (Index k = m.items.starts[own.first + t]; k < m.items.starts[own.first + t + 1]; ++k)
+      if (path[t] == sequence.gold[t]) continue;
+      for (Index k = m.items.starts[sequence.first + t]; k < m.items.starts[sequence.first + t + 1]; ++k)
         raw.emplace_back(m.items.columns[k] * m.tags + tags[t], sign * m.items.value(k));
     }
   std::sort(raw.begin(), raw.end());
@@ -121,21 +121,22 @@ inline Changes difference(const OnlineModel& m, const OnlineChain& own, const in
   return merged;
 }
 
+// One pass of a Correction over the sequences in `order`. Returns the loss.
 inline double correct(const OnlineModel& m, const int64_t* order, Index count, const Correction& how, double step) {
   const bool arow = how.rule == Correction::kArow;
   double loss = 0;
   for (Index i = 0; i < count; ++i, ++step) {
-    const OnlineChain own(m, order[i], 1);
-    std::vector<int64_t> path(own.length);
+    const OnlineChain sequence(m, order[i], 1);
+    std::vector<int64_t> path(sequence.length);
     float best = 0;
-    Viterbi<float>(own.chain, path.data(), &best).run();
+    Viterbi<float>(sequence.chain, path.data(), &best).run();
     if (!std::isfinite(best)) return best;
     Index wrong = 0;
-    for (Index t = 0; t < own.length; ++t) wrong += path[t] != own.gold[t];
+    for (Index t = 0; t < sequence.length; ++t) wrong += path[t] != sequence.gold[t];
     if (wrong == 0) continue;
-    const double cost = how.cost(best - path_score(own.chain, 0, own.gold), wrong, own.length);
+    const double cost = how.cost(best - path_score(sequence.chain, 0, sequence.gold), wrong, sequence.length);
     loss += cost;
-    const Changes changes = difference(m, own, path.data());
+    const Changes changes = difference(m, sequence, path.data());
     double norm = 0;
     for (auto [place, change] : changes) norm += change * change * (arow ? how.extra[place] : 1);
     if (norm == 0) continue;

@@ -43,7 +43,7 @@ struct Cell {
       store(h + j, o);
       if (kept) store(kept + j, i), store(kept + n + j, f), store(kept + 2 * n + j, g), store(kept + 3 * n + j, o);
     }
-    // A loop of its own: as one chain, a step is too long for the processor to overlap with the next.
+    // A separate loop: in one loop, an iteration is too long for the processor to overlap with the next.
     for (Index j = 0; j < n; j += kWidth) store(h + j, load(h + j) * vtanh(load(c + j)));
   }
 

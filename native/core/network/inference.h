@@ -13,7 +13,8 @@
 
 namespace chaintag {
 
-// A filter's response is a sum over three neighbouring characters, each looked up here: [count, 3, filters].
+// The character convolution as a table [count, 3, filters]. A filter's response is the sum of the
+// entries for three neighbouring characters.
 struct CharacterTable {
   const float* responses;
   Index count, filters;
@@ -32,6 +33,7 @@ struct CharacterTable {
   }
 };
 
+// Sentences that lie end to end. Each token is the number of one of the distinct words.
 struct Text {
   Index words, sentences;
   const float* embeddings;  // [words, the inputs that come before the characters']

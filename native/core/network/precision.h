@@ -39,24 +39,24 @@ struct BFloat16 : SumProduct {
     return (Floats)_mm512_permutexvar_epi16((__m512i)(lanes | (lanes + 16) << 16), (__m512i)halves);
   }
 };
-using Narrowest = BFloat16;
+using BFloat16IfSupported = BFloat16;
 #else
-using Narrowest = Float32;
+using BFloat16IfSupported = Float32;
 #endif
 
-// How many cells hold this many values.
+// How many 32-bit cells hold this many values in the precision P.
 template <class P>
 constexpr Index cells(Index count) {
   return (count + P::kPack - 1) / P::kPack;
 }
 
-// One row of a left factor.
+// Packs one row of a left factor.
 template <class P>
 CHAINTAG_INLINE void pack_row(const float* row, Index count, float* packed) {
   for (Index cell = 0; cell < cells<P>(count); cell += kWidth) store(packed + cell, P::along(row, cell, count));
 }
 
-// In these three, row(i) points to `columns` values, or is null for zeros.
+// In pack_left, pack_right and pack_transposed, row(i) points to `columns` values, or is null for zeros.
 
 // A left factor, summed over its columns.
 template <class P, class Row>
@@ -110,7 +110,7 @@ Matrix<float> pack_transposed(Index rows, Index columns, const Row& row) {
   return packed;
 }
 
-// In slices of the depth, so that a panel of the right factor stays in the first-level cache.
+// The product in slices of the depth, so that a panel of the right factor stays in the first-level cache.
 template <class P>
 void multiply_deep(Product<float> p, Index rows, Index columns) {
   const Index depth = p.depth, slices = std::max<Index>((depth + 159) / 160, 1), slice = (depth + slices - 1) / slices;

@@ -12,6 +12,7 @@
 
 namespace chaintag {
 
+// The order of a batch's tokens, step by step.
 class Packing {
  public:
   Packing(const int64_t* lengths, Index batch, Index time, bool leftward) {
@@ -69,7 +70,7 @@ class DirectionPass {
     }
   }
 
-  // Consumes the forward pass. `upstream` is laid out as its output was.
+  // Writes the gradients, overwriting what forward() kept. `upstream` is laid out as its output was.
   template <class P>
   void backward(const float* upstream, Index stride, const CellGradients& out) {
     const Index width = cell_.width(), hidden = cell_.hidden;
