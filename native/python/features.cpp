@@ -2,8 +2,9 @@
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.h"
-#include "items.h"
 #include "features/online.h"
+#include "items.h"
+#include "shutdown.h"
 
 namespace chaintag {
 namespace {
@@ -122,6 +123,7 @@ class BoundOnline {
 
 auto read_items(Names& names, nb::iterable sequences, bool add) {
   ItemReader reader(names, add);
+  const ExitGuard guard;
   for (nb::handle sequence : sequences) {
     reader.read(sequence);
     if (PyErr_CheckSignals()) throw nb::python_error();

@@ -1,4 +1,7 @@
+// The Python module of one instruction set.
 #include <nanobind/nanobind.h>
+
+#include "shutdown.h"
 
 namespace nb = nanobind;
 
@@ -27,6 +30,7 @@ static nb::list supported() {
 #define DEFINE_MODULE(name, variable) NB_MODULE(name, variable)
 
 DEFINE_MODULE(CHAINTAG_MODULE, module) {
+  chaintag::protect_exit();
   module.def("supported", &supported);
   chaintag::bind_chain(module);
   chaintag::bind_features(module);
