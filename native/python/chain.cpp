@@ -7,6 +7,7 @@
 #include "chain/moments.h"
 #include "chain/sample.h"
 #include "chain/top_k.h"
+#include "chain/validity.h"
 #include "chain/viterbi.h"
 
 namespace chaintag {
@@ -88,6 +89,7 @@ class BoundChain {
     Out<int64_t> paths = full<int64_t>({batch_, time_}, -1);
     Out<R> scores = full<R>({batch_}, 0);
     Unlocked unlocked;
+    check_scores(chain_);
     Viterbi<R>(chain_, paths.data(), scores.data()).run();
     return {std::move(paths), std::move(scores)};
   }
@@ -97,6 +99,7 @@ class BoundChain {
     Out<int64_t> paths = full<int64_t>({batch_, k, time_}, -1);
     Out<R> scores = full<R>({batch_, k}, kForbidden<R>);
     Unlocked unlocked;
+    check_scores(chain_);
     chaintag::top_k(chain_, k, paths.data(), scores.data());
     return {std::move(paths), std::move(scores)};
   }
@@ -106,6 +109,7 @@ class BoundChain {
     expect_shape(uniforms, shape, "uniforms");
     Out<int64_t> paths = full<int64_t>(shape, -1);
     Unlocked unlocked;
+    check_scores(chain_);
     chaintag::sample(chain_, read_state(state), shape[1], uniforms.data(), paths.data());
     return paths;
   }
@@ -174,6 +178,14 @@ void bind(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_chain(nb::module_& module) {
+  // A model's scores can be invalid too, so this is the error that the commands report without a traceback.
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const InvalidScores& error) {
+      PyErr_SetString(nb::module_::import_("chaintag.errors").attr("ChaintagError").ptr(), error.what());
+    }
+  });
   bind<float>(module, "Chain32");
   bind<double>(module, "Chain64");
 }
