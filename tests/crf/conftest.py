@@ -1,6 +1,8 @@
 import pytest
 
-from chaintag.crf import chain, lattice, portable
+from chaintag.crf import chain
+from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch import lattice
 from chaintag.kernels import machine
 from tests.builds import BUILDS
 

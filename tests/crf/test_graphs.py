@@ -4,7 +4,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from chaintag.crf import CRF, Chain, operators, portable
+from chaintag.crf import CRF, Chain
+from chaintag.crf.backends import operators
+from chaintag.crf.backends.pytorch import inference as portable
 from chaintag.crf.potentials import Potentials
 from tests.crf.enumeration import Case
 

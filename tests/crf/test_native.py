@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from chaintag.crf import Chain, chain, portable
+from chaintag.crf import Chain, chain
+from chaintag.crf.backends.pytorch import inference as portable
 from tests.crf.enumeration import Case, assert_close
 
 

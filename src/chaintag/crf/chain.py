@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from chaintag.crf import native, portable
-from chaintag.crf.lattice import log_sum_exp
+from chaintag.crf.backends import inference as native
+from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch.lattice import log_sum_exp
 from chaintag.crf.potentials import (
     FORBIDDEN,
     Potentials,

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from chaintag.crf import portable
+from chaintag.crf.backends.pytorch import inference as portable
 from chaintag.crf.potentials import Potentials
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak
-from chaintag.crf.scans import prefixes, sweep
 
 Reduce = Callable[[Tensor, int], Tensor]
 

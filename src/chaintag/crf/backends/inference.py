@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from chaintag.crf import operators
+from chaintag.crf.backends import operators
 from chaintag.crf.potentials import Potentials
 
 

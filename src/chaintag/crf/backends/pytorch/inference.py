@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from chaintag.crf.lattice import Lattice, log_sum_exp
+from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp
+from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, refuse, refuse_unknown_tags
-from chaintag.crf.scans import prefixes, sweep
 
 
 def log_partition(chain: Potentials) -> Tensor:

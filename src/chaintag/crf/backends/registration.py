@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from chaintag.crf import opaque
+from chaintag.crf.backends.pytorch import kernels as opaque
 
 _library = torch.library.Library("chaintag", "DEF")
 

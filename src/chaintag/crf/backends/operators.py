@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, from_numpy
 
-from chaintag.crf.opaque import empty_state
-from chaintag.crf.operator import Operator, is_traced
+from chaintag.crf.backends.pytorch.kernels import empty_state
+from chaintag.crf.backends.registration import Operator, is_traced
 from chaintag.crf.potentials import Potentials
 from chaintag.kernels import ChainKernel, chain_kernel
 from chaintag.kernels.chain import Gradients

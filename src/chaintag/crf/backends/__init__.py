@@ -1,0 +1,1 @@
+"""The chain's computations on each device."""

@@ -1,0 +1,1 @@
+"""The backend in plain PyTorch, which runs on any device."""
