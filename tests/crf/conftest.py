@@ -1,7 +1,7 @@
 import pytest
 
 from chaintag.crf import chain
-from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch import lattice
 from chaintag.kernels import machine
 from tests.builds import BUILDS
@@ -13,7 +13,7 @@ def backend(request, monkeypatch):
     if request.param in machine.SUPPORTED:
         monkeypatch.setattr(machine, "native", machine.load_build(request.param))
     else:
-        monkeypatch.setattr(chain, "backend_for", lambda _: portable)
+        monkeypatch.setattr(chain, "inference_for", lambda _: plain_inference)
         if request.param == "pytorch-loop":
             monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)
     return request.param

@@ -5,8 +5,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from chaintag.crf import CRF, Chain
-from chaintag.crf.backends import operators
-from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.potentials import Potentials
 from tests.crf.enumeration import Case
 
@@ -70,7 +69,10 @@ def test_the_default_compiler_trains_a_time_major_crf():
 def test_the_operators_keep_their_registered_promises(pairwise):
     case = Case(0, pairwise=pairwise, holes=0.2)
     chain = (*(x.requires_grad_() for x in case.scores), case.mask)
-    state, weights = operators.forward(*chain, None, False)[1], torch.ones(3).double()
+    state, weights = (
+        torch.ops.chaintag.forward(*chain, None, False)[1].detach(),
+        torch.ones(3).double(),
+    )
     calls = {
         "forward": (torch.ones(3, 4).long(), False),
         "backward": (None, state, weights, 4),
@@ -174,11 +176,14 @@ def test_off_the_cpu_one_compiled_graph_serves_every_length():
 def test_the_operators_for_other_devices_match_the_native_ones(pairwise):
     case = Case(0, pairwise=pairwise, holes=0.2)
     chain, tags = (*case.scores, case.mask), torch.ones(3, 4).long()
-    state, weights = operators.forward(*chain, None, False)[1], torch.tensor([1, -2, 0.5]).double()
+    state, weights = (
+        torch.ops.chaintag.forward(*chain, None, False)[1].detach(),
+        torch.tensor([1, -2, 0.5]).double(),
+    )
     calls = [
         *(
-            ("backward", own, state, weights, rank)
-            for own in (None, tags)
+            ("backward", path, state, weights, rank)
+            for path in (None, tags)
             for rank in (0, chain[1].dim())
         ),
         ("backward", None, state, weights, 4),
@@ -194,7 +199,9 @@ def test_the_operators_for_other_devices_match_the_native_ones(pairwise):
             return getattr(torch.ops.chaintag, name).default.redispatch(keys, *chain, *rest)
 
     for name, *rest in calls:
-        torch.testing.assert_close(elsewhere(name, *rest), getattr(operators, name)(*chain, *rest))
+        torch.testing.assert_close(
+            elsewhere(name, *rest), getattr(torch.ops.chaintag, name)(*chain, *rest)
+        )
     torch.testing.assert_close(elsewhere("forward", tags, True)[0], case.chain().log_prob(tags))
     assert elsewhere("sample", state, torch.rand(3, 5, 4)).shape == (3, 5, 4)
 
@@ -217,6 +224,6 @@ def test_without_float64_the_pytorch_path_stays_accurate(monkeypatch, time, offs
 
     expected = results(case.chain())
     monkeypatch.setattr(Potentials, "widened", lambda self: self)
-    monkeypatch.setattr("chaintag.crf.chain.backend_for", lambda _: portable)
+    monkeypatch.setattr("chaintag.crf.chain.inference_for", lambda _: plain_inference)
     for actual, wanted in zip(results(case.chain(torch.float32)), expected, strict=True):
         torch.testing.assert_close(actual.double(), wanted, atol=1e-4, rtol=1e-5)

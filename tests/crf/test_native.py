@@ -7,19 +7,19 @@ import pytest
 import torch
 
 from chaintag.crf import Chain, chain
-from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch import inference as plain_inference
 from tests.crf.enumeration import Case, assert_close
 
 
 def results(case, dtype=torch.float32):
     scores = [x.to(dtype).clone().requires_grad_() for x in case.scores]
-    own = Chain(*scores, mask=case.mask)
+    crf = Chain(*scores, mask=case.mask)
     paths, best = case.chain().best()
-    values = own.log_prob(paths)
+    values = crf.log_prob(paths)
     weights = torch.linspace(0.5, 2, case.batch, dtype=dtype)
     first = torch.autograd.grad(values, scores, weights)
-    second = torch.autograd.grad(own.marginals()[..., 0].sum(), scores)
-    return [values, own.marginals(), own.best()[1], best.to(dtype), *first, *second]
+    second = torch.autograd.grad(crf.marginals()[..., 0].sum(), scores)
+    return [values, crf.marginals(), crf.best()[1], best.to(dtype), *first, *second]
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def threads():
 def test_large_batches_agree_with_the_pytorch_path(isa, case, monkeypatch, cache={}):  # noqa: B006
     found = results(case)
     if repr(case) not in cache:
-        monkeypatch.setattr(chain, "backend_for", lambda _: portable)
+        monkeypatch.setattr(chain, "inference_for", lambda _: plain_inference)
         cache[repr(case)] = results(case, torch.float64)
     for actual, expected in zip(found, cache[repr(case)], strict=True):
         assert_close(actual, expected, 100)
@@ -57,10 +57,10 @@ def test_a_hundred_thousand_steps_stay_accurate_in_float32(isa):
 
 def test_a_hundred_thousand_steps_match_the_closed_form(isa):
     emissions = torch.tensor([5.0, 0.0]).repeat(1, 100_000, 1)
-    own, odds = Chain(emissions, torch.zeros(2, 2)), torch.tensor(5.0).double()
-    log_prob = own.log_prob(torch.zeros(1, 100_000, dtype=torch.long))
+    crf, odds = Chain(emissions, torch.zeros(2, 2)), torch.tensor(5.0).double()
+    log_prob = crf.log_prob(torch.zeros(1, 100_000, dtype=torch.long))
     assert_close(log_prob, [100_000 * odds.sigmoid().log()])
-    assert_close(own.marginals()[0, :, 0], odds.sigmoid().expand(100_000))
+    assert_close(crf.marginals()[0, :, 0], odds.sigmoid().expand(100_000))
 
 
 @pytest.mark.parametrize("pairwise", [False, True])
@@ -105,8 +105,8 @@ def test_a_huge_loss_scale_does_not_overflow(isa):
 
 def test_a_derivative_that_is_not_implemented_raises():
     emissions = torch.randn(2, 3, 4, requires_grad=True)
-    own = Chain(emissions, torch.randn(4, 4))
-    for value in own.marginals()[..., 0].sum(), own.entropy().sum():
+    crf = Chain(emissions, torch.randn(4, 4))
+    for value in crf.marginals()[..., 0].sum(), crf.entropy().sum():
         (gradient,) = torch.autograd.grad(value, emissions, create_graph=True)
         with pytest.raises(NotImplementedError, match=r"torch\.func"):
             gradient.square().sum().backward()

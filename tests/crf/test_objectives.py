@@ -86,8 +86,8 @@ def test_a_position_tagged_minus_100_is_as_good_as_absent(name):
     emissions, transitions = Case(0, batch=1).scores[:2]
     gold, kept = torch.tensor([[1, -100, 2, 0]]), [0, 2, 3]
     losses = [
-        getattr(objectives, name)(Chain(own, transitions), tags, cost=COSTS.tokens(tags))
-        for own, tags in ((emissions, gold), (emissions[:, kept], gold[:, kept]))
+        getattr(objectives, name)(Chain(scores, transitions), tags, cost=COSTS.tokens(tags))
+        for scores, tags in ((emissions, gold), (emissions[:, kept], gold[:, kept]))
     ]
     torch.testing.assert_close(*losses)
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
-from chaintag.crf.backends import inference as native
-from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends import inference
+from chaintag.crf.backends.devices import BACKENDS
+from chaintag.crf.backends.private import has_values, in_forward_mode, is_transformed
+from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
 from chaintag.crf.potentials import (
     FORBIDDEN,
@@ -16,7 +17,6 @@ from chaintag.crf.potentials import (
     checked,
     expect_pair_shape,
     expect_shape,
-    has_values,
     refuse,
     refuse_unknown_tags,
 )
@@ -24,14 +24,18 @@ from chaintag.crf.spans import entity_masks, run_mask
 from chaintag.data import TagSet
 
 
-def backend_for(chain: Potentials) -> Any:
-    if torch.compiler.is_exporting() or torch._C._are_functorch_transforms_active():
-        return portable
-    return native if chain.emissions.is_cpu or torch.compiler.is_compiling() else portable
+def inference_for(chain: Potentials) -> Any:
+    """The module that computes this chain's results: through the operators, or in plain PyTorch."""
+    if torch.compiler.is_exporting() or is_transformed():
+        return plain_inference
+    has_kernels = chain.emissions.device.type in BACKENDS
+    return inference if has_kernels or torch.compiler.is_compiling() else plain_inference
 
 
 class Chain:
-    """P(tags) is proportional to exp of the sum of start, emission, transition and end scores.
+    """A linear-chain CRF's distribution over tag sequences, for a batch.
+
+    P(tags) is proportional to exp of the sum of start, emission, transition and end scores.
 
     emissions: [B, T, K]. transitions[previous, next]: [K, K], or [B, T-1, K, K] where they depend
     on the input. start, end: [K]. A score of -inf forbids a choice.
@@ -55,12 +59,12 @@ class Chain:
 
     @property
     def emissions(self) -> Tensor:
-        """[B, T, K]."""
+        """The emission scores [B, T, K]."""
         return self._potentials.emissions
 
     @property
     def mask(self) -> Tensor:
-        """[B, T], true at the positions that count."""
+        """The mask [B, T], true at the positions that count."""
         return self._potentials.live()
 
     def log_partition(self) -> Tensor:
@@ -68,7 +72,7 @@ class Chain:
         return self._compute("log_partition")
 
     def score(self, tags: Tensor) -> Tensor:
-        """[B] for tags [B, T], or [B, n] for [B, n, T]. A position tagged -100 is skipped."""
+        """The score [B] of tags [B, T], or [B, n] of [B, n, T]. Tags of -100 are skipped."""
         tags = self._checked_tags(tags)
         chain = self._potentials.skipping(tags if tags.dim() == 2 else tags[:, 0])
         refuse_unknown_tags(chain, tags)
@@ -103,9 +107,9 @@ class Chain:
         return self._compute("expectation", cost.to(self.emissions.dtype), transition_cost)
 
     def entropy(self) -> Tensor:
-        """[B], in nats."""
+        """[B]: the entropy, in nats."""
         wide = self._widened()
-        return wide._surprise(wide).to(self.emissions.dtype)
+        return wide._finite_cross_entropy(wide).to(self.emissions.dtype)
 
     def cross_entropy(self, other: "Chain") -> Tensor:
         """[B]: the expectation of -log other(tags). Infinite if `other` forbids a path of ours."""
@@ -117,7 +121,7 @@ class Chain:
 
     def best(self) -> tuple[Tensor, Tensor]:
         """The best paths [B, T] and their scores [B]. Ties go to the lowest tag."""
-        paths, scores = backend_for(self._potentials).best(self._potentials)
+        paths, scores = inference_for(self._potentials).best(self._potentials)
         if self._is_differentiated():
             scores = self._with_gradient(paths, scores)
         return paths, scores
@@ -126,7 +130,7 @@ class Chain:
         """The best paths [B, k, T] and their scores [B, k]. A missing path scores -inf."""
         if k < 1:
             raise ValueError(f"k must be at least 1, but is {k}")
-        paths, scores = backend_for(self._potentials).top_k(self._potentials, k)
+        paths, scores = inference_for(self._potentials).top_k(self._potentials, k)
         if self._is_differentiated():
             scores = self._with_gradient(paths, scores)
         return paths, scores
@@ -138,7 +142,7 @@ class Chain:
         return self._compute("sample", n, generator)
 
     def restrict(self, allowed: Tensor) -> "Chain":
-        """The chain over the paths that keep to allowed [B, T, K]."""
+        """The chain over the paths that use only the tags in allowed [B, T, K]."""
         expect_shape("allowed", allowed, self.emissions.shape, "[batch, time, tags]")
         return self._with_emissions(self.emissions.masked_fill(allowed == 0, FORBIDDEN))
 
@@ -150,18 +154,20 @@ class Chain:
     def skipping(self, tags: Tensor) -> "Chain":
         """The chain with the positions that tags [B, T] marks -100 masked too."""
         chain = self._potentials.skipping(self._checked_tags(tags))
-        return Chain(*chain[:4], mask=chain.mask)
+        return Chain(*chain.scores(), mask=chain.mask)
 
     def uniform(self) -> "Chain":
         """The chain in which all of this one's possible paths are equally likely."""
-        even = [x.detach().masked_fill(x != FORBIDDEN, 0) for x in self._potentials[:4]]
-        return Chain(even[0], even[1], even[2], even[3], mask=self._potentials.mask)
+        emissions, transitions, start, end = [
+            x.detach().masked_fill(x != FORBIDDEN, 0) for x in self._potentials.scores()
+        ]
+        return Chain(emissions, transitions, start, end, mask=self._potentials.mask)
 
     def run_log_prob(self, start: int | Tensor, tags: Tensor | Sequence[int]) -> Tensor:
         """[B]: the log probability of tags [L] or [B, L] at the positions from `start` on."""
         run = torch.as_tensor(tags, device=self.emissions.device)
         run = _integers(run).expand(self.emissions.shape[0], -1)
-        return self._log_share([run_mask(self._potentials, start, run)])
+        return self._log_prob_of_any([run_mask(self._potentials, start, run)])
 
     def entity_log_prob(
         self, start: int | Tensor, end: int | Tensor, type: str, *, names: Sequence[str]
@@ -173,10 +179,10 @@ class Chain:
         if len(names) != self.emissions.shape[2]:
             raise ValueError(f"got {len(names)} names for {self.emissions.shape[2]} tags")
         tagset = TagSet.from_names(names)
-        return self._log_share(list(entity_masks(self._potentials, start, end, type, tagset)))
+        return self._log_prob_of_any(list(entity_masks(self._potentials, start, end, type, tagset)))
 
     def _compute(self, name: str, *args: object) -> Tensor:
-        result: Tensor = getattr(backend_for(self._potentials), name)(self._potentials, *args)
+        result: Tensor = getattr(inference_for(self._potentials), name)(self._potentials, *args)
         return result
 
     def _checked_tags(self, tags: Tensor) -> Tensor:
@@ -189,16 +195,17 @@ class Chain:
         return _integers(tags)
 
     def _with_emissions(self, emissions: Tensor) -> "Chain":
-        return Chain(emissions, *self._potentials[1:4], mask=self._potentials.mask)
+        _, transitions, start, end, mask = self._potentials
+        return Chain(emissions, transitions, start, end, mask=mask)
 
     def _widened(self) -> "Chain":
         return self._with_emissions(self._potentials.widened().emissions)
 
     def _is_differentiated(self) -> bool:
         # Batched and dual tensors have derivatives, yet do not "require" them.
-        if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        if is_transformed() or in_forward_mode():
             return True
-        return torch.is_grad_enabled() and any(x.requires_grad for x in self._potentials[:4])
+        return torch.is_grad_enabled() and any(x.requires_grad for x in self._potentials.scores())
 
     def _with_gradient(self, paths: Tensor, scores: Tensor) -> Tensor:
         """The same scores, as a function of the potentials."""
@@ -206,7 +213,8 @@ class Chain:
         found = found.masked_fill(scores == FORBIDDEN, 0)
         return scores.detach() + (found - found.detach())
 
-    def _log_share(self, masks: list[Tensor]) -> Tensor:
+    def _log_prob_of_any(self, masks: list[Tensor]) -> Tensor:
+        """[B]: the log probability of the paths that one of these disjoint masks allows."""
         wide = self._widened()
         parts = torch.stack([wide.restrict(allowed).log_partition() for allowed in masks])
         whole = wide.log_partition()
@@ -214,8 +222,8 @@ class Chain:
         # An empty sequence has one path, which no mask can rule out.
         return share.masked_fill(~self.mask.any(1), FORBIDDEN).to(self.emissions.dtype)
 
-    def _surprise(self, other: "Chain") -> Tensor:
-        """log Z - E[score] of the other chain, leaving aside what it forbids."""
+    def _finite_cross_entropy(self, other: "Chain") -> Tensor:
+        """log Z - E[score] of the other chain, with its forbidden choices scored 0."""
         scores = (other._potentials.tag_scores(), other._potentials.transitions)
         finite = [score.masked_fill(score == FORBIDDEN, 0) for score in scores]
         log_z = other.log_partition()
@@ -227,10 +235,10 @@ class Chain:
         )
         if has_values(self.emissions) and not torch.equal(self.mask, other.mask):
             raise ValueError("the two chains must have the same lengths or mask")
-        surprise = self._widened()._surprise(other._widened())
-        return surprise.masked_fill(self._strays_from(other), float("inf"))
+        finite = self._widened()._finite_cross_entropy(other._widened())
+        return finite.masked_fill(self._has_path_forbidden_by(other), float("inf"))
 
-    def _strays_from(self, other: "Chain") -> Tensor:
+    def _has_path_forbidden_by(self, other: "Chain") -> Tensor:
         """[B]: whether some path of ours makes a choice that the other forbids."""
         ours, theirs = self.uniform()._potentials, other._potentials
         emissions = ours.tag_scores() + (theirs.tag_scores() == FORBIDDEN)

@@ -1,4 +1,4 @@
-"""What a mistake costs. Types can be weighed, and misses against false alarms."""
+"""The costs of mistakes, with weights for entity types, misses and false alarms."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -32,14 +32,13 @@ class Costs:
         # A wrong tag is a miss and a false alarm. If neither tag is O, each counts half.
         outside = torch.tensor([kind is None for kind in kinds])
         shares = torch.where(outside[:, None] | outside, 1.0, 0.5)
-        self._matrix = (shares * (miss * weights[:, None] + false_alarm * weights)).fill_diagonal_(
-            0
-        )
+        self._matrix = shares * (miss * weights[:, None] + false_alarm * weights)
+        self._matrix.fill_diagonal_(0)
         self._rows: list[list[float]] = self._matrix.tolist()
 
     def tokens(self, gold: Tensor) -> Tensor:
-        """[batch, time, tags] for gold [batch, time]: the cost of each tag at each position."""
-        # Whatever is no tag is padding, and costs nothing.
+        """The cost [batch, time, tags] of each tag at each position, for gold [batch, time]."""
+        # A number outside the tags is padding, and costs nothing.
         rows = gold.long().clamp(0, len(self._rows) - 1)
         return self._matrix.to(gold.device)[rows] * (rows == gold)[..., None]
 

@@ -18,7 +18,7 @@ SequenceCost = Callable[[list[int], list[int]], float]
 
 
 class TagDistribution(Protocol):
-    """What objectives and decoders need of any head. `Chain` is the exact one."""
+    """A head's distribution over tag sequences, as objectives and decoders use it."""
 
     @property
     def mask(self) -> Tensor: ...
@@ -37,18 +37,18 @@ def likelihood(distribution: TagDistribution, gold: Tensor) -> Tensor:
 
 def max_margin(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """The structured hinge: by how much the gold path fails to beat each rival by its cost."""
-    chain = _over(chain, gold, cost)
+    chain = _annotated(chain, gold, cost)
     return chain.shifted(cost).best()[1] - chain.score(gold)
 
 
 def softmax_margin(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """log Z(score + cost) - score(gold): likelihood in which a costly rival counts for more."""
-    return likelihood(_over(chain, gold, cost).shifted(cost), gold)
+    return likelihood(_annotated(chain, gold, cost).shifted(cost), gold)
 
 
 def risk(chain: Chain, gold: Tensor, *, cost: Tensor) -> Tensor:
     """The expected cost."""
-    return _over(chain, gold, cost).expectation(cost)
+    return _annotated(chain, gold, cost).expectation(cost)
 
 
 def raml(
@@ -61,10 +61,10 @@ def raml(
 ) -> Tensor:
     """Cross-entropy from the target that is proportional to exp(-cost / temperature).
 
-    The target keeps to the paths that `legal` allows, by default those that `chain` does.
+    The target has only the paths that `legal` allows, by default those that `chain` allows.
     """
     _check_temperature(temperature)
-    chain = _over(chain, gold, cost)
+    chain = _annotated(chain, gold, cost)
     target = (legal or chain).uniform().shifted(-cost / temperature)
     return target.skipping(gold).cross_entropy(chain)
 
@@ -82,7 +82,7 @@ def sampled_risk(
     if source not in ("samples", "best"):
         raise ValueError(f"source must be 'samples' or 'best', not {source!r}")
     if isinstance(distribution, Chain):
-        distribution = _over(distribution, gold)
+        distribution = _annotated(distribution, gold)
     mask = distribution.mask
     gold = torch.where(mask, gold, -1)[:, None]
     with torch.no_grad():
@@ -95,8 +95,8 @@ def sampled_risk(
     paths = torch.cat([gold, torch.where(missing, gold, drawn)], 1)
     repeated = (paths[:, :, None] == paths[:, None]).all(3).tril(-1).any(2)
     scores = sharpness * distribution.log_prob(paths)
-    chances = scores.masked_fill(repeated, FORBIDDEN).softmax(1)
-    return (chances * _costs(cost, gold[:, 0], paths).to(chances)).sum(1)
+    probabilities = scores.masked_fill(repeated, FORBIDDEN).softmax(1)
+    return (probabilities * _costs(cost, gold[:, 0], paths).to(probabilities)).sum(1)
 
 
 def sampled_raml(
@@ -116,7 +116,7 @@ def sampled_raml(
     """
     _check_temperature(temperature)
     if isinstance(distribution, Chain):
-        distribution = _over(distribution, gold)
+        distribution = _annotated(distribution, gold)
     numbers = torch.arange(legal.emissions.shape[2], device=gold.device)
     proposal = legal.uniform().shifted((gold[..., None] != numbers) / -temperature).skipping(gold)
     paths = proposal.sample(candidates)
@@ -125,8 +125,8 @@ def sampled_raml(
     return -(weights * distribution.log_prob(paths)).sum(1)
 
 
-def _over(chain: Chain, gold: Tensor, cost: Tensor | None = None) -> Chain:
-    """The chain over the positions that have gold tags, once those are known to be possible."""
+def _annotated(chain: Chain, gold: Tensor, cost: Tensor | None = None) -> Chain:
+    """The chain over the positions that have gold tags, after a check that none is forbidden."""
     if callable(cost):
         raise TypeError(
             "this needs a tensor of costs. For a function, use sampled_risk or sampled_raml."
@@ -142,7 +142,7 @@ def _check_temperature(temperature: float) -> None:
 
 
 def _costs(cost: SequenceCost, gold: Tensor, paths: Tensor) -> Tensor:
-    """[batch, n]. Both have -1 where masked. A repeated path is costed once."""
+    """The costs [batch, n] of paths that have -1 where masked. Repeats are computed once."""
 
     def row(truth: list[int], rivals: Sequence[list[int]]) -> list[float]:
         truth = [tag for tag in truth if tag >= 0]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from chaintag.crf.backends.private import has_values
+
 SKIP = -100
 FORBIDDEN = float("-inf")
 
@@ -16,6 +18,9 @@ class Potentials(NamedTuple):
     end: Tensor  # [tags]
     mask: Tensor | None  # [batch, time], bool
 
+    def scores(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.emissions, self.transitions, self.start, self.end
+
     def to(self, dtype: torch.dtype) -> "Potentials":
         emissions, transitions, start, end, mask = self
         return Potentials(
@@ -23,12 +28,12 @@ class Potentials(NamedTuple):
         )
 
     def widened(self) -> "Potentials":
-        """In float64 if that is to be had, for results that are differences of large sums."""
-        narrow = self.emissions.device.type == "mps" or torch.compiler.is_exporting()
-        return self if narrow else self.to(torch.float64)
+        """The scores in float64 where possible, for results that are differences of large sums."""
+        float32_only = self.emissions.device.type == "mps" or torch.compiler.is_exporting()
+        return self if float32_only else self.to(torch.float64)
 
     def detached(self) -> "Potentials":
-        emissions, transitions, start, end = (scores.detach() for scores in self[:4])
+        emissions, transitions, start, end = (scores.detach() for scores in self.scores())
         return Potentials(emissions, transitions, start, end, self.mask)
 
     def centred(self) -> tuple["Potentials", Tensor]:
@@ -61,11 +66,11 @@ class Potentials(NamedTuple):
         return self.mask
 
     def skipping(self, tags: Tensor) -> "Potentials":
-        """With the positions that are tagged -100 masked too."""
-        return Potentials(*self[:4], self.live() & (tags != SKIP))
+        """The same scores, with the positions that are tagged -100 masked too."""
+        return Potentials(*self.scores(), self.live() & (tags != SKIP))
 
     def edges(self) -> tuple[Tensor, Tensor]:
-        """Marks [batch, time] on each sequence's first and last unmasked position."""
+        """Two masks [batch, time], of each sequence's first and last unmasked position."""
         live = self.live()
         counts = live.long().cumsum(1)
         return live & (counts == 1), live & (counts == live.long().sum(1, keepdim=True))
@@ -110,16 +115,6 @@ def _previous(paths: Tensor, live: Tensor) -> Tensor:
     return packed.gather(1, (counts - 1).clamp(min=0)[..., None].expand_as(paths))
 
 
-def has_values(tensor: Tensor) -> bool:
-    """False while a graph is being traced, when no check can look at the data."""
-    return not (
-        torch.compiler.is_compiling()
-        or tensor.is_meta
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._len_torch_dispatch_stack() > 0
-    )
-
-
 def expect_shape(name: str, tensor: Tensor, shape: tuple[int, ...], meaning: str) -> None:
     if tensor.shape != shape:
         raise ValueError(
@@ -137,7 +132,7 @@ def expect_pair_shape(name: str, pairs: Tensor, emissions: Tensor) -> None:
 
 
 def refuse(faults: Tensor, tags: Tensor, cause: str) -> None:
-    """Raises for the first marked position of the tags, if the data can be looked at."""
+    """Raises for the first tag at which `faults` is true, unless a graph is being traced."""
     if has_values(faults) and faults.any():
         place = tuple(faults.nonzero()[0].tolist())
         raise ValueError(

@@ -1,11 +1,12 @@
-"""Which tags keep to a run or an entity, as `allowed` masks for `Chain.restrict`."""
+"""The `allowed` masks for `Chain.restrict` that force a run of tags or an entity."""
 
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
-from chaintag.crf.potentials import Potentials, has_values, refuse_unknown_tags
+from chaintag.crf.backends.private import has_values
+from chaintag.crf.potentials import Potentials, refuse_unknown_tags
 from chaintag.data import TagSet
 
 
@@ -24,7 +25,7 @@ def _span(chain: Potentials, start: int | Tensor, end: int | Tensor) -> tuple[Te
 
 
 def run_mask(chain: Potentials, start: int | Tensor, run: Tensor) -> Tensor:
-    """run: [batch, length]. Nothing is allowed in a sequence where all of it is masked."""
+    """The mask that forces run [batch, length]. If the whole run is masked, it allows no path."""
     positions, first, stop = _span(chain, start, start + run.shape[1])
     inside = (positions >= first) & (positions < stop) & chain.live()
     tags = run.gather(1, (positions - first).clamp(0, run.shape[1] - 1))
@@ -36,7 +37,7 @@ def run_mask(chain: Potentials, start: int | Tensor, run: Tensor) -> Tensor:
 def entity_masks(
     chain: Potentials, start: int | Tensor, end: int | Tensor, type: str, tagset: TagSet
 ) -> Iterator[Tensor]:
-    """Disjoint sets of paths that together are those in which the scorer finds this entity.
+    """The masks of disjoint sets of paths: together, those in which the scorer finds this entity.
 
     There is one for each choice of its first and last tag, since those settle what the neighbours
     may be.
@@ -51,7 +52,7 @@ def entity_masks(
     continues = torch.tensor(tagset.continues, device=live.device)
     numbers = torch.arange(len(tagset.tags), device=live.device)
     typed = [i for i, name in enumerate(tagset.tag_types) if name == type]
-    # A middle tag both carries on a span and can be carried on.
+    # A middle tag continues a span, and can itself be continued.
     middle = continues[typed].any(0) & continues.any(1)
     for opening in typed:
         for closing in typed:

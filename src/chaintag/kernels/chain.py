@@ -13,8 +13,10 @@ Gradients = tuple[Floats, Floats | None, Floats, Floats]  # emissions, transitio
 
 
 class ChainKernel(Protocol):
+    """A batch of chains in the native core."""
+
     def forward(self, strict: bool, /) -> tuple[Floats, Floats]:
-        """log Z [B], or log P(tags) if the kernel has tags; and the state that the others take.
+        """log Z [B], or log P(tags) if the kernel has tags; and the state for other methods.
 
         If `strict`, forbidden tags are an error. `state[b, s, 0, :K]` is log alpha, less its
         maximum, at the s-th unmasked position.
@@ -23,7 +25,7 @@ class ChainKernel(Protocol):
     def backward(self, state: Floats, weights: Floats, pair_rank: int, /) -> Gradients:
         """The gradient of `weights @ forward()`: for log Z and weights of 1, the marginals.
 
-        The transitions' has `pair_rank` dimensions, 2 or 4, or is None for 0.
+        That of the transitions has `pair_rank` dimensions, 2 or 4, or is None for 0.
         """
 
     def expectation(self, state: Floats, tag_costs: Floats, pair_costs: Floats | None, /) -> Floats:
@@ -35,13 +37,13 @@ class ChainKernel(Protocol):
         """`expectation()`, and the gradient of `weights @ expectation()`."""
 
     def best(self) -> tuple[Ints, Floats]:
-        """Paths [B, T] and scores [B]."""
+        """The best paths [B, T] and their scores [B]."""
 
     def top_k(self, k: int, /) -> tuple[Ints, Floats]:
-        """Paths [B, k, T] and scores [B, k]."""
+        """The k best paths [B, k, T] and their scores [B, k]."""
 
     def sample(self, state: Floats, uniforms: Floats, /) -> Ints:
-        """A path for each row of uniforms [B, n, T]."""
+        """A random path for each row of uniforms [B, n, T]."""
 
 
 def chain_kernel(
@@ -53,7 +55,10 @@ def chain_kernel(
     tags: Ints | None,
     threads: int,
 ) -> ChainKernel:
-    """emissions [B, T, K]; transitions [K, K] or [B, T-1, K, K]; mask and tags [B, T]."""
+    """The kernel for emissions [B, T, K], transitions [K, K] or [B, T-1, K, K], and the rest.
+
+    start, end: [K]. mask, tags: [B, T].
+    """
     if emissions.strides[-1] != emissions.itemsize:
         emissions = np.ascontiguousarray(emissions)
     build = machine.native.Chain64 if emissions.itemsize == 8 else machine.native.Chain32

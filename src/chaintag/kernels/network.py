@@ -18,6 +18,8 @@ Float32Array = NDArray[np.float32]
 
 
 class EncoderPass(Protocol):
+    """One forward and backward pass of the bidirectional encoder, for training."""
+
     def forward(self) -> Float32Array:
         """The states [batch, time, 2 * hidden], zero under the padding."""
 
@@ -33,12 +35,14 @@ def encoder_pass(
     bfloat16: bool,
     threads: int,
 ) -> EncoderPass:
-    """inputs: [batch, time, size]."""
+    """The pass over inputs [batch, time, size]."""
     kernel: EncoderPass = machine.native.EncoderPass(inputs, lengths, cells, bfloat16, threads)
     return kernel
 
 
 class Network(Protocol):
+    """The whole network, with its weights packed for tagging."""
+
     def run(
         self,
         embeddings: Float32Array,
@@ -51,16 +55,17 @@ class Network(Protocol):
     ) -> Float32Array:
         """The head's products [tokens, outputs] for sentences that lie end to end.
 
-        `tokens` are numbers of distinct words. Word i has embeddings[i], which the characters'
-        filters follow, and characters[bounds[i]:bounds[i + 1]].
+        `tokens` are numbers of distinct words. Word i's input is embeddings[i], followed by the
+        filters' responses to characters[bounds[i]:bounds[i + 1]].
         """
 
 
 def network(
     cells: Sequence[Float32Array], responses: Float32Array, head: Float32Array, *, bfloat16: bool
 ) -> Network:
-    """responses: [characters, 3, filters], to a character left of, at and right of the centre.
+    """The network with these weights.
 
+    responses: [characters, 3, filters], to a character left of, at and right of the centre.
     head: [outputs, 2 * hidden].
     """
     kernel: Network = machine.native.Network(cells, responses, head, bfloat16)

@@ -13,9 +13,10 @@ from chaintag.kernels.network import Float32Array
 
 
 class Sparse:
-    """Row i has columns[k] and values[k] for k from starts[i] up to starts[i + 1].
+    """A sparse matrix in compressed rows (CSR).
 
-    Where `values` is empty, all are 1.
+    Row i has columns[k] and values[k] for k from starts[i] up to starts[i + 1]. If `values` is
+    empty, all are 1.
     """
 
     def __init__(
@@ -27,7 +28,7 @@ class Sparse:
 
     @classmethod
     def of_rows(cls, columns: NDArray[np.integer[Any]], width: int) -> "Sparse":
-        """Ones at columns [rows, n], where those are not -1."""
+        """The matrix with ones at columns [rows, n], where those are not -1."""
         known = columns >= 0
         starts = np.concatenate([[0], known.sum(1).cumsum()])
         return cls(starts, columns[known].astype(np.int32), np.ones(0, np.float32), width)
@@ -42,13 +43,13 @@ class Sparse:
     def transposed(
         self, places: Ints | None = None, width: int | None = None, *, zeros: bool = False
     ) -> "Sparse":
-        """Row i becomes column places[i]. Entries that are 0 are dropped, unless `zeros`."""
+        """The transpose, with row i as column places[i]. Zeros are dropped, unless `zeros`."""
         places = np.arange(self.height) if places is None else places
         starts, columns, values = self.kernel.transposed(places.astype(np.int32), zeros)
         return Sparse(starts, columns, values, self.height if width is None else width)
 
     def with_columns(self, kept: Ints) -> "Sparse":
-        """Only these columns, numbered anew."""
+        """The matrix of only these columns, renumbered."""
         numbers = np.full(self.width, -1, np.int32)
         numbers[kept] = np.arange(len(kept))
         columns = numbers[self.columns]
@@ -84,7 +85,10 @@ class Rule(IntEnum):
 
 
 class Online(Protocol):
-    """Each pass changes `weights` in place, and returns its loss. Steps count on from `step`."""
+    """The algorithms that update the weights after each sequence.
+
+    A pass changes `weights` in place and returns its loss. Its first update is number `step`.
+    """
 
     def descend(self, weights: Float32Array, order: Ints, penalty: float, step: float, /) -> float:
         """Gradient descent with penalty / 2 * |w|² for a sequence, at 1 / (penalty * step)."""
@@ -100,14 +104,15 @@ class Online(Protocol):
         step: float,
         /,
     ) -> float:
-        """`extra` has AROW's variances, or else gains step * change for each change."""
+        """A pass of a `Rule`. `extra` holds AROW's variances, or else sums step * change."""
 
 
 def online(
     items: Sparse, lengths: Ints, gold: Ints, active: Float32Array, penalties: Float32Array
 ) -> Online:
-    """Weights and `active` have a row for each attribute, and then the transitions.
+    """The online algorithms on these sequences.
 
+    Weights and `active` have a row for each attribute, and then the transitions.
     penalties: [tags + 2, tags], for the transitions, the start and the end.
     """
     bounds = np.concatenate([[0], lengths.cumsum()])

@@ -15,7 +15,7 @@ def code_points(text: str) -> NDArray[np.uint32]:
 
 
 class Strings(NamedTuple):
-    """String i is codes[starts[i]:ends[i]]."""
+    """Strings as slices of code points: string i is codes[starts[i]:ends[i]]."""
 
     codes: NDArray[np.uint32]
     starts: Ints
@@ -23,7 +23,7 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
-        """They lie end to end."""
+        """These strings, laid end to end."""
         lengths = np.fromiter(map(len, strings), np.int64, len(strings))
         ends = lengths.cumsum()
         return cls(code_points("".join(strings)), ends - lengths, ends)
@@ -34,10 +34,12 @@ class Strings(NamedTuple):
 
 
 class StringTable:
+    """A hash table from strings to their positions in a list."""
+
     def __init__(self, strings: Sequence[str]) -> None:
         self._table = machine.native.StringTable(*Strings.of(strings))
 
     def find(self, strings: Strings) -> Ints:
-        """Where each first stands in the table, or -1."""
+        """Each string's first position in the list, or -1."""
         places: Ints = self._table.find(*strings)
         return places

@@ -1,1 +1,9 @@
-"""The chain's computations on each device."""
+"""The chain's computations on each device.
+
+`Chain` asks for marginals, paths and the like from one of two modules with the same functions:
+
+    inference           through `operators`, which add derivatives to the kernels of a device
+    pytorch.inference   in plain PyTorch, with autograd's derivatives
+
+`devices` says what a device's kernels are, and lists the devices that have them.
+"""

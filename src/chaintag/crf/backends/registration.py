@@ -1,69 +1,122 @@
-"""Makes a PyTorch operator of a Python function."""
+"""Registers a kernel as a PyTorch operator, on every device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from chaintag.crf.backends.pytorch import kernels as opaque
+from chaintag.crf.backends.devices import BACKENDS, DEFAULT, backend_for
+from chaintag.crf.backends.private import in_forward_mode, is_traced
+from chaintag.crf.potentials import Potentials
 
 _library = torch.library.Library("chaintag", "DEF")
+_CHAIN = "Tensor emissions, Tensor transitions, Tensor start, Tensor end, Tensor? mask"
 
 
 class Operator:
-    """Registered with the dispatcher, so that compilers and tracers see one opaque call.
+    """A function of `Backend` that compilers and tracers see as one opaque call.
 
-    Plain eager calls go round the dispatcher, whose Python kernels cost more than a small chain.
+    It takes a chain and then named `arguments`, which are given with their types in PyTorch's
+    schema language. These functions describe it:
+
+        fake(chain, *arguments)              empty results of the right shapes
+        save(ctx, result, chain, *arguments) keeps what `derivative` needs
+        derivative(ctx, *result_gradients)   the gradients, by the name of an argument or a score
+
+    Eager calls skip the dispatcher, whose Python layers cost more than a small chain.
     """
 
     def __init__(
         self,
-        schema: str,
-        compute: Callable[..., Any],
-        fake: Callable[..., Any],
+        name: str,
+        arguments: Mapping[str, str],
         *,
+        returns: int,
+        fake: Callable[..., Any],
         save: Callable[..., None] | None = None,
-        derivative: Callable[..., Any] | None = None,
+        derivative: Callable[..., Mapping[str, Tensor | None]] | None = None,
     ) -> None:
-        name = _library.define(schema)
-        _library.impl(name, partial(as_promised, compute), "CPU")
-        elsewhere = getattr(opaque, name)
-        _library.impl(name, partial(as_promised, elsewhere), "CompositeExplicitAutograd")
-        torch.library.register_fake(f"chaintag::{name}", fake, lib=_library)
+        self._name, self._arguments = name, tuple(arguments)
+        self._inputs = (*Potentials._fields, *arguments)
+        signature = ", ".join([_CHAIN, *(f"{kind} {key}" for key, kind in arguments.items())])
+        _library.define(f"{name}({signature}) -> ({', '.join(['Tensor'] * returns)})")
+        backends = {device.upper(): backend for device, backend in BACKENDS.items()}
+        for key, backend in (backends | {"CompositeExplicitAutograd": DEFAULT}).items():
+            _library.impl(name, partial(_contiguous, getattr(backend, name)), key)
+        torch.library.register_fake(f"chaintag::{name}", partial(_with_chain, fake), lib=_library)
         self._registered = getattr(torch.ops.chaintag, name).default
-        self._eager = self.compute = compute
-        if save is None or derivative is None:
-            return
-        torch.library.register_autograd(
-            f"chaintag::{name}", derivative, setup_context=save, lib=_library
-        )
+        self._recorded = None if derivative is None else self._differentiate(save, derivative)
 
-        def forward(ctx: Any, *args: Any) -> Any:
-            output = compute(*args)
-            save(ctx, args, output)
+    def __call__(self, chain: Potentials, **arguments: Any) -> Any:
+        if is_traced():
+            run = self._registered
+        elif self._recorded and (torch.is_grad_enabled() or in_forward_mode()):
+            run = self._recorded if chain.emissions.device.type in BACKENDS else self._registered
+        else:
+            return self._compute(chain, **arguments)
+        return run(*chain, *[arguments[name] for name in self._arguments])
+
+    def needs_gradient(self, ctx: Any, name: str) -> bool:
+        """Whether autograd wants the gradient of this argument or score."""
+        needed: bool = ctx.needs_input_grad[self._inputs.index(name)]
+        return needed
+
+    def _compute(self, chain: Potentials, *arguments: Any, **named: Any) -> Any:
+        return getattr(backend_for(chain.emissions.device), self._name)(chain, *arguments, **named)
+
+    def _differentiate(
+        self,
+        save: Callable[..., None] | None,
+        derivative: Callable[..., Mapping[str, Tensor | None]],
+    ) -> Callable[..., Any]:
+        """Registers the derivative, and returns the same operator as a plain autograd function."""
+
+        def setup(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+            if save:
+                _with_chain(partial(save, ctx, output), *inputs)
+
+        def forward(ctx: Any, *inputs: Any) -> Any:
+            chain, arguments = split_chain(*inputs)
+            output = self._compute(chain, *arguments)
+            if save:
+                save(ctx, output, chain, *arguments)
             return output
 
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(derivative)}
-        function: Any = type(f"Chain{name.title()}", (torch.autograd.Function,), methods)
-        self._eager = function.apply
+        def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+            return tuple(map(derivative(ctx, *gradients).get, self._inputs))
 
-    def __call__(self, *args: Any) -> Any:
-        return self._eager(*args) if args[0].is_cpu and not is_traced() else self._registered(*args)
+        torch.library.register_autograd(
+            f"chaintag::{self._name}", backward, setup_context=setup, lib=_library
+        )
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        function: Any = type(f"Chain{self._name.title()}", (torch.autograd.Function,), methods)
+        apply: Callable[..., Any] = function.apply
+        return apply
 
 
-def as_promised(compute: Callable[..., Any], *args: Any) -> Any:
-    """The fakes promise contiguous results."""
+def split_chain(
+    emissions: Tensor,
+    transitions: Tensor,
+    start: Tensor,
+    end: Tensor,
+    mask: Tensor | None,
+    *others: Any,
+) -> tuple[Potentials, tuple[Any, ...]]:
+    """The chain and the other values, from the flat list in which PyTorch holds them."""
+    return Potentials(emissions, transitions, start, end, mask), others
+
+
+def _with_chain(function: Callable[..., Any], *inputs: Any) -> Any:
+    chain, arguments = split_chain(*inputs)
+    return function(chain, *arguments)
+
+
+def _contiguous(kernel: Callable[..., Any], *inputs: Any) -> Any:
+    """The kernel's results, laid out as the fakes promise."""
     with torch.no_grad():
-        result = compute(*args)
+        result = _with_chain(kernel, *inputs)
     if isinstance(result, tuple):
         return tuple(tensor.contiguous() for tensor in result)
     return result.contiguous()
-
-
-def is_traced() -> bool:
-    return (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._is_tracing()
-    )

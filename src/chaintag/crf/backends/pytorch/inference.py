@@ -1,4 +1,4 @@
-"""The backend in plain PyTorch, for other devices, export and torch.func.
+"""`Chain`'s computations in plain PyTorch, for devices with no kernels, export and torch.func.
 
 It computes in float64 where the device has it, and never copies to the host inside a recurrence.
 """
@@ -28,7 +28,7 @@ def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
 
 
 def _softmax(scores: Tensor) -> Tensor:
-    """Zeros where all is forbidden."""
+    """The softmax over the last dimension, with zeros where every score is -inf."""
     weights = (scores - peak(scores)).exp()
     totals = weights.sum(-1, keepdim=True)
     return weights / (totals + (totals == 0))
@@ -36,8 +36,8 @@ def _softmax(scores: Tensor) -> Tensor:
 
 def marginals(chain: Potentials) -> Tensor:
     lattice = Lattice(chain)
-    chances = _softmax(lattice.alphas(log_sum_exp)[0] + lattice.betas(log_sum_exp))[1:]
-    return torch.where(chain.live()[..., None], chances.transpose(0, 1), 0.0).to(
+    probabilities = _softmax(lattice.alphas(log_sum_exp)[0] + lattice.betas(log_sum_exp))[1:]
+    return torch.where(chain.live()[..., None], probabilities.transpose(0, 1), 0.0).to(
         chain.emissions.dtype
     )
 
@@ -54,22 +54,22 @@ def pair_marginals(chain: Potentials) -> Tensor:
 
 
 def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None) -> Tensor:
-    def weigh(chances: Tensor, costs: Tensor) -> Tensor:
+    def weigh(probabilities: Tensor, costs: Tensor) -> Tensor:
         # The cost of an impossible choice may be anything.
-        return (chances * torch.where(chances == 0, 0.0, costs)).flatten(1).sum(1)
+        return (probabilities * torch.where(probabilities == 0, 0.0, costs)).flatten(1).sum(1)
 
     total = weigh(marginals(chain), tag_costs)
     return total if pair_costs is None else total + weigh(pair_marginals(chain), pair_costs)
 
 
 def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
-    """From the last position to the first: the alphas before each, then the lattice's inputs."""
+    """The alphas before each position and the lattice's inputs, with time reversed."""
     before = torch.cat([lattice.origin[None], alphas[:-1]])
     return [tensor.flip(0) for tensor in (before, *lattice.inputs)]
 
 
 def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
-    """[time + 1, batch, n], last position first, as [batch, n, time] with -1 for no tag."""
+    """Paths [batch, n, time], with -1 for no tag, from tags [time + 1, batch, n] in reverse."""
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
     return torch.where(chain.live()[:, None] & (scores != FORBIDDEN)[..., None], paths, -1)
 
@@ -122,7 +122,7 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tensor:
-    """The argmax of scores plus Gumbel noise is a draw from their softmax."""
+    """Random paths. The argmax of scores plus Gumbel noise is a draw from their softmax."""
     lattice = Lattice(chain)
     alphas, log_z = lattice.alphas(log_sum_exp)
     batch, tags = lattice.origin.shape

@@ -1,45 +1,32 @@
-"""The operators on other devices, in terms of the PyTorch backend.
+"""The kernels of a device that has no others. `devices.Backend` describes each function.
 
-Only a compiler calls these. Traced through, that backend's loops would fix the length, and every
-new length would compile anew.
+Only compiled graphs call these. A compiler that traced `inference` itself would unroll its loops,
+and compile again for every new length.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.pytorch import inference as portable
+from chaintag.crf.backends.pytorch import inference
+from chaintag.crf.backends.pytorch.inference import best as best
+from chaintag.crf.backends.pytorch.inference import top_k as top_k
 from chaintag.crf.potentials import Potentials
 
 
-def empty_state(emissions: Tensor) -> Tensor:
-    """Shaped as the native core's. Nothing here reads it."""
-    batch, time, tags = emissions.shape
-    return emissions.new_empty(batch, time, 2, (tags + 15) // 16 * 16)
+def state_shape(emissions: Tensor) -> tuple[int, ...]:
+    """Empty, since each kernel here runs the forward pass again."""
+    return (0,)
 
 
-def _values(chain: Potentials, tags: Tensor | None, strict: bool) -> Tensor:
-    return portable.log_partition(chain) if tags is None else portable.log_prob(chain, tags, strict)
+def forward(chain: Potentials, tags: Tensor | None, strict: bool) -> tuple[Tensor, Tensor]:
+    return _values(chain, tags, strict), chain.emissions.new_empty(state_shape(chain.emissions))
 
 
-def _gradients(
-    function: Callable[[Potentials], Tensor], chain: Potentials, weights: Tensor
+def backward(
+    chain: Potentials, tags: Tensor | None, state: Tensor, weights: Tensor, pair_rank: int
 ) -> tuple[Tensor, ...]:
-    """The function's values, and the gradient of their weighted sum."""
-    result = torch.func.vjp(
-        lambda a, b, c, d: function(Potentials(a, b, c, d, chain.mask)), *chain[:4]
-    )
-    return result[0], *result[1](weights)
-
-
-def forward(*args: Any) -> tuple[Tensor, Tensor]:
-    return _values(Potentials(*args[:5]), *args[5:]), empty_state(args[0])
-
-
-def backward(*args: Any) -> tuple[Tensor, ...]:
-    chain, (tags, _, weights, pair_rank) = Potentials(*args[:5]), args[5:]
     if pair_rank == 4 and chain.transitions.dim() == 2:
         pairs = chain.transitions.expand(*chain.emissions[:, 1:].shape, -1)
         chain = chain._replace(transitions=pairs)
@@ -47,21 +34,35 @@ def backward(*args: Any) -> tuple[Tensor, ...]:
     return emissions, pairs if pair_rank else start.new_empty(0), start, end
 
 
-def expectation(*args: Any) -> Tensor:
-    return portable.expectation(Potentials(*args[:5]), *args[6:])
+def expectation(
+    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
+) -> Tensor:
+    return inference.expectation(chain, tag_costs, pair_costs)
 
 
-def covariances(*args: Any) -> tuple[Tensor, ...]:
-    return _gradients(lambda c: portable.expectation(c, *args[6:8]), Potentials(*args[:5]), args[8])
+def covariances(
+    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+) -> tuple[Tensor, ...]:
+    return _gradients(lambda c: inference.expectation(c, tag_costs, pair_costs), chain, weights)
 
 
-def best(*args: Any) -> tuple[Tensor, Tensor]:
-    return portable.best(Potentials(*args))
+def sample(chain: Potentials, state: Tensor, uniforms: Tensor) -> Tensor:
+    return inference.sample(chain, uniforms.shape[1], None)
 
 
-def top_k(*args: Any) -> tuple[Tensor, Tensor]:
-    return portable.top_k(Potentials(*args[:5]), args[5])
+def _values(chain: Potentials, tags: Tensor | None, strict: bool) -> Tensor:
+    if tags is None:
+        return inference.log_partition(chain)
+    return inference.log_prob(chain, tags, strict)
 
 
-def sample(*args: Any) -> Tensor:
-    return portable.sample(Potentials(*args[:5]), args[6].shape[1], None)
+def _gradients(
+    function: Callable[[Potentials], Tensor], chain: Potentials, weights: Tensor
+) -> tuple[Tensor, ...]:
+    """The function's values, and then the gradients of their weighted sum."""
+
+    def of_scores(emissions: Tensor, transitions: Tensor, start: Tensor, end: Tensor) -> Tensor:
+        return function(Potentials(emissions, transitions, start, end, chain.mask))
+
+    values, pull_back, *_ = torch.func.vjp(of_scores, *chain.scores())
+    return values, *pull_back(weights)

@@ -1,7 +1,7 @@
 """A batch of chains as one matrix for each position, for the PyTorch backend.
 
 A masked position's matrix is the identity, and the first unmasked one's has the same scores in
-every row. Start and end scores ride on the emissions. So one recurrence serves any mask.
+every row. Start and end scores are added to the emissions. So one recurrence serves any mask.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ SCAN_BUDGET = 2**26
 
 
 def log_sum_exp(scores: Tensor, dim: int) -> Tensor:
-    """Unlike PyTorch's, its derivatives are 0 and not NaN where every score is -inf."""
+    """`torch.logsumexp`, but with derivatives of 0 and not NaN where every score is -inf."""
     top = scores.detach().amax(dim, keepdim=True)
     empty = top == FORBIDDEN
     total = (scores - torch.where(empty, 0.0, top)).exp().sum(dim, keepdim=True)
@@ -27,7 +27,7 @@ def log_sum_exp(scores: Tensor, dim: int) -> Tensor:
 
 
 class Lattice:
-    """Time comes first, and there is one masked position more than the chain has, at the front."""
+    """The matrices of a chain, with time first and one extra masked position at the front."""
 
     def __init__(self, chain: Potentials) -> None:
         chain, self.offset = chain.widened().centred()
@@ -52,14 +52,14 @@ class Lattice:
         self.scans = not self.rescales and batch * time * tags**3 <= SCAN_BUDGET
 
     def matrices(self, inputs: Sequence[Tensor]) -> Tensor:
-        """[..., previous, next] for `self.inputs`, or for one position of them."""
+        """The scores [..., previous, next] for `self.inputs`, or for one position of them."""
         scores, live, joined = inputs[:3]
         transitions = inputs[3] if self.shared is None else self.shared
         moves = torch.where(joined[..., None, None], transitions, 0.0)
         return torch.where(live[..., None, None], moves + scores[..., None, :], self.identity)
 
     def alphas(self, reduce: Reduce) -> tuple[Tensor, Tensor]:
-        """The paths up to each position [time + 1, batch, tags], and all paths [batch].
+        """The forward scores [time + 1, batch, tags], and the total over all paths [batch].
 
         A position's alphas, or betas, may all be off by one constant.
         """
@@ -68,7 +68,7 @@ class Lattice:
         return alphas, total + peak(alphas[:-1]).sum(0)[:, 0] if self.rescales else total
 
     def betas(self, reduce: Reduce) -> Tensor:
-        """[time + 1, batch, tags]: the paths after each position."""
+        """The backward scores [time + 1, batch, tags]."""
         inputs = [tensor.flip(0) for tensor in self.inputs]
         return self._run(self.final, inputs, lambda now: self.matrices(now).mT, reduce).flip(0)[1:]
 

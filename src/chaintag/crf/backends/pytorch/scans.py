@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch._higher_order_ops.scan import scan
+
+from chaintag.crf.backends.private import scan
 
 Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Tensor]]
 Binary = Callable[[Tensor, Tensor], Tensor]

@@ -1,0 +1,37 @@
+"""Every private name of PyTorch that the layer uses. A new PyTorch may need changes here."""
+
+import torch
+from torch import Tensor
+from torch._higher_order_ops.scan import scan
+from torch.autograd import forward_ad
+
+__all__ = ["has_values", "in_forward_mode", "is_traced", "is_transformed", "scan"]
+
+
+def is_transformed() -> bool:
+    """Whether this call is under a transform of torch.func, such as vmap or grad."""
+    return torch._C._are_functorch_transforms_active()
+
+
+def in_forward_mode() -> bool:
+    """Whether tensors may carry forward-mode derivatives."""
+    return forward_ad._current_level >= 0
+
+
+def is_traced() -> bool:
+    """Whether a compiler, a tracer or a dispatch mode is recording the operators."""
+    return (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._is_tracing()
+    )
+
+
+def has_values(tensor: Tensor) -> bool:
+    """Whether a check can look at the tensor's data, which it cannot while a graph is traced."""
+    return not (
+        torch.compiler.is_compiling()
+        or tensor.is_meta
+        or is_transformed()
+        or torch._C._len_torch_dispatch_stack() > 0
+    )
