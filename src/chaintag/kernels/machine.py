@@ -1,12 +1,14 @@
 """Picks the build of the kernels, and the number of threads, that suit this machine."""
 
+import math
 import os
 from importlib import import_module
 from types import ModuleType
 
 from chaintag.errors import ChaintagError
+from chaintag.kernels.quota import cpu_quota
 
-# From the slowest to the fastest.
+# The instruction sets that this processor runs, from the slowest to the fastest.
 SUPPORTED: list[str] = import_module("chaintag.kernels._baseline").supported()
 
 
@@ -22,7 +24,6 @@ native = load_build(os.environ.get("CHAINTAG_ISA", "").lower() or SUPPORTED[-1])
 
 
 def default_threads() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may run on, or its container's CPU quota if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, math.ceil(cpu_quota() or cores or 1))
