@@ -9,13 +9,18 @@
 #include <vector>
 
 #include "matrix.h"
+#include "shutdown.h"
 
 namespace chaintag {
 
 namespace nb = nanobind;
 
+// An array that a kernel reads. One of another type or layout is copied, by the caster below.
+template <class T, class... Layout>
+struct Input : nb::ndarray<const T, nb::device::cpu, Layout...> {};
+
 template <class T>
-using In = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+using In = Input<T, nb::c_contig>;
 template <class T>
 using Out = nb::ndarray<nb::numpy, T>;
 using Shape = std::vector<Index>;
@@ -67,3 +72,27 @@ Out<T> full(const Shape& shape, T value) {
 }
 
 }  // namespace chaintag
+
+// nanobind could make the copy itself, but NumPy releases the GIL for it: see shutdown.h.
+template <class T, class... Layout>
+struct nanobind::detail::type_caster<chaintag::Input<T, Layout...>> {
+  using Array = ndarray<const T, device::cpu, Layout...>;
+  using Input = chaintag::Input<T, Layout...>;
+  NB_TYPE_CASTER(Input, make_caster<Array>::Name)
+
+  template <class Flags>
+  bool from_python(handle source, Flags flags, cleanup_list* cleanup) noexcept {
+    constexpr char kind = std::is_same_v<T, bool> ? 'b' : std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+    const char dtype[] = {kind, '0' + sizeof(T), 0};
+    const Flags exact = flags & ~Flags(cast_flags::convert);
+    make_caster<Array> caster;
+    if (!caster.from_python(source, exact, cleanup)) {
+      if (flags == exact) return false;
+      const object copy = steal(chaintag::call_python(PyObject_CallMethod, source.ptr(), "astype", "ss", dtype, "C"));
+      if (!copy.is_valid()) PyErr_Clear();
+      if (!copy.is_valid() || !caster.from_python(copy, exact, cleanup)) return false;
+    }
+    value = {std::move(caster.value)};
+    return true;
+  }
+};

@@ -19,7 +19,7 @@ using Unlocked = nb::gil_scoped_release;
 template <class R>
 class BoundChain {
  public:
-  using Strided = nb::ndarray<const R, nb::ndim<3>, nb::device::cpu>;
+  using Strided = Input<R, nb::ndim<3>>;
   using GradientArrays = std::tuple<Out<R>, std::optional<Out<R>>, Out<R>, Out<R>>;
 
   BoundChain(Strided emissions, In<R> transitions, In<R> start, In<R> end, In<bool> mask, In<int64_t> paths, int threads)

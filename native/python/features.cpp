@@ -4,7 +4,6 @@
 #include "arrays.h"
 #include "features/online.h"
 #include "items.h"
-#include "shutdown.h"
 
 namespace chaintag {
 namespace {
@@ -123,11 +122,10 @@ class BoundOnline {
 
 auto read_items(Names& names, nb::iterable sequences, bool add) {
   ItemReader reader(names, add);
-  const ExitGuard guard;
-  for (nb::handle sequence : sequences) {
+  for_each_in(sequences, [&](nb::handle sequence) {
     reader.read(sequence);
     if (PyErr_CheckSignals()) throw nb::python_error();
-  }
+  });
   return std::tuple(to_array(std::move(reader.lengths)), to_array(std::move(reader.starts)),
                     to_array(std::move(reader.columns)), to_array(std::move(reader.values)));
 }

@@ -10,10 +10,25 @@
 #include <vector>
 
 #include "features/names.h"
+#include "shutdown.h"
 
 namespace chaintag {
 
 namespace nb = nanobind;
+
+// Takes the new reference that a function of Python's C API returned, or throws its error.
+inline nb::object result_of(PyObject* result) {
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// A `for` loop that is safe at exit if the iterable runs Python code, as a generator does.
+template <class Visit>
+void for_each_in(nb::handle iterable, const Visit& visit) {
+  const nb::object iterator = result_of(call_python(PyObject_GetIter, iterable.ptr()));
+  while (PyObject* next = call_python(PyIter_Next, iterator.ptr())) visit(nb::steal(next));
+  if (PyErr_Occurred()) throw nb::python_error();
+}
 
 // Appends a string or bytes, and says whether it was one. A lone surrogate passes as its three bytes.
 inline bool append_text(nb::handle text, std::string& to) {
@@ -38,12 +53,12 @@ class ItemReader {
     if (PyUnicode_Check(sequence.ptr()) || PyDict_Check(sequence.ptr()) || !nb::isinstance<nb::iterable>(sequence))
       throw std::invalid_argument("sequence " + std::to_string(lengths.size()) + " must be a list with the features of each token, not " + shown(sequence));
     lengths.push_back(0);
-    for (nb::handle item : sequence) {
+    for_each_in(sequence, [&](nb::handle item) {
       name_.clear();
       read_item(item, 0);
       starts.push_back(columns.size());
       ++lengths.back();
-    }
+    });
   }
 
   std::vector<int64_t> lengths, starts{0};
@@ -64,7 +79,7 @@ class ItemReader {
       }
     } else if (!PyList_Check(item.ptr()) && is_vector(item)) {
       Index place = 0;
-      const nb::object flat = item.attr("ravel")().attr("tolist")();
+      const nb::object flat = result_of(call_python(PyObject_CallMethod, item.ptr(), "ravel", nullptr)).attr("tolist")();
       if (depth > 0 && nb::cast<int>(item.attr("ndim")) == 0) {
         name_.pop_back();
         return read_value(flat[0], depth);
@@ -77,16 +92,16 @@ class ItemReader {
     } else if (PyUnicode_Check(item.ptr()) || PyBytes_Check(item.ptr()) || !nb::isinstance<nb::iterable>(item)) {
       refuse("expected a dict of features, or a list of names", item);
     } else if (!PyList_Check(item.ptr()) && nb::hasattr(item, "keys")) {
-      read_item(nb::handle((PyObject*)&PyDict_Type)(item), depth + 1);
+      read_item(result_of(call_python(PyObject_CallOneArg, (PyObject*)&PyDict_Type, item.ptr())), depth + 1);
     } else {
       // A set's order changes from run to run, and with it the last digits of a sum.
       nb::object names = nb::borrow(item);
       if (PyAnySet_Check(item.ptr())) names = nb::builtins()["sorted"](item, nb::arg("key") = nb::builtins()["repr"]);
-      for (nb::handle name : names) {
+      for_each_in(names, [&](nb::handle name) {
         name_.resize(prefix);
         if (!append_text(name, name_)) refuse("a list of features must hold strings. For numbers, use a NumPy array", name);
         emit(1);
-      }
+      });
     }
   }
 
@@ -97,7 +112,7 @@ class ItemReader {
     if (!PyFloat_Check(value.ptr()) && !PyLong_Check(value.ptr()) && nb::isinstance<nb::iterable>(value))
       return read_item(value, depth + 1);
     name_.pop_back();
-    const double number = PyFloat_AsDouble(value.ptr());
+    const double number = call_python(PyFloat_AsDouble, value.ptr());
     if (PyErr_Occurred() || !(std::abs(number) <= 1e15)) {
       PyErr_Clear();
       refuse("a feature's value must be a string, a finite number under 1e15, or a collection", value);

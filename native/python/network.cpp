@@ -117,7 +117,7 @@ class BoundNetwork {
 };
 
 // A contiguous matrix, or the transpose of one.
-using AnyMatrix = nb::ndarray<const float, nb::ndim<2>, nb::any_contig, nb::device::cpu>;
+using AnyMatrix = Input<float, nb::ndim<2>, nb::any_contig>;
 
 Factor read_factor(const AnyMatrix& matrix) {
   const Index rows = matrix.shape(0), columns = matrix.shape(1);
