@@ -266,7 +266,6 @@ def test_nan_in_a_live_score_reaches_only_its_own_sequence():
         chain = case.chain(torch.float32)
         assert chain.log_partition().isnan().tolist() == [False, True, False]
         assert chain.marginals().isnan().flatten(1).any(1).tolist() == [False, True, False]
-        assert chain.best()[0].max() < 3 and chain.top_k(2)[0].max() < 3
 
 
 def test_an_empty_batch_gives_empty_results():

@@ -13,7 +13,10 @@ Gradients = tuple[Floats, Floats | None, Floats, Floats]  # emissions, transitio
 
 
 class ChainKernel(Protocol):
-    """A batch of chains in the native core."""
+    """A batch of chains in the native core.
+
+    The methods that give paths raise `ChaintagError` if an unmasked score is NaN or +inf.
+    """
 
     def forward(self, strict: bool, /) -> tuple[Floats, Floats]:
         """log Z [B], or log P(tags) if the kernel has tags; and the state for other methods.

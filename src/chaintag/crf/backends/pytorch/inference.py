@@ -3,14 +3,17 @@
 It computes in float64 where the device has it, and never copies to the host inside a recurrence.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from chaintag.crf.backends.private import has_values
 from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp
 from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, refuse, refuse_unknown_tags
+from chaintag.errors import ChaintagError
 
 
 def log_partition(chain: Potentials) -> Tensor:
@@ -69,9 +72,16 @@ def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
 
 
 def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
-    """Paths [batch, n, time], with -1 for no tag, from tags [time + 1, batch, n] in reverse."""
+    """Paths [batch, n, time], with -1 for no tag, from tags [time + 1, batch, n] in reverse.
+
+    scores: [batch, n] or [batch, 1], the best first. NaN and +inf spread to it from any score of
+    the chain that is not masked.
+    """
+    valid = scores[:, :1] < math.inf
+    if has_values(valid) and not valid.all():
+        raise ChaintagError(f"sequence {int((~valid).nonzero()[0, 0])}: a score is NaN or +inf")
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
-    return torch.where(chain.live()[:, None] & (scores != FORBIDDEN)[..., None], paths, -1)
+    return torch.where(chain.live()[:, None] & (valid & (scores > FORBIDDEN))[..., None], paths, -1)
 
 
 @torch.no_grad()
