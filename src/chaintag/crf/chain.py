@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends import inference
-from chaintag.crf.backends.devices import BACKENDS
+from chaintag.crf.backends.devices import DEFAULT, backend_for
 from chaintag.crf.backends.private import has_values, in_forward_mode, is_transformed
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
@@ -28,7 +28,7 @@ def inference_for(chain: Potentials) -> Any:
     """The module that computes this chain's results: through the operators, or in plain PyTorch."""
     if torch.compiler.is_exporting() or is_transformed():
         return plain_inference
-    has_kernels = chain.emissions.device.type in BACKENDS
+    has_kernels = backend_for(chain.emissions) is not DEFAULT
     return inference if has_kernels or torch.compiler.is_compiling() else plain_inference
 
 
@@ -42,6 +42,7 @@ class Chain:
 
     Give lengths [B] or a mask [B, T]. A masked position is skipped and its neighbours join, by the
     transitions into the later one. Results keep the caller's positions, with 0 or -1 where masked.
+    `best`, `top_k` and `sample` raise if a score that is not masked is NaN or +inf.
     """
 
     __slots__ = ("_potentials",)

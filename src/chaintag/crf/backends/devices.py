@@ -2,7 +2,6 @@
 
 from typing import Protocol
 
-import torch
 from torch import Tensor
 
 from chaintag.crf.backends import cpu
@@ -13,7 +12,8 @@ from chaintag.crf.potentials import Potentials
 class Backend(Protocol):
     """The kernels of `chaintag.kernels.ChainKernel`, on tensors. They record no gradients.
 
-    Gradients are four tensors: of the emissions, transitions, start and end.
+    Gradients are four tensors: of the emissions, transitions, start and end. The kernels that give
+    paths raise `ChaintagError` if an unmasked score is NaN or +inf.
     """
 
     def state_shape(self, emissions: Tensor) -> tuple[int, ...]:
@@ -64,5 +64,7 @@ BACKENDS: dict[str, Backend] = {
 DEFAULT: Backend = plain_pytorch
 
 
-def backend_for(device: torch.device) -> Backend:
-    return BACKENDS.get(device.type, DEFAULT)
+def backend_for(tensor: Tensor) -> Backend:
+    """The backend of the tensor's device."""
+    # Asking a device for its type costs a noticeable share of a small chain's time.
+    return BACKENDS.get("cpu" if tensor.is_cpu else tensor.device.type, DEFAULT)

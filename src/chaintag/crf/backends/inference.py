@@ -47,8 +47,8 @@ def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None)
 
 
 def best(chain: Potentials) -> tuple[Tensor, Tensor]:
-    with torch.no_grad():
-        paths, scores = operators.best(chain)
+    # Entering no_grad() a second time would slow `CRF.decode` by several per cent.
+    paths, scores = operators.best(chain.detached() if torch.is_grad_enabled() else chain)
     return paths, scores
 
 

@@ -25,7 +25,7 @@ def _fake_values(chain: Potentials, *_: Any) -> Tensor:
 
 def _fake_state(chain: Potentials) -> Tensor:
     emissions = chain.emissions
-    return emissions.new_empty(backend_for(emissions.device).state_shape(emissions))
+    return emissions.new_empty(backend_for(emissions).state_shape(emissions))
 
 
 def _fake_gradients(chain: Potentials, pair_rank: int) -> tuple[Tensor, ...]:

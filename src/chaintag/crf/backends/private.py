@@ -1,11 +1,14 @@
 """Every private name of PyTorch that the layer uses. A new PyTorch may need changes here."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch._higher_order_ops.scan import scan
 from torch.autograd import forward_ad
 
-__all__ = ["has_values", "in_forward_mode", "is_traced", "is_transformed", "scan"]
+__all__ = ["has_values", "in_forward_mode", "is_traced", "is_transformed", "plain_apply", "scan"]
 
 
 def is_transformed() -> bool:
@@ -25,6 +28,12 @@ def is_traced() -> bool:
         or torch._C._len_torch_dispatch_stack() > 0
         or torch._C._is_tracing()
     )
+
+
+def plain_apply(function: Any) -> Callable[..., Any]:
+    """An autograd function's `apply`, without the slow Python layer that only torch.func needs."""
+    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
+    return apply
 
 
 def has_values(tensor: Tensor) -> bool:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends.devices import BACKENDS, DEFAULT, backend_for
-from chaintag.crf.backends.private import in_forward_mode, is_traced
+from chaintag.crf.backends.private import in_forward_mode, is_traced, plain_apply
 from chaintag.crf.potentials import Potentials
 
 _library = torch.library.Library("chaintag", "DEF")
@@ -50,21 +50,19 @@ class Operator:
         self._recorded = None if derivative is None else self._differentiate(save, derivative)
 
     def __call__(self, chain: Potentials, **arguments: Any) -> Any:
-        if is_traced():
+        backend = backend_for(chain.emissions)
+        if backend is DEFAULT or is_traced():
             run = self._registered
         elif self._recorded and (torch.is_grad_enabled() or in_forward_mode()):
-            run = self._recorded if chain.emissions.device.type in BACKENDS else self._registered
+            run = self._recorded
         else:
-            return self._compute(chain, **arguments)
+            return getattr(backend, self._name)(chain, **arguments)
         return run(*chain, *[arguments[name] for name in self._arguments])
 
     def needs_gradient(self, ctx: Any, name: str) -> bool:
         """Whether autograd wants the gradient of this argument or score."""
         needed: bool = ctx.needs_input_grad[self._inputs.index(name)]
         return needed
-
-    def _compute(self, chain: Potentials, *arguments: Any, **named: Any) -> Any:
-        return getattr(backend_for(chain.emissions.device), self._name)(chain, *arguments, **named)
 
     def _differentiate(
         self,
@@ -79,7 +77,7 @@ class Operator:
 
         def forward(ctx: Any, *inputs: Any) -> Any:
             chain, arguments = split_chain(*inputs)
-            output = self._compute(chain, *arguments)
+            output = getattr(backend_for(chain.emissions), self._name)(chain, *arguments)
             if save:
                 save(ctx, output, chain, *arguments)
             return output
@@ -91,9 +89,7 @@ class Operator:
             f"chaintag::{self._name}", backward, setup_context=setup, lib=_library
         )
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-        function: Any = type(f"Chain{self._name.title()}", (torch.autograd.Function,), methods)
-        apply: Callable[..., Any] = function.apply
-        return apply
+        return plain_apply(type(f"Chain{self._name.title()}", (torch.autograd.Function,), methods))
 
 
 def split_chain(
