@@ -147,6 +147,11 @@ def test_a_model_answers_in_the_scheme_that_it_was_given(train, train_set, dev_s
         ({"resume": True}, "needs the `out`"),
         ({"settings": {"hiden_size": 3}}, "Did you mean 'hidden_size'"),
         ({"settings": {"head": "softmax"}}, "one of crf, pair-crf"),
+        ({"settings": {"objective": "hinge"}}, "one of likelihood, max-margin"),
+        ({"settings": {"family": "forest"}}, "one of recurrent, features"),
+        ({"settings": {"encoder": "gru"}}, "one of lstm, rnn"),
+        ({"settings": {"hidden_size": 10**5000}}, "too large to show"),
+        ({"threads": 10**30}, "at most 1024"),
         ({"settings": {"dropout": 2}}, "from 0 to 0.99"),
         ({"settings": {"epochs": 1.5}, "epochs": None}, "whole number"),
         ({"settings": {"device": "tpu"}}, "not available"),
@@ -173,3 +178,20 @@ def test_a_recipe_file_changes_its_base_and_set_changes_both(train, tmp_path):
     path.write_text("clip = \n")
     with pytest.raises(ChaintagError, match=r"mine\.toml.*line 1"):
         train(recipe=path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "prefixes = " + "[" * 5000 + "]" * 5000,
+        "type_costs" + ".a" * 5000 + " = 1",
+        "base" + ".a" * 5000 + " = 1",
+        "hidden_size = " + "9" * 5000,
+        "hidden_size = 0x" + "f" * 5000,
+    ],
+    ids=["lists", "keys", "base", "digits", "hexadecimal"],
+)
+def test_an_absurd_recipe_is_refused_by_name(train, tmp_path, text):
+    (tmp_path / "deep.toml").write_text(text)
+    with pytest.raises(ChaintagError, match=r"deep\.toml"):
+        train(recipe=tmp_path / "deep.toml")

@@ -101,7 +101,8 @@ def _bundle(folder: StoredFolder) -> Bundle:
 
 def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:
     words, table = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
-    if table.ndim != 2 or (subwords is None and len(words) != len(table)):
+    rows = len(words if subwords is None else json.loads(subwords)["model"]["vocab"])
+    if table.ndim != 2 or len(table) < rows:
         raise ValueError(f"{_VECTORS} does not have a row for each word")
     check_finite({_VECTORS: table}, folder.path)
     return Vectors(words, table, subwords)

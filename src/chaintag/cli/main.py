@@ -58,6 +58,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 for bad input or a failed write. Bad usage exits with 2."""
     _stand_in_for_closed_streams()
+    # PyTorch reads this when it is imported. Threads that spin slow each other on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         _run(parse(sys.argv[1:] if argv is None else argv))
     except (ChaintagError, OSError, MemoryError, RecursionError, KeyboardInterrupt) as fault:

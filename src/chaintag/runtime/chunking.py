@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from chaintag.decoding.options import Decoding
+from chaintag.errors import ChaintagError
 from chaintag.memory import check_memory
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.tokenized_input import TokenizedInput
@@ -16,7 +17,9 @@ _CHUNK_CHARACTERS = 1_000_000
 
 # About the peak, in bytes: for a score and its copies, for a token of a path that a search keeps
 # or the n-best list returns, and for an entry of the n-best search's table.
-_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 16, 48, 16
+_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 16, 40, 4
+# The most tags in the n best paths of one input, which is gigabytes of answer on any machine.
+_MOST_NBEST_TAGS = 50_000_000
 
 
 def cut_into_chunks(
@@ -49,7 +52,13 @@ def _check_size(item: TokenizedInput, backend: Backend, decoding: Decoding, tags
     )
     with_paths = f" with {decoding.paths_kept:,} paths" if paths > scores else ""
     advice = "Cut it into shorter ones" + (", or ask for fewer paths." if with_paths else ".")
-    check_memory(scores + paths, f"an input of {count:,} tokens{with_paths}", advice)
+    job = f"an input of {count:,} tokens{with_paths}"
+    check_memory(scores + paths, job, advice)
+    if decoding.nbest * count > _MOST_NBEST_TAGS:
+        raise ChaintagError(
+            f"{job} needs about {(scores + paths) / 1e9:,.1f} GB of memory. Its tokens times nbest "
+            f"may be {_MOST_NBEST_TAGS:,} at most. {advice}"
+        )
 
 
 def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedInput]]:

@@ -18,6 +18,7 @@ from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
 from chaintag.kernels.network import Float32Array
+from chaintag.runtime.backend import Backend
 from chaintag.scoring import score
 from chaintag.training.job import Job
 from chaintag.training.loop.trainer import Arrays, Trainer
@@ -142,6 +143,13 @@ class Plan:
         ]
         scores = score(self.dev, predicted, predicted_scheme=training.scheme)
         return (scores.f1 or 0.0) if self.tagset.marks_spans else scores.accuracy
+
+    def score_backend(self, backend: Backend) -> float:
+        """As `score`, for the best paths of a backend."""
+        paths: dict[int, list[int]] = {}
+        for rows, posterior in backend.posteriors(self.dev, self.threads):
+            paths |= zip(rows.tolist(), posterior.top_k(1)[0][:, 0].tolist(), strict=True)
+        return self.score(paths)
 
     def bundle(
         self,

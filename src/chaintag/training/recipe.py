@@ -32,7 +32,7 @@ class Recipe:
         if Path(recipe).suffix.lower() != ".toml":
             return cls(str(recipe), (_read(_built_in(str(recipe))), changes))
         table = _read(Path(recipe))
-        base = _read(_built_in(str(table.pop("base", "fast"))))
+        base = _read(_built_in(table.pop("base", "fast")))
         return cls(Path(recipe).stem, (base, table, changes))
 
     def settings(self, *, tokens: int, vectors: bool, spans: bool) -> Settings:
@@ -43,7 +43,8 @@ class Recipe:
             for case, holds in zip(_CASES, (not vectors, not spans), strict=True):
                 values |= table.get(case, {}) if holds else {}
         settings = checked_settings(values)
-        if idle := sorted(values.keys() - settings_in_force(settings).keys()):
+        in_force = settings_in_force(settings)
+        if idle := [key for key in values if key not in in_force and self.sets(key)]:
             raise ChaintagError(
                 f"the setting {idle[0]!r} has no meaning for the {settings.family.name} family of "
                 "models. Leave it out, or choose another --recipe."
@@ -56,7 +57,8 @@ class Recipe:
 
     def sets(self, key: str) -> bool:
         """Whether the user has chosen this setting, beyond the built-in recipe."""
-        return any(key in table for table in self.tables[1:])
+        chosen = (part for table in self.tables[1:] for part in (table, *map(table.get, _CASES)))
+        return any(key in part for part in chosen if part)
 
 
 def checked_settings(values: Mapping[str, object]) -> Settings:
@@ -98,6 +100,8 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         checked_settings({k: v for k, v in table.items() if k not in (*_CASES, "base")})
+        if not isinstance(table.get("base", ""), str):
+            raise ChaintagError("base must be the name of a built-in recipe")
         for case in _CASES:
             if not isinstance(table.get(case, {}), dict):
                 raise ChaintagError(f"[{case}] must be a table of settings")

@@ -84,6 +84,9 @@ def load_encoder(bundle: Bundle, weights: Weights) -> SubwordEncoder:
         )
     for name, *_ in report["mismatched_keys"]:
         raise damaged(bundle.name, f"encoder.network.{name} has the wrong shape")
+    for name, tensor in network.state_dict().items():
+        if name in arrays and tensor.is_floating_point() != (arrays[name].dtype.kind == "f"):
+            raise damaged(bundle.name, f"encoder.network.{name} holds {arrays[name].dtype}")
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
     for name in sorted([*missing, *report["unexpected_keys"]]):
         raise ChaintagError(

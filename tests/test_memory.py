@@ -1,0 +1,38 @@
+"""A job that cannot fit in memory is refused before it starts, with its size."""
+
+import pytest
+
+import chaintag
+from chaintag import ChaintagError, memory
+from tests.paths import STORED
+
+
+@pytest.fixture(autouse=True)
+def laptop(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 8_000_000_000)
+
+
+def test_pair_scores_for_a_thousand_tags_are_refused_and_plain_ones_train(train, tmp_path):
+    sentences = [(["a", "b"], [f"t{n}", f"t{n + 1}"]) for n in range(0, 1100, 2)]
+    options = {"dev": sentences, "epochs": 1, "out": tmp_path / "model"}
+    with pytest.raises(ChaintagError, match=r"1,100 tags.* [\d.]+ GB.* 8\.0 GB.*head=crf"):
+        train(sentences, settings={"head": "pair-crf", "hidden_size": 128}, **options)
+    assert not (tmp_path / "model").exists()
+    assert len(train(sentences, **options | {"dev": sentences[:2]}).tags) == 1100
+
+
+def test_a_huge_network_is_refused(train):
+    sizes = {"hidden_size": 4096, "word_size": 4096, "affix_size": 4096}
+    with pytest.raises(ChaintagError, match=r"weights in all, needs about [\d.]+ GB"):
+        train(settings=sizes)
+
+
+@pytest.mark.parametrize("gigabytes", [4, 1000])
+def test_a_thousand_paths_through_a_huge_input_are_refused(gigabytes, monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: gigabytes * 10**9)
+    tagger, tokens = chaintag.load(STORED, threads=1), ["word"] * 100_000
+    with pytest.raises(
+        ChaintagError, match=r"100,000 tokens with 1,000 paths needs about [\d.]+ GB"
+    ):
+        tagger.tag_tokens(tokens, nbest=1000)
+    assert len(tagger.tag_tokens(tokens, nbest=1).tags) == 100_000
