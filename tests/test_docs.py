@@ -1,17 +1,23 @@
 """The manual's examples run, and its tables are whole."""
 
+import pickle
 import re
 import runpy
 import shlex
 import shutil
+import sys
+import types
 
 import pytest
 
 import chaintag
 from chaintag.bundle import Settings
 from chaintag.cli.main import main
+from chaintag.heads import HEADS
+from chaintag.training.families import FAMILIES
+from chaintag.training.objectives import OBJECTIVES
 from tests.manual import blocks
-from tests.paths import EXAMPLES, ROOT
+from tests.paths import EXAMPLES, ROOT, TRAIN
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -68,6 +74,24 @@ def test_a_pages_python_runs(clone, model, encoder, page):
     assert examples
     for block in examples:
         exec(block, names)
+
+
+@pytest.mark.parametrize("table", [HEADS, OBJECTIVES, FAMILIES], ids=lambda table: table.setting)
+def test_a_variation_is_one_file_and_one_line_of_its_table(table, dev_set, tmp_path, monkeypatch):
+    page, package = "docs/contributing.md", next(iter(table.modules.values())).rpartition(".")[0]
+    ((name, module),) = re.findall(
+        rf'^    "(\w+)": "({package}\.\w+)",$', (ROOT / page).read_text(), re.M
+    )
+    (source,) = (text for text in blocks(page, "python") if module.replace(".", "/") in text)
+    monkeypatch.setitem(sys.modules, module, types.ModuleType(module))
+    exec(source, vars(sys.modules[module]))
+    monkeypatch.setitem(table.modules, name, module)
+
+    options = {"dev": dev_set, "epochs": 3, "threads": 1, "quiet": True}
+    chaintag.train(TRAIN, settings={table.setting: name}, out=tmp_path, **options)
+    tagger = pickle.loads(pickle.dumps(chaintag.load(tmp_path)))
+    assert tagger.bundle.settings.as_json()[table.setting] == name
+    assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.3
 
 
 def test_the_local_model_shows_label_bias_and_the_crf_does_not(capsys):

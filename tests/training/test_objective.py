@@ -1,33 +1,80 @@
 """Every head trains with every objective that suits it."""
 
+import numpy as np
 import pytest
+import torch
 
 import chaintag
 from chaintag import ChaintagError
+from chaintag.crf import Costs, objectives
+from chaintag.heads import HEADS
+from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
+from chaintag.runtime.batch import pad
+from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.training.supervision.labels import gold_path
 
-HEADS = ["crf", "pair-crf", "independent", "history"]
-OBJECTIVES = ["likelihood", "max-margin", "softmax-margin", "risk", "raml"]
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}
+CHAINS = ["crf", "pair-crf", "independent"]
+FORMULAS = ["max_margin", "softmax_margin", "risk", "raml"]
+# The settings, and the formula of `crf.objectives` that they must train with.
+CASES = [
+    *(({"head": head}, "likelihood") for head in HEADS.modules),
+    *(({"head": h, "objective": f.replace("_", "-")}, f) for h in CHAINS for f in FORMULAS),
+    ({"head": "history", "objective": "risk"}, "sampled_risk"),
+    ({"head": "history", "objective": "raml"}, "sampled_raml"),
+    ({"objective": "risk", "cost": "f1", "candidates_from": "samples"}, "sampled_risk"),
+    ({"objective": "risk", "cost": "f1", "candidates_from": "best"}, "sampled_risk"),
+    ({"objective": "raml", "cost": "f1"}, "sampled_raml"),
+    ({"encoder": "rnn", "characters": "none"}, "likelihood"),
+]
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [
-        {"head": h, "objective": o}
-        for h in HEADS
-        for o in OBJECTIVES
-        if h != "history" or "margin" not in o
-    ]
-    + [
-        {"objective": "risk", "cost": "f1", "candidates_from": source}
-        for source in ("samples", "best")
-    ]
-    + [{"objective": "raml", "cost": "f1"}, {"encoder": "rnn", "characters": "none"}],
-    ids=lambda settings: "-".join(settings.values()),
+    ("settings", "formula"), CASES, ids=["-".join(c.values()) for c, _ in CASES]
 )
-def test_it_learns(train, dev_set, settings):
+def test_it_learns_by_its_own_formula(train, dev_set, settings, formula, monkeypatch):
+    used = set()
+    for name in {formula for _, formula in CASES}:
+
+        def spy(*arguments, name=name, function=getattr(objectives, name), **options):  # noqa: B008
+            used.add(name)
+            return function(*arguments, **options)
+
+        monkeypatch.setattr(objectives, name, spy)
     tagger = train(epochs=7, settings=QUICK | settings)
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.45
+    assert formula in used and used <= {formula, "likelihood"}
+
+
+def test_the_loss_that_training_reports_is_its_objectives_and_no_others(train, train_set):
+    """With no noise and no steps, an epoch's loss is that of the saved model."""
+    noise = ("dropout", "output_dropout", "character_dropout", "word_dropout", "rare_dropout")
+    still = dict.fromkeys((*noise, "affix_dropout", "risk_warmup"), 0) | {"learning_rate": 1e-9}
+    sentences, reported = train_set[:40], {}
+    for name in "likelihood", *FORMULAS:
+        settings = still | {
+            "objective": name.replace("_", "-"),
+            "temperature": 1,
+            "precision": "float32",
+        }
+        bundle = train(sentences, epochs=1, settings=settings).bundle
+        reported[name] = bundle.training.epochs[0].loss
+
+    backend, tagset = PyTorchRecurrentBackend(bundle, HEADS["crf"]), bundle.tagset.for_training()
+    batch = NumberedSentences([s.tokens for s in sentences], backend.lexicon).batch(np.arange(40))
+    paths = np.concatenate([gold_path(sentence, tagset) for sentence in sentences])
+    chain, gold = backend.network(batch), torch.from_numpy(pad(paths, batch.lengths))
+    cost, likelihood = Costs(tagset.tags).tokens(gold), objectives.likelihood(chain, gold)
+    losses = {
+        "likelihood": likelihood,
+        "max_margin": objectives.max_margin(chain, gold, cost=cost),
+        "softmax_margin": objectives.softmax_margin(chain, gold, cost=cost),
+        "risk": objectives.risk(chain, gold, cost=cost) + 0.1 * likelihood,
+        "raml": objectives.raml(chain, gold, cost=cost, temperature=1),
+    }
+    expected = {name: loss.sum().item() / len(paths) for name, loss in losses.items()}
+    assert reported == pytest.approx(expected, rel=1e-4)
+    assert np.diff(sorted(expected.values())).min() > 1e-3
 
 
 def test_a_cost_on_misses_raises_recall(train, dev_set):
