@@ -99,3 +99,10 @@ def test_audit_gives_each_suspect_one_row_whatever_its_tokens_hold(tmp_path, cap
     rows = [line.split("\t") for line in capsys.readouterr().out.splitlines()]
     assert [len(row) for row in rows] == [6, 6]
     assert rows[1][-1] == r"in [Lisbon] a\nb\tc\u000dd\u2028X\u001b[2J\u202e 0"
+
+
+def test_numbers_that_json_lacks_pass_through_as_null(tiny, tmp_path, capsys):
+    (tmp_path / "a.jsonl").write_text('{"id": NaN, "meta": [1e999, -Infinity, 1.5], "text": "a"}\n')
+    assert status("tag", tiny, tmp_path / "a.jsonl") == 0
+    record = json.loads(capsys.readouterr().out)
+    assert (record["id"], record["meta"]) == (None, [None, None, 1.5])

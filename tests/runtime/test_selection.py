@@ -93,3 +93,10 @@ def test_label_studios_form_has_them_as_predictions(model, tmp_path):
     value = task["predictions"][0]["result"][-1]["value"]
     assert task["data"]["text"][value["start"] : value["end"]] == value["text"] == "Lisbon"
     assert value["labels"] == ["LOC"] and task["data"]["source"].endswith("text.txt:1")
+
+
+def test_no_pick_holds_a_command_for_the_terminal(model, tmp_path, capsys):
+    (tmp_path / "in.txt").write_text(text := "Bayer left \u202eLisbon \x9b2J")
+    assert main(["select", str(model), str(tmp_path / "in.txt"), "-n", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert printed.isascii() and json.loads(printed)["text"] == text

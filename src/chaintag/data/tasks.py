@@ -1,9 +1,9 @@
 """Pre-tagged sentences, as the annotation tools import them."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
+from chaintag.data.output import to_json
 from chaintag.data.sentence import Tagged, spaced
 
 
@@ -41,7 +41,7 @@ def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
 def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
     for task in tasks:
         fields = {"text": task.text, "label": task.labels, "source": task.source}
-        out.write(json.dumps(fields, ensure_ascii=False) + "\n")
+        out.write(to_json(fields) + "\n")
 
 
 def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
@@ -63,4 +63,4 @@ def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
         }
         for task in tasks
     ]
-    out.write(json.dumps(items, ensure_ascii=False, indent=1) + "\n")
+    out.write(to_json(items, indent=1) + "\n")

@@ -14,7 +14,7 @@ from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
-_ENTITY = re.compile(r"T\S*[\t ]+(\S+) +((?:\d{1,12} +\d{1,12};?)+)(?:[\t ](.*))?", re.ASCII)
+_ENTITY = re.compile(r"T\S*[\t ]+(\S+) +((?:\d{1,12} +\d{1,12}+;?)+)(?:[\t ](.*))?", re.ASCII)
 # Relations, events, attributes, normalisations, equivalences and notes, none of which is a span.
 _OTHER = re.compile(r"[REAMN#*]\S*\s")
 

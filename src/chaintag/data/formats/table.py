@@ -62,7 +62,7 @@ FORMATS = {
         write="writers.objects:jsonl",
         write_tagged="writers.objects:tagged_jsonl",
         suffixes=("jsonl", "json", "ndjson"),
-        signature=r'\s*(\[\s*\[?\s*)?\{\s*"[^\n]*?"\s*:|\s*\[\s*\[\s*"',
+        signature=r'\s*(\[\s*+\[?\s*)?\{\s*"[^\n]*?"\s*:|\s*\[\s*\[\s*"',
     ),
     "parquet": Format(
         "parquet:parse", write="writers.objects:parquet", suffixes=("parquet",), magic=b"PAR1\x15"

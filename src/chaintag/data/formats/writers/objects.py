@@ -1,23 +1,23 @@
 """Writes a record for each sentence: JSON Lines, Prodigy's spans, and Parquet."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from chaintag.data.formats import names
 from chaintag.data.formats.parquet import import_pyarrow
+from chaintag.data.output import to_json
 from chaintag.data.sentence import Sentence, Tagged, spaced
 from chaintag.errors import ChaintagError
 
 
 def jsonl(sentences: Iterable[Sentence]) -> Iterator[str]:
-    return (json.dumps(_object(sentence), ensure_ascii=False) + "\n" for sentence in sentences)
+    return (to_json(_object(sentence)) + "\n" for sentence in sentences)
 
 
 def spans(sentences: Iterable[Sentence]) -> Iterator[str]:
     """Text with spans, in Prodigy's form, since that keeps the tokens too."""
-    return (json.dumps(_prodigy(sentence), ensure_ascii=False) + "\n" for sentence in sentences)
+    return (to_json(_prodigy(sentence)) + "\n" for sentence in sentences)
 
 
 def parquet(sentences: Iterable[Sentence]) -> bytes:
@@ -46,7 +46,7 @@ def tagged_jsonl(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
                 renamed = f"input_{renamed}"
             passed[renamed] = value
         answer = passed | answer
-    return json.dumps(answer, ensure_ascii=False, default=str) + "\n"
+    return to_json(answer, default=str) + "\n"
 
 
 def _object(sentence: Sentence) -> dict[str, Any]:
