@@ -27,9 +27,9 @@ def check(extra, wheel):
             make = ("make", "-C", folder, "-f", ROOT / "Makefile", f"PYTHON={sys.executable}")
             run(*make, ".venv/torch.done")
         else:
-            run(sys.executable, "-m", "venv", Path(folder, ".venv"))
+            run(sys.executable, "-m", "venv", "--without-pip", Path(folder, ".venv"))
         requirement = wheel if extra == "base" else f"{wheel}[{extra}]"
-        run(python, "-m", "pip", "install", "--no-compile", requirement)
+        run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", requirement)
         run(python, ROOT / "tests/installed.py", extra)
 
 
