@@ -48,8 +48,9 @@ def shell(tiny, tmp_path):
     "line",
     [
         f'{CHAINTAG} train "$DEV" --out model {TRAINING}',
+        f'{shlex.quote(sys.executable)} -c "{LIBRARY}" "$DEV" model',
     ],
-    ids=["command"],
+    ids=["command", "library"],
 )
 def test_a_training_whose_progress_goes_nowhere_saves_its_model(shell, tmp_path, line, streams):
     done = shell(f"{line} {streams}")
@@ -75,6 +76,13 @@ def test_results_that_cannot_be_printed_are_an_error_that_says_so(shell, command
     done = shell(f"{CHAINTAG} {command} {streams}")
     assert done.returncode == 1
     assert done.stderr.startswith("error: standard output: ") and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ['tag "$MODEL"', "inspect -", 'select "$MODEL" - -n 1 -o out'])
+def test_closed_standard_input_is_an_error_and_not_an_empty_file(shell, command):
+    done = shell(f"{CHAINTAG} {command} <&-")
+    assert done.returncode == 1
+    assert done.stderr.startswith("error: <stdin>: ") and done.stderr.count("\n") == 1
 
 
 def test_a_command_that_writes_a_file_needs_no_standard_stream(shell, tmp_path):

@@ -116,11 +116,11 @@ class Source:
                 if self.is_stdin
                 else self._exits.enter_context(self.path.open("rb"))
             )
+            if not hasattr(stream, "peek"):
+                stream = io.BufferedReader(stream)
+            return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
         except OSError as error:
             raise self.error(None, error.strerror or str(error)) from error
-        if not hasattr(stream, "peek"):
-            stream = io.BufferedReader(stream)
-        return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
 
     @cached_property
     def _unread(self) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """Builds HTML and SVG. Any string that is not already `Markup` is escaped."""
 
-import json
 from collections.abc import Sequence
 from html import escape
 
+from chaintag.data.output import to_json
 from chaintag.data.terminal import printable
 
 
@@ -27,7 +27,7 @@ def element(name: str, /, *children: str, **attributes: str | float | None) -> M
 
 def script_data(value: object) -> Markup:
     """JSON for a script element, which only a "<" could end or turn into a comment."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = to_json(value, separators=(",", ":"))
     return Markup(text.replace("<", "\\u003c"))
 
 

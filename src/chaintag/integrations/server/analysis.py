@@ -1,10 +1,9 @@
 """What the page shows of a text: its record, and each sentence's n-best paths and marginals."""
 
-import json
-
 import numpy as np
 
 from chaintag.data import Sentence, TagSet
+from chaintag.data.output import to_json
 from chaintag.runtime.tagger import Tagger
 
 _NBEST = 5
@@ -29,7 +28,7 @@ def analyse(tagger: Tagger, text: str) -> bytes:
             for row, part in enumerate(parts)
         ],
     }
-    return json.dumps(analysis).encode()
+    return to_json(analysis).encode()
 
 
 def _lattice(
