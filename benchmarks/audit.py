@@ -24,7 +24,7 @@ from chaintag.training.workflows.audit import audit, cross_validate
 def corrupt(sentences, share, seed):
     """The sentences, and for each corruption its sentence, its tokens and its kind."""
     chance, spans = random.Random(seed), list(map(spans_of, sentences))
-    every = [(row, span) for row, own in enumerate(spans) for span in own]
+    every = [(row, span) for row, marked in enumerate(spans) for span in marked]
     types, faults = sorted({span[2] for _, span in every}), []
     for row, (start, end, kind) in chance.sample(every, round(share * len(every))):
         spans[row].remove((start, end, kind))
@@ -37,7 +37,7 @@ def corrupt(sentences, share, seed):
             "boundary": [[(a, b, kind)] for a, b in moves if a < b and free >= set(range(a, b))],
             "removed": [[]],
         }
-        fault = chance.choice([name for name, own in options.items() if own])
+        fault = chance.choice([name for name, choices in options.items() if choices])
         spans[row] += (new := chance.choice(options[fault]))
         faults.append((row, set(range(start, end)).union(*(range(a, b) for a, b, _ in new)), fault))
     return list(map(with_spans, sentences, spans)), faults
@@ -45,7 +45,7 @@ def corrupt(sentences, share, seed):
 
 def hits(rows, faults):
     """Of the first rows (sentence, start, end), as many as there are faults."""
-    owners = {(row, at): number for number, (row, own, _) in enumerate(faults) for at in own}
+    owners = {(row, at): number for number, (row, places, _) in enumerate(faults) for at in places}
     top = rows[: len(faults)]
     found = [
         next((owners[r, at] for at in range(a, b) if (r, at) in owners), None) for r, a, b in top
@@ -68,12 +68,12 @@ def cleanlab_rows(data, groups):
     training = data.tagset.for_training()
     marginals = [None] * len(data.train)
     for rows, posterior in groups:
-        for row, own, mask in zip(rows, posterior.marginals, posterior.mask, strict=True):
-            marginals[row] = own[mask].astype(float)
+        for row, table, mask in zip(rows, posterior.marginals, posterior.mask, strict=True):
+            marginals[row] = table[mask].astype(float)
     kinds = np.array([[None, *training.types].index(kind) for kind in training.tag_types])
     for name, classes in ("tags", np.arange(len(kinds))), ("types", kinds):
-        labels = [classes[gold_path(own, training)].tolist() for own in data.train]
-        chances = [(own @ np.eye(classes.max() + 1)[classes]).clip(0, 1) for own in marginals]
+        labels = [classes[gold_path(s, training)].tolist() for s in data.train]
+        chances = [(table @ np.eye(classes.max() + 1)[classes]).clip(0, 1) for table in marginals]
         yield f"find_label_issues, {name}", runs_of(find_label_issues(labels, chances, n_jobs=1))
         by_sentence, by_token = get_label_quality_scores(labels, chances)
         ranked = issues_from_scores(by_sentence, token_scores=by_token, threshold=0.5)

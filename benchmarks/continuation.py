@@ -16,7 +16,7 @@ def main() -> None:
     kind = study.args.type
 
     def without(sentences):
-        return [with_spans(s, (own for own in spans_of(s) if own[2] != kind)) for s in sentences]
+        return [with_spans(s, (span for span in spans_of(s) if span[2] != kind)) for s in sentences]
 
     order = random.Random(0).sample(study.train, len(study.train))
     new, old = order[: study.args.sentences], order[study.args.sentences :]
@@ -28,7 +28,7 @@ def main() -> None:
     for name, tagger in taggers.items():
         for part, gold in ("dev", study.dev), ("test", study.test):
             types = chaintag.score(gold, tagger.tag(gold)).types
-            others = [row for own, row in types.items() if own != kind]
+            others = [row for name, row in types.items() if name != kind]
             f1 = 2 * sum(r.correct for r in others) / sum(r.support + r.predicted for r in others)
             print(
                 f"{name}, {part}: {kind} F1 {100 * types[kind].f1:.2f}, the others {100 * f1:.2f}"

@@ -70,7 +70,11 @@ def raw_text(bundle: Bundle, test: Sequence[Sentence]) -> None:
     """An entity from raw text is right if it has the gold one's type and characters."""
     tagger = open_tagger(bundle, None)
     gold, found = (
-        {(i, e.start_char, e.end_char, e.type) for i, own in enumerate(part) for e in own.entities}
+        {
+            (i, e.start_char, e.end_char, e.type)
+            for i, item in enumerate(part)
+            for e in item.entities
+        }
         for part in (test, tagger.tag([sentence.text for sentence in test]))
     )
     from_text, from_tokens = (

@@ -24,7 +24,10 @@ def classifier(name: str):
 
     @torch.no_grad()
     def tag(sentences):
-        order, tags = sorted({s.tokens for s in sentences}, key=lambda own: len(" ".join(own))), {}
+        order, tags = (
+            sorted({s.tokens for s in sentences}, key=lambda tokens: len(" ".join(tokens))),
+            {},
+        )
         for first in range(0, len(order), 16):
             batch = order[first : first + 16]
             options = {"is_split_into_words": True, "padding": True, "return_tensors": "pt"}
@@ -41,7 +44,7 @@ def speed(tag, test) -> float:
     def once(sentences):
         began = time.perf_counter()
         tag(sentences)
-        return sum(len(own.tokens) for own in sentences) / (time.perf_counter() - began)
+        return sum(len(s.tokens) for s in sentences) / (time.perf_counter() - began)
 
     tag(test[:2])
     sample = once([sentence for sentence in test if sentence.document % 12 == 0])
@@ -82,7 +85,7 @@ def main() -> None:
     test, crfsuite = chaintag.read(args.test), CRFSuite(chaintag.read(args.train))
     peers = {
         args.hub: classifier(args.hub),
-        "python-crfsuite": lambda sentences: crfsuite.tag([own.tokens for own in sentences]),
+        "python-crfsuite": lambda sentences: crfsuite.tag([s.tokens for s in sentences]),
     }
     pairs = (model.rsplit("=", 1) for model in args.models)
     taggers = {name: chaintag.load(path, threads=1).tag for name, path in pairs} | peers

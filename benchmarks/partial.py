@@ -8,11 +8,11 @@ from study import Study, spans_of, with_spans
 
 def main() -> None:
     study = Study(argparse.ArgumentParser(description=__doc__))
-    every = [(row, span) for row, own in enumerate(study.train) for span in spans_of(own)]
+    every = [(row, span) for row, sentence in enumerate(study.train) for span in spans_of(sentence)]
     kept = set(random.Random(0).sample(every, len(every) // 2))
     half = [
-        with_spans(own, (span for span in spans_of(own) if (row, span) in kept))
-        for row, own in enumerate(study.train)
+        with_spans(sentence, (span for span in spans_of(sentence) if (row, span) in kept))
+        for row, sentence in enumerate(study.train)
     ]
     study.report("half, unknown_o", study.fit("half-unknown", half, settings={"unknown_o": True}))
     study.report("half, plain", study.fit("half-plain", half))

@@ -15,7 +15,7 @@ from chaintag.runtime.selection import select
 
 def filled(labelled, candidates, budget):
     """With as many of the candidates, in order, as stay within the budget of tokens."""
-    chosen, tokens = list(labelled), sum(len(own.tokens) for own in labelled)
+    chosen, tokens = list(labelled), sum(len(s.tokens) for s in labelled)
     for sentence in candidates:
         if (tokens := tokens + len(sentence.tokens)) > budget:
             break

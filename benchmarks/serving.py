@@ -40,7 +40,9 @@ class Exchange:
     def is_answered_by(self, body: bytes) -> bool:
         """A repeat is not parsed again, which would take the processor from the server."""
         if body != self.accepted:
-            if [(own["text"], own["tags"]) for own in json.loads(body)["results"]] != self.expected:
+            if [
+                (result["text"], result["tags"]) for result in json.loads(body)["results"]
+            ] != self.expected:
                 return False
             self.accepted = body
         return True
@@ -58,11 +60,11 @@ class Tally:
 
 def exchanges(records: list[chaintag.Tagged], size: int) -> Iterator[Exchange]:
     for first in range(0, len(records) - size + 1, size):
-        own = records[first : first + size]
-        body = json.dumps({"texts": [record.text for record in own]})
+        batch = records[first : first + size]
+        body = json.dumps({"texts": [record.text for record in batch]})
         head = f"POST /tag HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}\r\n\r\n"
-        expected = [(record.text, list(record.tags)) for record in own]
-        yield Exchange((head + body).encode(), expected, sum(len(r.tokens) for r in own))
+        expected = [(record.text, list(record.tags)) for record in batch]
+        yield Exchange((head + body).encode(), expected, sum(len(r.tokens) for r in batch))
 
 
 async def client(port: int, work: Iterator[Exchange], deadline: float, tally: Tally) -> None:

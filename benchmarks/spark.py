@@ -79,7 +79,7 @@ def main() -> None:
 
     print(
         f"{len(texts):,} texts ({len(set(texts)):,} distinct), {len(rows) - len(texts):,} nulls, "
-        f"{sum(len(own or ()) for own in expected):,} entities; {args.workers} threads or workers"
+        f"{sum(len(row or ()) for row in expected):,} entities; {args.workers} threads or workers"
     )
     for name, seconds in ("the library", alone), ("Spark", spread):
         print(f"  {name:12}{seconds:7.2f} s   {len(texts) / seconds:,.0f} texts/s")

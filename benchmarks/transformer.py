@@ -40,13 +40,17 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     sentences = chaintag.read(args.test)[:: args.every]
     texts = [" ".join(sentence.tokens) for sentence in sentences]
-    source, export = (chaintag.load(own, threads=args.threads) for own in (args.model, args.export))
+    source, export = (
+        chaintag.load(path, threads=args.threads) for path in (args.model, args.export)
+    )
     pipeline = pipeline_of(args.model)
     rivals = {
         "int8 export": export.tag,
         "source, in PyTorch": source.tag,
         "pipeline, as it comes": pipeline,
-        "pipeline, sorted into batches": lambda own: pipeline(sorted(own, key=len), batch_size=16),
+        "pipeline, sorted into batches": lambda texts: pipeline(
+            sorted(texts, key=len), batch_size=16
+        ),
     }
     seconds = dict.fromkeys(rivals, 0.0)
     for tag in rivals.values():

@@ -90,9 +90,14 @@ def fine_tune(train_set, dev_set, encoder):
     """Trains the transformer recipe on that encoder."""
 
     def fine_tune(sentences=train_set, *, settings=None, **options):
-        own = {"model": encoder, "window": 32, "encoder_learning_rate": 0.01, "learning_rate": 0.01}
+        small = {
+            "model": encoder,
+            "window": 32,
+            "encoder_learning_rate": 0.01,
+            "learning_rate": 0.01,
+        }
         options = {"dev": dev_set, "epochs": 1, "threads": 1, "quiet": True} | options
-        settings = own | {"batch_tokens": 300} | (settings or {})
+        settings = small | {"batch_tokens": 300} | (settings or {})
         return chaintag.train(sentences, recipe="transformer", settings=settings, **options)
 
     return fine_tune

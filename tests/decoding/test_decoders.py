@@ -29,15 +29,15 @@ class Case:
         start, end = start + penalties(training.legal_starts), end + penalties(training.legal_ends)
         self.mask = np.arange(4) < np.array(LENGTHS)[:, None]
         self.posterior = ChainPosterior(emissions, moves, start, end, self.mask)
-        self.readings = []  # for each sentence: {tags as the user writes them: probability}
+        self.path_chances = []  # for each sentence: {tags as the user writes them: probability}
         for b, length in enumerate(LENGTHS):
             paths = np.array(list(itertools.product(range(9), repeat=length)))
-            times, own = np.arange(length), np.broadcast_to(moves, (3, 3, 9, 9))[b]
-            totals = emissions[b, times, paths].sum(1) + own[
+            times, pairs = np.arange(length), np.broadcast_to(moves, (3, 3, 9, 9))[b]
+            totals = emissions[b, times, paths].sum(1) + pairs[
                 times[:-1], paths[:, :-1], paths[:, 1:]
             ].sum(1)
             weights = np.exp(totals + start[paths[:, 0]] + end[paths[:, -1]], dtype=float)
-            self.readings.append(
+            self.path_chances.append(
                 {self.spell(paths[i]): weights[i] / weights.sum() for i in np.flatnonzero(weights)}
             )
 
@@ -55,7 +55,7 @@ class Case:
     def chances(self, b, parts):
         """The probability of each part that some reading has."""
         found = Counter()
-        for tags, chance in self.readings[b].items():
+        for tags, chance in self.path_chances[b].items():
             found.update(dict.fromkeys(parts(tags), chance))
         return found
 
@@ -70,9 +70,9 @@ def for_cases(test):
 
 
 @for_cases
-def test_viterbi_and_a_wide_beam_find_the_likeliest_reading(scheme, seed, pairwise):
+def test_viterbi_and_a_wide_beam_find_the_likeliest_path(scheme, seed, pairwise):
     case = Case(scheme, seed, pairwise)
-    expected = [max(readings, key=readings.get) for readings in case.readings]
+    expected = [max(path_chances, key=path_chances.get) for path_chances in case.path_chances]
     assert case.answers(case.posterior.best().clip(0)) == expected
     assert case.answers(case.posterior.beam(200).clip(0)) == expected
     assert all(map(case.tagset.is_legal, case.answers(case.posterior.beam(1).clip(0))))
@@ -99,7 +99,9 @@ def test_the_marginal_decoder_has_the_most_tokens_expected_right(scheme, seed, p
     case = Case(scheme, seed, pairwise)
     for b, tags in enumerate(case.answers(decoders.marginal(case.posterior, case.notation))):
         marginals = case.chances(b, enumerate)
-        gains = {own: sum(marginals[pair] for pair in enumerate(own)) for own in case.readings[b]}
+        gains = {
+            path: sum(marginals[pair] for pair in enumerate(path)) for path in case.path_chances[b]
+        }
         assert gains[tags] == pytest.approx(max(gains.values()), abs=1e-5)
 
 
@@ -110,14 +112,14 @@ def test_the_f1_decoder_maximises_the_sum_of_probability_less_theta(theta, seed,
     for b, tags in enumerate(case.answers(decoders.f1(case.posterior, case.notation, theta))):
         spans = case.chances(b, case.tagset.spans)
         gains = {
-            own: sum(spans[span] - theta for span in case.tagset.spans(own))
-            for own in case.readings[b]
+            path: sum(spans[span] - theta for span in case.tagset.spans(path))
+            for path in case.path_chances[b]
         }
         assert gains[tags] == pytest.approx(max(gains.values()), abs=1e-5)
 
 
 @for_cases
-def test_forcing_gives_the_likeliest_reading_that_agrees(scheme, seed, pairwise):
+def test_forcing_gives_the_likeliest_path_that_agrees(scheme, seed, pairwise):
     case = Case(scheme, seed, pairwise)
     tag = case.tagset.tags[seed % len(case.tagset.tags)]
     forced = [Forced(tags=[None, tag, None, None]), Forced(), Forced(spans=[(1, 3, "Y")])]
@@ -128,7 +130,8 @@ def test_forcing_gives_the_likeliest_reading_that_agrees(scheme, seed, pairwise)
     ]
     shifted = case.posterior.shifted(*forcing_scores(forced, case.mask, case.notation))
     expected = [
-        max(filter(rule, own), key=own.get) for rule, own in zip(agrees, case.readings, strict=True)
+        max(filter(rule, chances), key=chances.get)
+        for rule, chances in zip(agrees, case.path_chances, strict=True)
     ]
     assert case.answers(shifted.best().clip(0)) == expected
 

@@ -28,7 +28,7 @@ def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_s
     tagger = chaintag.train(DRUGS * 3 + unmarked, from_model=source, settings=settings, **QUIET)
     assert tagger.tag("She took insulin today").tags == ("O", "O", "B-DRUG", "O")
     old = chaintag.load(source)
-    before, after = (chaintag.score(dev_set, own.tag(dev_set)).f1 for own in (old, tagger))
+    before, after = (chaintag.score(dev_set, each.tag(dev_set)).f1 for each in (old, tagger))
     assert after > before - 0.05
     assert files == {path: path.read_bytes() for path in source.iterdir()}
     assert set(tagger.bundle.training.seen) > set(old.bundle.training.seen)
@@ -82,14 +82,14 @@ def test_every_old_feature_keeps_its_meaning(train_set, encoder, tmp_path):
 
 
 def test_the_history_heads_start_row_stays_last(train, train_set, tmp_path):
-    without = [keeping(sentence, lambda own: own.type != "LOC") for sentence in train_set]
+    without = [keeping(sentence, lambda entity: entity.type != "LOC") for sentence in train_set]
     with pytest.warns(chaintag.ChaintagWarning):
         train(without, settings={"head": "history"}, out=tmp_path, epochs=1)
     new = chaintag.train(
         train_set, from_model=tmp_path, settings={"learning_rate": 1e-9}, epochs=1, **QUIET
     )
     old, grown = (
-        own.weights["head.previous.weight"] for own in (read_bundle(tmp_path), new.bundle)
+        bundle.weights["head.previous.weight"] for bundle in (read_bundle(tmp_path), new.bundle)
     )
     assert grown == pytest.approx(old[[0, 0, 0, 0, *range(10)]], abs=1e-6)
 

@@ -21,8 +21,10 @@ def export(request, transformer, tmp_path_factory):
 def test_an_export_tags_as_its_source(export, transformer, dev_set):
     inputs = [*dev_set, [token for sentence in dev_set for token in sentence.tokens]]
     ours, theirs = (
-        np.concatenate([record.confidences for record in chaintag.load(own, threads=1).tag(inputs)])
-        for own in (export[0], transformer)
+        np.concatenate(
+            [record.confidences for record in chaintag.load(folder, threads=1).tag(inputs)]
+        )
+        for folder in (export[0], transformer)
     )
     assert np.abs(ours - theirs).mean() < export[1]
 

@@ -42,14 +42,16 @@ def test_a_word_that_yields_no_subword_gets_the_unknown_one(encoder):
 
 
 @given(sentences, st.integers(8, 20), st.booleans())
-def test_each_word_is_read_at_its_first_subword_whatever_the_windows(subwords, own, window, joined):
-    passages = Passages(own, [0] * len(own) * joined, subwords, window)
-    windows = passages.batch(np.arange(len(own)))
+def test_each_word_is_read_at_its_first_subword_whatever_the_windows(
+    subwords, batch, window, joined
+):
+    passages = Passages(batch, [0] * len(batch) * joined, subwords, window)
+    windows = passages.batch(np.arange(len(batch)))
     assert windows.subwords.lengths.max() <= window
     for start, length in zip(windows.subwords.starts, windows.subwords.lengths, strict=True):
         assert windows.subwords.values[[start, start + length - 1]].tolist() == [0, 1]
     states = encode_words(windows, lambda ids, _: ids[..., None].astype(np.float32), 1)
-    assert states[:, 0].tolist() == [11 + "abc".index(w[0]) for sentence in own for w in sentence]
+    assert states[:, 0].tolist() == [11 + "abc".index(w[0]) for sentence in batch for w in sentence]
 
 
 def test_a_word_is_read_in_the_window_where_it_is_furthest_from_an_edge(subwords):

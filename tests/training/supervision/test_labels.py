@@ -69,15 +69,15 @@ def test_whole_labels_give_the_scorers_reading_even_if_ill_formed(scheme, tags):
     assert labels.ids.values.tolist() == gold_path(Sentence(tuple(tags), tuple(tags)), training)
 
 
-def test_an_o_may_hide_entities_and_each_of_a_marked_type_has_the_price():
+def test_an_o_may_hide_entities_and_each_of_a_marked_type_has_the_penalty():
     paths, written = legal_paths("BIO", 4)
     tags, training = ["O", "B-X", "O", "O"], TagSet(("I-X", "I-Y"), "BIO")
     for unknown_o in False, True:
         scores = scores_of(labels_of(tags, "BIO", "Y", unknown_o=unknown_o), paths, penalty=2)
         for row, found in zip(written, scores, strict=True):
-            own = [span for span in training.spans(row.tolist()) if span[2] == "X"]
-            fits = (1, 2, "X") in own and (unknown_o or len(own) == 1)
-            assert found == (-2 * (len(own) - 1) if fits else -np.inf)
+            spans = [span for span in training.spans(row.tolist()) if span[2] == "X"]
+            fits = (1, 2, "X") in spans and (unknown_o or len(spans) == 1)
+            assert found == (-2 * (len(spans) - 1) if fits else -np.inf)
 
 
 def test_labels_that_nothing_fits_are_refused():
@@ -110,7 +110,7 @@ def test_unknown_o_finds_the_entities_that_were_not_marked(recipe, train_set, de
     share = np.mean([tag != "O" for sentence in train_set for tag in sentence.tags])
     plain = fit(recipe, half, dev_set)
     partial = fit(recipe, half, None, {"unknown_o": True, "entity_ratio": round(float(share), 2)})
-    before, after = (chaintag.score(dev_set, own.tag(dev_set)) for own in (plain, partial))
+    before, after = (chaintag.score(dev_set, tagger.tag(dev_set)) for tagger in (plain, partial))
     assert after.recall > before.recall + 0.2 and after.f1 > before.f1 + 0.1
     found = np.mean([tag != "O" for record in partial.tag(train_set) for tag in record.tags])
     assert found == pytest.approx(share, abs=0.07)
@@ -119,8 +119,8 @@ def test_unknown_o_finds_the_entities_that_were_not_marked(recipe, train_set, de
 
 @pytest.mark.parametrize("recipe", ["fast", "features"])
 def test_corpora_that_mark_different_types_train_one_model(recipe, train_set, dev_set):
-    places = [keeping(sentence, lambda own: own.type == "LOC") for sentence in train_set]
-    others = [keeping(sentence, lambda own: own.type != "LOC") for sentence in train_set]
+    places = [keeping(sentence, lambda entity: entity.type == "LOC") for sentence in train_set]
+    others = [keeping(sentence, lambda entity: entity.type != "LOC") for sentence in train_set]
     whole, joined, heaped = (
         chaintag.score(dev_set, fit(recipe, corpora, dev_set).tag(dev_set))
         for corpora in (train_set, [places, others], places + others)

@@ -69,7 +69,7 @@ def test_frozen_layers_are_the_lowest():
     )
     encoder.freeze(2)
     encoder.freeze_idle()
-    tuned = [name for name, own in encoder.named_parameters() if own.requires_grad]
+    tuned = [name for name, weight in encoder.named_parameters() if weight.requires_grad]
     assert len(tuned) == 16 and all(".layer.2." in name for name in tuned)
 
 
@@ -95,14 +95,14 @@ def test_context_comes_from_a_sentences_own_document_alone(transformer, dev_set)
 def test_with_context_whole_documents_are_held_out(train_set):
     from chaintag.training.supervision.dev_set import hold_out
 
-    sentences = [replace(own, document=place // 5) for place, own in enumerate(train_set[:300])]
+    sentences = [replace(s, document=place // 5) for place, s in enumerate(train_set[:300])]
     held = hold_out(sentences, range(300), 0, documents=True)
     assert len(held) == 30 and len({place // 5 for place in held}) == 6
 
 
 def test_it_goes_on_from_a_model_with_a_new_type(transformer, train_set, dev_set):
     new = [Sentence(("Take", "aspirin"), ("O", "B-DRUG"))] * 20
-    new += [Sentence(own.tokens, ("O",) * len(own.tokens)) for own in train_set[::3]]
+    new += [Sentence(s.tokens, ("O",) * len(s.tokens)) for s in train_set[::3]]
     options = {"epochs": 10, "threads": 1, "quiet": True, "settings": {"learning_rate": 0.05}}
     tagger = chaintag.train(new, from_model=transformer, **options)
     assert tagger.tag_tokens(["Take", "aspirin"]).tags[1] == "B-DRUG"

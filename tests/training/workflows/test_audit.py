@@ -31,13 +31,15 @@ def test_the_odds_are_those_of_all_paths_and_suggestions_are_legal(scheme, seed)
     data = TrainingData(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
     posterior = ChainPosterior(emissions, moves, start, end, np.ones((1, 4), bool))
     for suspect in audit(data, [(np.arange(1), posterior)])[0]:
-        own = slice(suspect.start, suspect.end)
-        ours, theirs = (weights[(paths[:, own] == p[own]).all(1)].sum() for p in (best, gold))
+        stretch = slice(suspect.start, suspect.end)
+        ours, theirs = (
+            weights[(paths[:, stretch] == p[stretch]).all(1)].sum() for p in (best, gold)
+        )
         evidence = (ours / (weights.sum() - ours) * (weights.sum() - theirs) / theirs) ** 0.5
-        found, marked = (np.isin(p[own], [1, 4]).sum() for p in (best, gold))
+        found, marked = (np.isin(p[stretch], [1, 4]).sum() for p in (best, gold))
         odds = evidence * np.exp(-4.0 * (max(found, marked) + (found == 0)))
         assert suspect.probability == pytest.approx(odds / (1 + odds), rel=1e-3)
-        tags[own] = suspect.suggested
+        tags[stretch] = suspect.suggested
     assert tags == [notation.written.tags[tag] for tag in notation.write(best[None])[0]]
 
 

@@ -53,9 +53,12 @@ def test_a_student_of_raw_text_alone_imitates_its_teacher(model, tagger, train_s
 
 
 def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
-    (tmp_path / "own").write_text("Siemens S-PER\nleft O\nLisbon S-ORG\nfor O\nAda S-LOC\n\n" * 80)
+    (tmp_path / "labels").write_text(
+        "Siemens S-PER\nleft O\nLisbon S-ORG\nfor O\nAda S-LOC\n\n" * 80
+    )
     assert (
-        distill(model, DEV, tmp_path / "m", "--train", str(tmp_path / "own"), "--epochs", "9") == 0
+        distill(model, DEV, tmp_path / "m", "--train", str(tmp_path / "labels"), "--epochs", "9")
+        == 0
     )
     tags = chaintag.load(tmp_path / "m").tag("Siemens left Lisbon for Ada").tags
     assert tags == ("S-PER", "O", "S-ORG", "O", "S-LOC")
@@ -92,7 +95,9 @@ def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, s
     }
     paths, scores = chain_of(teacher, sentence).top_k(len(expected))
     notation, total = Notation(tagset), sum(expected.values())
-    written = [tuple(notation.written.tags[tag] for tag in own) for own in notation.write(paths[0])]
+    written = [
+        tuple(notation.written.tags[tag] for tag in path) for path in notation.write(paths[0])
+    ]
     found = dict(zip(written, np.exp(scores[0]) * total, strict=True))
     assert found == pytest.approx(expected, rel=1e-3)
 
@@ -131,7 +136,7 @@ def test_a_label_for_padding_is_no_tag(classifier):
 def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch):
     asked, score = [], teachers.ModelTeacher.score
     monkeypatch.setattr(
-        teachers.ModelTeacher, "score", lambda *own: asked.append(len(own[1])) or score(*own)
+        teachers.ModelTeacher, "score", lambda *given: asked.append(len(given[1])) or score(*given)
     )
     options = ["--dev", DEV, "--epochs", "3", "--resume"]
     with monkeypatch.context() as patch:
