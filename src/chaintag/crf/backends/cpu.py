@@ -21,8 +21,9 @@ def forward(chain: Potentials, tags: Tensor | None, strict: bool) -> tuple[Tenso
 def backward(
     chain: Potentials, tags: Tensor | None, state: Tensor, weights: Tensor, pair_rank: int
 ) -> tuple[Tensor, ...]:
-    kernel = _kernel(chain, tags)
-    return _tensors(kernel.backward(state.numpy(), _array(weights.contiguous()), pair_rank))
+    # The gradient of a sum is an expanded tensor, which NumPy copies faster than PyTorch does.
+    contiguous = _array(weights).copy()
+    return _tensors(_kernel(chain, tags).backward(state.numpy(), contiguous, pair_rank))
 
 
 def expectation(
