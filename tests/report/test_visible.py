@@ -78,7 +78,8 @@ def test_on_a_phone_a_name_is_on_screen_with_all_its_scores(page, show, linear):
 
 def test_one_long_document_is_counted_and_resampled_by_its_sentences(page, show, linear):
     text = "She moved to Vienna. " * 160
-    labels = [[at + 13, at + 19, "PER" if at % 2 else "LOC"] for at in range(0, len(text), 21)]
+    # Every other span ends inside a token, so that the gold and the predictions must be lined up.
+    labels = [[at + 13, at + (17 if at % 2 else 19), "LOC"] for at in range(0, len(text), 21)]
     Path("gold.jsonl").write_text(json.dumps({"text": text, "label": labels}))
     show(linear, "gold.jsonl")
     assert seen_words(page.locator(".facts"))[:2] == ["160", "sentences"]
@@ -146,3 +147,28 @@ def test_a_search_finds_text_however_it_was_tokenised(page, show, linear):
             assert shown == {text}, query
     page.fill("[name=text]", "Oman")
     expect(page.locator(".sentence")).to_have_count(0)
+
+
+def studio_task(text):
+    result = [{"value": {"start": 3, "end": 9, "labels": ["PER"]}}]
+    return {"data": {"text": text}, "annotations": [{"id": 5, "result": result}]}
+
+
+RECORDS = {
+    "Label Studio": studio_task("It rained. It snowed."),
+    "spans": {"text": "It rained. It snowed.", "label": [[3, 9, "PER"]]},
+    "tokens": {"tokens": ["It", "rained", "."], "tags": ["O", "B-PER", "O"]},
+}
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+def test_errors_in_a_one_line_export_are_told_apart_by_id_or_number(page, show, linear, kind):
+    records = [RECORDS[kind] | more for more in ({"id": 0}, {"id": "<b>a7"}, {})]
+    Path("gold.json").write_text(json.dumps(records))
+    show(linear, "gold.json")
+    places = [seen_words(place)[-2:] for place in page.locator(".place").all()]
+    unit = "sentence" if kind == "tokens" else "document"
+    assert places == [["id", "0"], ["id", "<b>a7"], [unit, "3"]]
+    page.select_option("[name=scope]", "file")
+    page.fill("[name=text]", "a7")
+    expect(page.locator(".place")).to_have_count(1)

@@ -186,4 +186,5 @@ def _sentence(record: Record, scheme: str, first_document: int | None) -> Senten
         scheme,
         record.lines if isinstance(record.lines, tuple) else None,
         {name: tuple(values) for name, values in record.columns.items()} or None,
+        record.id,
     )

@@ -35,6 +35,7 @@ class Record:
     fields: Mapping[str, Any] | None = None
     frame: Frame | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
+    id: str | None = None
 
 
 def check_token_sizes(record: Record, source: Source) -> None:

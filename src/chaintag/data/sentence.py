@@ -50,7 +50,8 @@ class Sentence:
 
     `offsets` index `text`, where the file gives the raw text. `document` numbers a file's
     documents from 0, and is None where it marks none. `scheme` is that of the whole file.
-    `lines` has each token's line, where they do not simply count up from `line`.
+    `lines` has each token's line, where they do not simply count up from `line`. `id` is
+    that of the JSON or Parquet record that the sentence is from, if it has one.
     """
 
     tokens: tuple[str, ...]
@@ -63,6 +64,7 @@ class Sentence:
     scheme: str | None = field(default=None, repr=False)
     lines: tuple[int, ...] | None = field(default=None, repr=False)
     columns: Columns = field(default=None, repr=False, hash=False)
+    id: str | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.tags is not None and len(self.tags) != len(self.tokens):

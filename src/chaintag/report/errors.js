@@ -12,7 +12,7 @@ const filters = byId("filters");
 const fields = filters.elements;
 
 const toSpan = ([start, end, type, confidence]) => ({ start, end, type, confidence });
-const errors = data.errors.map(([kind, sentence, file, line, seen, gold, predictions]) => {
+const errors = data.errors.map(([kind, sentence, file, line, record, seen, gold, predictions]) => {
   const predicted = predictions.map(toSpan);
   const spans = gold ? [toSpan(gold), ...predicted] : predicted;
   return {
@@ -21,6 +21,7 @@ const errors = data.errors.map(([kind, sentence, file, line, seen, gold, predict
     sentence,
     file: data.files[file],
     line,
+    record,
     seen,
     gold: gold ? [spans[0]] : [],
     predicted,
@@ -60,7 +61,7 @@ const slice = (error, start, end) => characters(error).slice(start, end).join(""
 const searched = {
   sentence: (error) => (folded[error.sentence] ??= fold(data.sentences[error.sentence])),
   error: (error) => (error.folded ??= fold(slice(error, error.start, error.end))),
-  file: (error) => fold(`${error.file}:${error.line}`),
+  file: (error) => fold(`${error.file}:${error.line} ${error.record ?? ""}`),
 };
 
 let chosen = errors;
@@ -118,6 +119,7 @@ function answerOf(error, side) {
 function rowOf(error) {
   const line = error.line === null ? "" : `:${error.line}`;
   const place = element("span", "place", element("bdi", "", error.file), line);
+  if (error.record) place.append(" · ", element("bdi", "", error.record));
   const verdict = element(
     "p",
     "verdict",

@@ -10,8 +10,8 @@ from chaintag.report.text import Excerpt
 def listing(evaluation: Evaluation) -> dict[str, Any]:
     """Each sentence and file name is stored once, however many errors it has.
 
-    An error is [kind, sentence, file, line, seen, gold, predictions]. A span is [start, end, type]
-    in code points of its sentence, and a prediction adds its confidence.
+    An error is [kind, sentence, file, line, record, seen, gold, predictions]. A span is
+    [start, end, type] in code points of its sentence, and a prediction adds its confidence.
     """
     text, seen, confidences = evaluation.text, evaluation.seen, evaluation.confidences.tolist()
     gold, predicted = (
@@ -27,13 +27,14 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
             positions, excerpt = around, text.excerpt(around)
             sentences.append(excerpt.text)
         side, unit = (1, mistake.predicted[0]) if mistake.gold is None else (0, mistake.gold)
-        file, line = text.place((gold, predicted)[side][unit][0])
+        file, line, record = text.place((gold, predicted)[side][unit][0])
         errors.append(
             [
                 kinds[mistake.kind],
                 len(sentences) - 1,
                 files.setdefault(file, len(files)),
                 line,
+                record,
                 int(seen[side][unit]) if seen else None,
                 None if mistake.gold is None else _span(excerpt, *gold[unit]),
                 [

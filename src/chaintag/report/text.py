@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from chaintag.data import Sentence
@@ -28,6 +28,11 @@ class GoldText:
         self._tokens = [token for sentence in scored for token in sentence.tokens]
         self._offsets = [pair for s in scored for pair in s.offsets or [None] * len(s.tokens)]
         self._bounds = [0, *accumulate(len(sentence.tokens) for sentence in read)]
+        # As in a JSON array on one line. The sentences of one raw text are one record.
+        self._shares_lines = any(
+            (a.file, a.line) == (b.file, b.line) and (a.text is None or a.text is not b.text)
+            for a, b in pairwise(read)
+        )
         # For each position, the token of `read` that it is part of.
         self._origins: Sequence[int] = range(len(self._tokens))
         if self._bounds[-1] != len(self._tokens):
@@ -39,11 +44,18 @@ class GoldText:
         pieces = groupby(range(start, end), self._origins.__getitem__)
         return ["".join(self._tokens[at] for at in piece) for _, piece in pieces]
 
-    def place(self, position: int) -> tuple[str | None, int | None]:
-        """The file and the line."""
+    def place(self, position: int) -> tuple[str | None, int | None, str | None]:
+        """The file, the line, and the record's id, or its number if records share lines."""
         number = self._sentence(position)
-        sentence = self._read[number]
-        return sentence.file, sentence.line_of(self._origins[position] - self._bounds[number])
+        sentence, record = self._read[number], None
+        if sentence.id is not None:
+            record = f"id {printable(sentence.id)}"
+        elif self._shares_lines and sentence.document is not None:
+            record = f"document {sentence.document + 1}"
+        elif self._shares_lines:
+            record = f"sentence {number + 1}"
+        line = sentence.line_of(self._origins[position] - self._bounds[number])
+        return sentence.file, line, record
 
     def around(self, start: int, end: int) -> range:
         """The positions of the sentence that holds these tokens. A prediction may join two."""

@@ -105,10 +105,12 @@ class ObjectReader:
             )
         self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", field)
         others = {name: v for name, v in record.items() if task or name != field}
+        key = str(record["id"]) if type(record.get("id")) in (str, int) else None
         if isinstance(value, str):
-            return Record(self.source.name, line, text=value, fields=others)
+            return Record(self.source.name, line, text=value, fields=others, id=key)
         tokens = self._strings(value, "token", line)
-        return Record(self.source.name, line, tokens, lines=[line] * len(tokens), fields=others)
+        lines = [line] * len(tokens)
+        return Record(self.source.name, line, tokens, lines=lines, fields=others, id=key)
 
     def _tags_field(self, record: Object, line: int) -> str | None:
         """The field of tags, chosen once so that a record without it is not read from another."""
@@ -150,6 +152,7 @@ class ObjectReader:
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
             edges, lines = offsets and offsets[a:b], [line] * (b - a)
             part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
+            part.id = whole.id
             part.columns = {name: values[a:b] for name, values in further.items()}
             yield part
 

@@ -55,9 +55,8 @@ def tag_text(
     for first, end in pairwise(sorted({0, *starts, len(offsets)})):
         edges = tuple(offsets[first:end])
         tokens, lines = [text[a:b] for a, b in edges], [whole.line] * len(edges)
-        yield Record(
-            whole.file, whole.line, tokens, tags[first:end], text, edges, whole.document, lines
-        )
+        content = tokens, tags[first:end], text, edges
+        yield Record(whole.file, whole.line, *content, whole.document, lines, id=whole.id)
 
 
 def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:
