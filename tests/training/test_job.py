@@ -99,6 +99,13 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
     assert np.array_equal(bundle.weights["head.transitions"], seen[1])
 
 
+@pytest.mark.parametrize("objective", ["likelihood", "max-margin"])
+def test_a_training_that_diverges_says_so(train, objective):
+    reckless = {"optimizer": "sgd", "learning_rate": 1000, "weight_decay": 1000, "clip": 0}
+    with pytest.raises(ChaintagError, match="training diverged in epoch 1"):
+        train(epochs=2, settings=reckless | {"objective": objective})
+
+
 def test_the_reported_dev_score_is_the_saved_models(tagger, dev_set):
     training = tagger.bundle.training
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 == pytest.approx(

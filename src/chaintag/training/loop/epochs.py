@@ -50,12 +50,18 @@ def _run_epoch(
     trainer: Trainer, number: int, log: EpochLog, progress: Progress, *, scored: bool
 ) -> None:
     began = time.perf_counter()
-    loss = trainer.run_epoch(number, progress)
+    try:
+        loss = trainer.run_epoch(number, progress)
+        dev = trainer.dev_score() if scored and math.isfinite(loss) else None
+    except ChaintagError as error:
+        # A search for paths can meet the broken scores before any loss does.
+        if "a score is NaN" not in str(error):
+            raise
+        loss, dev = math.nan, None
     if not math.isfinite(loss):
         raise ChaintagError(
             f"training diverged in epoch {number + 1}. Try a lower --set learning_rate."
         )
-    dev = trainer.dev_score() if scored else None
     log.epochs.append(Epoch(loss, dev, time.perf_counter() - began))
     # Of two equal epochs the later is kept: it has learnt more of what the dev set cannot show.
     has_no_rival = not log.best or trainer.is_warming_up(log.best - 1)
