@@ -1,5 +1,6 @@
 """Lists of names, and where they match."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from chaintag.data.source import Source
 from chaintag.errors import ChaintagError
 
 MAX_TOKENS = 50
+# The start of an object, or a line of one that is laid out over several.
+_JSON = re.compile(r'[\s\[]*(\{\s*)?"[^"]*"\s*:')
 
 
 def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
@@ -15,6 +18,12 @@ def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
     entries = set()
     with Source(Path(path), "utf-8") as source:
         for number, line in enumerate(source.lines(), 1):
+            if _JSON.match(line):
+                raise source.error(
+                    number,
+                    "this is JSON, such as spaCy's patterns. A gazetteer is plain text with a name "
+                    "on each line, and a file for each type.",
+                )
             if "\t" in line.strip():
                 raise source.error(
                     number, "expected one name, but found columns. Use a file for each type."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from chaintag.data.formats.description import Description
 from chaintag.data.formats.sniff.prose import has_columns
+from chaintag.data.formats.sniff.unsupported import refuse_unsupported
 from chaintag.data.formats.table import FORMATS, format_of_suffix, load
 from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
@@ -45,6 +46,8 @@ def find_format(source: Source, options: ReadOptions) -> str:
     for name, entry in entries:
         if entry.recognise and load(entry.recognise)(source, lines, options):
             return name
+    if options.labelled and not options.side:
+        refuse_unsupported(source, lines)
     # The name does not settle the separator: "CSV" is often saved with tabs, and TSV with spaces.
     return "conll" if named or options.labelled or has_columns(source, lines, options) else "text"
 
