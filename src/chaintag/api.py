@@ -84,11 +84,12 @@ def train(
     encoding: str = "utf-8",
     map_types: Mapping[str, str | None] | None = None,
     tag_names: Sequence[str] | None = None,
+    skip_bad: bool = False,
 ) -> Tagger:
     """Trains a tagger, and saves it in `out` if that is given. docs/training.md has the details.
 
     `train` and `dev` are files, Sentences, or (tokens, tags) pairs; `train` may be a list of
-    corpora. The recipe is `fast` by default. The last six arguments are `read`'s, for the files.
+    corpora. The recipe is `fast` by default. The last seven arguments are `read`'s, for the files.
     """
     from chaintag.training import steps
     from chaintag.training.fine_tuning import fine_tuning_recipe
@@ -104,6 +105,7 @@ def train(
         check_apart(out, from_model)
         chosen = fine_tuning_recipe(source, recipe, changes)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
+    reading |= {"column": column, "token_column": token_column, "tag_names": tag_names}
     job = Job(
         recipe=chosen,
         out=None if out is None else Path(out),
@@ -115,6 +117,6 @@ def train(
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
-        reading=reading | {"column": column, "token_column": token_column, "tag_names": tag_names},
+        reading=reading | {"skip_bad": skip_bad},
     )
     return open_tagger(steps.train(job, train, dev), threads)

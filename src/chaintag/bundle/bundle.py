@@ -29,7 +29,7 @@ class Training:
     identity: dict[str, Any]  # the seed, and checksums of the data and vectors
     epochs: tuple[Epoch, ...]
     best: int  # the epoch that was kept, counted from 1
-    column: str | None = None  # of CoNLL-U, where the tags came from one that the user chose
+    column: str | None = None  # of CoNLL-U, such as "xpos" or "misc:NER", if the tags came from one
     # The fingerprints of the training set's entities or, for plain tags, of its words.
     seen: tuple[int, ...] = ()
 

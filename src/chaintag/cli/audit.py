@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from chaintag.cli.protection import protect_inputs, suffix_of
+from chaintag.cli.protection import protect_inputs
 from chaintag.cli.training_options import add_training_options, job_of
 
 if TYPE_CHECKING:
@@ -14,36 +14,39 @@ if TYPE_CHECKING:
 _SHOWN = 30
 _AROUND = 6
 _COLUMNS = ("file", "line", "probability", "given", "suggested", "context")
+_SUFFIXES = {name: (name,) for name in ("tsv", "csv", "json")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="a labelled file, or - for standard input")
-    add("-o", "--output", metavar="FILE", help="every suspect, as .csv, .json or tab-separated")
+    add("-o", "--output", metavar="FILE", help="every suspect, as .csv, .json or .tsv")
     add("--json", action="store_true", help="write JSON, with every suspect")
     add_training_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.data.output import open_output, to_json
+    from chaintag.data.suffixes import output_format
     from chaintag.data.terminal import notify
     from chaintag.training.loop.process_group import ProcessGroup
     from chaintag.training.reading import read_training_set
     from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
 
-    job, suffix = job_of(args, processes=ProcessGroup()), suffix_of(args.output)
+    job = job_of(args, processes=ProcessGroup())
     further = filter(None, (args.vectors, args.recipe, *job.settings.features.gazetteers))
     protect_inputs("-o", args.output, [args.data, *further])
+    to = output_format(args.output, "json" if args.json else None, _SUFFIXES)
     with open_output(args.output) as out:
         data = read_training_set(job, args.data)
         suspects, scores = audit(data, cross_validate(job, data))
         rows = [_row(suspect, data.train[suspect.sentence]) for suspect in suspects]
-        if args.json or suffix == ".json":
+        if to == "json":
             out.write(to_json(rows) + "\n")
         elif args.output is None and out.isatty():
             _write_for_reading(rows, out)
         else:
-            _write_table(rows, out, "," if suffix == ".csv" else "\t")
+            _write_table(rows, out, "," if to == "csv" else "\t")
     name, value = ("accuracy", scores.accuracy) if scores.f1 is None else ("F1", scores.f1)
     summary = f"{len(rows):,} suspects; {FOLDS}-fold cross-validated {name} {100 * value:.2f}"
     if args.output in (None, "-"):

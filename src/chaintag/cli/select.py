@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import add_threads_option, positive
 from chaintag.cli.options import add_text_options, text_options
-from chaintag.cli.protection import protect_inputs, suffix_of
+from chaintag.cli.protection import protect_inputs
 from chaintag.errors import ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.data.tasks import Task
     from chaintag.runtime.tagger import Tagger
+
+_SUFFIXES = {"doccano": ("jsonl", "ndjson"), "label-studio": ("json",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="default: standard output")
     add(
         "--to",
-        choices=("doccano", "label-studio"),
+        choices=list(_SUFFIXES),
         help="default: label-studio if FILE ends in .json, else doccano",
     )
     add(
@@ -43,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import load
     from chaintag.data import open_output
+    from chaintag.data.suffixes import output_format
     from chaintag.data.tasks import write_doccano, write_label_studio
     from chaintag.runtime.selection import select
 
     protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
+    to = output_format(args.output, args.to, _SUFFIXES) or "doccano"
     tagger = load(args.model, threads=args.threads)
-    is_json = suffix_of(args.output) == ".json"
-    to = args.to or ("label-studio" if is_json else "doccano")
     with open_output(args.output) as out:
         labelled = list(_sentences(tagger, args.exclude, args.encoding))
         tasks = list(_tasks(tagger, args))

@@ -5,8 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from io import TextIOWrapper
 from itertools import tee
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.model_options import (
     add_decoding_options,
@@ -15,10 +14,10 @@ from chaintag.cli.model_options import (
     positive,
 )
 from chaintag.cli.options import add_text_options, text_options
+from chaintag.data.formats.table import tagged_formats
 
 if TYPE_CHECKING:
     from chaintag.data import Input, Tagged
-    from chaintag.runtime.tagger import Tagger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="default: standard output")
     add(
         "--to",
-        choices=("conll", "conllu", "jsonl", "color"),
+        choices=(*tagged_formats(), "color"),
         metavar="F",
         help="%(choices)s (default: as the input; for text, color on a terminal, else jsonl)",
     )
@@ -39,23 +38,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_threads_option(parser)
     add_decoding_options(parser)
     add = add_text_options(parser).add_argument
-    add("--column", metavar="NAME|N", help="the column of CoNLL-U that gets the tags")
+    add(
+        "--column",
+        metavar="NAME|N",
+        help="the column of CoNLL-U that gets the tags, or misc:KEY (default: as learnt)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     if args.text and args.files:
         args.usage_error("give --text or files, not both")
-    named = Path(args.output or "").suffix.lower().removeprefix(".")
-    to = args.to or (named if named in ("conll", "conllu", "jsonl") else None)
-    if args.nbest and to not in (None, "jsonl"):
-        args.usage_error("only --to jsonl has room for --nbest")
     from chaintag.api import load
     from chaintag.data import open_output, write_tagged
+    from chaintag.data.formats.writers.conllu import column_for
+    from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
+    from chaintag.data.writing import KEPT_FORMATS
 
+    to = output_format(args.output, args.to, suffixes_of([*tagged_formats(), *KEPT_FORMATS]))
+    if args.nbest and to not in (None, "jsonl"):
+        args.usage_error("only --to jsonl has room for --nbest")
     tagger = load(args.model, threads=args.threads)
     options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
-    inputs, kept = tee(_inputs(args, tagger, typed=typed))
+    learnt = column_for(tagger.bundle.training.column, marks_spans=tagger.scheme != "plain")
+    column = args.column or learnt
+    # In CoNLL-U that is written anew, --column says nothing about the input's columns.
+    columns = {"column": None if to == "conllu" else args.column, "conllu_column": column}
+    inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
     records: Iterator[Tagged]
     if typed:
         records = (tagger.tag([given.text_or_tokens], **options)[0] for given in inputs)
@@ -72,18 +81,15 @@ def run(args: argparse.Namespace) -> None:
             from tqdm import tqdm
 
             pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
-        write_tagged(pairs, out, to="jsonl" if args.nbest else to)
+        as_list = output_suffix(args.output) == "json"
+        write_tagged(pairs, out, to="jsonl" if args.nbest else to, column=column, as_list=as_list)
 
 
-def _inputs(args: argparse.Namespace, tagger: "Tagger", *, typed: bool) -> Iterator["Input"]:
+def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
-    from chaintag.data.formats.conllu import is_named_conllu
 
     if args.text:
         yield from map(Input, args.text)
         return
     for source in args.files or ["-"]:
-        is_conllu = args.format == "conllu" or is_named_conllu(source)
-        column = args.column or (tagger.bundle.training.column if is_conllu else None)
-        options = text_options(args, plain=typed)
-        yield from read_inputs(source, **options, column=column, columns=tagger.columns)
+        yield from read_inputs(source, **text_options(args, plain=typed), **columns)

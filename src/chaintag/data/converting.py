@@ -1,18 +1,26 @@
 """Writes labelled sentences in another format or scheme, or refuses if anything would change."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from chaintag.data.formats.table import FORMATS, format_of_suffix, load, writable_formats
+from chaintag.data.formats.misc import DEFAULT_KEY
+from chaintag.data.formats.table import FORMATS, load, writable_formats
+from chaintag.data.formats.writers.columns import fill
+from chaintag.data.formats.writers.conllu import column_for
+from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.output import open_output, replacing
 from chaintag.data.reading import read_corpus
+from chaintag.data.record import Frame
 from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
+from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
 from chaintag.data.tagset import TagSet, find_spans
 from chaintag.data.terminal import printable, quoted
 from chaintag.errors import ChaintagError
@@ -33,50 +41,76 @@ def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
     return converted
 
 
-def write(sentences: Sequence[Sentence], path: str | PathLike[str], format: str | None) -> None:
-    """Writes a draft, reads it back, and gives it out only if it holds the same labels."""
-    target = Source(path)
-    format = format or format_of_suffix(target.suffix) or "conll"
-    entry = FORMATS.get(format)
-    if entry is None or entry.write is None:
+def format_for(path: str | PathLike[str], asked: str | None) -> str:
+    """The format to write: the one asked for, or else that of the path's suffix."""
+    if asked and asked not in writable_formats():
         raise ChaintagError(
-            f"{format} cannot be written: use one of {', '.join(writable_formats())}"
+            f"{asked} cannot be written: use one of {', '.join(writable_formats())}"
         )
-    if entry.magic and (target.is_stdin or fspath(path).endswith(".gz")):
+    return output_format(path, asked, suffixes_of(writable_formats())) or "conll"
+
+
+def write(
+    sentences: Sequence[Sentence],
+    path: str | PathLike[str],
+    format: str | None,
+    *,
+    column: str | None = None,
+    frames: Sequence[Frame] = (),
+) -> None:
+    """Writes a draft, reads it back, and gives it out only if it holds the same labels.
+
+    `column` is the one of CoNLL-U that the tags came from. With `frames`, the tags are written
+    into the lines that they were read from.
+    """
+    format, suffix = format_for(path, format), output_suffix(path)
+    entry, zipped = FORMATS[format], fspath(path).endswith(".gz")
+    if entry.magic and (fspath(path) == "-" or zipped):
         raise ChaintagError(
             f"{format.capitalize()} is binary and already compressed: "
             f"write it to NAME.{entry.suffixes[0]}"
         )
     if len({sentence.document for sentence in sentences}) == len(sentences):
         sentences = [replace(sentence, document=None) for sentence in sentences]
+    column = column_for(column, marks_spans=sentences[0].scheme != "plain")
+    if column == "misc" and not frames:
+        column = f"misc:{DEFAULT_KEY}"
+    writer = load(entry.write or "")
+    if frames:
+        writer = partial(map, lambda frame, sentence: fill(frame, sentence.tags), frames)
+    elif format == "conllu":
+        writer = partial(writer, column=column)
 
     with TemporaryDirectory() as folder:
-        draft = Path(
-            folder, f"output.{target.suffix or 'txt'}" + ".gz" * fspath(path).endswith(".gz")
-        )
+        draft = Path(folder, f"output.{suffix or 'txt'}" + ".gz" * zipped)
         if entry.magic:
-            draft.write_bytes(load(entry.write)(sentences))
+            draft.write_bytes(writer(sentences))
         else:
             with open_output(draft) as out:
-                out.writelines(_text(sentences, load(entry.write)))
-        _check(sentences, draft, format)
-        if not target.is_stdin:
-            with (
-                replacing(target.path) as final,
-                final.open("wb") as file,
-                draft.open("rb") as done,
-            ):
-                shutil.copyfileobj(done, file)
-            return
+                texts = _text(sentences, writer)
+                out.writelines(as_json_list(texts) if suffix == "json" else texts)
+        check_reads_back(sentences, draft, format, {"conllu_column": column, "partial": True})
+        publish(draft, path)
+
+
+def publish(draft: Path, path: str | PathLike[str]) -> None:
+    """Copies a finished draft to its place, or to standard output for "-"."""
+    if fspath(path) == "-":
         with open_output(None) as out, Source(draft) as written:
             out.writelines(map(printable if out.isatty() else str, written.lines()))
+        return
+    with replacing(Path(path)) as final, final.open("wb") as file, draft.open("rb") as done:
+        shutil.copyfileobj(done, file)
 
 
-def _check(sentences: Sequence[Sentence], draft: Path, format: str) -> None:
+def check_reads_back(
+    sentences: Sequence[Sentence], draft: Path, format: str, reading: Mapping[str, Any]
+) -> None:
+    """Raises unless the draft has these tokens and labels. `reading` is for `read_corpus`."""
     way_out = "" if format == "jsonl" else " JSON Lines can hold any token."
     try:
         with Source(draft) as source:
-            returned = read_corpus(source).sentences
+            returned = read_corpus(source, **reading).sentences
     except ChaintagError as error:
         cause = str(error).replace(str(draft), "output").splitlines()[0]
         raise ChaintagError(

@@ -57,10 +57,12 @@ def read_inputs(
     column: str | int | None = None,
     encoding: str = "utf-8",
     columns: Sequence[str | int] = (),
+    conllu_column: str | None = None,
 ) -> Iterator[Input]:
     """Yields each text or sentence of a file, or of standard input for "-".
 
-    `unit` is what makes one text in plain text. `column` is where CoNLL-U's tags go.
+    `unit` is what makes one text in plain text. `column` is where the tags of CoNLL-U or
+    Universal NER go. `conllu_column` is the same, but other formats ignore it.
     """
     if unit not in UNITS:
         raise ChaintagError(f"unknown unit {unit!r}: use one of {', '.join(UNITS)}")
@@ -71,6 +73,7 @@ def read_inputs(
         token_column=token_column,
         unit=unit,
         columns=columns,
+        conllu_column=conllu_column,
     )
     with Source(source, encoding) as opened:
         found, records = parse(opened, options)

@@ -27,6 +27,7 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
         "documents": len({sentence.document for sentence in sentences} - {None}),
         "sentences": len(sentences),
         "tokens": sum(lengths),
+        **({"skipped": corpus.skipped} if corpus.skipped else {}),
         "lengths": {
             "shortest": min(lengths),
             "median": median(lengths),

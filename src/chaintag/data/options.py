@@ -12,6 +12,7 @@ class ReadOptions(NamedTuple):
     `labelled` is false when the file is read to be tagged, and so needs no tags. `columns` are
     kept as features. `side` picks "gold" or "predicted" from a file that holds both. `as_gold`
     prefers other tags to those that are named as predictions. `unit` is one of `UNITS`.
+    `conllu_column` is what a model learnt, and stands in for `column` if the file is CoNLL-U.
     Parsers need not look at `skip_bad`: see `Findings.skip`.
     """
 
@@ -26,3 +27,4 @@ class ReadOptions(NamedTuple):
     columns: Sequence[str | int] = ()
     as_gold: bool = False
     skip_bad: bool = False
+    conllu_column: str | None = None

@@ -33,11 +33,24 @@ class Corpus:
     unread: Sequence[str]
     problems: Sequence[Problem]
     skipped: int = 0
+    file: str = ""
 
     @property
     def marks_characters(self) -> bool:
         """Whether the labels are spans of raw text, to which the tokens were then fitted."""
         return FORMATS[self.format].marks_characters or "spans" in self.columns
+
+    @property
+    def conllu_column(self) -> str | None:
+        """In CoNLL-U, the name of the column that was read, such as "xpos" or "misc:NER"."""
+        return self.columns["tags"].partition('"')[2][:-1] if self.format == "conllu" else None
+
+    @property
+    def summary(self) -> str:
+        """One line that says how the file was read, and above all which column."""
+        role = next((role for role in ("tags", "spans") if role in self.columns), None)
+        origin = f", {role} from {self.columns[role]}" if role else ""
+        return f"{self.file}: read as {self.format}{origin}"
 
 
 def read(
@@ -85,11 +98,15 @@ def read_corpus(
     tag_names: Sequence[str] | None = None,
     columns: Sequence[str | int] = (),
     skip_bad: bool = False,
+    conllu_column: str | None = None,
     side: str | None = None,
     as_gold: bool = False,
     partial: bool = False,
 ) -> Corpus:
-    """Reads as `read` does, but returns the problems. `partial` allows partial labels."""
+    """Reads as `read` does, but returns the problems. `partial` allows partial labels.
+
+    `ReadOptions` explains the other arguments.
+    """
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
     options = ReadOptions(
@@ -102,6 +119,7 @@ def read_corpus(
         as_gold=as_gold,
         columns=columns,
         skip_bad=skip_bad,
+        conllu_column=conllu_column,
     )
     found, parsed = parse(source, options)
     records: list[Record] = []
@@ -121,9 +139,8 @@ def read_corpus(
 
     first_document = 0 if records[-1].document is not None else None
     sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
-    return Corpus(
-        sentences, tagset, found.format, found.columns, found.unread, problems, len(found.skipped)
-    )
+    described = found.format, found.columns, found.unread
+    return Corpus(sentences, tagset, *described, problems, len(found.skipped), source.name)
 
 
 def warn_of(problems: Iterable[Problem]) -> None:

@@ -1,47 +1,81 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, TextIO
 
 from chaintag.data.formats.table import FORMATS, load
 from chaintag.data.formats.writers.columns import fill
+from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.inputs import Input
+from chaintag.data.record import Frame
 from chaintag.data.sentence import Tagged, spaced
 from chaintag.data.tagset import possible_schemes
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 
+# The formats that are written only for an input of the same format, which gains a column.
+KEPT_FORMATS = ("csv", "tsv")
+
 _COLORS = (31, 32, 33, 34, 35, 36)
 _USUAL_COLORS = {"PER": 32, "ORG": 34, "LOC": 33, "MISC": 35}
 
 
-def write_tagged(pairs: Iterable[tuple[Input, Tagged]], out: TextIO, *, to: str | None) -> None:
+def write_tagged(
+    pairs: Iterable[tuple[Input, Tagged]],
+    out: TextIO,
+    *,
+    to: str | None,
+    column: str | None = None,
+    as_list: bool = False,
+) -> None:
     """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
 
     Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
+    `column` gets the tags in CoNLL-U that is written anew. `as_list` makes JSON Lines one list.
     """
     writers = {
         name: load(entry.write_tagged) for name, entry in FORMATS.items() if entry.write_tagged
     }
-    writers["color"] = _color
-    if to is not None and to not in writers:
+    writers |= {"conllu": partial(writers["conllu"], column=column), "color": _color}
+    if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
-    on_terminal = out.isatty()
+    texts = _texts(pairs, writers, to, on_terminal=out.isatty())
+    for text in as_json_list(texts) if as_list else texts:
+        out.write(text)
+
+
+def _texts(
+    pairs: Iterable[tuple[Input, Tagged]],
+    writers: Mapping[str, Callable[..., str]],
+    to: str | None,
+    *,
+    on_terminal: bool,
+) -> Iterator[str]:
     file, line, ending = None, 0, ""
     for given, tagged in pairs:
         frame = given.frame
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
-        if frame and to in (None, frame.format):
+        if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
             text = fill(frame, tagged.tags)
             # Files need not end in a blank line, but the next one's sentence must start after one.
             another = given.file != file or (given.line or 0) <= line
             if another and ending and not ending.replace("\r", "").endswith("\n\n"):
                 text = "\n" * (1 + (not ending.endswith("\n"))) + text
+        elif to in KEPT_FORMATS:
+            raise ChaintagError(
+                f"{given.file or 'the text'}: only a .{to} table with a token on each row is "
+                f"written back as .{to}. End the output's name in .jsonl or .conll"
+            )
         else:
             text = writers[to or ("color" if coloured else "jsonl")](tagged, given.fields)
         file, line, ending = given.file, given.line or 0, text[-4:]
-        out.write(printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text)
+        yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
+
+
+def _has_tabs(frame: Frame) -> bool:
+    return (frame.format, frame.separator) == ("conll", "\t")
 
 
 def _color(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
 from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.data.formats.conllu import is_named_conllu
 from chaintag.data.text.vectors import Vectors
 from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
@@ -116,11 +115,9 @@ class Plan:
 
     @property
     def column(self) -> str | None:
-        """The column of CoNLL-U that the user chose, where `tag` will write."""
-        if not (column := self.job.reading.get("column")):
-            return self.source_model.training.column if self.source_model else None
-        is_conllu = str(column).lower() == "xpos" or is_named_conllu(self.train[0].file)
-        return str(column) if is_conllu else None
+        """The column of CoNLL-U that is learnt, which `tag` will write and `evaluate` read."""
+        source = self.source_model
+        return self.data.column or (source.training.column if source else None)
 
     @cached_property
     def seen(self) -> tuple[int, ...]:

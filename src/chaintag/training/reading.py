@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from chaintag.data import TagSet
+from chaintag.data.reading import Corpus
 from chaintag.errors import ChaintagWarning
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import open_backend
@@ -39,7 +40,8 @@ def read_labelled_data(job: Job, corpora: Corpora, dev: Labelled | None) -> Trai
 
 def read_training_set(job: Job, corpora: Corpora, known: TagSet | None = None) -> TrainingData:
     """The corpora, joined. `known` has the tags of a source model or a teacher."""
-    parts = read_corpora(corpora, _reading_options(job))
+    columns: list[str] = []
+    parts = read_corpora(corpora, _reading_options(job, columns))
     data, first = join(parts, job.settings.supervision, known), 0
     for part in parts:
         if absent := ", ".join(sorted(data.unmarked[first])):
@@ -51,14 +53,17 @@ def read_training_set(job: Job, corpora: Corpora, known: TagSet | None = None) -
             message = f"{name_of(part)} has no entities, and teaches that there are none"
             warnings.warn(message, ChaintagWarning, stacklevel=5)
         first += len(part)
-    return data
+    # A table or JSON may name its columns as CoNLL-U does.
+    if (chosen := str(job.reading.get("column")).lower()) in ("upos", "xpos", "feats", "deprel"):
+        columns.append(chosen)
+    return replace(data, column=columns[0] if columns else None)
 
 
 def with_dev_set(job: Job, data: TrainingData, dev: Labelled | None) -> TrainingData:
     """The data with the user's dev set, or else with some training sentences held out as one."""
     supervision = job.settings.supervision
     if dev is not None:
-        sentences = read_labelled(dev, "the dev set", _reading_options(job))
+        sentences = read_labelled(dev, "the dev set", _reading_options(job, []))
         return with_given_dev_set(data, sentences, supervision)
     places = scorable(data, supervision)
     held = hold_out(data.train, places, job.seed, documents=job.settings.transformer.context)
@@ -67,5 +72,13 @@ def with_dev_set(job: Job, data: TrainingData, dev: Labelled | None) -> Training
     return data.split(held)
 
 
-def _reading_options(job: Job) -> dict[str, Any]:
-    return {**job.reading, "columns": job.settings.features.columns}
+def _reading_options(job: Job, columns: list[str]) -> dict[str, Any]:
+    """Options that say how each file is read, and note in `columns` those of CoNLL-U."""
+
+    def on_read(corpus: Corpus) -> None:
+        job.say(corpus.summary)
+        columns.extend(filter(None, [corpus.conllu_column]))
+
+    learnt = job.source_model and job.source_model.training.column
+    features = job.settings.features.columns
+    return {**job.reading, "columns": features, "conllu_column": learnt, "on_read": on_read}

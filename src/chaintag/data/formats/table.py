@@ -23,6 +23,8 @@ class Format(NamedTuple):
     # (tagged, the input's other fields) -> text, for `tag --to`.
     write_tagged: Function | None = None
     suffixes: tuple[str, ...] = ()
+    # Other formats' suffixes, under which this one may be written too.
+    shared_suffixes: tuple[str, ...] = ()
     # False where files are often misnamed, so that the content decides.
     trusts_suffix: bool = True
     # The first bytes of a binary format.
@@ -46,6 +48,7 @@ FORMATS = {
         write="writers.columns:conll",
         write_tagged="writers.columns:tagged_conll",
         suffixes=("conll", "iob", "bio", "bioes", "bilou", "bmes"),
+        shared_suffixes=("tsv",),
     ),
     "conllu": _NUMBERED._replace(
         write="writers.conllu:conllu",
@@ -54,7 +57,10 @@ FORMATS = {
         recognise="sniff.conllu:is_conllu",
     ),
     "iob2": _NUMBERED._replace(
-        write="writers.conllu:iob2", suffixes=("iob2",), recognise="sniff.conllu:is_iob2"
+        write="writers.conllu:iob2",
+        write_tagged="writers.conllu:tagged_iob2",
+        suffixes=("iob2",),
+        recognise="sniff.conllu:is_iob2",
     ),
     "csv": _TABLE._replace(write="writers.columns:csv", suffixes=("csv",)),
     "tsv": _TABLE._replace(write="writers.columns:tsv", suffixes=("tsv",)),
@@ -67,7 +73,9 @@ FORMATS = {
     "parquet": Format(
         "parquet:parse", write="writers.objects:parquet", suffixes=("parquet",), magic=b"PAR1\x15"
     ),
-    "spans": _JSON._replace(write="writers.objects:spans"),
+    "spans": _JSON._replace(
+        write="writers.objects:spans", shared_suffixes=("jsonl", "json", "ndjson")
+    ),
     "brat": Format(
         "brat:parse",
         suffixes=("ann",),
@@ -96,3 +104,8 @@ def format_of_suffix(suffix: str) -> str | None:
 
 def writable_formats() -> list[str]:
     return [name for name, entry in FORMATS.items() if entry.write]
+
+
+def tagged_formats() -> list[str]:
+    """The formats that `tag` can write for any input."""
+    return [name for name, entry in FORMATS.items() if entry.write_tagged]

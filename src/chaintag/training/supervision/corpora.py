@@ -1,14 +1,16 @@
 """Reads what a training learns from, and joins several corpora."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
 from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence, TagSet, read
+from chaintag.data import Sentence, TagSet
 from chaintag.data.partial import UNKNOWN, detect_tagset, is_partial, named_by, settled
+from chaintag.data.reading import Corpus, read_corpus, warn_of
+from chaintag.data.source import Source
 from chaintag.data.tagset import TagArray
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
@@ -24,6 +26,7 @@ class TrainingData:
     """The training set and the dev set, with the tags of all their corpora.
 
     `unmarked` has, for each training sentence, the types that its corpus never marks.
+    `column` is the one of CoNLL-U that the tags came from, if any.
     """
 
     tagset: TagSet
@@ -31,18 +34,19 @@ class TrainingData:
     unmarked: Sequence[frozenset[str]]
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
+    column: str | None = None
 
     def split(self, held: Iterable[int]) -> "TrainingData":
         """The data with these training sentences moved to the dev set."""
         kept = sorted(set(range(len(self.train))) - set(held := sorted(held)))
         train, dev = ([self.train[i] for i in places] for places in (kept, held))
-        return TrainingData(self.tagset, train, [self.unmarked[i] for i in kept], dev)
+        return replace(self, train=train, unmarked=[self.unmarked[i] for i in kept], dev=dev)
 
 
 def read_corpora(train: Corpora, reading: Mapping[str, Any]) -> list[list[Sentence]]:
-    """One corpus or several, each as its sentences. `reading` has the options of `read`."""
+    """One corpus or several, each as its sentences. `reading` has the options of `_read_file`."""
     if isinstance(train, str | PathLike):
-        return [read(train, **reading)]
+        return [_read_file(train, **reading)]
     items: list[Any] = list(train)
     if not items or not all(map(_is_corpus, items)):
         items = [items]
@@ -52,7 +56,7 @@ def read_corpora(train: Corpora, reading: Mapping[str, Any]) -> list[list[Senten
 def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[Sentence]:
     """One corpus, from a file or from Python's objects. `name` is what errors call it."""
     if isinstance(source, str | PathLike):
-        return read(source, **reading)
+        return _read_file(source, **reading)
     if reading.get("map_types"):
         raise ChaintagError(f"map_types is for files, and {name} is not one. Give it to `read`.")
     sentences = []
@@ -122,6 +126,21 @@ def count_words(sentences: Sequence[Sentence]) -> Counter[str]:
 def name_of(corpus: Sequence[Sentence]) -> str:
     """What a message calls a corpus."""
     return corpus[0].file or "the training set"
+
+
+def _read_file(
+    path: str | PathLike[str],
+    *,
+    on_read: Callable[[Corpus], None],
+    encoding: str = "utf-8",
+    **options: Any,
+) -> list[Sentence]:
+    """Reads with the options of `read_corpus`, and shows `on_read` how the file was read."""
+    with Source(path, encoding) as source:
+        corpus = read_corpus(source, **options, partial=True)
+    on_read(corpus)
+    warn_of(corpus.problems)
+    return corpus.sentences
 
 
 def _is_corpus(item: object) -> bool:

@@ -48,6 +48,8 @@ def fill(frame: Frame, tags: Sequence[str]) -> str:
         tags = [spreadsheet_cell(tag, frame.separator) for tag in tags]
     elif frame.separator == " " and " " in "".join(checked_cells(tags)):
         raise ChaintagError("a tag holds a space, which separates these columns. Pass --to jsonl.")
+    elif frame.format == "conllu" and not frame.pieces[0].endswith("\t"):
+        checked_values(tags)
     return "".join(map(str.__add__, frame.pieces, [*tags, ""]))
 
 
@@ -63,6 +65,15 @@ def checked_cells(values: Sequence[str]) -> Sequence[str]:
         broken = next(value for value in values if BREAKS.search(value))
         raise ChaintagError(f"columns cannot hold {quoted(broken)}. Write JSON Lines instead.")
     return values
+
+
+def checked_values(tags: Sequence[str]) -> Sequence[str]:
+    """The tags, unless one cannot be the value of a key in CoNLL-U's MISC column."""
+    if broken := next((tag for tag in checked_cells(tags) if "|" in tag), None):
+        raise ChaintagError(
+            f"a key of MISC cannot hold {quoted(broken)}. Write JSON Lines instead."
+        )
+    return tags
 
 
 def _rows(tokens: Sequence[str], tags: Sequence[str]) -> str:

@@ -1,32 +1,68 @@
-"""Writes CoNLL-U, with the tags in the UPOS column, and Universal NER's .iob2."""
+"""Writes CoNLL-U, and Universal NER's .iob2.
+
+In CoNLL-U, plain tags go in UPOS and span tags in a key of MISC, unless a column is named.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from chaintag.data.formats.writers.columns import BREAKS, checked_cells, sentence_slices
+from chaintag.data.formats import names
+from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey
+from chaintag.data.formats.sniff.conllu import COLUMNS
+from chaintag.data.formats.writers.columns import (
+    BREAKS,
+    checked_cells,
+    checked_values,
+    sentence_slices,
+)
 from chaintag.data.sentence import Offsets, Sentence, Tagged
+from chaintag.errors import ChaintagError
+
+_TITLES = COLUMNS["conllu"][2:]
+_UPOS = COLUMNS["conllu"].index("upos")
 
 
-def conllu(sentences: Iterable[Sentence], format: str = "conllu") -> Iterator[str]:
+def column_for(learnt: str | None, *, marks_spans: bool) -> str:
+    """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
+    if learnt is None or names.position(learnt.partition(":")[0], COLUMNS["conllu"]) in (
+        None,
+        _UPOS,
+    ):
+        return "misc" if marks_spans else "upos"
+    return learnt
+
+
+def conllu(sentences: Iterable[Sentence], column: str | None = "upos") -> Iterator[str]:
     document = None
     for number, sentence in enumerate(sentences, 1):
         if sentence.document != document:
             document = sentence.document
             yield "# newdoc\n"
         yield f"# sent_id = {number}\n"
-        yield _rows(sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, format)
+        yield _rows(sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, column)
 
 
 def iob2(sentences: Iterable[Sentence]) -> Iterator[str]:
-    return conllu(sentences, "iob2")
+    return conllu(sentences, None)
 
 
-def tagged_conllu(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
+def tagged_conllu(
+    tagged: Tagged, fields: Mapping[str, Any] | None, column: str | None = None
+) -> str:
+    marks_spans = bool(tagged.entities) or {*tagged.tags} == {"O"}
+    return _tagged(tagged, column or column_for(None, marks_spans=marks_spans))
+
+
+def tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
+    return _tagged(tagged, None)
+
+
+def _tagged(tagged: Tagged, column: str | None) -> str:
     if not tagged.tokens:
         return "# text =\n\n"
-    offsets = tagged.offsets
+    text, offsets = tagged.text, tagged.offsets
     return "".join(
-        _rows(tagged.tokens[part], tagged.tags[part], tagged.text, offsets and offsets[part])
+        _rows(tagged.tokens[part], tagged.tags[part], text, offsets and offsets[part], column)
         for part in sentence_slices(tagged)
     )
 
@@ -36,16 +72,29 @@ def _rows(
     tags: Sequence[str],
     text: str | None,
     offsets: Offsets | None,
-    format: str = "conllu",
+    column: str | None,
 ) -> str:
-    """One sentence's text and rows, as "conllu" or "iob2"."""
+    """One sentence's text and rows: CoNLL-U with the tags in `column`, or with None, .iob2."""
     written = text[offsets[0][0] : offsets[-1][1]] if text and offsets else " ".join(tokens)
     lines = [f"# text = {BREAKS.sub(' ', written)}\n"]
-    for at, (token, tag) in enumerate(
-        zip(checked_cells(tokens), checked_cells(tags), strict=True), 1
-    ):
+    apart, touching = (_around_tag(column, misc) for misc in ("_", "SpaceAfter=No"))
+    tags = checked_cells(tags) if apart[0].endswith("\t") else checked_values(tags)
+    for at, (token, tag) in enumerate(zip(checked_cells(tokens), tags, strict=True), 1):
         touches = offsets and at < len(offsets) and offsets[at - 1][1] == offsets[at][0]
-        misc = "SpaceAfter=No" if touches else "_"
-        rest = f"{tag}\t-\t-" if format == "iob2" else f"_\t{tag}\t_\t_\t_\t_\t_\t{misc}"
-        lines.append(f"{at}\t{token}\t{rest}\n")
+        before, after = touching if touches else apart
+        lines.append(f"{at}\t{token}{before}{tag}{after}\n")
     return "".join(lines) + "\n"
+
+
+def _around_tag(column: str | None, misc: str) -> tuple[str, str]:
+    """What stands between a row's token and its tag, and what follows the tag."""
+    if column is None:
+        return "\t", "\t-\t-"
+    name, _, key = column.partition(":")
+    at = (names.position(name, COLUMNS["conllu"]) or 0) - 2
+    if at < 0 or (key and _TITLES[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
+        raise ChaintagError(f"--column {column}: use one of {', '.join(_TITLES)}, or misc:KEY")
+    if _TITLES[at] == "misc":
+        before, after = MiscKey(key or DEFAULT_KEY).around(misc)
+        return "\t_" * at + "\t" + before, after
+    return "\t_" * at + "\t", "\t_" * (len(_TITLES) - at - 2) + "\t" + misc

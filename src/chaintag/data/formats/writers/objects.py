@@ -20,6 +20,14 @@ def spans(sentences: Iterable[Sentence]) -> Iterator[str]:
     return (to_json(_prodigy(sentence)) + "\n" for sentence in sentences)
 
 
+def as_json_list(records: Iterable[str]) -> Iterator[str]:
+    """JSON Lines as one list, which is what a file named .json must hold."""
+    yield "["
+    for number, record in enumerate(records):
+        yield (",\n" if number else "\n") + record.rstrip("\n")
+    yield "\n]\n"
+
+
 def parquet(sentences: Iterable[Sentence]) -> bytes:
     arrow = import_pyarrow()
     records = [_object(sentence) for sentence in sentences]
