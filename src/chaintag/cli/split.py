@@ -1,0 +1,83 @@
+"""Divide a labelled file into train, dev and test files."""
+
+import argparse
+import math
+import warnings
+from pathlib import Path
+
+from chaintag.cli.options import add_reading_options, reading_options
+from chaintag.cli.protection import protect_inputs
+from chaintag.errors import ChaintagError, ChaintagWarning
+
+_PARTS = ("train", "dev", "test")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a labelled file, or - for standard input")
+    add("--out", metavar="FOLDER", required=True, help="where the files go")
+    add(
+        "--shares",
+        type=_shares,
+        default="80,10,10",
+        metavar="TRAIN,DEV,TEST",
+        help="of the sentences; 0 makes no file (default: %(default)s)",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    add("--overwrite", action="store_true", help="replace the files of an earlier split")
+    add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tempfile import TemporaryDirectory
+
+    from chaintag.cli.tables import print_table
+    from chaintag.data.converting import publish
+    from chaintag.data.output import open_output
+    from chaintag.data.parts import write_parts
+    from chaintag.data.reading import read_corpus, warn_of
+    from chaintag.data.source import Source
+    from chaintag.data.splitting import split
+    from chaintag.data.terminal import notify
+
+    folder, options = Path(args.out), reading_options(args)
+    if folder.exists() and not folder.is_dir():
+        raise ChaintagError(f"{folder}: this is a file, not a folder")
+    with (
+        Source(args.data, options.pop("encoding"), keep=True) as source,
+        TemporaryDirectory() as temporary,
+    ):
+        corpus = read_corpus(source, **options, partial=True)
+        notify(corpus.summary)
+        warn_of(corpus.problems)
+        result = split(corpus.sentences, args.shares, args.seed)
+        drafts, notices = write_parts(source, corpus, result.parts, Path(temporary), options)
+        paths = [folder / draft.name for draft in drafts]
+        for path in paths:
+            protect_inputs("--out", str(path), [args.data])
+        if not args.overwrite and (there := next(filter(Path.exists, paths), None)):
+            raise ChaintagError(f"{there}: this exists. Pass --overwrite, or another --out.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for draft, path in zip(drafts, paths, strict=True):
+            publish(draft, path)
+    for notice in (*result.notices, *notices):
+        warnings.warn(notice, ChaintagWarning, stacklevel=1)
+
+    rows = [["file", "documents", "sentences", "share"]]
+    for path, places in zip(paths, result.parts.values(), strict=True):
+        documents = {corpus.sentences[at].document for at in places} - {None}
+        share = len(places) / len(corpus.sentences)
+        rows.append([str(path), f"{len(documents):,}", f"{len(places):,}", f"{share:.1%}"])
+    with open_output(None):
+        print_table(rows)
+
+
+def _shares(text: str) -> dict[str, float]:
+    """An argument's type: the share of each part that has one."""
+    try:
+        shares = dict(zip(_PARTS, map(float, text.replace("%", "").split(",")), strict=True))
+    except ValueError:
+        shares = {}
+    if not 0 < sum(shares.values()) < math.inf or min(shares.values()) < 0:
+        raise argparse.ArgumentTypeError("expected three shares, such as 80,10,10 or 90,10,0")
+    return {name: share for name, share in shares.items() if share}
