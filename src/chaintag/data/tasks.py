@@ -1,8 +1,10 @@
 """Pre-tagged sentences, as the annotation tools import them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
+from chaintag.data.formats.sniff.offsets import UTF16, UTF16_WITHOUT_CR, positions
 from chaintag.data.output import to_json
 from chaintag.data.sentence import Tagged, spaced
 
@@ -39,13 +41,25 @@ def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
 
 
 def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
+    """Writes doccano's JSON Lines, whose offsets count UTF-16 units, as its editor does.
+
+    Where that matters a record says so, and doccano keeps the field for its export. CRLF, which
+    the editor may count as one or as two, becomes LF.
+    """
     for task in tasks:
-        fields = {"text": task.text, "label": task.labels, "source": task.source}
+        text, places = task.text.replace("\r\n", "\n"), positions(task.text, UTF16_WITHOUT_CR)
+        labels = [(bisect_left(places, a), bisect_left(places, b), t) for a, b, t in task.labels]
+        fields = {"text": text, "label": labels, "source": task.source}
+        if len(places) > len(text) + 1:
+            fields["offset_unit"] = UTF16
         out.write(to_json(fields) + "\n")
 
 
 def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
-    """Writes Label Studio's JSON, with the names of its template for named entities."""
+    """Writes Label Studio's JSON, with the names of its template for named entities.
+
+    Its offsets count Unicode characters.
+    """
 
     def result(task: Task, start: int, end: int, kind: str) -> dict[str, Any]:
         value = {"start": start, "end": end, "text": task.text[start:end], "labels": [kind]}

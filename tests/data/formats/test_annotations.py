@@ -25,6 +25,7 @@ EXPORTS = {
     "label studio": [{"data": {"body": TEXT}, "annotations": [DONE], "predictions": []}],
     "label studio, min": [{"text": TEXT, "names": [VALUE], "annotator": 1}],
     "spacy": [[TEXT, {"entities": [[0, 3, "PER"]]}]],
+    "pairs": [[TEXT, [[0, 3, "PER"]]]],
 }
 
 

@@ -27,3 +27,25 @@ def test_a_missing_text_or_a_damaged_line_is_refused(save, labels):
     save(TEXT, "a.txt")
     with pytest.raises(ChaintagError, match=r"a\.ann:5: expected T1"):
         labels(STANDOFF + "T3\tPER 8\n", "a.ann")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gap", ["\n", "\r\n"])
+@pytest.mark.parametrize("edges", ["3 6;7 11\tNew York", "3 6;7 11", "7 11;3 6\tYork New"])
+def test_fragments_that_only_white_space_parts_are_one_entity(save, labels, gap, edges):
+    save(f"In New{gap}York{gap}Rain", "a.txt")
+    assert labels(f"T1\tLOC {edges}\n", "a.ann") == ["In/O New/B-LOC York/I-LOC", "Rain/O"]
+
+
+def test_two_spans_that_white_space_parts_stay_two(save, labels):
+    save("Ada\nBo", "a.txt")
+    assert labels("T1\tP 0 3\tAda\nT2\tP 4 6\tBo\n", "a.ann") == ["Ada/B-P", "Bo/B-P"]
+
+
+@pytest.mark.parametrize("bad", ["T3\tPER 8\n", "T3\tPER 0 1\tZ\n"])
+def test_a_document_with_a_bad_line_is_left_out_whole(save, bad):
+    for name, standoff in ("a", STANDOFF + bad), ("b", STANDOFF):
+        save(TEXT, f"{name}.txt")
+        folder = save(standoff, f"{name}.ann").parent
+    with pytest.warns(ChaintagWarning, match="skipped"):
+        assert {s.file for s in read(folder, skip_bad=True)} == {str(folder / "b.txt")}

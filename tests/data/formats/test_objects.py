@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from chaintag.data import read
-from chaintag.errors import ChaintagError
+from chaintag.data import read, read_inputs
+from chaintag.errors import ChaintagError, ChaintagWarning
 
 NAMES = ["O", "B-PER", "I-PER"]
 NUMBERED = {"id": "0", "tokens": ["Ada", "wrote"], "pos_tags": [5, 7], "ner_tags": [1, 0]}
@@ -68,7 +68,7 @@ def test_a_tagged_text_reads_back_as_its_sentences(save):
         ('{"tokens": ["a", "b"], "tags": ["O"]}', "2 tokens but 1 tags"),
         ('{"tokens": ["a"], "pos": ["X"]}', 'no list of tags in "tags"'),
         ('{"tokens": [null], "tags": ["O"]}', "token 1 is null"),
-        ('{"tags": ["O"]}', "--token-column"),
+        ('{"tags": ["O"]}', "no text and no list of tokens"),
         ('{"tokens": ["a"', "not valid JSON"),
         ("3", "expected an object"),
         ("[" * 100_000, "too deep"),
@@ -83,3 +83,39 @@ def test_a_faulty_record_is_refused_at_its_line(labels, second, message):
 def test_texts_with_no_labels_at_all_are_refused(labels):
     with pytest.raises(ChaintagError, match="no record has tags or spans"):
         labels('{"text": "Ada wrote"}')
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        '{"tokens": ["a"',
+        "3",
+        '{"tokens": ["a"], "tags": []}',
+        '{"text": "a", "label": [[0, 9, "X"]]}',
+    ],
+)
+def test_a_bad_record_is_left_out_on_request(labels, bad):
+    content = "\n".join([json.dumps(RECORD), bad, json.dumps(RECORD)])
+    with pytest.raises(ChaintagError, match=r"(?s):2: .*--skip-bad"):
+        labels(content)
+    with pytest.warns(ChaintagWarning) as caught:
+        assert labels(content, skip_bad=True) == ["Ada/B-PER 1843/O"] * 2
+    assert "skipped 1 of 3 records" in str(caught[0].message)
+
+
+def test_records_with_tags_and_with_spans_keep_their_order(labels):
+    records = [RECORD, {"text": "Bo", "spans": [[0, 2, "PER"]]}, RECORD]
+    assert labels(json.dumps(records)) == ["Ada/B-PER 1843/O", "Bo/B-PER", "Ada/B-PER 1843/O"]
+
+
+PAIRS = {"classes": ["PER"], "annotations": [["Ada wrote", {"entities": [[0, 3, "PER"]]}], None]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [json.dumps(PAIRS), json.dumps(PAIRS, indent=1), json.dumps(PAIRS).replace("], ", "],\n", 1)],
+)
+def test_ner_annotators_pairs_are_read_but_not_its_nulls(save, labels, content):
+    with pytest.warns(ChaintagWarning, match="an entry is null"):
+        assert labels(content) == ["Ada/B-PER wrote/O"]
+        assert [given.content for given in read_inputs(save(content))] == ["Ada wrote"]

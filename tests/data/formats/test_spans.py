@@ -10,8 +10,21 @@ def marked(text, *spans):
     return json.dumps({"text": text, "label": spans})
 
 
-def test_a_span_that_cuts_a_token_splits_it(labels):
-    assert labels(marked("the Oslobased firm", (4, 8, "L"))) == ["the/O Oslo/B-L based/O firm/O"]
+def test_a_span_that_cuts_a_word_splits_it_with_a_warning(labels):
+    with pytest.warns(ChaintagWarning, match=':1: L "Oslo" cuts a word in "the Oslobased"'):
+        assert labels(marked("the Oslobased", (4, 8, "L"))) == ["the/O Oslo/B-L based/O"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("text", "start"), [("#Oslo", 1), ("pro-Oslo", 4), ("我在北京大学里", 2)])
+def test_an_edge_at_a_mark_or_in_an_unspaced_script_cuts_no_word(save, text, start):
+    (sentence,) = read(save(marked(text, (start, start + 4, "L"))))
+    assert sentence.entities[0].text == text[start : start + 4]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_span_that_is_listed_twice_is_one_entity(labels):
+    assert labels(marked("Ada", (0, 3, "P"), (0, 3, "P"))) == ["Ada/B-P"]
 
 
 def test_spaces_at_a_spans_edges_are_left_out(save):

@@ -3,20 +3,24 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from chaintag.data.findings import Findings
 from chaintag.data.formats.description import Description
-from chaintag.data.formats.mark import Mark
+from chaintag.data.formats.mark import Mark, MarkedText
+from chaintag.data.formats.sniff.offsets import file_unit, in_characters
 from chaintag.data.formats.spans import tag_text
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
-_ENTITY = re.compile(r"T\S*[\t ]+(\S+) +((?:\d{1,12} +\d{1,12}+;?)+)(?:[\t ](.*))?", re.ASCII)
+_EDGES = r"\d{1,12} +\d{1,12}"
+_ENTITY = re.compile(rf"T\S*[\t ]+(\S+) +({_EDGES}(?:;{_EDGES})*);?(?:[\t ](.*))?", re.ASCII)
 # Relations, events, attributes, normalisations, equivalences and notes, none of which is a span.
 _OTHER = re.compile(r"[REAMN#*]\S*\s")
+_SPACES = re.compile(r"\s*")
 
 
 def parse(
@@ -27,6 +31,7 @@ def parse(
     paths = sorted(source.path.rglob("*.ann")) if source.path.is_dir() else [source.path]
     if not paths:
         raise source.error(None, "this is a folder, and it holds no brat .ann files")
+    texts = []
     for document, path in enumerate(paths):
         stem = path.with_suffix("") if path.suffix == ".gz" else path
         with Source(_beside(stem, ".txt"), source.encoding) as written:
@@ -34,13 +39,16 @@ def parse(
         if not options.labelled:
             yield replace(whole, fields={"file": written.name})
             continue
-        with Source(_beside(stem, ".ann"), source.encoding) as standoff:
-            marks = list(_marks(standoff, found))
-            sentences = tag_text(whole, marks, standoff, options, found, by_line=True)
+        with Source(_beside(stem, ".ann"), source.encoding) as standoff, found.skippable():
+            texts.append(MarkedText(whole, list(_marks(standoff)), standoff))
+    unit = file_unit(texts, found)
+    for marked in texts:
+        with found.skippable():
+            joined = _joined(in_characters(marked, unit), found)
             line, at = 1, 0
-            for record in sentences:
+            for record in tag_text(joined, options, found, by_line=True):
                 start = record.offsets[0][0] if record.offsets else at
-                line, at = line + (whole.text or "").count("\n", at, start), start
+                line, at = line + marked.text.count("\n", at, start), start
                 yield replace(record, line=line, lines=[line] * len(record.tags))
 
 
@@ -54,7 +62,8 @@ def _beside(path: Path, suffix: str) -> Path:
     )
 
 
-def _marks(source: Source, found: Findings) -> Iterator[Mark]:
+def _marks(source: Source) -> Iterator[Mark]:
+    """A mark for each fragment of each span."""
     for number, raw in enumerate(source.lines(), 1):
         line = raw.strip(" \t\r\n")
         if not line or _OTHER.match(raw):
@@ -62,11 +71,28 @@ def _marks(source: Source, found: Findings) -> Iterator[Mark]:
         match = _ENTITY.fullmatch(line)
         if match is None:
             raise source.error(number, f"expected T1<tab>TYPE START END<tab>text: {quoted(line)}")
-        edges = [int(edge) for edge in re.findall(r"\d+", match[2])]
-        if len(edges) == 2:
-            yield Mark(edges[0], edges[1], match[1], number, match[3])
-            continue
-        message = f"the {match[1]} span has gaps; each fragment was read as an entity of its own"
-        found.report(source, number, "discontinuous", message)
-        for start, end in zip(edges[::2], edges[1::2], strict=False):
-            yield Mark(start, end, match[1], number)
+        fragments = [tuple(map(int, pair.split())) for pair in match[2].split(";")]
+        # A span's text is its fragments' with a space between, unless another tool wrote it.
+        covered, at = match[3] or "", 0
+        is_spelt = len(covered) + 1 == sum(end - start + 1 for start, end in fragments)
+        for start, end in fragments:
+            piece = covered[at : at + end - start] if is_spelt else None
+            yield Mark(start, end, match[1], number, covered if len(fragments) == 1 else piece)
+            at += end - start + 1
+
+
+def _joined(marked: MarkedText, found: Findings) -> MarkedText:
+    """The text with each span's fragments joined, where only white space parts them."""
+    marks: list[Mark] = []
+    for line, group in groupby(marked.marks, key=lambda mark: mark.line):
+        parts: list[Mark] = []
+        for mark in sorted(group, key=lambda mark: mark.start):
+            if parts and _SPACES.fullmatch(marked.text, min(parts[-1].end, mark.start), mark.start):
+                parts[-1] = parts[-1]._replace(end=max(parts[-1].end, mark.end))
+            else:
+                parts.append(mark)
+        if len(parts) > 1:
+            message = f"the {mark.type} span has gaps; each fragment was read as its own entity"
+            found.report(marked.source, line, "discontinuous", message)
+        marks += parts
+    return marked._replace(marks=marks)

@@ -11,6 +11,7 @@ from chaintag.data.formats.objects import ObjectReader, class_names
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record
 from chaintag.data.source import Source
+from chaintag.errors import ChaintagError
 
 _BETWEEN = re.compile(r"[\s,]*")
 
@@ -19,13 +20,17 @@ def parse(
     source: Source, description: JsonFile, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
     reader = ObjectReader(source, options, found, lambda field: _names_beside(source, field))
-    return reader.records(_by_line(source) if description.by_line else _whole_file(source))
+    return reader.records(_by_line(source, found) if description.by_line else _whole_file(source))
 
 
-def _by_line(source: Source) -> Iterator[tuple[int, Any]]:
+def _by_line(source: Source, found: Findings) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(source.lines(), 1):
-        if line.strip():
-            yield from ((number, value) for _, value in _decode(line, 0, len(line), source, number))
+        try:
+            values = [value for _, value in _decode(line, 0, len(line), source, number)]
+        except ChaintagError as error:
+            found.skip(error)
+        else:
+            yield from ((number, value) for value in values)
 
 
 def _whole_file(source: Source) -> Iterator[tuple[int, Any]]:

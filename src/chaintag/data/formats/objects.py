@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from chaintag.data.findings import Findings
-from chaintag.data.formats import annotations, names
-from chaintag.data.formats.annotations import whole_number
+from chaintag.data.formats import label_studio, names, prodigy
+from chaintag.data.formats.annotations import ordered_pairs, whole_number
+from chaintag.data.formats.exports import SpanReader
+from chaintag.data.formats.mark import MarkedText
 from chaintag.data.formats.sniff import fields
 from chaintag.data.formats.sniff.fields import Object, is_flat
-from chaintag.data.formats.spans import tag_text
+from chaintag.data.formats.sniff.shapes import listed, way_out
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record, align, field_column
-from chaintag.data.sentence import Offsets
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
 
 
 def class_names(info: bytes, field: str) -> list[str] | None:
@@ -53,59 +55,89 @@ class ObjectReader:
         self.source, self.options, self.found = source, options, found
         self.names_of = cache(names_of)
         self.tag_field: str | None = None
-        self.any_labels = False
+        self.spans = SpanReader(source, options, found)
 
     def records(self, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
-        record = None
-        for document, (line, value) in enumerate(values):
-            record = self._as_object(value, line)
-            whole = self._content(record, line)
-            if not self.options.labelled:
-                yield whole
-            elif whole.tokens is None or self._tags_field(record, line) is None:
-                yield from self._with_spans(record, replace(whole, document=document))
-            else:
-                yield from self._with_tags(record, whole, document)
-            if document == 0:
-                used = {*self.found.columns.values(), "text", "tokens", "document", "data"}
-                self.found.unread = [quoted(name) for name in record if name not in used]
-        if self.options.labelled and record is not None and not self.any_labels:
-            raise self.source.error(
-                None,
-                f"no record has tags or spans; the fields are {self._listed(record)}. "
-                "Name the field of tags with --column.",
-            )
+        source, found = self.source, self.found
+        objects = self._objects(values)
+        if not self.options.labelled:
+            yield from (self._content(record, line) for line, record in objects)
+            return
+        objects = label_studio.newest_annotations(prodigy.merge_binary(objects), source, found)
+        # Texts with spans wait until all have shown what their offsets count. So does what follows.
+        waiting: list[Record | MarkedText] = []
+        first = None
+        for document, (line, record) in enumerate(objects):
+            try:
+                waiting += self._labelled(record, line, document)
+            except ChaintagError as error:
+                found.skip(error)
+                continue
+            if first is None:
+                first = record
+                used = {*found.columns.values(), "text", "tokens", "document", "data"}
+                found.unread = [quoted(name) for name in record if name not in used]
+            if waiting and isinstance(waiting[0], Record):
+                yield from cast(list[Record], waiting)
+                waiting.clear()
+        if first is not None and not {"tags", "spans"} & found.columns.keys():
+            raise source.error(None, self._why_no_labels(first))
+        yield from self.spans.sentences(waiting)
 
-    def _as_object(self, value: Any, line: int) -> Object:
-        if (record := fields.as_object(value)) is None:
-            raise self.source.error(line, 'expected an object that has "tokens" or "text"')
-        return record
+    def _objects(self, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Object]]:
+        """Each record as an object, with its line."""
+        for line, value in values:
+            inner = fields.listed_records(value)
+            for item in [value] if inner is None else inner:
+                if inner is not None and item in (None, [None, {}]):
+                    self.found.report(self.source, line, "answer", "skipped: an entry is null")
+                elif (record := fields.as_object(item)) is None:
+                    message = 'expected an object that has "tokens" or "text"'
+                    self.found.skip(self.source.error(line, message))
+                else:
+                    yield line, record
+
+    def _labelled(self, record: Object, line: int, document: int) -> Sequence[Record | MarkedText]:
+        """A record's sentences, or else its text with spans, unless that is to be skipped."""
+        if fields.is_gliner(record) and self.options.column in (None, "ner"):
+            tokens = self._strings(record["tokenized_text"], "token", line)
+            whole = Record(self.source.name, line, tokens, fields=record, id=_id_of(record))
+            return [self.spans.with_gliner_tags(record, whole)]
+        whole = self._content(record, line)
+        if whole.tokens is None or self._tags_field(record, line) is None:
+            return self.spans.marked_text(record, replace(whole, document=document, fields=None))
+        return list(self._with_tags(record, whole, document))
+
+    def _why_no_labels(self, record: Object) -> str:
+        if fields.is_from_label_studio(record) and not self.options.column:
+            return "no task has an annotation with spans. Predictions are not read."
+        advice = way_out(record, self.source, self.options)
+        return f"no record has tags or spans; the fields are {listed(record)}. {advice}"
 
     def _content(self, record: Object, line: int) -> Record:
         """The record's tokens if it lists them, or else its text, with its other fields."""
         task = fields.is_task(record)
         holder = record["data"] if task else record
         if self.options.token_column is None:
-            field = fields.content_field(holder, in_task=task)
+            field = fields.content_field(holder, in_task=fields.is_from_label_studio(record))
         else:
             field = self._chosen(self.options.token_column, "--token-column", holder, line)
         if field is None:
             raise self.source.error(
                 line,
-                f"found no text and no list of tokens among {self._listed(holder)}. "
-                "Name the field with --token-column.",
+                f"found no text and no list of tokens among {listed(holder)}. "
+                f"{way_out(record, self.source, self.options)}",
             )
         value = holder[field]
         if not (isinstance(value, str) or is_flat(value)):
             raise self.source.error(
                 line,
                 f"{quoted(field)} is {json.dumps(value, default=str)[:60]}, not a text or a "
-                'list of tokens. Write "" for an empty text, or name another field with '
-                "--token-column.",
+                'list of tokens. Write "" for an empty text.',
             )
         self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", field)
         others = {name: v for name, v in record.items() if task or name != field}
-        key = str(record["id"]) if type(record.get("id")) in (str, int) else None
+        key = _id_of(record)
         if isinstance(value, str):
             return Record(self.source.name, line, text=value, fields=others, id=key)
         tokens = self._strings(value, "token", line)
@@ -134,10 +166,10 @@ class ObjectReader:
             raise self.source.error(line, f"the record has no list of tags in {quoted(field)}")
         if len(values) != len(tokens):
             raise self.source.error(line, f"{len(tokens)} tokens but {len(values)} tags")
-        self.any_labels, self.found.columns["tags"] = True, field
+        self.found.columns["tags"] = field
         tags = self._strings(self._named(values, field, line), "tag", line)
         text = record["text"] if isinstance(record.get("text"), str) else None
-        offsets = None if text is None else _pairs(record.get("offsets"), len(text))
+        offsets = None if text is None else ordered_pairs(record.get("offsets"), len(text))
         if text is not None and [text[a:b] for a, b in offsets or ()] != tokens:
             offsets = align(tokens, text)
         further = {
@@ -147,7 +179,7 @@ class ObjectReader:
             raise self.source.error(
                 line, f"{quoted(field)} holds the tags, so it cannot be a feature"
             )
-        parts = _pairs(record.get("sentences"), len(tokens))
+        parts = ordered_pairs(record.get("sentences"), len(tokens))
         number = document if parts else whole_number(record.get("document"))
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
             edges, lines = offsets and offsets[a:b], [line] * (b - a)
@@ -155,37 +187,6 @@ class ObjectReader:
             part.id = whole.id
             part.columns = {name: values[a:b] for name, values in further.items()}
             yield part
-
-    def _with_spans(self, record: Object, whole: Record) -> Iterator[Record]:
-        source, found, line = self.source, self.found, whole.line
-        if self.options.side:
-            raise source.error(line, "this file has one set of spans. Give a second file.")
-        if whole.tokens is not None:
-            text = record.get("text")
-            whole.offsets = align(whole.tokens, text) if isinstance(text, str) else None
-            if whole.offsets is None:
-                raise source.error(
-                    line, f"found no tags among {self._listed(record)}. Name them with --column."
-                )
-            whole.text = text
-        if record.get("answer") in ("reject", "ignore"):
-            found.report(source, line, "answer", f'skipped: its answer is "{record["answer"]}"')
-            return
-        if fields.is_task(record):
-            field, items = "annotations", annotations.task_spans(record, line, source, found)
-            if items is None:
-                found.report(source, line, "answer", "skipped: the task has no annotation")
-                return
-        else:
-            # Prodigy and JSON_MIN leave the field out where a text has no spans.
-            field = str(self.options.column or fields.span_field(record) or "")
-            items = record.get(field)
-        if items is not None:
-            self.any_labels, found.columns["spans"] = True, field
-            found.format = "spans" if found.format == "jsonl" else found.format
-        whole.offsets = whole.offsets or _given_offsets(record.get("tokens"), whole.text or "")
-        marks = annotations.read_marks(items or [], line, source)
-        yield from tag_text(whole, marks, source, self.options, found)
 
     def _named(self, tags: list[Any], field: str, line: int) -> list[Any]:
         if not tags or isinstance(tags[0], str):
@@ -215,30 +216,10 @@ class ObjectReader:
     def _chosen(self, choice: str | int, option: str, record: Object, line: int) -> str:
         at = names.position(choice, list(record))
         if at is None:
-            message = f"{option} {choice}: no such field among {self._listed(record)}"
+            message = f"{option} {choice}: no such field among {listed(record)}"
             raise self.source.error(line, message)
         return list(record)[at]
 
-    @staticmethod
-    def _listed(record: Object) -> str:
-        return ", ".join(map(quoted, list(record)[:20])) or "no fields"
 
-
-def _pairs(value: Any, limit: int) -> Offsets | None:
-    """A list of [start, end] that are in order and within the limit, or else None."""
-    if not isinstance(value, list) or not all(type(p) is list and len(p) == 2 for p in value):
-        return None
-    edges = [edge for pair in value for edge in pair]
-    in_order = set(map(type, edges)) == {int} and all(
-        a <= b for a, b in pairwise([0, *edges, limit])
-    )
-    return tuple((start, end) for start, end in value) if in_order else None
-
-
-def _given_offsets(tokens: Any, text: str) -> Offsets | None:
-    """The offsets of the tokens that Prodigy lists, without those that are only spacing."""
-    if not isinstance(tokens, list) or not all(isinstance(token, dict) for token in tokens):
-        return None
-    offsets = _pairs([[token.get("start"), token.get("end")] for token in tokens], len(text))
-    kept = [(start, end) for start, end in offsets or () if text[start:end].strip(" \t\r\n")]
-    return align([text[start:end] for start, end in kept], text) if kept else None
+def _id_of(record: Object) -> str | None:
+    return str(record["id"]) if type(record.get("id")) in (str, int) else None

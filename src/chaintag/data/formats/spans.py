@@ -1,13 +1,14 @@
-"""Turns a text with spans of characters into sentences of tagged tokens."""
+"""Turns spans of characters or of tokens into sentences of tagged tokens."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from chaintag.data.findings import Findings
-from chaintag.data.formats.mark import Mark
-from chaintag.data.formats.sniff.offsets import in_characters
+from chaintag.data.formats.mark import Mark, MarkedText
+from chaintag.data.formats.sniff.offsets import is_inside_word
 from chaintag.data.options import ReadOptions
+from chaintag.data.partial import UNKNOWN
 from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.tagset import TagSet
@@ -19,44 +20,56 @@ _BIO = TagSet(("O",), "BIO")
 
 
 def tag_text(
-    whole: Record,
-    marks: Sequence[Mark],
-    source: Source,
-    options: ReadOptions,
-    found: Findings,
-    *,
-    by_line: bool = False,
+    marked: MarkedText, options: ReadOptions, found: Findings, *, by_line: bool = False
 ) -> Iterator[Record]:
-    """The sentences of `whole.text`. If it comes with offsets, it is one sentence of those."""
-    text = whole.text or ""
-    marks = [
-        mark
-        for mark in in_characters(marks, text, source)
-        if mark.type not in options.dropped_types
-    ]
-    marks = _flattened(marks, text, source, found)
+    """The sentences of a text whose spans count characters. With offsets, it is one sentence."""
+    whole, text, source = marked.whole, marked.text, marked.source
+    marks = _flattened((mark.trimmed(text) for mark in marked.marks), text, source, options, found)
     offsets, sentences = (list(whole.offsets), []) if whole.offsets else _TOKENIZER.split(text)
     breaks = {offsets[first][0] for first, _ in sentences}
     if by_line:
         breaks |= {b[0] for a, b in pairwise(offsets) if "\n" in text[a[1] : b[0]]}
-    offsets = cut_at(offsets, (edge for mark in marks for edge in mark[:2]))
+    cuts = {edge for mark in marks for edge in mark[:2]}.difference(*offsets)
+    offsets = cut_at(offsets, cuts) if cuts else offsets
 
     spans = []
     for mark in marks:
         first, end = bisect_left(offsets, (mark.start,)), bisect_left(offsets, (mark.end,))
-        if first < end:
-            spans.append((first, end, mark.type))
-        else:
+        if first == end:
             message = f"the {mark.type} span at {mark.start}-{mark.end} holds no token; dropped"
             found.report(source, mark.line, "empty span", message)
+            continue
+        spans.append((first, end, mark.type))
+        if any(at in cuts and is_inside_word(text, at) for at in mark[:2]):
+            around = quoted(text[max(mark.start - 12, 0) : mark.end + 12].strip())
+            message = f"{_shown(mark, text)} cuts a word in {around}; the word was split"
+            found.report(source, mark.line, "cut word", message)
     tags = _BIO.encode(spans, len(offsets))
-    # No sentence ends inside an entity.
-    starts = [at for at, pair in enumerate(offsets) if pair[0] in breaks and tags[at][0] != "I"]
-    for first, end in pairwise(sorted({0, *starts, len(offsets)})):
+    if marked.partial:
+        tags = [UNKNOWN if tag == "O" else tag for tag in tags]
+    starts = (at for at, pair in enumerate(offsets) if pair[0] in breaks)
+    for first, end in sentence_bounds(starts, tags):
         edges = tuple(offsets[first:end])
         tokens, lines = [text[a:b] for a, b in edges], [whole.line] * len(edges)
         content = tokens, tags[first:end], text, edges
         yield Record(whole.file, whole.line, *content, whole.document, lines, id=whole.id)
+
+
+def tag_tokens(
+    tokens: Sequence[str],
+    marks: Iterable[Mark],
+    source: Source,
+    options: ReadOptions,
+    found: Findings,
+) -> list[str]:
+    """The tags for spans that count tokens, and lie within them."""
+    kept = _flattened(marks, tokens, source, options, found)
+    return _BIO.encode([(mark.start, mark.end, mark.type) for mark in kept], len(tokens))
+
+
+def sentence_bounds(starts: Iterable[int], tags: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The sentences that start at these tokens, except that none starts inside an entity."""
+    return pairwise(sorted({0, *(at for at in starts if tags[at][:2] != "I-"), len(tags)}))
 
 
 def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:
@@ -68,28 +81,33 @@ def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:
     return pieces
 
 
-def _flattened(marks: Iterable[Mark], text: str, source: Source, found: Findings) -> list[Mark]:
+def _flattened(
+    marks: Iterable[Mark],
+    content: Sequence[str],
+    source: Source,
+    options: ReadOptions,
+    found: Findings,
+) -> list[Mark]:
     """The marks without overlaps: the longest wins, then the earliest, then the first listed."""
-    trimmed = []
-    for mark in marks:
-        covered = text[mark.start : mark.end]
-        start = mark.start + len(covered) - len(covered.lstrip())
-        trimmed.append(mark._replace(start=start, end=start + len(covered.strip())))
     kept: list[Mark] = []
     owner: dict[int, Mark] = {}
-    for mark in sorted(trimmed, key=lambda mark: (mark.start - mark.end, mark.start)):
+    wanted = (mark for mark in marks if mark.type not in options.dropped_types)
+    for mark in sorted(wanted, key=lambda mark: (mark.start - mark.end, mark.start)):
         # A span that is no shorter cannot lie strictly inside this one.
         rival = mark.start < mark.end and (owner.get(mark.start) or owner.get(mark.end - 1))
-        if rival:
-            lost, won = (
-                f"{m.type} {quoted(text[m.start : min(m.end, m.start + 61)])}"
-                for m in (mark, rival)
-            )
-            message = (
-                f"{lost} overlaps {won} and was dropped: the longest span wins, then the first"
-            )
-            found.report(source, mark.line, "overlap", message)
-        else:
+        if not rival:
             kept.append(mark)
             owner.update(dict.fromkeys(range(mark.start, mark.end), mark))
+        elif rival[:3] != mark[:3]:
+            message = (
+                f"{_shown(mark, content)} overlaps {_shown(rival, content)} and was dropped: "
+                "the longest span wins, then the first"
+            )
+            found.report(source, mark.line, "overlap", message)
     return kept
+
+
+def _shown(mark: Mark, content: Sequence[str]) -> str:
+    """A span of a text or of tokens, for a message."""
+    covered = content[mark.start : min(mark.end, mark.start + 61)]
+    return f"{mark.type} {quoted(covered if isinstance(covered, str) else ' '.join(covered))}"
