@@ -8,6 +8,7 @@ from typing import Any
 
 from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.data import Sentence, TagSet
+from chaintag.data.pairs import PairReader
 from chaintag.data.partial import UNKNOWN, detect_tagset, is_partial, named_by, settled
 from chaintag.data.reading import Corpus, read_corpus, warn_of
 from chaintag.data.source import Source
@@ -17,7 +18,9 @@ from chaintag.errors import ChaintagError
 
 MAX_TAGS = 4096
 
-Labelled = str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]]]
+Labelled = (
+    str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]] | tuple[str, Any]]
+)
 Corpora = Labelled | Sequence[str | PathLike[str] | Sequence[Sentence]]
 
 
@@ -59,18 +62,21 @@ def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> li
         return _read_file(source, **reading)
     if reading.get("map_types"):
         raise ChaintagError(f"map_types is for files, and {name} is not one. Give it to `read`.")
-    sentences = []
+    sentences, pairs = [], PairReader(name)
     for number, item in enumerate(source):
         match item:
             case Sentence(tags=tags) if tags is not None:
                 sentences.append(item)
             case ([*tokens], [*tags]) if len(tokens) == len(tags) and _are_strings(tokens + tags):
                 sentences.append(Sentence(tuple(tokens), tuple(tags)))
+            case (str(text), spans):
+                sentences += pairs.sentences(text, spans, number)
             case _:
                 raise ChaintagError(
-                    f"item {number} of {name} must be a Sentence with tags, or a pair of lists of "
-                    f"strings (tokens, tags) of one length, not {item!r:.80}"
+                    f"item {number} of {name} must be a Sentence with tags, a pair (text, spans), "
+                    f"or a pair of lists of strings (tokens, tags) of one length, not {item!r:.80}"
                 )
+    pairs.warn()
     if not any(sentence.tokens for sentence in sentences):
         raise ChaintagError(f"{name} has no tokens")
     array = tags_of(sentences)

@@ -1,0 +1,40 @@
+"""Turns the (text, spans) pairs that a program gives into sentences."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from chaintag.data.findings import Findings
+from chaintag.data.formats.annotations import read_marks
+from chaintag.data.formats.mark import MarkedText
+from chaintag.data.formats.sniff.offsets import CHARACTERS, in_characters
+from chaintag.data.formats.spans import tag_text
+from chaintag.data.options import ReadOptions
+from chaintag.data.reading import warn_of
+from chaintag.data.record import Record
+from chaintag.data.sentence import Sentence
+from chaintag.data.source import Source
+
+
+class PairReader:
+    """Reads the pairs of one collection, which messages call `name`."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.found = name, Findings("spans")
+
+    def sentences(self, text: str, spans: Any, number: int) -> list[Sentence]:
+        """Item `number`, cut as a file's text is. `spans` may be spaCy's {"entities": spans}."""
+        source = Source(f"item {number} of {self.name}")
+        items = spans.get("entities") if isinstance(spans, Mapping) else spans
+        if not isinstance(items, Iterable) or isinstance(items, str | Mapping):
+            wanted = 'a list of (start, end, type), or {"entities": that list}'
+            raise source.error(None, f"after a text comes {wanted}, not {spans!r:.80}")
+        marks = read_marks(list(items), None, source)
+        marked = in_characters(MarkedText(Record("", 0, text=text), marks, source), CHARACTERS)
+        return [
+            Sentence(tuple(r.tokens or ()), tuple(r.tags), r.offsets, number, text=text)
+            for r in tag_text(marked, ReadOptions(), self.found)
+        ]
+
+    def warn(self) -> None:
+        """Warns of what looked wrong, once for each kind of problem."""
+        warn_of(self.found.problems)
