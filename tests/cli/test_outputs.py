@@ -85,6 +85,22 @@ def test_convert_changes_only_the_tags_of_conllu(folder, capsys):
     assert written == TREEBANK.replace("=B-", "=S-") * 20
 
 
+@pytest.mark.parametrize(
+    ("model", "read"),
+    [("xpos", "xpos"), ("feats", "feats"), ("misc", "misc:name"), ("ner", "misc:name")],
+)
+def test_evaluate_reads_and_names_the_column_that_was_learnt(folder, capsys, model, read):
+    assert main(["evaluate", str(folder / model), str(folder / "bank.txt"), "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["accuracy"] == 1 and f'"{read}"' in err
+
+
+def test_conllu_has_no_empty_sentence_unless_each_line_awaits_an_answer(folder, capsys):
+    command = "tag", folder / "ner", "--text", "", "--to", "conllu"
+    assert output(capsys, *command) == ""
+    assert output(capsys, *command, "--line-buffered") == "# text =\n\n"
+
+
 def test_training_says_which_column_it_read(folder, tmp_path, capsys):
     options = "--column", "5", "--recipe", "features", "--threads", "1"
     assert main(["train", str(folder / "bank.txt"), "--out", str(tmp_path / "m"), *options]) == 0

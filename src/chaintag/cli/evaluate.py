@@ -49,9 +49,13 @@ def run(args: argparse.Namespace) -> None:
 
 def _read_gold(tagger: "Tagger", args: argparse.Namespace) -> "Corpus":
     from chaintag.data import TagSet
+    from chaintag.data.formats.writers.conllu import column_for
     from chaintag.data.reading import warn_of
+    from chaintag.data.terminal import notify
 
-    corpus = read_file(args.gold, args, as_gold=True, columns=tagger.columns)
+    learnt = column_for(tagger.bundle.training.column, marks_spans=tagger.scheme != "plain")
+    corpus = read_file(args.gold, args, as_gold=True, columns=tagger.columns, conllu_column=learnt)
+    notify(corpus.summary)
     warn_of(corpus.problems)
     ours, theirs = TagSet(tagger.tags, tagger.scheme), corpus.tagset
     if ours.is_foreign_to(theirs):

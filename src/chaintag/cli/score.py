@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
@@ -12,6 +12,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
+    from chaintag.data.sentence import Sentence
     from chaintag.scoring.significance import Interval
 
 
@@ -65,6 +66,8 @@ def run(args: argparse.Namespace) -> None:
     # Ill-formed predictions are the scorer's business, and no fault of the file.
     faults = [p for corpus in corpora[1:] for p in corpus.problems if p.kind != "ill-formed"]
     warn_of(dict.fromkeys([*corpora[0].problems, *faults]))
+    if any(corpus.skipped for corpus in corpora):
+        corpora = _shared(corpora)
     gold, predicted, *rival = line_up(*(corpus.sentences for corpus in corpora))
     for corpus in corpora[1:]:
         _check_labels(corpora[0], corpus)
@@ -97,6 +100,29 @@ def _bounds(interval: "Interval", *, least: int, form: str) -> str:
     if (interval.low, interval.high) == (least, 1):
         return "none, with so few entities or --samples"
     return f"{100 * interval.low:{form}} to {100 * interval.high:{form}}"
+
+
+def _shared(corpora: list["Corpus"]) -> list["Corpus"]:
+    """The corpora without what --skip-bad took from any, unless they differ in more than that."""
+    from collections import Counter
+    from itertools import groupby
+
+    def records(corpus: "Corpus") -> list[tuple[str, list["Sentence"]]]:
+        """Each record's characters and sentences. The sentences of one text are one record."""
+        runs = [list(run) for _, run in groupby(corpus.sentences, lambda s: id(s.text or s))]
+        return [("".join(token for s in run for token in s.tokens), run) for run in runs]
+
+    sides = list(map(records, corpora))
+    counts = [Counter(key for key, _ in side) for side in sides]
+    uneven = {key for key in set().union(*counts) if len({count[key] for count in counts}) > 1}
+    kept = [[s for key, run in side if key not in uneven for s in run] for side in sides]
+    if len(uneven) > sum(corpus.skipped for corpus in corpora) or not all(kept):
+        return corpora
+    for corpus, sentences in zip(corpora, kept, strict=True):
+        if lost := len(corpus.sentences) - len(sentences):
+            message = f"{corpus.file}: sentences left out as another file skipped them: {lost:,}"
+            warnings.warn(message, ChaintagWarning, stacklevel=1)
+    return [replace(corpus, sentences=part) for corpus, part in zip(corpora, kept, strict=True)]
 
 
 def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:

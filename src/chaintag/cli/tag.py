@@ -77,6 +77,9 @@ def run(args: argparse.Namespace) -> None:
         pairs: Iterable[tuple[Input, Tagged]] = (
             (given, record) for record, given in zip(records, kept, strict=True)
         )
+        if to == "conllu" and not typed:
+            # CoNLL-U has no empty sentences. Only a caller who waits for each answer gets one.
+            pairs = (pair for pair in pairs if pair[1].tokens)
         if sys.stderr.isatty() and not out.isatty() and not args.text and not typed:
             from tqdm import tqdm
 
