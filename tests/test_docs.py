@@ -92,6 +92,11 @@ def test_a_variation_is_one_file_and_one_line_of_its_table(table, dev_set, tmp_p
     tagger = pickle.loads(pickle.dumps(chaintag.load(tmp_path)))
     assert tagger.bundle.settings.as_json()[table.setting] == name
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.3
+    if table is FAMILIES:
+        with pytest.raises(chaintag.ChaintagError, match="cannot be fine-tuned"):
+            chaintag.train(TRAIN, from_model=tmp_path, **options)
+        with pytest.raises(chaintag.ChaintagError, match="needs every tag"):
+            chaintag.train([TRAIN, EXAMPLES / "events.conll"], settings={"family": name}, **options)
 
 
 def test_the_local_model_shows_label_bias_and_the_crf_does_not(capsys):

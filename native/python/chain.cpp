@@ -183,7 +183,7 @@ void bind_chain(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const InvalidScores& error) {
-      PyErr_SetString(nb::module_::import_("chaintag.errors").attr("ChaintagError").ptr(), error.what());
+      PyErr_SetString(nb::module_::import_("chaintag.errors").attr("InvalidScoresError").ptr(), error.what());
     }
   });
   bind<float>(module, "Chain32");

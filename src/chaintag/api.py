@@ -28,6 +28,10 @@ def open_tagger(bundle: Bundle, threads: int | None) -> Tagger:
     return Tagger(bundle, open_backend(bundle), threads)
 
 
+# The name under which a tagger that was pickled in format 1 looks for it.
+backend_for = open_backend
+
+
 def describe(path: str | PathLike[str]) -> dict[str, Any]:
     """What `chaintag inspect` says of a model."""
     bundle = read_bundle(path)
@@ -99,7 +103,7 @@ def train(
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
     if from_model is None:
-        source, chosen = None, Recipe.load(recipe or "fast", changes)
+        source, chosen = None, Recipe.load(recipe, changes)
     else:
         source = read_bundle(from_model)
         check_apart(out, from_model)

@@ -26,6 +26,10 @@ class ChaintagWarning(UserWarning):
         return printable(super().__str__())
 
 
+class InvalidScoresError(ChaintagError):
+    """A chain has a score of NaN or +inf, so it has no best path."""
+
+
 class MissingExtraError(ChaintagError, ImportError):
     """A feature needs a package that the base install leaves out."""
 

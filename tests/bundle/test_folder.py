@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.api import describe
 from chaintag.runtime.recurrent.lexicon import Lexicon
+from tests.paths import RELEASE_MODELS
+from tests.release.inputs import TEXTS
 
 TEXT = "Zorblat opened an office in Lisbon."
 
@@ -93,6 +96,11 @@ def test_save_writes_a_copy_and_never_over_anything(folder, tmp_path):
     assert chaintag.load(tmp_path / "copy").tag(TEXT) == tagger.tag(TEXT)
     with pytest.raises(ChaintagError, match="not an empty folder"):
         tagger.save(folder)
+
+
+def test_a_tagger_pickled_in_format_1_tags_as_its_folder_does():
+    tagger = pickle.loads((Path(__file__).parent / "format-1-tagger.pickle").read_bytes())
+    assert tagger.tag(TEXTS, nbest=2) == chaintag.load(RELEASE_MODELS / "crf").tag(TEXTS, nbest=2)
 
 
 def test_a_model_stored_in_format_1_tags_as_it_did():

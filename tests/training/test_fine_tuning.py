@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 import chaintag
 from chaintag import ChaintagError, Sentence
 from chaintag.bundle import read_bundle
+from chaintag.heads import crf
+from tests.paths import EXAMPLES
 from tests.training.partial_labels import keeping
 
 DRUGS = [
@@ -111,3 +115,10 @@ def test_what_would_break_the_model_is_refused(model, options, cause):
 def test_the_source_cannot_be_the_destination(model):
     with pytest.raises(ChaintagError, match="stays as it is"):
         chaintag.train(DRUGS, from_model=model, out=model, overwrite=True)
+
+
+def test_a_head_that_does_not_declare_an_axis_of_tags_is_refused(model, monkeypatch):
+    axes = {name: axes for name, axes in crf.ENTRY.tag_axes.items() if name != "transitions"}
+    monkeypatch.setattr(crf, "ENTRY", replace(crf.ENTRY, tag_axes=axes))
+    with pytest.raises(chaintag.ChaintagError, match=r"leave out head\.transitions"):
+        chaintag.train(EXAMPLES / "events.conll", from_model=model, quiet=True)

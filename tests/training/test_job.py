@@ -150,6 +150,7 @@ def test_a_model_answers_in_the_scheme_that_it_was_given(train, train_set, dev_s
         ({"vectors": "absent.txt"}, "absent.txt: cannot read"),
         ({"recipe": "slow"}, "fast, features, ma-hovy"),
         ({"settings": {"c1": 1}}, "no meaning for the recurrent"),
+        ({"recipe": "features", "settings": {"family": "recurrent"}}, "'templates' has no meaning"),
         ({"seed": -1}, "seed"),
         ({"resume": True}, "needs the `out`"),
         ({"settings": {"hiden_size": 3}}, "Did you mean 'hidden_size'"),

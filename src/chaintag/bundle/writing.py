@@ -33,7 +33,8 @@ def write_whole(path: Path, data: bytes, *, name: str | None = None) -> None:
 
 def is_empty(folder: Path) -> bool:
     """Whether a folder holds nothing but the drafts that a killed process has left."""
-    return all(path.name.startswith(DRAFT_PREFIX) for path in folder.iterdir())
+    drafts = (DRAFT_PREFIX, "checkpoint.safetensors.part")  # the second is the first release's
+    return all(path.name.startswith(drafts) for path in folder.iterdir())
 
 
 @contextmanager

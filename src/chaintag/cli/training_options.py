@@ -54,7 +54,7 @@ def job_of(args: argparse.Namespace, **further: Any) -> "Job":
         further |= {"out": Path(args.out), "resume": args.resume, "overwrite": args.overwrite}
     changes = dict(args.set) | ({"epochs": args.epochs} if args.epochs else {})
     return Job(
-        recipe=Recipe.load(args.recipe or "fast", changes),
+        recipe=Recipe.load(args.recipe, changes),
         vectors=args.vectors,
         seed=args.seed,
         threads=args.threads,

@@ -32,6 +32,11 @@ def inference_for(chain: Potentials) -> Any:
     return inference if has_kernels or torch.compiler.is_compiling() else plain_inference
 
 
+def potentials_of(chain: "Chain") -> Potentials:
+    """A chain's scores, for chaintag's own decoders."""
+    return chain._potentials
+
+
 class Chain:
     """A linear-chain CRF's distribution over tag sequences, for a batch.
 

@@ -6,7 +6,7 @@ from chaintag.bundle import Bundle, Settings
 from chaintag.bundle.weights import Weights
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Rules
-from chaintag.runtime.head import EMISSION_AXES, Axis, Head, HeadRuntime
+from chaintag.runtime.head import EMISSION_AXES, Head, HeadRuntime, TagAxis
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,8 +30,8 @@ class CRFRuntime(HeadRuntime):
 
 
 CRF_AXES = EMISSION_AXES | {
-    "transitions": (Axis.TAGS, Axis.TAGS),
-    "start": (Axis.TAGS,),
-    "end": (Axis.TAGS,),
+    "transitions": (TagAxis.TAGS, TagAxis.TAGS),
+    "start": (TagAxis.TAGS,),
+    "end": (TagAxis.TAGS,),
 }
 ENTRY = Head(build=build, tag_axes=CRF_AXES, runtime=CRFRuntime)

@@ -11,7 +11,7 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.nn.history import History, HistoryHead
 from chaintag.nn.threads import using_threads
-from chaintag.runtime.head import EMISSION_AXES, Axis, Head
+from chaintag.runtime.head import EMISSION_AXES, Head, TagAxis
 
 _BEAM_WIDTH = 8
 
@@ -67,9 +67,9 @@ ENTRY = Head(
     build=build,
     tag_axes=EMISSION_AXES
     | {
-        "previous.weight": (Axis.TAGS_AND_START,),
-        "correction.weight": (Axis.TAGS,),
-        "correction.bias": (Axis.TAGS,),
+        "previous.weight": (TagAxis.TAGS_AND_START,),
+        "correction.weight": (TagAxis.TAGS,),
+        "correction.bias": (TagAxis.TAGS,),
     },
     inexact_posterior=HistoryPosterior,
 )

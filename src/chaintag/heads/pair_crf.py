@@ -8,7 +8,7 @@ from chaintag.bundle import Bundle, Settings
 from chaintag.bundle.weights import Weights
 from chaintag.data import TagSet
 from chaintag.heads.crf import CRF_AXES, CRFRuntime
-from chaintag.runtime.head import Axis, Head
+from chaintag.runtime.head import Head, TagAxis
 
 if TYPE_CHECKING:
     from torch import nn
@@ -31,7 +31,7 @@ class PairCRFRuntime(CRFRuntime):
 
 ENTRY = Head(
     build=build,
-    tag_axes=CRF_AXES | {"pairs.weight": (Axis.TAG_PAIRS,)},
+    tag_axes=CRF_AXES | {"pairs.weight": (TagAxis.TAG_PAIRS,)},
     runtime=PairCRFRuntime,
     scores_pairs=True,
     starts_at_zero=("pairs.weight",),

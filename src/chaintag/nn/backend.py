@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from chaintag.bundle.weights import Weights
+from chaintag.crf.chain import potentials_of
 from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.runtime.head import Head
 
@@ -28,5 +29,6 @@ def posterior_of(distribution: Any, head: Head) -> Posterior:
     """A head's distribution in the form that the decoders take."""
     if head.inexact_posterior:
         return head.inexact_posterior(distribution)
-    emissions, transitions, start, end = (x.numpy() for x in distribution._potentials[:4])
-    return ChainPosterior(emissions, transitions, start, end, distribution.mask.numpy())
+    chain = potentials_of(distribution)
+    tensors = chain.emissions, chain.transitions, chain.start, chain.end, chain.live()
+    return ChainPosterior(*(tensor.numpy() for tensor in tensors))

@@ -24,7 +24,7 @@ NOTHING_AROUND = Surroundings()
 
 
 class Backend(ABC):
-    """A model that is ready to run. It pickles as the arguments that it was made from."""
+    """A model that is ready to run. It pickles as its constructor's positional arguments."""
 
     scores_per_token: int
     is_exact = True  # whether its posteriors are ChainPosteriors

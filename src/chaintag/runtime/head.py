@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 
-class Axis(Enum):
+class TagAxis(Enum):
     """What an axis of a head's weight runs over."""
 
     TAGS = auto()
@@ -27,10 +27,10 @@ class Axis(Enum):
     TAG_PAIRS = auto()  # previous * tags + next
 
 
-# Every head scores each tag by a linear map of the state, named `emissions`.
-EMISSION_AXES: dict[str, tuple[Axis, ...]] = {
-    "emissions.weight": (Axis.TAGS,),
-    "emissions.bias": (Axis.TAGS,),
+# The built-in heads score each tag by a linear map of the state, named `emissions`.
+EMISSION_AXES: dict[str, tuple[TagAxis, ...]] = {
+    "emissions.weight": (TagAxis.TAGS,),
+    "emissions.bias": (TagAxis.TAGS,),
 }
 
 
@@ -62,7 +62,7 @@ class Head:
     # The module turns states [batch, time, width] and a mask into a distribution.
     build: Callable[[Settings, TagSet, int], "nn.Module"]
     # The leading axes of each weight that grows when fine-tuning adds tags.
-    tag_axes: Mapping[str, tuple[Axis, ...]]
+    tag_axes: Mapping[str, tuple[TagAxis, ...]]
     # Without a runtime class, the head needs PyTorch to tag.
     runtime: type[HeadRuntime] | None = None
     # For a distribution that is not a `Chain`: its posterior, for the decoders.

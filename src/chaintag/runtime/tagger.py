@@ -1,7 +1,7 @@
 """A loaded model: text or tokens in, tagged records out."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -41,9 +41,16 @@ class Tagger:
     `bundle` and `marginals` are for chaintag's own commands and integrations.
     """
 
-    def __init__(self, bundle: Bundle, backend: Backend, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        backend: Backend | Callable[[Bundle], Backend],
+        threads: int | None = None,
+    ) -> None:
+        """A tagger that was pickled in format 1 gives the function that opens its backend."""
         check_threads(threads)
-        self.bundle, self._backend, self._threads = bundle, backend, threads
+        self.bundle, self._threads = bundle, threads
+        self._backend = backend if isinstance(backend, Backend) else backend(bundle)
         self._notation = Notation(bundle.tagset)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -157,8 +164,8 @@ class Tagger:
         )
         if decoding.decoder.needs_chain and not self._backend.is_exact:
             raise ChaintagError(
-                f"the {decoding.decode} decoder needs a chain, and the "
-                f"{self.bundle.settings.head.name} head is none. Use beam or greedy."
+                f"the {decoding.decode} decoder needs exact probabilities, which the "
+                f"{self.bundle.settings.head.name} head lacks. Use beam or greedy."
             )
         if (decoding.decoder.needs_spans or threshold) and not self._notation.marks_spans:
             what = "a threshold" if threshold else f"the {decoding.decode} decoder"

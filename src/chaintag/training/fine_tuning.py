@@ -14,7 +14,7 @@ from chaintag.data import Sentence, Tagged, TagSet
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.runtime.head import Axis, Head
+from chaintag.runtime.head import Head, TagAxis
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import family_of, settings_in_force
 from chaintag.training.loop.trainer import Arrays
@@ -37,12 +37,14 @@ def fine_tuning_recipe(source: Bundle, recipe: object, changes: Mapping[str, obj
         )
     if ENCODER_GRAPH in source.files:
         raise ChaintagError(f"{name} is an export, which cannot learn. Fine-tune its source.")
+    if (gentler := family_of(source.settings).fine_tuning) is None:
+        raise ChaintagError(f"{name} is of a family that cannot be fine-tuned. Leave --from out.")
     old, new = settings_in_force(source.settings), checked_settings(changes).as_json()
     for key in changes:
         if KEYS[key].has_role(Role.ARCHITECTURE) and new[key] != old.get(key, new[key]):
             raise ChaintagError(f"{name} has {key} = {old[key]!r}, and --from must keep it")
     kept = {key: value for key, value in old.items() if not KEYS[key].has_role(Role.PER_RUN)}
-    return Recipe(source.training.recipe, (kept, family_of(source.settings).fine_tuning, changes))
+    return Recipe(source.training.recipe, (kept, gentler, changes))
 
 
 def with_old_types(data: TrainingData, source: Tagger) -> TrainingData:
@@ -95,9 +97,9 @@ def carry_over(source: Bundle, tagset: TagSet, head: Head, weights: Arrays) -> N
     """Writes a network's old weights into the new. Those of new words are left as they are."""
     sources, old_tags = tag_sources(source.tagset, tagset), len(source.tagset.for_training().tags)
     rows = {
-        Axis.TAGS: sources,
-        Axis.TAGS_AND_START: np.append(sources, old_tags),
-        Axis.TAG_PAIRS: (sources[:, None] * old_tags + sources).ravel(),
+        TagAxis.TAGS: sources,
+        TagAxis.TAGS_AND_START: np.append(sources, old_tags),
+        TagAxis.TAG_PAIRS: (sources[:, None] * old_tags + sources).ravel(),
     }
     tag_axes = {f"head.{name}": axes for name, axes in head.tag_axes.items()}
     for name, new in weights.items():
@@ -105,6 +107,9 @@ def carry_over(source: Bundle, tagset: TagSet, head: Head, weights: Arrays) -> N
             continue
         for place, axis in enumerate(tag_axes.get(name, ())):
             old = old.take(rows[axis], place)
+        if name.startswith("head.") and old.shape != new.shape:
+            raise ChaintagError(f"this head cannot gain tags: its tag_axes leave out {name}")
         corner: Any = (..., *map(slice, old.shape))
         new[corner] = old
-    weights["head.emissions.bias"] -= new_tag_offsets(source.tagset, tagset)
+    if (bias := weights.get("head.emissions.bias")) is not None:
+        bias -= new_tag_offsets(source.tagset, tagset)

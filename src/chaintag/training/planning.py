@@ -1,6 +1,7 @@
 """The second step of a training: settles all that follows from the job and its data."""
 
 from chaintag.data import Tokenizer
+from chaintag.errors import ChaintagError
 from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.plan import Plan, Teaching
@@ -20,7 +21,8 @@ def make_plan(
     settings = job.recipe.settings(
         tokens=tokens, vectors=job.vectors is not None, spans=tagset.marks_spans
     )
-    family_of(settings).check(job, settings, tagset)
+    family = family_of(settings)
+    family.check(job, settings, tagset)
     job.say(
         f"training on {len(data.train):,} sentences, {tokens:,} tokens, "
         f"{len(tagset.tags)} tags ({tagset.scheme}); {len(data.dev):,} dev sentences; "
@@ -31,7 +33,7 @@ def make_plan(
         vectors = open_vectors(job.vectors)
         for line in coverage(vectors, {"training": data.train, "dev": data.dev}):
             job.say(line)
-    return Plan(
+    plan = Plan(
         job=job,
         data=data,
         settings=settings,
@@ -39,3 +41,8 @@ def make_plan(
         vectors=vectors,
         teacher=teacher,
     )
+    if not (family.takes_partial_labels or plan.labels.are_whole):
+        raise ChaintagError(
+            f"the {settings.family.name} family needs every tag, and these labels lack some"
+        )
+    return plan

@@ -26,9 +26,14 @@ class Recipe:
     tables: tuple[Mapping[str, Any], ...]
 
     @classmethod
-    def load(cls, recipe: str | PathLike[str], changes: Mapping[str, object]) -> "Recipe":
-        """`recipe` is a name, or a file, which changes the recipe that its `base` names."""
-        checked_settings(changes)
+    def load(cls, recipe: str | PathLike[str] | None, changes: Mapping[str, object]) -> "Recipe":
+        """`recipe` is a name, or a file, which changes the recipe that its `base` names.
+
+        With none, it is the recipe of the family that `changes` choose, which by default is `fast`.
+        """
+        settings = checked_settings(changes)
+        if not (recipe := recipe or family_of(settings).recipe):
+            return cls(settings.family.name, ({}, changes))
         if Path(recipe).suffix.lower() != ".toml":
             return cls(str(recipe), (_read(_built_in(str(recipe))), changes))
         table = _read(Path(recipe))
@@ -44,7 +49,7 @@ class Recipe:
                 values |= table.get(case, {}) if holds else {}
         settings = checked_settings(values)
         in_force = settings_in_force(settings)
-        if idle := [key for key in values if key not in in_force and self.sets(key)]:
+        if idle := [key for key in values if key not in in_force]:
             raise ChaintagError(
                 f"the setting {idle[0]!r} has no meaning for the {settings.family.name} family of "
                 "models. Leave it out, or choose another --recipe."
@@ -57,8 +62,7 @@ class Recipe:
 
     def sets(self, key: str) -> bool:
         """Whether the user has chosen this setting, beyond the built-in recipe."""
-        chosen = (part for table in self.tables[1:] for part in (table, *map(table.get, _CASES)))
-        return any(key in part for part in chosen if part)
+        return any(key in table for table in self.tables[1:])
 
 
 def checked_settings(values: Mapping[str, object]) -> Settings:

@@ -61,6 +61,10 @@ class Settings:
         sections = {name: replace(getattr(self, name), **new) for name, new in changes.items()}
         return replace(self, **sections)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickles. A tagger that was pickled in format 1 has flat keys in place of sections."""
+        vars(self).update(vars(Settings.from_json(state)) if "epochs" in state else state)
+
     def as_json(self) -> dict[str, Any]:
         """Every key and its value."""
         values = {name: getattr(getattr(self, k.section), k.field) for name, k in KEYS.items()}
@@ -78,8 +82,14 @@ class Key(NamedTuple):
         return role in typing.get_args(self.hint)
 
 
-KEYS = {
-    section if name == "name" else name: Key(section, name, hint)
-    for section, kind in typing.get_type_hints(Settings).items()
-    for name, hint in typing.get_type_hints(kind, include_extras=True).items()
-}
+def _flat_keys() -> dict[str, Key]:
+    keys: dict[str, Key] = {}
+    for section, kind in typing.get_type_hints(Settings).items():
+        for name, hint in typing.get_type_hints(kind, include_extras=True).items():
+            flat = section if name == "name" else name
+            assert flat not in keys, f"two sections have the key {flat}"
+            keys[flat] = Key(section, name, hint)
+    return keys
+
+
+KEYS = _flat_keys()

@@ -1,4 +1,4 @@
-"""The CPU's backend: the native kernels, on tensors. `devices.Backend` describes each function."""
+"""The CPU's backend: the native kernels, on tensors. `devices.DeviceKernels` describes each."""
 
 import torch
 from torch import Tensor, from_numpy

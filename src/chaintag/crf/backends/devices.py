@@ -1,4 +1,4 @@
-"""The backend of each device: a module with the functions of `Backend`, and a line in the table."""
+"""Each device's backend: a module with the functions of `DeviceKernels`, and a line in a table."""
 
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from chaintag.crf.backends.pytorch import kernels as plain_pytorch
 from chaintag.crf.potentials import Potentials
 
 
-class Backend(Protocol):
+class DeviceKernels(Protocol):
     """The kernels of `chaintag.kernels.ChainKernel`, on tensors. They record no gradients.
 
     Gradients are four tensors: of the emissions, transitions, start and end. The kernels that give
@@ -58,13 +58,13 @@ class Backend(Protocol):
 
 
 # By `torch.device.type`. All other devices use DEFAULT.
-BACKENDS: dict[str, Backend] = {
+BACKENDS: dict[str, DeviceKernels] = {
     "cpu": cpu,
 }
-DEFAULT: Backend = plain_pytorch
+DEFAULT: DeviceKernels = plain_pytorch
 
 
-def backend_for(tensor: Tensor) -> Backend:
+def backend_for(tensor: Tensor) -> DeviceKernels:
     """The backend of the tensor's device."""
     # Asking a device for its type costs a noticeable share of a small chain's time.
     return BACKENDS.get("cpu" if tensor.is_cpu else tensor.device.type, DEFAULT)

@@ -1,4 +1,4 @@
-"""The kernels as PyTorch operators, with their derivatives. `devices.Backend` describes each.
+"""The kernels as PyTorch operators, with their derivatives. `devices.DeviceKernels` describes each.
 
 The derivative of `forward` is `backward`; those of `backward` and `expectation` are `covariances`;
 and that of `covariances` raises.

@@ -16,7 +16,7 @@ _CHAIN = "Tensor emissions, Tensor transitions, Tensor start, Tensor end, Tensor
 
 
 class Operator:
-    """A function of `Backend` that compilers and tracers see as one opaque call.
+    """A function of `DeviceKernels` that compilers and tracers see as one opaque call.
 
     It takes a chain and then named `arguments`, which are given with their types in PyTorch's
     schema language. These functions describe it:

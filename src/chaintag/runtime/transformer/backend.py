@@ -21,7 +21,7 @@ Encode = Callable[[Ints, int], Float32Array]
 BATCH_SUBWORDS = 1024
 
 
-class Encoder(Protocol):
+class WindowEncoder(Protocol):
     """A transformer, in PyTorch or exported. `width` is that of its states."""
 
     width: int
@@ -69,7 +69,7 @@ class TransformerBackend(Backend):
         self,
         bundle: Bundle,
         head: type[HeadRuntime],
-        open_encoder: Callable[[Bundle, Weights], Encoder],
+        open_encoder: Callable[[Bundle, Weights], WindowEncoder],
     ) -> None:
         weights = Weights(bundle.weights, bundle.name)
         self._read, self._encoder = WindowReader(bundle), open_encoder(bundle, weights)

@@ -16,7 +16,7 @@ from chaintag.runtime.subwords import Subwords
 
 
 def number_passages(documents: Iterable[object]) -> list[int]:
-    """Each sentence's passage: neighbours of one document share a number. None is in none."""
+    """Each sentence's passage, by number. A sentence with no document is a passage by itself."""
     keys = (object() if document is None else document for document in documents)
     return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
 

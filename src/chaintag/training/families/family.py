@@ -1,7 +1,7 @@
 """What a family of models declares about itself."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from chaintag.bundle import Bundle, Settings
@@ -34,9 +34,12 @@ class Family:
     open_backend: Callable[[Bundle], Backend]
     # Refuses a job that it cannot do, before the slow steps.
     check: Callable[["Job", Settings, TagSet], None] = lambda *_: None
-    # The settings that `train --from` changes.
-    fine_tuning: Mapping[str, object] = field(default_factory=dict)
-    can_be_student: bool = False
+    # The built-in recipe that it trains with when none is named.
+    recipe: str | None = None
+    # The settings that `train --from` changes, if its trainer starts from `plan.source_model`.
+    fine_tuning: Mapping[str, object] | None = None
+    takes_partial_labels: bool = False  # whether its trainer sums over the sets of `plan.labels`
+    can_be_student: bool = False  # whether its trainer learns from `plan.teacher`
     # The same model in a form that tags without PyTorch, with 8-bit weights or not.
     export: Callable[[Bundle, bool], Bundle] | None = None
     # What `inspect` says of its models, beyond what it says of all.

@@ -34,5 +34,7 @@ ENTRY = Family(
     open_backend=FeatureBackend,
     check=check,
     fine_tuning={"epochs": 3},
+    recipe="features",
+    takes_partial_labels=True,
     describe=lambda bundle: {"features": strongest_features(bundle)},
 )

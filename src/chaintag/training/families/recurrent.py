@@ -51,5 +51,7 @@ ENTRY = Family(
     check=check,
     fine_tuning=NETWORK_FINE_TUNING
     | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
+    recipe="fast",
+    takes_partial_labels=True,
     can_be_student=True,
 )

@@ -60,6 +60,8 @@ ENTRY = Family(
     open_backend=open_backend,
     check=check,
     fine_tuning=NETWORK_FINE_TUNING | {"encoder_learning_rate": 2e-5},
+    recipe="transformer",
+    takes_partial_labels=True,
     can_be_student=True,
     export=export,
 )

@@ -5,7 +5,7 @@ import time
 
 from chaintag.bundle import Bundle, Epoch
 from chaintag.bundle.manifest import CHECKPOINT
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, InvalidScoresError
 from chaintag.training.families import family_of
 from chaintag.training.loop.checkpoint import EpochLog, load_checkpoint, save_checkpoint
 from chaintag.training.loop.progress import Progress
@@ -53,10 +53,7 @@ def _run_epoch(
     try:
         loss = trainer.run_epoch(number, progress)
         dev = trainer.dev_score() if scored and math.isfinite(loss) else None
-    except ChaintagError as error:
-        # A search for paths can meet the broken scores before any loss does.
-        if "a score is NaN" not in str(error):
-            raise
+    except InvalidScoresError:  # a search for paths can meet them before any loss does
         loss, dev = math.nan, None
     if not math.isfinite(loss):
         raise ChaintagError(

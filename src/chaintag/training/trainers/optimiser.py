@@ -41,7 +41,7 @@ class Optimiser:
             {"params": self.parameters[:count], "peak": settings.transformer.encoder_learning_rate},
             {"params": self.parameters[count:], "peak": self.settings.learning_rate},
         ]
-        self.optimizer = _ALGORITHMS[self.settings.optimizer](
+        self.algorithm = _ALGORITHMS[self.settings.optimizer](
             groups, weight_decay=self.settings.weight_decay, fused=True
         )
 
@@ -59,10 +59,10 @@ class Optimiser:
         """Takes a step along the gradients, and clears them."""
         if self.settings.clip:
             self._clip([p.grad for p in self.parameters if p.grad is not None])
-        for group in self.optimizer.param_groups:
+        for group in self.algorithm.param_groups:
             group["lr"] = group["peak"] * self.rate(progress)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.algorithm.step()
+        self.algorithm.zero_grad()
         if self.settings.average:
             # The average spans that share of all steps, or less while training is young.
             span = self.total_steps * min(self.settings.average, progress / 4)
@@ -72,7 +72,7 @@ class Optimiser:
     def _clip(self, gradients: list[Tensor]) -> None:
         """As `clip_grad_norm_`, which on a CPU takes three times as long."""
         norm = torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum().sqrt()
-        # Elsewhere, to look at the norm would be to wait for the device.
+        # On a GPU, testing the norm would force a synchronisation, so always scale.
         if not norm.is_cpu or norm > self.settings.clip:
             torch._foreach_mul_(gradients, (self.settings.clip / norm).clamp(max=1))
 
@@ -80,7 +80,7 @@ class Optimiser:
         tensors = {f"model/{name}": x for name, x in self.model.state_dict().items()}
         if self.settings.average:
             tensors |= {f"averaged/{name}": x for name, x in self.averaged.state_dict().items()}
-        for number, state in self.optimizer.state_dict()["state"].items():
+        for number, state in self.algorithm.state_dict()["state"].items():
             tensors |= {f"optimizer/{number}/{name}": x for name, x in state.items()}
         return tensors
 
@@ -90,7 +90,7 @@ class Optimiser:
             self.averaged.load_state_dict(with_prefix(tensors, "averaged"))
         states = {n: with_prefix(tensors, f"optimizer/{n}") for n in range(len(self.parameters))}
         state = {number: state for number, state in states.items() if state}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+        self.algorithm.load_state_dict(self.algorithm.state_dict() | {"state": state})
 
 
 def _tuned(module: nn.Module) -> list[Tensor]:

@@ -26,7 +26,7 @@ FOLDS = 5
 _LOG_SLIP = -4
 
 # Which of the sentences, and a model's posterior over them.
-Groups = Sequence[tuple[Ints, ChainPosterior]]
+FoldPosteriors = Sequence[tuple[Ints, ChainPosterior]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Suspect:
         return float(np.exp(-np.logaddexp(0, -self.odds)))
 
 
-def cross_validate(job: Job, data: TrainingData) -> Groups:
+def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     """Each sentence's posterior under a model that never saw it.
 
     Each fold's model gets a quarter of the usual epochs, so together they take one training.
@@ -76,7 +76,7 @@ def cross_validate(job: Job, data: TrainingData) -> Groups:
     return groups
 
 
-def audit(data: TrainingData, groups: Groups) -> tuple[list[Suspect], Scores]:
+def audit(data: TrainingData, groups: FoldPosteriors) -> tuple[list[Suspect], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
     sentences, notation = data.train, Notation(data.tagset)
     predicted: list[tuple[str, ...]] = [()] * len(sentences)
@@ -127,7 +127,7 @@ def _disputes(
     found, marked = (
         np.add.reduceat(notation.opens[path].ravel(), starts, dtype=int) for path in (best, gold)
     )
-    # Each entity is a slip of its own, and to mark one where there is none is as rare as two.
+    # Count one slip for each entity, and two for an entity marked where there is none.
     slips = np.maximum(np.maximum(found, marked), 1) + ((found == 0) & (marked > 0))
     odds = (ours - theirs) / 2 + slips * _LOG_SLIP
     for place in np.flatnonzero(np.logical_or.reduceat((gold != best).ravel(), starts)).tolist():

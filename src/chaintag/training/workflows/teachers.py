@@ -41,7 +41,10 @@ class Teacher(Protocol):
 
 
 def open_teacher(name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> Teacher:
-    """A model folder, or else a classifier. `sample` gives text on which that shows its scheme."""
+    """Opens a chaintag model, or else a Hugging Face classifier.
+
+    `sample` gives sentences from which the classifier's scheme is inferred.
+    """
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
         return ModelTeacher(read_bundle(name))
     return HubTeacher(name, sample)

@@ -13,7 +13,7 @@ from chaintag.crf.backends.private import has_values
 from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp
 from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, refuse, refuse_unknown_tags
-from chaintag.errors import ChaintagError
+from chaintag.errors import InvalidScoresError
 
 
 def log_partition(chain: Potentials) -> Tensor:
@@ -79,7 +79,9 @@ def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
     """
     valid = scores[:, :1] < math.inf
     if has_values(valid) and not valid.all():
-        raise ChaintagError(f"sequence {int((~valid).nonzero()[0, 0])}: a score is NaN or +inf")
+        raise InvalidScoresError(
+            f"sequence {int((~valid).nonzero()[0, 0])}: a score is NaN or +inf"
+        )
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
     return torch.where(chain.live()[:, None] & (valid & (scores > FORBIDDEN))[..., None], paths, -1)
 

@@ -1,4 +1,4 @@
-"""The kernels of a device that has no others. `devices.Backend` describes each function.
+"""The kernels of a device that has no others. `devices.DeviceKernels` describes each function.
 
 Only compiled graphs call these. A compiler that traced `inference` itself would unroll its loops,
 and compile again for every new length.
