@@ -38,3 +38,16 @@ def test_of_gliners_nested_spans_the_outermost_is_read(labels):
 def test_a_span_outside_the_tokens_is_refused(labels, edges):
     with pytest.raises(ChaintagError, match=r":2: .*not within tokens 0 to 3"):
         labels(gliner() + gliner([*edges, "X"]))
+
+
+@pytest.mark.parametrize(
+    "passed_on",
+    [
+        {"tokenized_text": ["Ada"], "ner": [[0, 0, "GOLD"]]},
+        {"spans": [{"start": 0, "end": 3, "label": "GOLD"}], "_view_id": "ner"},
+        {"id": 1, "annotator": 1, "annotation_id": 1},
+    ],
+)
+def test_a_tagged_export_reads_back_as_what_was_tagged(labels, passed_on):
+    record = passed_on | {"text": "Ada", "tokens": ["Ada"], "tags": ["B-PER"]}
+    assert labels(json.dumps([record] * 2)) == ["Ada/B-PER"] * 2

@@ -62,7 +62,7 @@ def is_task(record: Mapping[str, Any]) -> bool:
 
 def is_annotation(record: Object) -> bool:
     """Whether this is in Label Studio's JSON_MIN: one annotation, beside its task's data."""
-    return "annotation_id" in record and "annotator" in record
+    return "annotation_id" in record and "annotator" in record and not _is_tagged(record)
 
 
 def is_from_label_studio(record: Object) -> bool:
@@ -105,7 +105,7 @@ def is_binary(record: Object) -> bool:
     if not (isinstance(record.get("text"), str) and isinstance(spans, list) and spans):
         return False
     if "_view_id" in record:
-        return record["_view_id"] in ("ner", "spans")
+        return record["_view_id"] in ("ner", "spans") and not _is_tagged(record)
     is_scored = len(spans) == 1 and isinstance(spans[0], dict) and "score" in spans[0]
     return is_scored and "_task_hash" in record and "tokens" not in record
 
@@ -114,7 +114,7 @@ def is_gliner(record: Object) -> bool:
     """Whether this is GLiNER's record, whose spans count tokens and include their last."""
     spans = record.get("ner")
     has_spans = isinstance(spans, list) and not (spans and is_flat(spans))
-    return has_spans and is_flat(record.get("tokenized_text"))
+    return has_spans and is_flat(record.get("tokenized_text")) and not _is_tagged(record)
 
 
 def is_from_doccano(record: Object) -> bool:
@@ -161,6 +161,11 @@ def span_field(record: Object) -> str | None:
 def is_flat(value: Any) -> bool:
     """Whether this is a list of plain values, such as tokens or tags."""
     return isinstance(value, list) and not (value and isinstance(value[0], list | dict))
+
+
+def _is_tagged(record: Object) -> bool:
+    """Whether this lists tokens and tags, as what `tag` writes does beside its input's fields."""
+    return is_flat(record.get("tokens")) and is_flat(record.get("tags"))
 
 
 @lru_cache(maxsize=64)
