@@ -17,7 +17,8 @@ from sklearn_crfsuite import metrics as their_metrics
 import chaintag
 from chaintag import ChaintagError
 from chaintag.data import TagSet
-from chaintag.sklearn import CRF, fitting, metrics, scorers
+from chaintag.features.dicts import fitting
+from chaintag.sklearn import CRF, metrics, scorers
 
 
 def marginals(crf, X, tags):

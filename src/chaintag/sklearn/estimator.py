@@ -18,13 +18,13 @@ from chaintag.data.sentence import NBestPath
 from chaintag.decoding.options import MAX_WIDTH
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
+from chaintag.features.dicts.fitting import Fitting, checked_tags
+from chaintag.features.dicts.model import Model, read_items, span_probability
+from chaintag.features.dicts.parameters import resolve
+from chaintag.features.dicts.storage import check_target, load_model, save_model
 from chaintag.kernels import default_threads
 from chaintag.kernels.sparse import Names
-from chaintag.sklearn.fitting import Fitting, checked_tags
 from chaintag.sklearn.metrics import flat_accuracy_score
-from chaintag.sklearn.model import Model, read_items, span_probability
-from chaintag.sklearn.parameters import resolve
-from chaintag.sklearn.storage import check_target, load_model, save_model
 
 Sequences = Iterable[Any]
 Tags = Iterable[Iterable[str]]

@@ -11,12 +11,12 @@ import numpy as np
 from chaintag.data import TagSet
 from chaintag.data.tagset import possible_schemes
 from chaintag.errors import ChaintagError
+from chaintag.features.dicts.model import Model, read_items, rules_for
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import Layout, Likelihood, SparseBlock, observed, observed_pairs
 from chaintag.features.online import Correction, Descent
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Names, Rule, online
-from chaintag.sklearn.model import Model, read_items, rules_for
 
 MAX_TAGS = 4096
 Tables = list[Float32Array]  # transitions, states and pairs

@@ -11,7 +11,7 @@ from chaintag.bundle.manifest import MANIFEST, StoredFolder, is_ours, write_fold
 from chaintag.bundle.writing import locked
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
-from chaintag.sklearn.model import Model
+from chaintag.features.dicts.model import Model
 
 KIND = "estimator"
 _ARRAYS = ("states", "transitions", "pair_rows", "pairs")
