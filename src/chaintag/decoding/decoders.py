@@ -46,10 +46,10 @@ def likely_spans(posterior: ChainPosterior, notation: Notation, theta: float) ->
     chances = marginals[rows, times, tags]
     while (alive := (chances > theta) & (times > 0)).any():
         rows, times, kinds, tags, ends = (x[alive] for x in (rows, times, kinds, tags, ends))
-        before = posterior.given(rows, times, tags) * chances[alive, None]
-        each, times, tags = np.arange(len(rows)), times - 1, notation.inner[kinds]
-        found.append((rows * width + times, ends, kinds, before[each, notation.first[kinds]]))
-        chances = before[each, tags]
+        times, choices = times - 1, np.stack([notation.first[kinds], notation.inner[kinds]])
+        whole, chances = posterior.span_factors(rows, times, choices, tags) * chances[alive]
+        found.append((rows * width + times, ends, kinds, whole))
+        tags = choices[1]
     spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
     order = np.lexsort((spans.kinds, spans.starts, spans.ends))
     return Spans._make(column[order[spans.chances[order] > theta]] for column in spans)

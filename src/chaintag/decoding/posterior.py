@@ -1,11 +1,12 @@
 """A batch's distribution over tag sequences, as the decoders see it."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from chaintag.caching import cached_property
+from chaintag.data import TagSet
 from chaintag.decoding.beam import beam_search
 from chaintag.decoding.notation import Bools, Notation
 from chaintag.kernels import ChainKernel, chain_kernel
@@ -100,6 +101,31 @@ class ChainPosterior:
         weights = np.exp(scores - scores.max(1, keepdims=True, initial=-1e30))
         return np.asarray(weights / np.maximum(weights.sum(1, keepdims=True), 1))
 
+    def span_factors(self, rows: Ints, times: Ints, tags: Any, following: Ints) -> Floats:
+        """P(tags at times | the following tags), the factors of every span's probability.
+
+        P(a run of tags) = the marginal of its last * the product of these over the others.
+        `tags` is [n], or [choices, n] for several at once, or a slice, which gives [n, tags].
+        """
+        return np.asarray(self.given(rows, times + 1, following)[np.arange(len(rows)), tags])
+
+    def span_probability(self, row: int, span: tuple[int, int, str], tagset: TagSet) -> float:
+        """The probability of a span in any scheme: a sum over the runs of tags that mark it."""
+        start, end, kind = span
+        tags, goes_on = np.arange(len(tagset.tags)), tagset.continues.T  # [next, previous]
+        rows = np.full(len(tags), row)
+
+        def step(time: int, allowed: Bools) -> Floats:
+            return self.span_factors(rows, np.full(len(tags), time), slice(None), tags) * allowed
+
+        chances = self.marginals[row, end - 1]
+        if self.mask[row, end : end + 1].any():
+            chances = self.marginals[row, end] @ step(end - 1, ~goes_on)
+        chances = chances * [tag_type == kind for tag_type in tagset.tag_types]
+        for time in reversed(range(max(start - 1, 0), end - 1)):
+            chances = chances @ step(time, goes_on if time >= start else ~goes_on)
+        return min(float(chances.sum()), 1.0)
+
     def written_marginals(self, rows: Ints, times: Ints, tags: Ints, notation: Notation) -> Floats:
         """[n]: the probability of each of these tags of `notation.written`."""
         places = (rows * self.mask.shape[1] + times) * len(self.start)
@@ -134,21 +160,20 @@ class ChainPosterior:
         tokens[self.mask] = self.written_marginals(
             rows, times, notation.write(paths)[self.mask], notation
         )
-        # P(span) = P(its last tag) * the product of P(tag | the next tag) over the others.
         factors = np.ones(paths.shape, np.float32)
         rows, times = np.nonzero(notation.closes[paths])
         factors[rows, times] = self.marginals[rows, times, paths[rows, times]]
         rows, times = np.nonzero((notation.kinds[paths] >= 0) & ~notation.closes[paths])
-        before = self.given(rows, times + 1, paths[rows, times + 1])
-        factors[rows, times] = before[np.arange(len(rows)), paths[rows, times]]
+        tags, following = paths[rows, times], paths[rows, times + 1]
+        factors[rows, times] = self.span_factors(rows, times, tags, following)
         return tokens, factors
 
     def _touching(self, rows: Ints, times: Ints, kinds: Ints, notation: Notation) -> Floats:
         """The probability that a span of each type starts here, just as another of it ends."""
-        total, each = np.zeros(len(rows), np.float32), np.arange(len(rows))
+        total = np.zeros(len(rows), np.float32)
+        closing = np.stack([notation.last[kinds], notation.lone[kinds]])
         for opening in (notation.first[kinds], notation.lone[kinds]):
-            before = self.given(rows, times, opening)
-            closed = before[each, notation.last[kinds]] + before[each, notation.lone[kinds]]
+            closed = self.span_factors(rows, times - 1, closing, opening).sum(0)
             total += self.marginals[rows, times, opening] * closed
         return total
 
