@@ -47,13 +47,9 @@ def main() -> None:
         f1 = chaintag.score(test, list(fitted[name].predict(held))).f1
         print(f"{name}: fit in {seconds[name]:.1f} s and {megabytes:.0f} MB, F1 {100 * f1:.2f}")
     print(f"fit is {seconds['sklearn-crfsuite'] / seconds['chaintag']:.1f} times as fast")
-    ours, theirs = seconds_per_call(
-        {n: lambda c=c: c.predict(held) for n, c in fitted.items()}, 5
-    ).values()
-    print(
-        f"predict: {1000 * ours:.0f} ms against {1000 * theirs:.0f}, {theirs / ours:.1f} times",
-        flush=True,
-    )
+    calls = {name: lambda crf=crf: crf.predict(held) for name, crf in fitted.items()}
+    ours, theirs = (1000 * seconds for seconds in seconds_per_call(calls, 5).values())
+    print(f"predict: {ours:.0f} ms against {theirs:.0f}, {theirs / ours:.1f} times", flush=True)
 
     converged = [rival(c2=1.0).fit(DATA["X"], DATA["y"]) for rival in RIVALS.values()]
     losses = [crf.training_log_.last_iteration["loss"] for crf in converged]

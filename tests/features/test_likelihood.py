@@ -3,48 +3,33 @@ import itertools
 import numpy as np
 import pytest
 
-from chaintag.features.likelihood import Layout, Likelihood, Rules, SparseBlock, VectorBlock
+from chaintag.features.likelihood import Likelihood, Rules
+from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels.sparse import Sparse
 
 
 def test_the_loss_and_its_gradient_match_enumeration(isa):
-    random, lengths, tags = np.random.default_rng(0), np.array([3, 0, 1, 2]), 3
+    random, lengths = np.random.default_rng(0), np.array([3, 0, 1, 2])
     gold, ids = random.integers(2, size=6), random.integers(-1, 4, size=(6, 2))
-    vectors, picks = (
-        random.normal(size=(2, 5)).astype(np.float32),
-        random.integers(-1, 4, size=(6, 2)),
-    )
-    layout, items = Layout(lengths, gold), Sparse.of_rows(ids, 4)
+    vectors = random.normal(size=(2, 5)).astype(np.float32)
+    picks, attributes = random.integers(-1, 4, size=(6, 2)), Sparse.of_rows(ids, 4)
+    features = TokenFeatures(lengths, attributes, attributes, Sparse.of_rows(picks, 4), vectors)
     rules = Rules(*(np.zeros(shape, np.float32) for shape in ((3, 3), 3, 3)))
     rules.transitions[0, 2] = rules.start[2] = -np.inf
-    emitters = [
-        SparseBlock(items, random.random((4, 3)) < 0.8, layout),
-        VectorBlock(vectors, Sparse.of_rows(picks, 4), tags, layout),
-    ]
-    likelihood = Likelihood(
-        layout,
-        rules.transitions == 0,
-        rules,
-        emitters,
-        SparseBlock(items, np.ones((4, 9), bool), layout),
-        1,
-    )
+    masks = random.random((4, 3)) < 0.8, np.ones((4, 9), bool), np.ones((5, 6), bool)
+    likelihood = Likelihood(features, gold, LinearWeights(rules.transitions == 0, *masks), rules, 1)
+
+    def summed(table, rows):
+        return (table[rows] * (rows >= 0)[..., None]).sum(1)
 
     def enumerated(x):
-        transitions, states, dense, pairs = (table.astype(float) for table in likelihood.tables(x))
-        own = (
-            states[ids] * (ids >= 0)[..., None]
-            + (vectors @ dense).reshape(4, 3)[picks] * (picks >= 0)[..., None]
-        ).sum(1)
-        moves = (
-            (pairs[ids] * (ids >= 0)[..., None]).sum(1).reshape(6, 3, 3)
-            + transitions
-            + rules.transitions
-        )
+        transitions, states, pairs, dense = (t.astype(float) for t in likelihood.weights(x).tables)
+        scores = summed(states, ids) + summed((vectors @ dense).reshape(4, 3), picks)
+        moves = summed(pairs, ids).reshape(6, 3, 3) + transitions + rules.transitions
 
         def score(first, path):
             steps = sum(moves[first + t, path[t - 1], path[t]] for t in range(1, len(path)))
-            return rules.start[path[0]] + steps + own[first + np.arange(len(path)), path].sum()
+            return rules.start[path[0]] + steps + scores[first + np.arange(len(path)), path].sum()
 
         return sum(
             np.logaddexp.reduce([score(first, p) for p in itertools.product(range(3), repeat=n)])

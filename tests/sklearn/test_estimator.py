@@ -15,14 +15,23 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_crfsuite import metrics as their_metrics
 
 import chaintag
-from chaintag import ChaintagError
+from chaintag import ChaintagError, memory
 from chaintag.data import TagSet
 from chaintag.features.dicts import fitting
 from chaintag.sklearn import CRF, metrics, scorers
 
 
-def marginals(crf, X, tags):
-    return np.array([[token[t] for t in tags] for row in crf.predict_marginals(X) for token in row])
+def marginal_gaps(ours, theirs, X):
+    both = [itertools.chain(*crf.predict_marginals(X)) for crf in (ours, theirs)]
+    return np.array([abs(a[tag] - b[tag]) for a, b in zip(*both, strict=True) for tag in a])
+
+
+def weight_gap(ours, theirs):
+    return max(abs(ours.get(key, 0) - theirs.get(key, 0)) for key in {*ours, *theirs})
+
+
+def final_loss(crf):
+    return crf.training_log_.last_iteration["loss"]
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +52,8 @@ def test_the_constructor_begins_as_sklearn_crfsuites_does():
     [
         {},
         {"c1": 0.2, "c2": 0.1},
-        {
-            "all_possible_states": True,
-            "all_possible_transitions": True,
-            "linesearch": "Backtracking",
-        },
+        dict.fromkeys(["all_possible_states", "all_possible_transitions"], True)
+        | {"linesearch": "Backtracking"},
         {"min_freq": 2.05, "c2": 0.3, "linesearch": "StrongBacktracking"},
     ],
     ids=str,
@@ -57,28 +63,16 @@ def test_lbfgs_reaches_crfsuites_optimum(isa, data, parameters):
         kind(**parameters, delta=1e-7).fit(*data[:2]) for kind in (CRF, sklearn_crfsuite.CRF)
     )
     assert ours.classes_ == theirs.classes_
-    assert ours.training_log_.last_iteration["loss"] == pytest.approx(
-        theirs.training_log_.last_iteration["loss"], rel=1e-4
-    )
-    assert (
-        np.abs(
-            marginals(ours, data[2], ours.classes_) - marginals(theirs, data[2], ours.classes_)
-        ).max()
-        < 0.01
-    )
-    for mine, other in (
-        (ours.state_features_, theirs.state_features_),
-        (ours.transition_features_, theirs.transition_features_),
-    ):
-        assert max(abs(mine.get(key, 0) - other.get(key, 0)) for key in {*mine, *other}) < 0.03
+    assert final_loss(ours) == pytest.approx(final_loss(theirs), rel=1e-4)
+    assert marginal_gaps(ours, theirs, data[2]).max() < 0.01
+    assert weight_gap(ours.state_features_, theirs.state_features_) < 0.03
+    assert weight_gap(ours.transition_features_, theirs.transition_features_) < 0.03
 
 
 def test_sgd_nears_the_same_optimum(isa, data):
     exact, found = (CRF(name).fit(*data[:2]) for name in ("lbfgs", "l2sgd"))
-    losses = [crf.training_log_.last_iteration["loss"] for crf in (exact, found)]
-    assert losses[0] < losses[1] < 1.02 * losses[0]
-    gaps = marginals(found, data[2], exact.classes_) - marginals(exact, data[2], exact.classes_)
-    assert np.abs(gaps).mean() < 0.01
+    assert final_loss(exact) < final_loss(found) < 1.02 * final_loss(exact)
+    assert marginal_gaps(exact, found, data[2]).mean() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -100,23 +94,13 @@ def test_the_mistake_driven_rules_make_crfsuites_updates(isa, data, parameters):
         kind(**parameters, max_iterations=2).fit(X, y).state_features_
         for kind in (CRF, sklearn_crfsuite.CRF)
     )
-    assert (
-        theirs
-        and max(abs(ours.get(key, 0) - theirs.get(key, 0)) for key in {*ours, *theirs}) < 1e-4
-    )
+    assert theirs and weight_gap(ours, theirs) < 1e-4
     assert CRF(**parameters, max_iterations=10).fit(*data[:2]).score(*data[2:]) > 0.85
 
 
 def test_features_of_every_form_get_crfsuites_names(isa):
-    item = {
-        "a": "b",
-        "n": {"x": 2.0, "y": {"z": "w"}},
-        "l": ["p", "q"],
-        "s": {"u"},
-        "t": True,
-        b"k": b"v",
-        "é:\t\n= ": 3,
-    }
+    item = {"a": "b", "n": {"x": 2.0, "y": {"z": "w"}}, "l": ["p", "q"], "s": {"u"}, "t": True}
+    item |= {b"k": b"v", "é:\t\n= ": 3}
     X, y = [[item, ["k:2", "other"]]], [["A", "B"]]
     expected = set().union(*pycrfsuite.ItemSequence(X[0]).items())
     assert set(CRF().fit(X, y).attributes_) == expected
@@ -167,20 +151,19 @@ def test_constrain_makes_every_sequence_legal(algorithm):
 def test_nbest_and_span_confidence_match_enumeration(crf, data):
     X = [data[2][0][:3], [], data[2][1][-3:]]
     tagset = TagSet.from_names(crf.classes_)
-    for readings, spans, tags in zip(
+    for paths, spans, tags in zip(
         crf.predict_nbest(X, 400), crf.predict_spans(X), crf.predict(X), strict=True
     ):
-        assert len(readings) == (7**3 if tags else 0)
+        assert len(paths) == (7**3 if tags else 0)
         assert [span[:3] for span in spans] == tagset.spans(tags)
         for span in spans:
-            expected = sum(r.probability for r in readings if span[:3] in tagset.spans(r.tags))
+            expected = sum(r.probability for r in paths if span[:3] in tagset.spans(r.tags))
             assert span.confidence == pytest.approx(expected, abs=1e-5)
-    assert any(crf.predict_spans(X)) and list(
-        crf.predict_nbest(X, 1)[0][0].tags
-    ) == crf.predict_single(X[0])
+    assert any(crf.predict_spans(X))
+    assert list(crf.predict_nbest(X, 1)[0][0].tags) == crf.predict_single(X[0])
 
 
-def test_a_warm_start_goes_on_from_the_weights_and_takes_new_tags(data):
+def test_a_warm_start_begins_with_the_weights_and_takes_new_tags(data):
     crf = CRF(max_iterations=60, warm_start=True).fit(*data[:2])
     cold = crf.training_log_
     assert crf.fit(*data[:2]).training_log_.iterations[0]["loss"] <= cold.last_iteration["loss"]
@@ -204,9 +187,8 @@ def test_an_interrupt_stops_the_fit_and_keeps_its_last_iteration(data, monkeypat
 
 def test_it_works_with_scikit_learn(crf, data):
     assert clone(crf).get_params() == crf.get_params() and clone(crf).classes_ is None
-    assert (
-        pickle.loads(pickle.dumps(crf)).predict(data[2]).tolist() == crf.predict(data[2]).tolist()
-    )
+    copy = pickle.loads(pickle.dumps(crf))
+    assert copy.predict(data[2]).tolist() == crf.predict(data[2]).tolist()
     search = GridSearchCV(
         CRF(max_iterations=15), {"c2": np.array([0.1, 1000])}, scoring=scorers.flat_accuracy, cv=2
     )
@@ -241,19 +223,13 @@ def test_a_saved_model_loads_and_replaces_nothing_unasked(crf, data, tmp_path, m
 
 
 def test_a_model_file_of_crfsuites_is_read(data, tmp_path):
-    theirs = sklearn_crfsuite.CRF(max_iterations=20, model_filename=str(tmp_path / "m")).fit(
-        *data[:2]
-    )
+    theirs = sklearn_crfsuite.CRF(max_iterations=20, model_filename=str(tmp_path / "m"))
+    theirs.fit(*data[:2])
     shutil.copy(tmp_path / "m", tmp_path / "old")
     CRF(max_iterations=2, model_filename=tmp_path / "old", pair_features={"bias"}).fit(*data[:2])
     assert CRF.load(tmp_path / "old").pair_features == ["bias"]
     ours = CRF(model_filename=tmp_path / "m")
-    assert (
-        np.abs(
-            marginals(ours, data[2], ours.classes_) - marginals(theirs, data[2], ours.classes_)
-        ).max()
-        < 1e-4
-    )
+    assert marginal_gaps(ours, theirs, data[2]).max() < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -285,21 +261,32 @@ def test_bad_input_is_refused_with_its_place(isa, parameters, X, y, message):
         CRF(**parameters).fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("tags", "features", "parameters"),
+    [(1000, 20, {}), (1000, 10, {"algorithm": "ap"}), (150, 1, {"pair_features": ["f"]})],
+)
+def test_a_fit_that_cannot_fit_in_memory_is_refused(monkeypatch, tags, features, parameters):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    X = [[{"f": [f"{n} {i}" for i in range(features)]}] for n in range(1000)]
+    with pytest.raises(ChaintagError, match=rf"by {tags:,} tags .* needs about [\d.]+ GB"):
+        CRF(max_iterations=1, **parameters).fit(X, [[str(n % tags)] for n in range(1000)])
+
+
+def test_nbest_paths_that_cannot_fit_in_memory_are_refused(crf, monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    with pytest.raises(ChaintagError, match=r"1,000 paths for 8,000 tokens .* about 0\.4 GB"):
+        crf.predict_nbest([[["bias"]] * 8000], 1000)
+
+
 def test_the_metrics_are_sklearn_crfsuites(crf, data):
-    pair, labels = (
-        (data[3], crf.predict(data[2])),
-        {"labels": crf.classes_[:3], "average": "weighted"},
-    )
-    calls = {
-        "flat_accuracy_score": {},
-        "sequence_accuracy_score": {},
-        "flat_classification_report": {"digits": 3, "zero_division": 0},
-    }
+    pair = data[3], crf.predict(data[2])
+    labels = {"labels": crf.classes_[:3], "average": "weighted"}
+    calls = {"flat_accuracy_score": {}, "sequence_accuracy_score": {}}
+    calls["flat_classification_report"] = {"digits": 3, "zero_division": 0}
     calls |= {f"flat_{name}_score": labels for name in ("precision", "recall", "f1")}
     for name, options in (calls | {"flat_fbeta_score": labels | {"beta": 2}}).items():
-        assert getattr(metrics, name)(*pair, **options) == getattr(their_metrics, name)(
-            *pair, **options
-        )
+        ours, theirs = getattr(metrics, name), getattr(their_metrics, name)
+        assert ours(*pair, **options) == theirs(*pair, **options)
     assert metrics.sequence_accuracy_score([["A", "B"]] * 2, [["A", "B"], ["A", "A"]]) == 0.5
 
 

@@ -1,75 +1,71 @@
 """Tagging with a model of the `features` recipe, and what it has learnt."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaintag.bundle import Bundle
+from chaintag.bundle.manifest import damaged
+from chaintag.bundle.weights import Weights
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
-from chaintag.features.extractor import Extractor, Passage, templates_of
-from chaintag.features.likelihood import window_scores
-from chaintag.features.templates import attributes
+from chaintag.features.extractor import Extractor
+from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.chains import chain_groups
 
 
 class FeatureBackend(Backend):
+    """A stored model of the `features` recipe. `keys` has the attributes of each template."""
+
     def __init__(self, bundle: Bundle) -> None:
-        self._weights = weights = bundle.weights
-        self._extractor = Extractor(
-            bundle.settings.features, bundle.vectors, bundle.vocabularies, weights
-        )
-        self._tables = {
-            name: StringTable(bundle.vocabularies[name]) for name in self._extractor.properties
-        }
-        self._known = [weights[f"keys/{template}"] for template in self._extractor.templates]
-        rules = Notation(bundle.tagset).rules
-        self._edges = rules._replace(transitions=rules.transitions + weights["transitions"])
-        self._tags = set(bundle.tagset.tags)
-        self.scores_per_token = len(rules.start)
+        stored, settings = Weights(bundle.weights, bundle.name), bundle.settings.features
+        try:
+            self.extractor = extractor = Extractor(settings, bundle.vectors, bundle.vocabularies)
+            self._tables = {n: StringTable(bundle.vocabularies[n]) for n in extractor.properties}
+        except (KeyError, TypeError) as error:
+            raise damaged(bundle.name, f"a vocabulary is missing or wrong ({error})") from None
+        self._rules, self._tags = Notation(bundle.tagset).rules, set(bundle.tagset.tags)
+        self.scores_per_token = tags = len(self._rules.start)
+        self.keys = [stored.take(f"keys/{t}", (None,), np.int64) for t in extractor.templates]
+        for template, keys in zip(extractor.templates, self.keys, strict=True):
+            if not template.could_have(keys, bundle.vocabularies):
+                raise damaged(bundle.name, f"keys/{template} does not fit the vocabularies")
+        states = stored.take("attributes", (sum(map(len, self.keys)), tags))
+        self.weights = LinearWeights(stored.take("transitions", (tags, tags)), states)
+        if bundle.vectors is not None:
+            shape = extractor.vector_shape(tags)
+            self.weights = self.weights._replace(vectors=stored.take("vectors", shape))
+            for name in extractor.clusterings:
+                extractor.centres[name] = stored.take(f"centres/{name}", (None, shape[0]))
+                if not len(extractor.centres[name]):
+                    raise damaged(bundle.name, f"centres/{name} is empty")
+        stored.check_all_taken()
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
-        passage = self._extractor.passage(sentences, around.columns, 1)
-        self._check_columns(passage)
-        items = attributes(self._extractor.keys(passage, self._tables), self._known)
-
-        def run(threads: int) -> Groups:
-            scores = items.times(self._weights["attributes"], threads)
-            if passage.vectors.size:
-                scores += window_scores(
-                    passage.vectors, self._weights["vectors"], passage.vector_window, threads
-                )
-            return chain_groups(scores, passage.lengths, self._edges)
-
-        return run
-
-    def _check_columns(self, passage: Passage) -> None:
-        """In a file with a column less, the tags stand where a feature did."""
-        for name, (values, _) in passage.properties.items():
+        tokens = self.extractor.describe(sentences, around.columns, 1)
+        # In a file with one column fewer, the tags stand where a feature did.
+        for name, (values, _) in tokens.properties.items():
             strange = name.startswith("column:") and (self._tables[name].find(values) < 0).any()
             if strange and set(values.unpacked()) <= self._tags:
                 raise ChaintagError(f"{name} holds tags, not the feature that the model learnt")
+        features = tokens.features(self.extractor.keys(tokens, self._tables), self.keys)
+        return partial(self.weights.posteriors, features, self._rules)
 
 
 def strongest_features(bundle: Bundle, count: int = 8) -> dict[str, dict[str, float]]:
     """For each training tag, the attributes with the largest weights."""
-    templates = templates_of(bundle.settings.features, vectors=bundle.vectors is not None)
-    weights: Mapping[str, NDArray[Any]] = bundle.weights
-    keys = [weights[f"keys/{template}"] for template in templates]
-    owners, flat = np.repeat(np.arange(len(keys)), list(map(len, keys))), np.concatenate(keys)
+    model, tags = FeatureBackend(bundle), bundle.tagset.for_training().tags
+    templates, keys = model.extractor.templates, np.concatenate(model.keys)
+    owners = np.repeat(np.arange(len(templates)), list(map(len, model.keys)))
     return {
         tag: {
-            templates[owners[row]].name_of(int(flat[row]), bundle.vocabularies): float(column[row])
+            templates[owners[row]].name_of(keys[row], bundle.vocabularies): float(column[row])
             for row in np.argsort(-column, kind="stable")[:count]
             if column[row] > 0
         }
-        for tag, column in zip(
-            bundle.tagset.for_training().tags, weights["attributes"].T, strict=True
-        )
+        for tag, column in zip(tags, model.weights.states.T, strict=True)
     }

@@ -16,7 +16,7 @@ def unit(vectors: Float32Array) -> Float32Array:
 
 
 def nearest(vectors: Float32Array, centres: Float32Array, threads: int) -> Ints:
-    """By cosine."""
+    """The number of each vector's nearest centre, by cosine."""
     blocks = np.array_split(vectors, len(vectors) // _BLOCK + 1)
     return np.concatenate(
         [product(b, centres.T, bfloat16=False, threads=threads).argmax(1) for b in blocks]

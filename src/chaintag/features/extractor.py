@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaintag.bundle.settings.features import FeatureSettings
 from chaintag.data.sentence import Columns
@@ -16,14 +15,15 @@ from chaintag.errors import ChaintagError
 from chaintag.features.clusters import nearest, unit
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.features.templates import Template, Window
+from chaintag.features.weights import TokenFeatures
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
-from chaintag.runtime.batch import number_words
+from chaintag.runtime.batch import Ragged, number_words
 from chaintag.runtime.spelling import Spellings, index_of
 
-_OWN = re.compile(r"bias|exact|word|shape|kind|(prefix|suffix)[1-9]\d?|cluster[1-9]\d{0,3}")
+_BUILT_IN = re.compile(r"bias|exact|word|shape|kind|(prefix|suffix)[1-9]\d?|cluster[1-9]\d{0,3}")
 
 
 def gazetteer_name(path: str) -> str:
@@ -31,7 +31,7 @@ def gazetteer_name(path: str) -> str:
 
 
 def templates_of(settings: FeatureSettings, *, vectors: bool) -> list[Template]:
-    """With those of each gazetteer and column, and without those that need absent vectors."""
+    """The settings' templates, and each gazetteer's and column's. Clusters need `vectors`."""
     given = [*map(gazetteer_name, settings.gazetteers), *(f"column:{c}" for c in settings.columns)]
     given = ["_".join(name.split()) for name in given]
     if len(set(given)) < len(given):
@@ -43,13 +43,10 @@ def templates_of(settings: FeatureSettings, *, vectors: bool) -> list[Template]:
     templates = []
     for template in dict.fromkeys(map(Template.parse, texts)):
         names = [name for name, _ in template.parts]
-        if unknown := [name for name in names if not (_OWN.fullmatch(name) or name in given)]:
-            known = ", ".join(
-                ["bias, exact, word, shape, kind, prefixN, suffixN, clusterN", *given]
-            )
-            raise ChaintagError(
-                f"the template '{template}' names {unknown[0]!r}. There are: {known}"
-            )
+        if unknown := [n for n in names if not (_BUILT_IN.fullmatch(n) or n in given)]:
+            known = ["bias, exact, word, shape, kind, prefixN, suffixN, clusterN", *given]
+            cause = f"the template '{template}' names {unknown[0]!r}"
+            raise ChaintagError(f"{cause}. There are: {', '.join(known)}")
         if vectors or not any(name.startswith("cluster") for name in names):
             templates.append(template)
     if not templates:
@@ -57,44 +54,56 @@ def templates_of(settings: FeatureSettings, *, vectors: bool) -> list[Template]:
     return templates
 
 
-class Passage(NamedTuple):
-    """Sentences end to end."""
+class TokenProperties(NamedTuple):
+    """What the templates read of sentences that lie end to end."""
 
     lengths: Ints
     # For each property: some strings, and for each token which of them it has.
     properties: dict[str, tuple[Strings, Ints]]
-    vectors: Float32Array  # of the distinct words, at length 1
-    vector_window: Sparse  # see VectorBlock
+    window: Sparse | None  # this and the vectors are as in TokenFeatures
+    vectors: Float32Array
+
+    def features(self, keys: Sequence[Ints], known: Sequence[Ints]) -> TokenFeatures:
+        """The tokens' features. The `known` keys, template after template, are the attributes."""
+        columns, first = np.full((len(keys[0]), len(keys)), -1, np.int32), 0
+        for column, (wanted, table) in enumerate(zip(keys, known, strict=True)):
+            if len(table):
+                places = np.searchsorted(table, wanted).clip(max=len(table) - 1)
+                columns[:, column] = np.where(table[places] == wanted, places + first, -1)
+            first += len(table)
+        attributes = Sparse.of_rows(columns, first)
+        return TokenFeatures(self.lengths, attributes, None, self.window, self.vectors)
 
 
 class Extractor:
-    """`lists` has each gazetteer's entries, and `arrays` the centres of each clustering."""
+    """A recipe's templates, ready to apply. `lists` has each gazetteer's entries."""
 
     def __init__(
-        self,
-        settings: FeatureSettings,
-        vectors: Vectors | None,
-        lists: Mapping[str, Sequence[str]],
-        arrays: Mapping[str, NDArray[Any]],
+        self, settings: FeatureSettings, vectors: Vectors | None, lists: Mapping[str, Sequence[str]]
     ) -> None:
-        self.settings, self._arrays = settings, arrays
+        self.settings = settings
         self.templates = templates_of(settings, vectors=vectors is not None)
         self.properties = list(dict.fromkeys(name for t in self.templates for name, _ in t.parts))
+        self.clusterings = [name for name in self.properties if name.startswith("cluster")]
+        self.centres: dict[str, Float32Array] = {}  # of each clustering, which the caller supplies
         self.index = None if vectors is None else index_of(vectors)
+        self._width = 0 if vectors is None else vectors.table.shape[1]
         names = map(gazetteer_name, settings.gazetteers)
         self._gazetteers = {name: Gazetteer(lists[f"entries/{name}"]) for name in names}
         self._columns = {"_".join(f"column:{c}".split()): str(c) for c in settings.columns}
 
-    def passage(
+    def vector_shape(self, tags: int) -> tuple[int, int]:
+        """The shape of the weights on the vectors."""
+        return self._width, (2 * self.settings.vector_window + 1) * tags
+
+    def describe(
         self, sentences: Sequence[Sequence[str]], columns: Sequence[Columns], threads: int
-    ) -> Passage:
+    ) -> TokenProperties:
         words, tokens = number_words(sentences)
         spellings = Spellings(words)
-        vectors = (
-            np.zeros((len(words), 0), np.float32)
-            if self.index is None
-            else unit(self.index.lookup(spellings))
-        )
+        vectors = np.zeros((len(words), 0), np.float32)
+        if self.index is not None:
+            vectors = unit(self.index.lookup(spellings))
         properties = {}
         for name in self.properties:
             if name in self._gazetteers:
@@ -107,49 +116,48 @@ class Extractor:
                 continue
             values, numbers = number_words(rows)
             properties[name] = Strings.of(values), numbers.values
-        window, reach = Window(tokens.lengths), self.settings.vector_window
-        offsets = range(-reach, reach + 1)
-        picks = [
-            window.shifted(tokens.values * len(offsets) + i, o, -1) for i, o in enumerate(offsets)
-        ]
-        picked = Sparse.of_rows(np.stack(picks, 1), len(words) * len(offsets))
-        return Passage(
-            tokens.lengths, properties, vectors * np.float32(self.settings.vector_scale), picked
-        )
+        window = None if self.index is None else self._window(tokens, len(words))
+        vectors = vectors * np.float32(self.settings.vector_scale)
+        return TokenProperties(tokens.lengths, properties, window, vectors)
 
-    def keys(self, passage: Passage, tables: Mapping[str, StringTable]) -> list[Ints]:
+    def keys(self, tokens: TokenProperties, tables: Mapping[str, StringTable]) -> list[Ints]:
         """Each template's keys, given each property's known values."""
-        window, values = Window(passage.lengths), {}
-        for name, (strings, which) in passage.properties.items():
+        window, values = Window(tokens.lengths), {}
+        for name, (strings, which) in tokens.properties.items():
             places = tables[name].find(strings)
             values[name] = np.where(places < 0, -1, places + 1)[which]
         return [template.keys(values, window) for template in self.templates]
 
+    def _window(self, tokens: Ragged, words: int) -> Sparse:
+        window, reach = Window(tokens.lengths), self.settings.vector_window
+        size = 2 * reach + 1
+        picks = [window.shifted(tokens.values * size + i, i - reach, -1) for i in range(size)]
+        return Sparse.of_rows(np.stack(picks, 1), words * size)
+
     def _of_words(
         self, name: str, spellings: Spellings, vectors: Float32Array, threads: int
     ) -> tuple[Strings, Ints | None]:
-        """A string for each word; or some strings, and for each word which it has."""
+        """A property's value for each word; or some values, and for each word which it has."""
         if name == "bias":
             return Strings.of(["1"]), np.zeros(len(vectors), np.int64)
         if name == "exact":
             return spellings.written, None
         if name == "kind":
             shapes, which = number_words([spellings.values("shape").unpacked()])
-            return Strings.of(
-                ["".join(c for c, _ in groupby(shape)) for shape in shapes]
-            ), which.values
+            kinds = ["".join(c for c, _ in groupby(shape)) for shape in shapes]
+            return Strings.of(kinds), which.values
         if name.startswith("cluster"):
-            centres = self._arrays[f"centres/{name}"]
+            centres = self.centres[name]
             numbers = np.where(vectors.any(1), nearest(vectors, centres, threads) + 1, 0)
-            return Strings.of(list(chain(["none"], map(str, range(len(centres)))))), numbers
+            return Strings.of(["none", *map(str, range(len(centres)))]), numbers
         return spellings.values(name), None
 
 
 def _column(
     name: str, sentences: Sequence[Sequence[str]], columns: Sequence[Columns]
 ) -> list[Sequence[str]]:
-    given = [{str(key): values for key, values in (own or {}).items()} for own in columns]
-    rows = [list(map(str, own.get(name, ()))) for own in given]
+    given = [{str(key): values for key, values in (row or {}).items()} for row in columns]
+    rows = [list(map(str, row.get(name, ()))) for row in given]
     if list(map(len, rows)) != list(map(len, sentences)):
         raise ChaintagError(
             f"this model needs column {name}, with a value for each token. Give it a file that has "

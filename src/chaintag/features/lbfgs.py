@@ -1,18 +1,20 @@
 """L-BFGS, and with an L1 penalty OWL-QN (Andrew and Gao, 2007)."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from chaintag.decoding.notation import Bools
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 
 Function = Callable[[Float32Array], tuple[float, Float32Array]]
+Memory = deque[tuple[Float32Array, Float32Array, float]]  # changes of x and gradient, and their dot
 LINE_SEARCHES = ("MoreThuente", "Backtracking", "StrongBacktracking")
-# Wolfe's conditions: a step must gain this share of the slope's promise, and flatten it this much.
+# Wolfe's conditions: the constants of sufficient decrease and of curvature.
 _DECREASE, _CURVATURE = 1e-4, 0.9
 
 
@@ -23,16 +25,18 @@ class Point(NamedTuple):
 
 
 def dot(a: Float32Array, b: Float32Array) -> float:
-    """Not by BLAS, whose sums depend on the number of cores."""
+    """The dot product, but not by BLAS, whose sums depend on the number of cores."""
     return float(np.einsum("i,i", a, b))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lbfgs:
-    """Minimises function(x) + c1 * sum |x| + c2 * sum x²."""
+    """An optimiser of function(x) + c1 * sum |x| + c2 * sum x², with CRFsuite's defaults."""
 
-    c1: float
-    c2: float
+    cell_bytes = 16  # about the peak for a cell of the weights' tables
+
+    c1: float = 0.0
+    c2: float = 1.0
     num_memories: int = 6
     epsilon: float = 1e-5
     period: int = 10
@@ -40,10 +44,14 @@ class Lbfgs:
     linesearch: str = "MoreThuente"
     max_linesearch: int = 20
 
+    def bytes_for(self, active: Iterable[Bools]) -> int:
+        """About the peak that is taken by the steps, and their memory, for these weights."""
+        return (8 * self.num_memories + 48) * sum(int(table.sum()) for table in active)
+
     def steps(self, function: Function, x: Float32Array) -> Iterator[Point]:
         """The point after each iteration, until it converges or no step does better."""
         point = self._at(function, x)
-        memory: deque[tuple[Float32Array, Float32Array, float]] = deque(maxlen=self.num_memories)
+        memory: Memory = deque(maxlen=self.num_memories)
         values = deque([point.value], maxlen=self.period + 1)
         while True:
             steepest = self._steepest(point)
@@ -79,7 +87,7 @@ class Lbfgs:
         return Point(x, value, gradient + np.float32(2 * self.c2) * x)
 
     def _steepest(self, point: Point) -> Float32Array:
-        """The way down. At 0, the L1 penalty holds a weight against a slope of up to c1."""
+        """The direction of steepest descent. At 0, the L1 penalty cancels a slope of up to c1."""
         if not self.c1:
             return -point.gradient
         c1 = np.float32(self.c1)
@@ -125,10 +133,8 @@ class Lbfgs:
         return best
 
 
-def _curved(
-    steepest: Float32Array, memory: deque[tuple[Float32Array, Float32Array, float]]
-) -> Float32Array:
-    """The two-loop recursion: the estimate of the inverse Hessian, times the way down."""
+def _curved(steepest: Float32Array, memory: Memory) -> Float32Array:
+    """The two-loop recursion: the estimate of the inverse Hessian, times the steepest descent."""
     direction, shares = steepest.copy(), []
     for moved, turned, curvature in reversed(memory):
         shares.append(dot(moved, direction) / curvature)

@@ -1,213 +1,127 @@
 """The negative log-likelihood of a corpus as a function of one vector of weights."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from operator import add
-from typing import Protocol
 
 import numpy as np
 
 from chaintag.caching import cached_property
 from chaintag.decoding.notation import Bools, Rules
+from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
+from chaintag.memory import check_memory
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 
 _GROUP_TOKENS = 8192
 
-Group = tuple[slice, Bools, Ints]  # rows, mask and gold tags
+PaddedGroup = tuple[slice, Bools, Ints]  # sequences of like length: rows, mask and gold tags
 
 
-class Layout:
-    """Lays the tokens out as padded groups of like length, one after another.
+def observed(attributes: Sparse, outcomes: Bools, min_freq: float = 0) -> Bools:
+    """[attributes, outcomes]: which occur together, given each token's outcomes.
 
-    Scores are then computed where the chain kernels read them, and no step has to gather them.
+    As in CRFsuite, a value of 0 counts. A positive `min_freq` is the least sum of absolute values.
     """
-
-    def __init__(self, lengths: Ints, gold: Ints) -> None:
-        tokens = Ragged(gold, lengths)
-        self.places = np.empty(len(gold), np.int64)
-        self.groups: list[Group] = []
-        self.size = 0
-        for rows in like_lengths(lengths, _GROUP_TOKENS):
-            mask = mask_of(lengths[rows])
-            self.places[tokens.places(rows)] = self.size + np.flatnonzero(mask)
-            self.groups.append((slice(self.size, self.size + mask.size), mask, tokens.padded(rows)))
-            self.size += mask.size
-
-
-class Block(Protocol):
-    """Some of the weights, and the scores [layout's rows, outcomes] that are linear in them."""
-
-    size: int
-
-    def table(self, x: Float32Array) -> Float32Array:
-        """The weights in the shape in which a model keeps them."""
-
-    def scores(self, x: Float32Array, threads: int) -> Float32Array: ...
-
-    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array: ...
-
-
-def observed(items: Sparse, outcomes: Ints, count: int, *, every: bool, min_freq: float) -> Bools:
-    """[attributes, count]: the pairs that get a weight. An outcome of -1 is none.
-
-    As in CRFsuite, an attribute is seen with an outcome even where its value is 0.
-    """
-    by_attribute, marks = (
-        items.transposed(zeros=True),
-        np.eye(count + 1, count, dtype=np.float32)[outcomes],
-    )
+    by_attribute, marks = attributes.transposed(zeros=True), outcomes.astype(np.float32)
     if min_freq > 0:
         return by_attribute.with_values(np.abs(by_attribute.values)).times(marks, 1) >= min_freq
     by_attribute.values.fill(1)
-    return np.asarray((by_attribute.times(marks, 1) > 0) | every)
+    return by_attribute.times(marks, 1) > 0
 
 
-def observed_among(items: Sparse, outcomes: Bools) -> Bools:
-    """As `observed`, where each token may have any of some outcomes [tokens, count]."""
-    by_attribute = items.transposed(zeros=True)
-    by_attribute.values.fill(1)
-    return np.asarray(by_attribute.times(outcomes.astype(np.float32), 1) > 0)
-
-
-def observed_pairs(lengths: Ints, gold: Ints, tags: int) -> Ints:
-    """For each token, previous * tags + its own; or -1 where it is a sequence's first."""
-    pairs = np.roll(gold, 1) * tags + gold
-    pairs[(lengths.cumsum() - lengths)[lengths > 0]] = -1
-    return pairs
-
-
-class SparseBlock:
-    def __init__(self, items: Sparse, active: Bools, layout: Layout) -> None:
-        self._by_attribute = items.transposed(layout.places, layout.size)
-        self._places, self._shape = np.flatnonzero(active), active.shape
-        self.size = len(self._places)
-
-    @cached_property
-    def _by_token(self) -> Sparse:
-        """Made at first use, when the caller has let go of its own copy."""
-        return self._by_attribute.transposed()
-
-    def table(self, x: Float32Array) -> Float32Array:
-        table = np.zeros(self._shape, np.float32)
-        table.put(self._places, x)
-        return table
-
-    def scores(self, x: Float32Array, threads: int) -> Float32Array:
-        return self._by_token.times(self.table(x), threads)
-
-    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
-        return self._by_attribute.times(by_score, threads).take(self._places)
-
-
-class FixedBlock:
-    """Scores that no weight changes."""
-
-    size = 0
-
-    def __init__(self, scores: Float32Array, layout: Layout) -> None:
-        self._scores = np.zeros((layout.size, scores.shape[1]), np.float32)
-        self._scores[layout.places] = scores
-
-    def table(self, x: Float32Array) -> Float32Array:
-        return x
-
-    def scores(self, x: Float32Array, threads: int) -> Float32Array:
-        return self._scores
-
-    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
-        return np.zeros(0, np.float32)
-
-
-class VectorBlock:
-    """Weights [width, offsets * tags] on the vectors of the words in a window.
-
-    Each distinct word is multiplied once. `window` picks, for each token, the rows word * offsets +
-    offset of the result.
-    """
-
-    def __init__(self, vectors: Float32Array, window: Sparse, tags: int, layout: Layout) -> None:
-        self._vectors = vectors
-        self._by_word = window.transposed(layout.places, layout.size)
-        self._by_token = self._by_word.transposed()
-        self.size = vectors.shape[1] * (window.width // len(vectors)) * tags
-
-    def table(self, x: Float32Array) -> Float32Array:
-        return x.reshape(self._vectors.shape[1], -1)
-
-    def scores(self, x: Float32Array, threads: int) -> Float32Array:
-        return window_scores(self._vectors, self.table(x), self._by_token, threads)
-
-    def gradient(self, by_score: Float32Array, threads: int) -> Float32Array:
-        by_word = self._by_word.times(by_score, threads).reshape(len(self._vectors), -1)
-        return product(self._vectors.T, by_word, bfloat16=False, threads=threads).ravel()
-
-
-def window_scores(
-    vectors: Float32Array, table: Float32Array, window: Sparse, threads: int
-) -> Float32Array:
-    by_word = product(vectors, table, bfloat16=False, threads=threads)
-    return window.times(by_word.reshape(window.width, -1), threads)
+def check_training_size(features: TokenFeatures, tags: int, cell_bytes: int, more: int = 0) -> None:
+    """Refuses a training that takes `cell_bytes` for each cell of its tables, and `more` bytes."""
+    lengths, attributes, paired, window, _ = features
+    cells = tags * (tags + attributes.width + (paired.width * tags if paired else 0))
+    # Every token's scores are held at once, and a group's several times over.
+    rows = attributes.height + 4 * max(min(attributes.height, _GROUP_TOKENS), int(lengths.max()))
+    scores = tags * (rows * (1 + tags if paired else 1) + (window.width if window else 0))
+    job = f"training {attributes.width:,} attributes by {tags:,} tags on {lengths.sum():,} tokens"
+    advice = "Leave pair_features out, or use fewer" if paired else "Use fewer features, or fewer"
+    check_memory(cell_bytes * cells + 5 * scores + more, job, f"{advice} tags.")
 
 
 class Likelihood:
-    """x is the transitions that are `active`, then each block of `emitters`, then `pairs`.
+    """The loss and its gradient at x, which holds the `active` weights, table after table.
 
-    With `fits`, a gold tag is a row of it: scores for the tags that the token may have.
+    x is a change to the `base` weights, if there are any. The tokens are laid out as padded groups,
+    so scores are computed where the chain kernels read them, and no step has to gather them.
     """
 
+    # For partial labels: a gold tag is then a row of this, with a score for each tag that fits.
     fits: Float32Array | None = None
 
     def __init__(
         self,
-        layout: Layout,
-        active: Bools,
+        features: TokenFeatures,
+        gold: Ints,
+        active: LinearWeights,
         rules: Rules,
-        emitters: Sequence[Block],
-        pairs: Block | None,
         threads: int,
+        base: LinearWeights | None = None,
     ) -> None:
-        self.layout, self.active, self.rules, self.threads = layout, active, rules, threads
-        self.emitters, self.pairs = emitters, pairs
-        self.blocks = [*emitters, *([pairs] if pairs else [])]
-        *self._cuts, self.size = np.cumsum([active.sum(), *(b.size for b in self.blocks)]).tolist()
+        self._active, self._rules, self._threads = active, rules, threads
+        self._lengths, self._vectors = features.lengths, features.vectors
+        self._cells = [np.flatnonzero(table) for table in active.tables]
+        *self._cuts, self.size = np.cumsum(list(map(len, self._cells))).tolist()
+        tokens, places, rows = Ragged(gold, features.lengths), np.empty(len(gold), np.int64), 0
+        self._groups: list[PaddedGroup] = []
+        for group in like_lengths(features.lengths, _GROUP_TOKENS):
+            mask = mask_of(features.lengths[group])
+            places[tokens.places(group)] = rows + np.flatnonzero(mask)
+            self._groups.append((slice(rows, rows + mask.size), mask, tokens.padded(group)))
+            rows += mask.size
+        self._by_attribute = features.attributes.transposed(places, rows)
+        self._by_pair, self._by_word = (m and m.transposed(places, rows) for m in features[2:4])
+        self._base_scores = np.zeros((rows if base else 0, len(rules.start)), np.float32)
+        if base:
+            self._base_scores[places] = base.emissions(features, threads)
+            self._rules = rules._replace(transitions=rules.transitions + base.transitions)
 
-    def tables(self, x: Float32Array) -> list[Float32Array]:
-        """The transitions, and then each block's table."""
-        own, *rest = np.split(x, self._cuts)
-        return [
-            self._transitions(own),
-            *(b.table(part) for b, part in zip(self.blocks, rest, strict=True)),
-        ]
+    def weights(self, x: Float32Array) -> LinearWeights:
+        """x as tables, without the base."""
+        weights, parts = self._active.zeros(), np.split(x, self._cuts)
+        for table, cells, part in zip(weights.tables, self._cells, parts, strict=True):
+            table.put(cells, part)
+        return weights
+
+    def flat(self, weights: LinearWeights) -> Float32Array:
+        """The x of these tables."""
+        return np.concatenate(list(map(np.take, weights.tables, self._cells)), dtype=np.float32)
 
     def __call__(self, x: Float32Array) -> tuple[float, Float32Array]:
-        own, *rest = np.split(x, self._cuts)
-        shared = self._transitions(own) + self.rules.transitions
-        emissions, *others = (
-            b.scores(part, self.threads) for b, part in zip(self.blocks, rest, strict=True)
-        )
-        pairs = others.pop() if self.pairs else None
-        for more in others:
-            emissions += more
-        learn = partial(self._learn, emissions, pairs, shared)
-        with ThreadPoolExecutor(self.threads) as pool:
-            losses, sums = zip(*pool.map(learn, self.layout.groups), strict=True)
-        loss, by_transition = sum(losses), np.sum(sums, axis=0)
-        parts = [block.gradient(emissions, self.threads) for block in self.emitters]
-        if self.pairs and pairs is not None:
-            parts.append(self.pairs.gradient(pairs, self.threads))
-        return loss, np.concatenate([by_transition[self.active], *parts], dtype=np.float32)
+        weights, features, threads = self.weights(x), self._padded, self._threads
+        emissions = weights.emissions(features, threads)
+        if self._base_scores.size:
+            emissions += self._base_scores
+        paired = features.pair_attributes
+        pairs = paired.times(weights.pairs, threads) if paired else None
+        learn = partial(self._loss, emissions, pairs, weights.transitions + self._rules.transitions)
+        del weights  # its gradient needs as much memory
+        with ThreadPoolExecutor(threads) as pool:
+            losses, sums = zip(*pool.map(learn, self._groups), strict=True)
+        gradient = LinearWeights(np.sum(sums, axis=0), self._by_attribute.times(emissions, threads))
+        if self._by_pair and pairs is not None:
+            gradient = gradient._replace(pairs=self._by_pair.times(pairs, threads))
+        if self._by_word:
+            by_word = self._by_word.times(emissions, threads).reshape(len(self._vectors), -1)
+            by_vector = product(self._vectors.T, by_word, bfloat16=False, threads=threads)
+            gradient = gradient._replace(vectors=by_vector)
+        return sum(losses), self.flat(gradient)
 
-    def _learn(
-        self,
-        emissions: Float32Array,
-        pairs: Float32Array | None,
-        shared: Float32Array,
-        group: Group,
+    @cached_property
+    def _padded(self) -> TokenFeatures:
+        """The features by padded row. Made at first use, when the caller has let go of its copy."""
+        paired, window = (m and m.transposed() for m in (self._by_pair, self._by_word))
+        attributes = self._by_attribute.transposed()
+        return TokenFeatures(self._lengths, attributes, paired, window, self._vectors)
+
+    def _loss(
+        self, emissions: Floats, pairs: Floats | None, shared: Floats, group: PaddedGroup
     ) -> tuple[float, Floats]:
         """A group's loss, and the transitions' gradient. Its scores turn into their gradient."""
         (rows, mask, gold), tags = group, len(shared)
@@ -215,33 +129,21 @@ class Likelihood:
         if pairs is not None:
             moves = pairs[rows].reshape(*mask.shape, tags, tags)
             transitions = shared + moves[:, 1:]
+
+        def term(sign: int, scores: Floats, path: Ints | None) -> tuple[float, Floats, Floats]:
+            """log P(path), or log Z with no path, and its gradients, all times `sign`."""
+            kernel = chain_kernel(scores, transitions, *self._rules[1:], mask, path, 1)
+            values, state = kernel.forward(False)
+            signs = np.full(len(mask), sign, np.float32)
+            by_score, by_pair, _, _ = kernel.backward(state, signs, transitions.ndim)
+            assert by_pair is not None
+            return sign * float(values.sum(dtype=float)), by_score, by_pair
+
         if self.fits is None:
-            value, scores[:], by_pair = self._term(-1, scores, transitions, mask, gold)
+            value, scores[:], by_pair = term(-1, scores, gold)
         else:
-            fitting = self._term(-1, scores + self.fits[gold], transitions, mask, None)
-            every = self._term(1, scores, transitions, mask, None)
-            value, scores[:], by_pair = map(add, fitting, every)
+            fitting = term(-1, scores + self.fits[gold], None)
+            value, scores[:], by_pair = map(add, fitting, term(1, scores, None))
         if pairs is not None:
             moves[:, 0], moves[:, 1:] = 0, by_pair
         return value, by_pair.reshape(-1, tags, tags).sum(0, dtype=float)
-
-    def _term(
-        self,
-        sign: int,
-        scores: Float32Array,
-        transitions: Float32Array,
-        mask: Bools,
-        gold: Ints | None,
-    ) -> tuple[float, Floats, Floats]:
-        """log P(gold), or log Z with no gold, and its gradients, all times `sign`."""
-        kernel = chain_kernel(scores, transitions, *self.rules[1:], mask, gold, 1)
-        values, state = kernel.forward(False)
-        signs = np.full(len(mask), sign, np.float32)
-        by_score, by_pair, _, _ = kernel.backward(state, signs, transitions.ndim)
-        assert by_pair is not None
-        return sign * float(values.sum(dtype=float)), by_score, by_pair
-
-    def _transitions(self, x: Float32Array) -> Float32Array:
-        transitions = np.zeros(self.active.shape, np.float32)
-        transitions[self.active] = x
-        return transitions

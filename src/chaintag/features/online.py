@@ -26,17 +26,19 @@ def _orders(sequences: Ints) -> Iterator[Ints]:
 class Descent:
     """Stochastic gradient descent, with its first rate chosen by trials on a sample."""
 
-    c2: float
-    period: int
-    delta: float
-    calibration_eta: float
-    calibration_rate: float
-    calibration_samples: int
-    calibration_candidates: int
-    calibration_max_trials: int
+    cell_bytes = 28  # about the peak for a cell of the weights' tables
+
+    c2: float = 1.0
+    period: int = 10
+    delta: float = 1e-6
+    calibration_eta: float = 0.1
+    calibration_rate: float = 2.0
+    calibration_samples: int = 1000
+    calibration_candidates: int = 10
+    calibration_max_trials: int = 20
 
     def passes(self, kernel: Online, weights: Float32Array, sequences: Ints) -> Passes:
-        """The weights are those of the best pass so far."""
+        """Each pass's loss, with the weights of the best pass so far."""
         penalty, orders = 2 * self.c2 / len(sequences), _orders(sequences)
         sample = next(orders)[: self.calibration_samples]
         step = 1 / (penalty * self._first_rate(kernel, weights, sample, penalty))
@@ -62,11 +64,8 @@ class Descent:
             return total + penalty / 2 * len(sample) * _squares(weights)
 
         initial, results = loss(1e-30), {}
-        rate, factor, left = (
-            self.calibration_eta,
-            self.calibration_rate,
-            self.calibration_candidates,
-        )
+        rate, factor = self.calibration_eta, self.calibration_rate
+        left = self.calibration_candidates
         for _ in range(self.calibration_max_trials):
             if helps := (found := loss(rate)) < initial:
                 results[rate] = found
@@ -79,13 +78,15 @@ class Descent:
         return min(results, key=results.__getitem__, default=rate)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Correction:
-    """The perceptron, the passive-aggressive rules, or AROW."""
+    """An algorithm that learns from its mistakes: the perceptron, passive-aggressive, or AROW."""
+
+    cell_bytes = 44
 
     rule: Rule
-    epsilon: float
     strength: float = 1.0
+    epsilon: float = 0.0
     error_sensitive: bool = True
     averaging: bool = True
     variance: float = 1.0
@@ -99,12 +100,8 @@ class Correction:
             )
             step += len(order)
             # A change at step s is in the weights of all later steps, which gives their average.
-            yield (
-                loss,
-                (weights - extra / step).astype(np.float32)
-                if self.averaging and not arow
-                else weights,
-            )
+            averaged = self.averaging and not arow
+            yield loss, (weights - extra / step).astype(np.float32) if averaged else weights
             if loss / len(order) < self.epsilon or (arow and loss == 0):
                 return
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.sparse import Sparse
 
 MAX_OFFSET = 20
 _PART = re.compile(r"(\S+)\[([-+]?\d{1,9})\]")
@@ -19,6 +19,8 @@ OUTSIDE = 0  # the value beyond a sentence's edge; -1 is an unknown one
 
 @dataclass(frozen=True)
 class Template:
+    """Properties of nearby tokens. A key is one number that stands for their values together."""
+
     parts: tuple[tuple[str, int], ...]  # properties, and their offsets from the token
 
     @classmethod
@@ -36,19 +38,27 @@ class Template:
         return " ".join(f"{name}[{offset}]" for name, offset in self.parts)
 
     def keys(self, values: Mapping[str, Ints], window: "Window") -> Ints:
-        """For each token; negative if one of its values is unknown."""
+        """Each token's key, which is negative if one of its values is unknown."""
         keys = np.zeros(window.size, np.int64)
         for name, offset in self.parts:
             keys = keys << _BITS | window.shifted(values[name], offset, OUTSIDE)
         return keys
 
-    def name_of(self, key: int, vocabularies: Mapping[str, Sequence[str]]) -> str:
-        shown = []
-        for place, (name, offset) in enumerate(self.parts):
-            number = key >> _BITS * (len(self.parts) - 1 - place) & (1 << _BITS) - 1
-            value = "<edge>" if number == OUTSIDE else vocabularies[name][number - 1]
-            shown.append(f"{name}[{offset}]={value}")
-        return " ".join(shown)
+    def name_of(self, key: Ints, vocabularies: Mapping[str, Sequence[str]]) -> str:
+        """A key as `inspect` shows it."""
+        return " ".join(
+            f"{name}[{offset}]={'<edge>' if number == OUTSIDE else vocabularies[name][number - 1]}"
+            for (name, offset), number in zip(self.parts, self._values(key), strict=True)
+        )
+
+    def could_have(self, keys: Ints, vocabularies: Mapping[str, Sequence[str]]) -> bool:
+        """Whether stored keys are in order, and made of known values."""
+        values = zip(self.parts, self._values(keys), strict=True)
+        known = all((numbers <= len(vocabularies[name])).all() for (name, _), numbers in values)
+        return known and bool((np.diff(keys, prepend=-1) > 0).all())
+
+    def _values(self, keys: Ints) -> list[Any]:
+        return [keys >> _BITS * n & (1 << _BITS) - 1 for n in reversed(range(len(self.parts)))]
 
 
 def check_size(name: str, vocabulary: Sequence[str]) -> None:
@@ -57,7 +67,7 @@ def check_size(name: str, vocabulary: Sequence[str]) -> None:
 
 
 class Window:
-    """Looks at neighbours within sentences that lie end to end."""
+    """A view of each token's neighbours, in sentences that lie end to end."""
 
     def __init__(self, lengths: Ints) -> None:
         self.size = int(lengths.sum())
@@ -69,14 +79,3 @@ class Window:
             return values
         room = self._after if offset > 0 else self._before
         return np.where(room >= abs(offset), np.roll(values, -offset), outside)
-
-
-def attributes(keys: Sequence[Ints], known: Sequence[Ints]) -> Sparse:
-    """Each token's attributes. `known` has each template's keys in order; they are numbered on."""
-    columns, first = np.full((len(keys[0]), len(keys)), -1, np.int32), 0
-    for column, (own, table) in enumerate(zip(keys, known, strict=True)):
-        if len(table):
-            places = np.searchsorted(table, own).clip(max=len(table) - 1)
-            columns[:, column] = np.where(table[places] == own, places + first, -1)
-        first += len(table)
-    return Sparse.of_rows(columns, first)

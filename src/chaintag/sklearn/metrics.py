@@ -21,9 +21,8 @@ def _flat(y_true: Tags, y_pred: Tags) -> tuple[list[str], list[str]]:
     pairs = _paired(y_true, y_pred)
     for number, (gold, predicted) in enumerate(pairs):
         if len(gold) != len(predicted):
-            raise ChaintagError(
-                f"sequence {number}: {len(gold)} true tags, {len(predicted)} predicted"
-            )
+            cause = f"{len(gold)} true tags, {len(predicted)} predicted"
+            raise ChaintagError(f"sequence {number}: {cause}")
     return [t for gold, _ in pairs for t in gold], [t for _, predicted in pairs for t in predicted]
 
 

@@ -1,16 +1,19 @@
 """The features recipe."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import chaintag
-from chaintag import ChaintagError
+from chaintag import ChaintagError, memory
+from chaintag.api import describe
+from chaintag.bundle import read_bundle, write_bundle
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.training.loop import epochs as loop
 from tests.commands import base_install, output
-from tests.paths import DEV, TRAIN
+from tests.paths import DEV, ROOT, TRAIN
 
 
 def train(sentences, settings=None, **options):
@@ -24,15 +27,11 @@ def test_it_trains_on_the_base_install_and_makes_an_ordinary_model(tmp_path, cap
     )
     assert result.returncode == 0, result.stderr
     summary = json.loads(output(capsys, "inspect", tmp_path, "--json"))
-    assert (
-        json.loads(output(capsys, "evaluate", tmp_path, DEV, "--json"))["f1"]
-        == summary["dev_score"]
-        > 0.7
-    )
+    scores = json.loads(output(capsys, "evaluate", tmp_path, DEV, "--json"))
+    assert scores["f1"] == summary["dev_score"] > 0.7
     assert any(name.startswith("word[-1]=in") for name in summary["features"]["S-LOC"])
-    record = chaintag.load(tmp_path).tag(
-        ["Siemens opened an office in Lisbon.", ""], nbest=2, decode="f1"
-    )[0]
+    texts = ["Siemens opened an office in Lisbon.", ""]
+    record = chaintag.load(tmp_path).tag(texts, nbest=2, decode="f1")[0]
     assert (record.entities[-1].text, record.entities[-1].type) == ("Lisbon", "LOC")
 
 
@@ -45,31 +44,25 @@ def test_a_sentences_record_depends_on_no_other_and_on_no_thread_count(isa, trai
 
 def twins(count):
     """Words that spelling cannot tell apart: the even ones are names."""
-    words = [
-        "".join(chr(97 + int(digit)) for digit in f"{n * 7919 % 9973:04}") for n in range(count)
-    ]
+    letters = str.maketrans("0123456789", "abcdefghij")
+    words = [f"{n * 7919 % 9973:04}".translate(letters) for n in range(count)]
     return words, [(["see", word], ["O", "O" if n % 2 else "B-X"]) for n, word in enumerate(words)]
 
 
 def test_vectors_and_gazetteers_reach_words_that_training_never_saw(tmp_path):
     words, pairs = twins(120)
     random = np.random.default_rng(0)
-    (tmp_path / "v.txt").write_text(
-        "".join(f"{w} {n % 2 - 0.5} {random.normal() / 9}\n" for n, w in enumerate(words))
-    )
+    rows = [f"{w} {n % 2 - 0.5} {random.normal() / 9}\n" for n, w in enumerate(words)]
+    (tmp_path / "v.txt").write_text("".join(rows))
     (tmp_path / "names.txt").write_text("\ufeff" + "\r\n\r\n".join(words[::2]).upper())
 
     def f1(**options):
         train(pairs[:80], out=tmp_path / "m", overwrite=True, **options)
-        return chaintag.score(
-            [y for _, y in pairs[80:]],
-            chaintag.load(tmp_path / "m").tag([x for x, _ in pairs[80:]]),
-        ).f1
+        tokens, gold = zip(*pairs[80:], strict=True)
+        return chaintag.score(list(gold), chaintag.load(tmp_path / "m").tag(list(tokens))).f1
 
-    assert f1() < 0.8
-    assert (
-        f1(vectors=tmp_path / "v.txt") == f1(settings={"gazetteers": tmp_path / "names.txt"}) == 1
-    )
+    assert f1() < 0.8 and f1(vectors=tmp_path / "v.txt") == 1
+    assert f1(settings={"gazetteers": tmp_path / "names.txt"}) == 1
 
 
 def test_a_gazetteer_marks_the_longest_matches():
@@ -109,10 +102,9 @@ def test_the_tags_themselves_cannot_be_a_feature():
 
 def test_a_template_of_the_users_sees_what_the_built_in_ones_do_not(tmp_path):
     pairs = [([key, *"xxxxxx"], [*"OOOOOO", tag]) for key, tag in [("a", "B-X"), ("b", "B-Y")] * 20]
-    (tmp_path / "mine.toml").write_text(
-        'base = "features"\nextra_templates = ["word[-6] bias[0]"]\n'
-    )
-    mine = chaintag.train(pairs, recipe=tmp_path / "mine.toml", quiet=True)
+    recipe = tmp_path / "mine.toml"
+    recipe.write_text('base = "features"\nextra_templates = ["word[-6] bias[0]"]\n')
+    mine = chaintag.train(pairs, recipe=recipe, quiet=True)
     assert [r.tags[-1] for r in mine.tag([x for x, _ in pairs[:2]])] == ["B-X", "B-Y"]
     assert len({r.tags[-1] for r in train(pairs).tag([x for x, _ in pairs[:2]])}) == 1
 
@@ -147,3 +139,32 @@ def test_resuming_notices_a_changed_gazetteer(train_set, tmp_path):
     names.write_text("Oslo")
     with pytest.raises(ChaintagError, match="other gazetteer entries"):
         train(train_set[:40], {"gazetteers": names}, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("vectors", None),
+        ("extra", lambda _: np.ones(1)),
+        ("attributes", lambda table: table[1:]),
+        ("transitions", lambda table: table[:1]),
+        ("centres/cluster64", lambda table: table[:0]),
+        ("keys/word[0]", lambda keys: keys + 10**5),
+        ("keys/word[0]", lambda keys: keys[::-1].copy()),
+    ],
+)
+def test_wrong_weights_are_refused_under_a_valid_checksum(tmp_path, name, change):
+    bundle = read_bundle(ROOT / "tests/release/format-1/models/features")
+    weights = dict(bundle.weights)
+    old = weights.pop(name, None)
+    weights |= {name: change(old)} if change else {}
+    write_bundle(replace(bundle, weights=weights), tmp_path)
+    for use in chaintag.load, describe, lambda path: chaintag.train(DEV, from_model=path):
+        with pytest.raises(ChaintagError, match=f"is damaged: .*{name[:7]}"):
+            use(tmp_path)
+
+
+def test_a_training_that_cannot_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    with pytest.raises(ChaintagError, match=r"by 1,000 tags .* needs about [\d.]+ GB"):
+        train([([word], [word]) for word in twins(1000)[0] * 2])

@@ -1,179 +1,145 @@
-"""From features and tags to a model, by any of the algorithms."""
+"""Fitting a model to feature dicts and tags, by any of the algorithms."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
-from typing import Any
 
 import numpy as np
 
 from chaintag.data import TagSet
 from chaintag.data.tagset import possible_schemes
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.model import Model, read_items, rules_for
+from chaintag.features.dicts.model import FeatureDictModel, Sequences, read_features, rules_for
+from chaintag.features.dicts.parameters import Options
 from chaintag.features.lbfgs import Lbfgs
-from chaintag.features.likelihood import Layout, Likelihood, SparseBlock, observed, observed_pairs
+from chaintag.features.likelihood import Likelihood, check_training_size, observed
 from chaintag.features.online import Correction, Descent
-from chaintag.kernels.network import Float32Array
-from chaintag.kernels.sparse import Names, Rule, online
+from chaintag.features.weights import LinearWeights
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.sparse import Names, online
 
 MAX_TAGS = 4096
-Tables = list[Float32Array]  # transitions, states and pairs
 # The loss after each iteration, and a way to get the weights then.
-Iterations = Iterator[tuple[float, Callable[[], Tables]]]
+Iterations = Iterator[tuple[float, Callable[[], LinearWeights]]]
 
 
 class Fitting:
-    """A `previous` model's names and tags keep their numbers, and its weights are the start."""
+    """One training. It starts from a `previous` model's weights, if one is given."""
 
     def __init__(
         self,
-        X: Iterable[Any],
+        X: Sequences,
         y: Iterable[Iterable[str]],
-        parameters: dict[str, Any],
-        *,
-        pair_features: Sequence[str],
-        constrain: bool,
-        previous: Model | None,
+        options: Options,
+        pair_features: Sequence[str] = (),
+        previous: FeatureDictModel | None = None,
+        constrain: bool = False,
     ) -> None:
-        self.parameters, self.constrain = dict(parameters), constrain
-        self.names = Names(previous.attributes if previous else ())
-        self.items, self.lengths = read_items(self.names, X, add=True)
-        rows = checked_tags(y, self.lengths.tolist())
+        self._options, self._constrain, optimiser = options, constrain, options.optimiser
+        self._names = Names(previous.attributes if previous else ())
+        self._features = read_features(self._names, X, add=True)
+        rows = checked_tags(y, self._features.lengths.tolist())
         classes = tuple(dict.fromkeys(chain(previous.classes if previous else (), *rows)))
-        if len(classes) > MAX_TAGS:
-            raise ChaintagError(f"{len(classes):,} tags is over the limit of {MAX_TAGS:,}")
+        if (tags := len(classes)) > MAX_TAGS:
+            raise ChaintagError(f"{tags:,} tags is over the limit of {MAX_TAGS:,}")
         # A few sentences may not show the scheme that the earlier ones did.
         schemes = [*([previous.scheme] if previous else []), TagSet.detect(rows).scheme]
         possible = possible_schemes(classes)
-        self.tagset = TagSet(classes, next((s for s in schemes if s in possible), possible[0]))
-        self.rules = rules_for(self.tagset, constrained=constrain)
-        if constrain:
-            _check_legal(rows, self.tagset)
-        self.gold = np.array([self.tagset.index[tag] for row in rows for tag in row])
-        self._choose_weights(pair_features)
-        self.start = [np.zeros(active.shape, np.float32) for active in self.active]
+        self._tagset = TagSet(classes, next((s for s in schemes if s in possible), possible[0]))
+        self._rules = rules_for(self._tagset, constrained=constrain)
+        for number, row in enumerate(rows if constrain else ()):
+            if not self._tagset.is_legal(row):
+                cause = f"is not legal {self._tagset.scheme}, as constrain=True needs"
+                raise ChaintagError(f"sequence {number} {cause}: {' '.join(row):.200}")
+        self._gold = np.array([self._tagset.index[tag] for row in rows for tag in row])
+        if len(pair_rows := self._rows_of(pair_features)):
+            if not isinstance(optimiser, Lbfgs):
+                raise ChaintagError(f"pair_features needs the algorithm lbfgs, not {options.name}")
+            paired = self._features.attributes.with_columns(pair_rows)
+            self._features = self._features._replace(pair_attributes=paired)
+        check_training_size(self._features, tags, optimiser.cell_bytes)
+        self._active = active = self._active_weights(pair_rows)
+        self.start = active.zeros()
         if previous:
-            self._start_from(previous)
+            sources = np.array([previous.tagset.index.get(tag, -1) for tag in classes])
+            self.start = active.warm_start(
+                previous.weights, np.arange(len(previous.states)), sources
+            )
+            for is_active, table in zip(active.tables[:3], self.start.tables, strict=False):
+                is_active |= table != 0
 
-    def iterations(self, algorithm: str, threads: int) -> Iterations:
-        limit = self.parameters.pop("max_iterations")
-        if algorithm != "lbfgs" and len(self.pair_rows):
-            raise ChaintagError(f"pair_features needs the algorithm lbfgs, not {algorithm}")
-        steps = self._lbfgs(threads) if algorithm == "lbfgs" else self._online(algorithm)
-        # For CRFsuite's L-BFGS, 0 is no limit.
-        for loss, tables in islice(steps, None if algorithm == "lbfgs" and not limit else limit):
+    def iterations(self, threads: int) -> Iterations:
+        optimiser, limit = self._options.optimiser, self._options.max_iterations
+        if isinstance(optimiser, Lbfgs):  # for which, in CRFsuite, 0 is no limit
+            steps = islice(self._lbfgs(optimiser, threads), limit or None)
+        else:
+            steps = islice(self._online(optimiser), limit)
+        for loss, weights in steps:
             if not math.isfinite(loss):
-                raise ChaintagError(f"{algorithm} diverged. Scale the numeric features down.")
-            yield loss, tables
+                name = self._options.name
+                raise ChaintagError(f"{name} diverged. Scale the numeric features down.")
+            yield loss, weights
 
-    def model(self, tables: Tables) -> Model:
-        """Attributes with no weight are left out."""
-        transitions, states, pairs = tables
-        used, paired = np.asarray(states.any(1)), pairs.any(1)
-        used[self.pair_rows[paired]] = True
-        kept = np.flatnonzero(used)
-        return Model(
-            classes=list(self.tagset.tags),
-            scheme=self.tagset.scheme,
-            constrained=self.constrain,
-            attributes=self.names.names(kept),
-            states=states[kept],
-            transitions=transitions.copy(),
-            pair_rows=np.searchsorted(kept, self.pair_rows[paired]),
-            pairs=pairs[paired],
-        )
+    def model(self, weights: LinearWeights) -> FeatureDictModel:
+        """The model with these weights, less the attributes that have none."""
+        (used, kept), tagset = weights.pruned(), self._tagset
+        names = self._names.names(np.flatnonzero(used))
+        arrays = kept.states, kept.transitions, kept.pair_rows, kept.pairs
+        return FeatureDictModel(list(tagset.tags), tagset.scheme, self._constrain, names, *arrays)
 
-    def _choose_weights(self, pair_features: Sequence[str]) -> None:
-        least, tags = self.parameters.pop("min_freq"), len(self.tagset.tags)
-        every_state = self.parameters.pop("all_possible_states")
-        every_move = self.parameters.pop("all_possible_transitions")
-        moves = observed_pairs(self.lengths, self.gold, tags)
+    def _active_weights(self, pair_rows: Ints) -> LinearWeights:
+        """Which weights are learnt: by default, those of what occurs in the training set."""
+        (lengths, attributes, paired, *_), gold = self._features, self._gold
+        tags, least = len(self._tagset.tags), self._options.min_freq
+        every_state = self._options.all_possible_states and least <= 0
+        every_move = self._options.all_possible_transitions and least <= 0
+        moves = np.roll(gold, 1) * tags + gold
+        moves[(lengths.cumsum() - lengths)[lengths > 0]] = -1
         counts = np.bincount(moves[moves >= 0], minlength=tags * tags).reshape(tags, tags)
-        self.pair_rows = np.zeros(0, np.int64)
+        transitions = ((counts >= least) & (counts > 0)) | every_move
+        states = observed(attributes, gold[:, None] == np.arange(tags), least) | every_state
         pairs = np.zeros((0, tags * tags), bool)
-        if pair_features:
-            self.pair_rows = self._rows_of(pair_features)
-            own = self.items.with_columns(self.pair_rows)
-            pairs = observed(own, moves, tags * tags, every=every_move, min_freq=least)
-        states = observed(self.items, self.gold, tags, every=every_state, min_freq=least)
-        self.active = [(counts >= least) & ((counts > 0) | every_move), states, pairs]
+        if paired:
+            pairs = observed(paired, moves[:, None] == np.arange(tags * tags), least) | every_move
+        return LinearWeights(transitions, states, pairs, pair_rows=pair_rows)
 
-    def _rows_of(self, keys: Sequence[str]) -> Any:
-        names, rows = self.names.names(np.arange(self.items.width)), set()
+    def _rows_of(self, keys: Sequence[str]) -> Ints:
+        """The numbers of the attributes that these keys of a feature dict give."""
+        names = self._names.names(np.arange(self._features.attributes.width if keys else 0))
+        rows: set[int] = set()
         for key in keys:
-            own = {
-                row for row, name in enumerate(names) if name == key or name.startswith(f"{key}:")
-            }
-            if not own:
+            found = {row for row, name in enumerate(names) if f"{name}:".startswith(f"{key}:")}
+            if not found:
                 raise ChaintagError(f"pair_features names {key!r}, but no token has that feature")
-            rows |= own
-        return np.array(sorted(rows))
+            rows |= found
+        return np.array(sorted(rows), np.int64)
 
-    def _start_from(self, previous: Model) -> None:
-        (transitions, states, pairs), old, tags = (
-            self.start,
-            len(previous.classes),
-            len(self.tagset.tags),
-        )
-        transitions[:old, :old] = previous.transitions
-        states[: len(previous.states), :old] = previous.states
-        _, ours, theirs = np.intersect1d(self.pair_rows, previous.pair_rows, return_indices=True)
-        pairs.reshape(-1, tags, tags)[ours, :old, :old] = previous.pairs.reshape(-1, old, old)[
-            theirs
-        ]
-        for active, start in zip(self.active, self.start, strict=True):
-            active |= start != 0
+    def _lbfgs(self, lbfgs: Lbfgs, threads: int) -> Iterations:
+        history = lbfgs.bytes_for(self._active.tables)
+        check_training_size(self._features, len(self._tagset.tags), lbfgs.cell_bytes, history)
+        likelihood = Likelihood(self._features, self._gold, self._active, self._rules, threads)
+        del self._features  # the largest thing here, and the likelihood has its own copy
+        for point in lbfgs.steps(likelihood, likelihood.flat(self.start)):
+            yield point.value, partial(likelihood.weights, point.x)
 
-    def _lbfgs(self, threads: int) -> Iterations:
-        layout, pairs = Layout(self.lengths, self.gold), None
-        if len(self.pair_rows):
-            pairs = SparseBlock(self.items.with_columns(self.pair_rows), self.active[2], layout)
-        states = SparseBlock(self.items, self.active[1], layout)
-        del self.items  # the blocks have it in their own order, and it is the largest thing here
-        likelihood = Likelihood(layout, self.active[0], self.rules, [states], pairs, threads)
-        x = np.concatenate(
-            [start[active] for start, active in zip(self.start, self.active, strict=True)]
-        )
-
-        def tables(x: Float32Array) -> Tables:
-            return [*likelihood.tables(x), self.start[2]][:3]
-
-        for point in Lbfgs(**self.parameters).steps(likelihood, x):
-            yield point.value, partial(tables, point.x)
-
-    def _online(self, algorithm: str) -> Iterations:
-        own = self.parameters
-        active = np.vstack([self.active[1], self.active[0]], dtype=np.float32)
-        kernel = online(self.items, self.lengths, self.gold, active, np.vstack(self.rules))
-        weights, split = np.vstack([self.start[1], self.start[0]]), self.items.width
-        for loss, found in _learner(algorithm, own).passes(
-            kernel, weights, np.flatnonzero(self.lengths)
-        ):
-            yield loss, [found[split:], found[:split], self.start[2]].copy
-
-
-def _learner(algorithm: str, own: dict[str, Any]) -> Descent | Correction:
-    if algorithm == "l2sgd":
-        return Descent(**own)
-    if algorithm == "pa":
-        return Correction(
-            rule=Rule(Rule.PASSIVE + own.pop("pa_type")), strength=own.pop("c"), **own
-        )
-    if algorithm == "arow":
-        return Correction(rule=Rule.AROW, strength=own.pop("gamma"), **own)
-    return Correction(rule=Rule.PERCEPTRON, **own)
+    def _online(self, learner: Descent | Correction) -> Iterations:
+        (lengths, attributes, *_), start = self._features, self.start
+        active = np.vstack([self._active.states, self._active.transitions], dtype=np.float32)
+        kernel = online(attributes, lengths, self._gold, active, np.vstack(self._rules))
+        weights, split = np.vstack([start.states, start.transitions]), attributes.width
+        for loss, found in learner.passes(kernel, weights, np.flatnonzero(lengths)):
+            yield loss, partial(start._replace, states=found[:split], transitions=found[split:])
 
 
 def checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[str]]:
+    """y as lists of strings, which must have these lengths."""
     rows = []
     for number, tags in enumerate(y if isinstance(y, Iterable) else [y]):
         row = list(tags) if isinstance(tags, Iterable) else [tags]
         if isinstance(tags, str) or not all(map(isinstance, row, repeat(str))):
-            raise ChaintagError(
-                f"sequence {number}: tags must be a list of strings, not {tags!r:.60}"
-            )
+            cause = f"tags must be a list of strings, not {tags!r:.60}"
+            raise ChaintagError(f"sequence {number}: {cause}")
         if number < len(lengths) and len(row) != lengths[number]:
             raise ChaintagError(f"sequence {number}: {lengths[number]} tokens but {len(row)} tags")
         rows.append(list(map(str, row)))
@@ -182,12 +148,3 @@ def checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[st
     if not any(rows):
         raise ChaintagError("X has no tokens")
     return rows
-
-
-def _check_legal(rows: list[list[str]], tagset: TagSet) -> None:
-    for number, row in enumerate(rows):
-        if not tagset.is_legal(row):
-            raise ChaintagError(
-                f"sequence {number} is not legal {tagset.scheme}, as constrain=True needs: "
-                f"{' '.join(row):.200}"
-            )
