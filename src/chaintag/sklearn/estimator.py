@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -94,8 +94,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         dev = None if X_dev is None or y_dev is None else _checked_dev(X_dev, y_dev)
         keys, previous = self._pair_keys(), self._model if self.warm_start else None
         fitting = Fitting(X, y, options, keys, previous, constrain=self.constrain)
-        log, weights, began = TrainingLog([]), lambda: fitting.start, time.perf_counter()
-        threads = self._threads()
+        weights: Callable[[], Any] = lambda: fitting.start  # noqa: E731
+        log, threads, began = TrainingLog([]), self._threads(), time.perf_counter()
         try:
             for number, (loss, weights) in enumerate(fitting.iterations(threads), 1):
                 entry = {"num": number, "loss": loss, "time": time.perf_counter() - began}
