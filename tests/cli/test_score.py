@@ -199,3 +199,15 @@ def test_an_interval_that_says_nothing_is_called_none(capsys):
     assert main(["score", "one", "--samples", "10"]) == 0
     printed = capsys.readouterr().out
     assert printed.startswith("1 sentence, 1 token,") and "interval of F1: none" in printed
+
+
+def test_a_sentence_that_one_side_skips_is_left_out_of_both(capsys):
+    rows = [json.dumps({"tokens": [f"w{n}"], "tags": ["B-PER"]}) + "\n" for n in range(9)]
+    Path("gold").write_text("".join(rows).replace('"w3"', '"w3", "ran"'))
+    Path("guess").write_text("".join(rows).replace('"w6"', '"w6", "ran"'))
+    assert main(["score", "gold", "guess", "--skip-bad", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["sentences"], json.loads(out)["f1"]) == (7, 1)
+    assert err.count("skipped 1 of 9") == err.count("another file skipped them: 1") == 2
+    Path("guess").write_text("".join(rows[:5]))
+    assert main(["score", "gold", "guess", "--skip-bad"]) == 1

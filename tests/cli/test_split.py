@@ -52,6 +52,15 @@ def test_a_document_keeps_its_mark_when_its_headline_goes_elsewhere(tmp_path):
     assert [s.document for s in dev] == list(range(12)) and not list(tmp_path.glob("test*"))
 
 
+def test_bad_records_are_in_no_part_and_the_other_fields_stay(tmp_path, capsys):
+    (path, _, documents), bad = write(tmp_path, "a.jsonl"), '{"text": "Bob\n'
+    path.write_text("".join([*documents[:5], bad, *documents[5:]]))
+    assert run(path, "--out", tmp_path / "out", "--skip-bad") == 0
+    assert "skipped 1 of" in capsys.readouterr().err
+    text = "".join(part.read_text() for part in (tmp_path / "out").iterdir())
+    assert sorted(text.split()) == sorted("".join(documents).split())
+
+
 def test_nothing_is_replaced_unasked_and_the_input_never(tmp_path, capsys):
     path, *_ = write(tmp_path, "a.txt")
     (tmp_path / "test.txt").write_text("mine")
@@ -61,6 +70,14 @@ def test_nothing_is_replaced_unasked_and_the_input_never(tmp_path, capsys):
     before = (tmp_path / "train.txt").read_text()
     assert run(tmp_path / "train.txt", "--out", tmp_path, "--overwrite") == 1
     assert (tmp_path / "train.txt").read_text() == before
+
+
+def test_a_json_list_is_cut_into_lists_of_its_records(tmp_path):
+    records = [{"id": n, "text": f"Ada {n}. So {n}.", "label": [[0, 3, "P"]]} for n in range(COUNT)]
+    (tmp_path / "a.json").write_text(json.dumps(records))
+    assert run(tmp_path / "a.json", "--out", tmp_path) == 0
+    copied = [r for part in PARTS for r in json.loads((tmp_path / f"{part}.json").read_text())]
+    assert sorted(copied, key=lambda record: record["id"]) == records
 
 
 def test_what_cannot_be_copied_by_lines_is_written_anew_with_a_notice(tmp_path, capsys):

@@ -54,7 +54,9 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
     from chaintag.data.writing import KEPT_FORMATS
 
-    to = output_format(args.output, args.to, suffixes_of([*tagged_formats(), *KEPT_FORMATS]))
+    suffix = output_suffix(args.output)
+    formats = tagged_formats() + [suffix] * (suffix in KEPT_FORMATS)
+    to = output_format(args.output, args.to, suffixes_of(formats))
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
     tagger = load(args.model, threads=args.threads)
@@ -84,8 +86,8 @@ def run(args: argparse.Namespace) -> None:
             from tqdm import tqdm
 
             pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
-        as_list = output_suffix(args.output) == "json"
-        write_tagged(pairs, out, to="jsonl" if args.nbest else to, column=column, as_list=as_list)
+        to = "jsonl" if args.nbest else to
+        write_tagged(pairs, out, to=to, column=column, as_list=suffix == "json")
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:

@@ -1,6 +1,7 @@
 """Writes the parts of a corpus, each in a file that is as like the corpus's as it can be."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from chaintag.data.formats.description import TokenTable
 from chaintag.data.formats.sniff.format import describe
 from chaintag.data.formats.table import FORMATS
 from chaintag.data.formats.writers.excerpts import Excerpts
+from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.options import ReadOptions
-from chaintag.data.output import open_output
-from chaintag.data.reading import Corpus
+from chaintag.data.output import open_output, to_json
+from chaintag.data.reading import Corpus, read_corpus
 from chaintag.data.source import Source
 from chaintag.data.suffixes import suffixes_of
 from chaintag.errors import ChaintagError
@@ -47,18 +49,46 @@ def _copied(
 ) -> list[Path]:
     """Copies each sentence's lines, and raises unless every file reads back as its part."""
     chosen = {name: value for name, value in reading.items() if name not in _APPLIED}
-    description = describe(source, ReadOptions(**chosen))
-    header_lines = description.first_line - 1 if isinstance(description, TokenTable) else 0
-    bad_lines = {problem.line or 0 for problem in corpus.problems if problem.kind == "skipped"}
-    excerpts = Excerpts(list(source.lines()), corpus.sentences, header_lines, bad_lines)
+    text_of = _excerpts(source, corpus, chosen, folder)
     suffix = source.suffix or _suffix(corpus.format)
     paths = [folder / (f"{name}.{suffix}" + ".gz" * source.name.endswith(".gz")) for name in parts]
     for path, places in zip(paths, parts.values(), strict=True):
         with open_output(path) as out:
-            out.writelines(excerpts.text(places))
+            out.writelines(text_of(places))
         sentences = [corpus.sentences[at] for at in places]
         check_reads_back(sentences, path, corpus.format, chosen | {"partial": True})
     return paths
+
+
+def _excerpts(
+    source: Source, corpus: Corpus, reading: Mapping[str, Any], folder: Path
+) -> Callable[[Sequence[int]], Iterable[str]]:
+    """A function from some sentences' places to their file. A JSON list is cut by its records."""
+    lines = list(source.lines())
+    if corpus.format in ("jsonl", "spans") and (records := _json_list(lines)):
+        with open_output(folder / "records.jsonl") as out:
+            out.writelines(to_json(record) + "\n" for record in records)
+        with Source(folder / "records.jsonl", keep=True) as listed:
+            again = read_corpus(listed, **reading, skip_bad=True, partial=True)
+            if len(again.sentences) == len(corpus.sentences):
+                excerpts = Excerpts(list(listed.lines()), again.sentences, 0, _bad_lines(again))
+                return lambda places: as_json_list(
+                    filter(None, "".join(excerpts.text(places)).split("\n"))
+                )
+    description = describe(source, ReadOptions(**reading))
+    header_lines = description.first_line - 1 if isinstance(description, TokenTable) else 0
+    return Excerpts(lines, corpus.sentences, header_lines, _bad_lines(corpus)).text
+
+
+def _json_list(lines: Sequence[str]) -> list[Any] | None:
+    with suppress(ValueError):
+        if isinstance(value := json.loads("".join(lines)), list):
+            return value
+    return None
+
+
+def _bad_lines(corpus: Corpus) -> set[int]:
+    return {problem.line or 0 for problem in corpus.problems if problem.kind == "skipped"}
 
 
 def _rewritten(corpus: Corpus, parts: Parts, folder: Path, format: str) -> list[Path]:

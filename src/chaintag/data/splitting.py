@@ -55,8 +55,8 @@ def split(sentences: Sequence[Sentence], shares: Mapping[str, float], seed: int)
     if common:
         repeated = Counter(sentences[at].tokens for at in common)
         notices.append(
-            f"{len(repeated):,} repeated sentences, such as "
-            f"{quoted(' '.join(repeated.most_common(1)[0][0]))}, would tie too much together. "
+            f"repeated sentences would tie too much together ({len(repeated):,} in all, such as "
+            f"{quoted(' '.join(repeated.most_common(1)[0][0]))}). "
             f"All {len(common):,} copies went to {largest}, wherever their documents went"
         )
     if len(groups) < len(shares) - bool(common):
