@@ -171,7 +171,13 @@ def _left_out(
             f"{errors[0]}\nTo leave out what cannot be read ({count}), pass --skip-bad."
         )
     return [
-        Problem(source.name, None, "skipped count", f"skipped {count}, which could not be read"),
+        # A kind for each file, so that no count is folded into another's warning.
+        Problem(
+            source.name,
+            None,
+            f"count in {source.name}",
+            f"skipped {count}, which could not be read",
+        ),
         *(
             Problem(e.file, e.line, "skipped", f"skipped: {e.cause.splitlines()[0]}")
             for e in errors
