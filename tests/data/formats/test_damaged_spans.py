@@ -33,6 +33,7 @@ RECORDS = {
     "classes": {"classes": ["PER"], "annotations": [[TEXT, {"entities": [[2, 5, "PER"]]}]]},
 }
 FILES = {f"{name}.jsonl": f"{json.dumps(record)}\n" * 3 for name, record in RECORDS.items()} | {
+    "a.pubtator": "1|t|😀 Ada\n1|a|saw\n1\t2\t5\tAda\tPER\tQ1\n1\tCID\tQ1\tQ2\n\n" * 2,
     "a.ann": "T1\tPER 2 5\tAda\nT2\tX 6 9;11 15\tsaw Oslo\nR1\tSaw Arg1:T1 Arg2:T2\n",
 }
 VALUES = [

@@ -84,6 +84,13 @@ FORMATS = {
         reads_folders=True,
         marks_characters=True,
     ),
+    "pubtator": Format(
+        "pubtator:parse",
+        suffixes=("pubtator",),
+        signature=r"\s*[\w.-]*\d\|t\|",
+        marks_characters=True,
+    ),
+    "spacy": Format("docbin:parse", suffixes=("spacy",), magic=b"x\x9c"),
     "text": Format("text:parse"),
 }
 
