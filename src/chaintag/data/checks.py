@@ -1,5 +1,6 @@
 """Checks on a labelled file, each of which gives problems that point at a line."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
@@ -13,6 +14,7 @@ from chaintag.data.terminal import quoted
 
 # A file that is one sentence of more lines than this has probably lost its blank lines.
 _LONG_SENTENCE = 300
+_LANGUAGE = re.compile(r"[a-z]{2,6}(-[a-z]+)*:")
 
 
 def problem_at(
@@ -82,6 +84,18 @@ def suspect_names(records: Sequence[Record], array: TagArray, tagset: TagSet) ->
             f"To read them as spans, pass --map-types {example}"
         )
         yield Problem(records[0].file, None, "prefix", message)
+
+
+def language_prefix(records: Sequence[Record]) -> Iterator[Problem]:
+    """A problem if every token starts with a language's code, as in WikiANN's en:Ada."""
+    if all(_LANGUAGE.match(token) for record in records for token in record.tokens or ()):
+        first = records[0]
+        prefix = (first.tokens or [""])[0].partition(":")[0]
+        message = (
+            f'every token starts with a code such as "{prefix}:", which was read as part of it. '
+            "Remove the codes from the file, or a model will not know the words of other text"
+        )
+        yield Problem(first.file, first.line, "language", message)
 
 
 def has_lost_its_breaks(record: Record, format: str) -> bool:

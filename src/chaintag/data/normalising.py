@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from chaintag.data.checks import ill_formed, problem_at, suspect_names
-from chaintag.data.findings import Problem
+from chaintag.data.checks import ill_formed, language_prefix, problem_at, suspect_names
+from chaintag.data.findings import Findings, Problem
 from chaintag.data.partial import detect_tagset, is_open, is_partial, respelt, settled
 from chaintag.data.record import Record
 from chaintag.data.source import Source
+from chaintag.data.suffixed import prefix_first
 from chaintag.data.tagset import TagArray, TagSet, find_spans, join_tag, possible_schemes, split_tag
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
@@ -17,8 +18,9 @@ TypeMap = Mapping[str, str | None]
 
 
 def normalise_tags(
-    records: Sequence[Record],
+    records: list[Record],
     source: Source,
+    found: Findings,
     mapping: TypeMap,
     tag_names: Sequence[str] | None,
     *,
@@ -26,22 +28,20 @@ def normalise_tags(
 ) -> tuple[TagSet, list[Problem]]:
     """Rewrites the records' tags, and returns their tag set and what looks wrong with them.
 
-    `partial` allows partial labels.
+    `partial` allows partial labels. A record with a stray tag is skipped, and leaves the list.
     """
     numbered = {str(number): name for number, name in enumerate(tag_names or ())}
     array = TagArray.of(record.tags for record in records)
     renamed = _whole_tags(array, mapping)
     array = _respell(records, array, numbered | renamed)
+    if _skip_strays(records, array, source, found):
+        array = _respell(records, TagArray.of(record.tags for record in records), {})
     opened: dict[int, Sequence[str]] = {}
     if is_partial(array):
         opened = _set_aside(records, array, allowed=partial)
         array = _respell(records, TagArray.of(record.tags for record in records), {})
     if array.names == ("_",):
         raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
-    if (stray := array.first_stray()) is not None:
-        tag = quoted(array.names[array.ids[stray]])
-        message = f"{tag} is not O or a span tag such as B-PER, as the other tags are"
-        raise ChaintagError(str(problem_at(records, array, stray, "stray", message)))
     tagset = every = TagSet.detect(array)
     if opened:
         every = detect_tagset(TagArray.of(_reopened(records, opened, {})))
@@ -53,13 +53,33 @@ def normalise_tags(
         problems.append(Problem(source.name, None, "map", message))
     if tagset.marks_spans and type_map:
         array, tagset = _map_types(records, tagset, type_map)
-    problems += suspect_names(records, array, tagset)
+    problems += [*suspect_names(records, array, tagset), *language_prefix(records)]
     if opened:
         for record, tags in zip(records, _reopened(records, opened, type_map), strict=True):
             record.tags = tags
         names = detect_tagset(TagArray.of(record.tags for record in records)).tags
         tagset = TagSet(names, tagset.scheme)
     return tagset, problems
+
+
+def _skip_strays(records: list[Record], array: TagArray, source: Source, found: Findings) -> bool:
+    """Skips each record that has another tag among span tags, such as "0". Says if any had."""
+    known = TagArray.of(settled(r.tags) for r in records) if is_partial(array) else array
+    if known.first_stray() is None:
+        return False
+    strays = {tag for tag in known.names if not split_tag(tag)}
+    sound = []
+    for record in records:
+        if strays.isdisjoint(record.tags):
+            sound.append(record)
+            continue
+        at, tag = next(pair for pair in enumerate(record.tags) if pair[1] in strays)
+        message = f"{quoted(tag)} is not O or a span tag such as B-PER, as the other tags are"
+        found.skip(source.error(record.lines[at] if record.lines else record.line, message))
+    records[:] = sound
+    if not sound:
+        raise found.skipped[0]
+    return True
 
 
 def _set_aside(
@@ -94,8 +114,10 @@ def _whole_tags(array: TagArray, mapping: TypeMap) -> dict[str, str]:
 
 
 def _respell(records: Sequence[Record], array: TagArray, renamed: Mapping[str, str]) -> TagArray:
-    """Renames whole tags, and spells span tags in one way: b_PER is B-PER."""
+    """Renames whole tags, and spells span tags in one way: b_PER and PER-B are B-PER."""
     names = {tag: renamed.get(tag) or tag.strip() or tag for tag in array.names}
+    turned = prefix_first(names.values())
+    names = {tag: turned.get(new, new) for tag, new in names.items()}
     if possible_schemes(names.values()) != ["plain"]:
         names = {tag: join_tag(*(split_tag(new) or ("O", None))) for tag, new in names.items()}
     if all(tag == new for tag, new in names.items()):

@@ -127,7 +127,9 @@ def read_corpus(
         records += (_packed(record) for record in parsed if record.tokens)
         if not records:
             raise source.error(None, "the file is empty: it has no tokens")
-        tagset, tag_problems = normalise_tags(records, source, mapping, tag_names, partial=partial)
+        tagset, tag_problems = normalise_tags(
+            records, source, found, mapping, tag_names, partial=partial
+        )
     except ChaintagError:
         if found.skipped and not (skip_bad and records):
             raise found.skipped[0] from None

@@ -137,3 +137,59 @@ def test_a_table_with_lost_or_shuffled_sentence_ids_is_warned_of(labels):
 def test_a_faulty_file_is_refused_at_its_line(labels, content, message):
     with pytest.raises(ChaintagError, match=message):
         labels(content)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+@pytest.mark.parametrize("tags", ["PER-B PER-I O", "PER_B PER_I -", "PER-b PER-i o"])
+def test_a_prefix_may_come_last(labels, separator, tags):
+    first, inner, outside = tags.split()
+    content = f"Eva {first}\n\n# {first}\nRoy {inner}\nwaits {outside}\n".replace(" ", separator)
+    assert labels(content) == ["Eva/B-PER", "#/B-PER Roy/I-PER waits/O"]
+
+
+def test_parts_of_speech_that_end_in_a_letter_stay_as_they_are(labels):
+    assert labels("a N-S\nb V-I\nc DET\nd ADJ\ne ADV\n") == ["a/N-S b/V-I c/DET d/ADJ e/ADV"]
+
+
+@pytest.mark.parametrize("row", ["{} {}\n", "{} -X- _ {}\n", "{}\t{}\n", "{},{}\n"])
+def test_a_type_may_hold_spaces(labels, row):
+    pairs = [("3", "B-Date of birth"), ("May", "I-Date of birth"), ("B-52", "O"), ("x", "O")]
+    content = "".join(row.format(*pair) for pair in [*pairs, ("D", "B-Vitamin B")])
+    assert labels(content) == ["3/B-Date of birth May/I-Date of birth B-52/O x/O D/B-Vitamin B"]
+
+
+@pytest.mark.parametrize("extra", ["checked", "Q42", "0.93", "waits O"])
+def test_a_stray_cell_after_a_tag_is_not_part_of_its_type(labels, extra):
+    with pytest.raises(ChaintagError, match=":3: expected 2 columns"):
+        labels(f"Eva B-PER\nand O\nAli B-PER {extra}\n")
+
+
+def test_tags_without_tokens_are_refused_as_such(labels):
+    for content in "O B-X\nO O B-X\n", "O\nB-X\n\nO\n":
+        with pytest.raises(ChaintagError, match="tags but no tokens"):
+            labels(content)
+
+
+def test_a_language_code_on_every_token_is_warned_of(labels):
+    with pytest.warns(ChaintagWarning, match='such as "de:"'):
+        labels("de:Eva\tB-PER\nde:lacht\tO\n")
+    assert labels("note:\tO\nEva\tB-PER\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a O\n\nb O\nc\nd\n\ne B-X\n",
+        "a O\n\nb\nc O\n\ne B-X\n",
+        "a O\n\nb O\nc 0\n\ne b_X\n",
+        "a\tO\n\nb\tO\n\tO\n\ne\tB-X\n",
+        "sentence,word,tag\n1,a,O\n2,b,\n2,c,O\n3,e,B-X\n",
+        "sentence,word,tag\n1,a,O\n2,b,c,O\n2,c,O\n3,e,B-X\n",
+        "# text = a\n1\ta\tO\t-\t-\n\n1\tb\tO\t-\t-\n2\tc\n\n1\te\tB-X\t-\t-\n",
+    ],
+)
+def test_skip_bad_leaves_out_the_whole_sentence_of_a_faulty_row(labels, content):
+    with pytest.raises(ChaintagError, match=r"\(1 of 3 records\), pass --skip-bad"):
+        labels(content)
+    with pytest.warns(ChaintagWarning, match="skipped"):
+        assert labels(content, skip_bad=True) == ["a/O", "e/B-X"]

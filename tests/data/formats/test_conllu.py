@@ -48,3 +48,9 @@ def test_a_short_row_or_an_empty_tag_column_is_refused(labels):
         labels(TREEBANK.replace(word(2, "le", "DET", "DT"), "2\tle\n"), "a.conllu")
     with pytest.raises(ChaintagError, match='holds only "_"'):
         labels(word(1, "a"))
+
+
+@pytest.mark.parametrize("rest", ["B-LOC#O\ts", "-\tb", "-\t-\ts", "B-ORG\tB-ORG"])
+def test_universal_ner_has_its_tag_third_whatever_follows(labels, rest):
+    content = f"1\tin\tO\t{rest}\n2\tFaro\tB-LOC\t{rest}\n3\t.\tO\t\t\n"
+    assert labels(content, "a.iob2") == ["in/O Faro/B-LOC ./O"]

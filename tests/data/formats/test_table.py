@@ -24,9 +24,9 @@ def test_no_suffix_stands_for_two_formats():
 
 
 def test_the_manual_lists_every_format_and_whether_it_is_written():
-    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / "docs" / p).read_text("utf-8") for p in ("formats.md", "columns.md"))
     for name, entry in FORMATS.items():
-        (row,) = re.findall(rf"^\| [^|]*`{name}`.*", page, re.MULTILINE)
+        row, *_ = re.findall(rf"^\| [^|]*`{name}`.*", page, re.MULTILINE)
         assert row.endswith("| no |") == (entry.write is None)
 
 

@@ -8,14 +8,16 @@ from operator import not_
 from chaintag.data.findings import Findings
 from chaintag.data.formats import names
 from chaintag.data.formats.description import TokenTable, column_name
+from chaintag.data.formats.layers import outermost
 from chaintag.data.formats.rows import Row, is_docstart, split_spaces, spreadsheet_row, unguarded
 from chaintag.data.formats.sniff.comments import is_comment
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
 
-_NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document)")
+_NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document|(hipe2022:)?document_id\s*=)")
 
 
 class TokenReader:
@@ -34,20 +36,27 @@ class TokenReader:
         self.seen: set[tuple[str, ...]] = set()
         self.document: int | None = None
         self.new_document = False
+        self.flagged_end = False
+        self.layered: list[list[str]] = []
 
     def sentences(self) -> Iterator[Record]:
         table, roles, labelled = self.table, self.table.roles, self.labelled
         width = table.width
         token_at, tag_at = roles.token, roles.tag or 0
         header = table.header.cells if table.header else None
-        counted = (roles.sentence, roles.document, roles.index) != (None, None, None)
+        layers = table.layers
+        counted = {roles.sentence, roles.document, roles.index, roles.misc} != {None}
         record, ended, waiting = None, True, []
+        fault: ChaintagError | None = None
         tokens: list[str] = []
         tags: list[str] = []
         lines: list[int] = []
         pieces: list[str] = []
         for row in table.dialect.rows(self.source.lines(), self.source):
             line, raw, cells = row
+            error = None
+            if layers:
+                cells = layers.filled(cells)
             if not cells:
                 ended = ended or roles.sentence is None
             elif line < table.first_line or cells == header:
@@ -55,7 +64,10 @@ class TokenReader:
                     raw = self._header_line(raw, cells)
                 cells = []
             elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
-                cells = self._check(row, ended)
+                try:
+                    cells = self._check(Row(line, raw, cells), ended)
+                except ChaintagError as caught:
+                    cells, error = self._ids_of(cells), caught
                 ended = ended or self.new_document
             elif cells[0][0] == "D" and is_docstart(cells[0]):
                 cells, ended, self.new_document = [], True, True
@@ -64,13 +76,16 @@ class TokenReader:
                     waiting.append(raw)
                 continue
             if (counted and self._starts_sentence(cells, line)) or ended:
-                if record:
-                    pieces.append("".join(waiting))
-                    waiting.clear()
-                    yield record
+                if record and not fault:
+                    yield self._finish(record, pieces, waiting)
                 tokens, tags, lines, pieces = [], [], [], []
                 record = self._start(line, tokens, tags, lines, pieces)
-                ended = False
+                ended, fault = False, None
+            if self.spreadsheet and "\n" in cells[token_at]:
+                message = 'a quotation mark swallows the next rows. Write the token " as """".'
+                error = self.source.error(line, message)
+            if error and not fault:
+                self.found.skip(fault := error)
             tokens.append(unguarded(cells[token_at]) if self.spreadsheet else cells[token_at])
             lines.append(line)
             if self.further and record:
@@ -78,17 +93,29 @@ class TokenReader:
                     record.columns.setdefault(name, []).append(cells[at])
             if labelled:
                 tags.append(unguarded(cells[tag_at]) if self.spreadsheet else cells[tag_at])
+                if layers and table.merges_layers:
+                    self.layered.append(layers.tags(row.cells))
             else:
+                if layers and len(row.cells) < len(cells):
+                    raw = self._with_blank_layers(row, cells)
                 before, after = self._around_tag(raw, cells)
                 pieces.append("".join([*waiting, before]))
                 waiting = [after]
-            if self.spreadsheet and "\n" in tokens[-1]:
-                raise self.source.error(
-                    line, 'a quotation mark swallows the next rows. Write the token " as """".'
-                )
-        if record:
-            pieces.append("".join(waiting))
-            yield record
+        if record and not fault:
+            yield self._finish(record, pieces, waiting)
+
+    def _finish(self, record: Record, pieces: list[str], waiting: list[str]) -> Record:
+        pieces.append("".join(waiting))
+        waiting.clear()
+        if self.layered:
+            record.tags = outermost(self.layered)
+        return record
+
+    def _ids_of(self, cells: list[str]) -> list[str]:
+        """A faulty row with only the cells that can still say which sentence it is in."""
+        width = self.table.width
+        sure = cells if len(cells) == width else cells[: self.table.roles.token]
+        return sure + [""] * (width - len(sure))
 
     def _start(
         self, line: int, tokens: list[str], tags: list[str], lines: list[int], pieces: list[str]
@@ -96,7 +123,7 @@ class TokenReader:
         if self.new_document:
             # Sentences before the first mark, if there are any, are document 0.
             self.document = (self.document or 0) + self.started
-        self.new_document, self.started = False, True
+        self.new_document, self.started, self.layered = False, True, []
         frame = (
             None
             if self.labelled
@@ -124,6 +151,11 @@ class TokenReader:
             number, previous = cells[roles.index].removesuffix(".0"), ids.get(roles.index)
             starts = starts or (number in ("0", "1") and (previous, number) != ("0", "1"))
             ids[roles.index] = number
+        if roles.misc is not None:
+            # HIPE's flag is set by a program, and so may fall inside an entity.
+            inside = roles.tag is not None and cells[roles.tag].startswith("I-")
+            starts = starts or (self.flagged_end and not inside)
+            self.flagged_end = "EndOfSentence" in cells[roles.misc]
         return starts
 
     def _check(self, row: Row, between_sentences: bool) -> list[str]:
@@ -169,6 +201,12 @@ class TokenReader:
         if titles != cells:
             raw = self.separator.join(titles) + raw[len(raw.rstrip("\r\n")) :]
         return "predicted".join(self._around_tag(raw, titles))
+
+    def _with_blank_layers(self, row: Row, cells: list[str]) -> str:
+        """A ragged row with the layers that it lacks, so that the predictions line up."""
+        body = row.raw.rstrip("\r\n")
+        parts = [body.rstrip(" \t" + self.separator), *cells[len(row.cells) :]]
+        return self.separator.join(parts) + row.raw[len(body) :]
 
     def _around_tag(self, raw: str, cells: list[str]) -> tuple[str, str]:
         """What stands before and after a prediction that is added as the row's last column."""

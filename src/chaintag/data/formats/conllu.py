@@ -18,14 +18,10 @@ _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
 
-def is_named_conllu(file: str | None) -> bool:
-    return ".conllu" in (file or "").lower()
-
-
 def parse(
     source: Source, description: NumberedColumns, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
-    width, further = description.width, description.features
+    further, faulty = description.features, False
     token_at, tag_at, misc = description.token, description.tag, description.misc
     keys: set[str] = set()
     record, ended, text, document, new_document = None, True, None, None, False
@@ -42,16 +38,9 @@ def parse(
         elif cells[0].startswith("#"):
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
-        elif len(cells) != width or not ID.fullmatch(cells[0]):
-            raise source.error(
-                number,
-                f"expected a word's number and {width - 1} more columns, but found "
-                f"{len(cells)} columns: {quoted(raw.rstrip())}\n"
-                "If the file has other columns, pass --format conll.",
-            )
-        elif cells[0].isdigit():
+        elif (flaw := _flaw(cells, description, options)) or cells[0].isdigit():
             if ended or cells[0] == "1":
-                if record:
+                if record and not faulty:
                     yield _finish(record, pieces, waiting)
                 if new_document:
                     document = (document or 0) + bool(record)
@@ -60,9 +49,12 @@ def parse(
                 record = Record(
                     source.name, number, tokens, tags, text, None, document, lines, frame=frame
                 )
-                ended, text, new_document = False, None, False
-            if not cells[token_at] or (options.labelled and not cells[tag_at]):
-                raise source.error(number, f"the token or tag is missing: {quoted(raw.rstrip())}")
+                ended, text, new_document, faulty = False, None, False, False
+            if flaw:
+                if not faulty:
+                    found.skip(source.error(number, f"{flaw}: {quoted(raw.rstrip())}"))
+                faulty = True
+                continue
             tokens.append(cells[token_at])
             lines.append(number)
             if further and record:
@@ -84,11 +76,23 @@ def parse(
             waiting, raw = [], "\t".join([after, *exact[tag_at + 1 :]]) + raw[len(body) :]
         if not options.labelled:
             waiting.append(raw)
-    if record and options.labelled and misc and misc.name not in keys:
+    if record and options.labelled and misc and misc.name not in keys and not found.skipped:
         others = quoted(", ".join(sorted(keys - {""}))) if keys - {""} else "none"
         raise source.error(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
-    if record:
+    if record and not faulty:
         yield _finish(record, pieces, waiting)
+
+
+def _flaw(cells: list[str], description: NumberedColumns, options: ReadOptions) -> str | None:
+    """Why a row cannot be read, if it cannot."""
+    widths = description.widths
+    if len(cells) not in widths or not ID.fullmatch(cells[0]):
+        return (
+            f"expected a word's number and {widths.start - 1} more columns, "
+            f"but found {len(cells)} columns"
+        )
+    whole = cells[description.token] and (cells[description.tag] or not options.labelled)
+    return None if whole or not cells[0].isdigit() else "the token or tag is missing"
 
 
 def _finish(record: Record, pieces: list[str], waiting: list[str]) -> Record:

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from chaintag.data.findings import Problem
+from chaintag.data.formats.layers import Layers
 from chaintag.data.formats.misc import MiscKey
 from chaintag.data.formats.rows import Dialect, Row
-from chaintag.data.partial import could_be_span_tag
+from chaintag.data.suffixed import is_span_cell
 from chaintag.data.terminal import quoted
 
 
@@ -25,13 +26,17 @@ class Description:
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
-    """Which column of a table holds what, counting from 0. `index` numbers a sentence's tokens."""
+    """Which column of a table holds what, counting from 0.
+
+    `index` numbers a sentence's tokens, and `misc` may flag its last with EndOfSentence.
+    """
 
     token: int
     tag: int | None
     sentence: int | None
     document: int | None
     index: int | None
+    misc: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,7 @@ class TokenTable(Description):
     The data start on `first_line`, after any title and header. `unknown_header` is the line of a
     header whose words say nothing about the columns. `model_line` has the right number of
     columns, for messages to point at. In a `spreadsheet`, an apostrophe may guard a cell.
+    With `merges_layers`, the tags are those of the outermost entities in any of the `layers`.
     """
 
     dialect: Dialect
@@ -53,11 +59,13 @@ class TokenTable(Description):
     roles: Roles
     features: Mapping[str, int]
     marks_spans: bool
+    layers: Layers | None
+    merges_layers: bool
 
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether these cells are certainly a token's row: all are there, with a span tag."""
         whole = len(cells) == self.width and self.marks_spans
-        return whole and could_be_span_tag(cells[self.roles.tag or 0])
+        return whole and is_span_cell(cells[self.roles.tag or 0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +75,23 @@ class TextTable(Description):
     dialect: Dialect
     header: Row
     text: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentenceTable(Description):
+    """A table with a sentence's tokens and tags on each row, from `first_line` on.
+
+    The columns in `lists` hold printed lists, and the others items with spaces between them.
+    """
+
+    dialect: Dialect
+    header: Row | None
+    first_line: int
+    token: int
+    tag: int | None
+    document: int | None
+    features: Mapping[str, int]
+    lists: frozenset[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,11 +106,38 @@ class NumberedColumns(Description):
     With `misc`, the tag is only that key's value in its column.
     """
 
-    width: int
+    widths: range
     token: int
     tag: int
     misc: MiscKey | None
     features: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggedWords(Description):
+    """Lines of words such as Ada/NNP, each of `width` parts. Parts count from 0, the word."""
+
+    first_line: int
+    separator: str
+    width: int
+    token: int
+    tag: int
+    features: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebAnnoFile(Description):
+    """WebAnno TSV, whose rows have `width` columns. `tag` counts from 0.
+
+    Where that column holds no spans but a tag for each token, it is `plain`. `unlabelled` is the
+    type of a span that has no label, if its layer never gives one.
+    """
+
+    declarations: tuple[str, ...]
+    width: int
+    tag: int = 0
+    plain: bool = False
+    unlabelled: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

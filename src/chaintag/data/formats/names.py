@@ -13,6 +13,8 @@ TAGS = (
     *("entitytag", "bio", "biotag", "iob", "iobtag", "iob2", "clas", "chunktag", "chunk"),
     *("upo", "postag", "po", "xpo"),
 )
+# The outermost of HIPE's layers.
+COARSE = ("necoarselit", "necoarse")
 SENTENCES = tuple(
     stem + end
     for stem in ("sentence", "sent")

@@ -17,6 +17,7 @@ QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # A number, or a sign alone, has nothing in it to run.
 _NUMBER = re.compile(r"[+-](?:[.,]?[0-9]+(?:[.,][0-9]+)*\.?(?:[eE][+-]?[0-9]+)?%?)?")
+_TYPED_TAG = re.compile(r"[BIESLUM]-.")
 _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?")
 
 
@@ -39,13 +40,16 @@ class Dialect:
 
     `quoting` is for tabs and spaces, between which a quotation mark is usually a token.
     "none": it always is. "inner": a cell is quoted when it holds one. "all": every cell may be.
+    "csv": as between commas, so that a cell may span lines. With `spaced_types`, the words that
+    follow a tag such as B-Legal belong to its type.
     """
 
     separator: str
     quoting: str = "none"
+    spaced_types: bool = False
 
     def rows(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
-        if self.separator in DELIMITERS:
+        if self.separator in DELIMITERS or self.quoting == "csv":
             yield from _delimited(lines, self.separator, source)
             return
         split = SPLITTERS[self.separator]
@@ -53,7 +57,7 @@ class Dialect:
             cells = split(line)
             if '"' in line and self.quoting != "none":
                 cells = trimmed([self._unquote(cell) for cell in cells])
-            yield Row(number, line, cells)
+            yield Row(number, line, with_whole_types(cells) if self.spaced_types else cells)
 
     def _unquote(self, cell: str) -> str:
         if QUOTED.fullmatch(cell) and (self.quoting == "all" or '"' in cell[1:-1]):
@@ -65,6 +69,18 @@ def split_spaces(line: str) -> list[str]:
     """The cells between spaces and tabs. A no-break or ideographic space may be in a token."""
     cells = line.rstrip("\r\n").replace("\t", " ").split(" ")
     return [cell for cell in cells if cell] if "" in cells else cells
+
+
+def with_whole_types(cells: Sequence[str]) -> list[str]:
+    """A row that was cut at spaces, with each tag such as "B-Legal Body" as one cell again."""
+    groups: list[list[str]] = []
+    for cell in cells:
+        in_tag = len(groups) > 1 and _TYPED_TAG.match(groups[-1][0])
+        if in_tag and cell != "O" and not _TYPED_TAG.match(cell):
+            groups[-1].append(cell)
+        else:
+            groups.append([cell])
+    return [" ".join(words) for words in groups]
 
 
 def split_tabs(line: str) -> list[str]:

@@ -64,6 +64,10 @@ FORMATS = {
     ),
     "csv": _TABLE._replace(write="writers.columns:csv", suffixes=("csv",)),
     "tsv": _TABLE._replace(write="writers.columns:tsv", suffixes=("tsv",)),
+    "wordtag": Format(
+        "wordtag:parse", "sniff.wordtag:describe", recognise="sniff.wordtag:is_wordtag"
+    ),
+    "webanno": Format("webanno:parse", "sniff.webanno:describe", signature=r"\s*#FORMAT=WebAnno"),
     "jsonl": _JSON._replace(
         write="writers.objects:jsonl",
         write_tagged="writers.objects:tagged_jsonl",

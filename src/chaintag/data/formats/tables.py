@@ -5,8 +5,9 @@ from itertools import chain
 from typing import assert_never
 
 from chaintag.data.findings import Findings
+from chaintag.data.formats import sentence_rows
 from chaintag.data.formats.columns import TokenReader
-from chaintag.data.formats.description import EmptyTable, TextTable, TokenTable
+from chaintag.data.formats.description import EmptyTable, SentenceTable, TextTable, TokenTable
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record
 from chaintag.data.source import Source
@@ -14,13 +15,15 @@ from chaintag.data.source import Source
 
 def parse(
     source: Source,
-    table: TokenTable | TextTable | EmptyTable,
+    table: TokenTable | SentenceTable | TextTable | EmptyTable,
     options: ReadOptions,
     found: Findings,
 ) -> Iterator[Record]:
     match table:
         case TokenTable():
             return TokenReader(source, table, options, found).sentences()
+        case SentenceTable():
+            return sentence_rows.sentences(source, table, options, found)
         case TextTable():
             return _texts(source, table)
         case EmptyTable():

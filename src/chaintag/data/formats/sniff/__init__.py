@@ -2,5 +2,5 @@
 
 They end in one `Description`. Three kinds of rule cannot be settled from a file's first lines,
 so parsers ask them as they go: `comments` for a line that starts with #, `fields` for each JSON
-record, and `offsets` for each text with spans.
+record, and `offsets` once all the texts with spans are read.
 """

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from chaintag.data.partial import named_by
+from chaintag.data.suffixed import prefix_first
 from chaintag.data.tagset import possible_schemes, split_tag
 
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?[0-9]{1,15}")
@@ -13,6 +14,7 @@ _PART_OF_SPEECH = re.compile(
     r"AD[JPV]|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X"
     r"|NNP?S?|VB[DGNPZ]?|(JJ|RB)[RS]?|[PW]?DT|(PRP|WP)\$?|IN|TO|CC|CD|MD|POS|RP|WRB|EX|UH|\W+"
 )
+_PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "INTJ", "LST", "NC", "VC", "PC"}
 # The shares of a column's cells that make it one of span tags, parts of speech or texts.
 _SPAN_TAG_SHARE = 2 / 3
 _PART_OF_SPEECH_SHARE = 0.9
@@ -33,7 +35,8 @@ def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
 
 
 def holds_span_tags(values: Sequence[str]) -> bool:
-    known = named_by(values)
+    turned = prefix_first(value for value in values if len(value) <= _LONGEST_TAG)
+    known = named_by(turned.get(value, value) for value in values)
     if values and not known:
         return True
     tags = [value for value in known if len(value) <= _LONGEST_TAG and split_tag(value)]
@@ -44,6 +47,18 @@ def holds_span_tags(values: Sequence[str]) -> bool:
 def span_types(values: Iterable[str]) -> set[str]:
     """The types that the span tags among these cells name."""
     return {part[1] for part in map(split_tag, set(values)) if part and part[1]}
+
+
+def holds_only_tags(values: Sequence[str]) -> bool:
+    """Whether every cell is O or a span tag with a type, so that none can be a token."""
+    typed = (value == "O" or bool(span_types([value])) for value in values)
+    return all(typed) and bool(span_types(values))
+
+
+def holds_chunks(values: Iterable[str]) -> bool:
+    """Whether these are the span tags of phrases, which stand beside entities in CoNLL-2003."""
+    types = span_types(values)
+    return "NP" in types or 2 * len(types & _PHRASES) > len(types)
 
 
 def holds_parts_of_speech(values: Sequence[str]) -> bool:

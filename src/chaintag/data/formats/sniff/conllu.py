@@ -8,7 +8,7 @@ from chaintag.data.formats.conllu import ID
 from chaintag.data.formats.description import NumberedColumns
 from chaintag.data.formats.misc import MiscKey
 from chaintag.data.formats.rows import split_spaces, split_tabs
-from chaintag.data.formats.sniff.cells import holds_span_tags, usual_width
+from chaintag.data.formats.sniff.cells import holds_chunks, holds_span_tags, span_types, usual_width
 from chaintag.data.formats.sniff.misc import MiscSample
 from chaintag.data.formats.table import format_of_suffix
 from chaintag.data.options import ReadOptions
@@ -21,7 +21,7 @@ COLUMNS = {
 _TAG = {"conllu": "upos", "iob2": "tag"}
 _SAMPLE_LINES = 3000
 _UPOS, _HEAD, _MISC = map(COLUMNS["conllu"].index, ("upos", "head", "misc"))
-_UNER_TAG, _UNER_LAST = map(COLUMNS["iob2"].index, ("tag", "annotator"))
+_UNER_TAG = COLUMNS["iob2"].index("tag")
 
 
 def is_conllu(source: Source, lines: Sequence[str], options: ReadOptions) -> bool:
@@ -47,12 +47,17 @@ def describe(source: Source, format: str, options: ReadOptions) -> NumberedColum
     tag_title = f"misc:{misc.name}" if misc and misc.name else titles[tag_at]
     read = {"tokens": (token_at, titles[token_at]), "tags": (tag_at, tag_title)}
     unread = tuple(title for at, title in enumerate(titles) if at not in (0, token_at, tag_at))
+    fewest = most = len(titles)
+    if format == "iob2" and (tabbed := [r for r in source.head(_SAMPLE_LINES) if "\t" in r]):
+        # Its last columns may be blank, and others may follow them.
+        fewest = max(token_at, tag_at, *further.values()) + 1
+        most = max(most, usual_width(map(split_tabs, tabbed))[0])
     return NumberedColumns(
         format=format,
         columns={role: f'column {at + 1} "{title}"' for role, (at, title) in read.items()},
         problems=tuple(found.problems),
         unread=unread if format == "conllu" else (),
-        width=len(titles),
+        widths=range(fewest, most + 1),
         token=token_at,
         tag=tag_at,
         misc=misc,
@@ -111,7 +116,18 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
     if numbered and width == len(COLUMNS["conllu"]) and all(heads):
         return "conllu"
     commented = named == "iob2" or any(line.startswith(("# text", "# sent_id")) for line in lines)
-    if numbered and width == len(COLUMNS["iob2"]) and commented:
-        spans = [holds_span_tags([row[at] for row in fitting]) for at in (_UNER_TAG, _UNER_LAST)]
-        return "iob2" if not spans[1] and (spans[0] or named == "iob2") else None
-    return None
+    if not (numbered and commented and width >= len(COLUMNS["iob2"])):
+        return None
+    third, *_, last = ([row[at] for row in fitting] for at in range(_UNER_TAG, width))
+    # An annotator's initial may look like a tag, but has no type and is never O.
+    ends_in_tags = holds_span_tags(last) and bool(span_types(last) or "O" in last)
+    if width > len(COLUMNS["iob2"]):
+        # Tags at the end of a wider row are predictions.
+        return "iob2" if named == "iob2" and holds_span_tags(third) and not ends_in_tags else None
+    if ends_in_tags:
+        return (
+            "iob2"
+            if named == "iob2" and holds_span_tags(third) and not holds_chunks(third)
+            else None
+        )
+    return "iob2" if holds_span_tags(third) or named == "iob2" else None

@@ -1,13 +1,24 @@
 """Finds a table's separator, and whether its cells are quoted."""
 
 import csv
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chaintag.data.formats.rows import DELIMITERS, QUOTED, SPLITTERS, Dialect, split_tabs, trimmed
+from chaintag.data.formats.rows import (
+    DELIMITERS,
+    QUOTED,
+    SPLITTERS,
+    Dialect,
+    split_spaces,
+    split_tabs,
+    trimmed,
+    with_whole_types,
+)
 from chaintag.data.formats.sniff.cells import usual_width
-from chaintag.data.partial import could_be_span_tag
 from chaintag.data.source import MAX_TOKEN
+from chaintag.data.suffixed import is_span_cell
 from chaintag.data.tagset import choices_of
 
 ANY_SEPARATOR = DELIMITERS + " \t"
@@ -17,6 +28,10 @@ _TRIAL_LINES = 200
 _MAJORITY = 1 / 2
 # Longer cells are not tried as tags.
 _LONGEST_TAG = 98
+# Label Studio fills the two middle columns so.
+_LABEL_STUDIO = ["-X-", "_"]
+# What an id, a link or a score has, and the later words of a type have not.
+_NO_WORD = re.compile(r"[_:=]|\w\d|\d[\w.]")
 
 
 class _Fit(NamedTuple):
@@ -42,7 +57,23 @@ def find_dialect(lines: Sequence[str], separators: str) -> Dialect:
     proper = [sum(bool(QUOTED.fullmatch(cell)) for cell in row) for row in quoted]
     if sum(count > 1 for count in proper) > _MAJORITY * len(proper):
         return Dialect(separator, "all")
-    return Dialect(separator, "inner" if proper == list(map(len, quoted)) else "none")
+    quoting = "inner" if proper == list(map(len, quoted)) else "none"
+    return Dialect(separator, quoting, separator == " " and _has_spaced_types(data))
+
+
+def _has_spaced_types(lines: Sequence[str]) -> bool:
+    """Whether rows are too wide only because their types have spaces, and not by a slip."""
+    rows = list(map(split_spaces, lines))
+    if rows and all(row[1:3] == _LABEL_STUDIO for row in rows):
+        return True
+    joined = list(map(with_whole_types, rows))
+    if usual_width(joined)[1] <= usual_width(rows)[1]:
+        return False
+    types = Counter(row[-1][2:] for row in joined)
+    spaced = [kind.split(" ", 1) for kind in types if " " in kind]
+    if any(_NO_WORD.search(rest) for _, rest in spaced):
+        return False
+    return any(first not in types or types[f"{first} {rest}"] > 1 for first, rest in spaced)
 
 
 def _mostly_tabbed(lines: Sequence[str]) -> bool:
@@ -57,7 +88,7 @@ def _fit(lines: Sequence[str], separator: str) -> _Fit:
         rows = [SPLITTERS[separator](line) for line in lines]
     wide = [row for row in rows if sum(map(bool, row)) > 1]
     tagged = sum(
-        any(len(cell) <= _LONGEST_TAG and could_be_span_tag(cell) for cell in row) for row in wide
+        any(len(cell) <= _LONGEST_TAG and is_span_cell(cell) for cell in row) for row in wide
     )
     # The bar in B-ORG|B-LOC is no separator.
     tagged += any(len(row[-1]) <= _LONGEST_TAG and choices_of(row[-1]) for row in wide)

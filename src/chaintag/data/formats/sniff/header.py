@@ -8,7 +8,8 @@ from chaintag.data.formats.rows import Row, is_docstart
 from chaintag.data.formats.sniff.cells import usual_width
 from chaintag.data.formats.sniff.sample import Sample
 from chaintag.data.options import ReadOptions
-from chaintag.data.partial import could_be_span_tag, named_by
+from chaintag.data.partial import named_by
+from chaintag.data.suffixed import is_span_cell
 from chaintag.data.tagset import split_tag
 
 # The header is among this many first rows that are not blank.
@@ -25,6 +26,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
         if choice is not None and not str(choice).isdigit()
     }
     known = {*names.TOKENS, *names.TAGS, *names.SENTENCES, *names.DOCUMENTS, "id", "index"}
+    known |= {*names.COARSE}
     filled = [row for row in rows if row.cells][:_HEADER_WITHIN]
     width, _ = usual_width(row.cells for row in filled)
     if width == 1:
@@ -64,7 +66,7 @@ def skip_title(sample: Sample, span_tag: int | None) -> tuple[int, int | None]:
         if not row.cells or row.is_hashed:
             continue
         whole = len(row.cells) == sample.width
-        is_row = whole if span_tag is None else any(map(could_be_span_tag, row.cells))
+        is_row = whole if span_tag is None else any(map(is_span_cell, row.cells))
         if is_row or is_docstart(row.cells[0]):
             break
         if not following.cells and " " in row.raw.strip() and first_line == 1:

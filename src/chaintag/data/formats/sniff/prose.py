@@ -11,6 +11,7 @@ from chaintag.data.formats.sniff.cells import (
 )
 from chaintag.data.formats.sniff.dialect import ANY_SEPARATOR, find_dialect
 from chaintag.data.formats.sniff.header import find_header
+from chaintag.data.formats.sniff.sentence_rows import find_sentence_table
 from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
 from chaintag.errors import ChaintagError
@@ -34,6 +35,8 @@ def has_columns(source: Source, lines: Sequence[str], options: ReadOptions) -> b
         return True
     if not any(map(str.strip, lines)) or max(map(len, lines)) > _LONGEST_ROW:
         return False
+    if find_sentence_table(source, lines, options):
+        return True
     dialect = find_dialect(lines, ANY_SEPARATOR)
     try:
         rows = list(dialect.rows(lines, source))

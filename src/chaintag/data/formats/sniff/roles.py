@@ -3,6 +3,7 @@
 from chaintag.data.findings import Findings
 from chaintag.data.formats import names
 from chaintag.data.formats.description import Roles
+from chaintag.data.formats.layers import Layers
 from chaintag.data.formats.sniff.cells import holds_parts_of_speech, numbering
 from chaintag.data.formats.sniff.sample import Sample
 from chaintag.data.options import ReadOptions
@@ -19,7 +20,9 @@ _MOST_TAGS = 50
 _WORDS_PER_TAG = 3
 
 
-def find_roles(sample: Sample, options: ReadOptions, found: Findings) -> Roles:
+def find_roles(
+    sample: Sample, layers: Layers | None, options: ReadOptions, found: Findings
+) -> Roles:
     """Each column's role: by the user's choice, else by the header, else by its cells."""
     source, header = sample.source, sample.header
     tag = sample.take(sample.chosen(options.column, "--column"))
@@ -37,10 +40,13 @@ def find_roles(sample: Sample, options: ReadOptions, found: Findings) -> Roles:
     if options.side and len(sample.filled()) + (tag is not None) < 2:
         raise source.error(None, _ONE_SIDE)
     if tag is None:
-        if options.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
+        best = tag_columns(sample, options)[:1]
+        if layers and best and best[0] in layers.columns:
+            best = sample.named(names.TAGS, layers.columns) or [layers.columns.start]
+        elif options.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
             message = "several columns hold span tags, and the last was read. See --column."
             found.report(source, None, "columns", message)
-        tag = sample.take(_tag_columns(sample, options))
+        tag = sample.take(best)
         if options.side and tag is None:
             raise source.error(None, _ONE_SIDE)
         if options.as_gold and tag is not None and names.is_prediction(sample.titles[tag]):
@@ -52,16 +58,17 @@ def find_roles(sample: Sample, options: ReadOptions, found: Findings) -> Roles:
         sentence=numbers.get("sentence") if sentence is None else sentence,
         document=document,
         index=numbers.get("index"),
+        misc=next(iter(sample.named(["misc"], sample.free)), None),
     )
 
 
-def find_feature(choice: str | int, sample: Sample, roles: Roles, options: ReadOptions) -> int:
+def find_feature(choice: str | int, sample: Sample, tag: int | None, options: ReadOptions) -> int:
     """The column that a model takes as a feature."""
     at = names.position(choice, sample.titles)
     if at is None:
         message = f"the model needs column {choice}, but no column has that name or number"
         raise sample.source.error(None, message)
-    if at == roles.tag and options.labelled:
+    if at == tag and options.labelled:
         message = f"column {choice} holds the tags, so it cannot be a feature"
         raise sample.source.error(None, message)
     return at
@@ -95,7 +102,7 @@ def _token_columns(sample: Sample) -> list[int]:
     return words or (free if len(free) > 1 else [])
 
 
-def _tag_columns(sample: Sample, options: ReadOptions) -> list[int]:
+def tag_columns(sample: Sample, options: ReadOptions) -> list[int]:
     """The columns that may hold the tags, the best first: span tags, then named, then last."""
     rest, spans = sample.filled(), sample.spans
     predicted = sample.named(names.PREDICTED, rest[::-1])

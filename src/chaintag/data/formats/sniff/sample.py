@@ -10,7 +10,7 @@ from chaintag.data.terminal import quoted
 
 MAX_COLUMNS = 1000
 PROSE = "this looks like plain text, which has no tag column"
-_FILLERS = {"", "_", "-"}
+FILLERS = {"", "_", "-"}
 
 
 class Sample:
@@ -71,4 +71,4 @@ class Sample:
 
     def filled(self) -> list[int]:
         """The free columns that hold more than blanks and placeholders."""
-        return [at for at in self.free if set(self.columns[at]) - _FILLERS]
+        return [at for at in self.free if set(self.columns[at]) - FILLERS]

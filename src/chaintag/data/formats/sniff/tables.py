@@ -4,6 +4,7 @@ from enum import IntEnum
 from itertools import islice
 
 from chaintag.data.findings import Findings
+from chaintag.data.formats import names
 from chaintag.data.formats.description import (
     Description,
     EmptyTable,
@@ -14,6 +15,7 @@ from chaintag.data.formats.description import (
 )
 from chaintag.data.formats.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, split_spaces
 from chaintag.data.formats.sniff.cells import (
+    holds_only_tags,
     holds_parts_of_speech,
     holds_span_tags,
     holds_texts,
@@ -21,8 +23,10 @@ from chaintag.data.formats.sniff.cells import (
 )
 from chaintag.data.formats.sniff.dialect import ANY_SEPARATOR, find_dialect
 from chaintag.data.formats.sniff.header import find_header, find_text_header, skip_title
+from chaintag.data.formats.sniff.layers import find_layers
 from chaintag.data.formats.sniff.roles import find_feature, find_roles
 from chaintag.data.formats.sniff.sample import PROSE, Sample
+from chaintag.data.formats.sniff.sentence_rows import find_sentence_table
 from chaintag.data.formats.sniff.texts import text_column
 from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
@@ -45,6 +49,19 @@ def describe(source: Source, format: str, options: ReadOptions) -> Description:
     head = source.head(_SAMPLE_LINES)
     if not options.labelled and len(head) < _SAMPLE_LINES and not any(map(str.strip, head)):
         return EmptyTable(format=format)
+    if table := find_sentence_table(source, head, options):
+        if options.labelled or options.columns or table.token in table.lists or not table.header:
+            return table
+        # A named column of words with spaces is tagged as raw text, whatever stands beside it.
+        return TextTable(
+            format=format, dialect=table.dialect, header=table.header, text=table.token
+        )
+    if options.labelled and holds_only_tags(" ".join(head).split()):
+        message = (
+            "the file has tags but no tokens. Put each tag beside its token, or paste the two "
+            "files together so that each line has a sentence's tokens, a tab, and its tags."
+        )
+        raise source.error(None, message)
     dialect = _choose_dialect(source, head, format, options)
     # A quoted cell may span lines, so these rows may reach past the head.
     rows = list(islice(dialect.rows(source.look_ahead(), source), len(head)))
@@ -106,7 +123,11 @@ def _is_one_column(head: list[str], dialect: Dialect) -> bool:
 
 def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOptions) -> TokenTable:
     header, found = sample.header, Findings(format)
-    roles = find_roles(sample, options, found)
+    layers = find_layers(sample, options)
+    if layers:
+        rows = [row._replace(cells=layers.filled(row.cells)) for row in sample.body]
+        sample = Sample(rows, header, sample.source)
+    roles = find_roles(sample, layers, options, found)
     marks_spans = roles.tag is not None and holds_span_tags(sample.columns[roles.tag])
     _check_rows_are_tokens(sample, roles, options, marks_spans=marks_spans)
     start, unknown_header = (
@@ -122,6 +143,17 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
     format = "csv" if dialect.separator in DELIMITERS else "tsv" if tabular else "conll"
     read = {"tokens": roles.token, "tags": roles.tag, "sentences": roles.sentence}
     shown = {role: column_name(at, header) for role, at in read.items() if at is not None}
+    merges_layers = False
+    if layers and options.labelled and options.column is None and roles.tag in layers.columns:
+        every = f"columns {layers.columns.start + 1} to {layers.columns.stop}"
+        merges_layers = layers.inner_first and not sample.named(names.TAGS, layers.columns)
+        if merges_layers:
+            shown["tags"] = f"the outermost of {every}"
+        message = (
+            f"{every} are layers of nested entities, and only {shown['tags']} was read. "
+            "To read one layer, pass --column with its number."
+        )
+        found.report(sample.source, None, "layers", message)
     used = (*read.values(), roles.document, roles.index)
     model = header or next((row for row in sample.fitting if row.line >= start), sample.fitting[0])
     return TokenTable(
@@ -138,9 +170,11 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
         model_line=model.line,
         roles=roles,
         features={
-            str(name): find_feature(name, sample, roles, options) for name in options.columns
+            str(name): find_feature(name, sample, roles.tag, options) for name in options.columns
         },
         marks_spans=marks_spans,
+        layers=layers,
+        merges_layers=merges_layers,
     )
 
 
