@@ -1,9 +1,12 @@
 """A job that cannot fit in memory is refused before it starts, with its size."""
 
+import sys
+
 import pytest
 
 import chaintag
 from chaintag import ChaintagError, memory
+from chaintag.memory import memory_limit
 from tests.paths import STORED
 
 
@@ -19,6 +22,16 @@ def test_pair_scores_for_a_thousand_tags_are_refused_and_plain_ones_train(train,
         train(sentences, settings={"head": "pair-crf", "hidden_size": 128}, **options)
     assert not (tmp_path / "model").exists()
     assert len(train(sentences, **options | {"dev": sentences[:2]}).tags) == 1100
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the limit is unknown on Windows")
+def test_the_limit_of_a_group_above_the_processs_own_counts(tmp_path):
+    (tmp_path / "cgroup").write_text("0::/job/step\n")
+    (tmp_path / "mountinfo").write_text(f"1 1 0:1 / {tmp_path}/groups rw - cgroup2 cgroup2 rw\n")
+    (tmp_path / "groups/job/step").mkdir(parents=True)
+    (tmp_path / "groups/job/step/memory.max").write_text("max\n")
+    (tmp_path / "groups/job/memory.max").write_text("123000000\n")
+    assert memory_limit(tmp_path) == 123_000_000
 
 
 def test_a_huge_network_is_refused(train):

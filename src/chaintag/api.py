@@ -92,8 +92,8 @@ def train(
 ) -> Tagger:
     """Trains a tagger, and saves it in `out` if that is given. docs/training.md has the details.
 
-    `train` and `dev` are files, Sentences, or (tokens, tags) pairs; `train` may be a list of
-    corpora. The recipe is `fast` by default. The last seven arguments are `read`'s, for the files.
+    `train` and `dev` are files, Sentences, (tokens, tags) or (text, spans) pairs; `train` may be a
+    list of corpora. The recipe is `fast` by default. The last seven arguments are `read`'s.
     """
     from chaintag.training import steps
     from chaintag.training.fine_tuning import fine_tuning_recipe

@@ -3,14 +3,16 @@
 import os
 import sys
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
+from chaintag.cgroups import THIS_PROCESS, group_folders
 from chaintag.errors import ChaintagError
 
 # A smaller job is let through without a look at the limits.
 _ALWAYS_FITS = 2**28
-# A container's limit, under cgroup v2 and v1.
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# A control group's limit, in cgroup v2 and v1.
+_GROUP_LIMITS = ("memory.max", "memory.limit_in_bytes")
 
 
 def check_memory(needed: int, job: str, advice: str) -> None:
@@ -22,7 +24,7 @@ def check_memory(needed: int, job: str, advice: str) -> None:
         )
 
 
-def memory_limit() -> int | None:
+def memory_limit(process: Path = THIS_PROCESS) -> int | None:
     """The least of the machine's memory, the container's and `ulimit -v`. Unknown on Windows."""
     if sys.platform == "win32":
         return None
@@ -31,7 +33,8 @@ def memory_limit() -> int | None:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(address_space)
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # the file is absent, or says "max"
-            limits.append(int(Path(path).read_text()))
+    with suppress(OSError, ValueError):  # other systems have no control groups
+        for folder, name in product(group_folders("memory", process), _GROUP_LIMITS):
+            with suppress(OSError, ValueError):  # the file is absent, or says "max"
+                limits.append(int((folder / name).read_text()))
     return min(limits)

@@ -2,6 +2,7 @@ import gzip
 import json
 import math
 import os
+from pathlib import Path
 
 import pytest
 
@@ -58,3 +59,11 @@ def test_json_holds_no_command_for_a_terminal_and_reads_back_alike():
     value = ["\\\u202e \x9b\x1b\x7f\ud800"]
     assert to_json(value).isascii() and to_json(value).isprintable()
     assert json.loads(to_json(value, indent=1)) == value
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+def test_a_stream_that_is_redirected_to_a_file_keeps_what_the_file_held(tmp_path):
+    (tmp_path / "log").write_text("precious\n")
+    with (tmp_path / "log").open("a") as log, open_output(f"/dev/fd/{log.fileno()}") as out:
+        out.write("new\n")
+    assert (tmp_path / "log").read_text() == "precious\nnew\n"

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from chaintag.errors import ChaintagError
 
-# What is being written has a name that starts so, and is no part of what the folder holds.
-DRAFT_PREFIX = ".chaintag-"
+# What is being saved has a name that starts so. It is not hidden: after a kill it can be part of
+# the model, and `cp MODEL/* COPY` must then take it too.
+DRAFT_PREFIX = "chaintag-saving."
 
 
 def write_whole(path: Path, data: bytes, *, name: str | None = None) -> None:

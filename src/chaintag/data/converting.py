@@ -99,7 +99,7 @@ def publish(draft: Path, path: str | PathLike[str]) -> None:
         with open_output(None) as out, Source(draft) as written:
             out.writelines(map(printable if out.isatty() else str, written.lines()))
         return
-    with replacing(Path(path)) as final, final.open("wb") as file, draft.open("rb") as done:
+    with replacing(Path(path)) as final, final.open("ab") as file, draft.open("rb") as done:
         shutil.copyfileobj(done, file)
 
 

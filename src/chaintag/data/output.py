@@ -33,7 +33,7 @@ def open_output(path: str | PathLike[str] | None) -> Iterator[TextIO]:
             yield sys.stdout
             sys.stdout.flush()
         return
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
+    with replacing(Path(path)) as draft, draft.open("ab") as file:
         zipped = os.fspath(path).endswith(".gz")
         stream: Any = gzip.GzipFile("", "wb", fileobj=file, mtime=0) if zipped else file
         with io.TextIOWrapper(stream, **TEXT) as out:
@@ -45,9 +45,10 @@ def replacing(path: Path) -> Iterator[Path]:
     """A draft beside the file, which takes its name if the block ends without an error."""
     if path.is_dir():
         raise ChaintagError(f"{path}: this is a folder, not a file")
-    if path.exists() and not path.is_file():
+    is_descriptor = path.match("/dev/std*") or path.match("/dev/fd/*") or path.match("/proc/*/fd/*")
+    if is_descriptor or (path.exists() and not path.is_file()):
         with _naming_failures(str(path)):
-            yield path  # A pipe or a device must be written to, not replaced.
+            yield path  # A pipe, a device or a redirected stream is appended to, not replaced.
         return
     target = path.resolve()
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")

@@ -1,6 +1,5 @@
 """The estimator, with the interface of sklearn-crfsuite."""
 
-import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from chaintag.bundle.manifest import damaged
+from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.fitting import Fitting, checked_tags
 from chaintag.features.dicts.model import FeatureDictModel, Predictions, Sequences, read_features
@@ -104,7 +104,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
                     entry["item_accuracy_float"] = flat_accuracy_score(dev[1], predicted)
                 log.iterations.append(entry)
                 if self.verbose:
-                    print("  ".join(f"{k} {v:.6g}" for k, v in entry.items()), file=sys.stderr)
+                    notify("  ".join(f"{k} {v:.6g}" for k, v in entry.items()))
                 began = time.perf_counter()
         except KeyboardInterrupt:
             self._model, self.training_log_ = fitting.model(weights()), log

@@ -13,7 +13,7 @@ from chaintag.cli.main import main
 from chaintag.decoding.notation import Notation
 from chaintag.runtime.chains import chain_groups
 from chaintag.training.workflows import teachers
-from tests.paths import EXAMPLES
+from tests.paths import EXAMPLES, RELEASE_MODELS
 
 TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
 SMALL = ["--threads", "1", "--set", "hidden_size=24", "--set", "batch_tokens=150"]
@@ -166,3 +166,8 @@ def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
         assert distill(*arguments) == 1
         assert cause in capsys.readouterr().err
     assert not out.exists()
+
+
+def test_a_student_writes_the_column_of_conllu_that_its_teacher_learnt(tmp_path):
+    assert distill(RELEASE_MODELS / "plain-tags", DEV, tmp_path / "m", "--epochs", "1") == 0
+    assert read_bundle(tmp_path / "m").training.column == "xpos"

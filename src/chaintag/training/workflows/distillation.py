@@ -42,6 +42,7 @@ def distill(
         if train is not None:
             data = _labelled(job, train, teacher, name)
             tokenizer = Tokenizer.fit(data.train)
+        data = replace(data, column=data.column or teacher.learnt_column)
         unlabelled = list(_split(inputs, tokenizer))
         data = _with_unlabelled(with_dev_set(job, data, dev), unlabelled, teacher, job)
         return carry_out(make_plan(job, data, tokenizer, TeacherScores(teacher, data, job)))

@@ -35,6 +35,7 @@ class Teacher(Protocol):
     tokenizer: Tokenizer
     identity: int
     columns: tuple[str | int, ...]
+    learnt_column: str | None  # of CoNLL-U
 
     def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
         """The sentences' chains over the training tags. The edges are the same in every call."""
@@ -61,7 +62,7 @@ class ModelTeacher:
                 "learn from"
             )
         self.tagset, self.tokenizer = bundle.tagset, bundle.tokenizer
-        self.columns = bundle.settings.features.columns
+        self.columns, self.learnt_column = bundle.settings.features.columns, bundle.training.column
         self.identity = checksum_arrays(bundle.weights) ^ zlib.crc32(
             b"".join(bundle.files.values())
         )
@@ -111,6 +112,7 @@ class HubTeacher:
         self._run = partial(run_on_arrays, _Logits(network).eval())
         self.tokenizer = Tokenizer()
         self.columns: tuple[str | int, ...] = ()
+        self.learnt_column: str | None = None
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
         names = [network.config.id2label[number] for number in range(network.config.num_labels)]
         if len(set(names)) < len(names) or all(label.startswith("LABEL_") for label in names):
