@@ -43,6 +43,13 @@ def shell(tiny, tmp_path):
     return run
 
 
+def error_of(done):
+    """The last line of standard error. Only a notice of what was read may come before it."""
+    *notices, error = done.stderr.splitlines()
+    assert all(notice.startswith(str(DEV)) for notice in notices)
+    return error
+
+
 @pytest.mark.parametrize("streams", ["2>&-", "2>/dev/full", ">&0 2>&0", "<&- >&- 2>&-"])
 @pytest.mark.parametrize(
     "line",
@@ -75,7 +82,7 @@ def test_a_training_whose_progress_goes_nowhere_saves_its_model(shell, tmp_path,
 def test_results_that_cannot_be_printed_are_an_error_that_says_so(shell, command, streams):
     done = shell(f"{CHAINTAG} {command} {streams}")
     assert done.returncode == 1
-    assert done.stderr.startswith("error: standard output: ") and done.stderr.count("\n") == 1
+    assert error_of(done).startswith("error: standard output: ")
 
 
 @pytest.mark.parametrize("command", ['tag "$MODEL"', "inspect -", 'select "$MODEL" - -n 1 -o out'])
@@ -107,10 +114,10 @@ def test_an_error_that_cannot_be_shown_keeps_its_status_and_stays_out_of_results
 )
 def test_a_failed_write_names_its_file(shell, tmp_path, command):
     done = shell(f"ulimit -f 1; {CHAINTAG} {command} out")
-    assert (done.returncode, done.stderr) == (1, "error: out: File too large\n")
+    assert (done.returncode, error_of(done)) == (1, "error: out: File too large")
     assert not list(tmp_path.iterdir())
     done = shell(f"{CHAINTAG} {command} /dev/full")
-    assert (done.returncode, done.stderr) == (1, "error: /dev/full: No space left on device\n")
+    assert (done.returncode, error_of(done)) == (1, "error: /dev/full: No space left on device")
 
 
 def test_a_pipe_given_as_the_output_that_closes_early_is_an_error(shell, tmp_path):
