@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from chaintag.bundle import Bundle, read_bundle, write_bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
-from chaintag.bundle.manifest import FORMAT
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.runtime.tagger import Tagger
@@ -37,7 +36,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
     bundle = read_bundle(path)
     training = bundle.training
     return {
-        "format": FORMAT,
+        "format": bundle.format,
         "recipe": training.recipe,
         "scheme": bundle.tagset.scheme,
         "tags": list(bundle.tagset.tags),

@@ -68,3 +68,8 @@ class Bundle:
     # What other libraries read, such as a tokenizer's definition, by the name of its file.
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "in memory"  # what messages call it: its folder, if it was read from one
+
+    @property
+    def format(self) -> int:
+        """The oldest format that can hold it."""
+        return self.tokenizer.format

@@ -18,8 +18,9 @@ from chaintag.bundle.manifest import StoredFolder, read_folder, write_folder
 from chaintag.bundle.settings import Settings
 from chaintag.bundle.weights import check_finite
 from chaintag.bundle.writing import is_empty, locked
-from chaintag.data import TagSet, Tokenizer
+from chaintag.data import TagSet
 from chaintag.data.text.vectors import Vectors
+from chaintag.data.text.versions import stored_tokenizer
 from chaintag.errors import ChaintagError
 
 SUBWORDS = "tokenizer.json"
@@ -65,7 +66,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         "calibration": asdict(bundle.calibration),
         "training": training,
     }
-    write_folder(folder, manifest, files)
+    write_folder(folder, manifest, files, format=bundle.format)
     for name in {_VECTORS, _VECTOR_WORDS, *_FOREIGN} - files.keys():
         (folder / name).unlink(missing_ok=True)
 
@@ -88,7 +89,7 @@ def _bundle(folder: StoredFolder) -> Bundle:
     return Bundle(
         settings=Settings.from_json(fields["settings"]),
         tagset=TagSet(tuple(fields["tags"]), fields["scheme"]),
-        tokenizer=Tokenizer.from_json(fields["tokenizer"]),
+        tokenizer=stored_tokenizer(fields["tokenizer"]),
         vocabularies=json.loads(folder.read(_VOCABULARIES)),
         vectors=vectors,
         weights=weights,

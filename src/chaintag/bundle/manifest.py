@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from chaintag.bundle.writing import DRAFT_PREFIX, write_whole
 from chaintag.errors import ChaintagError
 
-FORMAT = 1
+FORMAT = 2  # the newest; a folder is written in the oldest format that can hold its model
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -60,10 +60,12 @@ def read_folder(path: Path, build: Callable[[StoredFolder], T]) -> T:
             raise damaged(path, "its JSON is nested too deeply") from None
 
 
-def write_folder(folder: Path, fields: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+def write_folder(
+    folder: Path, fields: Mapping[str, Any], files: Mapping[str, bytes], *, format: int = 1
+) -> None:
     """Saves a model, in place of any that is there. The caller holds the folder's lock."""
     checksums = {name: zlib.crc32(data) for name, data in files.items()}
-    manifest = {"chaintag_format": FORMAT, **fields, "files": checksums}
+    manifest = {"chaintag_format": format, **fields, "files": checksums}
     text = json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1)
     folder.mkdir(parents=True, exist_ok=True)
     staged = {name: _staged(folder, name, checksum) for name, checksum in checksums.items()}

@@ -14,7 +14,7 @@ _JSON = re.compile(r'[\s\[]*(\{\s*)?"[^"]*"\s*:')
 
 
 def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
-    """A name on each line. Each comes back as its tokens in lower case, joined by tabs."""
+    """A name on each line. Each comes back as its words in lower case, joined by tabs."""
     entries = set()
     with Source(Path(path), "utf-8") as source:
         for number, line in enumerate(source.lines(), 1):
@@ -28,7 +28,8 @@ def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
                 raise source.error(
                     number, "expected one name, but found columns. Use a file for each type."
                 )
-            tokens = [line[a:b].lower() for a, b in tokenizer.split(line)[0]]
+            words = tokenizer.normalise([line[a:b] for a, b in tokenizer.split(line)[0]])
+            tokens = [word.lower() for word in words]
             if len(tokens) > MAX_TOKENS:
                 raise source.error(number, f"a name may have {MAX_TOKENS} tokens at most")
             entries.add("\t".join(tokens))

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from chaintag.data import Entity, Tagged
+from chaintag.data import Entity, Tagged, Tokenizer
 from chaintag.data.sentence import NBestPath
 from chaintag.decoding.forcing import Forced, forcing_scores
 from chaintag.decoding.notation import Notation
@@ -30,11 +30,18 @@ class Chunk:
     """Inputs that a backend scores in one call, and how they are to be decoded."""
 
     def __init__(
-        self, inputs: Sequence[TokenizedInput], notation: Notation, decoding: Decoding
+        self,
+        inputs: Sequence[TokenizedInput],
+        notation: Notation,
+        decoding: Decoding,
+        tokenizer: Tokenizer,
     ) -> None:
         self.inputs, self.notation, self.decoding = inputs, notation, decoding
+        # The words that the model sees. The records get the inputs' own tokens.
         self.sentences = [
-            item.tokens[first:end] for item in inputs for first, end in item.sentences
+            tokenizer.normalise(item.tokens[first:end])
+            for item in inputs
+            for first, end in item.sentences
         ]
         owners = [item for item in inputs for _ in item.sentences]
         self.around = Surroundings(

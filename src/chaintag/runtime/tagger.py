@@ -24,7 +24,7 @@ _MOST_THREADS = 1024
 
 
 class Options(TypedDict, total=False):
-    """How to decode. docs/tagging.md describes each option."""
+    """How to cut raw text, and how to decode. docs/tagging.md describes each option."""
 
     decode: str | None
     theta: float | None
@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
     nbest: int
     threshold: float
     calibrated: bool
+    abbreviations: Iterable[str] | None
+    split_sentences: bool
 
 
 class Tagger:
@@ -110,11 +112,15 @@ class Tagger:
             raise ChaintagError("stream takes many inputs. For one text, use tag.")
         if isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):
             raise ChaintagError(f"expected a text, or a list of inputs, not {inputs!r:.80}")
-        decoding = self._decoding(**options)
+        tokenizer = self.bundle.tokenizer.adjusted(
+            abbreviations=options.pop("abbreviations", None),
+            split_sentences=options.pop("split_sentences", True),
+        )
+        decoding = self._decoding(**options)  # type: ignore[misc]
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
-        tokenized = (tokenize_input(*pair, self.bundle.tokenizer) for pair in pairs)
+        tokenized = (tokenize_input(*pair, tokenizer) for pair in pairs)
         batches = cut_into_chunks(tokenized, self._backend, decoding, len(self._notation.kinds))
-        chunks = (Chunk(batch, self._notation, decoding) for batch in batches)
+        chunks = (Chunk(batch, self._notation, decoding, tokenizer) for batch in batches)
         return chain.from_iterable(self._run(chunks))
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -131,6 +137,7 @@ class Tagger:
         if not (sentences and self._backend.is_exact):
             return found
         threads = self._threads or default_threads()
+        sentences = self.bundle.tokenizer.normalise_sentences(sentences)
         for rows, raw in self._backend.exact_posteriors(sentences, threads):
             posterior = raw.tempered(self.bundle.calibration.temperature)
             table = posterior.all_written_marginals(self._notation).astype(float)

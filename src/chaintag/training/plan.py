@@ -49,7 +49,8 @@ class Plan:
     """A job with its data read, its settings sized to that data, and its vectors opened."""
 
     job: Job
-    data: TrainingData
+    data: TrainingData  # with normalised words
+    as_written: Sequence[Sentence]  # the training set with the user's own tokens
     settings: Settings
     tokenizer: Tokenizer
     vectors: Vectors | None
@@ -123,9 +124,9 @@ class Plan:
     def seen(self) -> tuple[int, ...]:
         """The fingerprints of the training entities or, for plain tags, of the words."""
         if self.tagset.marks_spans:
-            found = {s.tokens[e.start : e.end] for s in self.train for e in s.entities}
+            found = {s.tokens[e.start : e.end] for s in self.as_written for e in s.entities}
         else:
-            found = {(word,) for s in self.train if s.tags for word in s.tokens}
+            found = {(word,) for s in self.as_written if s.tags for word in s.tokens}
         before = self.source_model.training.seen if self.source_model else ()
         return tuple(sorted({*map(fingerprint, found), *before}))
 

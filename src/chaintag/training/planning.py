@@ -1,12 +1,15 @@
 """The second step of a training: settles all that follows from the job and its data."""
 
+from dataclasses import replace
+
 from chaintag.data import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.plan import Plan, Teaching
 from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.vectors import coverage, open_vectors
+from chaintag.training.text_rules import tokenizer_class
+from chaintag.training.vectors import coverage, open_vectors, with_normalised_words
 
 
 def make_plan(
@@ -15,7 +18,7 @@ def make_plan(
     tokenizer: Tokenizer | None = None,
     teacher: Teaching | None = None,
 ) -> Plan:
-    """Sizes the settings to the data, refuses what the family cannot do, and opens the vectors."""
+    """Sizes the settings, refuses what the family cannot do, normalises words and opens vectors."""
     tagset, source = data.tagset, job.source_model
     tokens = sum(len(sentence.tokens) for sentence in data.train)
     settings = job.recipe.settings(
@@ -28,16 +31,21 @@ def make_plan(
         f"{len(tagset.tags)} tags ({tagset.scheme}); {len(data.dev):,} dev sentences; "
         f"recipe {job.recipe.name}"
     )
+    tokenizer = source.tokenizer if source else tokenizer or tokenizer_class(job).fit(data.train)
+    as_written = data.train
+    train, dev = map(tokenizer.normalise_sentences, (data.train, data.dev))
+    data = replace(data, train=train, dev=dev)
     vectors = source.vectors if source else None
     if job.vectors is not None:
-        vectors = open_vectors(job.vectors)
+        vectors = with_normalised_words(open_vectors(job.vectors), tokenizer)
         for line in coverage(vectors, {"training": data.train, "dev": data.dev}):
             job.say(line)
     plan = Plan(
         job=job,
         data=data,
+        as_written=as_written,
         settings=settings,
-        tokenizer=source.tokenizer if source else tokenizer or Tokenizer.fit(data.train),
+        tokenizer=tokenizer,
         vectors=vectors,
         teacher=teacher,
     )

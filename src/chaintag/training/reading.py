@@ -6,6 +6,7 @@ from typing import Any
 
 from chaintag.data import TagSet
 from chaintag.data.reading import Corpus
+from chaintag.data.text.versions import cutting_files_with
 from chaintag.errors import ChaintagWarning
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import open_backend
@@ -21,6 +22,7 @@ from chaintag.training.supervision.corpora import (
     read_labelled,
 )
 from chaintag.training.supervision.dev_set import hold_out, scorable, with_given_dev_set
+from chaintag.training.text_rules import tokenizer_class
 
 
 def read_labelled_data(job: Job, corpora: Corpora, dev: Labelled | None) -> TrainingData:
@@ -41,7 +43,8 @@ def read_labelled_data(job: Job, corpora: Corpora, dev: Labelled | None) -> Trai
 def read_training_set(job: Job, corpora: Corpora, known: TagSet | None = None) -> TrainingData:
     """The corpora, joined. `known` has the tags of a source model or a teacher."""
     columns: list[str] = []
-    parts = read_corpora(corpora, _reading_options(job, columns))
+    with cutting_files_with(tokenizer_class(job)()):
+        parts = read_corpora(corpora, _reading_options(job, columns))
     data, first = join(parts, job.settings.supervision, known), 0
     for part in parts:
         if absent := ", ".join(sorted(data.unmarked[first])):
@@ -63,7 +66,8 @@ def with_dev_set(job: Job, data: TrainingData, dev: Labelled | None) -> Training
     """The data with the user's dev set, or else with some training sentences held out as one."""
     supervision = job.settings.supervision
     if dev is not None:
-        sentences = read_labelled(dev, "the dev set", _reading_options(job, []))
+        with cutting_files_with(tokenizer_class(job)()):
+            sentences = read_labelled(dev, "the dev set", _reading_options(job, []))
         return with_given_dev_set(data, sentences, supervision)
     places = scorable(data, supervision)
     held = hold_out(data.train, places, job.seed, documents=job.settings.transformer.context)

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from chaintag.data import Sentence
+from chaintag.data import Sentence, Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import require
 from chaintag.runtime.spelling import Spellings, index_of
@@ -25,6 +26,20 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
     from chaintag.nn.transformer.subword_vectors import subword_vectors
 
     return subword_vectors(text)
+
+
+def with_normalised_words(vectors: Vectors, tokenizer: Tokenizer) -> Vectors:
+    """The vectors under the words that a model looks up. A word that is normal keeps its own."""
+    words = list(tokenizer.normalise(vectors.words))
+    changed = [row for row, word in enumerate(vectors.words) if word != words[row]]
+    if not changed:
+        return vectors
+    taken = set(vectors.words)
+    for row in changed:
+        if words[row] in taken:
+            words[row] = vectors.words[row]
+        taken.add(words[row])
+    return replace(vectors, words=words)
 
 
 def coverage(vectors: Vectors, corpora: Mapping[str, Sequence[Sentence]]) -> Iterator[str]:

@@ -9,16 +9,8 @@ from hypothesis import strategies as st
 from chaintag.data import Sentence, Tokenizer
 from chaintag.data.record import align
 from chaintag.errors import ChaintagError
+from tests.data.text.cutting import cut, fitted
 from tests.work import lines_run
-
-
-def cut(text, tokenizer=None):
-    offsets, sentences = (tokenizer or Tokenizer()).split(text)
-    return " | ".join(" ".join(text[a:b] for a, b in offsets[i:j]) for i, j in sentences)
-
-
-def fitted(*lines):
-    return Tokenizer.fit(Sentence(tuple(line.split())) for line in lines * 9)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +30,11 @@ def fitted(*lines):
         ('He said "Go." She went? yes. Plan B.', 'He said " Go . " | She went ? yes . | Plan B .'),
         ("A title\r\n\r\nA wrapped\nline", "A title | A wrapped line"),
         (" \u200b\n", ""),
+        ("Bosch² and Oslo¹,² or ³Bergen", "Bosch ² and Oslo ¹,² or ³ Bergen"),
+        ("5 km² or 10³ (m³)", "5 km² or 10³ ( m³ )"),
+        ("J.Smith, B.Sc, of St.Ives", "J. Smith , B.Sc , of St. Ives"),
+        ("Example.Com, ASP.NET, java.io.File", "Example.Com , ASP.NET , java.io.File"),
+        ("Ann.Lee@example.org www.Example.org", "Ann.Lee@example.org www.Example.org"),
     ],
 )
 def test_the_defaults_suit_ordinary_text(text, expected):
@@ -47,7 +44,7 @@ def test_the_defaults_suit_ordinary_text(text, expected):
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(
     st.lists(st.integers(0, 0x1FAFF).map(chr)).map("".join)
-    | st.text("aB1 .'-\n!\"s@#東\u0301\ud800"),
+    | st.text("aB1 .'-\n\r!\"s@#東²\u0301\u0323\u00ad\u200d\u095b\ud800"),
     st.booleans(),
 )
 def test_tokens_cover_the_text_in_order_and_sentences_the_tokens(text, characters):
@@ -112,7 +109,13 @@ def test_a_run_of_marks_falls_apart_only_before_a_combining_character(text, expe
     assert cut(text) == expected
 
 
-@pytest.mark.parametrize("unit", ["!", "a.", "a-", "1,", "n't", "Dr. ", ". A", "\n\n", "中", "a@"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("!", "a.", "a-", "1,", "n't", "Dr. ", ". A", "\n\n", "中", "a@", "Ab.", "a²", ".[1]"),
+        *("<b>a", "<a ", "&amp;", "a\u00ad", "\u0301\u0323", "A b\n", "Plan B. The ", "。"),
+    ],
+)
 def test_the_loops_of_splitting_and_fitting_do_linear_work(unit):
     def work(count):
         text = unit * count + "\ufe0f"

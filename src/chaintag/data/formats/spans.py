@@ -13,9 +13,9 @@ from chaintag.data.record import Record
 from chaintag.data.source import Source
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
-from chaintag.data.text.tokenizer import Pairs, Tokenizer
+from chaintag.data.text.tokenizer import Pairs
+from chaintag.data.text.versions import tokenizer_for_files
 
-_TOKENIZER = Tokenizer()
 _BIO = TagSet(("O",), "BIO")
 
 
@@ -25,7 +25,8 @@ def tag_text(
     """The sentences of a text whose spans count characters. With offsets, it is one sentence."""
     whole, text, source = marked.whole, marked.text, marked.source
     marks = _flattened((mark.trimmed(text) for mark in marked.marks), text, source, options, found)
-    offsets, sentences = (list(whole.offsets), []) if whole.offsets else _TOKENIZER.split(text)
+    split = tokenizer_for_files().split
+    offsets, sentences = (list(whole.offsets), []) if whole.offsets else split(text)
     breaks = {offsets[first][0] for first, _ in sentences}
     if by_line:
         breaks |= {b[0] for a, b in pairwise(offsets) if "\n" in text[a[1] : b[0]]}

@@ -1,1 +1,1 @@
-"""Raw text and words: the tokeniser, and pretrained vectors."""
+"""Raw text and words: the tokeniser, normalisation, and pretrained vectors."""

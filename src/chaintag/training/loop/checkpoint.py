@@ -16,7 +16,7 @@ from chaintag.errors import ChaintagError
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan, checksum_arrays
 
-FORMAT = 1
+FORMAT = 2  # the newest; a training that began in an older format stays in it
 # The parts of a plan's identity whose values would mean nothing to the user.
 _CHECKSUMS = ("data", "vectors", "vector words", "gazetteer entries", "source model", "teacher")
 
@@ -36,7 +36,7 @@ def save_checkpoint(folder: Path, plan: Plan, trainer: Trainer, log: EpochLog) -
     """Replaces the folder's checkpoint in one step."""
     arrays = trainer.state() | {f"best/{name}": array for name, array in log.weights.items()}
     header = {
-        "format": FORMAT,
+        "format": plan.tokenizer.format,
         "identity": plan.whole_identity,
         "epochs": [asdict(epoch) for epoch in log.epochs],
         "best": log.best,

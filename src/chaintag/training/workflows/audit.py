@@ -69,7 +69,7 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     for fold in range(FOLDS):
         job.say(f"fold {fold + 1} of {FOLDS}")
         places = np.flatnonzero(folds == fold)
-        parts = data.split(places.tolist())
+        parts = plan.data.split(places.tolist())
         backend = open_backend(fit(replace(plan, data=replace(parts, dev=()))))
         for rows, posterior in backend.exact_posteriors(parts.dev, plan.threads):
             groups.append((places[rows], posterior))

@@ -19,6 +19,7 @@ from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import carry_out
 from chaintag.training.supervision.corpora import Corpora, Labelled, TrainingData
 from chaintag.training.supervision.dev_set import hold_out
+from chaintag.training.text_rules import tokenizer_class
 from chaintag.training.workflows.teacher_scores import TeacherScores, within_rules
 from chaintag.training.workflows.teachers import Teacher, open_teacher
 
@@ -36,12 +37,15 @@ def distill(
         )
     with claimed_folder(job):
         inputs = _not_empty(texts(()))
-        teacher = open_teacher(name, lambda tokenizer: list(islice(_split(inputs, tokenizer), 200)))
+        rules = tokenizer_class(job)
+        teacher = open_teacher(
+            name, lambda tokenizer: list(islice(_split(inputs, tokenizer), 200)), rules
+        )
         inputs = _not_empty(texts(teacher.columns)) if teacher.columns else inputs
         data, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
         if train is not None:
             data = _labelled(job, train, teacher, name)
-            tokenizer = Tokenizer.fit(data.train)
+            tokenizer = rules.fit(data.train)
         data = replace(data, column=data.column or teacher.learnt_column)
         unlabelled = list(_split(inputs, tokenizer))
         data = _with_unlabelled(with_dev_set(job, data, dev), unlabelled, teacher, job)

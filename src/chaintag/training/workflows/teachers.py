@@ -41,33 +41,37 @@ class Teacher(Protocol):
         """The sentences' chains over the training tags. The edges are the same in every call."""
 
 
-def open_teacher(name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> Teacher:
+def open_teacher(
+    name: str, sample: Callable[[Tokenizer], list[Sentence]], rules: type[Tokenizer]
+) -> Teacher:
     """Opens a chaintag model, or else a Hugging Face classifier.
 
-    `sample` gives sentences from which the classifier's scheme is inferred.
+    `sample` gives sentences from which the classifier's scheme is inferred. `rules` are the
+    student's: a teacher that is older reads words as the student will.
     """
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
-        return ModelTeacher(read_bundle(name))
-    return HubTeacher(name, sample)
+        return ModelTeacher(read_bundle(name), rules)
+    return HubTeacher(name, sample, rules)
 
 
 class ModelTeacher:
     """A chaintag model as a teacher, at its calibrated temperature."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, rules: type[Tokenizer] = Tokenizer) -> None:
         self._bundle, self._backend = bundle, open_backend(bundle)
         if not self._backend.is_exact:
             raise ChaintagError(
                 f"{bundle.name} has the {bundle.settings.head.name} head, which gives no chain to "
                 "learn from"
             )
-        self.tagset, self.tokenizer = bundle.tagset, bundle.tokenizer
+        self.tagset, self.tokenizer = bundle.tagset, rules.adopting(bundle.tokenizer)
         self.columns, self.learnt_column = bundle.settings.features.columns, bundle.training.column
         self.identity = checksum_arrays(bundle.weights) ^ zlib.crc32(
             b"".join(bundle.files.values())
         )
 
     def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+        sentences = self.tokenizer.normalise_sentences(sentences)
         lengths = np.array([len(sentence.tokens) for sentence in sentences])
         words = Ragged(np.arange(lengths.sum()), lengths)
         tags = len(self.tagset.for_training().tags)
@@ -106,11 +110,16 @@ class HubTeacher:
     A CRF on top adds its own scores.
     """
 
-    def __init__(self, name: str, sample: Callable[[Tokenizer], list[Sentence]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        sample: Callable[[Tokenizer], list[Sentence]],
+        rules: type[Tokenizer] = Tokenizer,
+    ) -> None:
         self._pretrained = pretrained = Pretrained(name, classifier=True)
         network = pretrained.network
         self._run = partial(run_on_arrays, _Logits(network).eval())
-        self.tokenizer = Tokenizer()
+        self.tokenizer = rules()
         self.columns: tuple[str | int, ...] = ()
         self.learnt_column: str | None = None
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
@@ -163,7 +172,8 @@ class HubTeacher:
         return ChainScores(tokens, Rules(*edges))
 
     def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Float32Array:
-        tokens, pretrained = [sentence.tokens for sentence in sentences], self._pretrained
+        tokens = [self.tokenizer.normalise(sentence.tokens) for sentence in sentences]
+        pretrained = self._pretrained
         passages = Passages(tokens, [], pretrained.subwords, min(pretrained.window, 512))
         return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
 

@@ -1,0 +1,45 @@
+import json
+import random
+import zlib
+
+from chaintag.data import Sentence, Tokenizer
+from chaintag.data.text.format_1 import Format1Tokenizer
+from chaintag.data.text.versions import stored_tokenizer
+from tests.data.text.cutting import corpus, cut, seen
+
+PARTS = [
+    *"aB1 .'-\n!?\"s@#東²’。\t\u0301\u00ad\u200b\xa0\u2029",
+    "Gov.",
+    "n't",
+    "<b>",
+    "&amp;",
+    " Ida ",
+]
+
+
+def test_random_texts_are_fitted_and_cut_as_the_first_release_did():
+    rng = random.Random(0)
+    texts = ["".join(rng.choices(PARTS, k=20)) for _ in range(2000)]
+    fitted = Format1Tokenizer.fit(Sentence(tuple(text.split())) for text in texts)
+    default = Format1Tokenizer()
+    answers = [fitted.as_json(), [(default.split(text), fitted.split(text)) for text in texts]]
+    # The checksum is of the answers of commit b2b7e7e.
+    assert zlib.crc32(json.dumps(answers).encode()) == 1307014544
+
+
+def test_it_normalises_nothing_but_takes_a_users_options():
+    tokenizer = Format1Tokenizer().adjusted(abbreviations=["Anx."])
+    assert seen("Anx. A: Nor\u00adway. <b>", tokenizer) == "Anx. A : Nor\u00adway . | < b >"
+    assert cut("Go. Now", tokenizer.adjusted(split_sentences=False)) == "Go . Now"
+
+
+def test_each_format_is_read_back_as_itself():
+    for tokenizer in Tokenizer(), Format1Tokenizer():
+        assert stored_tokenizer(tokenizer.as_json()) == tokenizer
+
+
+def test_a_new_tokenizer_adopts_the_conventions_of_an_old_one():
+    old = Format1Tokenizer.fit(corpus("a well - known man , vgl. Gov .") * 9)
+    assert seen("Gov. Moe, vgl. Far\u2011Off", Tokenizer.adopting(old)) == (
+        "Gov. Moe , vgl. Far - Off"
+    )

@@ -1,0 +1,156 @@
+"""Models see normalised words on every path, and those of format 1 stay as they were."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import chaintag
+from chaintag.api import describe
+from chaintag.bundle import fingerprint, read_bundle
+from chaintag.data import Sentence, Tokenizer
+from chaintag.data.text.format_1 import Format1Tokenizer
+from chaintag.data.text.vectors import Vectors
+from chaintag.sklearn import CRF
+from chaintag.training import planning, reading
+from chaintag.training.loop import epochs
+from chaintag.training.vectors import with_normalised_words
+from chaintag.training.workflows import teachers
+
+OLD_MODEL = Path(__file__).parents[1] / "release/format-1/models/crf"
+PLAIN = "Siemens opened an office in Lisbon."
+MESSY = "<p>Sie\u00admens opened an of\ufb01ce in \u200e<b>Lis&#98;on</b>.</p>"
+FEATURES = {"recipe": "features", "epochs": 3, "threads": 1, "quiet": True}
+
+
+def hyphenated(sentence):
+    """With a soft hyphen in every token."""
+    return replace(sentence, tokens=tuple(f"{t[:2]}\u00ad{t[2:]}" for t in sentence.tokens))
+
+
+def assert_same_weights(first, second):
+    assert first.vocabularies == second.vocabularies
+    assert all(np.array_equal(array, second.weights[name]) for name, array in first.weights.items())
+
+
+@pytest.fixture(scope="module")
+def linear(train_set, dev_set):
+    return chaintag.train(train_set[:80], dev=dev_set[:20], **FEATURES)
+
+
+@pytest.fixture(params=["tagger", "linear", "transformer"])
+def any_family(request):
+    found = request.getfixturevalue(request.param)
+    return chaintag.load(found, threads=1) if isinstance(found, Path) else found
+
+
+def test_messy_text_and_tokens_are_tagged_as_plain_ones(any_family):
+    plain, messy = any_family.tag(PLAIN), any_family.tag(MESSY)
+    assert (messy.tags, messy.confidences) == (plain.tags, plain.confidences)
+    assert messy.tokens == tuple(MESSY[start:end] for start, end in messy.offsets)
+    listed = any_family.tag_tokens(messy.tokens)
+    assert (listed.tokens, listed.confidences) == (messy.tokens, plain.confidences)
+    marginals = [any_family.marginals([Sentence(record.tokens)])[0] for record in (plain, messy)]
+    assert np.array_equal(*marginals)
+
+
+def test_an_invisible_token_gets_a_tag(any_family):
+    assert len(any_family.tag_tokens(["\u200b", "Lisbon", "\u00ad"]).tags) == 3
+
+
+def test_entities_keep_the_callers_characters(tagger):
+    assert [entity.text for entity in tagger.tag(MESSY).entities] == ["Sie\u00admens", "Lis&#98;on"]
+
+
+def test_tagging_takes_abbreviations_and_can_leave_a_text_whole(tagger):
+    text = "See Anx. B there. Then go."
+    options = {}, {"abbreviations": ["Anx."]}, {"split_sentences": False}, {}
+    assert [len(tagger.tag(text, **given).sentences) for given in options] == [3, 2, 1, 3]
+
+
+def test_messy_corpora_train_the_same_model(linear, train_set, dev_set):
+    train, dev = (list(map(hyphenated, part)) for part in (train_set[:80], dev_set[:20]))
+    messy = chaintag.train(train, dev=dev, **FEATURES).bundle
+    assert_same_weights(messy, linear.bundle)
+    assert (messy.calibration, messy.tokenizer) == (
+        linear.bundle.calibration,
+        linear.bundle.tokenizer,
+    )
+    # The report looks up entities as the user's files spell them.
+    sentence = next(sentence for sentence in train if sentence.entities)
+    entity = sentence.entities[0]
+    assert fingerprint(sentence.tokens[entity.start : entity.end]) in messy.training.seen
+
+
+def test_a_gazetteer_holds_normalised_names(train_set, tmp_path):
+    (path := tmp_path / "towns.txt").write_text("Malmo\u0308\nShef\ufb01eld\n", encoding="utf-8")
+    tagger = chaintag.train(train_set[:30], settings={"gazetteers": [str(path)]}, **FEATURES)
+    assert tagger.bundle.vocabularies["entries/gazetteer:towns"] == ["malmö", "sheffield"]
+
+
+def test_vectors_are_found_by_normalised_words_and_a_normal_word_keeps_its_own():
+    vectors = Vectors(["l’eau", "’", "'", "l‘eau"], np.zeros((4, 2), np.float16))
+    assert with_normalised_words(vectors, Tokenizer()).words == ["l'eau", "’", "'", "l‘eau"]
+    assert with_normalised_words(vectors, Format1Tokenizer()) is vectors
+
+
+@pytest.mark.parametrize(("rules", "is_alike"), [(Tokenizer, True), (Format1Tokenizer, False)])
+def test_an_old_teacher_reads_words_as_its_student_will(rules, is_alike, dev_set):
+    teacher = teachers.open_teacher(str(OLD_MODEL), None, rules)
+    plain, messy = (teacher.score([s], 1).tokens for s in (dev_set[0], hyphenated(dev_set[0])))
+    assert np.array_equal(plain, messy) == is_alike
+
+
+def test_a_classifier_teaches_from_normalised_words(encoder, dev_set, tmp_path):
+    import transformers
+
+    network = transformers.AutoModelForTokenClassification.from_pretrained(
+        encoder, id2label={0: "NOUN", 1: "VERB"}
+    )
+    network.save_pretrained(shutil.copytree(encoder, tmp_path / "classifier"))
+    teacher = teachers.open_teacher(str(tmp_path / "classifier"), None, Tokenizer)
+    plain, messy = (teacher.score([Sentence((word,))], 1).tokens for word in ("office", "ofﬁce"))
+    assert np.array_equal(plain, messy)
+
+
+def test_only_a_model_with_the_new_rules_is_in_format_2(model, train_set, tmp_path):
+    chaintag.load(OLD_MODEL).save(tmp_path / "copy")
+    options = {"epochs": 1, "threads": 1, "quiet": True}
+    chaintag.train(train_set[:30], from_model=OLD_MODEL, out=tmp_path / "tuned", **options)
+    CRF().fit([[{"a": 1}]], [["O"]]).save(tmp_path / "estimator")
+    folders = [model, tmp_path / "copy", tmp_path / "tuned", tmp_path / "estimator"]
+    manifests = [json.loads((folder / "model.json").read_text()) for folder in folders]
+    assert [manifest["chaintag_format"] for manifest in manifests] == [2, 1, 1, 1]
+    assert [describe(folder)["format"] for folder in folders[:3]] == [2, 1, 1]
+    assert read_bundle(tmp_path / "tuned").tokenizer == read_bundle(OLD_MODEL).tokenizer
+
+
+@pytest.mark.parametrize("rules", [Format1Tokenizer, Tokenizer])
+def test_a_training_resumes_under_the_rules_that_it_began_with(rules, tmp_path, monkeypatch):
+    rows = [
+        {"text": f"“Zoe\u0308 {n}” left <b>Malmö</b>.Then DR. Moe came.", "label": [[1, 5, "PER"]]}
+        for n in range(12)
+    ]
+    (data := tmp_path / "spans.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    save = epochs.save_checkpoint
+
+    def save_and_stop(folder, plan, trainer, log):
+        save(folder, plan, trainer, log)
+        if log.epochs:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        for module in planning, reading:
+            patch.setattr(module, "tokenizer_class", lambda job: rules)
+        whole = chaintag.train(data, dev=data, **FEATURES).bundle
+        patch.setattr(epochs, "save_checkpoint", save_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            chaintag.train(data, dev=data, out=tmp_path / "m", **FEATURES)
+    for _ in "unfinished", "finished":
+        resumed = chaintag.train(data, dev=data, out=tmp_path / "m", resume=True, **FEATURES).bundle
+        assert resumed.tokenizer == whole.tokenizer and resumed.format == rules.format
+        assert resumed.training.identity == whole.training.identity
+        assert all(np.array_equal(x, resumed.weights[name]) for name, x in whole.weights.items())
