@@ -54,3 +54,19 @@ def decoding_options(args: argparse.Namespace) -> "Options":
         "beam_width": args.beam_width,
         "threshold": args.threshold,
     }
+
+
+def add_sentence_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sentences of raw text").add_argument
+    add(
+        "--abbreviations",
+        action="extend",
+        type=lambda names: [name for name in names.split(",") if name.strip()],
+        metavar="A,B",
+        help="more words whose full stop ends no sentence",
+    )
+    add("--no-split-sentences", action="store_true", help="take each text as one sentence")
+
+
+def sentence_options(args: argparse.Namespace) -> "Options":
+    return {"abbreviations": args.abbreviations, "split_sentences": not args.no_split_sentences}

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.model_options import (
     add_decoding_options,
+    add_sentence_options,
     add_threads_option,
     decoding_options,
     positive,
+    sentence_options,
 )
 from chaintag.cli.options import add_text_options, text_options
 from chaintag.data.formats.table import tagged_formats
@@ -37,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add_threads_option(parser)
     add_decoding_options(parser)
+    add_sentence_options(parser)
     add = add_text_options(parser).add_argument
     add(
         "--column",
@@ -61,6 +64,7 @@ def run(args: argparse.Namespace) -> None:
         args.usage_error("only --to jsonl has room for --nbest")
     tagger = load(args.model, threads=args.threads)
     options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
+    options |= sentence_options(args)
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
     learnt = column_for(tagger.bundle.training.column, marks_spans=tagger.scheme != "plain")
     column = args.column or learnt
