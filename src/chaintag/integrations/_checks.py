@@ -6,8 +6,8 @@ from typing import Any
 from chaintag.errors import ChaintagError
 from chaintag.runtime.tagger import Options, Tagger
 
-# Neither has anywhere to put n-best paths.
-_OPTIONS = [name for name in Options.__annotations__ if name != "nbest"]
+# Neither has anywhere to put n-best paths, and each has its own ways to match and filter.
+_OPTIONS = [name for name in Options.__annotations__ if name not in ("nbest", "patterns", "types")]
 
 
 def check_usable(tagger: Tagger, options: Mapping[str, Any]) -> None:

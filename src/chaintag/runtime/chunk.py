@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, repeat
 from operator import itemgetter
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.backend import Groups, Surroundings
 from chaintag.runtime.tokenized_input import TokenizedInput
+
+if TYPE_CHECKING:
+    from chaintag.runtime.entity_rules import EntityRules
 
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]
@@ -35,8 +38,10 @@ class Chunk:
         notation: Notation,
         decoding: Decoding,
         tokenizer: Tokenizer,
+        rules: "EntityRules | None",
     ) -> None:
         self.inputs, self.notation, self.decoding = inputs, notation, decoding
+        self.rules = rules
         # The words that the model sees. The records get the inputs' own tokens.
         self.sentences = [
             tokenizer.normalise(item.tokens[first:end])
@@ -74,7 +79,7 @@ class Chunk:
         edges = [0, *accumulate(map(len, tokens))]
         entities, counts = self._entities(answer, edges)
         slices = list(map(slice, edges, edges[1:]))
-        return _build(
+        records = _build(
             Tagged,
             len(tokens),
             tokens=tokens,
@@ -89,6 +94,7 @@ class Chunk:
             ],
             nbest=self._nbest(rankings),
         )
+        return list(map(self.rules.apply, records, self.inputs)) if self.rules else records
 
     def _entities(self, answer: Answer, edges: list[int]) -> tuple[tuple[Entity, ...], list[int]]:
         """All the entities, and how many come before each of the edges."""
@@ -97,7 +103,7 @@ class Chunk:
         firsts = np.array(edges)[owners]
         local_starts, local_ends = (starts - firsts).tolist(), (ends - firsts).tolist()
         inputs = map(self.inputs.__getitem__, owners.tolist())
-        found = list(map(_text_of, inputs, local_starts, local_ends))
+        found = list(map(TokenizedInput.text_of, inputs, local_starts, local_ends))
         kinds = self.notation.kinds[answer.paths[starts]].tolist()
         entities = _build(
             Entity,
@@ -159,14 +165,6 @@ def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
     for name, values in fields.items():
         deque(map(getattr(kind, name).__set__, records, values), 0)
     return records
-
-
-def _text_of(item: TokenizedInput, start: int, end: int) -> tuple[str, int | None, int | None]:
-    """Some tokens' text and, in a raw text, its first and end character."""
-    if item.text is None or item.offsets is None:
-        return " ".join(item.tokens[start:end]), None, None
-    first, last = item.offsets[start][0], item.offsets[end - 1][1]
-    return item.text[first:last], first, last
 
 
 def _joined(rankings: list[Ranking], count: int) -> Ranking:

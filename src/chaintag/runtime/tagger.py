@@ -1,11 +1,11 @@
 """A loaded model: text or tokens in, tagged records out."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
 from chaintag.bundle.folder import new_folder
@@ -19,6 +19,9 @@ from chaintag.runtime.backend import Backend, Groups
 from chaintag.runtime.chunk import Chunk
 from chaintag.runtime.chunking import cut_into_chunks
 from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
+
+if TYPE_CHECKING:
+    from chaintag.runtime.entity_rules import EntityRules
 
 _MOST_THREADS = 1024
 
@@ -34,6 +37,8 @@ class Options(TypedDict, total=False):
     calibrated: bool
     abbreviations: Iterable[str] | None
     split_sentences: bool
+    types: Collection[str] | None
+    patterns: str | PathLike[str] | None
 
 
 class Tagger:
@@ -116,11 +121,12 @@ class Tagger:
             abbreviations=options.pop("abbreviations", None),
             split_sentences=options.pop("split_sentences", True),
         )
-        decoding = self._decoding(**options)  # type: ignore[misc]
+        rules = self._rules(options.pop("patterns", None), options.pop("types", None))
+        decoding = self._decoding(**cast(Any, options))
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
-        tokenized = (tokenize_input(*pair, tokenizer) for pair in pairs)
+        tokenized = (tokenize_input(*pair, tokenizer, rules) for pair in pairs)
         batches = cut_into_chunks(tokenized, self._backend, decoding, len(self._notation.kinds))
-        chunks = (Chunk(batch, self._notation, decoding, tokenizer) for batch in batches)
+        chunks = (Chunk(batch, self._notation, decoding, tokenizer, rules) for batch in batches)
         return chain.from_iterable(self._run(chunks))
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -144,6 +150,15 @@ class Tagger:
             for place, length in enumerate(posterior.mask.sum(1).tolist()):
                 found[int(rows[place])] = table[place, :length].T
         return found
+
+    def _rules(
+        self, patterns: str | PathLike[str] | None, types: Collection[str] | None
+    ) -> "EntityRules | None":
+        if patterns is None and types is None:
+            return None
+        from chaintag.runtime.entity_rules import EntityRules
+
+        return EntityRules(self._notation.written, patterns, types)
 
     def _decoding(
         self,

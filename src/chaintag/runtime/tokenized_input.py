@@ -4,10 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 from numbers import Integral
-from typing import NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 from chaintag.data import Entity, Sentence, Tokenizer
-from chaintag.data.sentence import Columns
+from chaintag.data.sentence import Columns, spaced
+from chaintag.data.tagset import Span
 from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
 from chaintag.runtime.backend import document_of
@@ -28,14 +29,37 @@ class TokenizedInput(NamedTuple):
     forced: Sequence[Forced] | None = None  # for each sentence
     columns: Columns = None
     document: object = None  # equal for the neighbours that may serve as its context
+    matches: Sequence[Span] = ()  # of the user's patterns, in tokens
+
+    def text_of(self, start: int, end: int) -> tuple[str, int | None, int | None]:
+        """Some tokens' text and, in a raw text, its first and end character."""
+        if self.text is None or self.offsets is None:
+            return " ".join(self.tokens[start:end]), None, None
+        first, last = self.offsets[start][0], self.offsets[end - 1][1]
+        return self.text[first:last], first, last
+
+
+class Patterns(Protocol):
+    """The user's patterns. A match of a type that is not `forceable` is forced to O."""
+
+    forceable: set[str]
+
+    def match(
+        self, text: str, tokens: Pairs, taken: Iterable[Span], *, may_cut: bool
+    ) -> list[Span]:
+        """Spans of characters, apart from those that are `taken`."""
 
 
 def tokenize_input(
-    given: TextOrTokens, forcing: Forcing | None, tokenizer: Tokenizer
+    given: TextOrTokens,
+    forcing: Forcing | None,
+    tokenizer: Tokenizer,
+    patterns: Patterns | None = None,
 ) -> TokenizedInput:
+    """Cuts a raw text into tokens and sentences, or checks a list of tokens."""
     forcing = None if forcing is None else cast(Forcing, list(forcing))
     if isinstance(given, str):
-        return _from_text(given, forcing, tokenizer)
+        return _from_text(given, forcing, tokenizer, patterns)
     try:
         if type(given) is not list and isinstance(given, Mapping | Set):
             raise TypeError
@@ -46,29 +70,54 @@ def tokenize_input(
             f"an input must be a text or a list of tokens, each a string, not {given!r:.80}"
         ) from None
     around = (given.columns, document_of(given)) if isinstance(given, Sentence) else (None, None)
-    if not forcing:
+    if not (forcing or patterns):
         return TokenizedInput(tokens, ((0, len(tokens)),), None, None, None, *around)
-    tags = [tag for tag in forcing if tag is None or isinstance(tag, str)]
-    if tags and not len(tags) == len(forcing) == len(tokens):
+    tags = [tag for tag in forcing or () if tag is None or isinstance(tag, str)]
+    if tags and not len(tags) == len(forcing or ()) == len(tokens):
         raise ChaintagError(
             f"{len(tokens)} tokens, but {len(tags)} forced tags. Use None for a free one."
         )
-    forced = Forced(tags=tags) if tags else Forced(spans=_spans(forcing, len(tokens), raw=False))
-    return TokenizedInput(tokens, ((0, len(tokens)),), None, None, [forced], *around)
+    spans = [] if tags else _spans(forcing or (), len(tokens), raw=False)
+    taken = [*spans, *((at, at + 1, tag) for at, tag in enumerate(tags) if tag is not None)]
+    matches = _token_matches(tokens, taken, patterns) if patterns else []
+    spans += _as_forced(matches, patterns)
+    forced = [Forced(spans, tags)] if spans or tags else None
+    return TokenizedInput(tokens, ((0, len(tokens)),), None, None, forced, *around, matches)
 
 
-def _from_text(text: str, forcing: Forcing | None, tokenizer: Tokenizer) -> TokenizedInput:
+def _from_text(
+    text: str, forcing: Forcing | None, tokenizer: Tokenizer, patterns: Patterns | None
+) -> TokenizedInput:
     offsets, sentences = tokenizer.split(text)
+    spans = _spans(forcing, len(text), raw=True) if forcing else []
+    matches = patterns.match(text, offsets, spans, may_cut=True) if patterns else []
     forced = None
-    if forcing:
-        offsets, sentences, forced = _cut_around_spans(
-            _spans(forcing, len(text), raw=True), offsets, sentences
-        )
+    if spans or matches:
+        spans = sorted(spans + _as_forced(matches, patterns))
+        offsets, sentences, forced = _cut_around_spans(spans, offsets, sentences)
+        matches = _in_tokens(matches, offsets)
     tokens = tuple([text[a:b] for a, b in offsets])
-    return TokenizedInput(tokens, sentences, text, offsets, forced, None, object())
+    return TokenizedInput(tokens, sentences, text, offsets, forced, None, object(), matches)
 
 
-def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int, int, str]]:
+def _token_matches(tokens: Sequence[str], taken: list[Span], patterns: Patterns) -> list[Span]:
+    """The matches in a list of tokens, which are read as if a space stood between each two."""
+    text, offsets = spaced(tokens)
+    characters = [(offsets[start][0], offsets[end - 1][1], kind) for start, end, kind in taken]
+    return _in_tokens(patterns.match(text, offsets, characters, may_cut=False), offsets)
+
+
+def _as_forced(matches: list[Span], patterns: Patterns | None) -> list[Span]:
+    forceable = patterns.forceable if patterns else ()
+    return [(start, end, kind if kind in forceable else "O") for start, end, kind in matches]
+
+
+def _in_tokens(spans: list[Span], offsets: Pairs) -> list[Span]:
+    """Spans of characters that cut no token, as spans of tokens."""
+    return [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), kind) for a, b, kind in spans]
+
+
+def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[Span]:
     unit = "characters" if raw else "tokens"
     spans = []
     for span in forcing:
@@ -90,7 +139,7 @@ def _spans(forcing: Iterable[object], size: int, *, raw: bool) -> list[tuple[int
 
 
 def _cut_around_spans(
-    spans: list[tuple[int, int, str]], offsets: Pairs, sentences: Pairs
+    spans: list[Span], offsets: Pairs, sentences: Pairs
 ) -> tuple[list[tuple[int, int]], list[tuple[int, int]], list[Forced]]:
     """The offsets, sentences and forced spans, once the tokens are made to fit the spans.
 
@@ -103,13 +152,13 @@ def _cut_around_spans(
         for piece in pairwise([a, *cuts[bisect_right(cuts, a) : bisect_left(cuts, b)], b])
     ]
     starts = [start for start, _ in pieces]
-    placed = [(bisect_left(starts, a), bisect_left(starts, b), kind) for a, b, kind in spans]
+    placed = _in_tokens(spans, pieces)
     for span, (first, end, _) in zip(spans, placed, strict=True):
         if first == end:
             raise ChaintagError(f"the forced span {span} holds only white space")
     inside = {token for first, end, _ in placed for token in range(first + 1, end)}
     firsts = sorted({bisect_left(starts, offsets[first][0]) for first, _ in sentences} - inside)
-    by_sentence: list[list[tuple[int, int, str]]] = [[] for _ in firsts]
+    by_sentence: list[list[Span]] = [[] for _ in firsts]
     for first, end, kind in placed:
         number = bisect_right(firsts, first) - 1
         by_sentence[number].append((first - firsts[number], end - firsts[number], kind))
