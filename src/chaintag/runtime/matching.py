@@ -1,12 +1,14 @@
 """Finds where the user's patterns match a text, in a time that their number hardly changes."""
 
 import os
+import re
 import unicodedata
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, pairwise
 from os import PathLike
+from typing import Any
 
 import regex
 
@@ -18,6 +20,7 @@ from chaintag.data.text.conventions import UNSPACED
 # So the white space in a name does not matter, and nor does the model's way of cutting tokens.
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{UNSPACED}]"
 _ATOM = regex.compile(rf"{_LETTER}++|\S", regex.V1)
+_ASCII_ATOM = re.compile(r"[A-Za-z0-9]+|\S")  # the same on ASCII, and quicker
 _PLAIN_MARKS = str.maketrans("‘’ʼ‐‑–“”", "'''---\"\"", "\u00ad")
 
 Atoms = tuple[str, ...]
@@ -31,14 +34,14 @@ class Matcher:
         self._regexes = [pattern for pattern in patterns if isinstance(pattern, Regex)]
         # For a name's atoms in lower case: its type, and those of its atoms whose case matters.
         self._names: dict[Atoms, list[tuple[str, tuple[str | None, ...]]]] = {}
-        lengths: defaultdict[str, set[int]] = defaultdict(set)
+        # The lengths of the names that start with each pair of atoms, or are one atom.
+        self._lengths: dict[Atoms, set[int]] = {}
         for name in (pattern for pattern in patterns if isinstance(pattern, Name)):
             atoms = [(atom, exact) for text, exact in name.parts for atom in _atoms(text)]
             key = tuple([atom.lower() for atom, _ in atoms])
             spelling = tuple([atom if exact else None for atom, exact in atoms])
             self._names.setdefault(key, []).append((name.type, spelling))
-            lengths[key[0]].add(len(key))
-        self._lengths = dict(lengths)  # of the names that start with each atom
+            self._lengths.setdefault(key[:2], set()).add(len(key))
 
     def find(
         self, text: str, tokens: Sequence[tuple[int, int]], taken: Iterable[Span], *, may_cut: bool
@@ -71,18 +74,24 @@ class Matcher:
     def _find_names(self, text: str) -> Iterator[Span]:
         atoms = _atoms(text) if self._names else []
         lowered = tuple(map(str.lower, atoms))
+        starts = enumerate(chain(zip(lowered), pairwise(lowered)))
         places: list[tuple[int, int]] = []
-        for first in [place for place, atom in enumerate(lowered) if atom in self._lengths]:
-            for length in self._lengths[lowered[first]]:
-                for kind, spelling in self._names.get(lowered[first : first + length], ()):
-                    pairs = zip(spelling, atoms[first : first + length], strict=True)
-                    if all(wanted in (None, atom) for wanted, atom in pairs):
-                        places = places or [match.span() for match in _ATOM.finditer(text)]
-                        start, end = places[first][0], places[first + len(spelling) - 1][1]
-                        # A name may be wrapped at the end of a line, but not over an empty one.
-                        if all(map(str.strip, text[start:end].splitlines())):
-                            yield start, end, kind
-                        break
+        for number, lengths in [(n, self._lengths[s]) for n, s in starts if s in self._lengths]:
+            first = number % len(atoms)
+            for end in (first + length for length in lengths if first + length <= len(atoms)):
+                if kind := self._type_of(lowered[first:end], atoms[first:end]):
+                    places = places or [match.span() for match in _finder(text).finditer(text)]
+                    span = places[first][0], places[end - 1][1]
+                    # A name may be wrapped at the end of a line, but not over an empty one.
+                    if all(map(str.strip, text[span[0] : span[1]].splitlines())):
+                        yield *span, kind
+
+    def _type_of(self, lowered: Atoms, atoms: list[str]) -> str | None:
+        """The type of the first name that these atoms spell."""
+        for kind, spelling in self._names.get(lowered, ()):
+            if all(wanted in (None, atom) for wanted, atom in zip(spelling, atoms, strict=True)):
+                return kind
+        return None
 
     def _find_regexes(self, text: str) -> Iterator[Span]:
         for kind, expression in self._regexes:
@@ -107,9 +116,13 @@ def _cached_matcher(path: str, version: object) -> Matcher:
     return Matcher(read_patterns(path))
 
 
+def _finder(text: str) -> Any:
+    return _ASCII_ATOM if text.isascii() else _ATOM
+
+
 def _atoms(text: str) -> list[str]:
     """The text's atoms, with composed accents, no ligatures, and plain quotes and hyphens."""
-    atoms: list[str] = _ATOM.findall(text)
+    atoms: list[str] = _finder(text).findall(text)
     if text.isascii():
         return atoms
     return [unicodedata.normalize("NFKC", atom.translate(_PLAIN_MARKS)) for atom in atoms]

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import pairwise
+from itertools import groupby, pairwise
 from numbers import Integral
 from typing import NamedTuple, Protocol, cast
 
@@ -145,19 +145,23 @@ def _cut_around_spans(
 
     A span of characters splits a token that it cuts, and joins sentences that it crosses.
     """
+    pieces, done = [], 0
     cuts = sorted({edge for span in spans for edge in span[:2]})
-    pieces = [
-        piece
-        for a, b in offsets
-        for piece in pairwise([a, *cuts[bisect_right(cuts, a) : bisect_left(cuts, b)], b])
-    ]
-    starts = [start for start, _ in pieces]
+    for token, inner in groupby(cuts, lambda cut: bisect_left(offsets, (cut,)) - 1):
+        if token >= 0:
+            start, end = offsets[token]
+            pieces += [
+                *offsets[done:token],
+                *pairwise([start, *(c for c in inner if c < end), end]),
+            ]
+            done = token + 1
+    pieces += offsets[done:]
     placed = _in_tokens(spans, pieces)
     for span, (first, end, _) in zip(spans, placed, strict=True):
         if first == end:
             raise ChaintagError(f"the forced span {span} holds only white space")
     inside = {token for first, end, _ in placed for token in range(first + 1, end)}
-    firsts = sorted({bisect_left(starts, offsets[first][0]) for first, _ in sentences} - inside)
+    firsts = sorted({bisect_left(pieces, offsets[first][:1]) for first, _ in sentences} - inside)
     by_sentence: list[list[Span]] = [[] for _ in firsts]
     for first, end, kind in placed:
         number = bisect_right(firsts, first) - 1
