@@ -2,9 +2,15 @@
 
 import argparse
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from chaintag.cli.model_options import add_decoding_options, add_threads_option, decoding_options
+from chaintag.cli.model_options import (
+    add_decoding_options,
+    add_threads_option,
+    add_types_option,
+    decoding_options,
+)
 from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.protection import protect_inputs
 from chaintag.cli.tables import print_scores
@@ -24,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="FILE.html", help="also write a page of plots and of every error"
     )
+    add_types_option(parser)
     add_threads_option(parser)
     add_decoding_options(parser)
     add_reading_options(parser)
@@ -67,12 +74,27 @@ def _read_gold(tagger: "Tagger", args: argparse.Namespace) -> "Corpus":
     return corpus
 
 
+def _keeping(types: list[str], corpus: "Corpus", tagger: "Tagger") -> tuple["Corpus", list[str]]:
+    """The gold with only these types, and those of them that the model has."""
+    gold, model = corpus.tagset, tagger.bundle.tagset
+    # The tagger refuses a type that neither side has, or a choice with none of its own.
+    asked = [kind for kind in types if kind in model.types or kind not in gold.types] or types
+    dropped = {t for t, kind in zip(gold.tags, gold.tag_types, strict=True) if kind not in types}
+    sentences = [
+        replace(s, tags=tuple("O" if tag in dropped else tag for tag in s.tags or ()))
+        for s in corpus.sentences
+    ]
+    return replace(corpus, sentences=sentences), asked
+
+
 def _evaluate(tagger: "Tagger", corpus: "Corpus", args: argparse.Namespace) -> "Evaluation":
     from chaintag.report import Evaluation
     from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
     from chaintag.scoring.matching import match
 
     options = decoding_options(args)
+    if args.types is not None:
+        corpus, options["types"] = _keeping(args.types, corpus, tagger)
     if corpus.marks_characters:
         # The gold's tokens and sentences were cut to fit its spans, and would give them away.
         records = tagger.tag(raw_texts(corpus.sentences), **options)
@@ -86,6 +108,7 @@ def _evaluate(tagger: "Tagger", corpus: "Corpus", args: argparse.Namespace) -> "
         "decoder": args.decode,
         "theta": args.theta,
         "beam width": args.beam_width if args.decode == "beam" else None,
+        "types": args.types and ", ".join(args.types),
         "threshold": args.threshold or None,
     }
     return Evaluation(

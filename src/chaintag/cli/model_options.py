@@ -47,6 +47,15 @@ def add_decoding_options(parser: argparse.ArgumentParser) -> None:
     add("--threshold", type=float, default=0.0, metavar="P", help="drop less confident entities")
 
 
+def add_types_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--types",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        metavar="A,B",
+        help="keep only the entities of these types",
+    )
+
+
 def decoding_options(args: argparse.Namespace) -> "Options":
     return {
         "decode": args.decode,

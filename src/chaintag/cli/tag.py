@@ -2,41 +2,47 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import TextIOWrapper
-from itertools import tee
+from itertools import chain, islice, tee
 from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.model_options import (
     add_decoding_options,
     add_sentence_options,
     add_threads_option,
+    add_types_option,
     decoding_options,
     positive,
     sentence_options,
 )
 from chaintag.cli.options import add_text_options, text_options
 from chaintag.data.formats.table import tagged_formats
+from chaintag.errors import ChaintagError, printable
 
 if TYPE_CHECKING:
     from chaintag.data import Input, Tagged
+    from chaintag.runtime.tagger import Tagger
+    from chaintag.runtime.tokenized_input import TextOrTokens
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model folder")
-    add("files", metavar="FILE", nargs="*", help="default: standard input")
+    add("files", metavar="FILE", nargs="*", help="a file or folder; default: standard input")
     add("--text", action="append", help="tag this text")
     add("-o", "--output", metavar="FILE", help="default: standard output")
     add(
         "--to",
-        choices=(*tagged_formats(), "color"),
+        choices=(*tagged_formats(), "color", "csv", "redacted"),
         metavar="F",
         help="%(choices)s (default: as the input; for text, color on a terminal, else jsonl)",
     )
     add("--nbest", type=positive, default=0, metavar="N", help="add the N best paths (jsonl)")
     add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
+    add("--patterns", metavar="FILE", help="names and regular expressions that are entities")
+    add_types_option(parser)
     add_threads_option(parser)
     add_decoding_options(parser)
     add_sentence_options(parser)
@@ -52,8 +58,6 @@ def run(args: argparse.Namespace) -> None:
     if args.text and args.files:
         args.usage_error("give --text or files, not both")
     from chaintag.api import load
-    from chaintag.data import open_output, write_tagged
-    from chaintag.data.formats.writers.conllu import column_for
     from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
     from chaintag.data.writing import KEPT_FORMATS
 
@@ -63,19 +67,52 @@ def run(args: argparse.Namespace) -> None:
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
     tagger = load(args.model, threads=args.threads)
-    options = decoding_options(args) | {"nbest": args.nbest, "calibrated": not args.uncalibrated}
+    if tagger.scheme == "plain" and args.to in ("csv", "redacted"):
+        raise ChaintagError(f"--to {args.to} is about entities, and this model's tags mark none")
+    options = decoding_options(args) | {
+        "nbest": args.nbest,
+        "calibrated": not args.uncalibrated,
+        "types": args.types,
+        "patterns": args.patterns,
+    }
     options |= sentence_options(args)
+    tagger.tag([], **options)  # refuses bad options before any output is opened
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
-    learnt = column_for(tagger.bundle.training.column, marks_spans=tagger.scheme != "plain")
-    column = args.column or learnt
+
+    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["Tagged"]:
+        if typed:
+            return (tagger.tag([given], **options)[0] for given in inputs)
+        return tagger.stream(inputs, **options)
+
+    if to == "redacted":
+        from chaintag.cli.redacting import redact
+
+        redact(args, tag, typed=typed)
+    else:
+        _write(args, tagger, tag, "jsonl" if args.nbest else to, typed=typed)
+
+
+def _write(
+    args: argparse.Namespace,
+    tagger: "Tagger",
+    tag: Callable[[Iterable["TextOrTokens"]], Iterator["Tagged"]],
+    to: str | None,
+    *,
+    typed: bool,
+) -> None:
+    from chaintag.data import open_output, write_tagged
+    from chaintag.data.folders import holds_documents
+    from chaintag.data.formats.writers.conllu import column_for
+    from chaintag.data.formats.writers.entities import entity_rows
+    from chaintag.data.suffixes import output_suffix
+
+    marks_spans = tagger.scheme != "plain"
+    column = args.column or column_for(tagger.bundle.training.column, marks_spans=marks_spans)
     # In CoNLL-U that is written anew, --column says nothing about the input's columns.
     columns = {"column": None if to == "conllu" else args.column, "conllu_column": column}
     inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
-    records: Iterator[Tagged]
-    if typed:
-        records = (tagger.tag([given.text_or_tokens], **options)[0] for given in inputs)
-    else:
-        records = tagger.stream((given.text_or_tokens for given in inputs), **options)
+    records = tag(given.text_or_tokens for given in inputs)
+    has_folder = any(map(holds_documents, args.files))
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
@@ -90,15 +127,28 @@ def run(args: argparse.Namespace) -> None:
             from tqdm import tqdm
 
             pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
-        to = "jsonl" if args.nbest else to
-        write_tagged(pairs, out, to=to, column=column, as_list=suffix == "json")
+        by_entity = args.to == "csv"
+        if to == "csv" and marks_spans and not by_entity:
+            # Under the name alone, a table with a token on each row still gains a column.
+            first = list(islice(pairs := iter(pairs), 1))
+            frame, pairs = first and first[0][0].frame, chain(first, pairs)
+            by_entity = has_folder or not (frame and frame.format == "csv")
+        if by_entity:
+            rows = entity_rows(pairs)
+            out.writelines(map(printable, rows) if out.isatty() else rows)
+            return
+        # A folder's files may be of several formats, which cannot each come back in its own.
+        to = to or ("jsonl" if has_folder and not out.isatty() else None)
+        write_tagged(pairs, out, to=to, column=column, as_list=output_suffix(args.output) == "json")
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
+    from chaintag.data.folders import documents_in, holds_documents
 
     if args.text:
         yield from map(Input, args.text)
         return
-    for source in args.files or ["-"]:
-        yield from read_inputs(source, **text_options(args, plain=typed), **columns)
+    for name in args.files or ["-"]:
+        for path in documents_in(name, output=args.output) if holds_documents(name) else [name]:
+            yield from read_inputs(path, **text_options(args, plain=typed), **columns)

@@ -29,6 +29,7 @@ class Input:
     fields: Mapping[str, Any] | None = field(default=None, repr=False)
     frame: Frame | None = field(default=None, repr=False)
     columns: Columns = field(default=None, repr=False)
+    is_plain_text: bool = field(default=False, repr=False)  # so its lines are the file's
 
     @property
     def text_or_tokens(self) -> str | tuple[str, ...] | Sentence:
@@ -87,5 +88,6 @@ def read_inputs(
                 record.fields,
                 record.frame,
                 record.columns or None,
+                found.format == "text",
             )
         warn_of(found.problems)

@@ -16,6 +16,7 @@ from chaintag.caching import cached_property
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 
+STANDARD_INPUT = "<stdin>"
 MAX_LINE = 200_000_000
 MAX_TOKEN = 100_000
 _HEAD_CHARACTERS = 1_000_000
@@ -48,7 +49,7 @@ class Source:
         self.keep = keep
         self.is_stdin = fspath(path) == "-"
         self.path = Path(path)
-        self.name = "<stdin>" if self.is_stdin else fspath(path)
+        self.name = STANDARD_INPUT if self.is_stdin else fspath(path)
         self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix[1:]
         self.encoding, self.encoding_option = encoding, encoding_option
         self._head: list[str] = []

@@ -11,6 +11,7 @@ from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.inputs import Input
 from chaintag.data.record import Frame
 from chaintag.data.sentence import Tagged, spaced
+from chaintag.data.source import STANDARD_INPUT
 from chaintag.data.tagset import possible_schemes
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
@@ -69,9 +70,16 @@ def _texts(
                 f"written back as .{to}. End the output's name in .jsonl or .conll"
             )
         else:
-            text = writers[to or ("color" if coloured else "jsonl")](tagged, given.fields)
+            text = writers[to or ("color" if coloured else "jsonl")](tagged, _fields(given))
         file, line, ending = given.file, given.line or 0, text[-4:]
         yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
+
+
+def _fields(given: Input) -> Mapping[str, Any] | None:
+    """An input's own fields, after its file and line. It may have fields of those names itself."""
+    if given.file in (None, STANDARD_INPUT):
+        return given.fields
+    return {"file": given.file, "line": given.line, **(given.fields or {})}
 
 
 def _has_tabs(frame: Frame) -> bool:

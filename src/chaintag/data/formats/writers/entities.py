@@ -1,0 +1,25 @@
+"""Writes a tagger's answers as a table with a row for each entity."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from chaintag.data.formats.rows import spreadsheet_cell
+from chaintag.data.inputs import Input
+from chaintag.data.sentence import Tagged
+
+_HEADER = "file,line,type,text,start_char,end_char,confidence\n"
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+def entity_rows(pairs: Iterable[tuple[Input, Tagged]]) -> Iterator[str]:
+    """The lines of a CSV file. In plain text an entity's line is its own, and else its record's."""
+    yield _HEADER
+    for given, tagged in pairs:
+        line, counted = given.line, 0
+        for entity in tagged.entities:
+            if line and given.is_plain_text and entity.start_char is not None:
+                line += len(_LINE_END.findall(tagged.text or "", counted, entity.start_char))
+                counted = entity.start_char
+            place = (entity.start_char, entity.end_char, f"{entity.confidence:.4f}")
+            cells = (given.file, line, entity.type, entity.text, *place)
+            yield ",".join(spreadsheet_cell("" if c is None else str(c), ",") for c in cells) + "\n"

@@ -1,0 +1,42 @@
+"""Replaces the entities of a plain text with their types, and leaves the rest as it is."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import groupby
+
+from chaintag.data.formats.sniff.format import find_format
+from chaintag.data.options import ReadOptions
+from chaintag.data.sentence import Tagged
+from chaintag.data.source import Source
+
+
+def read_pieces(path: str, *, format: str | None, unit: str, encoding: str) -> Iterator[str]:
+    """A plain text in pieces of one `unit` which, joined, are the whole file.
+
+    Other formats are refused: their escapes hide entities, and their other fields would leak.
+    """
+    with Source(path, encoding) as source:
+        found = format or find_format(source, ReadOptions(labelled=False, unit=unit))
+        if found != "text":
+            raise source.error(
+                None,
+                f"only plain text can be redacted, and this is {found}. "
+                "To redact it as plain text, pass --format text.",
+            )
+        if source.first_bytes.startswith(codecs.BOM_UTF8):
+            yield "\ufeff"
+        if unit == "line":
+            yield from source.lines()
+        elif unit == "paragraph":
+            yield from ("".join(lines) for _, lines in groupby(source.lines(), str.isspace))
+        else:
+            yield "".join(source.lines())
+
+
+def redacted(record: Tagged) -> str:
+    """A raw text with `[TYPE]` in the place of each entity."""
+    text, parts, done = record.text or "", [], 0
+    for entity in record.entities:
+        parts += [text[done : entity.start_char], f"[{entity.type}]"]
+        done = entity.end_char or 0
+    return "".join(parts) + text[done:]

@@ -1,0 +1,103 @@
+"""Documents in, entities out: folders, `--to csv`, `--to redacted`, `--types` and `--patterns`."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from chaintag.cli.main import main
+from tests.commands import output
+from tests.paths import DEV, RELEASE_MODELS, STORED
+
+LETTER = "\ufeffMarie Curie's trip ended.\r\n\r\n  \r\nIt rained\r\nin Lisbon .\t"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "in/a.txt": LETTER.encode(),
+        "in/sub/b.md": b"Write to =cmd@example.org now.\n",
+        "in/scan.pdf": b"%PDF-1.7 Lisbon",
+        "in/.git/config": b"Lisbon",
+        "patterns.jsonl": b'{"label": "EMAIL", "regex": "=?[a-z]+@[a-z.]+"}',
+    }
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    return tmp_path
+
+
+def tag(capsys, *arguments):
+    return output(
+        capsys, "tag", STORED, "--threads", "1", "--patterns", "patterns.jsonl", *arguments
+    )
+
+
+def test_each_record_of_a_folder_has_its_file_and_line_and_a_pdf_is_named(folder, capsys):
+    (folder / "in" / "c.jsonl").write_text('{"text": "Hello", "line": "mine"}\n')
+    (folder / "in" / "d.conll").write_text("Ada B-PER\nwrote O\n\nit O\n")
+    for _ in range(2):  # the second time, the output is in the folder
+        assert main(["tag", str(STORED), "in", "-o", "in/out.jsonl"]) == 0
+    records = map(json.loads, (folder / "in" / "out.jsonl").read_text().splitlines())
+    assert [(record["file"], record["line"]) for record in records] == [
+        *(("in/a.txt", line) for line in range(1, 6)),
+        *[("in/c.jsonl", "mine"), ("in/d.conll", 1), ("in/d.conll", 4), ("in/sub/b.md", 1)],
+    ]
+    assert "in/scan.pdf: left out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("unit", "start"), [("line", 3), ("paragraph", 14), ("file", 47)])
+def test_csv_has_a_row_for_each_entity_and_no_formula(folder, capsys, unit, start):
+    text = tag(capsys, "in", "--to", "csv", "--unit", unit, "--types", "LOC,EMAIL")
+    header, *rows = csv.reader(io.StringIO(text))
+    assert header == ["file", "line", "type", "text", "start_char", "end_char", "confidence"]
+    assert rows[0][:6] == ["in/a.txt", "5", "LOC", "Lisbon", str(start), str(start + 6)]
+    assert rows[1:] == [["in/sub/b.md", "1", "EMAIL", "'=cmd@example.org", "9", "25", "1.0000"]]
+
+
+def test_the_name_csv_gives_entities_unless_the_input_is_a_table_of_tokens(folder, capsys):
+    (folder / "tokens.csv").write_text("word,tag\nin,O\nLisbon,B-LOC\n")
+    for source, header in ("in/a.txt", "file,line,"), ("tokens.csv", "word,tag,predicted"):
+        tag(capsys, source, "-o", "out.csv")
+        assert (folder / "out.csv").read_text().startswith(header)
+
+
+@pytest.mark.parametrize("unit", ["line", "paragraph", "file"])
+def test_redaction_changes_nothing_but_the_entities(folder, capsys, unit):
+    tag(capsys, "in", "--to", "redacted", "--unit", unit, "--types", "PER,LOC,EMAIL", "-o", "out")
+    expected = LETTER.replace("Marie Curie", "[PER]").replace("Lisbon", "[LOC]")
+    written = {p.as_posix(): p.read_bytes().decode() for p in (folder / "out").rglob("*.*")}
+    assert written == {
+        f"{folder}/out/a.txt": expected,
+        f"{folder}/out/sub/b.md": "Write to [EMAIL] now.\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in/a.txt", "--to", "redacted", "-o", "in/a.txt"], "holds the input"),
+        (["in", "--to", "redacted", "-o", "in/sub"], "not an empty folder"),
+        (["patterns.jsonl", "--to", "redacted"], "only plain text"),
+        (["in", "--types", "PERSON"], "LOC, ORG, PER"),
+        (["in/.git", "--patterns", "absent.txt"], "absent.txt"),
+    ],
+)
+def test_what_would_lose_or_leak_text_is_refused(folder, capsys, arguments, message):
+    assert main(["tag", str(STORED), *arguments]) == 1
+    assert message in capsys.readouterr().err
+    assert (folder / "in" / "a.txt").read_bytes() == LETTER.encode()
+
+
+def test_plain_tags_have_no_entities_to_list(capsys):
+    assert main(["tag", str(RELEASE_MODELS / "plain-tags"), "--text", "A b", "--to", "csv"]) == 1
+    assert "mark none" in capsys.readouterr().err
+
+
+def test_evaluate_keeps_the_types_on_both_sides(capsys):
+    whole = json.loads(output(capsys, "evaluate", STORED, DEV, "--json"))
+    kept = json.loads(output(capsys, "evaluate", STORED, DEV, "--json", "--types", "PER,LOC"))
+    assert kept["types"] == {name: whole["types"][name] for name in ("LOC", "PER")}
+    assert main(["evaluate", str(STORED), DEV, "--types", "PER,PERSON"]) == 1
