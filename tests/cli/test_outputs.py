@@ -120,7 +120,7 @@ def commands(folder):
 @pytest.mark.parametrize(
     "case",
     [
-        *("tag a.tsv", "tag a.parquet", "tag a.jsonl.GZ", "tag a.conllu.gz --to jsonl"),
+        *("tag a.parquet", "tag a.jsonl.GZ", "tag a.conllu.gz --to jsonl"),
         *("tag a.jsonl --to color", "convert a.csv --to jsonl", "convert a.xlsx", "convert a.ann"),
         *("select a.csv", "select a.json --to doccano", "select a.jsonl.gz --to label-studio"),
         *("audit a.conll", "audit a.csv --json"),

@@ -57,7 +57,7 @@ def test_results_are_the_lines_of_the_tag_command(port, tmp_path, capsys):
     for name in ("in.txt", "in.conll"):
         assert main(["tag", str(STORED), str(tmp_path / name), "--to", "jsonl"]) == 0
     lines = list(map(json.loads, capsys.readouterr().out.splitlines()))
-    assert all(line["entities"] for line in lines)
+    assert all(line["entities"] and line.pop("file") and line.pop("line") for line in lines)
     texts = [f"{TEXT} It closed.", ["Bayer", "left", "Lisbon"]]
     assert ask(port, {"texts": texts}) == (200, {"results": lines})
 
