@@ -3,13 +3,23 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 TORCH := torch==2.13.0
 SOURCES := pyproject.toml CMakeLists.txt $(shell find native -type f)
+# The folders of tests that `make quick` runs, and the slow files in them that it leaves out.
+QUICK := bundle cli crf data decoding features kernels release runtime scoring
+SLOW := bundle/test_saving.py cli/test_main.py cli/test_streams.py crf/test_graphs.py crf/test_native.py \
+	data/formats/test_damaged_columns.py data/formats/test_damaged_spans.py
 
-.PHONY: demo test lint sanitize programs apt
+.PHONY: demo quick test lint sanitize programs apt
 
 demo: .venv/train.done
 	$(BIN)/chaintag train examples/train.conll --dev examples/dev.conll --out runs/demo --overwrite
 	$(BIN)/chaintag evaluate runs/demo examples/dev.conll
 	$(BIN)/chaintag tag runs/demo --text "Bayer opened an office in Lisbon."
+
+quick: .venv/test.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	EXAMPLES=4 $(BIN)/pytest -q $(addprefix tests/,$(QUICK)) $(addprefix --ignore=tests/,$(SLOW))
 
 test: lint sanitize programs
 	$(BIN)/pytest -q

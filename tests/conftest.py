@@ -9,6 +9,9 @@ from chaintag.kernels import machine
 from tests.builds import BUILDS
 from tests.paths import EXAMPLES
 
+# As on the command line. With PyTorch's threads spinning, tests crawl on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
