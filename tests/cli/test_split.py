@@ -100,3 +100,16 @@ def test_too_few_sentences_are_refused(tmp_path, capsys):
     (tmp_path / "a.txt").write_text("Ada B-PER\nran O\n\n" * 5)
     assert run(tmp_path / "a.txt", "--out", tmp_path / "out") == 1
     assert "too few" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_tokens_of_unknown_tag_stay_unknown_in_parts_that_are_written_anew(tmp_path):
+    spans = [{"start": 0, "end": 3, "label": "PER"}, {"start": 8, "end": 12, "label": "LOC"}]
+    records = [
+        {"text": f"Ada saw Oslo {n}", "spans": [span], "_view_id": "ner", "answer": "accept"}
+        for span in spans
+        for n in range(COUNT)
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert run(tmp_path / "a.jsonl", "--out", tmp_path) == 0
+    read = [s for part in PARTS for s in chaintag.read(tmp_path / f"{part}.jsonl")]
+    assert [s.tags for s in read] == [("B-PER", "?", "B-LOC", "?")] * COUNT

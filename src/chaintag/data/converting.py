@@ -16,6 +16,7 @@ from chaintag.data.formats.writers.columns import fill
 from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.output import open_output, replacing
+from chaintag.data.partial import is_open
 from chaintag.data.reading import read_corpus
 from chaintag.data.record import Frame
 from chaintag.data.sentence import Sentence
@@ -126,7 +127,8 @@ def check_reads_back(
 
 def _labels(sentence: Sentence) -> object:
     tags = sentence.tags or ()
-    return sentence.tokens, tags if sentence.scheme == "plain" else find_spans(tags)
+    is_literal = sentence.scheme == "plain" or any(map(is_open, set(tags)))
+    return sentence.tokens, tags if is_literal else find_spans(tags)
 
 
 def _refusal(sentence: Sentence, cause: str) -> ChaintagError:
