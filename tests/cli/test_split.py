@@ -113,3 +113,10 @@ def test_tokens_of_unknown_tag_stay_unknown_in_parts_that_are_written_anew(tmp_p
     assert run(tmp_path / "a.jsonl", "--out", tmp_path) == 0
     read = [s for part in PARTS for s in chaintag.read(tmp_path / f"{part}.jsonl")]
     assert [s.tags for s in read] == [("B-PER", "?", "B-LOC", "?")] * COUNT
+
+
+def test_conllu_keeps_its_trees_when_its_tags_are_mapped(tmp_path):
+    path, _, documents = write(tmp_path, "a.conllu")
+    assert run(path, "--out", tmp_path / "out", "--map-types", "NOUN=N") == 0
+    text = "".join(part.read_text() for part in (tmp_path / "out").iterdir())
+    assert all(document.replace("NOUN", "N", 2) in text for document in documents)

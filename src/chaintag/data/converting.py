@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
@@ -11,14 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from chaintag.data.formats.misc import DEFAULT_KEY
-from chaintag.data.formats.table import FORMATS, load, writable_formats
-from chaintag.data.formats.writers.columns import fill
+from chaintag.data.formats.table import FORMATS, writable_formats
 from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.output import open_output, replacing
 from chaintag.data.partial import is_open
 from chaintag.data.reading import read_corpus
-from chaintag.data.record import Frame
 from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
 from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
@@ -57,12 +54,10 @@ def write(
     format: str | None,
     *,
     column: str | None = None,
-    frames: Sequence[Frame] = (),
 ) -> None:
     """Writes a draft, reads it back, and gives it out only if it holds the same labels.
 
-    `column` is the one of CoNLL-U that the tags came from. With `frames`, the tags are written
-    into the lines that they were read from.
+    `column` is the one of CoNLL-U that the tags came from.
     """
     format, suffix = format_for(path, format), output_suffix(path)
     entry, zipped = FORMATS[format], fspath(path).endswith(".gz")
@@ -73,14 +68,11 @@ def write(
         )
     if len({sentence.document for sentence in sentences}) == len(sentences):
         sentences = [replace(sentence, document=None) for sentence in sentences]
-    column = column_for(column, marks_spans=sentences[0].scheme != "plain")
-    if column == "misc" and not frames:
-        column = f"misc:{DEFAULT_KEY}"
-    writer = load(entry.write or "")
-    if frames:
-        writer = partial(map, lambda frame, sentence: fill(frame, sentence.tags), frames)
-    elif format == "conllu":
-        writer = partial(writer, column=column)
+    is_plain = sentences[0].scheme == "plain"
+    # Plain tags from "misc" are its whole cells, which no key can hold.
+    column = column_for(None if column == "misc" else column, marks_spans=not is_plain)
+    column = f"misc:{DEFAULT_KEY}" if column == "misc" else column
+    writer = entry.writer(column)
 
     with TemporaryDirectory() as folder:
         draft = Path(folder, f"output.{suffix or 'txt'}" + ".gz" * zipped)

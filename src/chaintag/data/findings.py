@@ -35,6 +35,7 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     skipped: list[LineError] = field(default_factory=list)
     most_skipped: float = 0
+    conllu_column: str | None = None
 
     def report(self, source: Source, line: int | None, kind: str, message: str) -> None:
         self.problems.append(Problem(source.name, line, kind, message))

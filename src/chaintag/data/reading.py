@@ -24,7 +24,10 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 
 @dataclass(frozen=True)
 class Corpus:
-    """A file's sentences, and how they were read. `skipped` counts the records left out."""
+    """A file's sentences, and how they were read. `skipped` counts the records left out.
+
+    `conllu_column` names the column of CoNLL-U that was read, such as "xpos" or "misc:NER".
+    """
 
     sentences: list[Sentence]
     tagset: TagSet
@@ -34,16 +37,12 @@ class Corpus:
     problems: Sequence[Problem]
     skipped: int = 0
     file: str = ""
+    conllu_column: str | None = None
 
     @property
     def marks_characters(self) -> bool:
         """Whether the labels are spans of raw text, to which the tokens were then fitted."""
         return FORMATS[self.format].marks_characters or "spans" in self.columns
-
-    @property
-    def conllu_column(self) -> str | None:
-        """In CoNLL-U, the name of the column that was read, such as "xpos" or "misc:NER"."""
-        return self.columns["tags"].partition('"')[2][:-1] if self.format == "conllu" else None
 
     @property
     def summary(self) -> str:
@@ -141,8 +140,8 @@ def read_corpus(
 
     first_document = 0 if records[-1].document is not None else None
     sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
-    described = found.format, found.columns, found.unread
-    return Corpus(sentences, tagset, *described, problems, len(found.skipped), source.name)
+    described = found.format, found.columns, found.unread, problems, len(found.skipped)
+    return Corpus(sentences, tagset, *described, source.name, found.conllu_column)
 
 
 def warn_of(problems: Iterable[Problem]) -> None:

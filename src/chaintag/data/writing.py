@@ -2,10 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import Any, TextIO
 
-from chaintag.data.formats.table import FORMATS, load
+from chaintag.data.formats.table import FORMATS, tagged_formats
 from chaintag.data.formats.writers.columns import fill
 from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.inputs import Input
@@ -36,10 +35,8 @@ def write_tagged(
     Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
     `column` gets the tags in CoNLL-U that is written anew. `as_list` makes JSON Lines one list.
     """
-    writers = {
-        name: load(entry.write_tagged) for name, entry in FORMATS.items() if entry.write_tagged
-    }
-    writers |= {"conllu": partial(writers["conllu"], column=column), "color": _color}
+    writers = {name: FORMATS[name].writer(column, tagged=True) for name in tagged_formats()}
+    writers["color"] = _color
     if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
     texts = _texts(pairs, writers, to, on_terminal=out.isatty())

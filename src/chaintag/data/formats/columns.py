@@ -1,6 +1,5 @@
 """Reads a token on each row: CoNLL columns, CSV and TSV."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 from operator import not_
@@ -9,15 +8,20 @@ from chaintag.data.findings import Findings
 from chaintag.data.formats import names
 from chaintag.data.formats.description import TokenTable, column_name
 from chaintag.data.formats.layers import outermost
-from chaintag.data.formats.rows import Row, is_docstart, split_spaces, spreadsheet_row, unguarded
+from chaintag.data.formats.rows import (
+    NEW_DOCUMENT,
+    Row,
+    is_docstart,
+    split_spaces,
+    spreadsheet_row,
+    unguarded,
+)
 from chaintag.data.formats.sniff.comments import is_comment
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
-
-_NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document|(hipe2022:)?document_id\s*=)")
 
 
 class TokenReader:
@@ -166,7 +170,7 @@ class TokenReader:
             self.new_document = True
             return []
         if row.is_hashed and is_comment(row, table, between_sentences=between_sentences):
-            self.new_document = self.new_document or bool(_NEW_DOCUMENT.match(raw))
+            self.new_document = self.new_document or bool(NEW_DOCUMENT.match(raw))
             return []
         if len(cells) == 1 and width > 1 and cells[0].isspace():
             return []

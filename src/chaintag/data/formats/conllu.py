@@ -1,7 +1,7 @@
 """Reads CoNLL-U, and Universal NER's .iob2, which is laid out in the same way."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from chaintag.data.findings import Findings
 from chaintag.data.formats.description import NumberedColumns
@@ -9,6 +9,7 @@ from chaintag.data.formats.misc import values_by_key
 from chaintag.data.formats.rows import split_spaces, split_tabs
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record, align
+from chaintag.data.sentence import Sentence
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
@@ -21,7 +22,7 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 def parse(
     source: Source, description: NumberedColumns, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
-    further, faulty = description.features, False
+    further, faulty, has_words = description.features, False, False
     token_at, tag_at, misc = description.token, description.tag, description.misc
     keys: set[str] = set()
     record, ended, text, document, new_document = None, True, None, None, False
@@ -39,7 +40,8 @@ def parse(
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
         elif (flaw := _flaw(cells, description, options)) or cells[0].isdigit():
-            if ended or cells[0] == "1":
+            # A faulty range belongs to the sentence whose first word follows it.
+            if ended or (cells[0] == "1" and has_words):
                 if record and not faulty:
                     yield _finish(record, pieces, waiting)
                 if new_document:
@@ -50,6 +52,7 @@ def parse(
                     source.name, number, tokens, tags, text, None, document, lines, frame=frame
                 )
                 ended, text, new_document, faulty = False, None, False, False
+            has_words = cells[0].isdigit() or bool(lines)
             if flaw:
                 if not faulty:
                     found.skip(source.error(number, f"{flaw}: {quoted(raw.rstrip())}"))
@@ -69,11 +72,9 @@ def parse(
             if options.labelled:
                 tags.append(cells[tag_at])
                 continue
-            body = raw.rstrip("\r\n")
-            exact = body.split("\t") if "\t" in body else cells
-            before, after = misc.around(cells[tag_at]) if misc else ("", "")
-            pieces.append("".join(waiting) + "\t".join([*exact[:tag_at], before]))
-            waiting, raw = [], "\t".join([after, *exact[tag_at + 1 :]]) + raw[len(body) :]
+            before, raw = _around_tag(raw, description)
+            pieces.append("".join(waiting) + before)
+            waiting = []
         if not options.labelled:
             waiting.append(raw)
     if record and options.labelled and misc and misc.name not in keys and not found.skipped:
@@ -81,6 +82,29 @@ def parse(
         raise source.error(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
     if record and not faulty:
         yield _finish(record, pieces, waiting)
+
+
+def retag(
+    lines: Sequence[str], description: NumberedColumns, sentences: Iterable[Sentence]
+) -> list[str]:
+    """The lines that the sentences were read from, with the tags that they have now."""
+    lines, misc = list(lines), description.misc
+    for sentence in sentences:
+        for token, tag in enumerate(sentence.tags or ()):
+            at = (sentence.line_of(token) or 0) - 1
+            before, after = _around_tag(lines[at], description)
+            # A word that lacks the key of MISC gains it only for another tag.
+            if not misc or tag != misc.absent or lines[at].startswith(before):
+                lines[at] = before + tag + after
+    return lines
+
+
+def _around_tag(raw: str, description: NumberedColumns) -> tuple[str, str]:
+    """What stands before and after the tag in a word's line."""
+    body, at, misc = raw.rstrip("\r\n"), description.tag, description.misc
+    cells = body.split("\t") if "\t" in body else split_spaces(body)
+    before, after = misc.around(cells[at].strip(" ")) if misc else ("", "")
+    return "\t".join([*cells[:at], before]), "\t".join([after, *cells[at + 1 :]]) + raw[len(body) :]
 
 
 def _flaw(cells: list[str], description: NumberedColumns, options: ReadOptions) -> str | None:

@@ -16,12 +16,14 @@ class Description:
     """A file's format. A subclass adds what that format's parser needs to know.
 
     `columns`, `unread` and `problems` are for the user, and start the file's `Findings`.
+    `conllu_column` names the column of CoNLL-U that is read, such as "xpos" or "misc:NER".
     """
 
     format: str
     columns: Mapping[str, str] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    conllu_column: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

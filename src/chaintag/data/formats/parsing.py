@@ -21,6 +21,7 @@ def parse(source: Source, options: ReadOptions) -> tuple[Findings, Iterator[Reco
     found = Findings(
         description.format, {**description.columns}, [*description.unread], [*description.problems]
     )
+    found.conllu_column = description.conllu_column
     if options.labelled:
         found.most_skipped = inf if options.skip_bad else _MOST_TRIED
     parser = load(FORMATS[description.format].parse)

@@ -19,6 +19,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-](?:[.,]?[0-9]+(?:[.,][0-9]+)*\.?(?:[eE][+-]?[0-9]+)?%?)?")
 _TYPED_TAG = re.compile(r"[BIESLUM]-.")
 _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?")
+# A comment that starts a document.
+NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document|(hipe2022:)?document_id\s*=)")
 
 
 class Row(NamedTuple):

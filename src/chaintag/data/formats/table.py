@@ -4,6 +4,7 @@ It names functions without importing them, so that the command line can list the
 """
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -22,6 +23,10 @@ class Format(NamedTuple):
     write: Function | None = None
     # (tagged, the input's other fields) -> text, for `tag --to`.
     write_tagged: Function | None = None
+    # Whether both writers take `column`, which says where the tags go.
+    takes_column: bool = False
+    # (lines, description, sentences) -> the lines that they were read from, with their tags.
+    retag: Function | None = None
     suffixes: tuple[str, ...] = ()
     # Other formats' suffixes, under which this one may be written too.
     shared_suffixes: tuple[str, ...] = ()
@@ -37,9 +42,16 @@ class Format(NamedTuple):
     # Whether the labels are always spans of raw text.
     marks_characters: bool = False
 
+    def writer(self, column: str | None, *, tagged: bool = False) -> Callable[..., Any]:
+        """`write` or `write_tagged`, which puts the tags in `column` if the format has a choice."""
+        function = load((self.write_tagged if tagged else self.write) or "")
+        return partial(function, column=column) if self.takes_column else function
+
 
 _TABLE = Format("tables:parse", "sniff.tables:describe", trusts_suffix=False)
-_NUMBERED = Format("conllu:parse", "sniff.conllu:describe", trusts_suffix=False)
+_NUMBERED = Format(
+    "conllu:parse", "sniff.conllu:describe", retag="conllu:retag", trusts_suffix=False
+)
 _JSON = Format("jsonl:parse", "sniff.fields:describe_json")
 
 # Where two formats fit a file equally well, the later wins.
@@ -51,8 +63,10 @@ FORMATS = {
         shared_suffixes=("tsv",),
     ),
     "conllu": _NUMBERED._replace(
+        describe="sniff.learnt_column:describe",
         write="writers.conllu:conllu",
         write_tagged="writers.conllu:tagged_conllu",
+        takes_column=True,
         suffixes=("conllu",),
         recognise="sniff.conllu:is_conllu",
     ),

@@ -57,6 +57,7 @@ def describe(source: Source, format: str, options: ReadOptions) -> NumberedColum
         columns={role: f'column {at + 1} "{title}"' for role, (at, title) in read.items()},
         problems=tuple(found.problems),
         unread=unread if format == "conllu" else (),
+        conllu_column=tag_title if format == "conllu" else None,
         widths=range(fewest, most + 1),
         token=token_at,
         tag=tag_at,

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from chaintag.data.formats.description import Description
-from chaintag.data.formats.sniff.learnt_column import find_learnt_column
 from chaintag.data.formats.sniff.prose import has_columns
 from chaintag.data.formats.sniff.unsupported import refuse_unsupported
 from chaintag.data.formats.table import FORMATS, format_of_suffix, load
@@ -22,8 +21,6 @@ def describe(source: Source, options: ReadOptions) -> Description:
     if options.format is not None and options.format not in FORMATS:
         raise ChaintagError(f"unknown format {options.format!r}: use one of {', '.join(FORMATS)}")
     format = options.format or find_format(source, options)
-    if format == "conllu" and options.column is None:
-        options = options._replace(column=find_learnt_column(source, options))
     rule = FORMATS[format].describe
     return load(rule)(source, format, options) if rule else Description(format=format)
 

@@ -1,18 +1,25 @@
 """Finds where a CoNLL-U file has the tags that a model learnt, when the user names no column."""
 
+from chaintag.data.formats.description import NumberedColumns
 from chaintag.data.formats.misc import DEFAULT_KEY
 from chaintag.data.formats.rows import split_tabs
+from chaintag.data.formats.sniff import conllu
 from chaintag.data.formats.sniff.cells import holds_span_tags
-from chaintag.data.formats.sniff.conllu import COLUMNS
 from chaintag.data.formats.sniff.misc import MiscSample
 from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
 
 _SAMPLE_LINES = 3000
-_UPOS, _MISC = map(COLUMNS["conllu"].index, ("upos", "misc"))
+_UPOS, _MISC = map(conllu.COLUMNS["conllu"].index, ("upos", "misc"))
 
 
-def find_learnt_column(source: Source, options: ReadOptions) -> str | None:
+def describe(source: Source, format: str, options: ReadOptions) -> NumberedColumns:
+    """Describes CoNLL-U with the column that the user chose, or else the one that was learnt."""
+    column = _learnt_column(source, options) if options.column is None else options.column
+    return conllu.describe(source, format, options._replace(column=column))
+
+
+def _learnt_column(source: Source, options: ReadOptions) -> str | None:
     """`options.conllu_column`, unless that is MISC and this file has its entities elsewhere."""
     learnt = options.conllu_column
     name, _, key = (learnt or "misc").partition(":")

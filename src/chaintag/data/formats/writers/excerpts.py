@@ -4,12 +4,11 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import groupby
 
-from chaintag.data.formats.rows import is_docstart
+from chaintag.data.formats.rows import NEW_DOCUMENT, is_docstart
 from chaintag.data.sentence import Sentence
 
 # The lines that declare the columns of WebAnno TSV and of CoNLL-U Plus.
 _DECLARATION = re.compile(r"#FORMAT=|#T_[A-Z]+=|#\s*global\.")
-_NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document)")
 _SEPARATOR = re.compile(r"[\s,;|]")
 
 
@@ -38,23 +37,27 @@ class Excerpts:
         self.blocks = []
 
         def sound(first: int, end: int) -> list[str]:
-            runs = [
-                list(run) for _, run in groupby(range(first, end), lambda at: _blank(lines[at]))
-            ]
-            kept = (run for run in runs if not any(at + 1 in bad_lines for at in run))
-            return [lines[at] for run in kept for at in run]
+            kept: list[str] = []
+            is_block = False  # A bad run that stands alone takes its blank lines with it.
+            for _, group in groupby(range(first, end), lambda at: _blank(lines[at])):
+                run = list(group)
+                is_bad = any(at + 1 in bad_lines for at in run)
+                if not (is_bad or is_block):
+                    kept += lines[run[0] : run[-1] + 1]
+                is_block = is_bad and (run[0] == 0 or _blank(lines[run[0] - 1]))
+            return kept
 
         for sentence, start, following in zip(sentences, starts, [*starts[1:], None], strict=True):
             before = sound(done, start)
-            if marked := [at for at, line in enumerate(before) if _starts_document(line)]:
-                end = marked[-1] + 1
-                end += end < len(before) and _blank(before[end])
-                self.marks[sentence.document], before = "".join(before[:end]), before[end:]
+            if sentence.document not in self.marks:
+                mark, before = _cut_after_mark(before)
+                # The mark outlives a first sentence that was skipped.
+                lost = [line for line in lines[done:start] if _starts_document(line)]
+                self.marks[sentence.document] = mark or "".join(lost[-1:])
             last = max(done, sentence.line_of(len(sentence.tokens) - 1) or 0)
             # The lines up to a blank one, such as an empty node, still belong to the sentence.
-            gap = range(last, len(lines) if following is None else following)
-            blank = next((at for at in gap if _blank(lines[at])), None)
-            end = blank + 1 if blank is not None else len(lines) if following is None else last
+            ends = (at + 1 for at in range(last, following or 0) if _blank(lines[at]))
+            end = len(lines) if following is None else next(ends, last)
             self.blocks.append(
                 "".join([*before, *lines[max(done, start) : last], *sound(last, end)])
             )
@@ -64,8 +67,15 @@ class Excerpts:
         """A file of the sentences at these places, which are in order."""
         yield self.header
         for document, run in groupby(places, lambda at: self.sentences[at].document):
-            yield self.marks.get(document, "")
+            yield self.marks[document]
             yield from (self.blocks[at] for at in run)
+
+
+def _cut_after_mark(lines: Sequence[str]) -> tuple[str, list[str]]:
+    """The lines as far as the last that starts a document, with its blank line, and the rest."""
+    end = max((at + 1 for at, line in enumerate(lines) if _starts_document(line)), default=0)
+    end += 0 < end < len(lines) and _blank(lines[end])
+    return "".join(lines[:end]), list(lines[end:])
 
 
 def _blank(line: str) -> bool:
@@ -73,4 +83,4 @@ def _blank(line: str) -> bool:
 
 
 def _starts_document(line: str) -> bool:
-    return bool(_NEW_DOCUMENT.match(line)) or any(map(is_docstart, _SEPARATOR.split(line, 2)[:2]))
+    return bool(NEW_DOCUMENT.match(line)) or any(map(is_docstart, _SEPARATOR.split(line, 2)[:2]))
