@@ -95,3 +95,16 @@ def test_a_region_that_cannot_be_found_in_its_page_is_refused(labels):
         labels(json.dumps([full(in_html(5, 7, "Cy"), text=PAGE)]))
     with pytest.raises(ChaintagError, match='no "globalOffsets"'):
         labels(json.dumps([full(in_html(5, 7, "Bo") | {"globalOffsets": None}, text=PAGE)]))
+
+
+def test_a_stretch_that_only_a_taxonomy_marks_is_dropped_with_a_warning(labels):
+    saw = {"start": 4, "end": 7, "text": "saw", "taxonomy": [["Verb", "Past"]]}
+    for record in full(ADA, saw, OSLO), minimal(1, 1, label=[ADA, OSLO], kind=[saw]):
+        with pytest.warns(ChaintagWarning, match='the region "saw" has no label'):
+            assert labels(json.dumps([record])) == BOTH
+
+
+@pytest.mark.parametrize("link", ["/data/upload/1/a.txt", "s3://texts/a.txt"])
+def test_a_link_is_not_taken_for_the_text_that_was_labelled(labels, link):
+    with pytest.raises(ChaintagError, match="only a link"):
+        labels(json.dumps([full({"start": 0, "end": 2, "labels": ["PER"]}, text=link)]))

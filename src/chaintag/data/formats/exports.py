@@ -1,5 +1,6 @@
 """Reads the JSON and Parquet records that have spans, as annotation tools export them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -16,8 +17,11 @@ from chaintag.data.formats.spans import tag_text, tag_tokens
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record, align
 from chaintag.data.source import Source
+from chaintag.data.terminal import quoted
 
 _ONE_SET = "this file has one set of spans. Give a second file."
+# What Label Studio exports in place of a text that it fetches from a file or from storage.
+_LINK = re.compile(r"(/data/(upload|local-files)/|[a-z][a-z0-9-]*://)\S+")
 
 
 class SpanReader:
@@ -45,6 +49,14 @@ class SpanReader:
         if (marks := self._marks(record, line)) is None:
             found.report(source, line, "answer", "skipped: the task has no annotation")
             return []
+        is_spelt = all(mark.text for mark in marks)
+        if (
+            not is_spelt
+            and fields.is_from_label_studio(record)
+            and _LINK.fullmatch(whole.text or "")
+        ):
+            message = f"the task has only a link, {quoted(whole.text or '')}. Put its text there."
+            raise source.error(line, message)
         unit = record["offset_unit"] if record.get("offset_unit") in UNITS else None
         if offsets := prodigy.token_offsets(record.get("tokens"), whole.text or ""):
             whole.offsets, unit = offsets, CHARACTERS
@@ -90,7 +102,7 @@ class SpanReader:
             if fields.is_task(record):
                 field, items = "annotations", regions
             elif regions and not self.options.column:
-                field, items = fields.region_fields(record)[0], regions
+                field, items = (*fields.region_fields(record), field)[0], regions
         if items is None:
             return []  # Prodigy and JSON_MIN leave the field out where a text has no spans.
         items = items if isinstance(items, list) else [items] * bool(items)

@@ -47,7 +47,7 @@ def task_regions(task: Object, line: int, source: Source, found: Findings) -> li
         results = annotation.get("result")
         if not isinstance(results, list) or not all(isinstance(r, dict) for r in results):
             raise source.error(line, 'an annotation has no list of objects as its "result"')
-        versions.append([r["value"] for r in results if fields.is_region(r.get("value"))])
+        versions.append(_regions([result.get("value") for result in results]))
     _report_differences(versions, line, source, found)
     return versions[-1] if versions else None
 
@@ -80,7 +80,28 @@ def _is_done(annotation: Any) -> bool:
 
 
 def _min_regions(record: Object) -> list[Any]:
-    return [region for name in fields.region_fields(record) for region in record[name]]
+    listed = fields.region_fields(record)
+    others = (item for value in record.values() if isinstance(value, list) for item in value)
+    return [*(region for name in listed for region in record[name]), *_unlabelled(list(others))]
+
+
+def _regions(values: Sequence[Any]) -> list[Any]:
+    return [*filter(fields.is_region, values), *_unlabelled(values)]
+
+
+def _unlabelled(values: Sequence[Any]) -> list[Object]:
+    """A region with no label for each stretch that only a taxonomy, a choice or the like marks."""
+
+    def place(value: Object) -> str:
+        return repr((value.get("start"), value.get("end")))
+
+    labelled = {place(value) for value in values if fields.is_region(value)}
+    return [
+        {"start": value["start"], "text": value["text"]}
+        for value in values
+        if isinstance(value, dict) and "start" in value and isinstance(value.get("text"), str)
+        if place(value) not in labelled
+    ]
 
 
 def _labels(region: Object) -> Any:
