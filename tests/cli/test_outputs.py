@@ -21,8 +21,6 @@ TREEBANK = (
 ENTITIES = "Ada\tB-PER\nsaw\tO\nOslo\tB-LOC\n.\tO\n\n"
 COLUMNS = {"upos": 3, "xpos": 4, "feats": 5, "misc:name": 9}
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*marks an empty column")
-
 
 def rows(text):
     return [line.split("\t") for line in text.splitlines() if "\t" in line]

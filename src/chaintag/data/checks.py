@@ -74,7 +74,8 @@ def suspect_names(records: Sequence[Record], array: TagArray, tagset: TagSet) ->
                 )
                 yield problem_at(records, array, first_at[kind], "choice", message)
         return
-    if "_" in counts:
+    # Among features such as Number=Sing, "_" stands for none.
+    if "_" in counts and not any("=" in tag for tag in counts):
         message = f'the tag is "_", which marks an empty column ({counts["_"]:,} times in all)'
         yield problem_at(records, array, first_at["_"], "underscore", message)
     if 2 * counts.get("O", 0) > len(array.ids) and counts.keys() != {"O", UNKNOWN}:
