@@ -193,3 +193,20 @@ def test_skip_bad_leaves_out_the_whole_sentence_of_a_faulty_row(labels, content)
         labels(content)
     with pytest.warns(ChaintagWarning, match="skipped"):
         assert labels(content, skip_bad=True) == ["a/O", "e/B-X"]
+
+
+def test_jnlpbas_article_numbers_start_documents(save):
+    content = "###MEDLINE:95369245\n\nIL-2\tB-DNA\n\n###MEDLINE:1\n\nT\tB-cell\ncells\tI-cell\n"
+    found = [(s.document, s.tokens) for s in read(save(content, "a.iob2"))]
+    assert found == [(0, ("IL-2",)), (1, ("T", "cells"))]
+
+
+def test_numbers_of_sentence_and_token_are_not_the_tokens(labels):
+    content = "#id=1\n#text=Ada ran\n1-1\tAda\tB-PER\n1-2\tran\tO\n\n#id=2\n2-1\tOslo\tB-LOC\n"
+    assert labels(content, "a.tsv") == ["Ada/B-PER ran/O", "Oslo/B-LOC"]
+
+
+def test_comments_that_outnumber_the_tokens_are_not_texts(labels):
+    comments = "".join(f"# setting_{n} = a b\n" for n in range(5))
+    content = f"TOKEN\tNE-COARSE-LIT\tMISC\n{comments}Ada\tB-pers\t_\nran\tO\t_\n"
+    assert labels(content, "a.tsv") == ["Ada/B-pers ran/O"]

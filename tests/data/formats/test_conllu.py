@@ -54,3 +54,15 @@ def test_a_short_row_or_an_empty_tag_column_is_refused(labels):
 def test_universal_ner_has_its_tag_third_whatever_follows(labels, rest):
     content = f"1\tin\tO\t{rest}\n2\tFaro\tB-LOC\t{rest}\n3\t.\tO\t\t\n"
     assert labels(content, "a.iob2") == ["in/O Faro/B-LOC ./O"]
+
+
+def test_conllu_plus_is_read_by_its_further_column(labels):
+    names = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC NER"
+    rows = word(1, "Ada", "X").replace("\n", "\tB-PER\n") + word(2, "ran", "X")[:-1] + "\tO\n"
+    assert labels(f"# global.columns = {names}\n{rows}", "a.conllu") == ["Ada/B-PER ran/O"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_word_with_no_features_is_not_warned_of(labels):
+    content = word(1, "We", xpos="Number=Plur") + word(2, ".")
+    assert labels(content, "a.conllu", column="xpos") == ["We/Number=Plur ./_"]

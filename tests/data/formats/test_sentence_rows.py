@@ -102,3 +102,20 @@ def test_a_faulty_row_is_refused_at_its_line_or_skipped(labels, row, message):
 )
 def test_tagging_takes_tokens_only_where_the_file_shows_them(save, content, given):
     assert [one.content for one in read_inputs(save(content))] == [given]
+
+
+def test_span_tags_may_be_joined_by_commas(labels):
+    content = 'sentence,word_labels\n"Ada , Bo","B-PER,O,B-PER"\nin Oslo,"O,B-LOC"\n'
+    assert labels(content, "a.csv") == ["Ada/B-PER ,/O Bo/B-PER", "in/O Oslo/B-LOC"]
+
+
+@pytest.mark.parametrize("before", [1, 60, 3100])
+def test_quotation_marks_between_tabs_are_words_wherever_they_first_come(labels, before):
+    content = "Ada ran\tB-PER O\n" * before + '"Oslo" won\tB-LOC O\n" Bo "\tO B-PER O\n'
+    assert labels(content, "a.tsv")[before:] == ['"Oslo"/B-LOC won/O', '"/O Bo/B-PER "/O']
+
+
+@pytest.mark.parametrize("header", ["", "text\tlabels\n"])
+def test_a_text_and_a_sequence_of_tags_are_never_one_token_and_its_tag(labels, header):
+    with pytest.raises(ChaintagError, match="no column has a tag for each of its words"):
+        labels(header + "北京很大\tB-LOC I-LOC O O\n上海也大\tB-LOC I-LOC O O\n", "a.tsv")

@@ -7,6 +7,7 @@ import warnings
 from contextlib import suppress
 
 from chaintag.data.formats.rows import split_spaces, unguarded
+from chaintag.data.suffixed import is_span_cell
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = rf"{_STRING}|-?[0-9]++"
@@ -22,6 +23,8 @@ def is_list(cell: str) -> bool:
 def items_of(cell: str, *, as_list: bool) -> list[str] | None:
     """The cell's items, or None if it should be a list and is no whole list of words or numbers."""
     if not as_list:
+        if "," in cell and " " not in cell and all(map(is_span_cell, cell.split(","))):
+            return cell.split(",")
         return split_spaces(unguarded(cell).replace("\r", " ").replace("\n", " "))
     if not (match := _LIST.fullmatch(cell.strip())):
         return None

@@ -11,6 +11,8 @@ SHAPES = [
     ("<PER>Ada</PER> ran\n<LOC>Oslo</LOC> froze\n", "XML"),
     ('<DOC>\n<ENAMEX TYPE="PERSON">Ada</ENAMEX> ran off.\n</DOC>\n', "XML"),
     ('<?xml version="1.0"?>\n<doc>\n<w ne="PER"/>\n</doc>\n', "XML"),
+    ("<START:person> Ada <END> ran\nin <START:place> Oslo <END>\n", "XML"),
+    ("a/b  0  0  Ada  NNP  (TOP(NP*)  -  (PERSON)\na/b  0  1  ran  VBD  *)  -  *\n", "OntoNotes"),
     ("O B-from O B-to\nO O B-to\n", "no tokens"),
     ("B-PER\nO\n\nO\n", "no tokens"),
 ]

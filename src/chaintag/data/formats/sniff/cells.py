@@ -10,6 +10,8 @@ from chaintag.data.suffixed import prefix_first
 from chaintag.data.tagset import possible_schemes, split_tag
 
 _NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?[0-9]{1,15}")
+# A sentence's number and a token's, as in WebAnno TSV 2.
+_PLACE = re.compile(r"[0-9]+-[0-9]+")
 _PART_OF_SPEECH = re.compile(
     r"AD[JPV]|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X"
     r"|NNP?S?|VB[DGNPZ]?|(JJ|RB)[RS]?|[PW]?DT|(PRP|WP)\$?|IN|TO|CC|CD|MD|POS|RP|WRB|EX|UH|\W+"
@@ -55,6 +57,13 @@ def holds_only_tags(values: Sequence[str]) -> bool:
     return all(typed) and bool(span_types(values))
 
 
+def holds_tag_sequences(values: Sequence[str]) -> bool:
+    """Whether most cells have several span tags with spaces between, as a sentence's would."""
+    cells = (value.split() for value in values if " " in value)
+    sequences = sum(all(map(split_tag, tags)) for tags in cells)
+    return sequences > _TEXT_SHARE * len(values)
+
+
 def holds_chunks(values: Iterable[str]) -> bool:
     """Whether these are the span tags of phrases, which stand beside entities in CoNLL-2003."""
     types = span_types(values)
@@ -74,7 +83,7 @@ def numbering(cells: Sequence[str]) -> str | None:
     """Whether a column counts tokens ("index"), names sentences, or is some "other" number."""
     values = [cell.removesuffix(".0") for cell in cells]
     filled = [value for value in values if value]
-    if not filled:
+    if all(map(_PLACE.fullmatch, filled)):
         return "other"
     odd = sum(not _NUMBERED.fullmatch(value) for value in filled)
     if len(values) < 2 or odd > (len(filled) >= _CELLS_FOR_ONE_ODD):

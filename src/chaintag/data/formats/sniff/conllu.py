@@ -111,6 +111,8 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
     width, _ = usual_width(rows)
     numbered = ID.fullmatch(rows[0][0]) if rows[0] else None
     fitting = [row for row in rows if len(row) == width]
+    if width > len(COLUMNS["conllu"]) and lines[0].startswith("# global.columns"):
+        return None  # CoNLL-U Plus, whose further columns are found as any table's are.
     if numbered and named == "conllu" and width > len(COLUMNS["iob2"]):
         return "conllu"
     heads = (row[_HEAD] == "_" or row[_HEAD].isdigit() for row in fitting)

@@ -1,7 +1,9 @@
 """Recognises and describes a table that has a sentence's tokens and tags on each row."""
 
+import csv
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,7 +21,6 @@ from chaintag.data.suffixed import is_span_cell
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 
-_DIALECTS = (Dialect("\t", "csv"), Dialect("\t"), *map(Dialect, DELIMITERS))
 _SAMPLE_ROWS = 50
 # Only this many first cells of a row are looked at.
 _MOST_CELLS = 100
@@ -43,7 +44,7 @@ def find_sentence_table(
     source: Source, lines: Sequence[str], options: ReadOptions
 ) -> SentenceTable | None:
     """The description of such a table, or None if these first lines are something else."""
-    shapes = filter(None, (_shape(dialect, lines, source) for dialect in _DIALECTS))
+    shapes = filter(None, (_shape(dialect, lines, source) for dialect in _dialects(lines)))
     if not (shape := max(shapes, key=lambda shape: len(shape.fitting), default=None)):
         return None
     header = _header(shape, options)
@@ -63,6 +64,15 @@ def find_sentence_table(
     if options.labelled and (tag not in shape.columns or tag == token):
         raise source.error(shape.fitting[0].line, "no column of tags has one for each token")
     return _describe(shape, sample, token, tag, options)
+
+
+def _dialects(lines: Sequence[str]) -> list[Dialect]:
+    """Those to try, of which the first wins a tie. Between tabs, a quotation mark may be a word."""
+    tabbed = [Dialect("\t", "inner"), Dialect("\t", "csv")]
+    with suppress(csv.Error):
+        if list(csv.reader(lines, delimiter="\t", strict=True)) and '"' in "".join(lines):
+            tabbed.reverse()
+    return [*tabbed, Dialect("\t"), *map(Dialect, DELIMITERS)]
 
 
 def _shape(dialect: Dialect, lines: Sequence[str], source: Source) -> _Shape | None:

@@ -18,6 +18,7 @@ from chaintag.data.formats.sniff.cells import (
     holds_only_tags,
     holds_parts_of_speech,
     holds_span_tags,
+    holds_tag_sequences,
     holds_texts,
     usual_width,
 )
@@ -42,6 +43,10 @@ _SEPARATORS = {
     "csv": (DELIMITERS, DELIMITERS + "\t"),
     "tsv": ("\t", "\t"),
 }
+_WHOLE_TEXTS = (
+    "each row holds a whole text, and no column has a tag for each of its words. A table needs "
+    "a token on each row, or as many tags as words. Spans are read from JSON: export them so."
+)
 
 
 def describe(source: Source, format: str, options: ReadOptions) -> Description:
@@ -69,7 +74,7 @@ def describe(source: Source, format: str, options: ReadOptions) -> Description:
     header = find_text_header(rows, options, is_table=is_table)
     if header and (text := text_column(header, rows, options, dialect)) is not None:
         if options.labelled:
-            raise source.error(header.line, "each row holds a whole text, but needs one token")
+            raise source.error(header.line, _WHOLE_TEXTS)
         return TextTable(format=format, dialect=dialect, header=header, text=text)
     return _token_table(Sample(rows, find_header(rows, options), source), dialect, format, options)
 
@@ -194,6 +199,8 @@ def _check_rows_are_tokens(
         )
     if options.labelled and tag == token:
         raise source.error(None, "--column and --token-column name the same column")
+    if options.labelled and tag is not None and holds_tag_sequences(sample.columns[tag]):
+        raise source.error(first.line, _WHOLE_TEXTS)
     unsure = (
         sample.columns if not header and options.token_column is None else [sample.columns[token]]
     )

@@ -24,6 +24,8 @@ def text_column(
         at = titles.index(known[0]) if known else None
     rows = [row.cells for row in sample if row.line > header.line]
     body = [cells for cells in rows if len(cells) > (at or 0)]
+    if len(titles) > 1:
+        body = [cells for cells in body if len(cells) > 1 or not cells[0].startswith("#")]
     if at is None or holds_span_tags([cells[-1] for cells in body]):
         return None
     if holds_texts([cells[at] for cells in body]):

@@ -7,9 +7,11 @@ from chaintag.data.formats.table import FORMATS
 from chaintag.data.source import Source
 
 _SPAN_TAG = re.compile(r"\b[BIESLUM]-\w\S*")
-_ELEMENT = re.compile(r"<\w[^<>]*>[^<>]+</\w[^<>]*>")
+_ELEMENT = re.compile(r"<\w[^<>]*>[^<>]+</\w[^<>]*>|<START[:>][^<]+<END>")
 _BRACKETS = re.compile(r'\[[^][]+\](\([\w:.-]+\)|\{\s*"entity")')
 _RASA = re.compile(r"\s*(nlu:\s*$|-\s+intent:\s*\S|##\s*intent:\S)")
+# CoNLL-2012's document, part, word's number, word, part of speech and piece of the parse tree.
+_ONTONOTES = re.compile(r"^\S+\s+\d+\s+\d+\s+\S+\s+\S+\s+(\(\w+)*\*\)*\s")
 # The share of the lines that must have an entity marked inside the text.
 _MARKED_SHARE = 1 / 5
 _TO_SPANS = 'Convert it to JSON Lines: {"text": "Ada ran", "label": [[0, 3, "PER"]]}'
@@ -40,6 +42,10 @@ def _has_brackets(lines: Sequence[str]) -> bool:
     return _has_no_columns(lines) and _many_match(_BRACKETS, lines)
 
 
+def _is_ontonotes(lines: Sequence[str]) -> bool:
+    return _many_match(_ONTONOTES, lines)
+
+
 def _is_only_tags(lines: Sequence[str]) -> bool:
     cells = {cell for line in lines for cell in re.split(r"[\s,;]+", line)} - {"", "O"}
     return bool(cells) and all(map(_SPAN_TAG.fullmatch, cells))
@@ -62,6 +68,11 @@ _SHAPES = (
         _has_brackets,
         "this text marks entities as Rasa does, [Ada](PER), which is not read",
         _TO_SPANS,
+    ),
+    (
+        _is_ontonotes,
+        "this is CoNLL-2012 (OntoNotes), whose bracketed spans are not read",
+        "Convert it to a token and a tag such as B-PER on each line.",
     ),
     (
         _is_only_tags,
