@@ -16,6 +16,15 @@ from tests.data.text.cutting import cut, seen
         ("<!DOCTYPE html><!-- note -->Oslo", "Oslo"),
         ("In Oslo.<sup>3</sup> Ida left.", "In Oslo . 3 | Ida left ."),
         ("&lt;b&gt; &amp;amp;", "< b > & amp ;"),
+        ("<style>p > a {}</style>Oslo<SCRIPT a>if (A<b) f('<p>')</script >", "Oslo"),
+        ("<!-- <p>Old - name</p> -->Oslo<!-- a > b -->", "Oslo"),
+        ('<td nowrap><a title="a > b">Oslo</a>', "Oslo"),
+        ('<x-card id="a">Oslo</x-card><svg><path d="M0"/></svg>', "Oslo"),
+        ("<p>By\n  Ida\r\n  <i>Moe</i> of\nNew\nYork</p>", "By Ida Moe of New York"),
+        ("<p>Ida Moe<br>\nPer Lund\n\nEva</p>", "Ida Moe | Per Lund | Eva"),
+        ("<p>Ida&#8233;Per\nLund</p>", "Ida | Per Lund"),
+        ("<pre>Ida Moe\nPer Lund</pre>", "Ida Moe | Per Lund"),
+        ("<p>A</p>\nIda Moe\nPer Lund\n<p>B</p>", "A | Ida Moe | Per Lund | B"),
     ],
 )
 def test_a_model_sees_html_as_its_text(html, expected):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 from chaintag.data.text.conventions import UNSPACED
-from chaintag.data.text.markup import MARKUP, rendered
+from chaintag.data.text.markup import MARKUP, rendered, unwrapped
 
 Pairs = list[tuple[int, int]]
 
@@ -71,24 +71,15 @@ _JOINING = ((0x600, 0xDFF), (0xF00, 0x109F), (0x1780, 0x18AF), (0xFB50, 0xFDFF),
 _EMOJI = ((0x2190, 0x2BFF), (0xFE0F, 0xFE0F), (0x1F000, 0x1FAFF))
 
 
-class PlainText:
-    """A text without markup and invisible characters, and with its accents composed.
-
-    Its only white space is U+0020, tabs, line feeds and U+2029.
-    """
+class WithoutMarkup:
+    """A text with its HTML rendered, and the way back to the source's offsets."""
 
     def __init__(self, source: str) -> None:
-        self.text = source
+        self.text = unwrapped(source) if "<" in source else source
         # For each step that shortened the text: where, and by how many characters up to there.
         self._removals: list[tuple[list[int], list[int]]] = []
         if "<" in source or "&" in source:
             self._rewrite(MARKUP, rendered)
-        if "\r" in self.text:
-            self.text = self.text.replace("\r\n", " \n")
-        if _CHANGED_IN_TEXT.search(self.text):
-            self._rewrite(_CHANGED_IN_TEXT, _plain_character)
-        if not (self.text.isascii() or unicodedata.is_normalized("NFC", self.text)):
-            self._rewrite(_COMPOSABLE, lambda match: min(_composed(match), match[0], key=len))
 
     def in_source(self, offsets: Pairs) -> Pairs:
         """Offsets into the source. A token takes in what was removed inside it, not around it."""
@@ -124,6 +115,22 @@ class PlainText:
         self.text = pattern.sub(replace, self.text)  # type: ignore[arg-type]
         if places:
             self._removals.append((places, removed))
+
+
+class PlainText(WithoutMarkup):
+    """A text without markup and invisible characters, and with its accents composed.
+
+    Its only white space is U+0020, tabs, line feeds and U+2029.
+    """
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        if "\r" in self.text:
+            self.text = self.text.replace("\r\n", " \n")
+        if _CHANGED_IN_TEXT.search(self.text):
+            self._rewrite(_CHANGED_IN_TEXT, _plain_character)
+        if not (self.text.isascii() or unicodedata.is_normalized("NFC", self.text)):
+            self._rewrite(_COMPOSABLE, lambda match: min(_composed(match), match[0], key=len))
 
 
 def normalised(tokens: Sequence[str]) -> Sequence[str]:
