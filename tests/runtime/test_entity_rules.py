@@ -9,7 +9,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.api import open_tagger
-from chaintag.data import TagSet
+from chaintag.data import TagSet, Tokenizer
 from chaintag.data.patterns import Name
 from chaintag.runtime.matching import Matcher
 from tests.paths import RELEASE_MODELS, STORED
@@ -84,6 +84,15 @@ def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(
         ("a.csv", "label;pattern\nFIRM;Acme, Inc.\n;\n"),
         ("a.json", '[\n {"label": "FIRM",\n  "pattern": "Acme , Inc."}\n]'),
         ("a.txt", '{"label": "FIRM", "pattern": [{"ORTH": "Acme,"}, {"TEXT": "Inc."}]}\n\n'),
+        ("a.txt", '[\n{"label": "FIRM", "pattern": "Acme, Inc."}]'),
+        ("a.csv", "Acme, Inc.;FIRM\n"),
+        ("a.csv", "sep=;\nAcme, Inc.;FIRM\n"),
+        ("a.csv", 'Our clients\n\nid,Type,Name,note\n7,FIRM, "Acme, Inc.",old\n'),
+        ("a.tsv", "Acme, Inc.\tFIRM\nname\ttype\nZorblat\tFIRM"),
+        ("a.tsv", '\t"Acme, Inc."\t"FIRM"\n'),
+        ("a.tsv", "FIRM\tAcme, Inc.\nFIRM\tZorblat\n"),
+        ("a.txt", '"Acme, Inc.",FIRM\nZorblat,FIRM\n'),
+        ("firm.csv", 'They sued them\n"Acme, Inc."\n'),
     ],
 )
 def test_a_list_of_names_reads_alike_however_it_was_saved(stored, write, name, content):
@@ -105,6 +114,37 @@ def test_a_name_matches_whole_tokens_in_its_own_case_and_any_typography(
 ):
     record = stored.tag(text, patterns=write("Café O'Neil\n東京", "x.txt"), types=["X"])
     assert [entity.text for entity in record.entities] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<p>AT&amp;T and <b>Jos&eacute;</b>\n Moe</p>", ["AT&amp;T", "Jos&eacute;</b>\n Moe"]),
+        ("\u200eJosé\u200e Moe² of A\u2060T&T", ["José\u200e Moe", "A\u2060T&T"]),
+        ('<li>José<li>Moe <a title="AT&T" href="mailto:a@b.org">', []),
+        ("<td>a&#64;b.org</td><td>c@d\u00ad.org</td>", ["a&#64;b.org", "c@d\u00ad.org"]),
+        ("<i>O’Neil</i> of Acme Inc., not Acme Inc.com", ["O’Neil", "Acme Inc"]),
+        (["José\u200e", "Moe\u200e", "AT&amp;T"], ["José\u200e Moe\u200e", "AT&amp;T"]),
+    ],
+)
+def test_html_and_invisible_characters_hide_no_match(stored, write, text, expected):
+    tagger = open_tagger(replace(stored.bundle, tokenizer=Tokenizer()), 1)
+    records = [{"label": "X", "pattern": name} for name in ("AT&T", "José Moe", "Acme Inc")]
+    records += [{"label": "X", "regex": expression} for expression in (r"\S+@\S+", r"O’\w+")]
+    (record,) = tagger.tag([text], patterns=write(records), types=["X"])
+    assert [entity.text for entity in record.entities] == expected
+    assert_sound(record, "BIO")
+
+
+def test_the_header_of_a_list_is_no_name_and_initials_are_no_types(stored, write):
+    for name, content in ("x.csv", "name\nIBM"), ("a.tsv", "IBM\tX\nSAP\tY"):
+        record = stored.tag("the name IBM", patterns=write(content, name), types="X")
+        assert found(record) == [("IBM", "X")]
+
+
+def test_a_regular_expression_in_the_place_of_a_name_is_pointed_out(stored, write):
+    with pytest.warns(chaintag.ChaintagWarning, match=r'a\.tsv: .* as "regex"'):
+        stored.tag(TEXT, patterns=write("\\d+\tID", "a.tsv"))
 
 
 def test_a_regular_expression_may_cut_a_text_but_not_the_callers_tokens(stored, write):
@@ -140,6 +180,7 @@ def test_a_changed_file_is_read_again(stored, write):
     [
         ("a.txt", " \n", r"a\.txt: this file has no patterns"),
         ("a.tsv", "Ada\tPER\nBob\n", r"a\.tsv:2: expected a name and its type"),
+        ("a.csv", "name,type\nAcme, Inc.,ORG", r"a\.csv:2: .* more cells than the header"),
         ("a.txt", "x" * 2000, r"a\.txt:1: a name must have"),
         ("a.csv", 'Ada,PER\n"Bob,PER', r"a\.csv:2: "),
         ("a.jsonl", '\n{"label": "X"', r"a\.jsonl:2: this is not JSON"),

@@ -1,21 +1,23 @@
 """Reads a file of patterns: names, regular expressions, or spaCy's and Prodigy's phrases."""
 
-import csv
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from chaintag.data.name_lists import read_names
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagWarning
 
 MAX_NAME = 1000  # characters
 # The attributes of spaCy's token patterns that need no model, and whether each minds letter case.
 _ATTRIBUTES = {"ORTH": True, "TEXT": True, "LOWER": False}
-_NAME_HEADERS = ("name", "text", "pattern", "phrase", "entity", "term")
-_TYPE_HEADERS = ("type", "label", "tag", "class")
+_JSON_START = re.compile(r'\s*+(\[\s*+)?\{\s*+"')
+_REGEX_SYNTAX = re.compile(r"\\[dswS.]|\][+*{]")
 
 
 class Name(NamedTuple):
@@ -35,11 +37,18 @@ class Regex(NamedTuple):
 def read_patterns(path: str | PathLike[str]) -> list[Name | Regex]:
     """The patterns of a file in UTF-8, in order. docs/patterns.md describes the forms."""
     with Source(Path(path).absolute() if str(path) == "-" else path, keep=True) as source:
-        start = next((line.lstrip()[0] for line in source.lines() if line.strip()), "")
-        is_json = source.suffix in ("json", "jsonl") or start == "{"
-        patterns = list(_from_json(source, start) if is_json else _from_rows(source))
-        if not patterns:
-            raise source.error(None, "this file has no patterns")
+        start = "".join(source.head(20)).lstrip()
+        if source.suffix in ("json", "jsonl") or _JSON_START.match(start):
+            patterns = list(_from_json(source, start[:1]))
+        else:
+            rows = read_names(source)
+            patterns = [_name(kind, [(text, True)], source, line) for line, text, kind in rows]
+    if not patterns:
+        raise source.error(None, "this file has no patterns")
+    names = (name.parts[0][0] for name in patterns if isinstance(name, Name))
+    if odd := next(filter(_REGEX_SYNTAX.search, names), None):
+        cause = f'{quoted(odd)} is taken as a name. Give a regular expression as "regex", in JSON.'
+        warnings.warn(str(source.error(None, cause)), ChaintagWarning, stacklevel=1)
     return patterns
 
 
@@ -83,41 +92,6 @@ def _part(token: Any, source: Source, line: int) -> tuple[str, bool]:
         f"a token of a pattern may give only its text, as {', '.join(_ATTRIBUTES)}, but one is "
         f'{quoted(json.dumps(token))}. Write this pattern as a "regex".',
     )
-
-
-def _from_rows(source: Source) -> Iterator[Name]:
-    """A name on each row, and then its type. A name alone has the type that the file is named."""
-    first_rows = "".join(source.head(20))
-    is_csv = source.suffix == "csv"
-    separator = max(",;\t", key=first_rows.count) if is_csv else "\t"
-    quoting: Any = csv.QUOTE_MINIMAL if is_csv else csv.QUOTE_NONE
-    rows = csv.reader(source.lines(), delimiter=separator, quoting=quoting, strict=True)
-    default = Path(source.name.removesuffix(".gz")).stem.upper()
-    order, width = 1, None
-    try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if not cells:
-                continue
-            if width is None:
-                width, headers = len(cells), [cell.lower() for cell in cells]
-                order = -1 if _is_header(headers[::-1]) else 1
-                if _is_header(headers[::order]):
-                    continue
-            if len(cells) != width or width > 2:
-                wanted = "a name alone" if width == 1 else "a name and its type"
-                found = quoted(separator.join(row))
-                raise source.error(rows.line_num, f"expected {wanted}, but found {found}")
-            text, kind = cells[::order] if width == 2 else (cells[0], default)
-            yield _name(kind, [(text, True)], source, rows.line_num)
-    except csv.Error as error:
-        raise source.error(rows.line_num, str(error)) from None
-
-
-def _is_header(cells: list[str]) -> bool:
-    return len(cells) == 2 and cells[0] in _NAME_HEADERS and cells[1] in _TYPE_HEADERS
 
 
 def _name(kind: str, parts: list[tuple[str, bool]], source: Source, line: int) -> Name:

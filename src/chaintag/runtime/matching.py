@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -15,13 +14,16 @@ import regex
 from chaintag.data.patterns import Name, Regex, read_patterns
 from chaintag.data.tagset import Span
 from chaintag.data.text.conventions import UNSPACED
+from chaintag.data.text.normalisation import PlainText, WithoutMarkup, normalised
 
 # Names and texts are compared as atoms: runs of letters and digits, and single other characters.
 # So the white space in a name does not matter, and nor does the model's way of cutting tokens.
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{UNSPACED}]"
+_LETTER = rf"[[\p{{L}}\p{{Nd}}\p{{M}}]--{UNSPACED}]"
 _ATOM = regex.compile(rf"{_LETTER}++|\S", regex.V1)
 _ASCII_ATOM = re.compile(r"[A-Za-z0-9]+|\S")  # the same on ASCII, and quicker
-_PLAIN_MARKS = str.maketrans("‘’ʼ‐‑–“”", "'''---\"\"", "\u00ad")
+_MOST_INVISIBLE = 30  # characters at the edge of a token
+# A name may be wrapped at the end of a line, but not over an empty one or the end of a block.
+_PARAGRAPH_END = re.compile(r"\n[ \t]*+\n|\u2029")
 
 Atoms = tuple[str, ...]
 
@@ -37,7 +39,9 @@ class Matcher:
         # The lengths of the names that start with each pair of atoms, or are one atom.
         self._lengths: dict[Atoms, set[int]] = {}
         for name in (pattern for pattern in patterns if isinstance(pattern, Name)):
-            atoms = [(atom, exact) for text, exact in name.parts for atom in _atoms(text)]
+            atoms = [
+                (atom, exact) for text, exact in name.parts for atom in _atoms(PlainText(text).text)
+            ]
             key = tuple([atom.lower() for atom, _ in atoms])
             spelling = tuple([atom if exact else None for atom, exact in atoms])
             self._names.setdefault(key, []).append((name.type, spelling))
@@ -51,17 +55,20 @@ class Matcher:
         The longer of two matches wins, and then the earlier. A name matches whole tokens. A
         regular expression may match part of one, if `may_cut`.
         """
-        names, expressions = list(self._find_names(text)), list(self._find_regexes(text))
-        if not (names or expressions):
+        plain = PlainText(text)
+        names = _in_source(plain, self._find_names(plain.text))
+        expressions = _in_source(plain, self._find_regexes(plain.text))
+        if self._regexes and plain.text != text:
+            # An expression may also spell out the very quotes and hyphens that were made plain.
+            written = WithoutMarkup(text)
+            expressions += _in_source(written, self._find_regexes(written.text))
+        found = list(_on_whole_tokens(names, text, tokens, may_cut_stop=may_cut))
+        if may_cut:
+            found += [span for span in expressions if _has_token(span, tokens)]
+        else:
+            found += _on_whole_tokens(expressions, text, tokens, may_cut_stop=False)
+        if not found:
             return []
-        starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
-        found = [span for span in names if span[0] in starts and span[1] in ends]
-        for start, end, kind in expressions:
-            # Invisible characters alone are no token, and so no entity.
-            last = bisect_left(tokens, (end,)) - 1
-            has_token = last >= 0 and tokens[last][1] > start
-            if has_token if may_cut else start in starts and end in ends:
-                found.append((start, end, kind))
         chosen, used = [], bytearray(len(text))
         for start, end, _ in taken:
             used[start:end] = b"\1" * (end - start)
@@ -82,11 +89,10 @@ class Matcher:
                 if kind := self._type_of(lowered[first:end], atoms[first:end]):
                     places = places or [match.span() for match in _finder(text).finditer(text)]
                     span = places[first][0], places[end - 1][1]
-                    # A name may be wrapped at the end of a line, but not over an empty one.
-                    if all(map(str.strip, text[span[0] : span[1]].splitlines())):
+                    if not _PARAGRAPH_END.search(text, *span):
                         yield *span, kind
 
-    def _type_of(self, lowered: Atoms, atoms: list[str]) -> str | None:
+    def _type_of(self, lowered: Atoms, atoms: Sequence[str]) -> str | None:
         """The type of the first name that these atoms spell."""
         for kind, spelling in self._names.get(lowered, ()):
             if all(wanted in (None, atom) for wanted, atom in zip(spelling, atoms, strict=True)):
@@ -120,9 +126,40 @@ def _finder(text: str) -> Any:
     return _ASCII_ATOM if text.isascii() else _ATOM
 
 
-def _atoms(text: str) -> list[str]:
-    """The text's atoms, with composed accents, no ligatures, and plain quotes and hyphens."""
+def _atoms(text: str) -> Sequence[str]:
+    """A plain text's atoms, as normalised words."""
     atoms: list[str] = _finder(text).findall(text)
-    if text.isascii():
-        return atoms
-    return [unicodedata.normalize("NFKC", atom.translate(_PLAIN_MARKS)) for atom in atoms]
+    return atoms if text.isascii() else normalised(atoms)
+
+
+def _in_source(text: WithoutMarkup, spans: Iterable[Span]) -> list[Span]:
+    found = list(spans)
+    places = text.in_source([span[:2] for span in found])
+    return [(*place, span[2]) for place, span in zip(places, found, strict=True)]
+
+
+def _has_token(span: Span, tokens: Sequence[tuple[int, int]]) -> bool:
+    """Whether a span touches a token. Invisible characters alone are none, and so no entity."""
+    last = bisect_left(tokens, (span[1],)) - 1
+    return last >= 0 and tokens[last][1] > span[0]
+
+
+def _on_whole_tokens(
+    spans: list[Span], text: str, tokens: Sequence[tuple[int, int]], *, may_cut_stop: bool
+) -> Iterator[Span]:
+    """The spans that leave nothing visible of a token, or only the stop of one such as "Inc."."""
+    for start, end, kind in spans:
+        first, last = bisect_left(tokens, (start + 1,)) - 1, bisect_left(tokens, (end,)) - 1
+        if first < 0 or tokens[first][1] <= start or tokens[last][1] < end:
+            continue
+        outer_start, outer_end = tokens[first][0], tokens[last][1]
+        if may_cut_stop and outer_end == end + 1 and text[end] == ".":
+            outer_end = end
+        if _is_invisible(text, outer_start, start) and _is_invisible(text, end, outer_end):
+            yield outer_start, outer_end, kind
+
+
+def _is_invisible(text: str, start: int, end: int) -> bool:
+    if start == end or end - start > _MOST_INVISIBLE:
+        return start == end
+    return not PlainText(text[start:end]).text.strip()
