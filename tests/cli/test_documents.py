@@ -1,8 +1,10 @@
 """Documents in, entities out: folders, `--to csv`, `--to redacted`, `--types` and `--patterns`."""
 
 import csv
+import gzip
 import io
 import json
+from contextlib import redirect_stdout
 
 import pytest
 
@@ -20,6 +22,7 @@ def folder(tmp_path, monkeypatch):
         "in/a.txt": LETTER.encode(),
         "in/sub/b.md": b"Write to =cmd@example.org now.\n",
         "in/scan.pdf": b"%PDF-1.7 Lisbon",
+        "in/backup.tar.gz": gzip.compress(b"Lisbon" + bytes(500)),
         "in/.git/config": b"Lisbon",
         "patterns.jsonl": b'{"label": "EMAIL", "regex": "=?[a-z]+@[a-z.]+"}',
     }
@@ -46,6 +49,23 @@ def test_each_record_of_a_folder_has_its_file_and_line_and_a_pdf_is_named(folder
         *[("in/c.jsonl", "mine"), ("in/d.conll", 1), ("in/d.conll", 4), ("in/sub/b.md", 1)],
     ]
     assert "in/scan.pdf: left out" in capsys.readouterr().err
+
+
+def test_output_that_a_shell_sends_into_the_folder_is_not_read(folder):
+    (folder / "in" / "out.txt").write_text("An earlier answer.\n")
+    with (folder / "in" / "out.txt").open("a") as out, redirect_stdout(out):
+        assert main(["tag", str(STORED), "in"]) == 0
+    written = (folder / "in" / "out.txt").read_text()
+    assert "in/a.txt" in written and "in/out.txt" not in written
+
+
+def test_one_brat_file_hides_no_document_silently(folder, capsys):
+    (folder / "in" / "a.ann").write_text("T1\tPER 0 11\tMarie Curie\n")
+    assert main(["tag", str(STORED), "in", "--to", "csv"]) == 0
+    out, err = capsys.readouterr()
+    assert "in/a.txt,5,LOC,Lisbon" in out and "in/sub/b.md: left out" in err
+    records = map(json.loads, tag(capsys, "in", "--unit", "file").splitlines())
+    assert [record["file"] for record in records] == ["in/a.txt", "in/sub/b.md"]
 
 
 @pytest.mark.parametrize(("unit", "start"), [("line", 3), ("paragraph", 14), ("file", 47)])
@@ -75,9 +95,24 @@ def test_redaction_changes_nothing_but_the_entities(folder, capsys, unit):
     }
 
 
+def test_a_redacted_page_keeps_every_tag(folder, capsys):
+    (folder / "a.html").write_text('<p><a href="/">zorblat</a> &amp; <b>moe</b> left.</p>')
+    (folder / "x.txt").write_text("zorblat & moe")
+    options = ["--patterns", "x.txt", "--types", "X", "--to", "redacted"]
+    tag(capsys, "a.html", *options, "-o", "b.html")
+    assert (folder / "b.html").read_text() == '<p><a href="/">[X]</a><b></b> left.</p>'
+
+
+def test_a_folder_with_a_file_that_cannot_be_read_is_not_half_redacted(folder, capsys):
+    (folder / "in" / "z.txt").write_bytes("Hello\nMalmö".encode("cp1252"))
+    assert main(["tag", str(STORED), "in", "--to", "redacted", "-o", "out"]) == 1
+    assert "in/z.txt:2" in capsys.readouterr().err and not (folder / "out").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["in/a.txt", "--to", "csv", "-o", "in/a.txt"], "holds the input"),
         (["in/a.txt", "--to", "redacted", "-o", "in/a.txt"], "holds the input"),
         (["in", "--to", "redacted", "-o", "in/sub"], "not an empty folder"),
         (["patterns.jsonl", "--to", "redacted"], "only plain text"),

@@ -1,13 +1,14 @@
 """`tag --to redacted`: the input again, with each entity replaced by its type."""
 
 import argparse
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from chaintag.cli.options import text_options
 from chaintag.cli.protection import protect_inputs
 from chaintag.data import Tagged, open_output
-from chaintag.data.folders import documents_in, holds_documents
+from chaintag.data.folders import documents_in, is_folder
 from chaintag.data.redaction import read_pieces, redacted
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
@@ -19,10 +20,10 @@ def redact(args: argparse.Namespace, tag: Tag, *, typed: bool) -> None:
     """A folder with `-o` gives a new folder of the same files. All else goes to one output."""
     options = text_options(args, plain=typed)
 
-    def pieces(paths: Iterable[str | Path]) -> Iterator[str]:
+    def pieces(paths: Iterable[str]) -> Iterator[str]:
         for path in paths:
             yield from read_pieces(
-                str(path), **{key: options[key] for key in ("format", "unit", "encoding")}
+                path, **{key: options[key] for key in ("format", "unit", "encoding")}
             )
 
     def write(texts: Iterable[str], output: str | Path | None) -> None:
@@ -32,25 +33,27 @@ def redact(args: argparse.Namespace, tag: Tag, *, typed: bool) -> None:
                 if typed:
                     out.flush()
 
-    protect_inputs("-o", args.output, args.files or ["-"], args.model)
+    protect_inputs("-o", args.output, [] if args.text else args.files or ["-"], args.model)
     if args.text:
         write((text + "\n" for text in args.text), args.output)
-    elif args.output not in (None, "-") and any(map(holds_documents, args.files)):
-        for source, target in _mirrored(args.files, Path(args.output)):
+    elif args.output not in (None, "-") and any(map(is_folder, args.files)):
+        places = _mirrored(args.files, Path(args.output))
+        # A file that cannot be read is refused before any is written.
+        deque(pieces(source for source, _ in places), 0)
+        for source, target in places:
             target.parent.mkdir(parents=True, exist_ok=True)
             write(pieces([source]), target)
     else:
         named = args.files or ["-"]
-        paths = [
-            p for name in named for p in (documents_in(name) if holds_documents(name) else [name])
-        ]
+        paths = [path for name in named for path in documents_in(name, format="text")]
         write(pieces(paths), args.output)
 
 
-def _mirrored(folders: list[str], output: Path) -> list[tuple[Path, Path]]:
+def _mirrored(folders: list[str], output: Path) -> list[tuple[str, Path]]:
     """Each document of the one folder, with its place in the output folder."""
     if len(folders) > 1:
         raise ChaintagError("to redact into a folder, name one folder and nothing else")
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise ChaintagError(f"{output} exists, and is not an empty folder")
-    return [(path, output / path.relative_to(folders[0])) for path in documents_in(folders[0])]
+    paths = documents_in(folders[0], format="text")
+    return [(path, output / Path(path).relative_to(folders[0])) for path in paths]

@@ -63,7 +63,9 @@ def run(args: argparse.Namespace) -> None:
 
     suffix = output_suffix(args.output)
     formats = tagged_formats() + [suffix] * (suffix in KEPT_FORMATS)
-    to = output_format(args.output, args.to, suffixes_of(formats))
+    # A redacted file may keep its kind of name, such as .html.
+    redacts_alike = args.to == "redacted" and suffix in map(output_suffix, args.files)
+    to = args.to if redacts_alike else output_format(args.output, args.to, suffixes_of(formats))
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
     tagger = load(args.model, threads=args.threads)
@@ -100,8 +102,9 @@ def _write(
     *,
     typed: bool,
 ) -> None:
+    from chaintag.cli.protection import protect_inputs
     from chaintag.data import open_output, write_tagged
-    from chaintag.data.folders import holds_documents
+    from chaintag.data.folders import is_folder
     from chaintag.data.formats.writers.conllu import column_for
     from chaintag.data.formats.writers.entities import entity_rows
     from chaintag.data.suffixes import output_suffix
@@ -112,7 +115,7 @@ def _write(
     columns = {"column": None if to == "conllu" else args.column, "conllu_column": column}
     inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
     records = tag(given.text_or_tokens for given in inputs)
-    has_folder = any(map(holds_documents, args.files))
+    has_folder = any(map(is_folder, args.files))
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
@@ -134,21 +137,23 @@ def _write(
             frame, pairs = first and first[0][0].frame, chain(first, pairs)
             by_entity = has_folder or not (frame and frame.format == "csv")
         if by_entity:
+            protect_inputs("-o", args.output, [] if args.text else args.files or ["-"], args.model)
             rows = entity_rows(pairs)
             out.writelines(map(printable, rows) if out.isatty() else rows)
             return
         # A folder's files may be of several formats, which cannot each come back in its own.
-        to = to or ("jsonl" if has_folder and not out.isatty() else None)
+        to = to or ("jsonl" if has_folder else None)
         write_tagged(pairs, out, to=to, column=column, as_list=output_suffix(args.output) == "json")
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:
     from chaintag.data import Input, read_inputs
-    from chaintag.data.folders import documents_in, holds_documents
+    from chaintag.data.folders import documents_in
 
     if args.text:
         yield from map(Input, args.text)
         return
+    options = text_options(args, plain=typed)
     for name in args.files or ["-"]:
-        for path in documents_in(name, output=args.output) if holds_documents(name) else [name]:
-            yield from read_inputs(path, **text_options(args, plain=typed), **columns)
+        for path in documents_in(name, format=options["format"], output=args.output):
+            yield from read_inputs(path, **options, **columns)

@@ -1,40 +1,72 @@
 """Finds the documents in a folder."""
 
 import os
+import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from chaintag.data.formats.table import FORMATS
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.data.source import Source
+from chaintag.errors import ChaintagError, ChaintagWarning, printable
 
 _SAMPLE_BYTES = 8192
-_GZIP, _PDF = b"\x1f\x8b", b"%PDF-"
+_PDF = b"%PDF-"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
-def holds_documents(path: str) -> bool:
-    """Whether this is a folder of files to be tagged one by one. A brat corpus is read whole."""
-    return path != "-" and Path(path).is_dir() and not any(Path(path).rglob("*.ann"))
+def is_folder(name: str) -> bool:
+    return name != "-" and Path(name).is_dir()
 
 
-def documents_in(folder: str, *, output: str | None = None) -> list[Path]:
-    """The files in a folder and those below it, by name, without the hidden ones and `output`.
+def documents_in(name: str, *, format: str | None, output: str | None = None) -> list[str]:
+    """The files that a name stands for: itself, or those in a folder and below it, by name.
 
-    A file that is not text, such as a PDF, is left out with a warning.
+    Hidden files and the output are left out, and with a warning so are those that are not text.
+    A brat corpus is read whole, unless `format` names another.
     """
-    avoided = output and Path(output).resolve()
+    if not is_folder(name):
+        return [name]
+    written = _status_of_output(output)
+    files = [path for path in _files(Path(name)) if not _is_same(path, written)]
+    standoff = {path.with_suffix("") for path in files if path.suffix == ".ann"}
+    if format == "brat" or (standoff and not format):
+        _warn_of_files_outside_corpus(files, standoff)
+        return [name]
     documents = []
-    for path in _files(Path(folder)):
-        if path.resolve() == avoided:
-            continue
-        if _is_readable(path):
-            documents.append(path)
+    for path in files:
+        if path.suffix == ".ann":
+            _warn(f"{path}: left out, since it holds brat's annotations")
+        elif _is_readable(path):
+            documents.append("./-" if str(path) == "-" else str(path))  # "-" is standard input
         else:
-            warnings.warn(f"{path}: left out, since it is not text", ChaintagWarning, stacklevel=1)
+            _warn(f"{path}: left out, since it is not a file of text")
     if not documents:
-        raise ChaintagError(f"{folder}: this folder has no text to tag")
+        raise ChaintagError(f"{name}: this folder has no text to tag")
     return documents
+
+
+def _warn(message: str) -> None:
+    warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
+
+
+def _warn_of_files_outside_corpus(files: list[Path], standoff: set[Path]) -> None:
+    for path in files:
+        stem = Path(str(path).removesuffix(".gz")).with_suffix("")
+        if stem not in standoff and path.suffix != ".conf":
+            _warn(f"{path}: left out of a brat corpus. To tag every file, pass --unit file.")
+
+
+def _status_of_output(output: str | None) -> os.stat_result | None:
+    """Standard output counts too: a shell may have sent it into the folder."""
+    with suppress(OSError, ValueError):
+        return os.fstat(sys.stdout.fileno()) if output in (None, "-") else Path(str(output)).stat()
+    return None
+
+
+def _is_same(path: Path, status: os.stat_result | None) -> bool:
+    return status is not None and path.is_file() and os.path.samestat(path.stat(), status)
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -48,10 +80,11 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _is_readable(path: Path) -> bool:
-    """Whether a file is text, or of a binary format that can be read. UTF-16 is text."""
+    """Whether a file, gzipped or not, is text or of a format that can be read. UTF-16 is text."""
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = file.read(_SAMPLE_BYTES)
-    known = (_GZIP, *_UTF16_MARKS, *(entry.magic for entry in FORMATS.values() if entry.magic))
-    return start.startswith(known) or not (start.startswith(_PDF) or b"\0" in start)
+    with Source(path.absolute()) as source:
+        first = source.first_bytes
+        start = source.binary.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
+    known = (*_UTF16_MARKS, *(entry.magic for entry in FORMATS.values() if entry.magic))
+    return first.startswith(known) or not (first.startswith(_PDF) or b"\0" in start)

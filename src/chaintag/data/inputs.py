@@ -88,6 +88,6 @@ def read_inputs(
                 record.fields,
                 record.frame,
                 record.columns or None,
-                found.format == "text",
+                found.format in ("text", "brat"),
             )
         warn_of(found.problems)

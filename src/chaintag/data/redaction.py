@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from chaintag.data.formats.sniff.format import find_format
+from chaintag.data.formats.table import format_of_suffix
 from chaintag.data.options import ReadOptions
 from chaintag.data.sentence import Tagged
 from chaintag.data.source import Source
+from chaintag.data.text.markup import tags_in
 
 
 def read_pieces(path: str, *, format: str | None, unit: str, encoding: str) -> Iterator[str]:
@@ -18,9 +20,10 @@ def read_pieces(path: str, *, format: str | None, unit: str, encoding: str) -> I
     with Source(path, encoding) as source:
         found = format or find_format(source, ReadOptions(labelled=False, unit=unit))
         if found != "text":
+            kind = format_of_suffix(source.suffix) or found
             raise source.error(
                 None,
-                f"only plain text can be redacted, and this is {found}. "
+                f"only plain text can be redacted, and this is {kind}. "
                 "To redact it as plain text, pass --format text.",
             )
         if source.first_bytes.startswith(codecs.BOM_UTF8):
@@ -34,9 +37,9 @@ def read_pieces(path: str, *, format: str | None, unit: str, encoding: str) -> I
 
 
 def redacted(record: Tagged) -> str:
-    """A raw text with `[TYPE]` in the place of each entity."""
+    """A raw text with `[TYPE]` in the place of each entity, and then any HTML tags it held."""
     text, parts, done = record.text or "", [], 0
     for entity in record.entities:
-        parts += [text[done : entity.start_char], f"[{entity.type}]"]
+        parts += [text[done : entity.start_char], f"[{entity.type}]", tags_in(entity.text)]
         done = entity.end_char or 0
     return "".join(parts) + text[done:]
