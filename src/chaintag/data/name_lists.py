@@ -27,7 +27,7 @@ _USUAL_TYPES = {"PER", "PERSON", "ORG", "LOC", "GPE", "MISC", "PRODUCT"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _EXCEL_HINT = re.compile(r"sep=.?")
 
-Row = tuple[int, list[str]]  # its line, and its cells
+Row = tuple[int, tuple[str, ...]]  # its line, and its cells
 
 
 def read_names(source: Source) -> Iterator[tuple[int, str, str]]:
@@ -44,7 +44,7 @@ def read_names(source: Source) -> Iterator[tuple[int, str, str]]:
             return
         if len(cells) == 2 and _TYPE.fullmatch(cells[1]):
             break  # This is a name, and no title above a header.
-    rows = [(line, [cell for cell in cells if cell]) for line, cells in rows]
+    rows = [(line, tuple(filter(None, cells))) for line, cells in rows]
     width = min(len(rows[0][1]), 2) if rows else 0
     for line, cells in rows:
         if len(cells) != width:
@@ -85,7 +85,7 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
     )
     try:
         for row in rows:
-            cells = [_unquoted(cell.strip()) for cell in row]
+            cells = tuple(map(_unquoted, map(str.strip, row)))
             if any(cells) and not (rows.line_num == 1 and _EXCEL_HINT.fullmatch(cells[0])):
                 yield rows.line_num, cells
     except csv.Error as error:
@@ -93,7 +93,8 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
 
 
 def _unquoted(cell: str) -> str:
-    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
+    match = cell.startswith('"') and _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell
 
 
 def _header(cells: Sequence[str]) -> tuple[int, int] | None:

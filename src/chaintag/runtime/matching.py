@@ -14,7 +14,7 @@ import regex
 from chaintag.data.patterns import Name, Regex, read_patterns
 from chaintag.data.tagset import Span
 from chaintag.data.text.conventions import UNSPACED
-from chaintag.data.text.normalisation import PlainText, WithoutMarkup, normalised
+from chaintag.data.text.normalisation import PlainText, WithoutMarkup, normalised, plain_tokens
 
 # Names and texts are compared as atoms: runs of letters and digits, and single other characters.
 # So the white space in a name does not matter, and nor does the model's way of cutting tokens.
@@ -26,6 +26,7 @@ _MOST_INVISIBLE = 30  # characters at the edge of a token
 _PARAGRAPH_END = re.compile(r"\n[ \t]*+\n|\u2029")
 
 Atoms = tuple[str, ...]
+Spelling = tuple[str | None, ...]  # the atoms, with None for those whose case does not matter
 
 
 class Matcher:
@@ -34,18 +35,18 @@ class Matcher:
     def __init__(self, patterns: Sequence[Name | Regex]) -> None:
         self.types = {pattern.type for pattern in patterns}
         self._regexes = [pattern for pattern in patterns if isinstance(pattern, Regex)]
-        # For a name's atoms in lower case: its type, and those of its atoms whose case matters.
-        self._names: dict[Atoms, list[tuple[str, tuple[str | None, ...]]]] = {}
+        # These hold only tuples, which the garbage collector need not search again and again.
+        # For a name's atoms in lower case: its type, and its spelling.
+        self._names: dict[Atoms, tuple[tuple[str, Spelling], ...]] = {}
         # The lengths of the names that start with each pair of atoms, or are one atom.
-        self._lengths: dict[Atoms, set[int]] = {}
+        self._lengths: dict[Atoms, tuple[int, ...]] = {}
         for name in (pattern for pattern in patterns if isinstance(pattern, Name)):
-            atoms = [
-                (atom, exact) for text, exact in name.parts for atom in _atoms(PlainText(text).text)
-            ]
-            key = tuple([atom.lower() for atom, _ in atoms])
-            spelling = tuple([atom if exact else None for atom, exact in atoms])
-            self._names.setdefault(key, []).append((name.type, spelling))
-            self._lengths.setdefault(key[:2], set()).add(len(key))
+            key, spelling = _spell(name)
+            known, lengths = self._names.get(key, ()), self._lengths.get(key[:2], ())
+            if all(spelling != other for _, other in known):
+                self._names[key] = (*known, (name.type, spelling))
+            if len(key) not in lengths:
+                self._lengths[key[:2]] = (*lengths, len(key))
 
     def find(
         self, text: str, tokens: Sequence[tuple[int, int]], taken: Iterable[Span], *, may_cut: bool
@@ -120,6 +121,17 @@ def open_matcher(path: str | PathLike[str]) -> Matcher:
 @lru_cache(4)
 def _cached_matcher(path: str, version: object) -> Matcher:
     return Matcher(read_patterns(path))
+
+
+def _spell(name: Name) -> tuple[Atoms, Spelling]:
+    """A name's atoms in lower case, and its spelling."""
+    atoms: list[str] = []
+    spelling: list[str | None] = []
+    for text, minds_case in name.parts:
+        part = _atoms(plain_tokens([text])[0])
+        atoms += part
+        spelling += part if minds_case else [None] * len(part)
+    return tuple(map(str.lower, atoms)), tuple(spelling)
 
 
 def _finder(text: str) -> Any:
