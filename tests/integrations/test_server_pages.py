@@ -188,6 +188,12 @@ def test_after_back_the_answer_is_that_of_the_text_in_the_box(page):
         assert left_to_right(page.locator("#tagged"), skip=".badge") == ["Oslo", "froze"]
 
 
+def test_on_a_phone_the_openapi_page_shows_its_whole_example(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    with visiting(page, path="docs"):
+        assert page.locator("textarea").evaluate("box => box.scrollHeight <= box.clientHeight")
+
+
 def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
     with visiting(page, path="docs"):
         held, output = [], page.locator("#tag pre")
@@ -197,11 +203,11 @@ def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
         page.fill("#tag textarea", '{"texts": ["Oslo"]}')
         page.click("#tag button")
         expect(output).to_contain_text("Oslo")
-        before = output.screenshot()
+        before = left_to_right(output)
         held[0].fulfill(json={"results": "late"})
         page.click("#health button")  # a whole round trip, for the late answer to arrive in
         expect(page.locator("#health pre")).to_contain_text("ok")
-        assert output.screenshot() == before
+        assert left_to_right(output) == before
         page.fill("#tag textarea", "{}")
         expect(output).to_be_hidden()
 

@@ -76,6 +76,30 @@ def test_on_a_phone_a_name_is_on_screen_with_all_its_scores(page, show, linear):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+def test_on_a_phone_the_matrix_of_three_types_is_whole(page, show, linear):
+    page.set_viewport_size(PHONE)
+    show(linear, DEV)
+    page.locator("#confusion").scroll_into_view_if_needed()
+    heads = page.locator("#confusion .scroll thead th").all()
+    assert [is_shown(head) for head in heads] == [True] * 5
+
+
+def test_the_page_names_its_files_without_their_paths(page, show, linear):
+    for part in "a", "b":
+        (folder := Path("private/brat", part)).mkdir(parents=True)
+        (folder / "day.txt").write_text("It rained.")
+        (folder / "day.ann").write_text("T1\tPER 3 9\trained\n")
+    gold = write("private/gold.jsonl", *missed("PER"))
+    for path, name, files in (
+        (Path(gold).absolute(), "gold.jsonl", ["gold.jsonl"]),
+        ("private/brat/a/..", "brat", ["a/day.txt", "b/day.txt"]),
+    ):
+        show(linear, path)
+        assert seen_words(page.locator("h1")) == ["linear", "on", name]
+        assert [seen_words(place)[0] for place in page.locator(".place").all()] == files
+        assert "private" not in page.content()
+
+
 def test_one_long_document_is_counted_and_resampled_by_its_sentences(page, show, linear):
     text = "She moved to Vienna. " * 160
     # Every other span ends inside a token, so that the gold and the predictions must be lined up.

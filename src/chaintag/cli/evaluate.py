@@ -10,6 +10,7 @@ from chaintag.cli.model_options import (
     add_threads_option,
     add_types_option,
     decoding_options,
+    name_without_path,
 )
 from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.protection import protect_inputs
@@ -112,8 +113,8 @@ def _evaluate(tagger: "Tagger", corpus: "Corpus", args: argparse.Namespace) -> "
         "threshold": args.threshold or None,
     }
     return Evaluation(
-        model=args.model,
-        gold="standard input" if args.gold == "-" else args.gold,
+        model=name_without_path(args.model),
+        gold="standard input" if args.gold == "-" else name_without_path(args.gold),
         decoding={name: value for name, value in asked.items() if value is not None},
         training=tagger.bundle.training,
         read=corpus.sentences,

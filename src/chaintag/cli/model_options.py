@@ -1,9 +1,11 @@
 """The options of the commands that run a model."""
 
 import argparse
+import os
 import sys
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +25,11 @@ def positive(text: str, most: int = sys.maxsize) -> int:
     raise argparse.ArgumentTypeError(
         f"expected a whole number from 1 {limit}, but found {quoted(text)}"
     )
+
+
+def name_without_path(path: str) -> str:
+    """What a page that others may see calls a model or a file. A link keeps its own name."""
+    return Path(os.path.normpath(Path(path).absolute())).name
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:

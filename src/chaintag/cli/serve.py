@@ -1,9 +1,8 @@
 """Serve a model over HTTP."""
 
 import argparse
-from pathlib import Path
 
-from chaintag.cli.model_options import add_threads_option
+from chaintag.cli.model_options import add_threads_option, name_without_path
 from chaintag.errors import require
 
 
@@ -28,6 +27,5 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    # Visitors see the folder's name, and not its path.
-    app = make_app(load(args.model, threads=args.threads), name=Path(args.model).absolute().name)
+    app = make_app(load(args.model, threads=args.threads), name=name_without_path(args.model))
     serve(app, args.host, args.port)

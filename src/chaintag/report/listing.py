@@ -1,7 +1,11 @@
 """Every error in its sentence, as the data that errors.js filters and shows."""
 
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import Any
 
+from chaintag.data import Sentence
 from chaintag.data.terminal import printable
 from chaintag.report.evaluation import KINDS, Evaluation
 from chaintag.report.text import Excerpt
@@ -47,10 +51,16 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
         "kinds": list((KINDS if evaluation.marks_spans else {"wrong_type": "wrong tag"}).items()),
         "types": evaluation.labels,
         "knowsSeen": seen is not None,
-        "files": [printable(file or "") for file in files],
+        "files": _without_paths(files, evaluation.read),
         "sentences": sentences,
         "errors": errors,
     }
+
+
+def _without_paths(files: Iterable[str | None], gold: Sequence[Sentence]) -> list[str]:
+    """The files' names from the folder that holds all the gold, since the page may be shared."""
+    folder = os.path.commonpath([PurePath(file or "").parent for file in {s.file for s in gold}])
+    return [printable(str(PurePath(file).relative_to(folder))) if file else "" for file in files]
 
 
 def _span(excerpt: Excerpt, start: int, end: int, kind: int) -> list[int]:

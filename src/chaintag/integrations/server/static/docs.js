@@ -33,7 +33,7 @@ function fields({ properties, required = [] }) {
 
 function trial(method, path, example) {
   const value = JSON.stringify(example);
-  const input = example && element("textarea", { value, ariaLabel: "Body", spellcheck: false });
+  const input = example && element("textarea", { value, rows: 4, ariaLabel: "Body", spellcheck: false });
   const output = element("pre", { hidden: true });
   let pending;
   // An answer is shown only under the body that it answers.
