@@ -90,6 +90,19 @@ def test_no_message_holds_a_command_for_the_terminal(tiny, tmp_path, capsys):
         assert "X\\u001b[2J\\u202e" in printed and not {*"\x1b\u202e"} & {*printed}
 
 
+def test_a_line_break_in_a_type_splits_no_row_or_warning(tmp_path, capsys):
+    records = [{"tokens": ["a", "b"], "tags": [f"{p}-X\nrest", "O"]} for p in "BBBI"]
+    (path := tmp_path / "a.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
+    for arguments in (
+        ["inspect", path],
+        ["score", path, path],
+        ["convert", path, tmp_path / "b.jsonl"],
+    ):
+        assert status(*arguments) == 0
+        printed = "".join(capsys.readouterr())
+        assert "X\\nrest" in printed and "X\nrest" not in printed
+
+
 def test_audit_gives_each_suspect_one_row_whatever_its_tokens_hold(tmp_path, capsys):
     tokens = ["in", "Lisbon", f"a\nb\tc\rd\u2028{UNSAFE}"]
     records = [{"tokens": [*tokens, str(n)], "tags": ["O", "B-LOC", "O", "O"]} for n in range(30)]

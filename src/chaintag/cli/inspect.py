@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _print_file(summary: Mapping[str, Any]) -> None:
-    from chaintag.data.terminal import printable
+    from chaintag.data.terminal import one_line
 
     fields = {
         name: v for name, v in summary.items() if name not in ("tags", "entities", "problems")
@@ -57,21 +57,21 @@ def _print_file(summary: Mapping[str, Any]) -> None:
     print(f"\nproblems: {len(problems):,}")
     for problem in problems[:_SHOWN]:
         line = "" if problem["line"] is None else f":{problem['line']}"
-        print(printable(f"{problem['file']}{line}: {problem['message']}"))
+        print(one_line(f"{problem['file']}{line}: {problem['message']}"))
     if len(problems) > _SHOWN:
         print(f"and {len(problems) - _SHOWN:,} more, which --json lists")
 
 
 def _print_fields(fields: Mapping[str, Any], indent: str = "") -> None:
-    from chaintag.data.terminal import printable
+    from chaintag.data.terminal import one_line
 
     width = max(map(len, fields), default=0)
     for name, value in fields.items():
         if isinstance(value, Mapping):
-            print(printable(indent + name))
+            print(one_line(indent + name))
             _print_fields(value, indent + "  ")
         else:
-            print(printable(f"{indent}{name:{width}}  {_shown(value)}"))
+            print(one_line(f"{indent}{name:{width}}  {_shown(value)}"))
 
 
 def _shown(value: Any) -> str:

@@ -48,9 +48,9 @@ def _print_text(scores: "Scores") -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Aligns the first column to the left and the others to the right."""
-    from chaintag.data.terminal import printable
+    from chaintag.data.terminal import one_line
 
-    cells = [[printable(cell) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *rest in cells:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from chaintag.data.source import LineError, Source
+from chaintag.data.terminal import one_line
 from chaintag.errors import ChaintagError
 
 
@@ -18,7 +19,8 @@ class Problem:
     message: str
 
     def __str__(self) -> str:
-        return f"{self.file}{'' if self.line is None else f':{self.line}'}: {self.message}"
+        line = "" if self.line is None else f":{self.line}"
+        return one_line(f"{self.file}{line}: {self.message}")
 
 
 @dataclass
