@@ -78,7 +78,7 @@ def test_doccanos_form_holds_each_sentence_with_its_tags(model, tagger, tmp_path
     result = base_install(
         "select", model, tmp_path / "text.txt", "-n", 9, "-o", tmp_path / "a.jsonl"
     )
-    assert result.returncode == 0 and "picked 3 sentences" in result.stderr
+    assert result.returncode == 0 and "picked 3 of " in result.stderr
     sentences = chaintag.read(tmp_path / "a.jsonl")
     assert "Ada Lovelace lived in London." in [sentence.text for sentence in sentences]
     assert [s.tags for s in sentences] == [record.tags for record in tagger.tag(sentences)]

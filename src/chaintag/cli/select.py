@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
         picked = [tasks[place] for place in islice(order, args.n)]
         (write_doccano if to == "doccano" else write_label_studio)(picked, out)
     if len(picked) < args.n:
-        message = f"picked {len(picked):,} sentences: the text has no more that differ enough"
+        message = f"picked {len(picked):,} of {args.n:,} sentences: no others differ enough"
         warnings.warn(message, ChaintagWarning, stacklevel=1)
 
 
