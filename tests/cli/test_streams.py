@@ -120,6 +120,17 @@ def test_a_failed_write_names_its_file(shell, tmp_path, command):
     assert (done.returncode, error_of(done)) == (1, "error: /dev/full: No space left on device")
 
 
+@pytest.mark.parametrize(
+    "command",
+    ['convert "$DEV" out.jsonl', 'convert "$DEV" out.parquet', 'split "$DEV" --out parts'],
+)
+def test_a_failed_draft_names_the_output_and_where_room_is_needed(shell, tmp_path, command):
+    done = shell(f'ulimit -f 1; TMPDIR="$PWD" {CHAINTAG} {command}')
+    place = f"{command.split()[-1]} (its draft in {tmp_path})"
+    assert (done.returncode, error_of(done)) == (1, f"error: {place}: File too large")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_pipe_given_as_the_output_that_closes_early_is_an_error(shell, tmp_path):
     (tmp_path / "in.txt").write_text("Bayer left Lisbon.\n" * 5000)
     done = shell(f'mkfifo out; head -c 1 out & {CHAINTAG} tag "$MODEL" in.txt -o out')

@@ -29,11 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tempfile import TemporaryDirectory
-
     from chaintag.cli.tables import print_table
     from chaintag.data.converting import publish
-    from chaintag.data.output import open_output
+    from chaintag.data.output import draft_folder, open_output
     from chaintag.data.parts import write_parts
     from chaintag.data.reading import read_corpus, warn_of
     from chaintag.data.source import Source
@@ -45,13 +43,13 @@ def run(args: argparse.Namespace) -> None:
         raise ChaintagError(f"{folder}: this is a file, not a folder")
     with (
         Source(args.data, options.pop("encoding"), keep=True) as source,
-        TemporaryDirectory() as temporary,
+        draft_folder(folder) as temporary,
     ):
         corpus = read_corpus(source, **options, partial=True)
         notify(corpus.summary)
         warn_of(corpus.problems)
         result = split(corpus.sentences, args.shares, args.seed)
-        drafts, notices = write_parts(source, corpus, result.parts, Path(temporary), options)
+        drafts, notices = write_parts(source, corpus, result.parts, temporary, options)
         paths = [folder / draft.name for draft in drafts]
         for path in paths:
             protect_inputs("--out", str(path), [args.data])
@@ -60,7 +58,14 @@ def run(args: argparse.Namespace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for draft, path in zip(drafts, paths, strict=True):
             publish(draft, path)
-    for notice in (*result.notices, *notices):
+    suffix = paths[0].name.removeprefix(next(iter(result.parts)))
+    older = [folder / f"{part}{suffix}" for part in _PARTS if part not in result.parts]
+    stale = [
+        f"{path} is not of this split, and may share sentences with it. Remove it."
+        for path in older
+        if path.exists()
+    ]
+    for notice in (*result.notices, *notices, *stale):
         warnings.warn(notice, ChaintagWarning, stacklevel=1)
 
     rows = [["file", "documents", "sentences", "share"]]

@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import zip_longest
 from os import PathLike, fspath
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from chaintag.data.formats.misc import DEFAULT_KEY
 from chaintag.data.formats.table import FORMATS, writable_formats
 from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.formats.writers.objects import as_json_list
-from chaintag.data.output import open_output, replacing
+from chaintag.data.output import draft_folder, open_output, replacing
 from chaintag.data.partial import is_open
 from chaintag.data.reading import read_corpus
 from chaintag.data.sentence import Sentence
@@ -74,7 +73,7 @@ def write(
     column = f"misc:{DEFAULT_KEY}" if column == "misc" else column
     writer = entry.writer(column)
 
-    with TemporaryDirectory() as folder:
+    with draft_folder(path) as folder:
         draft = Path(folder, f"output.{suffix or 'txt'}" + ".gz" * zipped)
         if entry.magic:
             draft.write_bytes(writer(sentences))

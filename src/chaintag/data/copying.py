@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from chaintag.data.converting import check_reads_back, publish
@@ -14,7 +13,7 @@ from chaintag.data.formats.table import FORMATS, load
 from chaintag.data.formats.writers.excerpts import Excerpts
 from chaintag.data.formats.writers.objects import as_json_list
 from chaintag.data.options import ReadOptions
-from chaintag.data.output import open_output, to_json
+from chaintag.data.output import draft_folder, open_output, to_json
 from chaintag.data.reading import Corpus, read_corpus
 from chaintag.data.source import Source
 
@@ -24,7 +23,7 @@ _APPLIED = ("map_types", "skip_bad")
 
 def copy(source: Source, corpus: Corpus, path: str, reading: Mapping[str, Any]) -> None:
     """Writes the whole corpus as `copy_parts` does, and gives it out only if that succeeds."""
-    with TemporaryDirectory() as folder:
+    with draft_folder(path) as folder:
         draft = Path(folder, f"output.{corpus.format}" + ".gz" * path.endswith(".gz"))
         copy_parts(source, corpus, {draft: range(len(corpus.sentences))}, reading)
         publish(draft, path)

@@ -69,6 +69,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def draft_folder(output: str | PathLike[str]) -> Iterator[Path]:
+    """A temporary folder. A write that fails there names both the output and the disk to clear."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield Path(folder)
+        except OSError as error:
+            if error.errno and Path(error.filename or folder).is_relative_to(folder):
+                name = STANDARD_OUTPUT if os.fspath(output) == "-" else output
+                error.filename = f"{name} (its draft in {tempfile.gettempdir()})"
+            raise
+
+
+@contextmanager
 def _naming_failures(name: str, draft: Path | None = None) -> Iterator[None]:
     """Puts the output's name in the error of a failed write, which has none or the draft's."""
     try:
