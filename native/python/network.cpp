@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "network/context.h"
 #include "network/inference.h"
 #include "network/layers.h"
 #include "network/training.h"
@@ -116,6 +117,26 @@ class BoundNetwork {
   std::unique_ptr<Network> network_;
 };
 
+DocumentContext new_context(In<float> document_weights, In<float> bias, In<float> head) {
+  const Index size = bias.size(), outputs = size_of(head, 0);
+  if (size == 0 || outputs == 0) throw std::invalid_argument("the context has no units or no outputs");
+  expect_shape(document_weights, {size, size}, "document weights");
+  expect_shape(head, {outputs, size}, "head");
+  return {document_weights.data(), bias.data(), head.data(), size, outputs};
+}
+
+Out<float> run_context(const DocumentContext& context, In<float> products, In<int64_t> words, In<int64_t> bounds, int threads) {
+  const Index tokens = words.size(), documents = Index(bounds.size()) - 1;
+  expect_shape(products, {tokens, context.products()}, "products");
+  const int64_t* edges = bounds.data();
+  if (documents < 0 || edges[0] != 0 || edges[documents] != tokens || !std::is_sorted(edges, edges + documents + 1))
+    throw std::invalid_argument("the bounds must rise from 0 to the number of tokens");
+  Out<float> scores = empty<float>({tokens, context.outputs()});
+  Unlocked unlocked;
+  context.run({documents, edges, words.data(), products.data()}, scores.data(), threads);
+  return scores;
+}
+
 // A contiguous matrix, or the transpose of one.
 using AnyMatrix = Input<float, nb::ndim<2>, nb::any_contig>;
 
@@ -156,6 +177,8 @@ void bind_network(nb::module_& module) {
   nb::class_<BoundNetwork>(module, "Network")
       .def(nb::init<CellArrays, In<float>, In<float>, bool>())
       .def("run", &BoundNetwork::run);
+  nb::class_<DocumentContext>(module, "DocumentContext").def("run", &run_context);
+  module.def("document_context", &new_context);
   module.def("product", &product);
   module.def("argmax_rows", &argmax_rows);
 }

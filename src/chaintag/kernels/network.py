@@ -72,6 +72,28 @@ def network(
     return kernel
 
 
+class DocumentContext(Protocol):
+    """The layer of document context and the head's share of it, packed for tagging."""
+
+    def run(
+        self, products: Float32Array, words: Ints, bounds: Ints, threads: int, /
+    ) -> Float32Array:
+        """The head's whole products [tokens, outputs], for documents that lie end to end.
+
+        A row of `products` has the head's products with a token's state, and then its query,
+        message and gate. `words` is equal for the tokens of one word. Document i has the tokens
+        from bounds[i] up to bounds[i + 1].
+        """
+
+
+def document_context(
+    document_weights: Float32Array, bias: Float32Array, head: Float32Array
+) -> DocumentContext:
+    """The layer with these weights. document_weights: [size, size]. head: [outputs, size]."""
+    kernel: DocumentContext = machine.native.document_context(document_weights, bias, head)
+    return kernel
+
+
 def product(
     left: Float32Array, right: Float32Array, *, bfloat16: bool, threads: int
 ) -> Float32Array:

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from chaintag.runtime.passages import number_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import encode_words
-from chaintag.runtime.transformer.windows import Passages, number_passages
+from chaintag.runtime.transformer.windows import Passages
 
 words = st.text("abc", min_size=1, max_size=9)
 sentences = st.lists(st.lists(words, min_size=1, max_size=12), min_size=1, max_size=5)

@@ -31,7 +31,7 @@ class FamilySettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """All the sections. The defaults are the `fast` recipe with vectors."""
+    """All the sections. A model that was stored before a key existed gets its default."""
 
     family: FamilySettings = field(default_factory=FamilySettings)
     features: FeatureSettings = field(default_factory=FeatureSettings)

@@ -20,6 +20,7 @@ class RecurrentSettings:
     suffixes: Architecture[tuple[Annotated[int, Range(1, 20)], ...]] = (3,)
     character_size: Architecture[Size] = 24
     character_filters: Architecture[Size] = 64
+    context_size: Architecture[OptionalSize] = 0
     tune_vectors: Architecture[bool] = False
     initialisation: Literal["default", "glorot"] = "default"
 
@@ -29,3 +30,6 @@ class RecurrentSettings:
     rare_dropout: Weight = 3.0
     affix_dropout: Share = 0.4
     vector_dropout: Share = 0.1
+    context_dropout: Share = 0.2
+    lower_case: Share = 0.0
+    upper_case: Share = 0.0

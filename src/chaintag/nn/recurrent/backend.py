@@ -8,7 +8,6 @@ from chaintag.nn.backend import load_module, posterior_of
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.batch import like_lengths
 from chaintag.runtime.head import Head
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
@@ -26,14 +25,16 @@ class PyTorchRecurrentBackend(Backend):
         weights.check_all_taken()
         self.scores_per_token = head.scores_per_token(len(tagset.tags))
         self.is_exact = head.is_exact
+        self.reads_documents = bundle.settings.recurrent.context_size > 0
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
-        numbered = NumberedSentences(sentences, self.lexicon)
+        documents = around.documents if self.reads_documents else ()
+        numbered = NumberedSentences(sentences, self.lexicon, documents)
 
         def groups(threads: int) -> Groups:
-            for rows in like_lengths(numbered.tokens.lengths):
+            for rows in numbered.in_order(4096):
                 with using_threads(pytorch=1, native=threads):
                     distribution = self.network(numbered.batch(rows))
                 yield rows, posterior_of(distribution, self._head)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from chaintag.bundle.settings.recurrent import RecurrentSettings
+from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import argmax_rows
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
-from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import (
     CHARACTERS,
     UNKNOWN,
@@ -101,24 +101,22 @@ class Embedder(nn.Module):
             # Files differ tenfold in scale. This is about GloVe's.
             self.vector_scale.fill_(0.5 / math.sqrt(size))
 
-    def forward(self, batch: Batch) -> Tensor:
-        """Returns [batch, time, width]."""
+    def forward(self, words: Words, rows: Ints) -> Tensor:
+        """Returns [..., width], for tokens [...] that are these rows of `words`."""
         device = self.vector_scale.device
-        tokens = torch.from_numpy(batch.tokens).to(device)
-        features = torch.from_numpy(batch.words.features).to(device)[tokens]
+        tokens = torch.from_numpy(rows).to(device)
+        features = torch.from_numpy(words.features).to(device)[tokens]
         parts = [
             look_up(table.get_parameter("weight"), self._forget(name, features[..., column]))
             for column, (name, table) in enumerate(self.features.items())
         ]
-        vectors = look_up(
-            torch.from_numpy(batch.words.vectors).to(device) * self.vector_scale, tokens
-        )
+        vectors = look_up(torch.from_numpy(words.vectors).to(device) * self.vector_scale, tokens)
         if self.training and self.settings.vector_dropout:
             vectors *= torch.rand(*tokens.shape, 1, device=device) >= self.settings.vector_dropout
         if self.tuned:
             vectors = vectors + parts.pop(0)
         if self.characters is not None:
-            parts.append(look_up(self.characters(batch.words), tokens))
+            parts.append(look_up(self.characters(words), tokens))
         return torch.cat([vectors, *parts], dim=-1)
 
     def _forget(self, name: str, rows: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +10,7 @@ from chaintag.bundle import Settings
 from chaintag.crf.objectives import TagDistribution
 from chaintag.data import TagSet
 from chaintag.nn.dropout import Dropout
+from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.nn.recurrent.embedder import Embedder
 from chaintag.nn.recurrent.encoder import Encoder
 from chaintag.runtime.head import Head
@@ -17,7 +19,7 @@ from chaintag.runtime.recurrent.lexicon import Lexicon
 
 
 class RecurrentNetwork(nn.Module):
-    """An embedder, a bidirectional encoder and a head."""
+    """An embedder, a bidirectional encoder, any document context, and a head."""
 
     def __init__(self, settings: Settings, lexicon: Lexicon, tagset: TagSet, head: Head) -> None:
         super().__init__()
@@ -27,7 +29,9 @@ class RecurrentNetwork(nn.Module):
         self.input_dropout = Dropout(self.settings.dropout)
         self.encoder = Encoder(self.settings, self.embedder.width, bfloat16=bfloat16)
         self.output_dropout = Dropout(settings.head.output_dropout)
-        self.head = head.build(settings, tagset, self.encoder.width)
+        width, size = self.encoder.width, self.settings.context_size
+        self.context = DocumentContext(width, size, bfloat16=bfloat16) if size else None
+        self.head = head.build(settings, tagset, width + size)
 
     @torch.no_grad()
     def initialise(self, lexicon: Lexicon, word_counts: Tensor) -> None:
@@ -45,11 +49,33 @@ class RecurrentNetwork(nn.Module):
                 assert_never(other)
 
     def forward(self, batch: Batch) -> TagDistribution:
-        inputs = self.input_dropout(self.embedder(batch))
-        states = self.output_dropout(self.encoder(inputs, torch.from_numpy(batch.lengths)))
-        mask = torch.from_numpy(batch.mask).to(inputs.device)
+        states = self._with_context(batch, self.context) if self.context else self._alone(batch)
+        mask = torch.from_numpy(batch.mask).to(states.device)
         distribution: TagDistribution = self.head(states, mask)
         return distribution
+
+    def _alone(self, batch: Batch) -> Tensor:
+        """[batch, time, width]: the states of sentences that are each read alone."""
+        inputs = self.input_dropout(self.embedder(batch.words, batch.tokens))
+        states: Tensor = self.output_dropout(self.encoder(inputs, torch.from_numpy(batch.lengths)))
+        return states
+
+    def _with_context(self, batch: Batch, context: DocumentContext) -> Tensor:
+        """[batch, time, width]: each token's state, and then its context.
+
+        A document's sentences differ in length, so the layers work on its tokens end to end.
+        """
+        mask = batch.mask
+        inputs = self.input_dropout(self.embedder(batch.words, batch.tokens[mask]))
+        places = torch.from_numpy(np.flatnonzero(mask)).to(inputs.device)
+
+        def padded(rows: Tensor) -> Tensor:
+            table = rows.new_zeros(mask.size, rows.shape[1]).index_add_(0, places, rows)
+            return table.unflatten(0, mask.shape)
+
+        states = self.encoder(padded(inputs), torch.from_numpy(batch.lengths))
+        states = self.output_dropout(states.flatten(0, 1).index_select(0, places))
+        return padded(torch.cat([states, context(states, batch)], dim=1))
 
 
 def _glorot(module: nn.Module) -> None:

@@ -11,6 +11,7 @@ from chaintag.kernels.network import Float32Array, network
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.batch import number_words
 from chaintag.runtime.head import HeadRuntime
+from chaintag.runtime.recurrent.context import NativeContext
 from chaintag.runtime.recurrent.lexicon import (
     CHARACTERS,
     Lexicon,
@@ -34,12 +35,15 @@ class NativeBackend(Backend):
         ]
         self._vector_scale = weights.take("embedder.vector_scale", ())
         self._tuned = settings.tune_vectors and lexicon.vector_width > 0
-        self._head = head(bundle, weights, 2 * settings.hidden_size)
+        self._head = head(bundle, weights, 2 * settings.hidden_size + settings.context_size)
         self.scores_per_token = len(self._head.weight)
+        self._context, self.reads_documents = None, settings.context_size > 0
+        if self.reads_documents:
+            self._context = NativeContext(weights, settings.context_size, self._head.weight)
         self._network = network(
             _cells(weights, settings, input_width(settings, lexicon.vector_width)),
             _character_responses(weights, settings, lexicon.rows(CHARACTERS)),
-            self._head.weight,
+            (self._context or self._head).weight,
             bfloat16=bundle.settings.optimiser.bfloat16,
         )
         weights.check_all_taken()
@@ -50,9 +54,15 @@ class NativeBackend(Backend):
         distinct, tokens = number_words(sentences)
         words = self._lexicon.describe(distinct)
         inputs = (self._embed(words), words.characters, words.bounds, tokens.values, tokens.lengths)
-        return lambda threads: self._head.groups(
-            self._network.run(*inputs, threads), tokens.lengths
-        )
+        with_context = self._context and self._context.prepare(distinct, tokens, around.documents)
+
+        def groups(threads: int) -> Groups:
+            products = self._network.run(*inputs, threads)
+            if with_context:
+                products = with_context(products, threads)
+            return self._head.groups(products, tokens.lengths)
+
+        return groups
 
     def _embed(self, words: Words) -> Float32Array:
         parts = [table[rows] for table, rows in zip(self._tables, words.features.T, strict=True)]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import mask_of, number_words, pad
+from chaintag.runtime.batch import like_lengths, mask_of, number_words, pad
+from chaintag.runtime.passages import number_passages, rows_of_passages
 from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
 
@@ -16,23 +17,60 @@ class Batch:
     """Some sentences, as numbers."""
 
     words: Words  # the batch's distinct words
+    folded: Ints  # [words], equal for words that differ in case alone
     tokens: Ints  # [batch, time], rows of `words`; 0 under the padding
     lengths: Ints  # [batch]
+    documents: Ints  # [batch], small numbers that are equal for sentences that are read together
 
     @property
     def mask(self) -> NDArray[np.bool_]:
         return mask_of(self.lengths)
 
 
-class NumberedSentences:
-    """Sentences whose words are described once, to be drawn in batches many times."""
+def fold_case(words: Sequence[str]) -> Ints:
+    """A number for each word, which is equal for words that differ in case alone."""
+    numbers: dict[str, int] = {}
+    folded = map(numbers.setdefault, map(str.casefold, words), range(len(words)))
+    return np.fromiter(folded, np.int64, len(words))
 
-    def __init__(self, sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> None:
-        distinct, self.tokens = number_words(sentences)
-        self.words = lexicon.describe(distinct)
+
+class NumberedSentences:
+    """Sentences whose words are described once, to be drawn in batches many times.
+
+    `documents` has each sentence's document. With none, each sentence is read alone.
+    """
+
+    def __init__(
+        self, sentences: Sequence[Sequence[str]], lexicon: Lexicon, documents: Sequence[object] = ()
+    ) -> None:
+        written, self.tokens = number_words(sentences)
+        distinct = self._spellings(written)
+        self.words, self._folded = lexicon.describe(distinct), fold_case(distinct)
+        self.passages = np.array(number_passages(documents) or range(len(sentences)), np.int64)
 
     def batch(self, rows: Ints) -> Batch:
-        used = self.tokens.values[self.tokens.places(rows)]
-        distinct, numbers = np.unique(used, return_inverse=True)
+        """The input for these sentences. Those of one passage are read together."""
+        return self._batch(rows, self.tokens.values[self.tokens.places(rows)], self.passages[rows])
+
+    def in_order(self, tokens: int = 2000) -> list[Ints]:
+        """The sentences that are not empty, in batches of whole passages of about that size."""
+        lengths = self.tokens.lengths
+        passages = [rows[lengths[rows] > 0] for rows in rows_of_passages(self.passages)]
+        sizes = np.array([lengths[rows].sum() for rows in passages], np.int64)
+        groups = like_lengths(sizes, tokens)
+        return [np.concatenate([passages[number] for number in group]) for group in groups]
+
+    def _spellings(self, written: list[str]) -> list[str]:
+        """The words to describe, which start with the sentences' own."""
+        return written
+
+    def _batch(self, rows: Ints, words: Ints, passages: Ints) -> Batch:
+        distinct, numbers = np.unique(words, return_inverse=True)
         lengths = self.tokens.lengths[rows]
-        return Batch(self.words.select(distinct), pad(numbers, lengths), lengths)
+        return Batch(
+            words=self.words.select(distinct),
+            folded=self._folded[distinct],
+            tokens=pad(numbers, lengths),
+            lengths=lengths,
+            documents=np.unique(passages, return_inverse=True)[1],
+        )

@@ -12,8 +12,9 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.head import HeadRuntime
+from chaintag.runtime.passages import number_passages
 from chaintag.runtime.subwords import Subwords
-from chaintag.runtime.transformer.windows import Passages, Windows, number_passages
+from chaintag.runtime.transformer.windows import Passages, Windows
 
 # From subwords [windows, subwords] and a thread count, to a row for each subword.
 Encode = Callable[[Ints, int], Float32Array]

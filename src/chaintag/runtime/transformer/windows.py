@@ -4,21 +4,14 @@ A passage is what an encoder reads together: a sentence or, with context, a docu
 One that is longer than a window is read in overlapping windows.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.batch import Ragged, number_words
 from chaintag.runtime.subwords import Subwords
-
-
-def number_passages(documents: Iterable[object]) -> list[int]:
-    """Each sentence's passage, by number. A sentence with no document is a passage by itself."""
-    keys = (object() if document is None else document for document in documents)
-    return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from chaintag.data import Sentence, TagSet
 from chaintag.data.partial import UNKNOWN, is_open
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.runtime.backend import document_of
-from chaintag.runtime.transformer.windows import number_passages
+from chaintag.runtime.passages import number_passages
 from chaintag.training.supervision.corpora import TrainingData, tags_of
 
 

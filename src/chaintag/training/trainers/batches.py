@@ -1,5 +1,7 @@
 """Draws an epoch's batches."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from chaintag.bundle.settings.optimiser import OptimiserSettings
@@ -23,4 +25,21 @@ def shuffled(
         batches = np.split(order, np.flatnonzero(np.diff(before // size)) + 1)
     else:
         batches = group_by_size(order, lengths, settings.batch_tokens)
+    return [batches[i] for i in random.permutation(len(batches))]
+
+
+def shuffled_passages(
+    passages: Sequence[Ints],
+    lengths: Ints,
+    settings: OptimiserSettings,
+    random: np.random.Generator,
+) -> list[Ints]:
+    """An epoch's batches, each with some passages in which the sentences keep their order.
+
+    A passage that does not fit in what is left of a batch goes on in the next.
+    """
+    rows = np.concatenate([passages[number] for number in random.permutation(len(passages))])
+    sizes = np.ones(len(rows), np.int64) if settings.batch_sentences else lengths[rows]
+    before = (sizes.cumsum() - sizes) // (settings.batch_sentences or settings.batch_tokens)
+    batches = np.split(rows, np.flatnonzero(np.diff(before)) + 1)
     return [batches[i] for i in random.permutation(len(batches))]

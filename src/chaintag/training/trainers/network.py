@@ -36,11 +36,15 @@ class Batches(Protocol):
     def batch(self, rows: Ints) -> Any:
         """The input for these sentences."""
 
-    def shuffled(self, settings: OptimiserSettings, random: np.random.Generator) -> list[Ints]:
-        """The rows of each of an epoch's batches."""
-
     def in_order(self) -> list[Ints]:
         """The rows of each batch for scoring."""
+
+
+class TrainingBatches(Batches, Protocol):
+    """Sentences to learn from."""
+
+    def shuffled(self, settings: OptimiserSettings, random: np.random.Generator) -> list[Ints]:
+        """The rows of each of an epoch's batches."""
 
 
 class NetworkTrainer(Trainer):
@@ -66,7 +70,7 @@ class NetworkTrainer(Trainer):
         self._dev = [(rows.tolist(), dev.batch(rows)) for rows in dev_groups]
 
     @abstractmethod
-    def prepare(self) -> tuple[Batches, Batches]:
+    def prepare(self) -> tuple[TrainingBatches, Batches]:
         """Sets `vocabularies` and `files`. Returns the training set's batches and the dev set's."""
 
     @abstractmethod

@@ -6,51 +6,40 @@ from contextlib import AbstractContextManager
 import numpy as np
 import torch
 
-from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.data import Sentence
 from chaintag.errors import ChaintagError
-from chaintag.kernels.chain import Ints
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
-from chaintag.runtime.batch import like_lengths
+from chaintag.runtime.backend import document_of
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon, input_width
 from chaintag.training.fine_tuning import appended
 from chaintag.training.supervision.corpora import count_words
-from chaintag.training.trainers.batches import shuffled
 from chaintag.training.trainers.network import NetworkTrainer, count_parameters
+from chaintag.training.trainers.word_batches import WordBatches, in_case, other_cases
 
-_DEV_BATCH_TOKENS = 2000
 # How often a source model's training is taken to have seen each of its words.
 _SEEN_BEFORE = 5
-
-
-class WordBatches(NumberedSentences):
-    """Sentences as batches of words' numbers."""
-
-    def shuffled(self, settings: OptimiserSettings, random: np.random.Generator) -> list[Ints]:
-        return shuffled(self.tokens.lengths, settings, random)
-
-    def in_order(self) -> list[Ints]:
-        return like_lengths(self.tokens.lengths, _DEV_BATCH_TOKENS)
 
 
 class RecurrentTrainer(NetworkTrainer):
     """Fits a lexicon to the training set, and trains a `RecurrentNetwork` over it."""
 
-    def prepare(self) -> tuple[WordBatches, WordBatches]:
+    def prepare(self) -> tuple[WordBatches, NumberedSentences]:
         plan, settings = self.plan, self.plan.settings.recurrent
         if not (plan.vectors or input_width(settings, 0)):
             raise ChaintagError(
                 "these settings leave the model no input. Raise word_size, or give vectors."
             )
-        self.lexicon = Lexicon.fit(count_words(plan.train), plan.vectors, settings)
-        if plan.source_model:
-            old, new = plan.source_model.vocabularies, self.lexicon.vocabularies
-            self.lexicon = Lexicon({key: appended(old[key], new[key]) for key in new}, plan.vectors)
+        self.lexicon = self._fit_lexicon()
         self.vocabularies = self.lexicon.vocabularies
-        self._words = self._batches(plan.train)
-        return self._words, self._batches(plan.dev)
+        self._words = self.batches_of(plan.train)
+        dev = [sentence.tokens for sentence in plan.dev]
+        return self._words, NumberedSentences(dev, self.lexicon, self._documents(plan.dev))
+
+    def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
+        tokens, settings = [sentence.tokens for sentence in sentences], self.plan.settings.recurrent
+        return WordBatches(tokens, self.lexicon, self._documents(sentences), settings)
 
     def parameter_count(self) -> int:
         with torch.device("meta"):
@@ -73,5 +62,19 @@ class RecurrentTrainer(NetworkTrainer):
         tagset = self.plan.tagset.for_training()
         return RecurrentNetwork(self.plan.settings, self.lexicon, tagset, self.head)
 
-    def _batches(self, sentences: Sequence[Sentence]) -> WordBatches:
-        return WordBatches([sentence.tokens for sentence in sentences], self.lexicon)
+    def _fit_lexicon(self) -> Lexicon:
+        """The values of any source model, then the corpus's, and then those of its other cases."""
+        plan, settings = self.plan, self.plan.settings.recurrent
+        counts = count_words(plan.train)
+        corpora = [counts, *(in_case(counts, change) for change in other_cases(settings))]
+        found = [Lexicon.fit(each, plan.vectors, settings).vocabularies for each in corpora]
+        old = plan.source_model.vocabularies if plan.source_model else {}
+        vocabularies = {
+            key: appended(old.get(key, ()), (value for each in found for value in each[key]))
+            for key in found[0]
+        }
+        return Lexicon(vocabularies, plan.vectors)
+
+    def _documents(self, sentences: Sequence[Sentence]) -> list[object]:
+        reads_documents = self.plan.settings.recurrent.context_size > 0
+        return list(map(document_of, sentences)) if reads_documents else []

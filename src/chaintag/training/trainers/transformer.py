@@ -21,9 +21,10 @@ from chaintag.nn.transformer.hub import Pretrained, longest_window
 from chaintag.nn.transformer.network import TransformerNetwork
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import like_lengths
+from chaintag.runtime.passages import number_passages, rows_of_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
-from chaintag.runtime.transformer.windows import Passages, number_passages
+from chaintag.runtime.transformer.windows import Passages
 from chaintag.training.trainers.batches import shuffled
 from chaintag.training.trainers.network import NetworkTrainer, count_parameters
 
@@ -36,20 +37,17 @@ class WindowBatches(Passages):
 
     def shuffled(self, settings: OptimiserSettings, random: np.random.Generator) -> list[Ints]:
         """Passages are cut between sentences, anew each time, into runs that fit a window."""
-        runs = [run for rows in self._passages() for run in self._cut(rows, random)]
+        runs = [run for rows in rows_of_passages(self.numbers) for run in self._cut(rows, random)]
         sizes = np.array([self.sizes[run].sum() for run in runs])
         groups = shuffled(sizes, settings, random, counts=np.array(list(map(len, runs))))
         # In falling order, two runs of one passage are not taken for one.
         return [np.concatenate([runs[i] for i in sorted(group, reverse=True)]) for group in groups]
 
     def in_order(self) -> list[Ints]:
-        passages = self._passages()
+        passages = rows_of_passages(self.numbers)
         sizes = np.array([self.sizes[rows].sum() for rows in passages])
         groups = like_lengths(sizes, BATCH_SUBWORDS)
         return [np.concatenate([passages[i] for i in group]) for group in groups]
-
-    def _passages(self) -> list[Ints]:
-        return np.split(np.arange(len(self.numbers)), np.flatnonzero(np.diff(self.numbers)) + 1)
 
     def _cut(self, rows: Ints, random: np.random.Generator) -> list[Ints]:
         sizes = self.sizes[rows]

@@ -1,0 +1,20 @@
+"""Passages: the runs of sentences that a model reads together, since they are of one document."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+
+from chaintag.kernels.chain import Ints
+
+
+def number_passages(documents: Iterable[object]) -> list[int]:
+    """Each sentence's passage, by number. A sentence with no document is a passage by itself."""
+    keys = (object() if document is None else document for document in documents)
+    return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
+
+
+def rows_of_passages(numbers: Ints) -> list[Ints]:
+    """The sentences of each passage, given each sentence's passage."""
+    rows = np.arange(len(numbers))
+    return np.split(rows, np.flatnonzero(np.diff(numbers)) + 1) if len(rows) else []
