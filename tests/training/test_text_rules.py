@@ -15,7 +15,7 @@ from chaintag.data import Sentence, Tokenizer
 from chaintag.data.text.format_1 import Format1Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.sklearn import CRF
-from chaintag.training import planning, reading
+from chaintag.training.job import Job
 from chaintag.training.loop import epochs
 from chaintag.training.vectors import with_normalised_words
 from chaintag.training.workflows import teachers
@@ -143,8 +143,7 @@ def test_a_training_resumes_under_the_rules_that_it_began_with(rules, tmp_path, 
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        for module in planning, reading:
-            patch.setattr(module, "tokenizer_class", lambda job: rules)
+        patch.setattr(Job, "format", rules.format)
         whole = chaintag.train(data, dev=data, **FEATURES).bundle
         patch.setattr(epochs, "save_checkpoint", save_and_stop)
         with pytest.raises(KeyboardInterrupt):

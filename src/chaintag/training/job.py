@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from chaintag.bundle import Bundle, Settings
+from chaintag.bundle.manifest import FORMAT
 from chaintag.caching import cached_property
+from chaintag.data import Tokenizer
 from chaintag.data.terminal import notify
+from chaintag.data.text.versions import TOKENIZERS
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.runtime.tagger import check_threads
 from chaintag.training.loop.process_group import ProcessGroup
 from chaintag.training.recipe import Recipe
+from chaintag.training.stored_format import stored_format
 
 # The cost of predicted tags, given the gold tags first. Both are in the user's scheme.
 UserCost = Callable[[Sequence[str], Sequence[str]], float]
@@ -48,9 +52,22 @@ class Job:
             raise ChaintagError("a fine-tuned model keeps its vectors. Leave --vectors out.")
 
     @cached_property
+    def format(self) -> int:
+        """The format of the source model, or of the training that is resumed, or the newest."""
+        if self.source_model:
+            return self.source_model.format
+        return stored_format(self.out) if self.resume and self.out else FORMAT
+
+    @property
+    def tokenizer_class(self) -> type[Tokenizer]:
+        return TOKENIZERS[self.format]
+
+    @cached_property
     def settings(self) -> Settings:
         """The settings as far as they are known before the corpus is, such as its columns."""
-        return self.recipe.settings(tokens=1, vectors=True, spans=True)
+        return self.recipe.settings(
+            tokens=1, vectors=True, spans=True, documents=True, format=self.format
+        )
 
     @property
     def process_threads(self) -> int:

@@ -13,7 +13,8 @@ from chaintag.training.job import Job
 from chaintag.training.loop.checkpoint import check_same_plan
 from chaintag.training.plan import Plan, comparable
 
-TEACHER_SCORES = "teacher.safetensors"
+# The teacher's scores for a part of the text. The blank is empty for part 0, and else as "-1".
+TEACHER_SCORES = "teacher{}.safetensors"
 
 
 @contextmanager
@@ -63,6 +64,8 @@ def save_model(bundle: Bundle, job: Job) -> None:
     """The last step of a training. The checkpoint stays until the model is safe."""
     if job.out and job.processes.is_first:
         write_bundle(bundle, job.out)
-        (job.out / TEACHER_SCORES).unlink(missing_ok=True)
+        for blank in ("", "-[0-9]*"):
+            for path in job.out.glob(TEACHER_SCORES.format(blank)):
+                path.unlink()
         (job.out / CHECKPOINT).unlink()
         job.say(f"saved the model in {job.out}")

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -40,8 +40,23 @@ class Teaching(Protocol):
         """A checksum of the teacher."""
 
     @property
+    def text_identity(self) -> int:
+        """A checksum of the text in the other parts, or 0 if there are none."""
+
+    @property
+    def parts(self) -> int:
+        """How many parts the text is in. Only one is in memory, with all the labelled data."""
+
+    @property
+    def data(self) -> TrainingData:
+        """This part's sentences."""
+
+    @property
     def scores(self) -> ChainScores:
-        """The teacher's chains over the training sentences."""
+        """The teacher's chains over this part's sentences."""
+
+    def part(self, number: int) -> "Teaching":
+        """The teaching of a later part."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +95,19 @@ class Plan:
     def tagset(self) -> TagSet:
         return self.data.tagset
 
+    @property
+    def parts(self) -> int:
+        """How many parts an epoch has. This plan's own data is part 0."""
+        return self.teacher.parts if self.teacher else 1
+
+    def part(self, number: int) -> "Plan":
+        """The plan with that part's data, which is read anew at each call."""
+        if not (number and self.teacher):
+            return self
+        teacher = self.teacher.part(number)
+        data = replace(teacher.data, train=self.tokenizer.normalise_sentences(teacher.data.train))
+        return replace(self, data=data, teacher=teacher)
+
     @cached_property
     def labels(self) -> Labels:
         return Labels(self.data, self.settings.supervision)
@@ -101,7 +129,7 @@ class Plan:
         vectors = self.vectors and zlib.crc32(np.ascontiguousarray(self.vectors.table).data)
         return {
             "seed": self.seed,
-            "data": checksum(rows),
+            "data": checksum(rows) ^ (self.teacher.text_identity if self.teacher else 0),
             "gazetteer entries": checksum(self.gazetteers),
             "vectors": vectors,
             "vector words": self.vectors and checksum(self.vectors.words),

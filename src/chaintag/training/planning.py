@@ -8,7 +8,6 @@ from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.plan import Plan, Teaching
 from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.text_rules import tokenizer_class
 from chaintag.training.vectors import coverage, open_vectors, with_normalised_words
 
 
@@ -21,17 +20,23 @@ def make_plan(
     """Sizes the settings, refuses what the family cannot do, normalises words and opens vectors."""
     tagset, source = data.tagset, job.source_model
     tokens = sum(len(sentence.tokens) for sentence in data.train)
+    parts = teacher.parts if teacher else 1
     settings = job.recipe.settings(
-        tokens=tokens, vectors=job.vectors is not None, spans=tagset.marks_spans
+        tokens=tokens * parts,
+        vectors=job.vectors is not None,
+        spans=tagset.marks_spans,
+        documents=data.has_documents,
+        format=job.format,
     )
     family = family_of(settings)
     family.check(job, settings, tagset)
     job.say(
-        f"training on {len(data.train):,} sentences, {tokens:,} tokens, "
+        f"training on {f'{parts} parts, each of about ' if parts > 1 else ''}"
+        f"{len(data.train):,} sentences, {tokens:,} tokens, "
         f"{len(tagset.tags)} tags ({tagset.scheme}); {len(data.dev):,} dev sentences; "
-        f"recipe {job.recipe.name}"
+        f"recipe {job.recipe.name}{', with document context' if settings.reads_documents else ''}"
     )
-    tokenizer = source.tokenizer if source else tokenizer or tokenizer_class(job).fit(data.train)
+    tokenizer = source.tokenizer if source else tokenizer or job.tokenizer_class.fit(data.train)
     as_written = data.train
     train, dev = map(tokenizer.normalise_sentences, (data.train, data.dev))
     data = replace(data, train=train, dev=dev)

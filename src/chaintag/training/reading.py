@@ -22,7 +22,6 @@ from chaintag.training.supervision.corpora import (
     read_labelled,
 )
 from chaintag.training.supervision.dev_set import hold_out, scorable, with_given_dev_set
-from chaintag.training.text_rules import tokenizer_class
 
 
 def read_labelled_data(job: Job, corpora: Corpora, dev: Labelled | None) -> TrainingData:
@@ -43,7 +42,7 @@ def read_labelled_data(job: Job, corpora: Corpora, dev: Labelled | None) -> Trai
 def read_training_set(job: Job, corpora: Corpora, known: TagSet | None = None) -> TrainingData:
     """The corpora, joined. `known` has the tags of a source model or a teacher."""
     columns: list[str] = []
-    with cutting_files_with(tokenizer_class(job)()):
+    with cutting_files_with(job.tokenizer_class()):
         parts = read_corpora(corpora, _reading_options(job, columns))
     data, first = join(parts, job.settings.supervision, known), 0
     for part in parts:
@@ -66,11 +65,11 @@ def with_dev_set(job: Job, data: TrainingData, dev: Labelled | None) -> Training
     """The data with the user's dev set, or else with some training sentences held out as one."""
     supervision = job.settings.supervision
     if dev is not None:
-        with cutting_files_with(tokenizer_class(job)()):
+        with cutting_files_with(job.tokenizer_class()):
             sentences = read_labelled(dev, "the dev set", _reading_options(job, []))
         return with_given_dev_set(data, sentences, supervision)
     places = scorable(data, supervision)
-    held = hold_out(data.train, places, job.seed, documents=job.settings.transformer.context)
+    held = hold_out(data.train, places, job.seed, documents=job.settings.reads_documents)
     if places:
         job.say(f"no dev set: {len(held):,} training sentences are held out for one")
     return data.split(held)

@@ -1,13 +1,14 @@
 """Recipes: settings in a TOML file, the user's changes, and what follows from the corpus."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from chaintag.bundle import Settings
+from chaintag.bundle.manifest import FORMAT
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.training.families import FAMILIES, family_of, settings_in_force
@@ -15,7 +16,9 @@ from chaintag.training.objectives import OBJECTIVES
 
 _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
-_CASES = ("without_vectors", "plain_tags")
+_CASES = ("without_vectors", "plain_tags", "with_documents")
+# What the built-in recipes have set since format 1.
+_SINCE_FORMAT_1 = ("lower_case", "upper_case", "with_documents")
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,15 @@ class Recipe:
         base = _read(_built_in(table.pop("base", "fast")))
         return cls(Path(recipe).stem, (base, table, changes))
 
-    def settings(self, *, tokens: int, vectors: bool, spans: bool) -> Settings:
-        """The settings for a training set of this many tokens."""
-        values: dict[str, object] = {}
-        for table in self.tables:
-            values |= {key: value for key, value in table.items() if key not in _CASES}
-            for case, holds in zip(_CASES, (not vectors, not spans), strict=True):
-                values |= table.get(case, {}) if holds else {}
-        settings = checked_settings(values)
+    def settings(
+        self, *, tokens: int, vectors: bool, spans: bool, documents: bool, format: int = FORMAT
+    ) -> Settings:
+        """The settings for a training set of this many tokens, with the defaults of `format`."""
+        cases = dict(zip(_CASES, (not vectors, not spans, documents), strict=True))
+        values = _merged(self.without(*_SINCE_FORMAT_1).tables, cases)
+        settings = checked_settings(_merged(self.tables, cases) if format > 1 else values)
         in_force = settings_in_force(settings)
+        # Not the newer defaults: a recipe file may choose another family and leave its base `fast`.
         if idle := [key for key in values if key not in in_force]:
             raise ChaintagError(
                 f"the setting {idle[0]!r} has no meaning for the {settings.family.name} family of "
@@ -58,11 +61,28 @@ class Recipe:
         ratios = [(each.entity_ratio, each.ratio_margin) for each in (chosen, default)]
         if not chosen.unknown_o and ratios[0] != ratios[1]:
             raise ChaintagError("entity_ratio and ratio_margin need --set unknown_o=true")
+        if settings.recurrent.lower_case + settings.recurrent.upper_case > 1:
+            raise ChaintagError("lower_case and upper_case are shares, and may add up to 1 at most")
         return _sized(settings, tokens)
+
+    def without(self, *keys: str) -> "Recipe":
+        """The recipe with these keys or cases left out of its built-in part."""
+        base, *later = self.tables
+        return Recipe(self.name, ({k: v for k, v in base.items() if k not in keys}, *later))
 
     def sets(self, key: str) -> bool:
         """Whether the user has chosen this setting, beyond the built-in recipe."""
         return any(key in table for table in self.tables[1:])
+
+
+def _merged(tables: Sequence[Mapping[str, Any]], cases: Mapping[str, bool]) -> dict[str, object]:
+    """The keys of all the tables, and of their cases that hold. The later wins."""
+    values: dict[str, object] = {}
+    for table in tables:
+        values |= {key: value for key, value in table.items() if key not in cases}
+        for case, holds in cases.items():
+            values |= table.get(case, {}) if holds else {}
+    return values
 
 
 def checked_settings(values: Mapping[str, object]) -> Settings:

@@ -43,6 +43,11 @@ class Settings:
     loop: LoopSettings = field(default_factory=LoopSettings)
     optimiser: OptimiserSettings = field(default_factory=OptimiserSettings)
 
+    @property
+    def reads_documents(self) -> bool:
+        """Whether a sentence's tags depend on the rest of its document."""
+        return self.transformer.context or self.recurrent.context_size > 0
+
     @classmethod
     def from_json(cls, values: Mapping[str, object]) -> "Settings":
         """The defaults, with these keys changed."""

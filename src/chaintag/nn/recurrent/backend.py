@@ -25,7 +25,7 @@ class PyTorchRecurrentBackend(Backend):
         weights.check_all_taken()
         self.scores_per_token = head.scores_per_token(len(tagset.tags))
         self.is_exact = head.is_exact
-        self.reads_documents = bundle.settings.recurrent.context_size > 0
+        self.reads_documents = bundle.settings.reads_documents
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND

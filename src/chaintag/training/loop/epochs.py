@@ -24,8 +24,9 @@ def fit(plan: Plan) -> Bundle:
         log = load_checkpoint(job.out, plan, trainer)
     elif folder:
         save_checkpoint(folder, plan, trainer, log)  # shows at once whether it can be written
-    if plan.teacher:
-        _ = plan.teacher.scores  # now, so that no epoch's time includes it
+    for part in map(plan.part, range(plan.parts)):
+        if part.teacher:
+            _ = part.teacher.scores  # now, so that no epoch's time includes it
     metric = "F1" if plan.tagset.marks_spans else "accuracy"
     progress = Progress(
         epochs=loop.epochs, finished=len(log.epochs), metric=metric, quiet=job.is_quiet

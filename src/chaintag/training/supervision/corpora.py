@@ -15,8 +15,12 @@ from chaintag.data.source import Source
 from chaintag.data.tagset import TagArray
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
+from chaintag.runtime.backend import document_of
+from chaintag.runtime.passages import number_passages
 
 MAX_TAGS = 4096
+# The share of sentences that must have a neighbour in their document, for context to be learnt.
+_LEAST_IN_CONTEXT = 0.1
 
 Labelled = (
     str | PathLike[str] | Iterable[Sentence | tuple[Sequence[str], Sequence[str]] | tuple[str, Any]]
@@ -38,6 +42,18 @@ class TrainingData:
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
     column: str | None = None
+
+    @property
+    def has_documents(self) -> bool:
+        """Whether there are several documents, and enough sentences with context to learn from."""
+        sizes = Counter(number_passages(map(document_of, self.train))).values()
+        in_context = sum(size for size in sizes if size > 1)
+        return len(sizes) > 1 and in_context >= _LEAST_IN_CONTEXT * len(self.train)
+
+    def with_unlabelled(self, sentences: Sequence[Sentence]) -> "TrainingData":
+        """The data with these sentences, which have no tags, after its own."""
+        unmarked = [*self.unmarked, *[frozenset[str]()] * len(sentences)]
+        return replace(self, train=[*self.train, *sentences], unmarked=unmarked)
 
     def split(self, held: Iterable[int]) -> "TrainingData":
         """The data with these training sentences moved to the dev set."""

@@ -1,7 +1,7 @@
 """Trains a network in PyTorch. A subclass for each family supplies the network and its batches."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from chaintag.bundle.settings.optimiser import OptimiserSettings
+from chaintag.data import Sentence
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Ints
@@ -58,20 +59,26 @@ class NetworkTrainer(Trainer):
             seed_random_state(self.device, plan.seed)
             self.batches, dev = self.prepare()
             dev_groups = dev.in_order()[processes.rank :: processes.size] if plan.dev else []
-            steps = self._steps(0)
+            steps = self._steps(self.batches, self._random(0))
             self._check_memory([rows for step in steps for rows in step], dev_groups)
             network = self.new_network()
             if plan.source_model:
                 weights = {name: x.numpy() for name, x in network.state_dict().items()}
                 carry_over(plan.source_model, plan.tagset, self.head, weights)
             network.to(self.device)
-            self.optimiser = Optimiser(network, plan.settings, len(steps), self.pretrained(network))
+            self.optimiser = Optimiser(
+                network, plan.settings, len(steps) * plan.parts, self.pretrained(network)
+            )
         self.replica = Replica(network, processes, self.device, plan.whole_identity)
         self._dev = [(rows.tolist(), dev.batch(rows)) for rows in dev_groups]
 
     @abstractmethod
     def prepare(self) -> tuple[TrainingBatches, Batches]:
         """Sets `vocabularies` and `files`. Returns the training set's batches and the dev set's."""
+
+    @abstractmethod
+    def batches_of(self, sentences: Sequence[Sentence]) -> TrainingBatches:
+        """Further sentences to learn from, once `prepare` has run."""
 
     @abstractmethod
     def parameter_count(self) -> int:
@@ -96,26 +103,23 @@ class NetworkTrainer(Trainer):
             yield
 
     def run_epoch(self, number: int, progress: Progress) -> float:
-        plan, targets = self.plan, self.targets
-        settings, processes = plan.settings.optimiser, plan.job.processes
+        plan = self.plan
         if len(set(self.replica.gather(number))) > 1:
             raise ChaintagError("to resume, every process must see the checkpoint in --out")
-        noise = np.random.default_rng([plan.seed, number, 1 + processes.rank])
+        noise = np.random.default_rng([plan.seed, number, 1 + plan.job.processes.rank])
         seed_random_state(self.device, int(noise.integers(2**63)))
-        network, steps = self.replica.model.train(), self._steps(number)
-        # A constant, so that a token counts the same in a small batch as in a full one.
-        sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
-        for place, batches in enumerate(steps):
-            done = (number + (place + 0.5) / len(steps)) / plan.settings.loop.epochs
-            share = batches[processes.rank :: processes.size]
-            # A process with no batch of its own must still take part, and adds nothing.
-            for count, rows in enumerate(share or batches[:1], 1):
-                with self.replica.accumulating(is_last=count >= len(share)):
-                    loss = targets.loss(network(self.batches.batch(rows)), rows, done, bool(share))
-                    (loss / (sentences * settings.accumulate)).backward()
-            self.optimiser.step(done)
-            progress.advance(done)
-        return targets.end_epoch(self.replica.gather)
+        self.replica.model.train()
+        order, losses = self._random(number), []
+        for part in range(plan.parts):
+            batches, targets = self._part(part)
+            steps = self._steps(batches, order)
+            for place, step in enumerate(steps):
+                epochs = number + (part + (place + 0.5) / len(steps)) / plan.parts
+                done = epochs / plan.settings.loop.epochs
+                self._take_step(batches, targets, step, done)
+                progress.advance(done)
+            losses.append(targets.end_epoch(self.replica.gather))
+        return sum(losses) / len(losses)
 
     @torch.no_grad()
     def dev_score(self) -> float:
@@ -139,12 +143,38 @@ class NetworkTrainer(Trainer):
         self.optimiser.restore({name: torch.tensor(array) for name, array in state.items()})
         self.targets.restore(state)
 
-    def _steps(self, epoch: int) -> list[list[Ints]]:
-        """For each of an epoch's steps, the batches whose gradients it adds up."""
+    def _random(self, epoch: int) -> np.random.Generator:
+        """The generator of an epoch's order, which is the same in every process."""
+        return np.random.default_rng([self.plan.seed, epoch])
+
+    def _part(self, number: int) -> tuple[TrainingBatches, Targets]:
+        if number == 0:
+            return self.batches, self.targets
+        part = self.plan.part(number)
+        return self.batches_of(part.train), Targets(part, self.device)
+
+    def _steps(self, batches: TrainingBatches, random: np.random.Generator) -> list[list[Ints]]:
+        """For each step, the rows of the batches whose gradients it adds up."""
         settings = self.plan.settings.optimiser
-        batches = self.batches.shuffled(settings, np.random.default_rng([self.plan.seed, epoch]))
+        groups = batches.shuffled(settings, random)
         size = settings.accumulate * self.plan.job.processes.size
-        return [batches[first : first + size] for first in range(0, len(batches), size)]
+        return [groups[first : first + size] for first in range(0, len(groups), size)]
+
+    def _take_step(
+        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
+    ) -> None:
+        """Updates the weights once. `done` is the share of the training that is done."""
+        settings, processes = self.plan.settings.optimiser, self.plan.job.processes
+        # A constant, so that a token counts the same in a small batch as in a full one.
+        sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
+        share = step[processes.rank :: processes.size]
+        # A process with no batch of its own must still take part, and adds nothing.
+        for count, rows in enumerate(share or step[:1], 1):
+            with self.replica.accumulating(is_last=count >= len(share)):
+                distribution = self.replica.model(batches.batch(rows))
+                loss = targets.loss(distribution, rows, done, bool(share))
+                (loss / (sentences * settings.accumulate)).backward()
+        self.optimiser.step(done)
 
     def _check_memory(self, train_groups: list[Ints], dev_groups: list[Ints]) -> None:
         plan, tags, parameters = (

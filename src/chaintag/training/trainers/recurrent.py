@@ -76,5 +76,4 @@ class RecurrentTrainer(NetworkTrainer):
         return Lexicon(vocabularies, plan.vectors)
 
     def _documents(self, sentences: Sequence[Sentence]) -> list[object]:
-        reads_documents = self.plan.settings.recurrent.context_size > 0
-        return list(map(document_of, sentences)) if reads_documents else []
+        return list(map(document_of, sentences)) if self.plan.settings.reads_documents else []

@@ -86,14 +86,14 @@ class TransformerTrainer(NetworkTrainer):
         config = network.config.to_dict() | {"_name_or_path": ""}
         self.files = {ENCODER_CONFIG: json.dumps(config).encode(), SUBWORDS: tokenizer}
         self._encoder, self._subwords = SubwordEncoder(network), Subwords(tokenizer)
-        train = self._batches(plan.train)
+        train = self.batches_of(plan.train)
         if (ratio := train.sizes.sum() / train.tokens.lengths.sum()) > _FOREIGN:
             message = (
                 f"{settings.model} needs {ratio:.1f} subwords for a word of this text. If it is of "
                 "another language, try --set model=FacebookAI/xlm-roberta-base."
             )
             warnings.warn(message, ChaintagWarning, stacklevel=2)
-        return train, self._batches(plan.dev)
+        return train, self.batches_of(plan.dev)
 
     def parameter_count(self) -> int:
         tagset = self.plan.tagset.for_training()
@@ -114,7 +114,7 @@ class TransformerTrainer(NetworkTrainer):
     def pretrained(self, network: nn.Module) -> list[nn.Parameter]:
         return list(self._encoder.parameters())
 
-    def _batches(self, sentences: Sequence[Sentence]) -> WindowBatches:
+    def batches_of(self, sentences: Sequence[Sentence]) -> WindowBatches:
         settings = self.plan.settings.transformer
         numbers = number_passages(map(document_of, sentences)) if settings.context else []
         tokens = [sentence.tokens for sentence in sentences]

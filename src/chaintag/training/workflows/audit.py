@@ -22,6 +22,8 @@ from chaintag.training.supervision.dev_set import is_fully_labelled
 from chaintag.training.supervision.labels import gold_path
 
 FOLDS = 5
+# The folds cut through documents, and their models tag only the corpus as it is written.
+_NOT_FOR_FOLDS = ("with_documents", "lower_case", "upper_case")
 # The log odds that a labeller slips on an entity: about one in fifty.
 _LOG_SLIP = -4
 
@@ -62,6 +64,7 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
                 f"{place}: this sentence has a partial label. An audit needs every tag."
             )
     folds, groups = _folds(sentences, job.seed), []
+    job = replace(job, recipe=job.recipe.without(*_NOT_FOR_FOLDS))
     plan = replace(make_plan(job, data), job=replace(job, quiet=True))
     if not job.recipe.sets("epochs"):
         epochs = -(-plan.settings.loop.epochs // (FOLDS - 1))

@@ -1,8 +1,11 @@
 """Trains a student on a teacher's chains over unlabelled text, and on any labels."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
 
@@ -19,9 +22,12 @@ from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import carry_out
 from chaintag.training.supervision.corpora import Corpora, Labelled, TrainingData
 from chaintag.training.supervision.dev_set import hold_out
-from chaintag.training.text_rules import tokenizer_class
 from chaintag.training.workflows.teacher_scores import TeacherScores, within_rules
 from chaintag.training.workflows.teachers import Teacher, open_teacher
+from chaintag.training.workflows.text_parts import TextParts
+
+PART_TOKENS = 400_000
+_SAMPLE = 200  # the sentences from which a classifier's scheme is inferred
 
 # From the further columns that a teacher needs, to the unlabelled inputs.
 Texts = Callable[[Sequence[str | int]], Iterable[Input]]
@@ -35,42 +41,53 @@ def distill(
         raise ChaintagError(
             f"the {job.settings.family.name} recipe cannot be a student. Choose another --recipe."
         )
-    with claimed_folder(job):
-        inputs = _not_empty(texts(()))
-        rules = tokenizer_class(job)
+    with claimed_folder(job), TemporaryFile() as spool, TemporaryDirectory() as scratch:
+        first, inputs = _not_empty(texts(()))
         teacher = open_teacher(
-            name, lambda tokenizer: list(islice(_split(inputs, tokenizer), 200)), rules
+            name,
+            lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)),
+            job.tokenizer_class,
         )
-        inputs = _not_empty(texts(teacher.columns)) if teacher.columns else inputs
-        data, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
+        inputs = _not_empty(texts(teacher.columns))[1] if teacher.columns else inputs
+        labelled, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
         if train is not None:
-            data = _labelled(job, train, teacher, name)
-            tokenizer = rules.fit(data.train)
-        data = replace(data, column=data.column or teacher.learnt_column)
-        unlabelled = list(_split(inputs, tokenizer))
-        data = _with_unlabelled(with_dev_set(job, data, dev), unlabelled, teacher, job)
-        return carry_out(make_plan(job, data, tokenizer, TeacherScores(teacher, data, job)))
+            labelled = _labelled(job, train, teacher, name)
+            tokenizer = job.tokenizer_class.fit(labelled.train)
+        labelled = replace(labelled, column=labelled.column or teacher.learnt_column)
+        labelled = with_dev_set(job, labelled, dev)
+        text = TextParts(_split(inputs, tokenizer), spool, _part_tokens(job))
+        data = _first_part(labelled, text.read(0), teacher, job)
+        teaching = TeacherScores(
+            teacher=teacher, job=job, labelled=labelled, text=text, scratch=Path(scratch), data=data
+        )
+        return carry_out(make_plan(job, data, tokenizer, teaching))
 
 
-def _with_unlabelled(
-    data: TrainingData, sentences: list[Sentence], teacher: Teacher, job: Job
+def _part_tokens(job: Job) -> float:
+    """Format 1 had no parts, and `unknown_o` keeps a value for each token from epoch to epoch."""
+    return math.inf if job.format == 1 or job.settings.supervision.unknown_o else PART_TOKENS
+
+
+def _first_part(
+    labelled: TrainingData, sentences: Sequence[Sentence], teacher: Teacher, job: Job
 ) -> TrainingData:
     """The data with these sentences added. If it has no dev set, some of them become one."""
-    unlabelled = TrainingData(data.tagset, sentences, [frozenset()] * len(sentences))
-    if not data.dev:
-        held = hold_out(sentences, range(1, len(sentences)), job.seed)
-        job.say(f"no dev set: the teacher's tags on {len(held):,} held-out sentences serve as one")
-        unlabelled = unlabelled.split(held)
-        data = replace(data, dev=_tagged(unlabelled.dev, teacher, job.process_threads))
-    train, unmarked = [*data.train, *unlabelled.train], [*data.unmarked, *unlabelled.unmarked]
-    return replace(data, train=train, unmarked=unmarked)
+    if labelled.dev:
+        return labelled.with_unlabelled(sentences)
+    places, documents = range(1, len(sentences)), job.settings.recurrent.context_size > 0
+    held = hold_out(sentences, places, job.seed, documents=documents)
+    job.say(f"no dev set: the teacher's tags on {len(held):,} held-out sentences serve as one")
+    text = TrainingData(labelled.tagset, [], []).with_unlabelled(sentences).split(held)
+    dev = _tagged(text.dev, teacher, job.process_threads)
+    return replace(labelled.with_unlabelled(text.train), dev=dev)
 
 
-def _not_empty(inputs: Iterable[Input]) -> list[Input]:
-    kept = [given for given in inputs if "".join(given.content).strip()]
-    if not kept:
+def _not_empty(inputs: Iterable[Input]) -> tuple[list[Input], Iterator[Input]]:
+    """The first few of the inputs that are not blank, and a stream of them all."""
+    kept = (given for given in inputs if "".join(given.content).strip())
+    if not (first := list(islice(kept, _SAMPLE))):
         raise ChaintagError("the unlabelled text is empty")
-    return kept
+    return first, chain(first, kept)
 
 
 def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:

@@ -1,8 +1,9 @@
 """A teacher's scores for a student's training set, computed once and kept for resuming."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -10,19 +11,16 @@ from safetensors import SafetensorError
 from tqdm import tqdm
 
 from chaintag.caching import cached_property
-from chaintag.data import Sentence
 from chaintag.decoding.notation import Rules
 from chaintag.errors import ChaintagError
 from chaintag.memory import check_memory
-from chaintag.runtime.backend import document_of
 from chaintag.training.job import Job
 from chaintag.training.output_folder import TEACHER_SCORES
 from chaintag.training.plan import ChainScores, checksum, checksum_arrays
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.dev_set import scorable
 from chaintag.training.workflows.teachers import Teacher
-
-_CHUNK_TOKENS = 16_384
+from chaintag.training.workflows.text_parts import TextParts, chunks
 
 
 def within_rules(scores: ChainScores, teacher: Teacher) -> ChainScores:
@@ -31,55 +29,82 @@ def within_rules(scores: ChainScores, teacher: Teacher) -> ChainScores:
     return ChainScores(scores.tokens, Rules(*map(np.add, scores.edges, rules)))
 
 
-@dataclass
+@dataclass(kw_only=True)
 class TeacherScores:
-    """A teacher's part in a plan."""
+    """A teacher's role in a plan, for one part of the text.
+
+    The scores lie in the student's folder until it is trained. Only the first of `torchrun`'s
+    processes writes there, and the others keep theirs in `scratch`.
+    """
 
     teacher: Teacher
-    data: TrainingData
     job: Job
+    labelled: TrainingData
+    text: TextParts
+    scratch: Path
+    data: TrainingData  # the labelled data, and then this part's text
+    number: int = 0
 
     @property
     def identity(self) -> int:
         return self.teacher.identity
 
+    @property
+    def text_identity(self) -> int:
+        return self.text.identity if self.parts > 1 else 0
+
+    @property
+    def parts(self) -> int:
+        return self.text.count
+
+    def part(self, number: int) -> "TeacherScores":
+        data = self.labelled.with_unlabelled(self.text.read(number))
+        return replace(self, data=data, number=number)
+
     @cached_property
     def scores(self) -> ChainScores:
-        """The teacher's chains. They lie in the student's folder until it is trained."""
-        train, folder = self.data.train, self.job.out
-        whole = set(scorable(self.data, self.job.settings.supervision))
+        """The teacher's chains, as they were stored or else from the teacher."""
+        train, job = self.data.train, self.job
+        whole = set(scorable(self.data, job.settings.supervision))
         taught = [place not in whole for place in range(len(train))]
         key = checksum([self.identity, taught, [(s.tokens, s.document) for s in train]])
-        if folder and (folder / TEACHER_SCORES).exists():
+        name = TEACHER_SCORES.format(f"-{self.number}" if self.number else "")
+        shared, private = (job.out or self.scratch) / name, self.scratch / name
+        if stored := self._stored(private, key) or self._stored(shared, key):
+            return stored
+        scores = within_rules(self._computed(taught), self.teacher)
+        path = shared if job.processes.is_first else private
+        arrays = {"tokens": scores.tokens, **scores.edges._asdict()}
+        arrays["key"] = np.array([key, checksum_arrays(arrays)])
+        # Not `write_whole`, which needs copies in memory. The checksum finds a torn file.
+        try:
+            safetensors.numpy.save_file(arrays, path)
+        except SafetensorError as error:
+            raise ChaintagError(f"{path}: cannot write it: {error}") from None
+        return scores
+
+    def _stored(self, path: Path, key: int) -> ChainScores | None:
+        """The scores in this file, if they are whole and for the same teacher and sentences."""
+        if path.exists():
             try:
-                arrays = safetensors.numpy.load_file(folder / TEACHER_SCORES)
+                arrays = safetensors.numpy.load_file(path)
                 if arrays.pop("key").tolist() == [key, checksum_arrays(arrays)]:
                     return ChainScores(arrays.pop("tokens"), Rules(**arrays))
             except (SafetensorError, KeyError):
                 self.job.say("the teacher's stored scores are damaged, and are computed again")
-        scores = within_rules(self._computed(taught), self.teacher)
-        if folder and self.job.processes.is_first:
-            arrays = {"tokens": scores.tokens, **scores.edges._asdict()}
-            arrays["key"] = np.array([key, checksum_arrays(arrays)])
-            # Not `write_whole`, which needs copies in memory. The checksum finds a torn file.
-            try:
-                safetensors.numpy.save_file(arrays, folder / TEACHER_SCORES)
-            except SafetensorError as error:
-                raise ChaintagError(
-                    f"{folder / TEACHER_SCORES}: cannot write it: {error}"
-                ) from None
-        return scores
+        return None
 
     def _computed(self, taught: Sequence[bool]) -> ChainScores:
         """Asks the teacher. A sentence that is not `taught` is fully labelled, and gets zeros."""
         train, hidden = self.data.train, self.job.is_quiet or None
         lengths = [len(sentence.tokens) for sentence in train]
         places, done = np.flatnonzero(np.repeat(taught, lengths)), 0
-        self.job.say(f"the teacher scores {len(places):,} tokens")
+        which = f", part {self.number + 1} of {self.parts}" if self.parts > 1 else ""
+        self.job.say(f"the teacher scores {len(places):,} tokens{which}")
         with tqdm(
             total=len(places), unit=" tokens", unit_scale=True, leave=False, disable=hidden
         ) as bar:
-            for chunk in _chunks(list(compress(train, taught))):
+            for chunk in chunks(compress(train, taught)):
                 part = self.teacher.score(chunk, self.job.process_threads)
                 if not done:
                     shape = sum(lengths), part.tokens.shape[1]
@@ -89,18 +114,3 @@ class TeacherScores:
                 tokens[places[done : (done := done + len(part.tokens))]] = part.tokens
                 bar.update(len(part.tokens))
         return ChainScores(tokens, part.edges)
-
-
-def _chunks(sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:
-    """The sentences in chunks that end between documents, unless a document is huge."""
-    chunk: list[Sentence] = []
-    tokens = 0
-    for sentence in sentences:
-        document = document_of(sentence)
-        goes_on = bool(chunk and document) and document == document_of(chunk[-1])
-        if tokens >= _CHUNK_TOKENS * (2 if goes_on else 1):
-            yield chunk
-            chunk, tokens = [], 0
-        chunk.append(sentence)
-        tokens += len(sentence.tokens)
-    yield chunk
