@@ -124,6 +124,8 @@ def test_only_a_model_with_the_new_rules_is_in_format_2(model, train_set, tmp_pa
     folders = [model, tmp_path / "copy", tmp_path / "tuned", tmp_path / "estimator"]
     manifests = [json.loads((folder / "model.json").read_text()) for folder in folders]
     assert [manifest["chaintag_format"] for manifest in manifests] == [2, 1, 1, 1]
+    old_keys = json.loads((OLD_MODEL / "model.json").read_text())["settings"].keys()
+    assert manifests[1]["settings"].keys() == manifests[2]["settings"].keys() == old_keys
     assert [describe(folder)["format"] for folder in folders[:3]] == [2, 1, 1]
     assert read_bundle(tmp_path / "tuned").tokenizer == read_bundle(OLD_MODEL).tokenizer
 

@@ -61,7 +61,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
     manifest = {
         "tags": bundle.tagset.tags,
         "scheme": bundle.tagset.scheme,
-        "settings": bundle.settings.as_json(),
+        "settings": bundle.settings.as_stored(bundle.format),
         "tokenizer": bundle.tokenizer.as_json(),
         "calibration": asdict(bundle.calibration),
         "training": training,

@@ -21,6 +21,8 @@ from chaintag.bundle.settings.transformer import TransformerSettings
 from chaintag.bundle.settings.values import Architecture, Role, checked
 from chaintag.errors import ChaintagError
 
+_SINCE_FORMAT_1 = ("context_size", "context_dropout", "lower_case", "upper_case")
+
 
 @dataclass(frozen=True)
 class FamilySettings:
@@ -69,6 +71,12 @@ class Settings:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickles. A tagger that was pickled in format 1 has flat keys in place of sections."""
         vars(self).update(vars(Settings.from_json(state)) if "epochs" in state else state)
+
+    def as_stored(self, format: int) -> dict[str, Any]:
+        """As `as_json`. Format 1 leaves out the keys that it never had, unless they were changed."""
+        values, defaults = self.as_json(), Settings().as_json()
+        unused = {key for key in _SINCE_FORMAT_1 if format == 1 and values[key] == defaults[key]}
+        return {key: value for key, value in values.items() if key not in unused}
 
     def as_json(self) -> dict[str, Any]:
         """Every key and its value."""
