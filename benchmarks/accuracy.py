@@ -22,12 +22,13 @@ def main() -> None:
     parser.add_argument("--vectors")
     parser.add_argument("--recipe", default="fast")
     parser.add_argument("--out")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--first", type=int, help="train on only this many sentences")
     parser.add_argument("--crfsuite", action="store_true")
     args = parser.parse_args()
 
-    began = time.perf_counter()
+    began = time.process_time()
     train = chaintag.read(args.train)[: args.first]
     tagger = chaintag.train(
         train,
@@ -35,10 +36,11 @@ def main() -> None:
         recipe=args.recipe,
         vectors=args.vectors,
         out=args.out,
+        seed=args.seed,
         threads=args.threads,
         quiet=True,
     )
-    seconds = time.perf_counter() - began
+    seconds = time.process_time() - began
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     test = chaintag.read(args.test)
     records = tagger.tag(test)
@@ -46,7 +48,7 @@ def main() -> None:
     illegal = sum(not tagset.is_legal(record.tags) for record in records)
     print(
         f"{args.test}: chaintag {headline(chaintag.score(test, records))}, "
-        f"{illegal} illegal sequences, trained in {seconds:.0f} s and {megabytes:.0f} MB"
+        f"{illegal} illegal sequences, trained in {seconds:.0f} s of CPU time and {megabytes:.0f} MB"
     )
     if args.crfsuite:
         from crfsuite import CRFSuite

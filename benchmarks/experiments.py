@@ -15,6 +15,8 @@ from chaintag.decoding.posterior import ChainPosterior
 from chaintag.training.families import open_backend
 
 Result = dict[str, Any]
+# The `fast` recipe that the comparisons of methods use: each sentence alone, in its own case.
+BASIC = {"context_size": 0, "lower_case": 0, "upper_case": 0}
 
 
 @dataclass(frozen=True)

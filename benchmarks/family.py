@@ -3,7 +3,7 @@
 import argparse
 from statistics import mean, stdev
 
-from experiments import Experiment, Result, add_arguments, print_table, run_all
+from experiments import BASIC, Experiment, Result, add_arguments, print_table, run_all
 
 VARIANTS = {
     "crf": {},
@@ -43,7 +43,7 @@ def main() -> None:
             tuple(args.files),
             args.vectors,
             "fast",
-            settings,
+            BASIC | settings,
             seed,
             decoders=DECODERS.get(name, (None,)),
         )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from experiments import BASIC
+
 import chaintag
 from chaintag import Sentence
 from chaintag.data import TagSet
@@ -23,6 +25,7 @@ class Study:
         """On one thread. A model that is already there is only loaded."""
         vectors = None if "from_model" in options else self.args.vectors
         defaults = {"dev": self.dev, "vectors": vectors, "threads": 1, "quiet": True}
+        options["settings"] = BASIC | options.get("settings", {})
         return chaintag.train(
             sentences, out=self.args.runs / name, resume=True, **defaults | options
         )
