@@ -42,15 +42,17 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         prog="chaintag", description="Sequence labelling with conditional random fields."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
+    given = argv[0] if argv and argv[0] in COMMANDS else None
+    # Only the help and the completion script need every command's module.
+    for name in COMMANDS if given is None or given == "completion" else [given]:
         module = import_module(f"chaintag.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         parsers = parser, commands.choices
         command.set_defaults(run=module.run, usage_error=command.error, parsers=parsers)
-    if argv and argv[0] in COMMANDS:
+    if given:
         # Files may then follow options, which a parser of commands cannot allow.
-        command = commands.choices[argv[0]]
+        command = commands.choices[given]
         return command.parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-from chaintag.data.formats.parsing import parse
 from chaintag.data.options import UNITS, ReadOptions
-from chaintag.data.reading import warn_of
 from chaintag.data.record import Frame
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.source import Source
@@ -65,6 +63,10 @@ def read_inputs(
     `unit` is what makes one text in plain text. `column` is where the tags of CoNLL-U or
     Universal NER go. `conllu_column` is the same, but other formats ignore it.
     """
+    # Imported here, since a text that is given directly needs no parser.
+    from chaintag.data.formats.parsing import parse
+    from chaintag.data.reading import warn_of
+
     if unit not in UNITS:
         raise ChaintagError(f"unknown unit {unit!r}: use one of {', '.join(UNITS)}")
     options = ReadOptions(

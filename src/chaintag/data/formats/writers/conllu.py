@@ -8,7 +8,6 @@ from typing import Any
 
 from chaintag.data.formats import names
 from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey
-from chaintag.data.formats.sniff.conllu import COLUMNS
 from chaintag.data.formats.writers.columns import (
     BREAKS,
     checked_cells,
@@ -18,18 +17,16 @@ from chaintag.data.formats.writers.columns import (
 from chaintag.data.sentence import Offsets, Sentence, Tagged
 from chaintag.errors import ChaintagError
 
-_TITLES = COLUMNS["conllu"][2:]
-_UPOS = COLUMNS["conllu"].index("upos")
-
 
 def column_for(learnt: str | None, *, marks_spans: bool) -> str:
     """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
-    if learnt is None or names.position(learnt.partition(":")[0], COLUMNS["conllu"]) in (
-        None,
-        _UPOS,
-    ):
-        return "misc" if marks_spans else "upos"
-    return learnt
+    if learnt is not None:
+        from chaintag.data.formats.sniff.conllu import COLUMNS
+
+        at = names.position(learnt.partition(":")[0], COLUMNS["conllu"])
+        if at not in (None, COLUMNS["conllu"].index("upos")):
+            return learnt
+    return "misc" if marks_spans else "upos"
 
 
 def conllu(sentences: Iterable[Sentence], column: str | None = "upos") -> Iterator[str]:
@@ -90,11 +87,14 @@ def _around_tag(column: str | None, misc: str) -> tuple[str, str]:
     """What stands between a row's token and its tag, and what follows the tag."""
     if column is None:
         return "\t", "\t-\t-"
+    from chaintag.data.formats.sniff.conllu import COLUMNS
+
+    titles = COLUMNS["conllu"][2:]
     name, _, key = column.partition(":")
     at = (names.position(name, COLUMNS["conllu"]) or 0) - 2
-    if at < 0 or (key and _TITLES[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
-        raise ChaintagError(f"--column {column}: use one of {', '.join(_TITLES)}, or misc:KEY")
-    if _TITLES[at] == "misc":
+    if at < 0 or (key and titles[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
+        raise ChaintagError(f"--column {column}: use one of {', '.join(titles)}, or misc:KEY")
+    if titles[at] == "misc":
         before, after = MiscKey(key or DEFAULT_KEY).around(misc)
         return "\t_" * at + "\t" + before, after
-    return "\t_" * at + "\t", "\t_" * (len(_TITLES) - at - 2) + "\t" + misc
+    return "\t_" * at + "\t", "\t_" * (len(titles) - at - 2) + "\t" + misc

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from chaintag.data.formats import names
-from chaintag.data.formats.parquet import import_pyarrow
 from chaintag.data.output import to_json
 from chaintag.data.sentence import Sentence, Tagged, spaced
 from chaintag.errors import ChaintagError
@@ -29,6 +28,8 @@ def as_json_list(records: Iterable[str]) -> Iterator[str]:
 
 
 def parquet(sentences: Iterable[Sentence]) -> bytes:
+    from chaintag.data.formats.parquet import import_pyarrow
+
     arrow = import_pyarrow()
     records = [_object(sentence) for sentence in sentences]
     fields = dict.fromkeys(name for record in records for name in record)

@@ -1,0 +1,22 @@
+"""What a command imports, which is most of the time that it takes to start."""
+
+import subprocess
+import sys
+
+from tests.paths import STORED
+
+PROGRAM = (
+    "import sys; from chaintag.cli.main import main;"
+    "status = main(); print(*sys.modules, file=sys.stderr); sys.exit(status)"
+)
+UNNEEDED = (
+    *("chaintag.data.formats.sniff", "chaintag.data.formats.description", "chaintag.data.reading"),
+    *("chaintag.cli.train", "chaintag.scoring", "chaintag.report", "torch"),
+)
+
+
+def test_tagging_a_text_imports_no_parser_and_no_other_command():
+    command = [sys.executable, "-c", PROGRAM, "tag", STORED, "--text", "Bayer left Lisbon."]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "chaintag.runtime.tagger" in modules
+    assert [name for name in modules if name.startswith(UNNEEDED)] == []
