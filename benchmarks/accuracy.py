@@ -48,7 +48,8 @@ def main() -> None:
     illegal = sum(not tagset.is_legal(record.tags) for record in records)
     print(
         f"{args.test}: chaintag {headline(chaintag.score(test, records))}, "
-        f"{illegal} illegal sequences, trained in {seconds:.0f} s of CPU time and {megabytes:.0f} MB"
+        f"{illegal} illegal sequences, "
+        f"trained in {seconds:.0f} s of CPU time and {megabytes:.0f} MB"
     )
     if args.crfsuite:
         from crfsuite import CRFSuite

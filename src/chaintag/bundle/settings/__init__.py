@@ -73,7 +73,7 @@ class Settings:
         vars(self).update(vars(Settings.from_json(state)) if "epochs" in state else state)
 
     def as_stored(self, format: int) -> dict[str, Any]:
-        """As `as_json`. Format 1 leaves out the keys that it never had, unless they were changed."""
+        """The keys to store. Format 1 leaves out those that it never had, unless they are set."""
         values, defaults = self.as_json(), Settings().as_json()
         unused = {key for key in _SINCE_FORMAT_1 if format == 1 and values[key] == defaults[key]}
         return {key: value for key, value in values.items() if key not in unused}

@@ -71,7 +71,7 @@ class RecurrentNetwork(nn.Module):
 
         def padded(rows: Tensor) -> Tensor:
             table = rows.new_zeros(mask.size, rows.shape[1]).index_add_(0, places, rows)
-            return table.unflatten(0, mask.shape)
+            return table.view(*mask.shape, -1)
 
         states = self.encoder(padded(inputs), torch.from_numpy(batch.lengths))
         states = self.output_dropout(states.flatten(0, 1).index_select(0, places))
