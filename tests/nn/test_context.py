@@ -11,7 +11,7 @@ from chaintag.runtime.recurrent.batch import Batch
 
 
 def by_formula(layer, states, words, documents):
-    queries, messages, gates = (states @ layer.parts.weight.T).split(layer.size, dim=1)
+    queries, messages, gates = (states @ layer.projection.weight.T).split(layer.size, dim=1)
     weights, rows = torch.nn.functional.softplus(gates), []
     for token in range(len(states)):
         in_document = torch.from_numpy(documents == documents[token])
@@ -48,7 +48,7 @@ def test_the_layer_and_its_gradients_follow_the_formula(size, sentences):
 def test_the_native_layer_follows_the_formula_on_any_threads(isa, size, outputs, documents):
     layer, states, lengths, words, _ = example(size, documents)
     head, of_states = torch.randn(outputs, size), torch.randn(len(states), outputs)
-    products = torch.cat([of_states, states @ layer.parts.weight.T], dim=1).numpy()
+    products = torch.cat([of_states, states @ layer.projection.weight.T], dim=1).numpy()
     weights = layer.document.weight, layer.document.bias, head
     kernel = document_context(*(each.numpy() for each in weights))
     bounds = np.cumsum([0, 0, *lengths])  # the first document is empty

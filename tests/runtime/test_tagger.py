@@ -3,14 +3,17 @@ import itertools
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import chaintag
 from chaintag import ChaintagError
+from chaintag.bundle import Calibration
 from chaintag.data import TagSet
 from chaintag.runtime import chunking
+from chaintag.training.families import open_backend
 
 TEXT = "\U0001f680  Marie Curie\u00a0worked in\tParis.\nSiemens opened an office in Lisbon!"
 TOKENS = ["Siemens", "opened", "an", "office", "in", "Lisbon", "."]
@@ -101,6 +104,9 @@ def test_theta_trades_precision_for_recall(tagger, dev_set):
 
 
 def test_calibration_changes_confidences_and_never_tags(tagger, dev_set):
+    # The fitted temperature may well be 1.
+    bundle = replace(tagger.bundle, calibration=Calibration(temperature=1.5))
+    tagger = chaintag.Tagger(bundle, open_backend(bundle))
     raw, calibrated = tagger.tag(dev_set, calibrated=False), tagger.tag(dev_set)
     assert [r.tags for r in raw] == [r.tags for r in calibrated]
     assert raw[0].confidences != calibrated[0].confidences

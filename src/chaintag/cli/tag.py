@@ -156,4 +156,4 @@ def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -
     options = text_options(args, plain=typed)
     for name in args.files or ["-"]:
         for path in documents_in(name, format=options["format"], output=args.output):
-            yield from read_inputs(path, **options, **columns)
+            yield from read_inputs(path, **options, **columns, read_ahead=not typed)

@@ -1,16 +1,19 @@
 """Streams what is to be tagged, from a file of any format, labelled or not."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
 from chaintag.data.options import UNITS, ReadOptions
-from chaintag.data.record import Frame
+from chaintag.data.record import Frame, Record
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.source import Source
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
+
+# How far to look for the first mark of a document.
+_LOOKAHEAD_TOKENS = 16_384
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +60,13 @@ def read_inputs(
     encoding: str = "utf-8",
     columns: Sequence[str | int] = (),
     conllu_column: str | None = None,
+    read_ahead: bool = True,
 ) -> Iterator[Input]:
     """Yields each text or sentence of a file, or of standard input for "-".
 
     `unit` is what makes one text in plain text. `column` is where the tags of CoNLL-U or
-    Universal NER go. `conllu_column` is the same, but other formats ignore it.
+    Universal NER go. `conllu_column` is the same, but other formats ignore it. Without
+    `read_ahead`, the sentences before the first mark of a document are in none.
     """
     # Imported here, since a text that is given directly needs no parser.
     from chaintag.data.formats.parsing import parse
@@ -80,7 +85,7 @@ def read_inputs(
     )
     with Source(source, encoding) as opened:
         found, records = parse(opened, options)
-        for record in records:
+        for record in _with_first_document(records) if read_ahead else records:
             content = (record.text or "") if record.tokens is None else tuple(record.tokens)
             yield Input(
                 content,
@@ -93,3 +98,18 @@ def read_inputs(
                 found.format in ("text", "brat"),
             )
         warn_of(found.problems)
+
+
+def _with_first_document(records: Iterable[Record]) -> Iterator[Record]:
+    """The records, with those before the first mark of a document in document 0, as `read` has."""
+    rest, held, tokens = iter(records), [], 0
+    for record in rest:
+        held.append(record)
+        if record.document is not None:
+            for earlier in held[:-1]:
+                earlier.document = 0
+            break
+        if record.tokens is None or (tokens := tokens + len(record.tokens) + 1) > _LOOKAHEAD_TOKENS:
+            break
+    yield from held
+    yield from rest

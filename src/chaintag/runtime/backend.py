@@ -27,6 +27,7 @@ class Backend(ABC):
     """A model that is ready to run. It pickles as its constructor's positional arguments."""
 
     scores_per_token: int
+    floats_per_token = 0  # what it keeps for each token of a passage, beside the scores
     is_exact = True  # whether its posteriors are ChainPosteriors
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
     _arguments: tuple[object, ...]

@@ -1,6 +1,6 @@
 """Cuts a stream of inputs into chunks that fit in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -30,12 +30,13 @@ def cut_into_chunks(
     chunk: list[TokenizedInput] = []
     tokens = characters = 0
     for passage in _passages(inputs) if backend.reads_documents else zip(inputs):
+        before = tokens
         for item in passage:
-            if len(item.tokens) > room:
-                _check_size(item, backend, decoding, tags)
             chunk.append(item)
             tokens += len(item.tokens) or 1
             characters += len(item.text or "")
+        if tokens - before > room:
+            _check_size(passage, backend, decoding, tags)
         if tokens >= room or characters >= _CHUNK_CHARACTERS:
             yield chunk
             chunk, tokens, characters = [], 0, 0
@@ -43,16 +44,20 @@ def cut_into_chunks(
         yield chunk
 
 
-def _check_size(item: TokenizedInput, backend: Backend, decoding: Decoding, tags: int) -> None:
-    count, longest = len(item.tokens), max(end - first for first, end in item.sentences)
+def _check_size(
+    passage: Sequence[TokenizedInput], backend: Backend, decoding: Decoding, tags: int
+) -> None:
+    count = sum(len(item.tokens) for item in passage)
+    longest = max((end - first for item in passage for first, end in item.sentences), default=0)
     # Each token has one row of scores, but only a sentence at a time is copied for decoding.
     scores = backend.scores_per_token * (4 * count + _SCORE_BYTES * longest)
+    scores += 4 * backend.floats_per_token * count
     paths = (
         decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
     )
     with_paths = f" with {decoding.paths_kept:,} paths" if paths > scores else ""
     advice = "Cut it into shorter ones" + (", or ask for fewer paths." if with_paths else ".")
-    job = f"an input of {count:,} tokens{with_paths}"
+    job = f"{'an input' if len(passage) == 1 else 'a document'} of {count:,} tokens{with_paths}"
     check_memory(scores + paths, job, advice)
     if decoding.nbest * count > _MOST_NBEST_TAGS:
         raise ChaintagError(
@@ -61,7 +66,7 @@ def _check_size(item: TokenizedInput, backend: Backend, decoding: Decoding, tags
         )
 
 
-def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedInput]]:
+def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Sequence[TokenizedInput]]:
     """The inputs that must share a chunk, since they are of one document.
 
     Where a huge document is cut depends on its own tokens alone, and so do its tags.
@@ -70,10 +75,10 @@ def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Iterable[TokenizedIn
         if document is None:
             yield from zip(items)
             continue
-        passage, tokens, part = [], 0, object()
+        passage, tokens, key = [], 0, object()
         for item in items:
-            passage.append(item._replace(document=part))
+            passage.append(item._replace(document=key))
             if (tokens := tokens + (len(item.tokens) or 1)) >= _CHUNK_TOKENS:
                 yield passage
-                passage, tokens, part = [], 0, object()
+                passage, tokens, key = [], 0, object()
         yield passage

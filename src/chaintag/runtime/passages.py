@@ -6,12 +6,23 @@ from itertools import groupby
 import numpy as np
 
 from chaintag.kernels.chain import Ints
+from chaintag.runtime.batch import group_by_size
 
 
 def number_passages(documents: Iterable[object]) -> list[int]:
     """Each sentence's passage, by number. A sentence with no document is a passage by itself."""
     keys = (object() if document is None else document for document in documents)
     return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
+
+
+def cut_passages(numbers: Ints, lengths: Ints, padded_tokens: int) -> Ints:
+    """Each sentence's passage, once those that would be larger than this when padded are cut."""
+    pieces = [
+        piece
+        for rows in rows_of_passages(numbers)
+        for piece in group_by_size(rows, lengths, padded_tokens)
+    ]
+    return np.arange(len(pieces)).repeat([len(piece) for piece in pieces])
 
 
 def rows_of_passages(numbers: Ints) -> list[Ints]:

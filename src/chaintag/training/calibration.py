@@ -22,6 +22,7 @@ from chaintag.training.supervision.labels import gold_path
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
 _THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins
 _MOST_TOKENS = 100_000
+_RUN = 50  # sentences
 # A map is fitted only where a temperature leaves this error, and there is this much to fit it on.
 _TOLERATED_ERROR = 0.01
 _PER_KNOT = 100
@@ -65,7 +66,7 @@ def calibrate(
     """Fits a temperature, then if need be a monotone map, and then theta."""
     notation = Notation(tagset)
     most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
-    dev = dev[:: 1 + sum(len(sentence.tokens) for sentence in dev) // most]
+    dev = _sample(dev, 1 + sum(len(sentence.tokens) for sentence in dev) // most, backend)
     groups = []
     for rows, posterior in backend.posteriors(dev, threads):
         gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
@@ -93,6 +94,12 @@ def calibrate(
         knots, values = _monotone_map(tempered, right)
         result = replace(result, knots=knots, values=values)
     return replace(result, theta=_best_theta(groups, result.temperature)) if exact else result
+
+
+def _sample(dev: Sequence[Sentence], step: int, backend: Backend) -> Sequence[Sentence]:
+    """One sentence in `step`. A model that reads documents gets runs of them, for context."""
+    run = max(min(_RUN, len(dev) // step), 1) if backend.reads_documents else 1
+    return [sentence for place, sentence in enumerate(dev) if place // run % step == 0]
 
 
 def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from chaintag.bundle import Settings
 from chaintag.bundle.manifest import FORMAT
+from chaintag.bundle.settings import NEW_IN_FORMAT_2
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.training.families import FAMILIES, family_of, settings_in_force
@@ -17,8 +18,6 @@ from chaintag.training.objectives import OBJECTIVES
 _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
 _CASES = ("without_vectors", "plain_tags", "with_documents")
-# What the built-in recipes have set since format 1.
-_SINCE_FORMAT_1 = ("lower_case", "upper_case", "with_documents")
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,15 @@ class Recipe:
     ) -> Settings:
         """The settings for a training set of this many tokens, with the defaults of `format`."""
         cases = dict(zip(_CASES, (not vectors, not spans, documents), strict=True))
-        values = _merged(self.without(*_SINCE_FORMAT_1).tables, cases)
-        settings = checked_settings(_merged(self.tables, cases) if format > 1 else values)
-        in_force = settings_in_force(settings)
-        # Not the newer defaults: a recipe file may choose another family and leave its base `fast`.
+        values, own = _merged(self.tables, cases), _merged(self.tables[1:], cases)
+        in_force = settings_in_force(checked_settings(values))
+        for key in NEW_IN_FORMAT_2:
+            if format == 1 and key in own:
+                raise ChaintagError(f"a model of format 1 has no {key}. Train a new one to set it.")
+            # A recipe file may choose another family, and still leave its base `fast`.
+            if key not in own and (format == 1 or key not in in_force):
+                values.pop(key, None)
+        settings = checked_settings(values)
         if idle := [key for key in values if key not in in_force]:
             raise ChaintagError(
                 f"the setting {idle[0]!r} has no meaning for the {settings.family.name} family of "
@@ -61,8 +65,11 @@ class Recipe:
         ratios = [(each.entity_ratio, each.ratio_margin) for each in (chosen, default)]
         if not chosen.unknown_o and ratios[0] != ratios[1]:
             raise ChaintagError("entity_ratio and ratio_margin need --set unknown_o=true")
-        if settings.recurrent.lower_case + settings.recurrent.upper_case > 1:
-            raise ChaintagError("lower_case and upper_case are shares, and may add up to 1 at most")
+        lower, upper = settings.recurrent.lower_case, settings.recurrent.upper_case
+        if lower + upper > 1:
+            raise ChaintagError(
+                f"lower_case ({lower}) and upper_case ({upper}) may add up to 1 at most"
+            )
         return _sized(settings, tokens)
 
     def without(self, *keys: str) -> "Recipe":

@@ -10,6 +10,10 @@ import chaintag
 from chaintag import Sentence
 from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.cli.main import main
+from chaintag.runtime import chunking
+from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.training.recipe import Recipe
 from chaintag.training.trainers.batches import shuffled_passages
 
 CLEAR = {"PER": ("Ms", "{}", "spoke", "."), "LOC": ("We", "flew", "to", "{}", ".")}
@@ -67,16 +71,52 @@ def test_a_documents_tags_depend_on_no_other_and_on_no_threads(reader, tmp_path)
     assert chaintag.load(tmp_path / "m", threads=2).tag(many) == alone * 30
 
 
-def test_the_command_reads_a_file_by_its_documents(reader, tmp_path, capsys):
+def test_both_commands_read_a_file_by_documents_of_which_the_first_has_no_mark(
+    reader, tmp_path, capsys
+):
     reader.save(tmp_path / "m")
     rows = [
-        "-DOCSTART- O\n\n" * (place % 4 == 0)
+        "-DOCSTART- O\n\n" * (place % 4 == 0 and place > 0)
         + "".join(f"{token} {tag}\n" for token, tag in zip(s.tokens, s.tags, strict=True))
         for place, s in enumerate(TEST)
     ]
     (tmp_path / "test.conll").write_text("\n".join(rows))
     assert main(["evaluate", str(tmp_path / "m"), str(tmp_path / "test.conll"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["f1"] > 0.97
+    assert main(["tag", str(tmp_path / "m"), str(tmp_path / "test.conll"), "--to", "jsonl"]) == 0
+    lines = map(json.loads, capsys.readouterr().out.splitlines())
+    for line, record in zip(lines, reader.tag(TEST), strict=True):
+        assert line["confidences"] == pytest.approx(record.confidences, abs=1e-4)
+
+
+def test_one_long_sentence_does_not_pad_a_whole_document(reader):
+    sentences = [["a"]] * 3000 + [["a"] * 1000] + [["a"]] * 3000
+    lexicon = Lexicon(reader.bundle.vocabularies, None)
+    for documents in [0] * len(sentences), [place // 50 for place in range(len(sentences))]:
+        numbered = NumberedSentences(sentences, lexicon, documents)
+        batches = numbered.in_order()
+        assert sorted(np.concatenate(batches)) == list(range(len(sentences)))
+        assert sum(numbered.batch(rows).tokens.size for rows in batches) < 50_000
+
+
+def test_a_document_too_large_for_the_memory_is_refused(reader, monkeypatch):
+    asked = []
+    monkeypatch.setattr(chunking, "check_memory", lambda size, job, _: asked.append((size, job)))
+    reader.tag([Sentence(("a",) * 10, document=0)] * 1700)
+    ((size, job),) = asked
+    assert job == "a document of 16,390 tokens" and size > 16_390 * 4 * 2 * 64
+
+
+def test_another_family_takes_no_context_from_the_default_recipe(tmp_path):
+    (tmp_path / "mine.toml").write_text('family = "features"')
+    recipe = Recipe.load(tmp_path / "mine.toml", {})
+    assert not recipe.settings(tokens=9, vectors=True, spans=True, documents=True).reads_documents
+
+
+def test_format_1_refuses_the_settings_that_it_cannot_store():
+    recipe = Recipe.load(None, {"lower_case": 0.3})
+    with pytest.raises(chaintag.ChaintagError, match="format 1 has no lower_case"):
+        recipe.settings(tokens=9, vectors=True, spans=True, documents=True, format=1)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,10 @@ import chaintag
 from chaintag import Sentence
 from chaintag.bundle import read_bundle
 from chaintag.cli.main import main
+from chaintag.data import Input
 from chaintag.training.loop.progress import Progress
 from chaintag.training.workflows import distillation, teachers, text_parts
+from chaintag.training.workflows.teacher_scores import TeacherScores
 from tests.paths import EXAMPLES
 
 DEV = str(EXAMPLES / "dev.conll")
@@ -69,6 +71,28 @@ def test_the_sentences_in_memory_do_not_grow_with_the_text(distill, train_set, m
             distill(f"m{copies}", "--dev", DEV, "--epochs", "1", sentences=train_set * copies) == 0
         )
     assert peaks[1] - peaks[0] < (sizes[1] - sizes[0]) / 10
+
+
+def test_two_parts_and_no_input_are_in_memory_in_training(distill, train_set, monkeypatch):
+    seen, advance = [], Progress.advance
+
+    def look_once(self, done):
+        if done > 0.5 and not seen:
+            gc.collect()
+            seen.extend(map(type, gc.get_objects()))
+        advance(self, done)
+
+    monkeypatch.setattr(Progress, "advance", look_once)
+    gc.collect()
+    before = list(map(type, gc.get_objects()))
+    assert distill("m", "--dev", DEV, "--epochs", "1", sentences=train_set * 2) == 0
+    assert seen.count(TeacherScores) - before.count(TeacherScores) <= 2
+    assert seen.count(Input) == before.count(Input)
+
+
+def test_a_text_of_invisible_characters_is_refused(distill, capsys):
+    assert distill("m", sentences=[Sentence(("\u200b",))]) == 1
+    assert "the unlabelled text is empty" in capsys.readouterr().err
 
 
 def test_resuming_scores_only_the_missing_parts_and_refuses_other_text(

@@ -21,7 +21,7 @@ from chaintag.bundle.settings.transformer import TransformerSettings
 from chaintag.bundle.settings.values import Architecture, Role, checked
 from chaintag.errors import ChaintagError
 
-_SINCE_FORMAT_1 = ("context_size", "context_dropout", "lower_case", "upper_case")
+NEW_IN_FORMAT_2 = ("context_size", "context_dropout", "lower_case", "upper_case")
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,9 @@ class Settings:
         vars(self).update(vars(Settings.from_json(state)) if "epochs" in state else state)
 
     def as_stored(self, format: int) -> dict[str, Any]:
-        """The keys to store. Format 1 leaves out those that it never had, unless they are set."""
-        values, defaults = self.as_json(), Settings().as_json()
-        unused = {key for key in _SINCE_FORMAT_1 if format == 1 and values[key] == defaults[key]}
-        return {key: value for key, value in values.items() if key not in unused}
+        """The keys to store. Format 1 leaves out those that it never had."""
+        unknown = NEW_IN_FORMAT_2 if format == 1 else ()
+        return {key: value for key, value in self.as_json().items() if key not in unknown}
 
     def as_json(self) -> dict[str, Any]:
         """Every key and its value."""

@@ -23,18 +23,18 @@ class DocumentContext(nn.Module):
     def __init__(self, width: int, size: int, *, bfloat16: bool) -> None:
         super().__init__()
         self.size = size
-        self.parts = Linear(width, 2 * size + 1, bfloat16=bfloat16, bias=False)
+        self.projection = Linear(width, 2 * size + 1, bfloat16=bfloat16, bias=False)
         self.document = nn.Linear(size, size)
 
     def forward(self, states: Tensor, batch: Batch) -> Tensor:
         """states: [tokens, width], for the batch's sentences end to end. To [tokens, size]."""
-        in_document = batch.documents.repeat(batch.lengths)
+        in_document = batch.passages.repeat(batch.lengths)
         words = batch.folded[batch.tokens[batch.mask]]
         of_word = np.unique(in_document * (words.max() + 1) + words, return_inverse=True)[1]
         documents, mentions = (
             torch.from_numpy(x).to(states.device) for x in (in_document, of_word)
         )
-        queries, messages, gates = self.parts(states).split(self.size, dim=1)
+        queries, messages, gates = self.projection(states).split(self.size, dim=1)
 
         weights = nn.functional.softplus(gates)
         weighted = torch.cat([messages * weights, weights], dim=1)

@@ -40,6 +40,7 @@ class NativeBackend(Backend):
         self._context, self.reads_documents = None, settings.context_size > 0
         if self.reads_documents:
             self._context = NativeContext(weights, settings.context_size, self._head.weight)
+            self.floats_per_token = len(self._context.weight) + 2 * settings.context_size
         self._network = network(
             _cells(weights, settings, input_width(settings, lexicon.vector_width)),
             _character_responses(weights, settings, lexicon.rows(CHARACTERS)),

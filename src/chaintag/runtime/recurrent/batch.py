@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import like_lengths, mask_of, number_words, pad
-from chaintag.runtime.passages import number_passages, rows_of_passages
+from chaintag.runtime.batch import mask_of, number_words, pad
+from chaintag.runtime.passages import cut_passages, number_passages, rows_of_passages
 from chaintag.runtime.recurrent.lexicon import Lexicon, Words
+
+# The largest passage, as its sentences times the length of the longest. A longer one is cut.
+_MOST_PADDED_TOKENS = 32_768
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Batch:
     folded: Ints  # [words], equal for words that differ in case alone
     tokens: Ints  # [batch, time], rows of `words`; 0 under the padding
     lengths: Ints  # [batch]
-    documents: Ints  # [batch], small numbers that are equal for sentences that are read together
+    passages: Ints  # [batch], small numbers that are equal for sentences that are read together
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -46,19 +49,28 @@ class NumberedSentences:
         written, self.tokens = number_words(sentences)
         distinct = self._spellings(written)
         self.words, self._folded = lexicon.describe(distinct), fold_case(distinct)
-        self.passages = np.array(number_passages(documents) or range(len(sentences)), np.int64)
+        self.passages = np.arange(len(sentences))
+        if documents:
+            whole = np.array(number_passages(documents))
+            self.passages = cut_passages(whole, self.tokens.lengths, _MOST_PADDED_TOKENS)
 
     def batch(self, rows: Ints) -> Batch:
         """The input for these sentences. Those of one passage are read together."""
         return self._batch(rows, self.tokens.values[self.tokens.places(rows)], self.passages[rows])
 
     def in_order(self, tokens: int = 2000) -> list[Ints]:
-        """The sentences that are not empty, in batches of whole passages of about that size."""
+        """The sentences that are not empty, in batches of whole passages.
+
+        A batch is at most `tokens` once padded, unless it has one passage.
+        """
         lengths = self.tokens.lengths
         passages = [rows[lengths[rows] > 0] for rows in rows_of_passages(self.passages)]
-        sizes = np.array([lengths[rows].sum() for rows in passages], np.int64)
-        groups = like_lengths(sizes, tokens)
-        return [np.concatenate([passages[number] for number in group]) for group in groups]
+        batches: list[list[int]] = []
+        for rows in sorted(filter(len, passages), key=lambda rows: lengths[rows].max()):
+            if not batches or (len(batches[-1]) + len(rows)) * lengths[rows].max() > tokens:
+                batches.append([])
+            batches[-1] += rows.tolist()
+        return [np.array(rows, np.int64) for rows in batches]
 
     def _spellings(self, written: list[str]) -> list[str]:
         """The words to describe, which start with the sentences' own."""
@@ -72,5 +84,5 @@ class NumberedSentences:
             folded=self._folded[distinct],
             tokens=pad(numbers, lengths),
             lengths=lengths,
-            documents=np.unique(passages, return_inverse=True)[1],
+            passages=np.unique(passages, return_inverse=True)[1],
         )

@@ -21,8 +21,8 @@ class NativeContext:
     def __init__(self, weights: Weights, size: int, head: Float32Array) -> None:
         """head: [outputs, the width of the states + size]."""
         of_states, of_context = head[:, :-size], head[:, -size:]
-        parts = weights.take("context.parts.weight", (2 * size + 1, of_states.shape[1]))
-        self.weight = np.concatenate([of_states, parts])
+        projection = weights.take("context.projection.weight", (2 * size + 1, of_states.shape[1]))
+        self.weight = np.concatenate([of_states, projection])
         self._kernel = document_context(
             weights.take("context.document.weight", (size, size)),
             weights.take("context.document.bias", (size,)),

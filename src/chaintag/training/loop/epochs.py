@@ -24,9 +24,8 @@ def fit(plan: Plan) -> Bundle:
         log = load_checkpoint(job.out, plan, trainer)
     elif folder:
         save_checkpoint(folder, plan, trainer, log)  # shows at once whether it can be written
-    for part in map(plan.part, range(plan.parts)):
-        if part.teacher:
-            _ = part.teacher.scores  # now, so that no epoch's time includes it
+    for number in range(plan.parts):
+        _ask_teacher(plan.part(number))
     metric = "F1" if plan.tagset.marks_spans else "accuracy"
     progress = Progress(
         epochs=loop.epochs, finished=len(log.epochs), metric=metric, quiet=job.is_quiet
@@ -65,3 +64,9 @@ def _run_epoch(
     has_no_rival = not log.best or trainer.is_warming_up(log.best - 1)
     if has_no_rival or (dev or 0) >= (log.epochs[log.best - 1].dev or 0):
         log.best, log.weights = number + 1, trainer.weights()
+
+
+def _ask_teacher(plan: Plan) -> None:
+    """Has any teacher score and store the plan's text now, so that no epoch's time includes it."""
+    if plan.teacher:
+        _ = plan.teacher.scores

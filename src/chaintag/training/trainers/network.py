@@ -109,16 +109,8 @@ class NetworkTrainer(Trainer):
         noise = np.random.default_rng([plan.seed, number, 1 + plan.job.processes.rank])
         seed_random_state(self.device, int(noise.integers(2**63)))
         self.replica.model.train()
-        order, losses = self._random(number), []
-        for part in range(plan.parts):
-            batches, targets = self._part(part)
-            steps = self._steps(batches, order)
-            for place, step in enumerate(steps):
-                epochs = number + (part + (place + 0.5) / len(steps)) / plan.parts
-                done = epochs / plan.settings.loop.epochs
-                self._take_step(batches, targets, step, done)
-                progress.advance(done)
-            losses.append(targets.end_epoch(self.replica.gather))
+        order = self._random(number)
+        losses = [self._run_part(number, part, order, progress) for part in range(plan.parts)]
         return sum(losses) / len(losses)
 
     @torch.no_grad()
@@ -146,6 +138,19 @@ class NetworkTrainer(Trainer):
     def _random(self, epoch: int) -> np.random.Generator:
         """The generator of an epoch's order, which is the same in every process."""
         return np.random.default_rng([self.plan.seed, epoch])
+
+    def _run_part(
+        self, epoch: int, part: int, order: np.random.Generator, progress: Progress
+    ) -> float:
+        """Trains on one part of the data, which is then let go. Returns its loss."""
+        batches, targets = self._part(part)
+        steps = self._steps(batches, order)
+        for place, step in enumerate(steps):
+            epochs = epoch + (part + (place + 0.5) / len(steps)) / self.plan.parts
+            done = epochs / self.plan.settings.loop.epochs
+            self._take_step(batches, targets, step, done)
+            progress.advance(done)
+        return targets.end_epoch(self.replica.gather)
 
     def _part(self, number: int) -> tuple[TrainingBatches, Targets]:
         if number == 0:

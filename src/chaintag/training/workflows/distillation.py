@@ -28,6 +28,7 @@ from chaintag.training.workflows.text_parts import TextParts
 
 PART_TOKENS = 400_000
 _SAMPLE = 200  # the sentences from which a classifier's scheme is inferred
+_SAMPLE_CHARACTERS = 1_000_000  # where inputs are long, this much has enough of them
 
 # From the further columns that a teacher needs, to the unlabelled inputs.
 Texts = Callable[[Sequence[str | int]], Iterable[Input]]
@@ -42,13 +43,7 @@ def distill(
             f"the {job.settings.family.name} recipe cannot be a student. Choose another --recipe."
         )
     with claimed_folder(job), TemporaryFile() as spool, TemporaryDirectory() as scratch:
-        first, inputs = _not_empty(texts(()))
-        teacher = open_teacher(
-            name,
-            lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)),
-            job.tokenizer_class,
-        )
-        inputs = _not_empty(texts(teacher.columns))[1] if teacher.columns else inputs
+        teacher, inputs = _teacher_and_inputs(job, name, texts)
         labelled, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
         if train is not None:
             labelled = _labelled(job, train, teacher, name)
@@ -56,11 +51,29 @@ def distill(
         labelled = replace(labelled, column=labelled.column or teacher.learnt_column)
         labelled = with_dev_set(job, labelled, dev)
         text = TextParts(_split(inputs, tokenizer), spool, _part_tokens(job))
+        if not text.tokens:
+            raise ChaintagError("the unlabelled text is empty")
         data = _first_part(labelled, text.read(0), teacher, job)
         teaching = TeacherScores(
             teacher=teacher, job=job, labelled=labelled, text=text, scratch=Path(scratch), data=data
         )
         return carry_out(make_plan(job, data, tokenizer, teaching))
+
+
+def _teacher_and_inputs(job: Job, name: str, texts: Texts) -> tuple[Teacher, Iterator[Input]]:
+    """The teacher, which may look at the start of the text, and a stream of all the inputs."""
+    inputs = _not_blank(texts(()))
+    first, size = [], 0
+    for given in inputs:
+        first.append(given)
+        if len(first) == _SAMPLE or (size := size + len(given.content)) > _SAMPLE_CHARACTERS:
+            break
+    if not first:
+        raise ChaintagError("the unlabelled text is empty")
+    teacher = open_teacher(
+        name, lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)), job.tokenizer_class
+    )
+    return teacher, _not_blank(texts(teacher.columns)) if teacher.columns else chain(first, inputs)
 
 
 def _part_tokens(job: Job) -> float:
@@ -82,12 +95,8 @@ def _first_part(
     return replace(labelled.with_unlabelled(text.train), dev=dev)
 
 
-def _not_empty(inputs: Iterable[Input]) -> tuple[list[Input], Iterator[Input]]:
-    """The first few of the inputs that are not blank, and a stream of them all."""
-    kept = (given for given in inputs if "".join(given.content).strip())
-    if not (first := list(islice(kept, _SAMPLE))):
-        raise ChaintagError("the unlabelled text is empty")
-    return first, chain(first, kept)
+def _not_blank(inputs: Iterable[Input]) -> Iterator[Input]:
+    return (given for given in inputs if any(map(str.strip, given.content)))
 
 
 def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:

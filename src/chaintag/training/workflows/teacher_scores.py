@@ -105,12 +105,12 @@ class TeacherScores:
             total=len(places), unit=" tokens", unit_scale=True, leave=False, disable=hidden
         ) as bar:
             for chunk in chunks(compress(train, taught)):
-                part = self.teacher.score(chunk, self.job.process_threads)
+                scores = self.teacher.score(chunk, self.job.process_threads)
                 if not done:
-                    shape = sum(lengths), part.tokens.shape[1]
+                    shape = sum(lengths), scores.tokens.shape[1]
                     job = f"the teacher's scores for {shape[0]:,} tokens"
                     check_memory(4 * shape[0] * shape[1], f"keeping {job}", "Give less text.")
                     tokens = np.zeros(shape, np.float32)
-                tokens[places[done : (done := done + len(part.tokens))]] = part.tokens
-                bar.update(len(part.tokens))
-        return ChainScores(tokens, part.edges)
+                tokens[places[done : (done := done + len(scores.tokens))]] = scores.tokens
+                bar.update(len(scores.tokens))
+        return ChainScores(tokens, scores.edges)
