@@ -23,6 +23,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SMALL = {"hidden_size": 24, "character_filters": 12, "word_size": 12, "batch_tokens": 150}
+# A model that small has no room for the other cases, which `test_case.py` covers.
+WRITTEN_CASE = {"lower_case": 0, "upper_case": 0}
 
 
 @pytest.fixture(params=BUILDS)
@@ -57,7 +59,7 @@ def train(train_set, dev_set):
 def model(train, tmp_path_factory):
     """A model folder. Tests that change it take a copy."""
     folder = tmp_path_factory.mktemp("models") / "ner"
-    train(out=folder, epochs=25, settings={"learning_rate": 0.015})
+    train(out=folder, epochs=25, settings={"learning_rate": 0.015} | WRITTEN_CASE)
     return folder
 
 

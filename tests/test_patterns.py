@@ -32,6 +32,8 @@ def pattern_calls():
                 continue
             if ast.unparse(node.args[0]).endswith(".signature"):
                 continue  # These come from the table of formats, and have a test below.
+            if (module, ast.unparse(node.args[0])) == ("chaintag.data.patterns", "expression"):
+                continue  # This one is the user's own.
             name, methods = names.get(node, str(node.lineno)), {method}
             if method == "compile":
                 users = source if name[0] == "_" else "".join(SOURCES.values())

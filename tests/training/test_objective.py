@@ -49,7 +49,8 @@ def test_it_learns_by_its_own_formula(train, dev_set, settings, formula, monkeyp
 def test_the_loss_that_training_reports_is_its_objectives_and_no_others(train, train_set):
     """With no noise and no steps, an epoch's loss is that of the saved model."""
     noise = ("dropout", "output_dropout", "character_dropout", "word_dropout", "rare_dropout")
-    still = dict.fromkeys((*noise, "affix_dropout", "risk_warmup"), 0) | {"learning_rate": 1e-9}
+    noise += ("affix_dropout", "lower_case", "upper_case")
+    still = dict.fromkeys((*noise, "risk_warmup"), 0) | {"learning_rate": 1e-9}
     sentences, reported = train_set[:40], {}
     for name in "likelihood", *FORMULAS:
         settings = still | {

@@ -14,7 +14,8 @@ from tests.paths import EXAMPLES
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 
 NOISE = ("dropout", "output_dropout", "character_dropout", "word_dropout", "rare_dropout")
-SETTINGS = dict.fromkeys((*NOISE, "affix_dropout"), 0) | {"hidden_size": 16, "batch_tokens": 260}
+SETTINGS = dict.fromkeys((*NOISE, "affix_dropout", "lower_case", "upper_case"), 0)
+SETTINGS |= {"hidden_size": 16, "batch_tokens": 260}
 SETTINGS |= {"optimizer": "sgd", "learning_rate": 0.05, "precision": "float32", "epochs": 4}
 # The second worker dies in its third epoch, the first time that it gets there.
 WORKER = """

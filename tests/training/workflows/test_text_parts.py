@@ -47,7 +47,7 @@ def test_the_parts_share_out_all_the_documents_whole():
 
 
 def test_a_student_of_many_parts_imitates_its_teacher(distill, tagger, train_set, tmp_path, capsys):
-    assert distill("m", "--epochs", "25", "--set", "learning_rate=0.015") == 0
+    assert distill("m", "--dev", DEV, "--epochs", "25", "--set", "learning_rate=0.015") == 0
     assert "parts, each of about" in capsys.readouterr().err
     student = chaintag.load(tmp_path / "m")
     assert chaintag.score(tagger.tag(train_set), student.tag(train_set)).f1 > 0.8

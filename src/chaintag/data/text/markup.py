@@ -8,7 +8,8 @@ from itertools import pairwise
 # A comment or a script that is never closed is given up at the next one, which keeps time linear.
 MARKUP = re.compile(
     r"<!--(?:[^<-]++|-(?!->)|<(?!!--))*+-->"
-    r"|(?i:<(?P<code>script|style)(?=[\s>])(?:[^<]++|<(?!/?(?P=code)))*+</(?P=code)\s*+>)"
+    r"|(?i:<script(?=[\s>])(?:[^<]++|<(?!/?script))*+</script\s*+>)"
+    r"|(?i:<style(?=[\s>])(?:[^<]++|<(?!/?style))*+</style\s*+>)"
     r"|<(?:(?P<closes>/)?(?P<name>[A-Za-z][A-Za-z0-9:-]*+)|[!?][-A-Za-z\[])"
     r'(?P<rest>(?:[^<>=]++|="[^"<]*+"|=)*+)>'
     r"|&(?P<reference>#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
