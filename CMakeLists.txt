@@ -25,7 +25,7 @@ function(add_kernels isa)
 
   nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
     native/python/module.cpp native/python/chain.cpp native/python/features.cpp
-    native/python/network.cpp native/python/strings.cpp)
+    native/python/network.cpp native/python/tagging.cpp)
   target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
   target_link_libraries(_${isa} PRIVATE core_${isa})
   install(TARGETS _${isa} LIBRARY DESTINATION chaintag/kernels)
@@ -40,6 +40,8 @@ if(NOT CHAINTAG_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 add_kernels(baseline)
+target_sources(_baseline PRIVATE native/python/columns.cpp native/python/cutter.cpp native/python/strings.cpp)
+target_compile_definitions(_baseline PRIVATE CHAINTAG_BASELINE)
 
 # The core is not given Python's or nanobind's headers, so compiling all of its headers into it
 # proves that none needs them.
@@ -57,5 +59,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES
   add_kernels(avx2 -mavx2 -mfma)
   set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
   add_kernels(avx512 ${avx512})
-  add_kernels(avx512bf16 ${avx512} -mavx512bf16)
+  add_kernels(avx512bf16 ${avx512} -mavx512bf16 -mavx512vnni)
 endif()

@@ -1,14 +1,17 @@
 // The chain kernels as a Python class. chaintag/kernels/chain.py describes its methods.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "arrays.h"
 #include "chain/backward.h"
+#include "chain/decoding.h"
 #include "chain/moments.h"
 #include "chain/sample.h"
 #include "chain/top_k.h"
 #include "chain/validity.h"
 #include "chain/viterbi.h"
+#include "notation.h"
 
 namespace chaintag {
 namespace {
@@ -114,6 +117,19 @@ class BoundChain {
     return paths;
   }
 
+  std::tuple<Out<float>, Out<float>> confidences(In<R> state, In<R> marginals, In<int64_t> paths, In<int64_t> roles, int mark_side) const {
+    expect_shape(marginals, {batch_, time_, tags_}, "marginals");
+    expect_shape(paths, {batch_, time_}, "paths");
+    expect_range(paths, 0, tags_ - 1, "a tag");
+    expect_shape(roles, {tags_, size_of(roles, 1)}, "roles");
+    Confidences<R> kernel(chain_, read_state(state), {marginals.data(), time_ * tags_, tags_}, read_notation(roles, mark_side));
+    Out<float> tokens = full<float>({batch_, time_}, 0), factors = full<float>({batch_, time_}, 1);
+    Unlocked unlocked;
+    [[maybe_unused]] FlushSubnormals flush;
+    for (Index b = 0; b < batch_; ++b) kernel.of(b, paths.data() + b * time_, tokens.data() + b * time_, factors.data() + b * time_);
+    return {std::move(tokens), std::move(factors)};
+  }
+
  private:
   Shape state_shape() const { return {batch_, time_, 2, State<R>::row_for(tags_)}; }
 
@@ -160,6 +176,23 @@ class BoundChain {
   Chain<R> chain_;
 };
 
+using AnswerArrays = std::tuple<Out<int64_t>, Out<float>, Out<float>>;
+
+std::optional<AnswerArrays> decode(In<float> emissions, const std::vector<Index>& lengths, In<float> transitions, In<float> start,
+                                   In<float> end, float scale, In<int64_t> roles, int mark_side, int threads) {
+  const Notation notation = read_notation(roles, mark_side);
+  const Index tags = notation.tags, tokens = size_of(emissions, 0);
+  if (std::any_of(lengths.begin(), lengths.end(), [&](Index length) { return length < 0 || length > std::min<Index>(tokens, INT32_MAX); }))
+    throw std::invalid_argument("a length is out of range");
+  expect_shape(emissions, {std::accumulate(lengths.begin(), lengths.end(), Index(0)), tags}, "emissions");
+  const Decoder decoder(optional_data(transitions, {tags, tags}, "transitions"), optional_data(start, {tags}, "start"),
+                        optional_data(end, {tags}, "end"), scale, notation);
+  AnswerArrays arrays{empty<int64_t>({tokens}), empty<float>({tokens}), empty<float>({tokens})};
+  const Answer answer{std::get<0>(arrays).data(), std::get<1>(arrays).data(), std::get<2>(arrays).data()};
+  if (Unlocked unlocked; decoder.run(emissions.data(), lengths, answer, threads)) return arrays;
+  return std::nullopt;
+}
+
 template <class R>
 void bind(nb::module_& module, const char* name) {
   using Bound = BoundChain<R>;
@@ -170,6 +203,7 @@ void bind(nb::module_& module, const char* name) {
       .def("backward", &Bound::backward)
       .def("expectation", &Bound::expectation, "state"_a, "tag_costs"_a, "pair_costs"_a.none())
       .def("covariances", &Bound::covariances, "state"_a, "tag_costs"_a, "pair_costs"_a.none(), "weights"_a)
+      .def("confidences", &Bound::confidences)
       .def("best", &Bound::best)
       .def("top_k", &Bound::top_k)
       .def("sample", &Bound::sample);
@@ -188,6 +222,7 @@ void bind_chain(nb::module_& module) {
   });
   bind<float>(module, "Chain32");
   bind<double>(module, "Chain64");
+  module.def("decode", &decode);
 }
 
 }  // namespace chaintag

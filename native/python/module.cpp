@@ -7,9 +7,12 @@ namespace nb = nanobind;
 
 namespace chaintag {
 void bind_chain(nb::module_& module);
+void bind_columns(nb::module_& module);
+void bind_cutter(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_strings(nb::module_& module);
+void bind_tagging(nb::module_& module);
 }  // namespace chaintag
 
 // The instruction sets that this processor can run, from the slowest to the fastest.
@@ -21,7 +24,7 @@ static nb::list supported() {
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
     names.append("avx512");
-    if (__builtin_cpu_supports("avx512bf16")) names.append("avx512bf16");
+    if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vnni")) names.append("avx512bf16");
   }
 #endif
   return names;
@@ -35,5 +38,10 @@ DEFINE_MODULE(CHAINTAG_MODULE, module) {
   chaintag::bind_chain(module);
   chaintag::bind_features(module);
   chaintag::bind_network(module);
+  chaintag::bind_tagging(module);
+#if defined(CHAINTAG_BASELINE)  // No instruction set would make these faster.
+  chaintag::bind_columns(module);
+  chaintag::bind_cutter(module);
   chaintag::bind_strings(module);
+#endif
 }

@@ -1,11 +1,8 @@
-// The network kernels as Python classes. chaintag/kernels/network.py describes them.
-#include <nanobind/stl/array.h>
+// The kernels that train a network, as Python classes. chaintag/kernels/network.py describes them.
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "arrays.h"
-#include "network/context.h"
-#include "network/inference.h"
+#include "cells.h"
 #include "network/layers.h"
 #include "network/training.h"
 #include "pool.h"
@@ -14,17 +11,6 @@ namespace chaintag {
 namespace {
 
 using Unlocked = nb::gil_scoped_release;
-// Input weights, hidden weights and bias, rightward and then leftward.
-using CellArrays = std::array<In<float>, 6>;
-
-Cell read_cell(const CellArrays& arrays, int direction, Index inputs) {
-  const Index rows = size_of(arrays[1], 0), hidden = size_of(arrays[1], 1);
-  if (hidden == 0 || inputs == 0 || (rows != hidden && rows != 4 * hidden))
-    throw std::invalid_argument("the hidden weights have the wrong shape");
-  const In<float>* weights = &arrays[3 * direction];
-  return {rows / hidden, inputs, hidden, optional_data(weights[0], {rows, inputs}, "input weights"),
-          optional_data(weights[1], {rows, hidden}, "hidden weights"), optional_data(weights[2], {rows}, "bias")};
-}
 
 // Both directions of the encoder over one batch: a forward pass, and then its backward pass.
 class EncoderPass {
@@ -81,62 +67,6 @@ class EncoderPass {
   std::vector<DirectionPass> passes_;
 };
 
-class BoundNetwork {
- public:
-  BoundNetwork(CellArrays weights, In<float> responses, In<float> head, bool bfloat16)
-      : responses_(responses), characters_{responses.data(), size_of(responses, 0), size_of(responses, 2)},
-        inputs_(size_of(weights[0], 1)), outputs_(size_of(head, 0)) {
-    const Cell both[2] = {read_cell(weights, 0, inputs_), read_cell(weights, 1, inputs_)};
-    expect_shape(responses, {std::max<Index>(characters_.count, 2), 3, std::min(characters_.filters, inputs_)}, "responses");
-    expect_shape(head, {outputs_, 2 * both[0].hidden}, "head");
-    if (bfloat16) network_ = std::make_unique<PackedNetwork<BFloat16IfSupported>>(both, characters_, head.data(), outputs_);
-    else network_ = std::make_unique<PackedNetwork<Float32>>(both, characters_, head.data(), outputs_);
-  }
-
-  Out<float> run(In<float> embeddings, In<int64_t> characters, In<int64_t> bounds, In<int64_t> tokens,
-                 In<int64_t> lengths, int threads) const {
-    const Text text{size_of(embeddings, 0), Index(lengths.size()), embeddings.data(), characters.data(),
-                    bounds.data(), tokens.data(), lengths.data()};
-    expect_shape(embeddings, {text.words, inputs_ - characters_.filters}, "embeddings");
-    expect_shape(bounds, {text.words + 1}, "bounds");
-    expect_range(bounds, 0, characters.size(), "a bound");
-    if (characters_.filters) expect_range(characters, 0, characters_.count - 1, "a character");
-    expect_range(tokens, 0, text.words - 1, "a token");
-    expect_range(lengths, 0, tokens.size(), "a length");
-    expect_shape(tokens, {std::accumulate(text.lengths, text.lengths + text.sentences, Index(0))}, "tokens");
-    Out<float> scores = empty<float>({Index(tokens.size()), outputs_});
-    Unlocked unlocked;
-    network_->run(text, scores.data(), threads);
-    return scores;
-  }
-
- private:
-  In<float> responses_;
-  CharacterTable characters_;
-  Index inputs_, outputs_;
-  std::unique_ptr<Network> network_;
-};
-
-DocumentContext new_context(In<float> document_weights, In<float> bias, In<float> head) {
-  const Index size = bias.size(), outputs = size_of(head, 0);
-  if (size == 0 || outputs == 0) throw std::invalid_argument("the context has no units or no outputs");
-  expect_shape(document_weights, {size, size}, "document weights");
-  expect_shape(head, {outputs, size}, "head");
-  return {document_weights.data(), bias.data(), head.data(), size, outputs};
-}
-
-Out<float> run_context(const DocumentContext& context, In<float> products, In<int64_t> words, In<int64_t> bounds, int threads) {
-  const Index tokens = words.size(), documents = Index(bounds.size()) - 1;
-  expect_shape(products, {tokens, context.products()}, "products");
-  const int64_t* edges = bounds.data();
-  if (documents < 0 || edges[0] != 0 || edges[documents] != tokens || !std::is_sorted(edges, edges + documents + 1))
-    throw std::invalid_argument("the bounds must rise from 0 to the number of tokens");
-  Out<float> scores = empty<float>({tokens, context.outputs()});
-  Unlocked unlocked;
-  context.run({documents, edges, words.data(), products.data()}, scores.data(), threads);
-  return scores;
-}
-
 // A contiguous matrix, or the transpose of one.
 using AnyMatrix = Input<float, nb::ndim<2>, nb::any_contig>;
 
@@ -174,11 +104,6 @@ void bind_network(nb::module_& module) {
       .def(nb::init<In<float>, In<int64_t>, CellArrays, bool, int>())
       .def("forward", &EncoderPass::forward)
       .def("backward", &EncoderPass::backward);
-  nb::class_<BoundNetwork>(module, "Network")
-      .def(nb::init<CellArrays, In<float>, In<float>, bool>())
-      .def("run", &BoundNetwork::run);
-  nb::class_<DocumentContext>(module, "DocumentContext").def("run", &run_context);
-  module.def("document_context", &new_context);
   module.def("product", &product);
   module.def("argmax_rows", &argmax_rows);
 }

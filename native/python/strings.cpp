@@ -1,6 +1,6 @@
 // The string table as a Python class. chaintag/kernels/strings.py wraps it.
 #include "arrays.h"
-#include "string_table.h"
+#include "string_tables.h"
 
 namespace chaintag {
 namespace {
@@ -26,6 +26,8 @@ class BoundStringTable {
     return found;
   }
 
+  nb::capsule capsule() const { return nb::capsule(&table_, kStringTableCapsule); }
+
  private:
   // These keep the keys' arrays alive.
   In<uint32_t> codes_;
@@ -39,7 +41,8 @@ class BoundStringTable {
 void bind_strings(nb::module_& module) {
   nb::class_<BoundStringTable>(module, "StringTable")
       .def(nb::init<In<uint32_t>, In<int64_t>, In<int64_t>>())
-      .def("find", &BoundStringTable::find);
+      .def("find", &BoundStringTable::find)
+      .def_prop_ro("capsule", &BoundStringTable::capsule);
 }
 
 }  // namespace chaintag

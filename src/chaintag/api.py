@@ -1,14 +1,16 @@
 """Loading, describing, exporting and training a model. PyTorch is imported only if needed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from chaintag.bundle import Bundle, read_bundle, write_bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
+from chaintag.kernels.tagging import Precision
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import family_of, open_backend, settings_in_force
 
@@ -17,9 +19,26 @@ if TYPE_CHECKING:
     from chaintag.training.supervision.corpora import Corpora, Labelled
 
 
-def load(path: str | PathLike[str], *, threads: int | None = None) -> Tagger:
-    """Opens a model folder. `threads` defaults to the cores that this process may use."""
-    return open_tagger(read_bundle(path), threads)
+def load(
+    path: str | PathLike[str], *, threads: int | None = None, precision: Precision | None = None
+) -> Tagger:
+    """Opens a model folder. `threads` defaults to the cores that this process may use.
+
+    `precision` is "int8", "bfloat16" or "float32", in place of the model's own arithmetic.
+    """
+    bundle = read_bundle(path)
+    if precision is None:
+        return open_tagger(bundle, threads)
+    if precision not in (choices := get_args(Precision)):
+        raise ChaintagError(f"unknown precision {precision!r:.80}: use {', '.join(choices)}")
+    changes = {"int8": True} if precision == "int8" else {"int8": False, "precision": precision}
+    backend = open_backend(replace(bundle, settings=bundle.settings.changed(changes)))
+    if not backend.is_native:
+        raise ChaintagError(
+            f"{path} has no choice of precision, which is for recurrent models that tag without "
+            "PyTorch. Leave it out."
+        )
+    return Tagger(bundle, backend, threads)
 
 
 def open_tagger(bundle: Bundle, threads: int | None) -> Tagger:

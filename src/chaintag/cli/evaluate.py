@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import (
     add_decoding_options,
+    add_precision_option,
     add_threads_option,
     add_types_option,
     decoding_options,
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_types_option(parser)
     add_threads_option(parser)
+    add_precision_option(parser)
     add_decoding_options(parser)
     add_reading_options(parser)
 
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         protect_inputs("--report", args.report, [args.gold], args.model)
     # Opened first, so that a bad path fails before the tagging does its work.
     with nullcontext() if args.report is None else open_output(args.report) as page:
-        tagger = load(args.model, threads=args.threads)
+        tagger = load(args.model, threads=args.threads, precision=args.precision)
         evaluation = _evaluate(tagger, _read_gold(tagger, args), args)
         if page:
             page.write(render(evaluation))

@@ -41,6 +41,15 @@ def add_threads_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_precision_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("int8", "bfloat16", "float32"),
+        metavar="P",
+        help="%(choices)s (default: the model's own)",
+    )
+
+
 def add_decoding_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("decoding").add_argument
     add(

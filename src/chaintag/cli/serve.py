@@ -2,7 +2,7 @@
 
 import argparse
 
-from chaintag.cli.model_options import add_threads_option, name_without_path
+from chaintag.cli.model_options import add_precision_option, add_threads_option, name_without_path
 from chaintag.errors import require
 
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s, this machine alone")
     add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
     add_threads_option(parser)
+    add_precision_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    app = make_app(load(args.model, threads=args.threads), name=name_without_path(args.model))
+    app = make_app(load(args.model, threads=args.threads, precision=args.precision), name=name_without_path(args.model))
     serve(app, args.host, args.port)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from chaintag.cli.model_options import (
     add_decoding_options,
     add_sentence_options,
+    add_precision_option,
     add_threads_option,
     add_types_option,
     decoding_options,
@@ -21,7 +22,8 @@ from chaintag.data.formats.table import tagged_formats
 from chaintag.errors import ChaintagError, printable
 
 if TYPE_CHECKING:
-    from chaintag.data import Input, Tagged
+    from chaintag.data import Input
+    from chaintag.runtime.results import Result
     from chaintag.runtime.tagger import Tagger
     from chaintag.runtime.tokenized_input import TextOrTokens
 
@@ -44,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--patterns", metavar="FILE", help="names and regular expressions that are entities")
     add_types_option(parser)
     add_threads_option(parser)
+    add_precision_option(parser)
     add_decoding_options(parser)
     add_sentence_options(parser)
     add = add_text_options(parser).add_argument
@@ -68,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     to = args.to if redacts_alike else output_format(args.output, args.to, suffixes_of(formats))
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
-    tagger = load(args.model, threads=args.threads)
+    tagger = load(args.model, threads=args.threads, precision=args.precision)
     if tagger.scheme == "plain" and args.to in ("csv", "redacted"):
         raise ChaintagError(f"--to {args.to} is about entities, and this model's tags mark none")
     options = decoding_options(args) | {
@@ -81,15 +84,15 @@ def run(args: argparse.Namespace) -> None:
     tagger.tag([], **options)  # refuses bad options before any output is opened
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
 
-    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["Tagged"]:
-        if typed:
-            return (tagger.tag([given], **options)[0] for given in inputs)
-        return tagger.stream(inputs, **options)
+    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["Result"]:
+        for batch in zip(inputs) if typed else [inputs]:
+            for results in tagger.results(batch, None, options):
+                yield from results.each()
 
     if to == "redacted":
         from chaintag.cli.redacting import redact
 
-        redact(args, tag, typed=typed)
+        redact(args, lambda inputs: (result.record() for result in tag(inputs)), typed=typed)
     else:
         _write(args, tagger, tag, "jsonl" if args.nbest else to, typed=typed)
 
@@ -97,7 +100,7 @@ def run(args: argparse.Namespace) -> None:
 def _write(
     args: argparse.Namespace,
     tagger: "Tagger",
-    tag: Callable[[Iterable["TextOrTokens"]], Iterator["Tagged"]],
+    tag: Callable[[Iterable["TextOrTokens"]], Iterator["Result"]],
     to: str | None,
     *,
     typed: bool,
@@ -114,18 +117,18 @@ def _write(
     # In CoNLL-U that is written anew, --column says nothing about the input's columns.
     columns = {"column": None if to == "conllu" else args.column, "conllu_column": column}
     inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
-    records = tag(given.text_or_tokens for given in inputs)
+    results = tag(given.text_or_tokens for given in inputs)
     has_folder = any(map(is_folder, args.files))
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
-        # The records come first: reading on in `kept` could wait for a line yet to be typed.
-        pairs: Iterable[tuple[Input, Tagged]] = (
-            (given, record) for record, given in zip(records, kept, strict=True)
+        # The results come first: reading on in `kept` could wait for a line yet to be typed.
+        pairs: Iterable[tuple[Input, Result]] = (
+            (given, result) for result, given in zip(results, kept, strict=True)
         )
         if to == "conllu" and not typed:
             # CoNLL-U has no empty sentences. Only a caller who waits for each answer gets one.
-            pairs = (pair for pair in pairs if pair[1].tokens)
+            pairs = (pair for pair in pairs if pair[1].record().tokens)
         if sys.stderr.isatty() and not out.isatty() and not args.text and not typed:
             from tqdm import tqdm
 
@@ -138,7 +141,7 @@ def _write(
             by_entity = has_folder or not (frame and frame.format == "csv")
         if by_entity:
             protect_inputs("-o", args.output, [] if args.text else args.files or ["-"], args.model)
-            rows = entity_rows(pairs)
+            rows = entity_rows((given, result.record()) for given, result in pairs)
             out.writelines(map(printable, rows) if out.isatty() else rows)
             return
         # A folder's files may be of several formats, which cannot each come back in its own.

@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO
 
 from chaintag.data.formats.table import FORMATS, tagged_formats
 from chaintag.data.formats.writers.columns import fill
-from chaintag.data.formats.writers.objects import as_json_list
+from chaintag.data.formats.writers.objects import answer_jsonl, as_json_list
 from chaintag.data.inputs import Input
 from chaintag.data.record import Frame
 from chaintag.data.sentence import Tagged, spaced
@@ -22,8 +22,16 @@ _COLORS = (31, 32, 33, 34, 35, 36)
 _USUAL_COLORS = {"PER": 32, "ORG": 34, "LOC": 33, "MISC": 35}
 
 
+class Answer(Protocol):
+    """An input's answer, whose JSON costs less than its record."""
+
+    def record(self) -> Tagged: ...
+
+    def json(self) -> str: ...
+
+
 def write_tagged(
-    pairs: Iterable[tuple[Input, Tagged]],
+    pairs: Iterable[tuple[Input, Tagged | Answer]],
     out: TextIO,
     *,
     to: str | None,
@@ -45,18 +53,18 @@ def write_tagged(
 
 
 def _texts(
-    pairs: Iterable[tuple[Input, Tagged]],
+    pairs: Iterable[tuple[Input, Tagged | Answer]],
     writers: Mapping[str, Callable[..., str]],
     to: str | None,
     *,
     on_terminal: bool,
 ) -> Iterator[str]:
     file, line, ending = None, 0, ""
-    for given, tagged in pairs:
+    for given, answer in pairs:
         frame = given.frame
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
-            text = fill(frame, tagged.tags)
+            text = fill(frame, _record(answer).tags)
             # Files need not end in a blank line, but the next one's sentence must start after one.
             another = given.file != file or (given.line or 0) <= line
             if another and ending and not ending.replace("\r", "").endswith("\n\n"):
@@ -66,10 +74,16 @@ def _texts(
                 f"{given.file or 'the text'}: only a .{to} table with a token on each row is "
                 f"written back as .{to}. End the output's name in .jsonl or .conll"
             )
+        elif coloured or to not in (None, "jsonl") or isinstance(answer, Tagged):
+            text = writers[to or ("color" if coloured else "jsonl")](_record(answer), _fields(given))
         else:
-            text = writers[to or ("color" if coloured else "jsonl")](tagged, _fields(given))
+            text = answer_jsonl(answer.json(), _fields(given), is_raw=isinstance(given.content, str))
         file, line, ending = given.file, given.line or 0, text[-4:]
         yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
+
+
+def _record(answer: Tagged | Answer) -> Tagged:
+    return answer if isinstance(answer, Tagged) else answer.record()
 
 
 def _fields(given: Input) -> Mapping[str, Any] | None:

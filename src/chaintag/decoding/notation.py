@@ -67,6 +67,9 @@ class Notation:
             self.touch & (tagset.scheme == "IO")
         )
         self.rules = Rules.of(training)._replace(transitions=penalties(self.legal_transitions))
+        # [training tags, 5], for the native core. IO's mark is -1, since its spans cannot touch.
+        mark = self.marks[self.kinds] if marks else np.full(len(numbers), -(tagset.scheme == "IO"))
+        self.roles = np.stack([self.spelling, self.kinds, self.opens, self.closes, mark], axis=1)
 
     def write(self, paths: Ints) -> Ints:
         """The paths in the user's scheme, as numbers of `written.tags`."""

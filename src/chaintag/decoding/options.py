@@ -56,6 +56,11 @@ class Decoding:
         return DECODERS[self.decode]
 
     @property
+    def is_plain_viterbi(self) -> bool:
+        """Whether the answer is the best path and its confidences, with nothing added or dropped."""
+        return self.decode == "viterbi" and not (self.nbest or self.threshold)
+
+    @property
     def paths_kept(self) -> int:
         """The most paths that are held for a sentence at once."""
         return max(self.nbest, self.beam_width if self.decode == "beam" else 1)
@@ -79,7 +84,7 @@ class Decoding:
 
         Factors are 1 between spans, so each product may run on to the next start.
         """
-        products = np.multiply.reduceat(factors.ravel(), starts)
+        products = np.multiply.reduceat(factors.ravel(), starts, dtype=np.float64)
         return np.asarray(np.interp(products, self.knots, self.values))
 
 

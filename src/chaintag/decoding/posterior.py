@@ -155,18 +155,9 @@ class ChainPosterior:
         return table
 
     def confidences(self, paths: Ints, notation: Notation) -> tuple[Floats, Floats]:
-        rows, times = np.nonzero(self.mask)
-        tokens = np.zeros(paths.shape, np.float32)
-        tokens[self.mask] = self.written_marginals(
-            rows, times, notation.write(paths)[self.mask], notation
+        return self._kernel.confidences(
+            self._forward[1], self.marginals, paths, notation.roles, notation.mark_side
         )
-        factors = np.ones(paths.shape, np.float32)
-        rows, times = np.nonzero(notation.closes[paths])
-        factors[rows, times] = self.marginals[rows, times, paths[rows, times]]
-        rows, times = np.nonzero((notation.kinds[paths] >= 0) & ~notation.closes[paths])
-        tags, following = paths[rows, times], paths[rows, times + 1]
-        factors[rows, times] = self.span_factors(rows, times, tags, following)
-        return tokens, factors
 
     def _touching(self, rows: Ints, times: Ints, kinds: Ints, notation: Notation) -> Floats:
         """The probability that a span of each type starts here, just as another of it ends."""

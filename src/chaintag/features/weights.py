@@ -10,7 +10,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.runtime.backend import ExactGroups
-from chaintag.runtime.chains import chain_groups
+from chaintag.runtime.chains import Chains
 
 _EMPTY = np.zeros((0, 0), np.float32)
 
@@ -57,7 +57,7 @@ class LinearWeights(NamedTuple):
         if features.pair_attributes:
             scores = np.hstack([scores, features.pair_attributes.times(self.pairs, threads)])
         edges = Rules(self.transitions + rules.transitions, rules.start, rules.end)
-        return chain_groups(scores, features.lengths, edges)
+        return Chains(scores, features.lengths, edges)
 
     def warm_start(self, old: "LinearWeights", rows: Ints, sources: Ints) -> "LinearWeights":
         """An old model's weights in tables of these shapes.

@@ -1,5 +1,6 @@
 """The dynamic programs on a batch of linear chains. B is the batch, T the time and K the tags."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -39,6 +40,11 @@ class ChainKernel(Protocol):
     ) -> tuple[Floats, Gradients]:
         """`expectation()`, and the gradient of `weights @ expectation()`."""
 
+    def confidences(
+        self, state: Floats, marginals: Floats, paths: Ints, roles: Ints, mark_side: int, /
+    ) -> tuple[Floats, Floats]:
+        """As `Posterior.confidences`, for a chain whose only padding is at the end."""
+
     def best(self) -> tuple[Ints, Floats]:
         """The best paths [B, T] and their scores [B]."""
 
@@ -67,3 +73,23 @@ def chain_kernel(
     build = machine.native.Chain64 if emissions.itemsize == 8 else machine.native.Chain32
     kernel: ChainKernel = build(emissions, transitions, start, end, mask, tags, threads)
     return kernel
+
+
+def best_with_confidences(
+    emissions: Floats,
+    lengths: Sequence[int],
+    edges: tuple[Floats, Floats, Floats],
+    scale: float,
+    roles: Ints,
+    mark_side: int,
+    threads: int,
+) -> tuple[Ints, Floats, Floats] | None:
+    """The best paths, confidences and factors [tokens] of sentences that lie end to end.
+
+    emissions: [tokens, K]. edges: the transitions, start and end. All are multiplied by `scale`.
+    It gives None if any sentence's best path is not legal.
+    """
+    answer: tuple[Ints, Floats, Floats] | None = machine.native.decode(
+        emissions, lengths, *edges, scale, roles, mark_side, threads
+    )
+    return answer

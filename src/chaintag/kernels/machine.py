@@ -8,8 +8,10 @@ from types import ModuleType
 from chaintag.errors import ChaintagError
 from chaintag.kernels.quota import cpu_quota
 
+# This build runs everywhere, and it alone has the kernels that work on strings.
+baseline = import_module("chaintag.kernels._baseline")
 # The instruction sets that this processor runs, from the slowest to the fastest.
-SUPPORTED: list[str] = import_module("chaintag.kernels._baseline").supported()
+SUPPORTED: list[str] = baseline.supported()
 
 
 def load_build(isa: str) -> ModuleType:

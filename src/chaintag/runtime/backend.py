@@ -1,7 +1,7 @@
 """The interface of a backend, which runs a stored model: sentences in, posteriors out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self, cast
 
 from chaintag.data.sentence import Columns, Sentence
@@ -9,8 +9,8 @@ from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
 
 # Sentences of like length are scored together. A group is their numbers, and their posterior.
-Groups = Iterator[tuple[Ints, Posterior]]
-ExactGroups = Iterator[tuple[Ints, ChainPosterior]]
+Groups = Iterable[tuple[Ints, Posterior]]
+ExactGroups = Iterable[tuple[Ints, ChainPosterior]]
 
 
 class Surroundings(NamedTuple):
@@ -30,6 +30,7 @@ class Backend(ABC):
     floats_per_token = 0  # what it keeps for each token of a passage, beside the scores
     is_exact = True  # whether its posteriors are ChainPosteriors
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
+    is_native = False  # whether the native core does its work, so chunks may run side by side
     _arguments: tuple[object, ...]
 
     def __new__(cls, *arguments: object) -> Self:

@@ -1,24 +1,49 @@
 """Turns the scores of tokens that lie end to end into the chains of their sentences."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
-from chaintag.decoding.notation import Rules
+from chaintag.decoding.notation import Notation, Rules
+from chaintag.decoding.options import Answer
 from chaintag.decoding.posterior import ChainPosterior
-from chaintag.kernels.chain import Ints
+from chaintag.kernels.chain import Ints, best_with_confidences
 from chaintag.kernels.network import Float32Array
-from chaintag.runtime.backend import ExactGroups
 from chaintag.runtime.batch import like_lengths, mask_of
 
 
-def chain_groups(scores: Float32Array, lengths: Ints, edges: Rules) -> ExactGroups:
-    """The chains of all the sentences, in groups of like length.
+@dataclass(slots=True)
+class Chains:
+    """The chains of some sentences. Iterating gives them in groups of like length.
 
     `scores` has a row for each token: its emissions, then any scores of the pairs into it.
     `edges` has the scores of the transitions, the start and the end.
     """
-    firsts = lengths.cumsum() - lengths
-    for rows in like_lengths(lengths):
-        yield rows, padded_chain(scores, firsts[rows], lengths[rows], edges)
+
+    scores: Float32Array
+    lengths: Ints
+    edges: Rules
+
+    def __iter__(self) -> Iterator[tuple[Ints, ChainPosterior]]:
+        firsts = self.lengths.cumsum() - self.lengths
+        for rows in like_lengths(self.lengths):
+            yield rows, padded_chain(self.scores, firsts[rows], self.lengths[rows], self.edges)
+
+    def best(self, temperature: float, notation: Notation, threads: int) -> Answer | None:
+        """Viterbi's answer in one native call, unless there are scores of pairs or illegal paths."""
+        if self.scores.shape[1:] != self.edges.start.shape:
+            return None
+        answer = best_with_confidences(
+            self.scores,
+            self.lengths.tolist(),
+            self.edges,
+            1 / temperature,
+            notation.roles,
+            notation.mark_side,
+            threads,
+        )
+        return answer and Answer(*answer)
 
 
 def padded_chain(scores: Float32Array, firsts: Ints, lengths: Ints, edges: Rules) -> ChainPosterior:

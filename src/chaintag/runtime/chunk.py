@@ -1,16 +1,14 @@
-"""Some inputs that are tagged together, from their posteriors to their records."""
+"""Some inputs that are tagged together, from their posteriors to their results."""
 
 import heapq
 import math
-from collections import deque
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, repeat
-from operator import itemgetter
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from chaintag.data import Entity, Tagged, Tokenizer
+from chaintag.data import Tagged, Tokenizer
 from chaintag.data.sentence import NBestPath
 from chaintag.decoding.forcing import Forced, forcing_scores
 from chaintag.decoding.notation import Notation
@@ -18,105 +16,88 @@ from chaintag.decoding.options import Answer, Decoding
 from chaintag.decoding.posterior import Posterior
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.backend import Groups, Surroundings
+from chaintag.kernels.columns import columns
+from chaintag.runtime.backend import Backend, Groups, Surroundings
+from chaintag.runtime.chains import Chains
+from chaintag.runtime.results import Results
 from chaintag.runtime.tokenized_input import TokenizedInput
 
 if TYPE_CHECKING:
     from chaintag.runtime.entity_rules import EntityRules
 
+_LARGE_TOKENS = 32_768
+
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]
-T = TypeVar("T")
+
+
+class Call(NamedTuple):
+    """The model and the options of one call to a tagger."""
+
+    backend: Backend
+    tokenizer: Tokenizer
+    notation: Notation
+    decoding: Decoding
+    legend: object  # from `kernels.columns`
+    rules: "EntityRules | None"
 
 
 class Chunk:
-    """Inputs that a backend scores in one call, and how they are to be decoded."""
+    """Inputs that a backend scores in one call, made ready for it."""
 
-    def __init__(
-        self,
-        inputs: Sequence[TokenizedInput],
-        notation: Notation,
-        decoding: Decoding,
-        tokenizer: Tokenizer,
-        rules: "EntityRules | None",
-    ) -> None:
-        self.inputs, self.notation, self.decoding = inputs, notation, decoding
-        self.rules = rules
+    def __init__(self, inputs: list[TokenizedInput], call: Call) -> None:
+        self.inputs, self.call = inputs, call
+        self.notation, self.decoding = call.notation, call.decoding
+        normalise = call.tokenizer.normalise
         # The words that the model sees. The records get the inputs' own tokens.
         self.sentences = [
-            tokenizer.normalise(item.tokens[first:end])
-            for item in inputs
-            for first, end in item.sentences
+            normalise(item.tokens[first:end]) for item in inputs for first, end in item.sentences
         ]
         owners = [item for item in inputs for _ in item.sentences]
-        self.around = Surroundings(
-            [item.columns for item in owners], [item.document for item in owners]
-        )
-        self.names = np.array(notation.written.tags, dtype=object)
+        around = Surroundings([item.columns for item in owners], [item.document for item in owners])
+        self._score = call.backend.prepare(self.sentences, around)
+        self._forcing = self._forced()
 
-    def records(self, groups: Groups) -> list[Tagged]:
-        """A record for each input. Each is a slice of arrays over all the tokens, end to end."""
-        bounds = np.cumsum([0, *map(len, self.sentences)])
-        size = bounds[-1]
-        answer = Answer(np.zeros(size, np.int64), np.zeros(size), np.ones(size))
-        written = np.zeros(size, np.int64)
+    @property
+    def is_large(self) -> bool:
+        """Whether one long input makes it so large that its thread would hold up the others."""
+        return sum(map(len, self.sentences)) > _LARGE_TOKENS
+
+    def run(self, threads: int) -> Results:
+        """Scores and decodes the inputs, mostly with the interpreter free."""
+        groups, answer = self._score(threads), None
         rankings: dict[int, Ranking] = {}
-        forced = self._forced()
+        if isinstance(groups, Chains) and self.decoding.is_plain_viterbi and not self._forcing:
+            answer = groups.best(self.decoding.temperature, self.notation, threads)
+        answer = answer or self._decode(groups, rankings)
+        is_final = not (self.decoding.nbest or self.call.rules)
+        finish = None if is_final else partial(self._finish, rankings)
+        return Results(columns(self.call.legend, self.inputs, *answer), len(self.inputs), finish)
+
+    def _decode(self, groups: Groups, rankings: dict[int, Ranking]) -> Answer:
+        """The answer for all the tokens, end to end. It adds each sentence's n-best paths."""
+        bounds = np.cumsum([0, *map(len, self.sentences)])
+        answer = Answer(np.zeros(bounds[-1], np.int64), *np.zeros((2, bounds[-1]), np.float32))
         for rows, posterior in groups:
             posterior = posterior.tempered(self.decoding.temperature)
-            if forced:
-                posterior = self._force(posterior, rows, forced)
+            if self._forcing:
+                posterior = self._force(posterior, rows, self._forcing)
             mask = posterior.mask
             places = (bounds[rows, None] + np.arange(mask.shape[1]))[mask]
             group = self.decoding.answer(posterior, self.notation)
             for whole, part in zip(answer, group, strict=True):
                 whole[places] = part[mask]
-            written[places] = self.notation.write(group.paths)[mask]
             if self.decoding.nbest:
                 rankings |= zip(rows.tolist(), self._rank(posterior), strict=True)
-        tags, confidences = tuple(self.names[written].tolist()), tuple(answer.confidences.tolist())
-        tokens, sentences, texts, offsets, *_ = zip(*self.inputs, strict=True)
-        edges = [0, *accumulate(map(len, tokens))]
-        entities, counts = self._entities(answer, edges)
-        slices = list(map(slice, edges, edges[1:]))
-        records = _build(
-            Tagged,
-            len(tokens),
-            tokens=tokens,
-            tags=map(tags.__getitem__, slices),
-            confidences=map(confidences.__getitem__, slices),
-            entities=map(entities.__getitem__, map(slice, counts, counts[1:])),
-            text=texts,
-            offsets=[None if pairs is None else tuple(pairs) for pairs in offsets],
-            sentences=[
-                None if t is None else tuple(pairs)
-                for pairs, t in zip(sentences, texts, strict=True)
-            ],
-            nbest=self._nbest(rankings),
-        )
-        return list(map(self.rules.apply, records, self.inputs)) if self.rules else records
+        return answer
 
-    def _entities(self, answer: Answer, edges: list[int]) -> tuple[tuple[Entity, ...], list[int]]:
-        """All the entities, and how many come before each of the edges."""
-        starts, ends = self.notation.spans(answer.paths)
-        owners = np.searchsorted(edges, starts, side="right") - 1
-        firsts = np.array(edges)[owners]
-        local_starts, local_ends = (starts - firsts).tolist(), (ends - firsts).tolist()
-        inputs = map(self.inputs.__getitem__, owners.tolist())
-        found = list(map(TokenizedInput.text_of, inputs, local_starts, local_ends))
-        kinds = self.notation.kinds[answer.paths[starts]].tolist()
-        entities = _build(
-            Entity,
-            len(found),
-            type=map(self.notation.training.types.__getitem__, kinds),
-            text=map(itemgetter(0), found),
-            start=local_starts,
-            end=local_ends,
-            confidence=self.decoding.span_confidences(answer.factors, starts).tolist(),
-            start_char=map(itemgetter(1), found),
-            end_char=map(itemgetter(2), found),
-        )
-        return tuple(entities), np.searchsorted(starts, edges).tolist()
+    def _finish(self, rankings: dict[int, Ranking], records: list[Tagged]) -> list[Tagged]:
+        """The records with their n-best paths, and under the user's patterns and types."""
+        if self.decoding.nbest:
+            ranked = zip(records, self._nbest(rankings), strict=True)
+            records = [replace(record, nbest=paths) for record, paths in ranked]
+        rules = self.call.rules
+        return list(map(rules.apply, records, self.inputs)) if rules else records
 
     def _forced(self) -> list[Forced] | None:
         if not any(item.forced for item in self.inputs):
@@ -136,7 +117,8 @@ class Chunk:
     def _rank(self, posterior: Posterior) -> list[Ranking]:
         paths, scores = posterior.top_k(self.decoding.nbest)
         legal = self.notation.repair(paths.reshape(-1, paths.shape[2]).clip(0))
-        names = self.names[self.notation.write(legal)].reshape(paths.shape).tolist()
+        written = np.array(self.notation.written.tags, dtype=object)
+        names = written[self.notation.write(legal)].reshape(paths.shape).tolist()
         return [
             [
                 (score, tuple(tags[:length]))
@@ -148,23 +130,13 @@ class Chunk:
             )
         ]
 
-    def _nbest(self, rankings: dict[int, Ranking]) -> list[tuple[NBestPath, ...] | None]:
-        if not self.decoding.nbest:
-            return [None] * len(self.inputs)
+    def _nbest(self, rankings: dict[int, Ranking]) -> list[tuple[NBestPath, ...]]:
         ranked = (rankings.get(number, [(0.0, ())]) for number in range(len(self.sentences)))
         best = [
             _joined([next(ranked) for _ in item.sentences], self.decoding.nbest)
             for item in self.inputs
         ]
         return [tuple(NBestPath(tags, min(math.exp(s), 1.0)) for s, tags in each) for each in best]
-
-
-def _build(kind: type[T], count: int, **fields: Iterable[object]) -> list[T]:
-    """Frozen records, filled a field at a time. Their own constructors take three times as long."""
-    records = list(map(object.__new__, repeat(kind, count)))
-    for name, values in fields.items():
-        deque(map(getattr(kind, name).__set__, records, values), 0)
-    return records
 
 
 def _joined(rankings: list[Ranking], count: int) -> Ranking:

@@ -12,6 +12,10 @@ from chaintag.runtime.tokenized_input import TokenizedInput
 
 # More tokens in a chunk share more words, whose work is done once; but they need more memory.
 _CHUNK_TOKENS = 16_384
+# The native backend keeps that work between chunks, and small ones stay in the processor's cache.
+_NATIVE_CHUNK_TOKENS = 4096
+# A longer document is read in several passages. Changing this would change its tags.
+_PASSAGE_TOKENS = 16_384
 _CHUNK_SCORES = 4_000_000
 _CHUNK_CHARACTERS = 1_000_000
 
@@ -26,7 +30,7 @@ def cut_into_chunks(
     inputs: Iterable[TokenizedInput], backend: Backend, decoding: Decoding, tags: int
 ) -> Iterator[list[TokenizedInput]]:
     """The inputs in order. One that alone is too large for the memory is refused."""
-    room = min(_CHUNK_TOKENS, _CHUNK_SCORES // max(backend.scores_per_token, decoding.paths_kept))
+    room = _room(backend, decoding)
     chunk: list[TokenizedInput] = []
     tokens = characters = 0
     for passage in _passages(inputs) if backend.reads_documents else zip(inputs):
@@ -36,7 +40,7 @@ def cut_into_chunks(
             tokens += len(item.tokens) or 1
             characters += len(item.text or "")
         if tokens - before > room:
-            _check_size(passage, backend, decoding, tags)
+            check_size(passage, backend, decoding, tags)
         if tokens >= room or characters >= _CHUNK_CHARACTERS:
             yield chunk
             chunk, tokens, characters = [], 0, 0
@@ -44,10 +48,19 @@ def cut_into_chunks(
         yield chunk
 
 
-def _check_size(
+def _room(backend: Backend, decoding: Decoding) -> int:
+    """The tokens at which a chunk is full."""
+    most = _NATIVE_CHUNK_TOKENS if backend.is_native else _CHUNK_TOKENS
+    return min(most, _CHUNK_SCORES // max(backend.scores_per_token, decoding.paths_kept))
+
+
+def check_size(
     passage: Sequence[TokenizedInput], backend: Backend, decoding: Decoding, tags: int
 ) -> None:
-    count = sum(len(item.tokens) for item in passage)
+    """Refuses inputs that must be tagged together, if they are too large for the memory."""
+    count = sum([len(item.tokens) for item in passage])
+    if count <= _room(backend, decoding):
+        return
     longest = max((end - first for item in passage for first, end in item.sentences), default=0)
     # Each token has one row of scores, but only a sentence at a time is copied for decoding.
     scores = backend.scores_per_token * (4 * count + _SCORE_BYTES * longest)
@@ -78,7 +91,7 @@ def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Sequence[TokenizedIn
         passage, tokens, key = [], 0, object()
         for item in items:
             passage.append(item._replace(document=key))
-            if (tokens := tokens + (len(item.tokens) or 1)) >= _CHUNK_TOKENS:
+            if (tokens := tokens + (len(item.tokens) or 1)) >= _PASSAGE_TOKENS:
                 yield passage
                 passage, tokens, key = [], 0, object()
         yield passage

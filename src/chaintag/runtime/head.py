@@ -13,7 +13,7 @@ from chaintag.decoding.posterior import Posterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import Groups
-from chaintag.runtime.chains import chain_groups
+from chaintag.runtime.chains import Chains
 
 if TYPE_CHECKING:
     from torch import nn
@@ -51,7 +51,7 @@ class HeadRuntime:
         """The sentences' posteriors, from the products of their tokens' states with `weight`."""
         if len(products):
             products[:, : self.tags] += self._bias
-        return chain_groups(products, lengths, self.edges)
+        return Chains(products, lengths, self.edges)
 
 
 @dataclass(frozen=True, kw_only=True)

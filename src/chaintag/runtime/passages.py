@@ -1,6 +1,6 @@
 """Passages: the runs of sentences that a model reads together, since they are of one document."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -13,6 +13,15 @@ def number_passages(documents: Iterable[object]) -> list[int]:
     """Each sentence's passage, by number. A sentence with no document is a passage by itself."""
     keys = (object() if document is None else document for document in documents)
     return [number for number, (_, run) in enumerate(groupby(keys)) for _ in run]
+
+
+def passage_starts(documents: Sequence[object]) -> list[int]:
+    """The first sentence of each passage, given each sentence's document."""
+    return [
+        number
+        for number, document in enumerate(documents)
+        if document is None or number == 0 or document != documents[number - 1]
+    ]
 
 
 def cut_passages(numbers: Ints, lengths: Ints, padded_tokens: int) -> Ints:

@@ -67,15 +67,15 @@ class WordIndex:
     """Finds words among vectors that have a row for each word."""
 
     def __init__(self, vectors: Vectors) -> None:
-        self._table, self._words = vectors.table, StringTable(vectors.words)
+        self._table, self.words = vectors.table, StringTable(vectors.words)
 
     def rows(self, spellings: Spellings) -> Ints:
         """Each word's row as it is written, or else in lower case or capitalised, or else -1."""
-        rows = self._words.find(spellings.written)
-        rows = np.where(rows < 0, self._words.find(spellings.lowered), rows)
+        rows = self.words.find(spellings.written)
+        rows = np.where(rows < 0, self.words.find(spellings.lowered), rows)
         if missing := np.flatnonzero(rows < 0).tolist():
             capitalised = [spellings.words[place].capitalize() for place in missing]
-            rows[missing] = self._words.find(Strings.of(capitalised))
+            rows[missing] = self.words.find(Strings.of(capitalised))
         return rows
 
     def has(self, spellings: Spellings) -> NDArray[np.bool_]:

@@ -1,11 +1,10 @@
 """A loaded model: text or tokens in, tagged records out."""
 
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
 from chaintag.bundle.folder import new_folder
@@ -15,9 +14,12 @@ from chaintag.decoding.options import Decoding
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
-from chaintag.runtime.backend import Backend, Groups
-from chaintag.runtime.chunk import Chunk
-from chaintag.runtime.chunking import cut_into_chunks
+from chaintag.kernels.columns import legend
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.chunk import Call, Chunk
+from chaintag.runtime.chunking import check_size, cut_into_chunks
+from chaintag.runtime.results import Results
+from chaintag.runtime.scheduling import run_chunks
 from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
 
 if TYPE_CHECKING:
@@ -44,8 +46,8 @@ class Options(TypedDict, total=False):
 class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
-    Tagging changes nothing in it, so threads may share one. It survives `fork` and pickling.
-    `bundle` and `marginals` are for chaintag's own commands and integrations.
+    No call changes the answer of another, so threads may share one. It survives `fork` and
+    pickling. `bundle`, `results` and `marginals` are for chaintag's own commands and integrations.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class Tagger:
         self.bundle, self._threads = bundle, threads
         self._backend = backend if isinstance(backend, Backend) else backend(bundle)
         self._notation = Notation(bundle.tagset)
+        self._default_call = self._call()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Tagger, (self.bundle, self._backend, self._threads)
@@ -94,7 +97,9 @@ class Tagger:
     def tag(self, inputs, *, forced=None, **options):  # type: ignore[no-untyped-def]
         """One record for a text, or a list of them for a list of texts and lists of tokens."""
         if isinstance(inputs, str | Sentence):
-            return next(self.stream([inputs], forced=[forced], **options))
+            return self._tag_one(inputs, forced, options)
+        if type(inputs) is list and len(inputs) == 1 and forced is None:
+            return [self._tag_one(inputs[0], None, options)]
         return list(self.stream(inputs, forced=forced, **options))
 
     def tag_tokens(
@@ -103,7 +108,7 @@ class Tagger:
         """One record for one sentence."""
         if isinstance(tokens, str):
             raise ChaintagError("tag_tokens takes a list of tokens. For a raw text, use tag.")
-        return next(self.stream([tokens], forced=[forced], **options))
+        return self._tag_one(tokens, forced, options)
 
     def stream(
         self,
@@ -113,21 +118,23 @@ class Tagger:
         **options: Unpack[Options],
     ) -> Iterator[Tagged]:
         """As `tag`, lazily and in order. It reads a bounded way ahead."""
+        return chain.from_iterable(map(Results.records, self.results(inputs, forced, options)))
+
+    def results(
+        self, inputs: Iterable[TextOrTokens], forced: Iterable[Forcing | None] | None, options: Options
+    ) -> Iterator[Results]:
+        """As `stream`, a chunk at a time, for callers that may want JSON and no records."""
         if isinstance(inputs, str):
             raise ChaintagError("stream takes many inputs. For one text, use tag.")
         if isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):
             raise ChaintagError(f"expected a text, or a list of inputs, not {inputs!r:.80}")
-        tokenizer = self.bundle.tokenizer.adjusted(
-            abbreviations=options.pop("abbreviations", None),
-            split_sentences=options.pop("split_sentences", True),
-        )
-        rules = self._rules(options.pop("patterns", None), options.pop("types", None))
-        decoding = self._decoding(**cast(Any, options))
+        call = self._call(**options) if options else self._default_call
+        tokenizer, rules = call.tokenizer, call.rules
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
-        tokenized = (tokenize_input(*pair, tokenizer, rules) for pair in pairs)
-        batches = cut_into_chunks(tokenized, self._backend, decoding, len(self._notation.kinds))
-        chunks = (Chunk(batch, self._notation, decoding, tokenizer, rules) for batch in batches)
-        return chain.from_iterable(self._run(chunks))
+        tokenized = (tokenize_input(given, forcing, tokenizer, rules) for given, forcing in pairs)
+        batches = cut_into_chunks(tokenized, self._backend, call.decoding, len(self._notation.kinds))
+        chunks = (Chunk(batch, call) for batch in batches)
+        return run_chunks(chunks, self._threads or default_threads(), self._backend.is_native)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the model to a folder that is new or empty."""
@@ -150,6 +157,37 @@ class Tagger:
             for place, length in enumerate(posterior.mask.sum(1).tolist()):
                 found[int(rows[place])] = table[place, :length].T
         return found
+
+    def _tag_one(self, given: TextOrTokens, forced: Forcing | None, options: Options) -> Tagged:
+        """One input's record, with none of the work of cutting and queueing chunks."""
+        call = self._call(**options) if options else self._default_call
+        item = tokenize_input(given, forced, call.tokenizer, call.rules)
+        check_size([item], self._backend, call.decoding, len(self._notation.kinds))
+        return Chunk([item], call).run(self._threads or default_threads()).records()[0]
+
+    def _call(
+        self,
+        *,
+        abbreviations: Iterable[str] | None = None,
+        split_sentences: bool = True,
+        patterns: str | PathLike[str] | None = None,
+        types: Collection[str] | None = None,
+        **options: Any,
+    ) -> Call:
+        tokenizer = self.bundle.tokenizer.adjusted(
+            abbreviations=abbreviations, split_sentences=split_sentences
+        )
+        rules, notation = self._rules(patterns, types), self._notation
+        decoding = self._decoding(**options)
+        names = legend(
+            notation.roles,
+            notation.mark_side,
+            tags=notation.written.tags,
+            types=notation.training.types,
+            knots=decoding.knots,
+            values=decoding.values,
+        )
+        return Call(self._backend, tokenizer, notation, decoding, names, rules)
 
     def _rules(
         self, patterns: str | PathLike[str] | None, types: Collection[str] | None
@@ -193,30 +231,6 @@ class Tagger:
             what = "a threshold" if threshold else f"the {decoding.decode} decoder"
             raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
         return decoding
-
-    def _run(self, chunks: Iterator[Chunk]) -> Iterator[list[Tagged]]:
-        """Each chunk's records.
-
-        With threads to spare, the network runs on one chunk while Python works on the others.
-        """
-        threads = self._threads or default_threads()
-        first = list(islice(chunks, 1 if threads == 1 else 2))
-        if len(first) < 2:
-            for chunk in chain(first, chunks):
-                yield chunk.records(self._backend.prepare(chunk.sentences, chunk.around)(threads))
-            return
-        from concurrent.futures import Future, ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as worker:
-            pending: deque[tuple[Chunk, Future[Groups]]] = deque()
-            for chunk in chain(first, chunks):
-                job = self._backend.prepare(chunk.sentences, chunk.around)
-                pending.append((chunk, worker.submit(job, threads)))
-                if len(pending) > 2:
-                    done, groups = pending.popleft()
-                    yield done.records(groups.result())
-            for done, groups in pending:
-                yield done.records(groups.result())
 
 
 def check_threads(threads: int | None) -> None:

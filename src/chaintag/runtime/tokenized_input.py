@@ -11,6 +11,7 @@ from chaintag.data.sentence import Columns, spaced
 from chaintag.data.tagset import Span
 from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
+from chaintag.kernels.cutter import substrings
 from chaintag.runtime.backend import document_of
 
 TextOrTokens = str | Sequence[str] | Sentence
@@ -96,7 +97,7 @@ def _from_text(
         spans = sorted(spans + _as_forced(matches, patterns))
         offsets, sentences, forced = _cut_around_spans(spans, offsets, sentences)
         matches = _in_tokens(matches, offsets)
-    tokens = tuple([text[a:b] for a, b in offsets])
+    tokens = substrings(text, offsets)
     return TokenizedInput(tokens, sentences, text, offsets, forced, None, object(), matches)
 
 

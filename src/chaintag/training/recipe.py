@@ -55,6 +55,8 @@ class Recipe:
             # A recipe file may choose another family, and still leave its base `fast`.
             if key not in own and (format == 1 or key not in in_force):
                 values.pop(key, None)
+        if "precision" in own and "int8" not in own:  # it is then the precision of tagging too
+            values.pop("int8", None)
         settings = checked_settings(values)
         if idle := [key for key in values if key not in in_force]:
             raise ChaintagError(

@@ -11,7 +11,7 @@ import chaintag
 from chaintag.bundle import read_bundle
 from chaintag.cli.main import main
 from chaintag.decoding.notation import Notation
-from chaintag.runtime.chains import chain_groups
+from chaintag.runtime.chains import Chains
 from chaintag.training.workflows import teachers
 from tests.paths import EXAMPLES, RELEASE_MODELS
 
@@ -25,7 +25,7 @@ def distill(teacher, text, out, *options):
 
 def chain_of(teacher, sentence):
     scores = teacher.score([sentence], 1)
-    return next(chain_groups(scores.tokens, np.array([len(sentence.tokens)]), scores.edges))[1]
+    return next(iter(Chains(scores.tokens, np.array([len(sentence.tokens)]), scores.edges)))[1]
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from chaintag.bundle.settings.transformer import TransformerSettings
 from chaintag.bundle.settings.values import Architecture, Role, checked
 from chaintag.errors import ChaintagError
 
-NEW_IN_FORMAT_2 = ("context_size", "context_dropout", "lower_case", "upper_case")
+NEW_IN_FORMAT_2 = ("context_size", "context_dropout", "lower_case", "upper_case", "int8")
 
 
 @dataclass(frozen=True)

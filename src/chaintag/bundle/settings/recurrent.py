@@ -23,6 +23,7 @@ class RecurrentSettings:
     context_size: Architecture[OptionalSize] = 0
     tune_vectors: Architecture[bool] = False
     initialisation: Literal["default", "glorot"] = "default"
+    int8: bool = False  # whether it tags with products of 8-bit integers
 
     dropout: Share = 0.3
     character_dropout: Share = 0.15

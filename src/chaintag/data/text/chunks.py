@@ -1,18 +1,21 @@
 """Cuts a chunk, which is what stands between spaces, by a corpus's conventions.
 
 Models of every format depend on `ChunkCutter`, so its answers must never change. A new rule goes
-in a subclass, as in `seams.py`.
+in a subclass, as in `seams.py`, and in `native/core/text/cutter.h`, which repeats the rules for
+the commonest chunks.
 """
 
 import re
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import ClassVar
 
 import regex
 
 from chaintag.caching import cached_property
 from chaintag.data.text import conventions
 from chaintag.data.text.conventions import UNSPACED, context
+from chaintag.kernels.cutter import chunk_cutter, token_offsets
 
 _CACHED_CHUNKS, _CACHED_LENGTH = 20_000, 40
 
@@ -37,6 +40,8 @@ _INITIALS = regex.compile(r"\p{Lu}|(?:\p{L}\p{L}?+\.)++\p{L}")
 class ChunkCutter:
     """The rules for one chunk. `Tokenizer` describes the fields."""
 
+    cuts_seams: ClassVar[bool] = False
+
     joins: frozenset[str]
     clitics: frozenset[str]
     compounds: frozenset[str]
@@ -46,24 +51,32 @@ class ChunkCutter:
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Each token's (start, end) in a text whose chunks are separated by U+0020 alone."""
-        offsets: list[tuple[int, int]] = []
-        add, cache, unusual = offsets.append, self._cache, self.joined_compounds
-        plain_words, at = not self.characters, 0
-        for chunk in text.split(" "):
-            if chunk.isascii() and chunk.isalnum() and plain_words and chunk not in unusual:
-                add((at, at := at + len(chunk)))
-            elif chunk:
-                sizes = cache.get(chunk)
-                if sizes is None:
-                    sizes = tuple(map(len, self.pieces(chunk)))
-                    if len(cache) >= _CACHED_CHUNKS:
-                        cache.clear()
-                    if len(chunk) <= _CACHED_LENGTH:
-                        cache[chunk] = sizes
-                for size in sizes:
-                    add((at, at := at + size))
-            at += 1
-        return offsets
+        return token_offsets(self._native, text, self._sizes)
+
+    @cached_property
+    def _native(self) -> object | None:
+        """These rules in the native core, which cuts most chunks as `pieces` would."""
+        if self.characters:
+            return None
+        return chunk_cutter(
+            joins=self.joins,
+            clitics=self.clitics,
+            compounds=self.joined_compounds.values(),
+            words=self.words,
+            rule_starts=self._rule_starts,
+            ordinals=self.ordinals,
+            seams=self.cuts_seams,
+        )
+
+    def _sizes(self, chunk: str) -> tuple[int, ...]:
+        sizes = self._cache.get(chunk)
+        if sizes is None:
+            sizes = tuple(map(len, self.pieces(chunk)))
+            if len(self._cache) >= _CACHED_CHUNKS:
+                self._cache.clear()
+            if len(chunk) <= _CACHED_LENGTH:
+                self._cache[chunk] = sizes
+        return sizes
 
     @cached_property
     def _cache(self) -> dict[str, tuple[int, ...]]:

@@ -18,6 +18,8 @@ _DOMAINS = frozenset({"Com", "Net", "Org", "Edu", "Gov"})
 class SeamCutter(ChunkCutter):
     """As `ChunkCutter`, and it also cuts "Siemens²", "Berlin.Tom" and "Berlin.3"."""
 
+    cuts_seams = True
+
     def pieces(self, chunk: str) -> list[str]:
         parts = [chunk] if chunk.isascii() else _RAISED.split(chunk)
         if len(parts) == 1 or self.characters or _takes_power(parts[0]):

@@ -1,10 +1,11 @@
 """The JSON of requests and answers. These docstrings appear on the OpenAPI page."""
 
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from chaintag.data import Tagged
 from chaintag.decoding.options import MAX_WIDTH
@@ -64,12 +65,9 @@ class Problem:
     detail: str
 
 
-_RESPONSE = TypeAdapter(TagResponse)
-
-
-def serialise(records: list[Tagged]) -> bytes:
-    """The same JSON as `Tagged.as_json` and `json.dumps`, which take about as long as tagging."""
-    return _RESPONSE.dump_json(TagResponse(records), exclude_none=True)
+def serialise(records: Iterable[str]) -> bytes:
+    """The JSON of a `TagResponse`, from its records'."""
+    return f'{{"results": [{", ".join(records)}]}}'.encode()
 
 
 def parse(kind: type[Message], body: bytearray) -> Message:

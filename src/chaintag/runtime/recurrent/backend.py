@@ -1,76 +1,103 @@
 """Runs a recurrent model on the native core."""
 
 from collections.abc import Callable, Sequence
+from string import digits
 
 import numpy as np
 
 from chaintag.bundle import Bundle
 from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.bundle.weights import Weights
-from chaintag.kernels.network import Float32Array, network
+from chaintag.kernels.network import Float32Array
+from chaintag.kernels.tagging import Context, Embedder, Feature, Precision, network
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.batch import number_words
 from chaintag.runtime.head import HeadRuntime
-from chaintag.runtime.recurrent.context import NativeContext
-from chaintag.runtime.recurrent.lexicon import (
-    CHARACTERS,
-    Lexicon,
-    Words,
-    feature_sizes,
-    input_width,
-)
+from chaintag.runtime.passages import passage_starts
+from chaintag.runtime.recurrent.lexicon import CHARACTERS, Lexicon, feature_sizes, input_width
+from chaintag.runtime.spelling import Spellings, SubwordIndex, WordIndex
 
 _GATES = {"lstm": 4, "rnn": 1}
+# For recent words' projections. With the default sizes that is 15,000 words in int8.
+_CACHE_BYTES = 32 * 2**20
 
 
 class NativeBackend(Backend):
-    """The embedder in NumPy, and the encoder and the head's linear map in one native call."""
+    """The whole network, from words to the head's linear map, in one native call."""
+
+    is_native = True
 
     def __init__(self, bundle: Bundle, head: type[HeadRuntime]) -> None:
         weights, settings = Weights(bundle.weights, bundle.name), bundle.settings.recurrent
-        self._lexicon = lexicon = Lexicon.of_bundle(bundle)
-        self._tables = [
-            weights.take(f"embedder.features.{name}.weight", (lexicon.rows(name), size))
-            for name, size in feature_sizes(settings, lexicon.vector_width).items()
-        ]
-        self._vector_scale = weights.take("embedder.vector_scale", ())
-        self._tuned = settings.tune_vectors and lexicon.vector_width > 0
-        self._head = head(bundle, weights, 2 * settings.hidden_size + settings.context_size)
-        self.scores_per_token = len(self._head.weight)
-        self._context, self.reads_documents = None, settings.context_size > 0
+        lexicon, size = Lexicon.of_bundle(bundle), settings.context_size
+        index = lexicon.vector_index
+        self._subwords = index if isinstance(index, SubwordIndex) else None
+        embedder = _embedder(weights, settings, lexicon)
+        self._head = head(bundle, weights, 2 * settings.hidden_size + size)
+        self.scores_per_token, self.reads_documents = len(self._head.weight), size > 0
+        of_states, context = self._head.weight, None
+        self.floats_per_token = settings.hidden_size // 2  # the states, as bytes
         if self.reads_documents:
-            self._context = NativeContext(weights, settings.context_size, self._head.weight)
-            self.floats_per_token = len(self._context.weight) + 2 * settings.context_size
+            of_states, context = _context(weights, size, self._head.weight)
+            self.floats_per_token += len(of_states) + 2 * size
         self._network = network(
+            embedder,
             _cells(weights, settings, input_width(settings, lexicon.vector_width)),
-            _character_responses(weights, settings, lexicon.rows(CHARACTERS)),
-            (self._context or self._head).weight,
-            bfloat16=bundle.settings.optimiser.bfloat16,
+            of_states,
+            context,
+            precision=_precision(bundle),
+            cache_bytes=_CACHE_BYTES,
         )
         weights.check_all_taken()
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], Groups]:
-        distinct, tokens = number_words(sentences)
-        words = self._lexicon.describe(distinct)
-        inputs = (self._embed(words), words.characters, words.bounds, tokens.values, tokens.lengths)
-        with_context = self._context and self._context.prepare(distinct, tokens, around.documents)
+        text, vectors = self._network.read(sentences), None
+        if self._subwords:
+            vectors = self._subwords.lookup(Spellings([word or " " for word in text.words()]))
+        passages = passage_starts(around.documents or [None] * len(sentences))
+        lengths = np.array(text.lengths, np.int64)
+        return lambda threads: self._head.groups(
+            self._network.run(text, vectors, passages, threads), lengths
+        )
 
-        def groups(threads: int) -> Groups:
-            products = self._network.run(*inputs, threads)
-            if with_context:
-                products = with_context(products, threads)
-            return self._head.groups(products, tokens.lengths)
 
-        return groups
+def _precision(bundle: Bundle) -> Precision:
+    if bundle.settings.recurrent.int8:
+        return "int8"
+    return "bfloat16" if bundle.settings.optimiser.bfloat16 else "float32"
 
-    def _embed(self, words: Words) -> Float32Array:
-        parts = [table[rows] for table, rows in zip(self._tables, words.features.T, strict=True)]
-        vectors = words.vectors * self._vector_scale
-        if self._tuned:
-            vectors += parts.pop(0)
-        return np.concatenate([vectors, *parts], axis=1)
+
+def _embedder(weights: Weights, settings: RecurrentSettings, lexicon: Lexicon) -> Embedder:
+    features = []
+    for name, size in feature_sizes(settings, lexicon.vector_width).items():
+        kind = name.rstrip(digits)
+        table = weights.take(f"embedder.features.{name}.weight", (lexicon.rows(name), size))
+        features.append(Feature(kind, int(name[len(kind) :] or 0), lexicon.features[name], table))
+    index = lexicon.vector_index
+    return Embedder(
+        features=features,
+        vector_words=index.words if isinstance(index, WordIndex) else None,
+        vectors=lexicon.vectors.table if lexicon.vectors else np.zeros((0, 0), np.float16),
+        vector_scale=float(weights.take("embedder.vector_scale", ())),
+        tuned=settings.tune_vectors and lexicon.vector_width > 0,
+        characters=lexicon.characters if settings.characters == "cnn" else np.zeros(1, np.int64),
+        responses=_character_responses(weights, settings, lexicon.rows(CHARACTERS)),
+    )
+
+
+def _context(weights: Weights, size: int, head: Float32Array) -> tuple[Float32Array, Context]:
+    """The layer of document context, and the weights that give it its inputs from a state.
+
+    head: [outputs, the width of the states + size]. `nn.recurrent.context` defines the layer.
+    """
+    of_states, of_context = head[:, :-size], head[:, -size:]
+    projection = weights.take("context.projection.weight", (2 * size + 1, of_states.shape[1]))
+    return np.concatenate([of_states, projection]), Context(
+        weights.take("context.document.weight", (size, size)),
+        weights.take("context.document.bias", (size,)),
+        np.ascontiguousarray(of_context),
+    )
 
 
 def _cells(weights: Weights, settings: RecurrentSettings, inputs: int) -> list[Float32Array]:

@@ -76,8 +76,9 @@ class Lexicon:
             name: StringTable(values) for name, values in vocabularies.items() if name != CHARACTERS
         }
         codes = code_points("".join(vocabularies[CHARACTERS]))
-        self._characters = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, dtype=np.int64)
-        self._characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
+        # Each code point's row. The last serves all higher ones.
+        self.characters = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, dtype=np.int64)
+        self.characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
 
     @classmethod
     def of_bundle(cls, bundle: Bundle) -> "Lexicon":
@@ -128,6 +129,6 @@ class Lexicon:
         return Words(
             features,
             vectors,
-            self._characters.take(codes, mode="clip"),
+            self.characters.take(codes, mode="clip"),
             np.concatenate([[0], ends]),
         )

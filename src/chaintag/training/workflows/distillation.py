@@ -13,7 +13,7 @@ from chaintag.bundle import Bundle
 from chaintag.data import Input, Sentence, Tokenizer
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
-from chaintag.runtime.chains import chain_groups
+from chaintag.runtime.chains import Chains
 from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.output_folder import claimed_folder
@@ -127,7 +127,7 @@ def _tagged(sentences: Sequence[Sentence], teacher: Teacher, threads: int) -> li
         return []
     scores = within_rules(teacher.score(sentences, threads), teacher)
     lengths = np.array([len(sentence.tokens) for sentence in sentences])
-    for rows, posterior in chain_groups(scores.tokens, lengths, scores.edges):
+    for rows, posterior in Chains(scores.tokens, lengths, scores.edges):
         for row, path in zip(rows.tolist(), posterior.best().tolist(), strict=True):
             tags = tuple(training.tags[tag] for tag in path[: lengths[row]])
             tagged[row] = replace(tagged[row], tags=tags, scheme=training.scheme)

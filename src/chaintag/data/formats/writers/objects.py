@@ -9,6 +9,9 @@ from chaintag.data.output import to_json
 from chaintag.data.sentence import Sentence, Tagged, spaced
 from chaintag.errors import ChaintagError
 
+_KEYS_OF_TOKENS = frozenset(Tagged((), (), (), ()).as_json())
+_KEYS_OF_RAW_TEXT = frozenset(Tagged((), (), (), (), text="").as_json())
+
 
 def jsonl(sentences: Iterable[Sentence]) -> Iterator[str]:
     return (to_json(_object(sentence)) + "\n" for sentence in sentences)
@@ -43,19 +46,27 @@ def parquet(sentences: Iterable[Sentence]) -> bytes:
 
 
 def tagged_jsonl(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
-    answer = tagged.as_json()
-    if fields:
-        # A field that has the name of one of the answer's, such as gold "tags", is not lost.
-        passed = {}
-        for name, value in fields.items():
-            # Earlier predictions would be read in preference to the new tags.
-            stale = isinstance(value, list) and names.key(name) in names.PREDICTED
-            renamed = f"input_{name}" if stale else name
-            while renamed in answer or (renamed != name and renamed in fields):
-                renamed = f"input_{renamed}"
-            passed[renamed] = value
-        answer = passed | answer
-    return to_json(answer, default=str) + "\n"
+    return answer_jsonl(to_json(tagged.as_json()), fields, is_raw=tagged.text is not None)
+
+
+def answer_jsonl(answer: str, fields: Mapping[str, Any] | None, *, is_raw: bool) -> str:
+    """The line with an input's own fields, and then those in its record's JSON."""
+    if not fields:
+        return answer + "\n"
+    taken = _KEYS_OF_RAW_TEXT if is_raw else _KEYS_OF_TOKENS
+    # A quote inside a JSON string has a backslash before it, so only the key can look like this.
+    if ', "nbest": [' in answer:
+        taken |= {"nbest"}
+    # A field that has the name of one of the answer's, such as gold "tags", is not lost.
+    passed = {}
+    for name, value in fields.items():
+        # Earlier predictions would be read in preference to the new tags.
+        stale = isinstance(value, list) and names.key(name) in names.PREDICTED
+        renamed = f"input_{name}" if stale else name
+        while renamed in taken or (renamed != name and renamed in fields):
+            renamed = f"input_{renamed}"
+        passed[renamed] = value
+    return f"{to_json(passed, default=str)[:-1]}, {answer[1:]}\n"
 
 
 def _object(sentence: Sentence) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class StringTable {
     }
   }
 
+  Index size() const { return keys_.count; }
+
   // The number of the first key that equals the text, or -1.
   Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].key; }
 

@@ -1,0 +1,41 @@
+// The encoder and the head's linear map for tagging, in any arithmetic.
+//
+// A word's share of the gates, its projection, depends on the word alone, so it is computed once for
+// each distinct word. Sentences of like length then step together, which makes the recurrence a matrix
+// product. Every row is summed in the same order, so a sentence's scores never depend on the others.
+#pragma once
+
+#include "network/cell.h"
+
+namespace chaintag {
+
+// A sentence that is not empty: each token's projection, and where its scores [length, outputs] go.
+struct EncoderSentence {
+  const float* const* projections;
+  Index length;
+  float* scores;
+
+  // The token that a direction reads at a step. Direction 0 is rightward.
+  Index token(int direction, Index step) const { return direction ? length - 1 - step : step; }
+};
+
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  // The 32-bit cells in a projection. Only the encoder that wrote them can read them.
+  virtual Index projection_size() const = 0;
+  // How many sentences should step together.
+  virtual Index group_size() const = 0;
+
+  // Writes the projections of the first `count` inputs, end to end.
+  virtual void project(const Matrix<float>& inputs, Index count, float* projections) const = 0;
+  // Scores some sentences, of which the longest is first.
+  virtual void score(const EncoderSentence* sentences, Index count) const = 0;
+};
+
+CHAINTAG_INLINE void prefetch(const float* cells, Index count) {
+  for (Index j = 0; j < count; j += 16) __builtin_prefetch(cells + j);
+}
+
+}  // namespace chaintag

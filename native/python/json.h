@@ -1,0 +1,105 @@
+// Writes a row as the very text that `to_json` makes of its record's `as_json`.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+
+#include "columns.h"
+
+namespace chaintag {
+
+class JsonWriter {
+ public:
+  nb::object write(const Row& row) {
+    out_ = "{";
+    if (row.is_raw()) put("\"text\": ", row.text, ", ");
+    const Items tokens(row.tokens);
+    put_list("\"tokens\": [", tokens.size(), [&](Index t) { put(tokens[t]); });
+    put_list(", \"tags\": [", tokens.size(), [&](Index t) { put(row.tags[t]); });
+    put_list(", \"confidences\": [", tokens.size(), [&](Index t) { put(double(row.confidences[t])); });
+    put_list(", \"entities\": [", row.entities.size(), [&](Index i) { put_entity(row.entities[i], row.is_raw()); });
+    if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
+    put("}");
+    return checked(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
+  }
+
+ private:
+  template <class Item>
+  void put_list(const char* opening, Index size, const Item& item) {
+    put(opening);
+    for (Index i = 0; i < size; ++i) put(i ? ", " : ""), item(i);
+    put("]");
+  }
+
+  void put_pairs(const char* opening, const Items& pairs) {
+    put_list(opening, pairs.size(), [&](Index i) {
+      const auto [first, second] = pairs.pair(i);
+      put("[", first, ", ", second, "]");
+    });
+  }
+
+  void put_entity(const FoundEntity& found, bool is_raw) {
+    put("{\"type\": ", found.type, ", \"text\": ", nb::handle(found.text), ", \"start\": ", found.start, ", \"end\": ", found.end,
+        ", \"confidence\": ", found.confidence);
+    if (is_raw) put(", \"start_char\": ", found.start_char, ", \"end_char\": ", found.end_char);
+    put("}");
+  }
+
+  template <class... Values>
+  void put(Values... values) {
+    (put_one(values), ...);
+  }
+
+  void put_one(const char* literal) { out_ += literal; }
+
+  void put_one(Index number) {
+    char digits[24];
+    out_.append(digits, std::to_chars(digits, digits + sizeof digits, number).ptr);
+  }
+
+  void put_one(double number) {
+    if (!std::isfinite(number)) return put("null");
+    if (number == 1) return put("1.0");
+#if defined(__cpp_lib_to_chars)
+    // The same digits as Python's, several times sooner. Outside this range Python has another layout.
+    if (char digits[32]; number >= 1e-4 && number < 1) {
+      out_.append(digits, std::to_chars(digits, digits + sizeof digits, number, std::chars_format::fixed).ptr);
+      return;
+    }
+#endif
+    put(nb::repr(nb::float_(number)).c_str());
+  }
+
+  void put_one(nb::handle text) {
+    const CodePoints codes(text);
+    out_ += '"';
+    for (Index i = 0; i < codes.size(); ++i) {
+      const char32_t c = codes[i];
+      if (c >= ' ' && c <= '~' && c != '"' && c != '\\') out_ += char(c);
+      else if (const size_t at = std::u32string_view(U"\"\\\b\f\n\r\t").find(c); at != std::string::npos) out_ += {'\\', "\"\\bfnrt"[at]};
+      else if (is_unsafe(c)) put_escape(c);
+      else put_utf8(c);
+    }
+    out_ += '"';
+  }
+
+  // What a terminal would obey, or UTF-8 cannot hold.
+  static bool is_unsafe(char32_t c) {
+    return c < 0xA0 || (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069) || (c >= 0xD800 && c <= 0xDFFF);
+  }
+
+  void put_escape(char32_t c) {
+    out_ += "\\u";
+    for (int shift = 12; shift >= 0; shift -= 4) out_ += "0123456789abcdef"[c >> shift & 15];
+  }
+
+  void put_utf8(char32_t c) {
+    const int following = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
+    out_ += char(0xFF80 >> following | c >> 6 * following);
+    for (int i = following - 1; i >= 0; --i) out_ += char(0x80 | (c >> 6 * i & 0x3F));
+  }
+
+  std::string out_;
+};
+
+}  // namespace chaintag

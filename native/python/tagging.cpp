@@ -1,0 +1,164 @@
+// The network for tagging as Python classes. chaintag/kernels/tagging.py describes them.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "cells.h"
+#include "network/float_encoder.h"
+#include "network/inference.h"
+#include "network/int8_encoder.h"
+#include "objects.h"
+#include "string_tables.h"
+
+namespace chaintag {
+namespace {
+
+using namespace nb::literals;
+
+Spelling spell(nb::handle word) {
+  auto changed = [&](const char* method) {
+    return CodePoints(checked(PyObject_CallMethod(reinterpret_cast<PyObject*>(&PyUnicode_Type), method, "O", word.ptr()))).copy();
+  };
+  const std::u32string written = CodePoints(word).copy();
+  std::u32string classes = written;
+  for (char32_t& c : classes) c = Py_UNICODE_ISUPPER(c) ? 'X' : Py_UNICODE_ISALPHA(c) ? 'x' : Py_UNICODE_ISDIGIT(c) ? 'd' : c;
+  return {written, changed("lower"), changed("capitalize"), changed("casefold"), classes};
+}
+
+Text read_text(nb::handle sentences) {
+  const WithoutCollection paused;
+  Text text;
+  Index tokens = 0;
+  for (nb::handle sentence : Items(sentences)) tokens += text.lengths.emplace_back(Items(sentence).size());
+  text.words = StringSet(std::min<Index>(tokens, 2048));
+  text.tokens.reserve(tokens);
+  std::u32string word;
+  for (nb::handle sentence : Items(sentences))
+    for (nb::handle token : Items(sentence)) {
+      const CodePoints codes(token);
+      codes.copy(0, codes.size(), word);
+      const Index known = text.words.size(), number = text.words.add(word);
+      if (number == known && !codes.is_ascii()) text.beyond_ascii.emplace(number, spell(token));
+      text.tokens.push_back(int32_t(number));
+    }
+  return text;
+}
+
+nb::object distinct_words(const Text& text) {
+  const WithoutCollection paused;
+  return new_tuple(text.words.size(), [&](Index i) {
+    return checked(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text.words[i].data(), text.words[i].size()));
+  });
+}
+
+// A feature's kind, the length of its affix, its StringTable and its embeddings.
+using FeatureArrays = std::tuple<std::string, size_t, nb::object, In<float>>;
+
+class BoundEmbedder {
+ public:
+  BoundEmbedder(std::vector<FeatureArrays> features, nb::object vector_words, In<uint16_t> vectors, float vector_scale, bool tuned,
+                In<int64_t> characters, In<float> responses)
+      : features_(std::move(features)), vector_words_(vector_words), vectors_(vectors), characters_(characters), responses_(responses) {
+    embedder.vectors = {vector_words.is_none() ? nullptr : read_string_table(vector_words), vectors.data(), size_of(vectors, 1), vector_scale, tuned};
+    if (embedder.vectors.words) expect_shape(vectors, {embedder.vectors.words->size(), embedder.vectors.width}, "vectors");
+    for (const auto& [kind, length, values, rows] : features_) {
+      embedder.features.push_back({read_kind(kind), length, read_string_table(values), rows.data(), size_of(rows, 1)});
+      expect_shape(rows, {embedder.features.back().values->size() + 1, size_of(rows, 1)}, "a feature's embeddings");
+    }
+    if (tuned && (embedder.features.empty() || embedder.features[0].width != embedder.vectors.width))
+      throw std::invalid_argument("tuned vectors need a feature of their width");
+    embedder.characters = {characters.data(), Index(characters.size()), responses.data(), size_of(responses, 2)};
+    expect_shape(responses, {std::max<Index>(size_of(responses, 0), 2), 3, size_of(responses, 2)}, "responses");
+    expect_shape(characters, {std::max<Index>(characters.size(), 1)}, "characters");
+    expect_range(characters, 0, size_of(responses, 0) - 1, "a character");
+  }
+
+  Embedder embedder;
+
+ private:
+  static FeatureTable::Kind read_kind(const std::string& name) {
+    if (name == "word") return FeatureTable::kWord;
+    if (name == "shape") return FeatureTable::kShape;
+    if (name == "prefix") return FeatureTable::kPrefix;
+    if (name == "suffix") return FeatureTable::kSuffix;
+    throw std::invalid_argument("unknown feature " + name);
+  }
+
+  // These keep the arrays alive.
+  std::vector<FeatureArrays> features_;
+  nb::object vector_words_;
+  In<uint16_t> vectors_;
+  In<int64_t> characters_;
+  In<float> responses_;
+};
+
+DocumentContext new_context(In<float> document_weights, In<float> bias, In<float> head) {
+  const Index size = bias.size(), outputs = size_of(head, 0);
+  if (size == 0 || outputs == 0) throw std::invalid_argument("the context has no units or no outputs");
+  expect_shape(document_weights, {size, size}, "document weights");
+  expect_shape(head, {outputs, size}, "head");
+  return {document_weights.data(), bias.data(), head.data(), size, outputs};
+}
+
+bool is_finite(const In<float>& array) {
+  return std::all_of(array.data(), array.data() + array.size(), [](float x) { return std::abs(x) < 1e30f; });
+}
+
+std::unique_ptr<Encoder> new_encoder(const CellArrays& weights, Index inputs, const In<float>& head, const std::string& precision) {
+  const Cell both[2] = {read_cell(weights, 0, inputs), read_cell(weights, 1, inputs)};
+  const Index outputs = size_of(head, 0);
+  expect_shape(head, {outputs, 2 * both[0].hidden}, "head");
+  if (precision == "bfloat16") return std::make_unique<FloatEncoder<BFloat16IfSupported>>(both, head.data(), outputs);
+  if (precision != "float32" && precision != "int8") throw std::invalid_argument("unknown precision " + precision);
+  // Integers would hide a NaN, which floats carry on to the error that it deserves.
+  if (precision == "int8" && is_finite(head) && std::all_of(weights.begin(), weights.end(), is_finite))
+    return std::make_unique<int8::Encoder>(both, head.data(), outputs);
+  return std::make_unique<FloatEncoder<Float32>>(both, head.data(), outputs);
+}
+
+class BoundNetwork {
+ public:
+  BoundNetwork(const BoundEmbedder& bound, CellArrays cells, In<float> head, const DocumentContext* context, const std::string& precision,
+               Index cache_bytes)
+      : network_(bound.embedder, new_encoder(cells, bound.embedder.width(), head, precision), size_of(head, 0), context, cache_bytes),
+        given_width_(bound.embedder.vectors.words ? 0 : bound.embedder.vectors.width), has_context_(context) {
+    if (context && context->products() != size_of(head, 0)) throw std::invalid_argument("the head does not fit the context");
+  }
+
+  Out<float> run(const Text& text, In<float> vectors, const std::vector<Index>& passages, int threads) {
+    if (given_width_ && !vectors.is_valid()) throw std::invalid_argument("the words' vectors are missing");
+    const float* given = optional_data(vectors, {text.words.size(), given_width_}, "vectors");
+    const Index sentences = text.lengths.size();
+    const bool are_valid = passages.empty() ? sentences == 0 : passages[0] == 0 && passages.back() < sentences;
+    if (has_context_ && !(are_valid && std::is_sorted(passages.begin(), passages.end())))
+      throw std::invalid_argument("the passages must start at sentences, rising from 0");
+    Out<float> scores = empty<float>({Index(text.tokens.size()), network_.outputs()});
+    nb::gil_scoped_release unlocked;
+    network_.run(text, given, passages, scores.data(), threads);
+    return scores;
+  }
+
+ private:
+  Network network_;
+  Index given_width_;
+  bool has_context_;
+};
+
+}  // namespace
+
+void bind_tagging(nb::module_& module) {
+  nb::class_<Text>(module, "Text").def("words", &distinct_words).def_ro("lengths", &Text::lengths);
+  nb::class_<BoundEmbedder>(module, "Embedder")
+      .def(nb::init<std::vector<FeatureArrays>, nb::object, In<uint16_t>, float, bool, In<int64_t>, In<float>>(), "features"_a,
+           "vector_words"_a.none(), "vectors"_a, "vector_scale"_a, "tuned"_a, "characters"_a, "responses"_a);
+  nb::class_<DocumentContext>(module, "DocumentContext");
+  module.def("document_context", &new_context);
+  nb::class_<BoundNetwork>(module, "Network")
+      .def(nb::init<const BoundEmbedder&, CellArrays, In<float>, const DocumentContext*, const std::string&, Index>(), "embedder"_a,
+           "cells"_a, "head"_a, "context"_a.none(), "precision"_a, "cache_bytes"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 5>())
+      .def_static("read", &read_text)
+      .def("run", &BoundNetwork::run, "text"_a, "vectors"_a.none(), "passages"_a, "threads"_a);
+}
+
+}  // namespace chaintag
