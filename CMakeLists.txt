@@ -25,7 +25,7 @@ function(add_kernels isa)
 
   nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
     native/python/module.cpp native/python/chain.cpp native/python/features.cpp
-    native/python/network.cpp native/python/tagging.cpp)
+    native/python/optimiser.cpp native/python/tagging.cpp native/python/training.cpp)
   target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
   target_link_libraries(_${isa} PRIVATE core_${isa})
   install(TARGETS _${isa} LIBRARY DESTINATION chaintag/kernels)

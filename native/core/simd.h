@@ -117,6 +117,20 @@ CHAINTAG_INLINE V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
+// The compiler would take each root alone, so that it could set errno.
+CHAINTAG_INLINE Vec<float> vsqrt(Vec<float> x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xFFFF, x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#elif defined(__SSE2__)
+  return _mm_sqrt_ps(x);
+#else
+  for (Index i = 0; i < kLanes<float>; ++i) x[i] = __builtin_sqrtf(x[i]);
+  return x;
+#endif
+}
+
 // Lanes I... of a and b laid end to end.
 template <size_t... I, class V>
 CHAINTAG_INLINE V shuffle(V a, V b) {

@@ -21,6 +21,9 @@ struct Input : nb::ndarray<const T, nb::device::cpu, Layout...> {};
 
 template <class T>
 using In = Input<T, nb::c_contig>;
+// An array that a kernel changes. Bind it with `noconvert`, or the kernel might change a copy.
+template <class T>
+using Writable = nb::ndarray<T, nb::device::cpu, nb::c_contig>;
 template <class T>
 using Out = nb::ndarray<nb::numpy, T>;
 using Shape = std::vector<Index>;

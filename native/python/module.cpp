@@ -10,9 +10,10 @@ void bind_chain(nb::module_& module);
 void bind_columns(nb::module_& module);
 void bind_cutter(nb::module_& module);
 void bind_features(nb::module_& module);
-void bind_network(nb::module_& module);
+void bind_optimiser(nb::module_& module);
 void bind_strings(nb::module_& module);
 void bind_tagging(nb::module_& module);
+void bind_training(nb::module_& module);
 }  // namespace chaintag
 
 // The instruction sets that this processor can run, from the slowest to the fastest.
@@ -37,8 +38,9 @@ DEFINE_MODULE(CHAINTAG_MODULE, module) {
   module.def("supported", &supported);
   chaintag::bind_chain(module);
   chaintag::bind_features(module);
-  chaintag::bind_network(module);
+  chaintag::bind_optimiser(module);
   chaintag::bind_tagging(module);
+  chaintag::bind_training(module);
 #if defined(CHAINTAG_BASELINE)  // No instruction set would make these faster.
   chaintag::bind_columns(module);
   chaintag::bind_cutter(module);

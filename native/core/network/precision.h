@@ -16,6 +16,13 @@ CHAINTAG_INLINE Floats load_or_zero(const float* row, Index from, Index count) {
   return row && from < count ? load_first(row + from, count - from, 0.0f) : Floats{};
 }
 
+// Adds one row of `count` values to another. Neither need be padded.
+CHAINTAG_INLINE void add_to(float* to, const float* from, Index count) {
+  Index j = 0;
+  for (; j + kWidth <= count; j += kWidth) store(to + j, load(to + j) + load(from + j));
+  if (j < count) store_first(to + j, count - j, load_or_zero(to, j, count) + load_or_zero(from, j, count));
+}
+
 struct Float32 : SumProduct {
   static constexpr Index kPack = 1;
   static CHAINTAG_INLINE Floats along(const float* row, Index cell, Index count) { return load_or_zero(row, cell, count); }

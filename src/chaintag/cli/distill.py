@@ -33,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
 
     check_apart(args.out, args.teacher)
     job = job_of(args)
-    require("torch", extra="train")
     from chaintag.training.workflows.distillation import distill
 
     distill(job, args.teacher, texts, args.train, args.dev)

@@ -28,5 +28,8 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    app = make_app(load(args.model, threads=args.threads, precision=args.precision), name=name_without_path(args.model))
+    app = make_app(
+        load(args.model, threads=args.threads, precision=args.precision),
+        name=name_without_path(args.model),
+    )
     serve(app, args.host, args.port)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.model_options import (
     add_decoding_options,
-    add_sentence_options,
     add_precision_option,
+    add_sentence_options,
     add_threads_option,
     add_types_option,
     decoding_options,

@@ -75,9 +75,13 @@ def _texts(
                 f"written back as .{to}. End the output's name in .jsonl or .conll"
             )
         elif coloured or to not in (None, "jsonl") or isinstance(answer, Tagged):
-            text = writers[to or ("color" if coloured else "jsonl")](_record(answer), _fields(given))
+            text = writers[to or ("color" if coloured else "jsonl")](
+                _record(answer), _fields(given)
+            )
         else:
-            text = answer_jsonl(answer.json(), _fields(given), is_raw=isinstance(given.content, str))
+            text = answer_jsonl(
+                answer.json(), _fields(given), is_raw=isinstance(given.content, str)
+            )
         file, line, ending = given.file, given.line or 0, text[-4:]
         yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
 

@@ -17,27 +17,128 @@ from chaintag.kernels.chain import Ints
 Float32Array = NDArray[np.float32]
 
 
+class Dropout(Protocol):
+    """Dropout with one mask, which the forward and the backward pass share."""
+
+    def apply(self, values: Float32Array, threads: int, /) -> None:
+        """Changes a matrix in place."""
+
+
+def dropout(rate: float, seed: int) -> Dropout:
+    """Dropout at this rate, rounded to a multiple of 1/256."""
+    kernel: Dropout = machine.native.Dropout(rate, seed)
+    return kernel
+
+
 class EncoderPass(Protocol):
-    """One forward and backward pass of the bidirectional encoder, for training."""
+    """One forward and backward pass of the bidirectional encoder."""
 
     def forward(self) -> Float32Array:
-        """The states [batch, time, 2 * hidden], zero under the padding."""
+        """The states [rows, 2 * hidden], zero in rows that belong to no sentence."""
 
     def backward(self, upstream: Float32Array, /) -> list[Float32Array]:
-        """The gradients of the inputs, and then of each of `cells`."""
+        """The gradients of the inputs that are not fixed, and then of each of `cells`."""
 
 
 def encoder_pass(
     inputs: Float32Array,
+    starts: Ints,
     lengths: Ints,
     cells: Sequence[Float32Array],
     *,
+    fixed: int = 0,
     bfloat16: bool,
     threads: int,
 ) -> EncoderPass:
-    """The pass over inputs [batch, time, size]."""
-    kernel: EncoderPass = machine.native.EncoderPass(inputs, lengths, cells, bfloat16, threads)
+    """The pass over sentences that start at these rows of inputs [rows, size].
+
+    The first `fixed` columns get no gradient.
+    """
+    kernel: EncoderPass = machine.native.EncoderPass(
+        inputs, starts, lengths, cells, fixed, bfloat16, threads
+    )
     return kernel
+
+
+class CharacterPass(Protocol):
+    """One forward and backward pass of the character convolution."""
+
+    def forward(self) -> Float32Array:
+        """[words, filters]."""
+
+    def backward(self, upstream: Float32Array, gradients: Sequence[Float32Array], /) -> None:
+        """Adds to the gradients of the weights."""
+
+
+def character_pass(
+    weights: Sequence[Float32Array],
+    characters: Ints,
+    bounds: Ints,
+    dropout: Dropout,
+    *,
+    bfloat16: bool,
+    threads: int,
+) -> CharacterPass:
+    """The pass over words, of which word i is characters[bounds[i]:bounds[i + 1]].
+
+    `weights` are the characters' table, the filters and their bias.
+    """
+    kernel: CharacterPass = machine.native.CharacterPass(
+        weights, characters, bounds, dropout, bfloat16, threads
+    )
+    return kernel
+
+
+class MentionsPass(Protocol):
+    """One forward and backward pass of the weighted mean of a word's other mentions."""
+
+    def forward(self) -> Float32Array:
+        """[tokens, size]."""
+
+    def backward(self, upstream: Float32Array, /) -> Float32Array:
+        """The gradient [tokens, size + 1] of the messages and gates."""
+
+
+def mentions_pass(products: Float32Array, size: int, groups: Ints) -> MentionsPass:
+    """The pass over tokens whose rows of `products` end in a message of this size and a gate."""
+    kernel: MentionsPass = machine.native.MentionsPass(products, size, groups)
+    return kernel
+
+
+def embed(
+    tables: Sequence[Float32Array],
+    columns: Sequence[int],
+    rows: Ints,
+    width: int,
+    dropout: Dropout,
+    threads: int,
+) -> Float32Array:
+    """[tokens, width]: the sum of tables[i][rows[i]], each from columns[i] on, with dropout.
+
+    A row of -1 gives zeros.
+    """
+    inputs: Float32Array = machine.native.embed(tables, columns, rows, width, dropout, threads)
+    return inputs
+
+
+def embed_back(
+    gradients: Sequence[Float32Array],
+    columns: Sequence[int],
+    rows: Ints,
+    upstream: Float32Array,
+    fixed: int,
+    dropout: Dropout,
+    threads: int,
+) -> None:
+    """Adds to the gradients of `embed`'s tables. `upstream` lacks the first `fixed` columns."""
+    machine.native.embed_back(gradients, columns, rows, upstream, fixed, dropout, threads)
+
+
+def sum_rows(values: Float32Array, groups: Ints, count: int) -> Float32Array:
+    """[count, width]: the sum of each group's rows."""
+    sums = np.zeros((count, values.shape[1]), np.float32)
+    embed_back([sums], [0], groups[None], values, 0, dropout(0, 0), 1)
+    return sums
 
 
 def product(

@@ -121,7 +121,10 @@ class Tagger:
         return chain.from_iterable(map(Results.records, self.results(inputs, forced, options)))
 
     def results(
-        self, inputs: Iterable[TextOrTokens], forced: Iterable[Forcing | None] | None, options: Options
+        self,
+        inputs: Iterable[TextOrTokens],
+        forced: Iterable[Forcing | None] | None,
+        options: Options,
     ) -> Iterator[Results]:
         """As `stream`, a chunk at a time, for callers that may want JSON and no records."""
         if isinstance(inputs, str):
@@ -132,7 +135,9 @@ class Tagger:
         tokenizer, rules = call.tokenizer, call.rules
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
         tokenized = (tokenize_input(given, forcing, tokenizer, rules) for given, forcing in pairs)
-        batches = cut_into_chunks(tokenized, self._backend, call.decoding, len(self._notation.kinds))
+        batches = cut_into_chunks(
+            tokenized, self._backend, call.decoding, len(self._notation.kinds)
+        )
         chunks = (Chunk(batch, call) for batch in batches)
         return run_chunks(chunks, self._threads or default_threads(), self._backend.is_native)
 

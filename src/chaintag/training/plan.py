@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +24,8 @@ from chaintag.training.job import Job
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.labels import Labels
+
+_DEV_RUN_TOKENS = 16_384
 
 
 class ChainScores(NamedTuple):
@@ -173,9 +176,25 @@ class Plan:
     def score_backend(self, backend: Backend) -> float:
         """As `score`, for the best paths of a backend."""
         paths: dict[int, list[int]] = {}
-        for rows, posterior in backend.posteriors(self.dev, self.threads):
-            paths |= zip(rows.tolist(), posterior.top_k(1)[0][:, 0].tolist(), strict=True)
+        for first, end in self._dev_runs:
+            for rows, posterior in backend.posteriors(self.dev[first:end], self.threads):
+                paths |= zip((first + rows).tolist(), posterior.best().tolist(), strict=True)
         return self.score(paths)
+
+    @cached_property
+    def _dev_runs(self) -> list[tuple[int, int]]:
+        """The first and end sentence of each run of the dev set that is scored at once.
+
+        A run ends with a document, unless that would make it twice the usual size.
+        """
+        firsts, tokens = [0], 0
+        for number, (before, sentence) in enumerate(pairwise(self.dev), 1):
+            tokens += len(before.tokens)
+            goes_on = sentence.document is not None and sentence.document == before.document
+            if tokens >= _DEV_RUN_TOKENS * (1 + goes_on):
+                firsts.append(number)
+                tokens = 0
+        return list(pairwise([*firsts, len(self.dev)]))
 
     def bundle(
         self,

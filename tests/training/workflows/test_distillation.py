@@ -13,6 +13,7 @@ from chaintag.cli.main import main
 from chaintag.decoding.notation import Notation
 from chaintag.runtime.chains import Chains
 from chaintag.training.workflows import teachers
+from chaintag.training.workflows.hub_teacher import HubTeacher
 from tests.paths import EXAMPLES, RELEASE_MODELS
 
 TRAIN, DEV = str(EXAMPLES / "train.conll"), str(EXAMPLES / "dev.conll")
@@ -85,7 +86,7 @@ def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
 )
 def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, scheme, names):
     sentence = chaintag.Sentence(("Siemens", "left", "Lisbon", "today"))
-    teacher = teachers.HubTeacher(classifier(names), lambda _: [sentence])
+    teacher = HubTeacher(classifier(names), lambda _: [sentence])
     teacher.tagset = tagset = replace(teacher.tagset, scheme=scheme)
     chances = np.exp(teacher._log_chances([sentence], 1))
     expected = {
@@ -104,9 +105,9 @@ def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, s
 
 @pytest.mark.parametrize(("best", "scheme"), [([1, 2, 0], "BIO"), ([0, 2, 0], "IOB1")])
 def test_a_classifiers_scheme_is_found_from_what_it_predicts(classifier, monkeypatch, best, scheme):
-    monkeypatch.setattr(teachers.HubTeacher, "_log_chances", lambda *_: np.eye(3)[best])
+    monkeypatch.setattr(HubTeacher, "_log_chances", lambda *_: np.eye(3)[best])
     assert (
-        teachers.HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
+        HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
     )
 
 
@@ -118,7 +119,7 @@ def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
     for parameter in network.crf.parameters():
         parameter.data.normal_()
     network.save_pretrained(tmp_path / "classifier")
-    teacher = teachers.HubTeacher(str(tmp_path / "classifier"), None)
+    teacher = HubTeacher(str(tmp_path / "classifier"), None)
     inputs = transformers.AutoTokenizer.from_pretrained(tmp_path / "classifier")(
         "a in a", return_tensors="pt"
     )
@@ -129,7 +130,7 @@ def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
 
 
 def test_a_label_for_padding_is_no_tag(classifier):
-    teacher = teachers.HubTeacher(classifier(["[PAD]", "O", "I-X"]), None)
+    teacher = HubTeacher(classifier(["[PAD]", "O", "I-X"]), None)
     assert (teacher.tagset.tags, teacher.tagset.scheme) == (("O", "I-X"), "IO")
 
 

@@ -34,3 +34,8 @@ class RecurrentSettings:
     context_dropout: Share = 0.2
     lower_case: Share = 0.0
     upper_case: Share = 0.0
+
+    @property
+    def gates(self) -> int:
+        """How many gates the encoder's cell has."""
+        return {"lstm": 4, "rnn": 1}[self.encoder]

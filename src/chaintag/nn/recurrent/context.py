@@ -28,9 +28,7 @@ class DocumentContext(nn.Module):
 
     def forward(self, states: Tensor, batch: Batch) -> Tensor:
         """states: [tokens, width], for the batch's sentences end to end. To [tokens, size]."""
-        in_document = batch.passages.repeat(batch.lengths)
-        words = batch.folded[batch.tokens[batch.mask]]
-        of_word = np.unique(in_document * (words.max() + 1) + words, return_inverse=True)[1]
+        in_document, of_word = batch.mentions()
         documents, mentions = (
             torch.from_numpy(x).to(states.device) for x in (in_document, of_word)
         )

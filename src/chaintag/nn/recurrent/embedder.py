@@ -97,9 +97,8 @@ class Embedder(nn.Module):
                 lexicon.vector_index.has(Spellings(lexicon.vocabularies["word"]))
             )
             self.get_parameter("features.word.weight")[torch.cat([torch.tensor([True]), known])] = 0
-        elif size := float(torch.tensor(lexicon.vectors.table[:20_000]).float().square().mean()):
-            # Files differ tenfold in scale. This is about GloVe's.
-            self.vector_scale.fill_(0.5 / math.sqrt(size))
+        else:
+            self.vector_scale.fill_(lexicon.vector_scale())
 
     def forward(self, words: Words, rows: Ints) -> Tensor:
         """Returns [..., width], for tokens [...] that are these rows of `words`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
@@ -21,20 +22,21 @@ class _NativePass(torch.autograd.Function):
         ctx: Any, inputs: Tensor, lengths: Tensor, bfloat16: bool, *cells: Tensor
     ) -> Tensor:
         ctx.kernel = encoder_pass(
-            inputs.numpy(),
+            inputs.flatten(0, 1).numpy(),
+            np.arange(len(inputs)) * inputs.shape[1],
             lengths.numpy(),
             [weights.numpy() for weights in cells],
             bfloat16=bfloat16,
             threads=native_threads(),
         )
-        return torch.from_numpy(ctx.kernel.forward())
+        return torch.from_numpy(ctx.kernel.forward()).unflatten(0, inputs.shape[:2])
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, *cells = map(torch.from_numpy, ctx.kernel.backward(upstream.numpy()))
+        inputs, *cells = map(torch.from_numpy, ctx.kernel.backward(upstream.flatten(0, 1).numpy()))
         del ctx.kernel
-        return inputs, None, None, *cells
+        return inputs.unflatten(0, upstream.shape[:2]), None, None, *cells
 
 
 _encode: Callable[..., Tensor] = _NativePass.apply

@@ -16,7 +16,6 @@ from chaintag.runtime.passages import passage_starts
 from chaintag.runtime.recurrent.lexicon import CHARACTERS, Lexicon, feature_sizes, input_width
 from chaintag.runtime.spelling import Spellings, SubwordIndex, WordIndex
 
-_GATES = {"lstm": 4, "rnn": 1}
 # For recent words' projections. With the default sizes that is 15,000 words in int8.
 _CACHE_BYTES = 32 * 2**20
 
@@ -102,7 +101,7 @@ def _context(weights: Weights, size: int, head: Float32Array) -> tuple[Float32Ar
 
 def _cells(weights: Weights, settings: RecurrentSettings, inputs: int) -> list[Float32Array]:
     """The input weights, hidden weights and bias of each direction."""
-    rows, cells = _GATES[settings.encoder] * settings.hidden_size, []
+    rows, cells = settings.gates * settings.hidden_size, []
     for direction in ("l0", "l0_reverse"):
         name = f"encoder.network.{{}}_{direction}".format
         cells += [

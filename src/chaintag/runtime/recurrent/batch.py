@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from chaintag.caching import cached_property
 from chaintag.kernels.chain import Ints
 from chaintag.runtime.batch import mask_of, number_words, pad
 from chaintag.runtime.passages import cut_passages, number_passages, rows_of_passages
@@ -25,9 +26,14 @@ class Batch:
     lengths: Ints  # [batch]
     passages: Ints  # [batch], small numbers that are equal for sentences that are read together
 
-    @property
+    @cached_property
     def mask(self) -> NDArray[np.bool_]:
         return mask_of(self.lengths)
+
+    def mentions(self) -> tuple[Ints, Ints]:
+        """For the tokens end to end: their passages, and a number for each word of each passage."""
+        passages, words = self.passages.repeat(self.lengths), self.folded[self.tokens[self.mask]]
+        return passages, np.unique(passages * (words.max() + 1) + words, return_inverse=True)[1]
 
 
 def fold_case(words: Sequence[str]) -> Ints:

@@ -115,6 +115,13 @@ class Lexicon:
         """The height of a feature's table, or the characters'."""
         return len(self.vocabularies[name]) + (2 if name == CHARACTERS else 1)
 
+    def vector_scale(self) -> float:
+        """The factor that brings the vectors to about GloVe's size. Files differ tenfold."""
+        if self.vectors is None:
+            return 1.0
+        size = float(np.square(self.vectors.table[:20_000].astype(np.float32)).mean())
+        return 0.5 / size**0.5 if size else 1.0
+
     def describe(self, words: Sequence[str]) -> Words:
         """Looks up distinct words."""
         spellings = Spellings(words if all(words) else [word or " " for word in words])

@@ -30,7 +30,23 @@ def open_backend(bundle: Bundle) -> Backend:
     return PyTorchRecurrentBackend(bundle, head)
 
 
+def trains_natively(job: "Job", settings: Settings) -> bool:
+    """Whether the native core can do the whole training. PyTorch does all the others."""
+    default, optimiser = Settings(), settings.optimiser
+    return (
+        (settings.head.name, settings.head.constrain) == ("crf", True)
+        and (settings.objective, job.cost) == (default.objective, None)
+        and (optimiser.optimizer, settings.recurrent.initialisation) == ("adamw", "default")
+        and optimiser.device in ("auto", "cpu")
+        and job.processes.size == 1
+        # A training of format 1 keeps the random numbers that it began with.
+        and job.format > 1
+    )
+
+
 def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
+    if trains_natively(job, settings):
+        return
     require("torch", extra="train")
     from chaintag.training.supervision.loss import Loss
 
@@ -38,6 +54,10 @@ def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
 
 
 def new_trainer(plan: "Plan") -> "Trainer":
+    if trains_natively(plan.job, plan.settings):
+        from chaintag.training.native.trainer import NativeTrainer
+
+        return NativeTrainer(plan)
     from chaintag.training.trainers.recurrent import RecurrentTrainer
 
     return RecurrentTrainer(plan)

@@ -1,22 +1,35 @@
-"""A network's loss on gold paths, and the refusal of settings that cannot go together."""
+"""A network's loss in PyTorch, and the refusal of settings that cannot go together."""
 
+from typing import Any, cast
+
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from chaintag.bundle import Settings
-from chaintag.crf import objectives
+from chaintag.crf import Chain, objectives
 from chaintag.crf.objectives import TagDistribution
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
+from chaintag.kernels.chain import Floats, Ints
 from chaintag.training.job import UserCost
 from chaintag.training.objectives import OBJECTIVES
 from chaintag.training.supervision.costs import TrainingCosts
+from chaintag.training.supervision.targets import Target, Targets
 
 
 class Loss:
     """The objective that the settings name, with its costs. `tagset` is the user's."""
 
-    def __init__(self, settings: Settings, tagset: TagSet, cost: UserCost | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        tagset: TagSet,
+        cost: UserCost | None = None,
+        device: torch.device | None = None,
+    ) -> None:
+        self._device = device
         self.head, self.objective = HEADS[settings.head.name], OBJECTIVES[settings.objective.name]
         self._costs = TrainingCosts(settings.objective, tagset, cost, chain=self.head.is_exact)
         self._check(settings, tagset)
@@ -30,6 +43,41 @@ class Loss:
         if self.is_warming_up(progress):
             return objectives.likelihood(distribution, gold)
         return self.objective.loss(distribution, gold, self._costs)
+
+    def of_batch(
+        self,
+        distribution: TagDistribution,
+        targets: Targets,
+        rows: Ints,
+        progress: float,
+        weight: float,
+    ) -> Tensor:
+        """The loss of these training sentences, summed and multiplied by `weight`."""
+        chain = cast(Chain, distribution)
+
+        @torch.no_grad()
+        def marginals() -> Floats:
+            return chain.marginals().numpy(force=True)
+
+        target = targets.of(rows, marginals, weight)
+        if target.fits is None:
+            losses = self(distribution, self._tensor(target.gold), progress)
+        else:
+            losses = self._over_sets(chain, self._tensor(target.fits), target)
+        loss = weight * losses.sum()
+        targets.add_loss(loss.detach())
+        return loss
+
+    def _over_sets(self, chain: Chain, fits: Tensor, target: Target) -> Tensor:
+        if (teacher := target.teacher) is None:
+            return chain.log_partition() - chain.shifted(fits).log_partition()
+        tags, moves, start, end = map(
+            self._tensor, (teacher.emissions, teacher.transitions, teacher.start, teacher.end)
+        )
+        return Chain(tags + fits, moves, start, end, mask=chain.mask).cross_entropy(chain)
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
 
     def _check(self, settings: Settings, tagset: TagSet) -> None:
         chosen, name = settings.objective, settings.objective.name

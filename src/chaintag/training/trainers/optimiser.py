@@ -3,13 +3,13 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import assert_never
 
 import torch
 from torch import Tensor, nn
 
 from chaintag.bundle import Settings
 from chaintag.training.loop.checkpoint import with_prefix
+from chaintag.training.trainers.schedule import Schedule
 
 _ALGORITHMS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": torch.optim.AdamW,
@@ -24,18 +24,17 @@ class Optimiser:
         self,
         model: nn.Module,
         settings: Settings,
-        steps_per_epoch: int,
+        schedule: Schedule,
         pretrained: Sequence[nn.Parameter] = (),
     ) -> None:
         """`pretrained` are the model's first parameters, which have a rate of their own."""
-        self.model, self.settings, self.epochs = model, settings.optimiser, settings.loop.epochs
+        self.model, self.settings, self.schedule = model, settings.optimiser, schedule
         self.parameters = _tuned(model)
         self.averaged = copy.deepcopy(model) if self.settings.average else model
         for module in self.averaged.modules():
             if isinstance(module, nn.RNNBase):
                 module.flatten_parameters()  # cuDNN wants a copy's weights together
         self.averages = _tuned(self.averaged)
-        self.total_steps = steps_per_epoch * self.epochs
         count = sum(parameter.requires_grad for parameter in pretrained)
         groups = [
             {"params": self.parameters[:count], "peak": settings.transformer.encoder_learning_rate},
@@ -45,29 +44,19 @@ class Optimiser:
             groups, weight_decay=self.settings.weight_decay, fused=True
         )
 
-    def rate(self, progress: float) -> float:
-        """The learning rate as a share of its peak. `progress` is the share of training done."""
-        match self.settings.schedule:
-            case "linear":
-                return min(progress / max(self.settings.warmup, 1e-9), 1 - progress)
-            case "inverse":
-                return 1 / (1 + 0.05 * int(progress * self.epochs))
-            case other:
-                assert_never(other)
-
     def step(self, progress: float) -> None:
         """Takes a step along the gradients, and clears them."""
         if self.settings.clip:
             self._clip([p.grad for p in self.parameters if p.grad is not None])
         for group in self.algorithm.param_groups:
-            group["lr"] = group["peak"] * self.rate(progress)
+            group["lr"] = group["peak"] * self.schedule.rate(progress)
         self.algorithm.step()
         self.algorithm.zero_grad()
         if self.settings.average:
-            # The average spans that share of all steps, or less while training is young.
-            span = self.total_steps * min(self.settings.average, progress / 4)
             with torch.no_grad():
-                torch._foreach_lerp_(self.averages, self.parameters, 1 / max(span, 1))
+                torch._foreach_lerp_(
+                    self.averages, self.parameters, self.schedule.averaging(progress)
+                )
 
     def _clip(self, gradients: list[Tensor]) -> None:
         """As `clip_grad_norm_`, which on a CPU takes three times as long."""

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.bundle.settings.recurrent import RecurrentSettings
-from chaintag.kernels.chain import Ints
+from chaintag.kernels.chain import Floats, Ints
 from chaintag.runtime.passages import rows_of_passages
 from chaintag.runtime.recurrent.batch import Batch, NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.training.trainers.batches import shuffled, shuffled_passages
+
+# Gives this many random numbers from 0 up to 1.
+Uniform = Callable[[int], Floats]
 
 
 def other_cases(settings: RecurrentSettings) -> dict[Callable[[str], str], float]:
@@ -39,8 +40,9 @@ class WordBatches(NumberedSentences):
         lexicon: Lexicon,
         documents: Sequence[object],
         settings: RecurrentSettings,
+        uniform: Uniform,
     ) -> None:
-        self._cases = other_cases(settings)
+        self._cases, self._uniform = other_cases(settings), uniform
         self._context_dropout = settings.context_dropout
         super().__init__(sentences, lexicon, documents)
         self._has_passages = bool((np.diff(self.passages) == 0).any())
@@ -55,7 +57,7 @@ class WordBatches(NumberedSentences):
     def batch(self, rows: Ints) -> Batch:
         words, passages = self.tokens.values[self.tokens.places(rows)], self.passages[rows]
         if self._has_passages:
-            alone = _uniform(len(rows)) < self._context_dropout
+            alone = self._uniform(len(rows)) < self._context_dropout
             passages = np.where(alone, -1 - rows, passages)
         if self._cases:
             cases = self._draw_cases(np.unique(passages, return_inverse=True)[1])
@@ -69,8 +71,11 @@ class WordBatches(NumberedSentences):
         changes alone, as a headline does.
         """
         count = len(passages)
-        is_whole, of_passage = (_uniform(count) < 0.5)[passages], _uniform(count)[passages]
-        draws = np.where(is_whole, of_passage, _uniform(count))
+        is_whole, of_passage = (
+            (self._uniform(count) < 0.5)[passages],
+            self._uniform(count)[passages],
+        )
+        draws = np.where(is_whole, of_passage, self._uniform(count))
         return np.searchsorted(np.cumsum(list(self._cases.values())), draws, side="right")
 
     def _spellings(self, written: list[str]) -> list[str]:
@@ -82,8 +87,3 @@ class WordBatches(NumberedSentences):
         # [changes + 1, words]: each word's number after each change, and then as it is written.
         self._recased = np.array([*changed, range(len(written))], np.int64)
         return list(numbers)
-
-
-def _uniform(count: int) -> NDArray[np.float32]:
-    """Draws from PyTorch's generator, which each epoch seeds for its dropout."""
-    return torch.rand(count, device="cpu").numpy()

@@ -2,25 +2,17 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from torch import Tensor, nn
 
 from chaintag.bundle import Bundle, read_bundle
 from chaintag.bundle.manifest import CHECKPOINT, MANIFEST
 from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
-from chaintag.decoding.notation import Notation, Rules
-from chaintag.errors import ChaintagError
-from chaintag.kernels.network import Float32Array
-from chaintag.nn.transformer.encoder import run_on_arrays
-from chaintag.nn.transformer.hub import Pretrained
+from chaintag.decoding.notation import Rules
+from chaintag.errors import ChaintagError, require
 from chaintag.runtime.batch import Ragged
-from chaintag.runtime.transformer.backend import encode_words
-from chaintag.runtime.transformer.windows import Passages
 from chaintag.training.families import open_backend
 from chaintag.training.plan import ChainScores, checksum_arrays
 
@@ -51,6 +43,9 @@ def open_teacher(
     """
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
         return ModelTeacher(read_bundle(name), rules)
+    require("torch", extra="transformers")
+    from chaintag.training.workflows.hub_teacher import HubTeacher
+
     return HubTeacher(name, sample, rules)
 
 
@@ -86,105 +81,3 @@ class ModelTeacher:
                 moves = np.zeros((tags, tags), np.float32)
         edges = (np.maximum(x, NEVER, dtype=np.float32) for x in (moves, chain.start, chain.end))
         return ChainScores(np.maximum(tokens, NEVER), Rules(*edges))
-
-
-class _Logits(nn.Module):
-    """A classifier's log probabilities of each label at each subword."""
-
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, subwords: Tensor) -> Tensor:
-        if hasattr(self.network, "crf"):
-            logits: Tensor = self.network.chain(subwords, subwords >= 0).emissions
-        else:
-            logits = self.network(input_ids=subwords).logits
-        return logits.log_softmax(-1)
-
-
-class HubTeacher:
-    """A Hugging Face token classifier as a teacher.
-
-    Its chain is the product of its words' softmaxes, over the paths that are legal in its scheme.
-    A CRF on top adds its own scores.
-    """
-
-    def __init__(
-        self,
-        name: str,
-        sample: Callable[[Tokenizer], list[Sentence]],
-        rules: type[Tokenizer] = Tokenizer,
-    ) -> None:
-        self._pretrained = pretrained = Pretrained(name, classifier=True)
-        network = pretrained.network
-        self._run = partial(run_on_arrays, _Logits(network).eval())
-        self.tokenizer = rules()
-        self.columns: tuple[str | int, ...] = ()
-        self.learnt_column: str | None = None
-        self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
-        names = [network.config.id2label[number] for number in range(network.config.num_labels)]
-        if len(set(names)) < len(names) or all(label.startswith("LABEL_") for label in names):
-            raise ChaintagError(
-                f"{name} does not name its labels. Set id2label in its config.json."
-            )
-        # Among span tags, a label such as [PAD] is never right.
-        among_spans = TagArray.of([names]).first_stray() is not None
-        kept = {tag: n for n, tag in enumerate(names) if not among_spans or split_tag(tag)}
-        schemes = possible_schemes(kept)
-        if schemes != ["plain"]:
-            kept = {join_tag(*(split_tag(tag) or (tag, None))): n for tag, n in kept.items()}
-        self._labels, self._crf = kept, getattr(network, "crf", None)
-        if self._crf and network.config.crf_scheme != "plain":
-            schemes = [network.config.crf_scheme or schemes[0]]
-        tagsets = [TagSet(TagArray.of([list(kept)]).names, scheme) for scheme in schemes]
-        self.tagset = self._likeliest(tagsets, sample) if len(tagsets) > 1 else tagsets[0]
-        if self._crf and Notation(self.tagset).mark_side:
-            raise ChaintagError(
-                f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
-            )
-
-    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
-        notation = Notation(self.tagset)
-        chances = np.pad(
-            self._log_chances(sentences, threads), ((0, 0), (0, 1)), constant_values=NEVER
-        )
-        written = chances[:, [self._labels.get(tag, -1) for tag in notation.written.tags]]
-        tokens, tags = written[:, notation.spelling], len(notation.spelling)
-        if notation.mark_side:
-            # Where two spans touch, one token has a mark in place of its usual tag.
-            before, after = np.nonzero(notation.touch)
-            marked = after if notation.mark_side < 0 else before
-            gain = written[:, notation.marks[notation.kinds[marked]]] - tokens[:, marked]
-            pairs = np.zeros((len(tokens), tags**2), np.float32)
-            pairs[:, before * tags + after] = np.roll(gain, notation.mark_side > 0, axis=0)
-            tokens = np.concatenate([tokens, pairs], axis=1)
-        edges = [np.maximum(rule, NEVER) for rule in notation.rules]
-        if crf := self._crf:
-            rows = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
-            rows = rows[notation.spelling]
-            learnt = (
-                crf.transitions[rows][:, rows],
-                crf.start_transitions[rows],
-                crf.end_transitions[rows],
-            )
-            edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
-        return ChainScores(tokens, Rules(*edges))
-
-    def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Float32Array:
-        tokens = [self.tokenizer.normalise(sentence.tokens) for sentence in sentences]
-        pretrained = self._pretrained
-        passages = Passages(tokens, [], pretrained.subwords, min(pretrained.window, 512))
-        return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
-
-    def _likeliest(
-        self, tagsets: Sequence[TagSet], sample: Callable[[Tokenizer], list[Sentence]]
-    ) -> TagSet:
-        """The tag set that its predictions keep to best. Names alone cannot tell BIO from IOB1."""
-        names, index = list(self._labels), tagsets[0].index
-        chances = self._log_chances(sample(self.tokenizer), 1)
-        best = chances[:, list(self._labels.values())].argmax(1)
-        ids = np.array([index[name] for name in names])[best]
-        return max(
-            tagsets, key=lambda tagset: int(tagset.legal_transitions[ids[:-1], ids[1:]].sum())
-        )

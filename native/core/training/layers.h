@@ -20,15 +20,16 @@ struct Factor {
 // out = left * right, contiguous.
 template <class P>
 void multiply_factors(const Factor& left, const Factor& right, float* out, int threads) {
-  constexpr Index kBlock = 96;
+  constexpr Index kBlock = 48;
   const Index rows = left.height(), depth = left.width(), columns = right.width();
-  const auto a = left.transposed ? pack_right<P>(depth, rows, left) : pack_left<P>(rows, depth, left);
   const auto b = right.transposed ? pack_transposed<P>(columns, depth, right) : pack_right<P>(depth, columns, right);
-  const Index a_row = left.transposed ? 1 : a.stride(), a_column = left.transposed ? a.stride() : 1;
-  parallel_for((rows + kBlock - 1) / kBlock, rows * depth * columns < 1 << 25 ? 1 : threads, [&](Index block) {
+  parallel_for((rows + kBlock - 1) / kBlock, rows * depth * columns < 1 << 21 ? 1 : threads, [&](Index block) {
     const Index first = block * kBlock, count = std::min(kBlock, rows - first);
+    const auto a = left.transposed ? pack_right<P>(depth, count, [&](Index k) { return left(k) + first; })
+                                   : pack_left<P>(count, depth, [&](Index i) { return left(first + i); });
+    const Index a_row = left.transposed ? 1 : a.stride(), a_column = left.transposed ? a.stride() : 1;
     Matrix<float> c(count, columns);
-    multiply_deep<P>({a[0] + first * a_row, a_row, a_column, b[0], b.stride(), c[0], c.stride(), cells<P>(depth)}, count, columns);
+    multiply_deep<P>({a[0], a_row, a_column, b[0], b.stride(), c[0], c.stride(), cells<P>(depth)}, count, columns);
     for (Index i = 0; i < count; ++i) std::copy_n(c[i], columns, out + (first + i) * columns);
   });
 }

@@ -1,0 +1,1 @@
+"""Trains the recurrent family on the native core alone. `nn.recurrent` is the reference."""

@@ -1,0 +1,115 @@
+"""Trains a recurrent network with a CRF head on the native core, with no PyTorch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chaintag.data import Sentence
+from chaintag.decoding.notation import Rules
+from chaintag.kernels.chain import Ints
+from chaintag.runtime.chains import padded_chain
+from chaintag.runtime.recurrent.backend import NativeBackend
+from chaintag.runtime.recurrent.batch import Batch
+from chaintag.runtime.recurrent.lexicon import UNKNOWN
+from chaintag.training.fine_tuning import carry_over
+from chaintag.training.loop.progress import Progress
+from chaintag.training.loop.trainer import Arrays
+from chaintag.training.native import layers, parameters
+from chaintag.training.native.likelihood import negative_log_likelihood
+from chaintag.training.native.optimiser import NativeOptimiser
+from chaintag.training.plan import Plan
+from chaintag.training.supervision.targets import Targets
+from chaintag.training.trainers.stepping import SteppingTrainer, TrainingBatches
+from chaintag.training.trainers.vocabulary import Vocabulary
+from chaintag.training.trainers.word_batches import WordBatches
+
+
+class NativeTrainer(SteppingTrainer):
+    """The same training as `RecurrentTrainer`'s, but for its random numbers."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        settings, training = plan.settings.recurrent, plan.tagset.for_training()
+        self._noise = np.random.default_rng(plan.seed)
+        vocabulary = Vocabulary(plan, lambda count: self._noise.random(count))
+        self._vocabulary, self.vocabularies = vocabulary, vocabulary.lexicon.vocabularies
+        self.batches, self._rules = vocabulary.batches, Rules.of(training)
+        self._tables = {name: parameters.table_name(name) for name in vocabulary.lexicon.features}
+        counts = vocabulary.word_counts()
+        seen = counts / np.maximum(counts + settings.rare_dropout, 1e-9)
+        self._word_chances = (1 - settings.word_dropout) * seen  # of not turning unknown
+        layouts = parameters.layouts(settings, vocabulary.lexicon, len(training.tags))
+        schedule = self.checked_schedule(parameters.count_weights(layouts), [], on_cpu=True)
+        weights = parameters.starting_weights(layouts, settings, vocabulary.lexicon, plan.seed)
+        if plan.source_model:
+            carry_over(plan.source_model, plan.tagset, self.head, weights)
+        self.optimiser = NativeOptimiser(
+            weights, list(layouts), self._tables.values(), schedule, plan.threads
+        )
+
+    def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
+        return self._vocabulary.batches_of(sentences)
+
+    def run_epoch(self, number: int, progress: Progress) -> float:
+        self._noise = self.noise(number)
+        loss = super().run_epoch(number, progress)
+        self.optimiser.settle()
+        return loss
+
+    def dev_score(self) -> float:
+        assert self.head.runtime
+        bundle = self.plan.bundle(self, self.weights())
+        return self.plan.score_backend(NativeBackend(bundle, self.head.runtime))
+
+    def weights(self) -> Arrays:
+        return self.optimiser.averaged()
+
+    def state(self) -> Arrays:
+        return self.optimiser.state() | self.targets.state()
+
+    def restore(self, state: Arrays) -> None:
+        self.optimiser.restore(state)
+        self.targets.restore(state)
+
+    def take_step(
+        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
+    ) -> None:
+        for rows in step:
+            self.add_gradients(batches.batch(rows), targets, rows)
+        self.optimiser.step(done)
+
+    def add_gradients(self, batch: Batch, targets: Targets, rows: Ints) -> None:
+        """Runs one batch forward and backward."""
+        weights, gradients = self.optimiser.weights, self.optimiser.gradients
+        model = layers.Model(
+            settings=self.plan.settings,
+            weights=weights,
+            gradients=gradients,
+            threads=self.plan.threads,
+            random=self._noise,
+        )
+        embedder = layers.EmbedderPass(model, batch, self._features(batch))
+        encoder = layers.EncoderPass(model, embedder.outputs, batch.lengths, embedder.fixed)
+        scorer = layers.ContextPass if self.plan.settings.reads_documents else layers.EmissionsPass
+        emissions = scorer(model, encoder.outputs, batch)
+        learnt = zip(self._rules, parameters.EDGE_WEIGHTS, strict=True)
+        edges = Rules(*(rule + weights[name] for rule, name in learnt))
+        firsts = batch.lengths.cumsum() - batch.lengths
+        chain = padded_chain(emissions.outputs, firsts, batch.lengths, edges)
+        target = targets.of(rows, lambda: chain.marginals, 1)
+        loss = negative_log_likelihood(chain, target, 1 / self.loss_divisor)
+        targets.add_loss(loss.total)
+        of_emissions, *of_edges = loss.gradients
+        for name, gradient in zip(parameters.EDGE_WEIGHTS, of_edges, strict=True):
+            gradients[name] += gradient
+        embedder.backward(encoder.backward(emissions.backward(of_emissions[chain.mask])))
+
+    def _features(self, batch: Batch) -> dict[str, Ints]:
+        """Each token's row of each table. Values turn unknown at random, but for the shape."""
+        features = batch.words.features[batch.tokens[batch.mask]].T
+        kept, found = 1 - self.plan.settings.recurrent.affix_dropout, {}
+        for (name, table), rows in zip(self._tables.items(), features, strict=True):
+            chances = self._word_chances[rows] if name == "word" else 1 if name == "shape" else kept
+            found[table] = np.where(self._noise.random(len(rows)) < chances, rows, UNKNOWN)
+            self.optimiser.touch(table, found[table])
+        return found

@@ -1,0 +1,67 @@
+"""The lexicon that a recurrent model trains with, and its sentences as numbers of that lexicon."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from chaintag.data import Sentence
+from chaintag.errors import ChaintagError
+from chaintag.kernels.network import Float32Array
+from chaintag.runtime.backend import document_of
+from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.runtime.recurrent.lexicon import Lexicon, input_width
+from chaintag.training.fine_tuning import appended
+from chaintag.training.plan import Plan
+from chaintag.training.supervision.corpora import count_words
+from chaintag.training.trainers.word_batches import Uniform, WordBatches, in_case, other_cases
+
+# How often a source model's training is taken to have seen each of its words.
+_SEEN_BEFORE = 5
+
+
+class Vocabulary:
+    """A lexicon that is fitted to a plan's training set, and that set's `batches`."""
+
+    def __init__(self, plan: Plan, uniform: Uniform) -> None:
+        self._plan, self._settings, self._uniform = plan, plan.settings.recurrent, uniform
+        if not (plan.vectors or input_width(self._settings, 0)):
+            raise ChaintagError(
+                "these settings leave the model no input. Raise word_size, or give vectors."
+            )
+        self.lexicon = self._fit_lexicon()
+        self.batches = self.batches_of(plan.train)
+
+    def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
+        """Sentences to learn from."""
+        tokens, documents = [s.tokens for s in sentences], self._documents(sentences)
+        return WordBatches(tokens, self.lexicon, documents, self._settings, self._uniform)
+
+    def dev_batches(self) -> NumberedSentences:
+        dev = self._plan.dev
+        return NumberedSentences([s.tokens for s in dev], self.lexicon, self._documents(dev))
+
+    def word_counts(self) -> Float32Array:
+        """How often training sees each row of the words' table."""
+        if "word" not in self.lexicon.vocabularies:
+            return np.ones(1, np.float32)
+        rows = self.batches.words.features[self.batches.tokens.values, 0]
+        counts = np.bincount(rows, minlength=self.lexicon.rows("word"))
+        if source := self._plan.source_model:
+            counts[1 : 1 + len(source.vocabularies["word"])] += _SEEN_BEFORE
+        return counts.astype(np.float32)
+
+    def _fit_lexicon(self) -> Lexicon:
+        """The values of any source model, then the corpus's, and then those of its other cases."""
+        plan, settings = self._plan, self._settings
+        counts = count_words(plan.train)
+        corpora = [counts, *(in_case(counts, change) for change in other_cases(settings))]
+        found = [Lexicon.fit(each, plan.vectors, settings).vocabularies for each in corpora]
+        old = plan.source_model.vocabularies if plan.source_model else {}
+        vocabularies = {
+            key: appended(old.get(key, ()), (value for each in found for value in each[key]))
+            for key in found[0]
+        }
+        return Lexicon(vocabularies, plan.vectors)
+
+    def _documents(self, sentences: Sequence[Sentence]) -> list[object]:
+        return list(map(document_of, sentences)) if self._plan.settings.reads_documents else []
