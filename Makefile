@@ -10,7 +10,7 @@ SLOW := bundle/test_saving.py cli/test_main.py cli/test_streams.py crf/test_grap
 
 .PHONY: demo quick test lint sanitize programs apt
 
-demo: .venv/train.done
+demo: .venv/base.done
 	$(BIN)/chaintag train examples/train.conll --dev examples/dev.conll --out runs/demo --overwrite
 	$(BIN)/chaintag evaluate runs/demo examples/dev.conll
 	$(BIN)/chaintag tag runs/demo --text "Bayer opened an office in Lisbon."
@@ -65,6 +65,11 @@ apt:
 	if [ "$$(uname -s)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(PIP) install $(TORCH); \
 	else $(PIP) install $(TORCH)+cpu 2>/dev/null \
 		|| $(PIP) install $(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu; fi
+	touch $@
+
+.venv/base.done: $(SOURCES)
+	$(PYTHON) -m venv .venv
+	$(PIP) install --editable .
 	touch $@
 
 # .venv/NAME.done stands for the package with that extra.

@@ -60,12 +60,14 @@ def base():
     chaintag("evaluate", "model", DEV, "--report", "report.html")
     assert "chaintag" in chaintag("completion", "bash")
     assert_answers_as_stored("crf")
+    chaintag("train", DEV, "--out", "fast", *BRIEFLY)
+    chaintag("distill", MODELS / "crf", DEV, "--out", "student", *BRIEFLY)
+    assert len(tag("fast")["tags"]) == len(tag("student")["tags"]) == 7
 
 
 def train():
-    chaintag("train", DEV, "--out", "model", *BRIEFLY)
-    chaintag("distill", MODELS / "crf", DEV, "--out", "student", *BRIEFLY)
-    assert len(tag("model")["tags"]) == len(tag("student")["tags"]) == 7
+    chaintag("train", DEV, "--out", "model", "--set", "head=pair-crf", *BRIEFLY)
+    assert len(tag("model")["tags"]) == 7
     assert_answers_as_stored("history")
 
 

@@ -30,8 +30,15 @@ def test_help_tag_evaluate_and_inspect_need_no_pytorch(model):
     assert scores["f1"] == pytest.approx(summary["dev_score"], abs=0.01)
 
 
-def test_training_without_pytorch_says_what_to_install(tmp_path):
-    result = base_install("train", TRAIN, "--out", tmp_path / "model")
+def test_the_default_training_fine_tuning_and_distillation_need_no_pytorch(model, tmp_path):
+    commands = [["train", DEV], ["train", DEV, "--from", model], ["distill", model, DEV]]
+    for number, command in enumerate(commands):
+        result = base_install(*command, "--epochs", "1", "--out", tmp_path / str(number))
+        assert result.returncode == 0, result.stderr
+
+
+def test_a_training_that_needs_pytorch_says_what_to_install(tmp_path):
+    result = base_install("train", TRAIN, "--out", tmp_path / "model", "--set", "head=pair-crf")
     assert (
         result.returncode == 1 and ".[train]" in result.stderr and "Traceback" not in result.stderr
     )

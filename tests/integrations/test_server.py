@@ -1,6 +1,8 @@
 """The routes, over real sockets on the loopback address."""
 
+import asyncio
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
@@ -10,7 +12,7 @@ import pytest
 from chaintag import ChaintagError
 from chaintag.cli.main import main
 from chaintag.integrations.server.app import make_app
-from chaintag.integrations.server.batcher import Batcher
+from chaintag.integrations.server.batcher import Batcher, LoopBatcher
 from chaintag.integrations.server.intake import Limits
 from chaintag.integrations.server.messages import TagRequest
 from tests.integrations.serving import (
@@ -30,19 +32,19 @@ from tests.paths import STORED
 class Gated:
     """The stored model, which stops at the text "wait" until it is let go, and fails at "bad"."""
 
-    columns = ()
+    columns, is_native = (), False
 
     def __init__(self):
         self.calls, self.waiting, self.go = [], Event(), Event()
 
-    def tag(self, texts, **options):
+    def results(self, texts, forced, options):
         self.calls.append(texts := list(texts))
         if "wait" in texts:
             self.waiting.set()
             assert self.go.wait(PATIENCE)
         if "bad" in texts:
             raise ChaintagError("this text is bad")
-        return TAGGER.tag(texts, **options)
+        return TAGGER.results(texts, forced, options)
 
 
 @pytest.fixture(scope="module")
@@ -200,8 +202,37 @@ def test_a_bad_text_fails_no_other_request_of_its_batch():
     assert json.loads(after.result()) == results(["Lisbon"])
 
 
-def test_a_text_that_the_model_refuses_gives_422():
-    with serving(Gated()) as port:
+def test_short_requests_of_one_turn_share_a_call_on_the_event_loop():
+    async def submit_all(batcher):
+        requests = [TagRequest(texts=[text]) for text in (TEXT, "gone", "bad")]
+        assert all(batcher.takes(request, 100) for request in requests)
+        assert not batcher.takes(requests[0], 5000)
+        assert not batcher.takes(TagRequest(texts=["a"], nbest=2), 100)
+        good, gone, bad = (batcher.submit(request, 6000) for request in requests)
+        assert not batcher.takes(requests[0], 100)
+        gone.cancel()
+        return await asyncio.gather(good, bad, return_exceptions=True)
+
+    tagger = Gated()
+    tagger.is_native = True
+    good, bad = asyncio.run(submit_all(LoopBatcher(tagger)))
+    assert tagger.calls[0] == [TEXT, "bad"]
+    assert json.loads(good) == results([TEXT])
+    assert isinstance(bad, ChaintagError)
+
+
+def test_headers_without_end_are_refused(port):
+    with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
+        start = b"POST /tag HTTP/1.1\r\nX-Long: "
+        connection.sendall(start.ljust(65_537, b"x"))
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+def test_a_text_that_the_model_refuses_gives_422(is_native):
+    tagger = Gated()
+    tagger.is_native = is_native
+    with serving(tagger) as port:
         assert ask(port, {"texts": ["bad"]}) == (422, {"detail": "this text is bad"})
 
 

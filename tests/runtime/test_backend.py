@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -41,7 +44,12 @@ def by_sentence(groups):
 def test_the_native_network_gives_the_pytorch_models_distribution(isa, bundle, dev_set):
     sentences = [s.tokens for s in dev_set] + [("", "\U0001f680", "x" * 300)]
     reference = PyTorchRecurrentBackend(bundle, HEADS[bundle.settings.head.name])
-    sentences += [(), ("Lisbon", "LISBON", "lisbon"), ()]
+    sentences += [
+        (),
+        ("Lisbon", "LISBON", "lisbon"),
+        ("İSTANBUL", "Straße", "STRASSE", "ΟΔΟΣ", "ǆ", "٣²", "\ud800"),
+        (),
+    ]
     around = Surroundings(documents=[n // 9 or None for n in range(len(sentences))])
     found, expected = (
         by_sentence(backend.prepare(sentences, around)(2))
@@ -51,3 +59,33 @@ def test_the_native_network_gives_the_pytorch_models_distribution(isa, bundle, d
     for number, (marginals, path) in expected.items():
         np.testing.assert_allclose(found[number][0], marginals, atol=1e-5, rtol=0)
         assert found[number][1] == path
+
+
+def in_int8(bundle):
+    return replace(bundle, settings=bundle.settings.changed({"int8": True}))
+
+
+def test_int8_gives_nearly_the_distribution_of_float32(isa, bundle, dev_set):
+    sentences = [s.tokens for s in dev_set] + [("", "\U0001f680", "x" * 300), ()]
+    around = Surroundings(documents=[n // 9 or None for n in range(len(sentences))])
+    found, expected = (
+        by_sentence(open_backend(each).prepare(sentences, around)(2))
+        for each in (in_int8(bundle), bundle)
+    )
+    errors = np.concatenate([abs(found[n][0] - expected[n][0]).max(1) for n in expected])
+    assert 0 < errors.mean() < 0.005
+    assert errors.max() < 0.05
+
+
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("cache_bytes", [0, 20_000, 2**25])
+def test_the_cache_and_the_batch_change_no_bit(
+    isa, bundle, dev_set, monkeypatch, int8, cache_bytes
+):
+    bundle, sentences = in_int8(bundle) if int8 else bundle, [s.tokens for s in dev_set[:40]]
+    expected = open_backend(bundle).prepare(sentences)(2).scores
+    monkeypatch.setattr("chaintag.runtime.recurrent.backend._CACHE_BYTES", cache_bytes)
+    backend = open_backend(bundle)
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(lambda s: backend.prepare([s])(1).scores, sentences * 2))
+    np.testing.assert_array_equal(np.concatenate(found), np.concatenate([expected] * 2))

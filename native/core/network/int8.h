@@ -192,14 +192,21 @@ class Weights {
       for (int n = 0; n < Rows * kPanel; ++n) partial[n / kPanel][n % kPanel] = (Partial)weights[n % kPanel];
       weights += kPanel;
 #pragma GCC unroll 8
-      for (Index step = 0; step < kSteps; ++step, inputs += 4, weights += kPanel)
+      for (Index step = 0; step < kSteps; ++step, inputs += 4, weights += kPanel) {
+        Cells left[Rows];
 #pragma GCC unroll 4
         for (int i = 0; i < Rows; ++i) {
           uint32_t four;
           std::memcpy(&four, inputs + i * stride, 4);
-#pragma GCC unroll 4
-          for (int j = 0; j < kPanel; ++j) keep_in_register(partial[i][j] = multiply_add(partial[i][j], Cells{} + four, weights[j]));
+          left[i] = Cells{} + four;
         }
+#pragma GCC unroll 4
+        for (int j = 0; j < kPanel; ++j) {
+          const Cells right = Rows > 1 ? in_register(weights[j]) : weights[j];
+#pragma GCC unroll 4
+          for (int i = 0; i < Rows; ++i) partial[i][j] = in_register(multiply_add(partial[i][j], left[i], right));
+        }
+      }
 #pragma GCC unroll 16
       for (int n = 0; n < Rows * kPanel; ++n) {
         Ints& total = sums[n / kPanel * vectors + n % kPanel];
@@ -208,11 +215,13 @@ class Weights {
     }
   }
 
-  // Integer sums may be regrouped, and the compiler's grouping would spill most products to memory.
-  static CHAINTAG_INLINE void keep_in_register([[maybe_unused]] Partial& sums) {
+  // Keeps the compiler from loading weights again for each row, and from regrouping the sums, which spills them.
+  template <class V>
+  static CHAINTAG_INLINE V in_register(V value) {
 #if defined(__AVX2__)
-    asm("" : "+v"(sums));
+    asm("" : "+v"(value));
 #endif
+    return value;
   }
 
   Index outputs_ = 0, blocks_ = 0;

@@ -23,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.data import read_inputs
-    from chaintag.errors import require
     from chaintag.training.output_folder import check_apart
 
     def texts(columns: Sequence[str | int]) -> Iterator["Input"]:

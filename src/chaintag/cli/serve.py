@@ -24,12 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     require("fastapi", extra="serve")
     require("uvicorn", extra="serve")
+    require("httptools", extra="serve")
     from chaintag.api import load
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    app = make_app(
-        load(args.model, threads=args.threads, precision=args.precision),
-        name=name_without_path(args.model),
-    )
-    serve(app, args.host, args.port)
+    tagger = load(args.model, threads=args.threads, precision=args.precision)
+    serve(make_app(tagger, name=name_without_path(args.model)), args.host, args.port)

@@ -57,7 +57,7 @@ class Decoding:
 
     @property
     def is_plain_viterbi(self) -> bool:
-        """Whether the answer is the best path and its confidences, with nothing added or dropped."""
+        """Whether the answer is just the best path and its confidences."""
         return self.decode == "viterbi" and not (self.nbest or self.threshold)
 
     @property

@@ -31,7 +31,7 @@ class Chains:
             yield rows, padded_chain(self.scores, firsts[rows], self.lengths[rows], self.edges)
 
     def best(self, temperature: float, notation: Notation, threads: int) -> Answer | None:
-        """Viterbi's answer in one native call, unless there are scores of pairs or illegal paths."""
+        """Viterbi's answer in one native call. None for scores of pairs, or an illegal path."""
         if self.scores.shape[1:] != self.edges.start.shape:
             return None
         answer = best_with_confidences(

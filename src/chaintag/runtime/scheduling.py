@@ -1,4 +1,4 @@
-"""Runs a stream of chunks on threads, while the caller's own prepares more and takes the results."""
+"""Runs a stream of chunks on threads, while the caller prepares more and takes the results."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -47,7 +47,7 @@ class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `bundle`, `results` and `marginals` are for chaintag's own commands and integrations.
+    pickling. `bundle`, `is_native`, `results` and `marginals` are for chaintag's own commands.
     """
 
     def __init__(
@@ -79,6 +79,11 @@ class Tagger:
     def columns(self) -> tuple[str | int, ...]:
         """The further columns that it needs, for `read`. Most models need none."""
         return self.bundle.settings.features.columns
+
+    @property
+    def is_native(self) -> bool:
+        """Whether the native core runs its whole network."""
+        return self._backend.is_native
 
     @overload
     def tag(  # type: ignore[overload-overlap]

@@ -20,7 +20,11 @@ from chaintag.training.trainers.recurrent import RecurrentTrainer
 
 SIZES = {"hidden_size": 19, "character_filters": 11, "character_size": 5, "word_size": 6}
 NOISES = ("word", "rare", "affix", "vector", "context", "character", "output")
-NO_NOISE = {f"{name}_dropout": 0 for name in NOISES} | {"dropout": 0, "lower_case": 0, "upper_case": 0}
+NO_NOISE = {f"{name}_dropout": 0 for name in NOISES} | {
+    "dropout": 0,
+    "lower_case": 0,
+    "upper_case": 0,
+}
 ARCHITECTURES = {
     "context": {"context_size": 21},
     "alone": {"context_size": 0, "suffixes": [1, 4]},
@@ -76,7 +80,7 @@ def test_the_loss_and_every_gradient_are_pytorchs(isa, plan_for, name):
 
 @pytest.mark.native
 def test_with_dropout_each_gradient_is_the_slope_of_the_loss(isa, plan_for):
-    trainer = NativeTrainer(plan_for({"context_size": 9}))
+    trainer = NativeTrainer(plan_for({"context_size": 0}))  # its ReLU has corners, and no dropout
     _, gradients = loss_and_gradients(trainer)
     for name, gradient in gradients.items():
         weights, norm = trainer.optimiser.weights[name], np.linalg.norm(gradient)
@@ -85,7 +89,7 @@ def test_with_dropout_each_gradient_is_the_slope_of_the_loss(isa, plan_for):
             weights[...] = kept + step * gradient / norm
             losses.append(loss_and_gradients(trainer)[0])
         weights[...] = kept
-        assert (losses[0] - losses[1]) / 0.02 == pytest.approx(norm, rel=0.03, abs=1e-3), name
+        assert (losses[0] - losses[1]) / 0.02 == pytest.approx(norm, rel=0.01, abs=1e-3), name
 
 
 @pytest.mark.native

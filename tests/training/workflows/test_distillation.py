@@ -106,9 +106,7 @@ def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, s
 @pytest.mark.parametrize(("best", "scheme"), [([1, 2, 0], "BIO"), ([0, 2, 0], "IOB1")])
 def test_a_classifiers_scheme_is_found_from_what_it_predicts(classifier, monkeypatch, best, scheme):
     monkeypatch.setattr(HubTeacher, "_log_chances", lambda *_: np.eye(3)[best])
-    assert (
-        HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
-    )
+    assert HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
 
 
 def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):

@@ -10,11 +10,12 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 from chaintag.integrations.server.analysis import analyse
-from chaintag.integrations.server.batcher import Batcher
+from chaintag.integrations.server.batcher import Batcher, LoopBatcher
 from chaintag.integrations.server.intake import Intake, Limits, RefusalError, RefusalResponse
 from chaintag.integrations.server.messages import (
     PAGE_CHARACTERS,
@@ -30,6 +31,7 @@ from chaintag.runtime.tagger import Tagger
 _STATIC = Path(__file__).with_name("static")
 _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}
 _LIMITS = Limits()
+_REFUSED = (RefusalError, ChaintagError, ClientDisconnect)
 _REFUSALS = {
     400: "The body is not JSON in UTF-8.",
     408: "The body took too long to arrive.",
@@ -54,6 +56,23 @@ class _Service(NamedTuple):
     intake: Intake
     workers: ThreadPoolExecutor
     batcher: Batcher
+    loop_batcher: LoopBatcher
+
+
+class _App(FastAPI):
+    """It takes `POST /tag` straight to its route: FastAPI's layers cost more than a sentence."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/tag" or scope.get("method") != "POST":
+            await super().__call__(scope, receive, send)
+            return
+        scope["app"] = self
+        request = Request(scope, receive)
+        try:
+            response = await tag(request)
+        except _REFUSED as error:
+            response = await _refuse(request, error)
+        await response(scope, receive, send)
 
 
 def make_app(tagger: Tagger, limits: Limits = _LIMITS, *, name: str = "model") -> FastAPI:
@@ -64,13 +83,13 @@ def make_app(tagger: Tagger, limits: Limits = _LIMITS, *, name: str = "model") -
             "request has only texts and tokens. Use chaintag tag, or train without `columns`."
         )
     # FastAPI's own pages load their scripts from a CDN.
-    app = FastAPI(title="chaintag", version=version("chaintag"), docs_url=None, redoc_url=None)
+    app = _App(title="chaintag", version=version("chaintag"), docs_url=None, redoc_url=None)
     workers = ThreadPoolExecutor(_WORKERS, "chaintag")
-    batcher = Batcher(tagger, workers)
-    app.state.service = _Service(name, tagger, limits, Intake(limits), workers, batcher)
+    batchers = Batcher(tagger, workers), LoopBatcher(tagger)
+    app.state.service = _Service(name, tagger, limits, Intake(limits), workers, *batchers)
     app.include_router(_router)
     app.mount("/_static", StaticFiles(directory=_STATIC))
-    for kind in (RefusalError, ChaintagError, ClientDisconnect):
+    for kind in _REFUSED:
         app.add_exception_handler(kind, _refuse)
     return app
 
@@ -95,6 +114,9 @@ async def tag(request: Request) -> Response:
                 f"with nbest {given.nbest}, a body may have {most // given.nbest:,} bytes at most. "
                 "Lower it, or send less.",
             )
+        if service.loop_batcher.takes(given, weight):
+            answer = await service.loop_batcher.submit(given, weight)
+            return Response(answer, media_type="application/json")
         return await _respond(request, service.batcher.submit(given, weight))
 
 

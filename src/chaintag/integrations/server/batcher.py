@@ -1,5 +1,6 @@
 """Tags the requests that are waiting in one call, which costs far less than a call for each."""
 
+import asyncio
 from concurrent.futures import Executor, Future
 from itertools import chain, islice
 from threading import Lock
@@ -8,14 +9,16 @@ from typing import NamedTuple
 from chaintag.integrations.server.messages import TagRequest, serialise
 from chaintag.runtime.tagger import Tagger
 
-# About one of the tagger's chunks. More would save nothing, and delay the batch's first answer.
+# A few of the tagger's chunks. More would save nothing, and delay the batch's first answer.
 _BATCH_WEIGHT = 80_000
+# The most that the event loop takes on: in one request, and in one turn, some milliseconds.
+_SHORT_WEIGHT, _LOOP_WEIGHT = 1000, 12_000
 
 
 class _Job(NamedTuple):
     request: TagRequest
     weight: int
-    answer: Future[bytes]
+    answer: Future[bytes] | asyncio.Future[bytes]
 
 
 class Batcher:
@@ -43,35 +46,69 @@ class Batcher:
             self._waiting.pop(answer, None)
 
     def _work(self) -> None:
-        if batch := [job for job in self._take() if job.answer.set_running_or_notify_cancel()]:
-            self._answer(batch)
+        taken = self._take()
+        if batch := [job for answer, job in taken.items() if answer.set_running_or_notify_cancel()]:
+            _answer(self._tagger, batch)
 
-    def _take(self) -> list[_Job]:
+    def _take(self) -> dict[Future[bytes], _Job]:
         """The oldest job, and the later ones that fit beside it."""
-        batch: list[_Job] = []
-        room = _BATCH_WEIGHT
+        batch: dict[Future[bytes], _Job] = {}
+        room, nbest = _BATCH_WEIGHT, 0
         with self._lock:
-            for job in self._waiting.values():
-                if not batch or (
-                    job.weight <= room and job.request.nbest == batch[0].request.nbest
-                ):
-                    batch.append(job)
-                    room -= job.weight
-            for job in batch:
-                del self._waiting[job.answer]
+            for answer, job in self._waiting.items():
+                if not batch or (job.weight <= room and job.request.nbest == nbest):
+                    batch[answer] = job
+                    room, nbest = room - job.weight, job.request.nbest
+            for answer in batch:
+                del self._waiting[answer]
         return batch
 
-    def _answer(self, batch: list[_Job]) -> None:
-        try:
-            texts = chain.from_iterable(job.request.texts for job in batch)
-            records = iter(self._tagger.tag(texts, nbest=batch[0].request.nbest))
-            bodies = [serialise(list(islice(records, len(job.request.texts)))) for job in batch]
-        except Exception as error:
-            if len(batch) == 1:
-                batch[0].answer.set_exception(error)
-            else:  # One request's fault must not fail the others.
-                for job in batch:
-                    self._answer([job])
-        else:
-            for job, body in zip(batch, bodies, strict=True):
-                job.answer.set_result(body)
+
+class LoopBatcher:
+    """Tags short requests on the event loop: those that arrive in one turn of it, together.
+
+    Handing a sentence to a thread and back would cost more than tagging it.
+    """
+
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+        self._waiting: list[_Job] = []
+        self._weight = 0
+
+    def takes(self, request: TagRequest, weight: int) -> bool:
+        """Whether this request is so little work that the loop can spare the time."""
+        is_short = weight <= _SHORT_WEIGHT and not request.nbest
+        return is_short and self._tagger.is_native and self._weight < _LOOP_WEIGHT
+
+    def submit(self, request: TagRequest, weight: int) -> asyncio.Future[bytes]:
+        """Queues a request, and returns its future response body."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._work)
+        answer: asyncio.Future[bytes] = loop.create_future()
+        self._waiting.append(_Job(request, weight, answer))
+        self._weight += weight
+        return answer
+
+    def _work(self) -> None:
+        batch, self._waiting, self._weight = self._waiting, [], 0
+        if batch := [job for job in batch if not job.answer.cancelled()]:
+            _answer(self._tagger, batch)
+
+
+def _answer(tagger: Tagger, batch: list[_Job]) -> None:
+    try:
+        texts = chain.from_iterable(job.request.texts for job in batch)
+        nbest = batch[0].request.nbest
+        chunks = tagger.results(texts, None, {"nbest": nbest} if nbest else {})
+        records = iter([record for results in chunks for record in results.json()])
+        bodies = [serialise(islice(records, len(job.request.texts))) for job in batch]
+    except Exception as error:
+        if len(batch) == 1:
+            batch[0].answer.set_exception(error)
+        else:  # One request's fault must not fail the others.
+            for job in batch:
+                _answer(tagger, [job])
+    else:
+        for job, body in zip(batch, bodies, strict=True):
+            job.answer.set_result(body)

@@ -8,8 +8,31 @@ import sys
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from chaintag.errors import ChaintagError
+
+_MOST_HEADER_BYTES = 65_536
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn's fast HTTP parser, which by itself would take headers of any size."""
+
+    _bytes_without_body = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._bytes_without_body += len(data)
+        super().data_received(data)
+        if self._bytes_without_body > _MOST_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"A request's headers may have {_MOST_HEADER_BYTES:,} bytes.")
+
+    def on_body(self, body: bytes) -> None:
+        self._bytes_without_body = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._bytes_without_body = 0
+        super().on_message_complete()
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
@@ -36,7 +59,13 @@ def serve(app: FastAPI, host: str, port: int) -> None:
 def configure(app: FastAPI) -> uvicorn.Config:
     # Idle connections outlast the 60 s for which proxies keep theirs, so none closes under one.
     return uvicorn.Config(
-        app, workers=1, ws="none", log_level="warning", access_log=False, timeout_keep_alive=75
+        app,
+        http=_Protocol,
+        workers=1,
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        timeout_keep_alive=75,
     )
 
 

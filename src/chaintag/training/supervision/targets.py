@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 
 class Targets:
-    """Gives each batch its target, from its labels and any teacher's scores, and sums the losses."""
+    """Gives each batch its target, from its labels and any teacher, and sums the losses."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
