@@ -38,6 +38,13 @@ def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:
         print(f"  {isa}: the same tags as PyTorch on {same:.3%} of tokens")
 
 
+def precisions(model: str, dev: Sequence[Sentence], test: Sequence[Sentence]) -> None:
+    for precision in "float32", "int8":
+        tagger = chaintag.load(model, precision=precision)
+        on_dev, on_test = (100 * chaintag.score(part, tagger.tag(part)).f1 for part in (dev, test))
+        print(f"  {precision}: F1 {on_dev:.2f} on dev, {on_test:.2f} on test")
+
+
 def outcomes(records: Sequence[Tagged], gold: Sequence[Sentence]) -> list[tuple[float, bool]]:
     truths = [{(e.start, e.end, e.type) for e in sentence.entities} for sentence in gold]
     return [
@@ -95,6 +102,7 @@ def main() -> None:
         print(model)
         bundle = read_bundle(model)
         agreement(bundle, test)
+        precisions(model, dev, test)
         confidences(bundle, dev, test)
         if all(sentence.offsets for sentence in test):
             raw_text(bundle, test)

@@ -1,14 +1,18 @@
-"""Tagging speed, start-up and memory, beside spaCy and python-crfsuite.
+"""Tagging speed, start-up and memory, beside the first release, spaCy and python-crfsuite.
 
-A timed pass covers the dev and test sets once, with repeated sentences left out. A tagger keeps
-nothing between calls, so each pass starts cold.
+A timed pass covers the dev and test sets once, without repeated sentences, and reads the tags.
+Each of chaintag's passes runs in a new process, so its caches are cold. spaCy's may be warm.
 """
 
 import argparse
 import gc
+import json
 import subprocess
 import sys
-from itertools import cycle
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from statistics import median
 
 import spacy
 from crfsuite import CRFSuite
@@ -16,6 +20,10 @@ from spacy.tokens import Doc
 from timing import seconds_per_call
 
 import chaintag
+from chaintag.kernels import machine
+
+# A function that makes one pass, and returns its seconds.
+Pass = Callable[[], float]
 
 TEXT = "Bayer opened an office in Lisbon."
 UNUSED = ["tok2vec", "tagger", "parser", "senter", "attribute_ruler", "lemmatizer"]
@@ -51,51 +59,83 @@ def python(code: str, *arguments: str) -> str:
     ).stdout
 
 
+def cold_pass(interpreter: str, model: str, name: str, inputs: object, threads: int = 1) -> Pass:
+    command = [interpreter, Path(__file__).with_name("cold_pass.py"), model, name, str(threads)]
+    return lambda: float(subprocess.check_output(command, input=json.dumps(inputs), text=True))
+
+
+def timed(call: Callable[[], object]) -> Pass:
+    def run() -> float:
+        began = time.perf_counter()
+        call()
+        return time.perf_counter() - began
+
+    return run
+
+
+def in_turns(passes: Mapping[str, Pass], rounds: int) -> dict[str, float]:
+    """Each pass's median time."""
+    timings = [{name: run() for name, run in passes.items()} for _ in range(rounds)]
+    return {name: median(timing[name] for timing in timings) for name in passes}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("files", nargs=3, metavar="FILE", help="train, dev and test")
     parser.add_argument("--spacy", default="en_core_web_lg", help="a pipeline's name or folder")
+    parser.add_argument(
+        "--release", nargs=2, metavar=("PYTHON", "MODEL"), help="the first release, and its model"
+    )
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
 
     unique = dict.fromkeys(s.tokens for file in args.files[1:] for s in chaintag.read(file))
     sentences, texts = list(map(list, unique)), list(map(" ".join, unique))
+    typical = [words for words in sentences if 15 <= len(words) <= 25]
     tokens = sum(map(len, sentences))
-    one, two = (chaintag.load(args.model, threads=threads) for threads in (1, 2))
     nlp, crfsuite = spacy.load(args.spacy, exclude=UNUSED), CRFSuite(chaintag.read(args.files[0]))
     test = chaintag.read(args.files[2])
     f1 = chaintag.score(test, crfsuite.tag([s.tokens for s in test])).f1
-    print(f"python-crfsuite's test F1: {100 * f1:.2f}")
+    print(f"kernels: {machine.native.__name__}; python-crfsuite's test F1: {100 * f1:.2f}")
 
     # A full collection would walk all three libraries' objects, at the cost of one pass.
     gc.collect()
     gc.freeze()
 
+    versions = {"chaintag": (sys.executable, args.model)}
+    versions |= {"first release": args.release} if args.release else {}
+
+    def ours(name: str, inputs: object) -> dict[str, Pass]:
+        return {version: cold_pass(*where, name, inputs) for version, where in versions.items()}
+
     def spacy_tags(batch: list[list[str]]) -> object:
         return [doc.ents for doc in nlp.pipe(Doc(nlp.vocab, words) for words in batch)]
 
-    rivals = {"chaintag": one.tag, "spaCy": spacy_tags, "python-crfsuite": crfsuite.tag}
-    passes = {
-        name: lambda tag=tag: tag(sentences)
-        for name, tag in (rivals | {"chaintag, two threads": two.tag}).items()
+    passes = ours("token_lists", sentences) | {
+        "chaintag, two threads": cold_pass(*versions["chaintag"], "token_lists", sentences, 2),
+        "python-crfsuite": timed(lambda: crfsuite.tag(sentences)),
+        "spaCy": timed(lambda: spacy_tags(sentences)),
     }
-    report("from token lists", seconds_per_call(passes, 5), tokens)
+    report("from token lists", in_turns(passes, args.rounds), tokens)
 
     def crfsuite_from_text() -> None:
         for text in texts:
             tags = crfsuite.tag([[token.text for token in nlp.tokenizer(text)]])[0]
             [crfsuite.tagger.marginal(tag, place) for place, tag in enumerate(tags)]
 
-    passes = {
-        "chaintag": lambda: one.tag(texts),
-        "spaCy, no confidences": lambda: [doc.ents for doc in nlp.pipe(texts)],
-        "python-crfsuite": crfsuite_from_text,
+    passes = ours("raw_texts", texts) | {
+        "python-crfsuite": timed(crfsuite_from_text),
+        "spaCy, no confidences": timed(lambda: [doc.ents for doc in nlp.pipe(texts)]),
     }
-    report("from raw text, with confidences", seconds_per_call(passes, 1), tokens)
+    report("from raw text, with confidences", in_turns(passes, args.rounds), tokens)
 
-    typical = cycle([words for words in sentences if 15 <= len(words) <= 25])
-    calls = {name: lambda tag=tag: tag([next(typical)]) for name, tag in rivals.items()}
-    report("one sentence of about 20 tokens", seconds_per_call(calls, 9))
+    passes = ours("one_by_one", typical) | {
+        "python-crfsuite": timed(lambda: [crfsuite.tag([words]) for words in typical]),
+        "spaCy": timed(lambda: [spacy_tags([words]) for words in typical]),
+    }
+    seconds = {name: total / len(typical) for name, total in in_turns(passes, args.rounds).items()}
+    report("one sentence of about 20 tokens", seconds)
 
     starts = {
         "chaintag": lambda: python(START_OURS, args.model),
