@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from chaintag.kernels.network import document_context
+from chaintag.kernels.strings import StringTable
+from chaintag.kernels.tagging import Context, Embedder, network
 from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.runtime.batch import pad
 from chaintag.runtime.recurrent.batch import Batch
@@ -46,16 +47,28 @@ def test_the_layer_and_its_gradients_follow_the_formula(size, sentences):
 @pytest.mark.parametrize(("size", "outputs", "documents"), [(2, 1, 1), (7, 17, 9), (40, 33, 50)])
 @torch.no_grad()
 def test_the_native_layer_follows_the_formula_on_any_threads(isa, size, outputs, documents):
-    layer, states, lengths, words, _ = example(size, documents)
-    head, of_states = torch.randn(outputs, size), torch.randn(len(states), outputs)
-    products = torch.cat([of_states, states @ layer.projection.weight.T], dim=1).numpy()
-    weights = layer.document.weight, layer.document.bias, head
-    kernel = document_context(*(each.numpy() for each in weights))
-    bounds = np.cumsum([0, 0, *lengths])  # the first document is empty
-    context = by_formula(layer, states, words, np.arange(documents).repeat(lengths))
-    scores = kernel.run(products, words, bounds, 1)
-    np.testing.assert_allclose(scores, of_states + context @ head.T, atol=1e-4)
-    assert np.array_equal(scores, kernel.run(products, words, bounds, 3))
-    for wrong in bounds[:-1], bounds[::-1].copy(), bounds[:0], np.array([0, -1, len(words)]):
-        with pytest.raises(ValueError, match="bounds must rise"):
-            kernel.run(products, words, wrong, 1)
+    layer, _, lengths, words, random = example(size, documents)
+    shapes = (3, 4), (3, 3), (3,)
+    cells = [2 * random.normal(size=shape).astype(np.float32) for shape in shapes * 2]
+    vectors, no_characters = np.float16(random.normal(size=(5, 4))), np.zeros((2, 3, 0), np.float32)
+    names = ["a", "é", "A", "b", "É"]
+    embedder = Embedder([], StringTable(names), vectors, 1, False, np.int64([0]), no_characters)
+    sentences = [[], *([names[w] for w in part] for part in np.split(words, lengths.cumsum()[:-1]))]
+
+    def run(head, context, passages=range(documents + 1), threads=1):
+        kernel = network(embedder, cells, head, context, precision="float32", cache_bytes=0)
+        return kernel.run(kernel.read(sentences), None, list(passages), threads)
+
+    states = torch.from_numpy(run(np.eye(6, dtype=np.float32), None))
+    of_states, of_context = torch.randn(outputs, 6), torch.randn(outputs, size)
+    head = torch.cat([of_states, layer.projection.weight]).numpy()
+    context = Context(
+        *(x.numpy() for x in (layer.document.weight, layer.document.bias, of_context))
+    )
+    folded, in_document = np.array([0, 1, 0, 3, 1])[words], np.arange(documents).repeat(lengths)
+    expected = states @ of_states.T + by_formula(layer, states, folded, in_document) @ of_context.T
+    np.testing.assert_allclose(run(head, context), expected, atol=1e-4)
+    assert np.array_equal(run(head, context), run(head, context, threads=3))
+    for wrong in [], [1], [0, -1], [0, documents + 1]:
+        with pytest.raises(ValueError, match="passages must start"):
+            run(head, context, wrong)
