@@ -23,14 +23,15 @@ def pytorch_threads():
     hook.remove()
 
 
+@pytest.mark.parametrize(("head", "in_pytorch"), [("crf", set()), ("pair-crf", {1})])
 def test_a_recurrent_training_gives_its_threads_to_the_native_core(
-    train, train_set, pytorch_threads, monkeypatch
+    train, train_set, pytorch_threads, monkeypatch, head, in_pytorch
 ):
     native, product = set(), machine.native.product
     monkeypatch.setattr(machine.native, "product", lambda *a: native.add(a[-1]) or product(*a))
-    weights = train(train_set[:60], epochs=1, threads=2).bundle.weights
-    assert (pytorch_threads, native) == ({1}, {2})
-    alone = train(train_set[:60], epochs=1, threads=1).bundle.weights
+    weights = train(train_set[:60], epochs=1, threads=2, settings={"head": head}).bundle.weights
+    assert (pytorch_threads, native) == (in_pytorch, {2})
+    alone = train(train_set[:60], epochs=1, threads=1, settings={"head": head}).bundle.weights
     assert all(np.array_equal(weights[name], alone[name]) for name in alone)
 
 
@@ -49,4 +50,4 @@ def test_a_gpu_with_an_old_driver_does_not_stop_training_on_the_cpu(train, monke
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     for name in "get_rng_state", "manual_seed_all", "_lazy_init":
         monkeypatch.setattr(torch.cuda, name, fail)
-    assert train(epochs=1, settings={"device": device}).tags
+    assert train(epochs=1, settings={"device": device, "head": "independent"}).tags

@@ -8,7 +8,7 @@ from chaintag.data import TagSet
 from chaintag.training import steps
 from chaintag.training.loop import epochs as loop
 from chaintag.training.supervision.dev_set import hold_out
-from chaintag.training.trainers import network
+from chaintag.training.native.trainer import NativeTrainer
 
 
 def same_weights(first, second):
@@ -16,10 +16,11 @@ def same_weights(first, second):
     return all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
-def test_a_seed_repeats_a_run_and_leaves_the_callers_state_alone(train):
+@pytest.mark.parametrize("head", ["crf", "independent"])
+def test_a_seed_repeats_a_run_and_leaves_the_callers_state_alone(train, head):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     with torch.no_grad():
-        first, again, other = (train(seed=seed, epochs=2) for seed in (1, 1, 2))
+        first, again, other = (train(seed=seed, epochs=2, settings={"head": head}) for seed in (1, 1, 2))
     assert same_weights(first, again) and not same_weights(first, other)
     assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
 
@@ -90,10 +91,10 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
     scores, seen = iter([0.1, 0.6, 0.3, 0.5, 0.9]), []
 
     def score(self):
-        seen.append(self.optimiser.averaged.head.transitions.detach().clone())
+        seen.append(self.weights()["head.transitions"])
         return next(scores)
 
-    monkeypatch.setattr(network.NetworkTrainer, "dev_score", score)
+    monkeypatch.setattr(NativeTrainer, "dev_score", score)
     bundle = train(epochs=9, settings={"patience": 2}).bundle
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
     assert np.array_equal(bundle.weights["head.transitions"], seen[1])

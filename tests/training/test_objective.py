@@ -11,6 +11,7 @@ from chaintag.heads import HEADS
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
 from chaintag.runtime.batch import pad
 from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.training.families import recurrent
 from chaintag.training.supervision.labels import gold_path
 
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}
@@ -41,6 +42,7 @@ def test_it_learns_by_its_own_formula(train, dev_set, settings, formula, monkeyp
             return function(*arguments, **options)
 
         monkeypatch.setattr(objectives, name, spy)
+    monkeypatch.setattr(recurrent, "trains_natively", lambda *_: False)
     tagger = train(epochs=7, settings=QUICK | settings)
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.45
     assert formula in used and used <= {formula, "likelihood"}

@@ -29,6 +29,7 @@ ARCHITECTURES = {
     "context": {"context_size": 21},
     "alone": {"context_size": 0, "suffixes": [1, 4]},
     "tuned": {"context_size": 10, "tune_vectors": True, "characters": "none"},
+    "partial": {"context_size": 0, "unknown_o": True, "entity_ratio": 0.5},
     "rnn": {"context_size": 0, "encoder": "rnn", "shape_size": 0},
 }
 ROWS = np.arange(20)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 import chaintag
 from chaintag.bundle.settings.recurrent import RecurrentSettings
@@ -19,8 +18,7 @@ def recased(sentences, change):
 def test_the_default_model_tags_any_case_far_better_than_one_of_the_written_case(
     tagger, train, dev_set
 ):
-    settings = {"learning_rate": 0.015, "lower_case": 0, "upper_case": 0}
-    models = tagger, train(epochs=25, settings=settings)
+    models = train(epochs=25, settings={"learning_rate": 0.015}), tagger
     for change in str.lower, str.upper:
         ours, theirs = (chaintag.score(dev_set, m.tag(recased(dev_set, change))).f1 for m in models)
         assert ours > theirs + 0.1
@@ -31,8 +29,8 @@ def test_each_case_gets_its_share_of_whole_sentences(documents):
     letters = ["S", "s", "A", "a"]
     lexicon = Lexicon({"characters": letters}, None)
     settings = RecurrentSettings(lower_case=0.3, upper_case=0.1)
-    batches = WordBatches([("Sa", "Aß", "東京")] * 4000, lexicon, documents, settings)
-    torch.manual_seed(0)
+    uniform = np.random.default_rng(0).random
+    batches = WordBatches([("Sa", "Aß", "東京")] * 4000, lexicon, documents, settings, uniform)
     batch = batches.batch(np.arange(4000))
     spellings, counts = np.unique(batch.tokens, axis=0, return_counts=True)
     assert sorted(counts / 4000) == pytest.approx([0.1, 0.3, 0.6], abs=0.03)

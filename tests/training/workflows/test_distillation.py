@@ -132,12 +132,13 @@ def test_a_label_for_padding_is_no_tag(classifier):
     assert (teacher.tagset.tags, teacher.tagset.scheme) == (("O", "I-X"), "IO")
 
 
-def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch):
+@pytest.mark.parametrize("head", ["crf", "independent"])
+def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch, head):
     asked, score = [], teachers.ModelTeacher.score
     monkeypatch.setattr(
         teachers.ModelTeacher, "score", lambda *given: asked.append(len(given[1])) or score(*given)
     )
-    options = ["--dev", DEV, "--epochs", "3", "--resume"]
+    options = ["--dev", DEV, "--epochs", "3", "--resume", "--set", f"head={head}"]
     with monkeypatch.context() as patch:
 
         def stop(*_, **__):
