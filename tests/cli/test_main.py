@@ -32,6 +32,7 @@ def test_help_tag_evaluate_and_inspect_need_no_pytorch(model):
 
 def test_the_default_training_fine_tuning_and_distillation_need_no_pytorch(model, tmp_path):
     commands = [["train", DEV], ["train", DEV, "--from", model], ["distill", model, DEV]]
+    commands += [["train", DEV, "--set", "unknown_o=true", "--set", "entity_ratio=0.5"]]
     for number, command in enumerate(commands):
         result = base_install(*command, "--epochs", "1", "--out", tmp_path / str(number))
         assert result.returncode == 0, result.stderr

@@ -32,7 +32,7 @@ from tests.paths import STORED
 class Gated:
     """The stored model, which stops at the text "wait" until it is let go, and fails at "bad"."""
 
-    columns, is_native = (), False
+    columns, is_quick = (), False
 
     def __init__(self):
         self.calls, self.waiting, self.go = [], Event(), Event()
@@ -214,11 +214,19 @@ def test_short_requests_of_one_turn_share_a_call_on_the_event_loop():
         return await asyncio.gather(good, bad, return_exceptions=True)
 
     tagger = Gated()
-    tagger.is_native = True
+    tagger.is_quick = True
     good, bad = asyncio.run(submit_all(LoopBatcher(tagger)))
     assert tagger.calls[0] == [TEXT, "bad"]
     assert json.loads(good) == results([TEXT])
     assert isinstance(bad, ChaintagError)
+
+
+def test_a_client_that_offers_http_2_is_answered_in_http_1(port):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    with connect(port) as connection:
+        for _ in range(2):
+            connection.request("POST", "/tag", json.dumps({"texts": [TEXT]}), offer)
+            assert answer(connection) == (200, results([TEXT]))
 
 
 def test_headers_without_end_are_refused(port):
@@ -228,10 +236,10 @@ def test_headers_without_end_are_refused(port):
         assert connection.recv(12) == b"HTTP/1.1 400"
 
 
-@pytest.mark.parametrize("is_native", [False, True])
-def test_a_text_that_the_model_refuses_gives_422(is_native):
+@pytest.mark.parametrize("is_quick", [False, True])
+def test_a_text_that_the_model_refuses_gives_422(is_quick):
     tagger = Gated()
-    tagger.is_native = is_native
+    tagger.is_quick = is_quick
     with serving(tagger) as port:
         assert ask(port, {"texts": ["bad"]}) == (422, {"detail": "this text is bad"})
 

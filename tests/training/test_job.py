@@ -7,8 +7,8 @@ from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data import TagSet
 from chaintag.training import steps
 from chaintag.training.loop import epochs as loop
-from chaintag.training.supervision.dev_set import hold_out
 from chaintag.training.native.trainer import NativeTrainer
+from chaintag.training.supervision.dev_set import hold_out
 
 
 def same_weights(first, second):
@@ -20,7 +20,9 @@ def same_weights(first, second):
 def test_a_seed_repeats_a_run_and_leaves_the_callers_state_alone(train, head):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     with torch.no_grad():
-        first, again, other = (train(seed=seed, epochs=2, settings={"head": head}) for seed in (1, 1, 2))
+        first, again, other = (
+            train(seed=seed, epochs=2, settings={"head": head}) for seed in (1, 1, 2)
+        )
     assert same_weights(first, again) and not same_weights(first, other)
     assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
 

@@ -31,6 +31,7 @@ class Backend(ABC):
     is_exact = True  # whether its posteriors are ChainPosteriors
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
     is_native = False  # whether the native core does its work, so chunks may run side by side
+    is_quick = False  # whether a token costs it no more than some tens of microseconds
     _arguments: tuple[object, ...]
 
     def __new__(cls, *arguments: object) -> Self:

@@ -25,7 +25,7 @@ from chaintag.runtime.tokenized_input import TokenizedInput
 if TYPE_CHECKING:
     from chaintag.runtime.entity_rules import EntityRules
 
-_LARGE_TOKENS = 32_768
+_LARGE_TOKENS, _LARGE_SCORES = 40_000, 10_000_000
 
 # Log probabilities and tags, the best first.
 Ranking = list[tuple[float, tuple[str, ...]]]
@@ -60,8 +60,9 @@ class Chunk:
 
     @property
     def is_large(self) -> bool:
-        """Whether one long input makes it so large that its thread would hold up the others."""
-        return sum(map(len, self.sentences)) > _LARGE_TOKENS
+        """Whether a long input or document makes it far larger than chunks are cut to be."""
+        tokens = sum(map(len, self.sentences))
+        return tokens > _LARGE_TOKENS or tokens * self.call.backend.scores_per_token > _LARGE_SCORES
 
     def run(self, threads: int) -> Results:
         """Scores and decodes the inputs, mostly with the interpreter free."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
 from chaintag.bundle.folder import new_folder
@@ -47,7 +47,7 @@ class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `bundle`, `is_native`, `results` and `marginals` are for chaintag's own commands.
+    pickling. `bundle`, `is_quick`, `results` and `marginals` are for chaintag's own commands.
     """
 
     def __init__(
@@ -81,9 +81,9 @@ class Tagger:
         return self.bundle.settings.features.columns
 
     @property
-    def is_native(self) -> bool:
-        """Whether the native core runs its whole network."""
-        return self._backend.is_native
+    def is_quick(self) -> bool:
+        """Whether a short text surely takes it no more than some milliseconds."""
+        return self._backend.is_quick
 
     @overload
     def tag(  # type: ignore[overload-overlap]
@@ -102,9 +102,9 @@ class Tagger:
     def tag(self, inputs, *, forced=None, **options):  # type: ignore[no-untyped-def]
         """One record for a text, or a list of them for a list of texts and lists of tokens."""
         if isinstance(inputs, str | Sentence):
-            return self._tag_one(inputs, forced, options)
+            return self._tag_one(inputs, forced, cast(Options, options))
         if type(inputs) is list and len(inputs) == 1 and forced is None:
-            return [self._tag_one(inputs[0], None, options)]
+            return [self._tag_one(inputs[0], None, cast(Options, options))]
         return list(self.stream(inputs, forced=forced, **options))
 
     def tag_tokens(

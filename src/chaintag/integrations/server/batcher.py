@@ -78,7 +78,7 @@ class LoopBatcher:
     def takes(self, request: TagRequest, weight: int) -> bool:
         """Whether this request is so little work that the loop can spare the time."""
         is_short = weight <= _SHORT_WEIGHT and not request.nbest
-        return is_short and self._tagger.is_native and self._weight < _LOOP_WEIGHT
+        return is_short and self._tagger.is_quick and self._weight < _LOOP_WEIGHT
 
     def submit(self, request: TagRequest, weight: int) -> asyncio.Future[bytes]:
         """Queues a request, and returns its future response body."""

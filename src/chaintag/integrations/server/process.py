@@ -8,6 +8,7 @@ import sys
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from chaintag.errors import ChaintagError
@@ -16,11 +17,18 @@ _MOST_HEADER_BYTES = 65_536
 
 
 class _Protocol(HttpToolsProtocol):
-    """uvicorn's fast HTTP parser, which by itself would take headers of any size."""
+    """uvicorn's fast HTTP parser, mended where it differs from the slow one.
 
-    _bytes_without_body = 0
+    By itself it takes headers of any size, and drops the body of a request that offers HTTP/2.
+    """
+
+    _bytes_without_body, _is_new = 0, True
 
     def data_received(self, data: bytes) -> None:
+        if self._is_new and b"\nupgrade:" in data[:_MOST_HEADER_BYTES].lower():
+            self._hand_over(data)
+            return
+        self._is_new = False
         self._bytes_without_body += len(data)
         super().data_received(data)
         if self._bytes_without_body > _MOST_HEADER_BYTES and not self.transport.is_closing():
@@ -33,6 +41,14 @@ class _Protocol(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._bytes_without_body = 0
         super().on_message_complete()
+
+    def _hand_over(self, data: bytes) -> None:
+        """Gives a new connection to the slow parser, which declines the offer and answers."""
+        self.connections.discard(self)
+        protocol = H11Protocol(self.config, self.server_state, self.app_state)
+        protocol.connection_made(self.transport)
+        self.transport.set_protocol(protocol)
+        protocol.data_received(data)
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:

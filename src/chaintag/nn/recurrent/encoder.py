@@ -29,7 +29,7 @@ class _NativePass(torch.autograd.Function):
             bfloat16=bfloat16,
             threads=native_threads(),
         )
-        return torch.from_numpy(ctx.kernel.forward()).unflatten(0, inputs.shape[:2])
+        return torch.from_numpy(ctx.kernel.forward().reshape(*inputs.shape[:2], -1))
 
     @staticmethod
     @once_differentiable

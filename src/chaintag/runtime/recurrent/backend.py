@@ -18,6 +18,8 @@ from chaintag.runtime.spelling import Spellings, SubwordIndex, WordIndex
 
 # For recent words' projections. With the default sizes that is 15,000 words in int8.
 _CACHE_BYTES = 32 * 2**20
+# The limits of a quick model. The default has about 420,000 products for a new word.
+_QUICK_PRODUCTS, _QUICK_TAGS = 1_000_000, 128
 
 
 class NativeBackend(Backend):
@@ -38,9 +40,12 @@ class NativeBackend(Backend):
         if self.reads_documents:
             of_states, context = _context(weights, size, self._head.weight)
             self.floats_per_token += len(of_states) + 2 * size
+        cells = _cells(weights, settings, input_width(settings, lexicon.vector_width))
+        products = sum(array.size for array in (*cells, of_states)) + 3 * self._head.tags**2
+        self.is_quick = products <= _QUICK_PRODUCTS and self._head.tags <= _QUICK_TAGS
         self._network = network(
             embedder,
-            _cells(weights, settings, input_width(settings, lexicon.vector_width)),
+            cells,
             of_states,
             context,
             precision=_precision(bundle),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Float32Array
 from chaintag.kernels.optimiser import Parameter, adamw
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.trainers.schedule import Schedule
@@ -24,10 +25,7 @@ class NativeOptimiser:
         """Of the weights that are `learnt`, a step changes only the touched rows of `tables`."""
         self.weights, self._schedule, self._threads = weights, schedule, threads
         self._averages = {name: array.copy() for name, array in weights.items()}
-        self._parameters = [
-            Parameter(weights[n], *np.zeros((3, *weights[n].shape), np.float32), self._averages[n])
-            for n in learnt
-        ]
+        self._parameters = [_parameter(weights[name], self._averages[name]) for name in learnt]
         self._numbers = {name: number for number, name in enumerate(learnt)}
         self.gradients = {name: self._parameters[n].gradient for name, n in self._numbers.items()}
         self._kernel = adamw(self._parameters, [name in tables for name in learnt])
@@ -83,3 +81,8 @@ class NativeOptimiser:
             arrays[f"optimizer/{number}/exp_avg"] = parameter.first_moment
             arrays[f"optimizer/{number}/exp_avg_sq"] = parameter.second_moment
         return arrays
+
+
+def _parameter(weights: Float32Array, average: Float32Array) -> Parameter:
+    gradient, first_moment, second_moment = np.zeros((3, *weights.shape), np.float32)
+    return Parameter(weights, gradient, first_moment, second_moment, average)

@@ -1,14 +1,22 @@
-"""The `likelihood` objective: the negative log probability of the gold tags."""
+"""The `likelihood` objective: the negative log probability of the gold tags.
 
-from torch import Tensor
+The native trainer reads this entry too, so it imports PyTorch only when its loss is called.
+"""
 
-from chaintag.crf import objectives
-from chaintag.crf.objectives import TagDistribution
+from typing import TYPE_CHECKING
+
 from chaintag.training.objectives import Objective
-from chaintag.training.supervision.costs import TrainingCosts
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from chaintag.crf.objectives import TagDistribution
+    from chaintag.training.supervision.costs import TrainingCosts
 
 
-def loss(distribution: TagDistribution, gold: Tensor, costs: TrainingCosts) -> Tensor:
+def loss(distribution: "TagDistribution", gold: "Tensor", costs: "TrainingCosts") -> "Tensor":
+    from chaintag.crf import objectives
+
     return objectives.likelihood(distribution, gold)
 
 
