@@ -95,10 +95,10 @@ class Columns {
     if (row.is_raw()) {
       const Items offsets(row.offsets);
       found.start_char = offsets.pair(start).first, found.end_char = offsets.pair(end - 1).second;
-      found.text = checked(PyUnicode_Substring(nb::cast<nb::str>(row.text).ptr(), found.start_char, found.end_char));
+      found.text = result_of(PyUnicode_Substring(nb::cast<nb::str>(row.text).ptr(), found.start_char, found.end_char));
     } else {
       const Items tokens(row.tokens);
-      found.text = checked(PyUnicode_Join(nullptr, new_tuple(end - start, [&](Index i) { return nb::borrow(tokens[start + i]); }).ptr()));
+      found.text = result_of(PyUnicode_Join(nullptr, new_tuple(end - start, [&](Index i) { return nb::borrow(tokens[start + i]); }).ptr()));
     }
     return found;
   }

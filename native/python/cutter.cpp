@@ -42,12 +42,12 @@ nb::object offsets(const ChunkCutter* cutter, nb::str text, nb::callable sizes_o
       for (std::u32string_view piece : pieces) add(piece.size());
       continue;
     }
-    const nb::object unusual = checked(PyUnicode_Substring(text.ptr(), start, end));
-    const nb::object sizes = checked(call_python(PyObject_CallOneArg, sizes_of.ptr(), unusual.ptr()));
+    const nb::object unusual = result_of(PyUnicode_Substring(text.ptr(), start, end));
+    const nb::object sizes = result_of(call_python(PyObject_CallOneArg, sizes_of.ptr(), unusual.ptr()));
     for (nb::handle size : Items(sizes)) add(nb::cast<Index>(size));
   }
   const WithoutCollection paused;
-  nb::object pairs = checked(PyList_New(found.size()));
+  nb::object pairs = result_of(PyList_New(found.size()));
   for (size_t t = 0; t < found.size(); ++t) {
     nb::object pair = new_tuple(2, [&](Index i) { return new_int(i ? found[t].second : found[t].first); });
     PyList_SET_ITEM(pairs.ptr(), t, untracked(pair).release().ptr());
@@ -60,7 +60,7 @@ nb::object substrings(nb::str text, nb::handle offsets) {
   const Items pairs(offsets);
   return untracked(new_tuple(pairs.size(), [&](Index t) {
     const auto [start, end] = pairs.pair(t);
-    return checked(PyUnicode_Substring(text.ptr(), start, end));
+    return result_of(PyUnicode_Substring(text.ptr(), start, end));
   }));
 }
 

@@ -10,17 +10,12 @@
 #include <vector>
 
 #include "features/names.h"
+#include "objects.h"
 #include "shutdown.h"
 
 namespace chaintag {
 
 namespace nb = nanobind;
-
-// Takes the new reference that a function of Python's C API returned, or throws its error.
-inline nb::object result_of(PyObject* result) {
-  if (!result) throw nb::python_error();
-  return nb::steal(result);
-}
 
 // A `for` loop that is safe at exit if the iterable runs Python code, as a generator does.
 template <class Visit>

@@ -20,7 +20,7 @@ class JsonWriter {
     put_list(", \"entities\": [", row.entities.size(), [&](Index i) { put_entity(row.entities[i], row.is_raw()); });
     if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
     put("}");
-    return checked(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
+    return result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
   }
 
  private:

@@ -12,7 +12,7 @@ namespace chaintag {
 namespace nb = nanobind;
 
 // Takes over a new reference from Python's C API, or raises the error that the call has set.
-inline nb::object checked(PyObject* result) {
+inline nb::object result_of(PyObject* result) {
   if (!result) throw nb::python_error();
   return nb::steal(result);
 }
@@ -71,12 +71,12 @@ class Items {
   Index size_;
 };
 
-inline nb::object new_int(Index value) { return checked(PyLong_FromSsize_t(value)); }
+inline nb::object new_int(Index value) { return result_of(PyLong_FromSsize_t(value)); }
 
 // The tuple of item(0) ... item(size - 1).
 template <class Item>
 nb::object new_tuple(Index size, const Item& item) {
-  nb::object tuple = checked(PyTuple_New(size));
+  nb::object tuple = result_of(PyTuple_New(size));
   for (Index i = 0; i < size; ++i) PyTuple_SET_ITEM(tuple.ptr(), i, nb::object(item(i)).release().ptr());
   return tuple;
 }

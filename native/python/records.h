@@ -1,4 +1,4 @@
-// Builds a row's record. The classes are frozen, and their own constructors would take ten times as long.
+// Builds a row's record. The classes are frozen, and their own constructors set each field through Python.
 #pragma once
 
 #include <array>
@@ -12,11 +12,11 @@ template <size_t Count>
 class RecordClass {
  public:
   RecordClass(nb::type_object type, const std::array<const char*, Count>& fields) : type_(type) {
-    for (size_t i = 0; i < Count; ++i) names_[i] = checked(PyUnicode_InternFromString(fields[i]));
+    for (size_t i = 0; i < Count; ++i) names_[i] = result_of(PyUnicode_InternFromString(fields[i]));
   }
 
   nb::object make(const std::array<nb::handle, Count>& values) const {
-    nb::object record = checked(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type_.ptr()), 0));
+    nb::object record = result_of(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type_.ptr()), 0));
     for (size_t i = 0; i < Count; ++i)
       if (PyObject_GenericSetAttr(record.ptr(), names_[i].ptr(), values[i].ptr())) throw nb::python_error();
     return record;
@@ -34,7 +34,7 @@ class RecordBuilder {
         entity_(entity, {"type", "text", "start", "end", "confidence", "start_char", "end_char"}) {}
 
   nb::object operator()(const Row& row) const {
-    auto if_raw = [&](nb::handle pairs) { return row.is_raw() ? untracked(checked(PySequence_Tuple(pairs.ptr()))) : nb::none(); };
+    auto if_raw = [&](nb::handle pairs) { return row.is_raw() ? untracked(result_of(PySequence_Tuple(pairs.ptr()))) : nb::none(); };
     const Index count = row.tags.size();
     return tagged_.make({row.tokens, untracked(new_tuple(count, [&](Index t) { return nb::borrow(row.tags[t]); })),
                          untracked(new_tuple(count, [&](Index t) { return nb::float_(double(row.confidences[t])); })),

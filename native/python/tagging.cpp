@@ -18,7 +18,7 @@ using namespace nb::literals;
 
 Spelling spell(nb::handle word) {
   auto changed = [&](const char* method) {
-    return CodePoints(checked(PyObject_CallMethod(reinterpret_cast<PyObject*>(&PyUnicode_Type), method, "O", word.ptr()))).copy();
+    return CodePoints(result_of(PyObject_CallMethod(reinterpret_cast<PyObject*>(&PyUnicode_Type), method, "O", word.ptr()))).copy();
   };
   const std::u32string written = CodePoints(word).copy();
   std::u32string classes = written;
@@ -48,7 +48,7 @@ Text read_text(nb::handle sentences) {
 nb::object distinct_words(const Text& text) {
   const WithoutCollection paused;
   return new_tuple(text.words.size(), [&](Index i) {
-    return checked(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text.words[i].data(), text.words[i].size()));
+    return result_of(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text.words[i].data(), text.words[i].size()));
   });
 }
 

@@ -1,7 +1,7 @@
 """Passages: the runs of sentences that a model reads together, since they are of one document."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -17,11 +17,8 @@ def number_passages(documents: Iterable[object]) -> list[int]:
 
 def passage_starts(documents: Sequence[object]) -> list[int]:
     """The first sentence of each passage, given each sentence's document."""
-    return [
-        number
-        for number, document in enumerate(documents)
-        if document is None or number == 0 or document != documents[number - 1]
-    ]
+    numbers = pairwise([-1, *number_passages(documents)])
+    return [sentence for sentence, (before, own) in enumerate(numbers) if own != before]
 
 
 def cut_passages(numbers: Ints, lengths: Ints, padded_tokens: int) -> Ints:

@@ -59,7 +59,8 @@ class NativeBackend(Backend):
         text, vectors = self._network.read(sentences), None
         if self._subwords:
             vectors = self._subwords.lookup(Spellings([word or " " for word in text.words()]))
-        passages = passage_starts(around.documents or [None] * len(sentences))
+        documents = around.documents or [None] * len(sentences)
+        passages = passage_starts(documents) if self.reads_documents else []
         lengths = np.array(text.lengths, np.int64)
         return lambda threads: self._head.groups(
             self._network.run(text, vectors, passages, threads), lengths

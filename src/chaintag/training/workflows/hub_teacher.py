@@ -1,4 +1,4 @@
-"""A Hugging Face token classifier as a teacher. It alone among teachers needs PyTorch."""
+"""A Hugging Face token classifier as a teacher. It needs PyTorch."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
