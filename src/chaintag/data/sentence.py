@@ -1,16 +1,25 @@
 """The frozen records that reading and tagging give back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from chaintag.data.tagset import find_spans, possible_schemes
+from chaintag.data.layers import in_order
+from chaintag.data.tagset import Span, find_spans, possible_schemes
 from chaintag.errors import ChaintagError
 
 Offsets = tuple[tuple[int, int], ...]
 # Further columns of a file, by the name or number that they were asked for by.
 Columns = Mapping[str, Sequence[str]] | None
+
+
+class Multiword(NamedTuple):
+    """A multiword token, such as "del": the words `start` to `end`, which are written as `form`."""
+
+    start: int
+    end: int
+    form: str
 
 
 def spaced(tokens: Sequence[str]) -> tuple[str, Offsets]:
@@ -52,6 +61,10 @@ class Sentence:
     documents from 0, and is None where it marks none. `scheme` is that of the whole file.
     `lines` has each token's line, where they do not simply count up from `line`. `id` is
     that of the JSON or Parquet record that the sentence is from, if it has one.
+
+    With several layers, `layers` has the tags of each by its name, `schemes` their schemes, and
+    `tags` the first's. With nested entities, `spans` has them all as (start, end, type), and the
+    tags of the one layer that marks spans show the outermost.
     """
 
     tokens: tuple[str, ...]
@@ -65,18 +78,40 @@ class Sentence:
     lines: tuple[int, ...] | None = field(default=None, repr=False)
     columns: Columns = field(default=None, repr=False, hash=False)
     id: str | None = field(default=None, repr=False, compare=False)
+    layers: Columns = field(default=None, repr=False, hash=False)
+    schemes: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
+    spans: tuple[Span, ...] | None = field(default=None, repr=False)
+    multiwords: tuple[Multiword, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        if self.tags is not None and len(self.tags) != len(self.tokens):
-            place = f"{self.file}:{self.line}: " if self.file else ""
-            raise ChaintagError(f"{place}{len(self.tokens)} tokens but {len(self.tags)} tags")
+        for tags in (self.tags, *self.layers.values()) if self.layers else (self.tags,):
+            if tags is not None and len(tags) != len(self.tokens):
+                place = f"{self.file}:{self.line}: " if self.file else ""
+                raise ChaintagError(f"{place}{len(self.tokens)} tokens but {len(tags)} tags")
+
+    def layer(self, name: str) -> "Sentence":
+        """The sentence with that layer alone as its tags, or with none if it lacks the layer."""
+        tags, scheme = (self.layers or {}).get(name), (self.schemes or {}).get(name)
+        is_nested = self.spans is not None and tags is not None and _marks_spans(tags, scheme)
+        return replace(
+            self,
+            tags=None if tags is None else tuple(tags),
+            scheme=scheme,
+            layers=None,
+            schemes=None,
+            spans=self.spans if is_nested else None,
+        )
 
     @property
     def entities(self) -> tuple[Entity, ...]:
-        """The spans that the tags mark, by conlleval's rule. Plain tags mark none."""
-        if self.tags is None or (self.scheme or possible_schemes(set(self.tags))[0]) == "plain":
+        """The spans that the tags mark, by conlleval's rule. Plain tags mark none.
+
+        Nested entities are by their start, the longer first.
+        """
+        if self.tags is not None and not _marks_spans(self.tags, self.scheme):
             return ()
-        return tuple(self._entity(*span) for span in find_spans(self.tags))
+        spans = find_spans(self.tags or ()) if self.spans is None else in_order(self.spans)
+        return tuple(self._entity(*span) for span in spans)
 
     def line_of(self, token: int) -> int | None:
         """The line of the file that a token is on."""
@@ -89,6 +124,24 @@ class Sentence:
             return Entity(kind, " ".join(self.tokens[start:end]), start, end)
         first, last = self.offsets[start][0], self.offsets[end - 1][1]
         return Entity(kind, self.text[first:last], start, end, None, first, last)
+
+
+def _marks_spans(tags: Sequence[str], scheme: str | None) -> bool:
+    return (scheme or possible_schemes(set(tags))[0]) != "plain"
+
+
+class TaggedLayer(NamedTuple):
+    """A tagger's answer in one layer. `entities` is None where the layer's tags mark no spans."""
+
+    tags: tuple[str, ...]
+    confidences: tuple[float, ...]
+    entities: tuple[Entity, ...] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        result: dict[str, Any] = {"tags": list(self.tags), "confidences": list(self.confidences)}
+        if self.entities is not None:
+            result["entities"] = [entity.as_json() for entity in self.entities]
+        return result
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +169,16 @@ class Tagged:
     sentences: Offsets | None = None
     nbest: tuple[NBestPath, ...] | None = None
 
+    @property
+    def layers(self) -> Mapping[str, TaggedLayer] | None:
+        """Each layer's answer by its name, if the model has several. The first is also above."""
+        return None
+
+    @property
+    def multiwords(self) -> tuple[Multiword, ...]:
+        """The tokens of a raw text that were split into several of `tokens`."""
+        return ()
+
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {} if self.text is None else {"text": self.text}
         result |= {
@@ -131,4 +194,16 @@ class Tagged:
             result["nbest"] = [
                 {"tags": list(r.tags), "probability": r.probability} for r in self.nbest
             ]
+        if self.layers:
+            result["layers"] = {name: layer.as_json() for name, layer in self.layers.items()}
+        if self.multiwords:
+            result["multiwords"] = [multiword._asdict() for multiword in self.multiwords]
         return result
+
+
+@dataclass(frozen=True, slots=True)
+class TaggedInLayers(Tagged):
+    """The answer of a model with several layers."""
+
+    layers: Mapping[str, TaggedLayer] | None = field(default=None, hash=False)
+    multiwords: tuple[Multiword, ...] = ()
