@@ -3,11 +3,21 @@ project(chaintag LANGUAGES CXX)
 
 option(CHAINTAG_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
+if(MSVC)
+  message(FATAL_ERROR "The kernels need clang++, since MSVC lacks vector extensions. See docs/install.md.")
+elseif(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  message(FATAL_ERROR "On Windows the kernels need clang++, since GCC misaligns AVX vectors there. See docs/install.md.")
+endif()
+
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
+
+include(cmake/builds.cmake)
+# The files of native/python that every build has.
+set(kernel_sources module chain features optimiser tagging training)
 
 # Each instruction set is a whole module of its own. In one library, the linker would be free to
 # hand the baseline kernels an AVX-512 copy of some inline function.
@@ -23,9 +33,18 @@ function(add_kernels isa)
     target_link_options(core_${isa} PUBLIC ${sanitizers})
   endif()
 
-  nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa}
-    native/python/module.cpp native/python/chain.cpp native/python/features.cpp
-    native/python/optimiser.cpp native/python/tagging.cpp native/python/training.cpp)
+  set(sources ${kernel_sources})
+  if(${isa}_extends)
+    list(REMOVE_ITEM sources ${${isa}_shares})
+  endif()
+  list(TRANSFORM sources REPLACE "(.+)" "native/python/\\1.cpp")
+  nanobind_add_module(_${isa} NOMINSIZE NB_DOMAIN chaintag_${isa} ${sources})
+  if(${isa}_extends)
+    # Whatever copy the linker picks here, the processor runs both instruction sets.
+    list(JOIN ${isa}_shares "|" shared)
+    target_sources(_${isa} PRIVATE "$<FILTER:$<TARGET_OBJECTS:_${${isa}_extends}>,INCLUDE,/(${shared})[.]cpp[.][a-z]+$>")
+    add_dependencies(_${isa} _${${isa}_extends})
+  endif()
   target_compile_definitions(_${isa} PRIVATE CHAINTAG_MODULE=_${isa})
   target_link_libraries(_${isa} PRIVATE core_${isa})
   install(TARGETS _${isa} LIBRARY DESTINATION chaintag/kernels)
@@ -39,7 +58,9 @@ if(NOT CHAINTAG_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   set(stub ${CMAKE_CURRENT_BINARY_DIR}/kernels.pyi)
 endif()
 
-add_kernels(baseline)
+foreach(isa IN LISTS builds)
+  add_kernels(${isa} ${${isa}_flags})
+endforeach()
 target_sources(_baseline PRIVATE native/python/columns.cpp native/python/cutter.cpp native/python/strings.cpp)
 target_compile_definitions(_baseline PRIVATE CHAINTAG_BASELINE)
 
@@ -54,10 +75,4 @@ target_sources(core_baseline PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/core_headers.cp
 if(stub)
   nanobind_add_stub(kernels_stub MODULE _baseline OUTPUT ${stub}
     PYTHON_PATH $<TARGET_FILE_DIR:_baseline> DEPENDS _baseline)
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  add_kernels(avx2 -mavx2 -mfma)
-  set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
-  add_kernels(avx512 ${avx512})
-  add_kernels(avx512bf16 ${avx512} -mavx512bf16 -mavx512vnni)
 endif()

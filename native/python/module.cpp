@@ -1,6 +1,7 @@
 // The Python module of one instruction set.
 #include <nanobind/nanobind.h>
 
+#include "processor.h"
 #include "shutdown.h"
 
 namespace nb = nanobind;
@@ -16,32 +17,21 @@ void bind_tagging(nb::module_& module);
 void bind_training(nb::module_& module);
 }  // namespace chaintag
 
-// The instruction sets that this processor can run, from the slowest to the fastest.
-static nb::list supported() {
-  nb::list names;
-  names.append("baseline");
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) names.append("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-    names.append("avx512");
-    if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vnni")) names.append("avx512bf16");
-  }
-#endif
-  return names;
-}
-
 #define DEFINE_MODULE(name, variable) NB_MODULE(name, variable)
 
 DEFINE_MODULE(CHAINTAG_MODULE, module) {
   chaintag::protect_exit();
-  module.def("supported", &supported);
   chaintag::bind_chain(module);
   chaintag::bind_features(module);
   chaintag::bind_optimiser(module);
   chaintag::bind_tagging(module);
   chaintag::bind_training(module);
 #if defined(CHAINTAG_BASELINE)  // No instruction set would make these faster.
+  module.def("supported", [] {
+    nb::list names;
+    for (const char* name : chaintag::supported_builds()) names.append(name);
+    return names;
+  });
   chaintag::bind_columns(module);
   chaintag::bind_cutter(module);
   chaintag::bind_strings(module);

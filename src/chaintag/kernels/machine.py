@@ -3,6 +3,7 @@
 import math
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 from chaintag.errors import ChaintagError
@@ -10,14 +11,17 @@ from chaintag.kernels.quota import cpu_quota
 
 # This build runs everywhere, and it alone has the kernels that work on strings.
 baseline = import_module("chaintag.kernels._baseline")
-# The instruction sets that this processor runs, from the slowest to the fastest.
-SUPPORTED: list[str] = baseline.supported()
+# The builds that this processor runs, from the slowest to the fastest. An old compiler makes fewer.
+SUPPORTED: list[str] = [
+    isa for isa in baseline.supported() if find_spec(f"chaintag.kernels._{isa}")
+]
 
 
 def load_build(isa: str) -> ModuleType:
     if isa not in SUPPORTED:
         raise ChaintagError(
-            f"CHAINTAG_ISA is {isa!r}, but this processor runs only: {', '.join(SUPPORTED)}"
+            f"CHAINTAG_ISA is {isa!r}, but of the installed builds this processor runs only: "
+            + ", ".join(SUPPORTED)
         )
     return import_module(f"chaintag.kernels._{isa}")
 
