@@ -74,14 +74,16 @@ class Evaluation:
         """The confidence of each predicted unit."""
         if not self.marks_spans:
             return np.array([value for record in self.records for value in record.confidences])
-        by_start = entity_confidences(self.scored, self.records)
-        return np.array([by_start[start] for start in self.matching.predicted.starts.tolist()])
+        by_span, types = entity_confidences(self.scored, self.records), self.matching.types
+        # IO tags join entities that touch. The first of them gives the confidence.
+        by_start = {start: value for (start, _, _), value in by_span.items()}
+        units = zip(*(column.tolist() for column in self.matching.predicted), strict=True)
+        return np.array([by_span.get((a, b, types[kind]), by_start[a]) for a, b, kind in units])
 
     @cached_property
     def right(self) -> Bools:
         """Whether each predicted unit is correct."""
-        matching = self.matching
-        return np.isin(matching.predicted.starts, matching.gold.starts[matching.correct])
+        return self.matching.right
 
     @cached_property
     def seen(self) -> tuple[Bools, Bools] | None:

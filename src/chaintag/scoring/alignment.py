@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, zip_longest
 
 from chaintag.data.formats.spans import cut_at
+from chaintag.data.layers import levels_of
 from chaintag.data.sentence import Sentence, Tagged
-from chaintag.data.tagset import TagSet
+from chaintag.data.tagset import Span, TagSet
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 from chaintag.scoring.scores import counted
@@ -23,7 +24,7 @@ def line_up(*files: Sequence[Sentence]) -> Sequence[Sequence[Sentence]]:
     faults = [fault for other in files[1:] if (fault := _first_difference(gold, other))]
     if not faults:
         return files
-    if not all(s.offsets and s.scheme != "plain" for file in files for s in file):
+    if not all(s.offsets and s.scheme != "plain" and not s.layers for file in files for s in file):
         raise ChaintagError(faults[0])
     texts = [_by_text(file) for file in files]
     for other in texts[1:]:
@@ -41,18 +42,23 @@ def raw_texts(sentences: Sequence[Sentence]) -> list[str]:
     return [first.text or "" for first, *_ in _by_text(sentences)]
 
 
-def sentences_of(tagged: Tagged, scheme: str) -> Iterator[Sentence]:
+def sentences_of(tagged: Tagged, scheme: str, *, nested: bool = False) -> Iterator[Sentence]:
     """A tagged raw text as reading it back from a file would give it."""
+    spans = [(entity.start, entity.end, entity.type) for entity in tagged.entities]
     for start, end in tagged.sentences or ():
         part = slice(start, end)
-        offsets = (tagged.offsets or ())[part]
         yield Sentence(
-            tagged.tokens[part], tagged.tags[part], offsets, text=tagged.text, scheme=scheme
+            tagged.tokens[part],
+            tagged.tags[part],
+            (tagged.offsets or ())[part],
+            text=tagged.text,
+            scheme=scheme,
+            spans=_within(spans, start, end) if nested else None,
         )
 
 
-def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> dict[int, float]:
-    """Each predicted entity's confidence, by the position of its first token among the gold's.
+def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> dict[Span, float]:
+    """Each predicted entity's confidence, by its span among all the gold's tokens.
 
     There is a record for each sentence of tokens, or for each raw text.
     """
@@ -62,9 +68,16 @@ def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> d
         offsets = [pair for sentence in sentences for pair in sentence.offsets or ()]
         for entity in record.entities:
             start = bisect_left(offsets, (entity.start_char or 0,)) if raw else entity.start
-            confidences[before + start] = entity.confidence or 0.0
+            end = bisect_left(offsets, (entity.end_char or 0,)) if raw else entity.end
+            confidences[before + start, before + end, entity.type] = entity.confidence or 0.0
         before += sum(len(sentence.tokens) for sentence in sentences)
     return confidences
+
+
+def _within(spans: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
+    """Of spans in the order of their starts, those of one sentence, counted from its start."""
+    first, last = (bisect_left(spans, edge, key=lambda span: span[0]) for edge in (start, end))
+    return tuple((a - start, b - start, kind) for a, b, kind in spans[first:last])
 
 
 def _first_difference(gold: Sequence[Sentence], other: Sequence[Sentence]) -> str | None:
@@ -118,14 +131,24 @@ def _recut(versions: Sequence[Sequence[Sentence]]) -> Iterator[list[Sentence]]:
     edges = (edge for spans in spans_by_file for start, end, _ in spans for edge in (start, end))
     offsets = tuple(cut_at((pair for s in versions[0] for pair in s.offsets or ()), edges))
     tokens = tuple(text[start:end] for start, end in offsets)
-    tags_by_file = []
-    for spans in spans_by_file:
+    files = []
+    for version, spans in zip(versions, spans_by_file, strict=True):
         places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in spans]
-        tags_by_file.append(tuple(_BIO.encode((p for p in places if p[0] < p[1]), len(tokens))))
+        places = [place for place in places if place[0] < place[1]]
+        is_nested = version[0].spans is not None
+        outermost = levels_of(places)[0] if is_nested and places else places
+        files.append((tuple(_BIO.encode(outermost, len(tokens))), places if is_nested else None))
     starts = (bisect_left(offsets, s.offsets[0][:1]) for s in versions[0] if s.offsets)
-    breaks = [at for at in starts if all(tags[at][0] != "I" for tags in tags_by_file)]
+    breaks = [at for at in starts if all(tags[at][0] != "I" for tags, _ in files)]
     for a, b in pairwise([*breaks, len(tokens)]):
         yield [
-            Sentence(tokens[a:b], tags[a:b], offsets[a:b], text=text, scheme="BIO")
-            for tags in tags_by_file
+            Sentence(
+                tokens[a:b],
+                tags[a:b],
+                offsets[a:b],
+                text=text,
+                scheme="BIO",
+                spans=None if nested is None else _within(nested, a, b),
+            )
+            for tags, nested in files
         ]

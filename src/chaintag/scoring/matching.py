@@ -40,7 +40,8 @@ class Units(NamedTuple):
 class Matching:
     """The gold and the predicted units of a corpus, and which of them agree.
 
-    `same_place` and `correct` have a value for each gold unit, `same_tag` for each token.
+    `partners` has, for each gold unit, the number of the prediction with its boundaries, or -1.
+    `correct` has a value for each gold unit too, and `same_tag` for each token.
     """
 
     array: TagArray
@@ -50,9 +51,21 @@ class Matching:
     types: tuple[str, ...]
     gold: Units
     predicted: Units
-    same_place: Bools
+    partners: Ints
     correct: Bools
     same_tag: Bools
+    levels: tuple["Matching", ...] = ()  # of nested entities, the outermost first
+    features: "Matching | None" = None  # of single features, where the tags are sets of them
+    holds_lemmas: bool = False
+    # The tokens that the CoNLL 2018 script counts as right, where its rule is not `same_tag`.
+    right_in_conll18: Bools | None = None
+
+    @property
+    def right(self) -> Bools:
+        """Whether each predicted unit is correct."""
+        right = np.zeros(len(self.predicted.starts), bool)
+        right[self.partners[self.correct]] = True
+        return right
 
 
 def match(
@@ -67,7 +80,8 @@ def match(
     truth, guess = _array(gold, "gold"), _array(predicted, "predicted")
     _check_lengths(truth, guess)
     gold_set = TagSet(truth.names, scheme) if scheme else TagSet.detect(truth)
-    _check_kinds(truth, guess, gold_set, predicted_scheme)
+    if not scheme == predicted_scheme == "plain":
+        _check_kinds(truth, guess, gold_set, predicted_scheme)
     if gold_set.marks_spans:
         known = predicted_scheme or scheme
         predicted_set = TagSet(guess.names, known) if known else _predicted_set(guess, gold_set)
@@ -85,13 +99,15 @@ def match(
         wanted = Units(places, places + 1, _renumber(truth.names, types)[truth.ids])
         found = Units(places, places + 1, _renumber(guess.names, types)[guess.ids])
 
-    end_at, type_at = np.full((2, len(truth.ids)), -1)
+    number_at, end_at, type_at = np.full((3, len(truth.ids)), -1)
+    number_at[found.starts] = np.arange(len(found.starts))
     end_at[found.starts], type_at[found.starts] = found.ends, found.types
     same_place = end_at[wanted.starts] == wanted.ends
     correct = same_place & (type_at[wanted.starts] == wanted.types)
+    partners = np.where(same_place, number_at[wanted.starts], -1)
     same_tag = _renumber(guess.names, truth.names)[guess.ids] == truth.ids
     schemes = gold_set.scheme, predicted_set.scheme
-    return Matching(truth, rule, *schemes, types, wanted, found, same_place, correct, same_tag)
+    return Matching(truth, rule, *schemes, types, wanted, found, partners, correct, same_tag)
 
 
 def _array(labelled: Labelled, side: str) -> TagArray:

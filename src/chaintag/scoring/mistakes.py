@@ -1,5 +1,6 @@
 """Sorts what a matching got wrong into kinds, and lists each case."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,17 +20,24 @@ class Mistake(NamedTuple):
     end: int
     kind: str
     gold: int | None
-    predicted: range
+    predicted: Sequence[int]
 
 
 def kinds_of_mistake(matching: Matching) -> dict[str, Bools]:
-    """Which gold units are of each kind, and which predictions are "spurious"."""
-    touched = np.less(*_overlaps(matching.gold, matching.predicted))
+    """Which gold units are of each kind, and which predictions are "spurious".
+
+    Only units without a partner count as overlapping: an entity that was found does not turn
+    one that was missed inside it into a wrong boundary.
+    """
+    gold, predicted = matching.gold, matching.predicted
+    lone_gold, lone_predicted = _without_partners(matching)
+    touched = np.less(*_overlaps(gold, predicted.select(lone_predicted)))
+    touching = np.less(*_overlaps(predicted, gold.select(lone_gold)))
     return {
-        "wrong_type": matching.same_place & ~matching.correct,
-        "wrong_boundary": touched & ~matching.same_place,
-        "missed": ~touched,
-        "spurious": np.equal(*_overlaps(matching.predicted, matching.gold)),
+        "wrong_type": ~lone_gold & ~matching.correct,
+        "wrong_boundary": lone_gold & touched,
+        "missed": lone_gold & ~touched,
+        "spurious": lone_predicted & ~touching,
     }
 
 
@@ -39,21 +47,36 @@ def list_mistakes(matching: Matching) -> list[Mistake]:
         list(zip(units.starts.tolist(), units.ends.tolist(), strict=True))
         for units in (matching.gold, matching.predicted)
     )
-    firsts, ends = (edge.tolist() for edge in _overlaps(matching.gold, matching.predicted))
+    _, is_lone = _without_partners(matching)
+    lone, partners = np.flatnonzero(is_lone).tolist(), matching.partners.tolist()
+    firsts, ends = (
+        e.tolist() for e in _overlaps(matching.gold, matching.predicted.select(is_lone))
+    )
     mistakes = []
     for kind, chosen in kinds_of_mistake(matching).items():
         for at in np.flatnonzero(chosen).tolist():
             if kind == "spurious":
-                mistakes.append(Mistake(*predicted[at], kind, None, range(at, at + 1)))
+                mistakes.append(Mistake(*predicted[at], kind, None, [at]))
                 continue
-            rivals = range(firsts[at], ends[at])
+            near = [partners[at]] if kind == "wrong_type" else lone[firsts[at] : ends[at]]
+            rivals = [rival for rival in near if predicted[rival][1] > gold[at][0]]
             edges = [*gold[at], *(edge for rival in rivals for edge in predicted[rival])]
             mistakes.append(Mistake(min(edges), max(edges), kind, at, rivals))
     return sorted(mistakes, key=lambda mistake: (mistake.start, mistake.end))
 
 
+def _without_partners(matching: Matching) -> tuple[Bools, Bools]:
+    """The gold and the predicted units for which the other side has none with their boundaries."""
+    lone = np.ones(len(matching.predicted.starts), bool)
+    lone[matching.partners[matching.partners >= 0]] = False
+    return matching.partners < 0, lone
+
+
 def _overlaps(these: Units, those: Units) -> tuple[Ints, Ints]:
-    """For each of these spans, the range of those that share a token with it."""
-    over = np.searchsorted(those.ends, these.starts, side="right")
+    """For each of these spans, the range of those that holds all that share a token with it.
+
+    If the range is not empty, its first one does. So do the others, unless they are nested.
+    """
+    over = np.searchsorted(np.maximum.accumulate(those.ends), these.starts, side="right")
     begun = np.searchsorted(those.starts, these.ends, side="left")
     return over, begun

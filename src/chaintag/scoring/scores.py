@@ -1,14 +1,16 @@
 """Precision, recall, F1 and accuracy, overall and by type, and the kinds of error."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields, replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from chaintag.scoring.matching import Labelled, Matching, match
+from chaintag.scoring.layers import match_layers
+from chaintag.scoring.matching import Labelled, Matching
 from chaintag.scoring.mistakes import kinds_of_mistake
+from chaintag.scoring.morphology import conll18_measures
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class TypeScores:
         precision, recall = correct / max(predicted, 1), correct / max(support, 1)
         f1 = 2 * correct / max(support + predicted, 1)
         return cls(precision, recall, f1, support, predicted, correct)
+
+    @classmethod
+    def total(cls, rows: Collection["TypeScores"]) -> "TypeScores":
+        """The micro average."""
+        support, predicted = sum(r.support for r in rows), sum(r.predicted for r in rows)
+        return cls.of(support, predicted, sum(r.correct for r in rows))
 
     def percentages(self) -> tuple[float, float, float]:
         """Precision, recall and F1 in percent, by conlleval's arithmetic, to round as it does."""
@@ -63,7 +71,9 @@ class Scores:
     """The scores, from 0 to 1. `precision`, `recall` and `f1` are micro averages over spans.
 
     For plain tags they are None and `types` is empty; `tags` has a row for each tag instead.
-    `macro` is the unweighted mean of the rows.
+    `macro` is the unweighted mean of the rows. The fields from `layers` on are None, and left out
+    of the JSON, where they do not apply. With several layers, `conll18` has the measures of them
+    all, and the other fields are the first layer's.
     """
 
     sentences: int
@@ -79,9 +89,20 @@ class Scores:
     errors: Errors | None
     scheme: str
     predicted_scheme: str
+    layers: Mapping[str, "Scores"] | None = field(default=None, repr=False)
+    levels: tuple["Scores", ...] | None = field(default=None, repr=False)
+    features: Mapping[str, TypeScores] | None = field(default=None, repr=False)
+    conll18: Mapping[str, float] | None = field(default=None, repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        optional = {f.name for f in fields(self) if f.default is None}
+        own = asdict(replace(self, layers=None, levels=None))
+        result = {k: value for k, value in own.items() if value is not None or k not in optional}
+        if self.levels is not None:
+            result["levels"] = [level.as_json() for level in self.levels]
+        if self.layers is not None:
+            result["layers"] = {name: layer.as_json() for name, layer in self.layers.items()}
+        return result
 
 
 def score(
@@ -96,20 +117,28 @@ def score(
 
     The rule "conlleval" finds spans in any sequence of tags, and "strict" counts only well-formed
     spans. Each side's scheme is detected, unless `scheme` names one for both, or
-    `predicted_scheme` that of the predictions alone.
+    `predicted_scheme` that of the predictions alone. Gold that was read with several layers, or
+    with nested entities, is scored so.
     """
-    return scores_of(match(gold, predicted, rule, scheme, predicted_scheme))
+    return scores_of_layers(dict(match_layers(gold, predicted, rule, scheme, predicted_scheme)))
+
+
+def scores_of_layers(layers: Mapping[str | None, Matching]) -> Scores:
+    """The first layer's scores, with those of them all. A layer with no name is the only one."""
+    named = {}
+    for name, matching in layers.items():
+        scores = scores_of(matching)
+        if name is None:
+            return scores
+        # A row for each lemma would be a dictionary of the language.
+        named[name] = replace(scores, tags={}) if matching.holds_lemmas else scores
+    first = next(iter(named.values()))
+    return replace(first, layers=named, conll18=conll18_measures(layers) or None)
 
 
 def scores_of(matching: Matching) -> Scores:
-    counted = (matching.gold.types, matching.predicted.types, matching.gold.types[matching.correct])
-    counts = np.array([np.bincount(types, minlength=len(matching.types)) for types in counted])
-    rows = {
-        name: TypeScores.of(*column)
-        for name, column in zip(matching.types, counts.T.tolist(), strict=True)
-        if any(column)
-    }
-    micro = TypeScores.of(*counts.sum(axis=1).tolist())
+    rows = _rows(matching)
+    micro = TypeScores.total(rows.values())
     spans = matching.gold_scheme != "plain"
     return Scores(
         sentences=len(matching.array.bounds) - 1,
@@ -125,7 +154,20 @@ def scores_of(matching: Matching) -> Scores:
         errors=_errors(matching) if spans else None,
         scheme=matching.gold_scheme,
         predicted_scheme=matching.predicted_scheme,
+        levels=tuple(map(scores_of, matching.levels)) or None,
+        features=None if matching.features is None else _rows(matching.features),
+        conll18=conll18_measures({None: matching}) or None,
     )
+
+
+def _rows(matching: Matching) -> dict[str, TypeScores]:
+    counted = (matching.gold.types, matching.predicted.types, matching.gold.types[matching.correct])
+    counts = np.array([np.bincount(types, minlength=len(matching.types)) for types in counted])
+    return {
+        name: TypeScores.of(*column)
+        for name, column in zip(matching.types, counts.T.tolist(), strict=True)
+        if any(column)
+    }
 
 
 def _errors(matching: Matching) -> Errors:

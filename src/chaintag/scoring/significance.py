@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from chaintag.data.tagset import Ints
 from chaintag.errors import ChaintagError
-from chaintag.scoring.matching import Labelled, Matching, match
+from chaintag.scoring.layers import match_layers
+from chaintag.scoring.matching import Labelled, Matching
 
 LEVEL = 0.95
 MAX_SAMPLES = 1_000_000
@@ -65,9 +66,14 @@ def confidence_interval(
     predicted_scheme: str | None = None,
     samples: int = 10_000,
     seed: int = 0,
+    layer: str | None = None,
 ) -> Interval:
-    """The 95% bootstrap interval of micro F1, or of accuracy for plain tags."""
-    return interval_of(match(gold, predicted, rule, scheme, predicted_scheme), samples, seed)
+    """The 95% bootstrap interval of micro F1, or of accuracy for plain tags.
+
+    `layer` names one of several layers, in place of the first.
+    """
+    _, matching = next(match_layers(gold, predicted, rule, scheme, predicted_scheme, only=layer))
+    return interval_of(matching, samples, seed)
 
 
 def interval_of(matching: Matching, samples: int = 10_000, seed: int = 0) -> Interval:
@@ -99,16 +105,25 @@ def compare(
     predicted_scheme: str | None = None,
     samples: int = 10_000,
     seed: int = 0,
+    layer: str | None = None,
 ) -> Comparison:
     """A paired randomisation test, and a paired bootstrap interval for the difference.
 
     If the systems are alike, swapping their answers on any sentences should often give as wide
-    a gap as the one observed.
+    a gap as the one observed. `layer` names one of several layers, in place of the first.
     """
-    truth, random = list(gold), np.random.default_rng(seed)
-    counts = np.hstack(
-        [_counts(match(truth, side, rule, scheme, predicted_scheme)) for side in (first, second)]
+    truth = list(gold)
+    (_, ours), (_, theirs) = (
+        next(match_layers(truth, side, rule, scheme, predicted_scheme, only=layer))
+        for side in (first, second)
     )
+    return comparison_of(ours, theirs, samples, seed)
+
+
+def comparison_of(
+    first: Matching, second: Matching, samples: int = 10_000, seed: int = 0
+) -> Comparison:
+    counts, random = np.hstack([_counts(first), _counts(second)]), np.random.default_rng(seed)
     totals = counts.sum(axis=0)
     observed = float(_gap(totals))
 
