@@ -1,17 +1,18 @@
 """The CRF layer, with the interface of pytorch-crf."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from chaintag.crf.chain import Chain
-from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape
+from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape, refuse
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Rules
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")
+_PYTORCH_CRF_STEPS = ("_validate", "_compute_score", "_compute_normalizer", "_viterbi_decode")
 
 
 class CRF(nn.Module):
@@ -19,7 +20,18 @@ class CRF(nn.Module):
 
     Emissions are [time, batch, tags] and tags and masks [time, batch], unless `batch_first`.
     A position that is masked, or tagged -100, is skipped, and its neighbours join.
+
+    A subclass may call or override pytorch-crf's private methods. `forward` and `decode` go
+    through them only where it overrides them, since one fused pass is faster and more accurate.
     """
+
+    _overridden: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._overridden = tuple(
+            name for name in _PYTORCH_CRF_STEPS if getattr(cls, name) is not getattr(CRF, name)
+        )
 
     def __init__(self, num_tags: int, batch_first: bool = False) -> None:
         if num_tags <= 0:
@@ -54,11 +66,7 @@ class CRF(nn.Module):
 
     def chain(self, emissions: Tensor, mask: Tensor | None = None) -> Chain:
         """The distribution over tag sequences. A `Chain` is always batch first."""
-        if emissions.dim() != 3 or emissions.shape[2] != self.num_tags:
-            raise ValueError(
-                f"emissions must have 3 dimensions, the last of size {self.num_tags}, "
-                f"but has shape {list(emissions.shape)}"
-            )
+        self._check_emissions(emissions)
         scores: list[Tensor] = [self.transitions, self.start_transitions, self.end_transitions]
         if self._penalties:
             scores = [x + y.to(x.device) for x, y in zip(scores, self._penalties, strict=True)]
@@ -74,20 +82,71 @@ class CRF(nn.Module):
         """The log-likelihood of the tags. Minimise its negative."""
         if reduction not in REDUCTIONS:
             raise ValueError(f"invalid reduction: {reduction}. Use one of: {', '.join(REDUCTIONS)}")
-        chain = self.chain(emissions, mask)
-        tags = self._batch_first("tags", tags, emissions)
-        likelihoods = chain.log_prob(tags, strict=True)
+        if "_validate" in self._overridden:
+            self._validate(emissions, tags=tags, mask=mask)
+        if "_compute_score" in self._overridden or "_compute_normalizer" in self._overridden:
+            emissions, mask, tags = self._time_first(emissions, mask, tags)
+            scores = self._compute_score(emissions, tags, mask)
+            likelihoods = scores - self._compute_normalizer(emissions, mask)
+            if reduction == "token_mean":
+                return likelihoods.sum() / mask.count_nonzero().clamp(min=1)
+        else:
+            chain = self.chain(emissions, mask)
+            tags = self._batch_first("tags", tags, emissions)
+            likelihoods = chain.log_prob(tags, strict=True)
+            if reduction == "token_mean":
+                return likelihoods.sum() / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
         if reduction == "sum":
             return likelihoods.sum()
         if reduction == "mean":
             return likelihoods.mean()
-        if reduction == "token_mean":
-            return likelihoods.sum() / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
         return likelihoods
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Each sequence's best tags, one for each unmasked position."""
+        if "_validate" in self._overridden:
+            self._validate(emissions, mask=mask)
+        if "_viterbi_decode" in self._overridden:
+            return self._viterbi_decode(*self._time_first(emissions, mask))
+        return self._best_tags(emissions, mask)
+
+    def _validate(
+        self, emissions: Tensor, tags: Tensor | None = None, mask: Tensor | None = None
+    ) -> None:
+        """Checks the shapes of the arguments of `forward` or `decode`."""
+        self._check_emissions(emissions)
+        for name, tensor in ("tags", tags), ("mask", mask):
+            if tensor is not None:
+                self._batch_first(name, tensor, emissions)
+
+    def _compute_score(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
+        """The tags' scores [batch]. Time comes first, whatever `batch_first` says."""
+        chain, tags = self.chain(*self._swapped_if_batch_first(emissions, mask)), tags.t()
+        # `_compute_normalizer` sees no tags, so it could not skip the same positions.
+        refuse(chain.mask & (tags == SKIP), tags, "must be masked too, for _compute_score")
+        return chain.score(tags)
+
+    def _compute_normalizer(self, emissions: Tensor, mask: Tensor) -> Tensor:
+        """The log partition [batch]. Time comes first, whatever `batch_first` says."""
+        return self.chain(*self._swapped_if_batch_first(emissions, mask)).log_partition()
+
+    @torch.no_grad()
+    def _viterbi_decode(self, emissions: Tensor, mask: Tensor) -> list[list[int]]:
+        """Each sequence's best tags. Time comes first, whatever `batch_first` says."""
+        return self._best_tags(*self._swapped_if_batch_first(emissions, mask))
+
+    def _time_first(self, emissions: Tensor, mask: Tensor | None, *tags: Tensor) -> list[Tensor]:
+        """The arguments as pytorch-crf hands them to its private methods."""
+        CRF._validate(self, emissions, *tags, mask=mask)
+        if mask is None:
+            mask = emissions.new_ones(emissions.shape[:2], dtype=torch.uint8)
+        return self._swapped_if_batch_first(emissions, mask, *tags)
+
+    def _swapped_if_batch_first(self, *tensors: Tensor) -> list[Tensor]:
+        return [x.transpose(0, 1) if self.batch_first else x for x in tensors]
+
+    def _best_tags(self, emissions: Tensor, mask: Tensor | None) -> list[list[int]]:
         chain = self.chain(emissions, mask)
         paths, scores = (result.cpu().numpy() for result in chain.best())
         if not (scores > FORBIDDEN).all():
@@ -100,6 +159,13 @@ class CRF(nn.Module):
         live = paths >= 0
         tags, ends = paths[live].tolist(), live.sum(1).cumsum().tolist()
         return [tags[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def _check_emissions(self, emissions: Tensor) -> None:
+        if emissions.dim() != 3 or emissions.shape[2] != self.num_tags:
+            raise ValueError(
+                f"emissions must have 3 dimensions, the last of size {self.num_tags}, "
+                f"but has shape {list(emissions.shape)}"
+            )
 
     def _batch_first(self, name: str, tensor: Tensor, emissions: Tensor) -> Tensor:
         meaning = "[batch, time]" if self.batch_first else "[time, batch]"
