@@ -1,3 +1,8 @@
+import copy
+import pickle
+import subprocess
+import sys
+
 import pytest
 import torch
 import transformers
@@ -64,3 +69,14 @@ def test_it_does_not_guess_which_subwords_are_words(trained):
     trainer, _, batch = trained
     with pytest.raises(ChaintagError, match="word_mask"):
         trainer.model(batch["input_ids"])
+
+
+def test_a_pickled_model_opens_in_a_process_that_has_made_none(trained):
+    _, folder, batch = trained
+    model = AutoModelWithCRF.from_pretrained(folder)
+    script = "import pickle, sys; m, b = pickle.load(sys.stdin.buffer); print(m(**b).loss.item())"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], input=pickle.dumps((model, dict(batch)))
+    )
+    assert float(printed) == pytest.approx(model(**batch).loss.item())
+    assert type(copy.deepcopy(model)) is type(model)

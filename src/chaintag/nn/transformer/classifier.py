@@ -48,6 +48,11 @@ class AutoModelWithCRF:
         )
 
 
+def _blank_model(classifier: Any) -> Any:
+    """What a pickle's state is put into. Pickles name this function."""
+    return object.__new__(_with_crf(classifier))
+
+
 @cache
 def _with_crf(classifier: Any) -> Any:
     class WithCRF(classifier):  # type: ignore[misc]
@@ -57,6 +62,10 @@ def _with_crf(classifier: Any) -> Any:
             super().__init__(config)
             names = [config.id2label[number] for number in range(config.num_labels)]
             self.crf = CRF.from_tags(names, batch_first=True, scheme=config.crf_scheme)
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            # Pickle finds a class by its name, and this one is made on demand.
+            return _blank_model, (classifier,), self.__getstate__()
 
         def _init_weights(self, module: nn.Module) -> None:
             if isinstance(module, CRF):
