@@ -158,11 +158,13 @@ class Weights {
     }
   }
 
-  void place(Index output, const int8_t* weights) {
+  // Unrolled, and then vectorised over the blocks, this took GCC a minute to compile.
+  __attribute__((noinline)) void place(Index output, const int8_t* weights) {
     const Index vector = output / kWidth, lane = output % kWidth;
     Cells* to = panel(vector - vector % kPanel) + vector % kPanel;
     for (Index block = 0; block < blocks_; ++block, to += (1 + kSteps) * kPanel) {
       int32_t starts[2] = {};
+#pragma GCC unroll 1
       for (Index step = 0; step < kSteps; ++step, weights += 4) {
         uint32_t four;
         std::memcpy(&four, weights, 4);
