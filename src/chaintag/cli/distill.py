@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("teacher", metavar="TEACHER", help="a model folder, or a Hugging Face token classifier")
+    add(
+        "teacher", metavar="TEACHER", help="a model, a spaCy pipeline, or a Hugging Face classifier"
+    )
     add("texts", metavar="TEXT", nargs="+", help="a file of text or tokens; its labels are ignored")
     add("--train", action="append", metavar="FILE", help="a labelled file to learn from as well")
     add("--unit", choices=UNITS, help="TEXT is plain, and this is one text (default: line)")

@@ -1,7 +1,9 @@
-"""Teachers: a chaintag model or a Hugging Face token classifier, as a source of chain scores."""
+"""Teachers, which give chain scores: chaintag models, spaCy pipelines and token classifiers."""
 
+import re
 import zlib
 from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +20,8 @@ from chaintag.training.plan import ChainScores, checksum_arrays
 
 # The score of what a teacher rules out. It is finite, so that a label can overrule it.
 NEVER = np.float32(-1e4)
+# How spaCy names its own pipelines, as in en_core_web_sm.
+_SPACY_NAME = re.compile(r"[a-z]{2,3}_(core|ent)_[a-z]+_(sm|md|lg|trf)")
 
 
 class Teacher(Protocol):
@@ -36,17 +40,29 @@ class Teacher(Protocol):
 def open_teacher(
     name: str, sample: Callable[[Tokenizer], list[Sentence]], rules: type[Tokenizer]
 ) -> Teacher:
-    """Opens a chaintag model, or else a Hugging Face classifier.
+    """Opens a chaintag model or a spaCy pipeline, or else a Hugging Face classifier.
 
     `sample` gives sentences from which the classifier's scheme is inferred. `rules` are the
     student's: a teacher that is older reads words as the student will.
     """
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
         return ModelTeacher(read_bundle(name), rules)
+    if _is_spacy_pipeline(name):
+        require("spacy", extra="spacy")
+        from chaintag.training.workflows.spacy_teacher import SpacyTeacher
+
+        return SpacyTeacher(name, rules)
     require("torch", extra="transformers")
     from chaintag.training.workflows.hub_teacher import HubTeacher
 
     return HubTeacher(name, sample, rules)
+
+
+def _is_spacy_pipeline(name: str) -> bool:
+    """Whether it is a pipeline's folder or its name. One of spaCy's own may not be installed."""
+    if Path(name).is_dir():
+        return (Path(name) / "config.cfg").exists()
+    return bool(_SPACY_NAME.fullmatch(name) or entry_points(group="spacy_models", name=name))
 
 
 class ModelTeacher:
