@@ -117,6 +117,39 @@ def transformer(fine_tune, tmp_path_factory):
 
 
 @pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a model folder under a name, as pip would."""
+
+    def install(folder, name, package="some_model"):
+        site = tmp_path / "site"
+        shutil.copytree(folder, site / package / "model")
+        (site / package / "__init__.py").write_text("raise AssertionError('it was imported')")
+        (record := site / f"{package}-1.0.dist-info").mkdir()
+        (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+        (record / "entry_points.txt").write_text(f"[chaintag.models]\n{name} = {package}\n")
+        monkeypatch.syspath_prepend(site)
+        return site / package / "model"
+
+    return install
+
+
+@pytest.fixture
+def publish(tmp_path, monkeypatch):
+    """Puts a folder in an empty cache of the hub, which is offline."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+    def publish(folder, name, *, branch="main", commit="0" * 40):
+        repository = tmp_path / "cache" / f"models--{name.replace('/', '--')}"
+        shutil.copytree(folder, repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / branch).write_text(commit)
+        return repository / "snapshots" / commit
+
+    return publish
+
+
+@pytest.fixture
 def page():
     """A page of the installed Chromium, through Playwright. A script's error fails the test."""
     from playwright.sync_api import sync_playwright

@@ -7,6 +7,7 @@ it is the base install that is checked.
 import ast
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -136,9 +137,29 @@ def sklearn():
     assert metrics.flat_accuracy_score(tags, CRF().fit(features, tags).predict(features)) == 1
 
 
+def hub():
+    """Opens a model in the hub's cache, with no network."""
+    repository, commit = Path("cache/models--someone--crf"), "0" * 40
+    shutil.copytree(MODELS / "crf", repository / "snapshots" / commit)
+    os.environ.update(HF_HUB_CACHE="cache", HF_HUB_OFFLINE="1")
+    assert entities(f"someone/crf@{commit}") == entities(MODELS / "crf")
+
+
 CHECKS = {
     check.__name__: check
-    for check in (base, train, subwords, onnx, transformers, parquet, serve, spacy, spark, sklearn)
+    for check in (
+        base,
+        train,
+        subwords,
+        onnx,
+        transformers,
+        hub,
+        parquet,
+        serve,
+        spacy,
+        spark,
+        sklearn,
+    )
 }
 
 if __name__ == "__main__":

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
-    from chaintag.api import load, train
+    from chaintag.api import audit, load, train
     from chaintag.data import Entity, Sentence, Tagged, read
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
+
+    __version__: str
 
 __all__ = [
     "ChaintagError",
@@ -19,6 +21,7 @@ __all__ = [
     "Sentence",
     "Tagged",
     "Tagger",
+    "audit",
     "compare",
     "confidence_interval",
     "load",
@@ -29,7 +32,7 @@ __all__ = [
 
 # Imported at first use, so that `chaintag --help` answers at once.
 _HOMES = {
-    "api": ("load", "train"),
+    "api": ("audit", "load", "train"),
     "data": ("Entity", "Sentence", "Tagged", "read"),
     "runtime.tagger": ("Tagger",),
     "scoring": ("Scores", "compare", "confidence_interval", "score"),
@@ -43,6 +46,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("chaintag")
         for home, names in _HOMES.items():
             if name in names:
                 return globals().setdefault(name, getattr(import_module(f"chaintag.{home}"), name))

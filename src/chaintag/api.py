@@ -1,4 +1,4 @@
-"""Loading, describing, exporting and training a model. PyTorch is imported only if needed."""
+"""Loading, describing, shrinking and training a model. PyTorch is imported only if needed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,27 +6,31 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from chaintag.bundle import Bundle, read_bundle, write_bundle
+from chaintag.bundle import Bundle, write_bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
+from chaintag.bundle.info import model_info
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.tagging import Precision
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import family_of, open_backend, settings_in_force
+from chaintag.training.named_models import read_model
 
 if TYPE_CHECKING:
-    from chaintag.training.job import UserCost
+    from chaintag.training.job import OnEpoch, UserCost
     from chaintag.training.supervision.corpora import Corpora, Labelled
+    from chaintag.training.workflows.suspects import SuspectLabel
 
 
 def load(
     path: str | PathLike[str], *, threads: int | None = None, precision: Precision | None = None
 ) -> Tagger:
-    """Opens a model folder. `threads` defaults to the cores that this process may use.
+    """Opens a model: a folder, or else one that is installed, or one on the Hugging Face hub.
 
-    `precision` is "int8", "bfloat16" or "float32", in place of the model's own arithmetic.
+    `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
+    or "float32", in place of the model's own arithmetic.
     """
-    bundle = read_bundle(path)
+    bundle, _ = read_model(path)
     if precision is None:
         return open_tagger(bundle, threads)
     if precision not in (choices := get_args(Precision)):
@@ -52,8 +56,8 @@ backend_for = open_backend
 
 def describe(path: str | PathLike[str]) -> dict[str, Any]:
     """What `chaintag inspect` says of a model."""
-    bundle = read_bundle(path)
-    training = bundle.training
+    bundle, folder = read_model(path)
+    training, info = bundle.training, model_info(bundle)
     return {
         "format": bundle.format,
         "recipe": training.recipe,
@@ -61,12 +65,10 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "tags": list(bundle.tagset.tags),
         "parameters": sum(array.size for array in bundle.weights.values()),
         "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
-        "bytes": sum(file.stat().st_size for file in Path(path).iterdir() if file.is_file()),
-        "dev_metric": "f1" if bundle.tagset.marks_spans else "accuracy",
-        "dev_score": training.epochs[training.best - 1].dev,
-        "best_epoch": training.best,
+        "bytes": sum(file.stat().st_size for file in folder.iterdir() if file.is_file()),
+        **{key: info[key] for key in ("licence", "dev_metric", "dev_score", "best_epoch")},
         "epochs": len(training.epochs),
-        "seed": training.identity["seed"],
+        "seed": training.identity.get("seed"),
         "settings": settings_in_force(bundle.settings),
         **family_of(bundle.settings).describe(bundle),
     }
@@ -74,7 +76,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
 
 def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool = False) -> None:
     """Writes a transformer model to a new folder, with its encoder as ONNX."""
-    bundle = read_bundle(model)
+    bundle, _ = read_model(model)
     head, exported = bundle.settings.head.name, family_of(bundle.settings).export
     if not HEADS[head].is_exportable:
         raise ChaintagError(f"{model} has the {head} head, which only PyTorch can run")
@@ -82,6 +84,59 @@ def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool =
         raise ChaintagError(f"{model} already tags without PyTorch, so there is nothing to export")
     with new_folder(Path(out)):
         write_bundle(exported(bundle, int8), Path(out))
+
+
+def compact(
+    model: str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    megabytes: float | None = None,
+    licence: str | None = None,
+) -> int:
+    """Writes a smaller form of a model to a new folder, and returns its size in bytes."""
+    from chaintag.bundle.compaction import compacted
+
+    bundle, _ = read_model(model)
+    if ENCODER_GRAPH in bundle.files:
+        raise ChaintagError(f"{model} is an export, which only `export --int8` makes smaller")
+    bundle = replace(bundle, licence=licence or bundle.licence)
+    with new_folder(Path(out)):
+        write_bundle(compacted(bundle, megabytes), Path(out))
+        return sum(file.stat().st_size for file in Path(out).iterdir())
+
+
+def audit(
+    data: "Corpora",
+    *,
+    recipe: str | PathLike[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    vectors: str | PathLike[str] | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> list["SuspectLabel"]:
+    """The labels that are most likely to be wrong, likeliest first. docs/labels.md has the details.
+
+    The arguments are `train`'s, and any further ones are `read`'s.
+    """
+    from chaintag.training.job import Job
+    from chaintag.training.loop.process_group import ProcessGroup
+    from chaintag.training.recipe import Recipe
+    from chaintag.training.workflows.suspects import find_suspects
+
+    changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
+    job = Job(
+        recipe=Recipe.load(recipe, changes),
+        vectors=vectors,
+        seed=seed,
+        threads=threads,
+        quiet=quiet,
+        reading=reading,
+        processes=ProcessGroup(),
+    )
+    return find_suspects(job, data)[0]
 
 
 def train(
@@ -94,6 +149,7 @@ def train(
     settings: Mapping[str, object] | None = None,
     vectors: str | PathLike[str] | None = None,
     cost: "UserCost | None" = None,
+    on_epoch: "OnEpoch | None" = None,
     epochs: int | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -123,8 +179,9 @@ def train(
     if from_model is None:
         source, chosen = None, Recipe.load(recipe, changes)
     else:
-        source = read_bundle(from_model)
+        source, folder = read_model(from_model)
         check_apart(out, from_model)
+        check_apart(out, folder)
         chosen = fine_tuning_recipe(source, recipe, changes)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
     reading |= {"column": column, "token_column": token_column, "tag_names": tag_names}
@@ -134,6 +191,7 @@ def train(
         vectors=vectors,
         source_model=source,
         cost=cost,
+        on_epoch=on_epoch,
         seed=seed,
         threads=threads,
         resume=resume,

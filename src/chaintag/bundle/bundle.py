@@ -68,6 +68,7 @@ class Bundle:
     # What other libraries read, such as a tokenizer's definition, by the name of its file.
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "in memory"  # what messages call it: its folder, if it was read from one
+    licence: str | None = None  # the terms that its publisher gives it under
 
     @property
     def format(self) -> int:

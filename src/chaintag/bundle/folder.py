@@ -14,7 +14,15 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
-from chaintag.bundle.manifest import StoredFolder, read_folder, write_folder
+from chaintag.bundle.manifest import (
+    FORMAT,
+    StoredFolder,
+    compressed,
+    read_folder,
+    remove_files,
+    write_folder,
+)
+from chaintag.bundle.packing import Arrays, PackedWeights, stored_weights, unpacked
 from chaintag.bundle.settings import Settings
 from chaintag.bundle.weights import check_finite
 from chaintag.bundle.writing import is_empty, locked
@@ -50,12 +58,13 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
     training = asdict(bundle.training)
     files = {
         _SEEN: json.dumps(training.pop("seen")).encode(),
-        _WEIGHTS: safetensors.numpy.save(dict(bundle.weights)),
+        _WEIGHTS: safetensors.numpy.save(dict(stored_weights(bundle.weights))),
         _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
         **bundle.files,
     }
     if bundle.vectors is not None:
-        files[_VECTORS] = safetensors.numpy.save({"table": bundle.vectors.table})
+        table = bundle.vectors.packed or {"table": bundle.vectors.table}
+        files[_VECTORS] = safetensors.numpy.save(dict(table))
         files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
         files |= {SUBWORDS: bundle.vectors.subwords} if bundle.vectors.subwords else {}
     manifest = {
@@ -66,9 +75,15 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         "calibration": asdict(bundle.calibration),
         "training": training,
     }
-    write_folder(folder, manifest, files, format=bundle.format)
-    for name in {_VECTORS, _VECTOR_WORDS, *_FOREIGN} - files.keys():
-        (folder / name).unlink(missing_ok=True)
+    manifest |= {} if bundle.licence is None else {"licence": bundle.licence}
+    stored, format = (compressed(files), FORMAT) if _is_compact(bundle) else (files, bundle.format)
+    write_folder(folder, manifest, stored, format=format)
+    remove_files(folder, {_VECTORS, _VECTOR_WORDS, *_FOREIGN, *files}, keep=stored)
+
+
+def _is_compact(bundle: Bundle) -> bool:
+    has_packed_vectors = bundle.vectors is not None and bundle.vectors.packed is not None
+    return has_packed_vectors or isinstance(bundle.weights, PackedWeights)
 
 
 def read_bundle(path: str | PathLike[str]) -> Bundle:
@@ -84,7 +99,7 @@ def _bundle(folder: StoredFolder) -> Bundle:
         )
     files = {name: folder.read(name) for name in _FOREIGN if name in folder}
     vectors = _vectors(folder, files.pop(SUBWORDS, None)) if _VECTORS in folder else None
-    weights = safetensors.numpy.load(folder.read(_WEIGHTS))
+    weights = unpacked(safetensors.numpy.load(folder.read(_WEIGHTS)))
     check_finite(weights, folder.path)
     return Bundle(
         settings=Settings.from_json(fields["settings"]),
@@ -97,23 +112,27 @@ def _bundle(folder: StoredFolder) -> Bundle:
         training=_training(folder),
         files=files,
         name=str(folder.path),
+        licence=fields.get("licence"),
     )
 
 
 def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:
-    words, table = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
+    words, (table, packed) = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
     rows = len(words if subwords is None else json.loads(subwords)["model"]["vocab"])
     if table.ndim != 2 or len(table) < rows:
         raise ValueError(f"{_VECTORS} does not have a row for each word")
     check_finite({_VECTORS: table}, folder.path)
-    return Vectors(words, table, subwords)
+    return Vectors(words, table, subwords, packed)
 
 
-def _table(data: bytes) -> NDArray[np.float16]:
-    """The one tensor of a safetensors file, which follows its header. The library would copy it."""
+def _table(data: bytes) -> tuple[NDArray[np.float16], Arrays | None]:
+    """The table of vectors in a safetensors file, and its packed form if it is stored so."""
     offset = 8 + int.from_bytes(data[:8], "little")
-    shape = json.loads(data[8:offset])["table"]["shape"]
-    return np.frombuffer(data, dtype="<f2", offset=offset).reshape(shape)
+    if plain := json.loads(data[8:offset]).get("table"):
+        # It is the one tensor, and follows the header. The library would copy it.
+        return np.frombuffer(data, dtype="<f2", offset=offset).reshape(plain["shape"]), None
+    packed = safetensors.numpy.load(data)
+    return unpacked(packed, np.float16)["table"], packed
 
 
 def _calibration(fields: dict[str, Any]) -> Calibration:

@@ -3,12 +3,15 @@
 A save first writes the new files beside the old ones, under names that hold their checksums. Then
 it replaces the manifest, and that one step changes the model. Only then do the files take their
 usual names. A reader looks under both names, so at every moment it finds one model, whole.
+
+Any file may be stored compressed, with `.gz` after its name.
 """
 
+import gzip
 import json
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +25,9 @@ FORMAT = 2  # the newest; a folder is written in the oldest format that can hold
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 
+_COMPRESSED = ".gz"
+_MOST_COMPRESSED_BYTES = 2**27  # a larger file would take too long to open
+
 T = TypeVar("T")
 
 
@@ -32,10 +38,12 @@ class StoredFolder:
         self.path, self.fields = path, _read_manifest(path)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.fields["files"]
+        return name in self.fields["files"] or name + _COMPRESSED in self.fields["files"]
 
     def read(self, name: str) -> bytes:
         """A file's bytes, in memory, so that nothing that befalls the folder can change them."""
+        if name + _COMPRESSED in self.fields["files"]:
+            return _decompressed(self.read(name + _COMPRESSED))
         checksum, cause = self.fields["files"][name], "is missing"
         for path in _staged(self.path, name, checksum), self.path / name:
             with suppress(FileNotFoundError, IsADirectoryError):
@@ -54,10 +62,33 @@ def read_folder(path: Path, build: Callable[[StoredFolder], T]) -> T:
         except ChaintagError:
             if _checksum(_read_manifest(path)) == _checksum(folder.fields):
                 raise
-        except (LookupError, TypeError, ValueError, AttributeError, SafetensorError) as error:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            SafetensorError,
+            zlib.error,
+        ) as error:
             raise damaged(path, str(error)) from None
         except RecursionError:
             raise damaged(path, "its JSON is nested too deeply") from None
+
+
+def compressed(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files, with those compressed that it makes a quarter smaller."""
+    stored = {}
+    for name, data in files.items():
+        small = gzip.compress(data, 6, mtime=0) if len(data) <= _MOST_COMPRESSED_BYTES else data
+        stored |= {name + _COMPRESSED: small} if len(small) < 0.75 * len(data) else {name: data}
+    return stored
+
+
+def remove_files(folder: Path, names: Iterable[str], *, keep: Container[str]) -> None:
+    """Removes the files of these names, compressed or not, that a new model has no use for."""
+    for name in (name + suffix for name in names for suffix in ("", _COMPRESSED)):
+        if name not in keep:
+            (folder / name).unlink(missing_ok=True)
 
 
 def write_folder(
@@ -96,6 +127,14 @@ def is_ours(path: Path) -> bool:
 def damaged(model: object, cause: str) -> ChaintagError:
     """The error for a model that cannot be what training saved."""
     return ChaintagError(f"the model {model} is damaged: {cause}. Copy it again, or train it anew.")
+
+
+def _decompressed(data: bytes) -> bytes:
+    inflater = zlib.decompressobj(wbits=31)
+    whole = inflater.decompress(data, _MOST_COMPRESSED_BYTES + 1)
+    if not inflater.eof:
+        raise ValueError("a compressed file is not one that chaintag writes")
+    return whole
 
 
 def _staged(folder: Path, name: str, checksum: int) -> Path:

@@ -2,17 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TextIO
+from dataclasses import asdict
+from typing import Any, TextIO
 
 from chaintag.cli.protection import protect_inputs
 from chaintag.cli.training_options import add_training_options, job_of
 
-if TYPE_CHECKING:
-    from chaintag.data import Sentence
-    from chaintag.training.workflows.audit import Suspect
-
 _SHOWN = 30
-_AROUND = 6
 _COLUMNS = ("file", "line", "probability", "given", "suggested", "context")
 _SUFFIXES = {name: (name,) for name in ("tsv", "csv", "json")}
 
@@ -30,17 +26,16 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.suffixes import output_format
     from chaintag.data.terminal import notify
     from chaintag.training.loop.process_group import ProcessGroup
-    from chaintag.training.reading import read_training_set
-    from chaintag.training.workflows.audit import FOLDS, audit, cross_validate
+    from chaintag.training.workflows.audit import FOLDS
+    from chaintag.training.workflows.suspects import find_suspects
 
     job = job_of(args, processes=ProcessGroup())
     further = filter(None, (args.vectors, args.recipe, *job.settings.features.gazetteers))
     protect_inputs("-o", args.output, [args.data, *further])
     to = output_format(args.output, "json" if args.json else None, _SUFFIXES)
     with open_output(args.output) as out:
-        data = read_training_set(job, args.data)
-        suspects, scores = audit(data, cross_validate(job, data))
-        rows = [_row(suspect, data.train[suspect.sentence]) for suspect in suspects]
+        suspects, scores = find_suspects(job, args.data)
+        rows = list(map(asdict, suspects))
         if to == "json":
             out.write(to_json(rows) + "\n")
         elif args.output is None and out.isatty():
@@ -54,22 +49,6 @@ def run(args: argparse.Namespace) -> None:
     else:
         with open_output(None):
             print(summary)
-
-
-def _row(suspect: "Suspect", sentence: "Sentence") -> dict[str, Any]:
-    tokens, start, end = sentence.tokens, suspect.start, suspect.end
-    words = "[" + " ".join(tokens[start:end]) + "]"
-    return {
-        "sentence": suspect.sentence,
-        "line": sentence.line_of(start),
-        "start": start,
-        "end": end,
-        "given": suspect.given,
-        "suggested": suspect.suggested,
-        "probability": suspect.probability,
-        "file": sentence.file,
-        "context": " ".join([*tokens[:start][-_AROUND:], words, *tokens[end : end + _AROUND]]),
-    }
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:

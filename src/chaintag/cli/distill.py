@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from chaintag.bundle.names import chaintag_folder
     from chaintag.data import read_inputs
     from chaintag.training.output_folder import check_apart
 
@@ -32,8 +33,9 @@ def run(args: argparse.Namespace) -> None:
         for path in args.texts:
             yield from read_inputs(path, encoding=args.encoding, columns=columns, **plain)
 
-    check_apart(args.out, args.teacher)
+    teacher = str(chaintag_folder(args.teacher) or args.teacher)
+    check_apart(args.out, teacher)
     job = job_of(args)
     from chaintag.training.workflows.distillation import distill
 
-    distill(job, args.teacher, texts, args.train, args.dev)
+    distill(job, teacher, texts, args.train, args.dev)

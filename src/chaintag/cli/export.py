@@ -5,7 +5,7 @@ import argparse
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder of the transformer recipe")
+    add("model", metavar="MODEL", help="a model of the transformer recipe, or a token classifier")
     add("out", metavar="OUT", help="a new folder")
     add("--int8", action="store_true", help="8-bit weights: a quarter of the size, and faster")
 

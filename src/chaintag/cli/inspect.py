@@ -20,14 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from chaintag.bundle.names import local_folder, may_be_on_hub
     from chaintag.data.output import open_output, to_json
 
     path = Path(args.path)
-    is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
+    if path.exists() or args.path == "-":
+        is_model = args.path != "-" and path.is_dir() and not any(path.rglob("*.ann"))
+    else:
+        is_model = local_folder(args.path).is_dir() or may_be_on_hub(args.path)
     if is_model:
         from chaintag.api import describe
 
-        summary = describe(path)
+        summary = describe(args.path)
     else:
         from chaintag.data.inspection import summarise
 

@@ -14,7 +14,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
 COMMANDS = (
     *("train", "tag", "evaluate", "score", "inspect", "convert", "split"),
-    *("audit", "select", "distill", "export", "serve", "completion"),
+    *("audit", "select", "distill", "export", "compact", "serve", "completion"),
 )
 
 
@@ -37,10 +37,23 @@ class _Parser(argparse.ArgumentParser):
             raise
 
 
+class _Version(argparse.Action):
+    """Prints the version, which takes too long to look up on every start."""
+
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        from chaintag import __version__
+        from chaintag.data.output import open_output
+
+        with open_output(None) as out:
+            print(f"chaintag {__version__}", file=out, flush=True)
+        raise SystemExit(0)
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="chaintag", description="Sequence labelling with conditional random fields."
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     given = argv[0] if argv and argv[0] in COMMANDS else None
     # Only the help and the completion script need every command's module.

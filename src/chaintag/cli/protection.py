@@ -19,9 +19,13 @@ def protect_inputs(
     target = Path(os.path.realpath(str(output)))
     if any(_is_same(target, file) for name in inputs for file in _files(name)):
         raise ChaintagError(f"{output}: this holds the input. Give {option} another name.")
-    if model and (
-        any(_is_same(folder, Path(model)) for folder in target.parents)
-        or any(_is_same(target, file) for file in Path(model).glob("*"))
+    if not model:
+        return
+    from chaintag.bundle.names import local_folder
+
+    folder = local_folder(model)
+    if any(_is_same(parent, folder) for parent in target.parents) or any(
+        _is_same(target, file) for file in folder.glob("*")
     ):
         raise ChaintagError(f"{output}: this is in the model. Give {option} a place outside it.")
 

@@ -20,7 +20,7 @@ _SUFFIXES = {"doccano": ("jsonl", "ndjson"), "label-studio": ("json",)}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder")
+    add("model", metavar="MODEL", help="a model's folder or name")
     add(
         "files", metavar="TEXT", nargs="+", help="a file of text or tokens, or - for standard input"
     )

@@ -14,7 +14,7 @@ def _port(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder")
+    add("model", metavar="MODEL", help="a model's folder or name")
     add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s, this machine alone")
     add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
     add_threads_option(parser)

@@ -18,6 +18,7 @@ from chaintag.cli.model_options import (
     sentence_options,
 )
 from chaintag.cli.options import add_text_options, text_options
+from chaintag.cli.protection import protect_inputs
 from chaintag.data.formats.table import tagged_formats
 from chaintag.errors import ChaintagError, printable
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder")
+    add("model", metavar="MODEL", help="a model's folder or name")
     add("files", metavar="FILE", nargs="*", help="a file or folder; default: standard input")
     add("--text", action="append", help="tag this text")
     add("-o", "--output", metavar="FILE", help="default: standard output")
@@ -71,6 +72,7 @@ def run(args: argparse.Namespace) -> None:
     to = args.to if redacts_alike else output_format(args.output, args.to, suffixes_of(formats))
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
+    protect_inputs("-o", args.output, [], args.model)
     tagger = load(args.model, threads=args.threads, precision=args.precision)
     if tagger.scheme == "plain" and args.to in ("csv", "redacted"):
         raise ChaintagError(f"--to {args.to} is about entities, and this model's tags mark none")
@@ -105,7 +107,6 @@ def _write(
     *,
     typed: bool,
 ) -> None:
-    from chaintag.cli.protection import protect_inputs
     from chaintag.data import open_output, write_tagged
     from chaintag.data.folders import is_folder
     from chaintag.data.formats.writers.conllu import column_for
@@ -140,7 +141,7 @@ def _write(
             frame, pairs = first and first[0][0].frame, chain(first, pairs)
             by_entity = has_folder or not (frame and frame.format == "csv")
         if by_entity:
-            protect_inputs("-o", args.output, [] if args.text else args.files or ["-"], args.model)
+            protect_inputs("-o", args.output, [] if args.text else args.files or ["-"])
             rows = entity_rows((given, result.record()) for given, result in pairs)
             out.writelines(map(printable, rows) if out.isatty() else rows)
             return

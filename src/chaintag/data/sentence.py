@@ -119,6 +119,9 @@ class Sentence:
             return self.lines[token]
         return None if self.line is None else self.line + token
 
+    def _repr_html_(self) -> str:
+        return _as_html(self, self.tags, self.scheme, self.entities)
+
     def _entity(self, start: int, end: int, kind: str) -> Entity:
         if self.offsets is None or self.text is None:
             return Entity(kind, " ".join(self.tokens[start:end]), start, end)
@@ -128,6 +131,22 @@ class Sentence:
 
 def _marks_spans(tags: Sequence[str], scheme: str | None) -> bool:
     return (scheme or possible_schemes(set(tags))[0]) != "plain"
+
+
+def _as_html(
+    record: "Sentence | Tagged",
+    tags: Sequence[str] | None,
+    scheme: str | None,
+    entities: Sequence[Entity],
+) -> str:
+    """How a notebook shows a record: with its entities marked, or else under its plain tags."""
+    from chaintag.data.display import with_entities_marked, with_tags_above
+
+    if tags and not entities and not _marks_spans(tags, scheme):
+        return with_tags_above(record.tokens, tags)
+    if record.text is None or record.offsets is None:
+        return with_entities_marked(*spaced(record.tokens), entities)
+    return with_entities_marked(record.text, record.offsets, entities)
 
 
 class TaggedLayer(NamedTuple):
@@ -199,6 +218,10 @@ class Tagged:
         if self.multiwords:
             result["multiwords"] = [multiword._asdict() for multiword in self.multiwords]
         return result
+
+    def _repr_html_(self) -> str:
+        further = (layer.entities for layer in (self.layers or {}).values())
+        return _as_html(self, self.tags, None, self.entities or next(filter(None, further), ()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,7 +37,7 @@ _TARGETS = ("ents", "pos", "tag")
 
 @dataclass(frozen=True, kw_only=True)
 class _Settings:
-    model: Path | None
+    model: str | None  # an absolute path, or a model's name
     target: str | None
     overwrite: bool
     threads: int | None
@@ -74,6 +74,7 @@ class _Component(Pipe):
     @property
     def labels(self) -> tuple[str, ...]:
         from chaintag.bundle.manifest import StoredFolder
+        from chaintag.bundle.names import local_folder
         from chaintag.data import TagSet
         from chaintag.integrations._annotation import label_of
 
@@ -83,7 +84,7 @@ class _Component(Pipe):
         elif self._settings.model:
             # spacy.load asks before it calls from_disk, when the folder may be long gone.
             with suppress(ChaintagError, KeyError, OSError):
-                manifest = StoredFolder(self._settings.model).fields
+                manifest = StoredFolder(local_folder(self._settings.model)).fields
                 tagset = TagSet(tuple(manifest["tags"]), manifest["scheme"])
         return tuple(sorted(map(label_of, tagset.labels)))
 
@@ -189,10 +190,15 @@ def make_component(
     if target is not None and target not in _TARGETS:
         raise ChaintagError(f"unknown target {target!r}: use {', '.join(_TARGETS)}")
     settings = _Settings(
-        model=None if model is None else Path(model).absolute(),
+        model=None if model is None else _from_anywhere(model),
         target=target,
         overwrite=overwrite,
         threads=threads,
         options=dict(options),
     )
     return _Component(name, settings)
+
+
+def _from_anywhere(model: str) -> str:
+    """A folder as its absolute path, which outlasts a change of directory, or else the name."""
+    return str(Path(model).absolute()) if Path(model).exists() else model

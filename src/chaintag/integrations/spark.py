@@ -4,10 +4,10 @@ from os import PathLike
 from typing import Unpack
 
 from chaintag.api import open_tagger
-from chaintag.bundle import read_bundle
 from chaintag.errors import ChaintagError, require
 from chaintag.integrations._checks import check_usable
 from chaintag.runtime.tagger import Options, Tagger
+from chaintag.training.named_models import read_model
 
 require("pyspark", extra="spark")
 require("pyarrow", extra="spark")
@@ -41,7 +41,7 @@ def with_entities(
 ) -> DataFrame:
     """Adds `output`: the entities of each text, or array of tokens, in `column`.
 
-    `model` is a Tagger, or a folder that the driver can read. `options` are `Tagger.tag`'s.
+    `model` is a Tagger, or a folder or name that the driver can open. `options` are `Tagger.tag`'s.
     """
     raw = _holds_text(frame, column)
     if output.lower() in map(str.lower, frame.columns):
@@ -49,7 +49,7 @@ def with_entities(
     if not hasattr(frame.sparkSession, "sparkContext"):
         raise ChaintagError("Spark Connect cannot broadcast a model. Use a classic session.")
     context = frame.sparkSession.sparkContext
-    bundle = model.bundle if isinstance(model, Tagger) else read_bundle(model)
+    bundle = model.bundle if isinstance(model, Tagger) else read_model(model)[0]
     if not bundle.tagset.marks_spans:
         raise ChaintagError("this model's tags mark no spans, so it finds no entities")
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.

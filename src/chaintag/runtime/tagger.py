@@ -1,6 +1,7 @@
 """A loaded model: text or tokens in, tagged records out."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
 from chaintag.bundle import Bundle, Calibration, write_bundle
 from chaintag.bundle.folder import new_folder
+from chaintag.bundle.info import model_info
 from chaintag.data import Sentence, Tagged
 from chaintag.decoding.notation import Notation
 from chaintag.decoding.options import Decoding
@@ -81,6 +83,11 @@ class Tagger:
         return self.bundle.settings.features.columns
 
     @property
+    def info(self) -> dict[str, Any]:
+        """Its recipe, layers, dev score, each epoch's scores and licence, as plain data."""
+        return model_info(self.bundle)
+
+    @property
     def is_quick(self) -> bool:
         """Whether a short text surely takes it no more than some milliseconds."""
         return self._backend.is_quick
@@ -146,10 +153,10 @@ class Tagger:
         chunks = (Chunk(batch, call) for batch in batches)
         return run_chunks(chunks, self._threads or default_threads(), self._backend.is_native)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the model to a folder that is new or empty."""
+    def save(self, folder: str | PathLike[str], *, licence: str | None = None) -> None:
+        """Writes the model to a folder that is new or empty, with this licence if one is given."""
         with new_folder(Path(folder)):
-            write_bundle(self.bundle, Path(folder))
+            write_bundle(replace(self.bundle, licence=licence or self.bundle.licence), Path(folder))
 
     def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
         """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.

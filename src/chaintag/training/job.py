@@ -21,6 +21,8 @@ from chaintag.training.stored_format import stored_format
 
 # The cost of predicted tags, given the gold tags first. Both are in the user's scheme.
 UserCost = Callable[[Sequence[str], Sequence[str]], float]
+# Gets an epoch's scores, and stops the training by returning True.
+OnEpoch = Callable[[dict[str, Any]], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Job:
     vectors: str | PathLike[str] | None = None
     source_model: Bundle | None = None
     cost: UserCost | None = None
+    on_epoch: OnEpoch | None = None
     seed: int = 0
     threads: int | None = None
     resume: bool = False
@@ -44,6 +47,8 @@ class Job:
         if not (isinstance(self.seed, int) and 0 <= self.seed < 2**63):
             raise ChaintagError("the seed must be a whole number from 0 to 2**63 - 1")
         check_threads(self.threads)
+        if not (self.on_epoch is None or callable(self.on_epoch)):
+            raise ChaintagError(f"on_epoch must be a function, not {self.on_epoch!r:.80}")
         if self.resume and (self.overwrite or self.out is None):
             raise ChaintagError(
                 "resume needs the `out` of the first run, and does not go with overwrite"

@@ -7,13 +7,13 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Vectors:
     words: Sequence[str]  # empty where the rows are subwords
     table: NDArray[np.float16]  # [words, width]
     subwords: bytes | None = None  # where the rows are subwords, the tokenizer that finds them
+    # For a compact model, the arrays that `table` was unpacked from, and is saved as.
+    packed: Mapping[str, NDArray[Any]] | None = None
 
 
 def read_vectors(path: str | PathLike[str]) -> Vectors:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -73,8 +74,12 @@ class Pretrained:
         self.window: int = min(longest_window(self.network), tokenizer.model_max_length)
 
     def _open(self, auto: Any, **options: object) -> Any:
+        name, _, revision = (
+            (self.name, "", "") if Path(self.name).exists() else self.name.partition("@")
+        )
+        options |= {"revision": revision} if revision else {}
         try:
-            return auto.from_pretrained(self.name, trust_remote_code=False, **options)
+            return auto.from_pretrained(name, trust_remote_code=False, **options)
         except Exception as error:  # The hub's client, the network and the formats raise their own.
             cause = " ".join(str(error).split())[:300]
             raise ChaintagError(

@@ -3,7 +3,10 @@
 import math
 import time
 
+import numpy as np
+
 from chaintag.bundle import Bundle, Epoch
+from chaintag.bundle.info import epoch_scores
 from chaintag.bundle.manifest import CHECKPOINT
 from chaintag.errors import ChaintagError, InvalidScoresError
 from chaintag.training.families import family_of
@@ -41,6 +44,9 @@ def fit(plan: Plan) -> Bundle:
             if folder:
                 save_checkpoint(folder, plan, trainer, log)
             progress.report(number + 1, log.epochs[-1], best=log.best == number + 1)
+            if job.on_epoch and _is_true(job.on_epoch(epoch_scores(number + 1, log.epochs[-1]))):
+                progress.say("stopping early: on_epoch returned True")
+                break
         if (best := log.epochs[log.best - 1].dev) is not None:
             progress.say(f"kept epoch {log.best}, with dev {metric} {100 * best:.2f}")
     return plan.bundle(trainer, log.weights, log.epochs, log.best)
@@ -64,6 +70,11 @@ def _run_epoch(
     has_no_rival = not log.best or trainer.is_warming_up(log.best - 1)
     if has_no_rival or (dev or 0) >= (log.epochs[log.best - 1].dev or 0):
         log.best, log.weights = number + 1, trainer.weights()
+
+
+def _is_true(answer: object) -> bool:
+    """Whether a callback returned True, and not just whatever its last call gave."""
+    return answer is True or answer is np.True_
 
 
 def _ask_teacher(plan: Plan) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
+from chaintag.data import Sentence, Tokenizer
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.nn.transformer.encoder import run_on_arrays
 from chaintag.nn.transformer.hub import Pretrained
+from chaintag.nn.transformer.labels import ClassifierLabels
 from chaintag.runtime.transformer.backend import encode_words
 from chaintag.runtime.transformer.windows import Passages
 from chaintag.training.plan import ChainScores, checksum_arrays
@@ -55,22 +55,9 @@ class HubTeacher:
         self.columns: tuple[str | int, ...] = ()
         self.learnt_column: str | None = None
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
-        names = [network.config.id2label[number] for number in range(network.config.num_labels)]
-        if len(set(names)) < len(names) or all(label.startswith("LABEL_") for label in names):
-            raise ChaintagError(
-                f"{name} does not name its labels. Set id2label in its config.json."
-            )
-        # Among span tags, a label such as [PAD] is never right.
-        among_spans = TagArray.of([names]).first_stray() is not None
-        kept = {tag: n for n, tag in enumerate(names) if not among_spans or split_tag(tag)}
-        schemes = possible_schemes(kept)
-        if schemes != ["plain"]:
-            kept = {join_tag(*(split_tag(tag) or (tag, None))): n for tag, n in kept.items()}
-        self._labels, self._crf = kept, getattr(network, "crf", None)
-        if self._crf and network.config.crf_scheme != "plain":
-            schemes = [network.config.crf_scheme or schemes[0]]
-        tagsets = [TagSet(TagArray.of([list(kept)]).names, scheme) for scheme in schemes]
-        self.tagset = self._likeliest(tagsets, sample) if len(tagsets) > 1 else tagsets[0]
+        labels = ClassifierLabels(name, network.config)
+        self._labels, self._crf = labels.numbers, getattr(network, "crf", None)
+        self.tagset = labels.tagset(lambda: self._log_chances(sample(self.tokenizer), 1))
         if self._crf and Notation(self.tagset).mark_side:
             raise ChaintagError(
                 f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
@@ -108,15 +95,3 @@ class HubTeacher:
         pretrained = self._pretrained
         passages = Passages(tokens, [], pretrained.subwords, min(pretrained.window, 512))
         return encode_words(passages.batch(np.arange(len(tokens))), self._run, threads)
-
-    def _likeliest(
-        self, tagsets: Sequence[TagSet], sample: Callable[[Tokenizer], list[Sentence]]
-    ) -> TagSet:
-        """The tag set that its predictions keep to best. Names alone cannot tell BIO from IOB1."""
-        names, index = list(self._labels), tagsets[0].index
-        chances = self._log_chances(sample(self.tokenizer), 1)
-        best = chances[:, list(self._labels.values())].argmax(1)
-        ids = np.array([index[name] for name in names])[best]
-        return max(
-            tagsets, key=lambda tagset: int(tagset.legal_transitions[ids[:-1], ids[1:]].sum())
-        )
