@@ -44,8 +44,11 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Adds the options for labelled files."""
     group = _add_file_options(parser)
     group.add_argument(
-        "--column", metavar="NAME|N", help="the column or field of tags, counting from 1"
+        "--column",
+        metavar="NAME|N,...",
+        help="the column or field of tags, counting from 1; several are read as layers",
     )
+    group.add_argument("--nested", action="store_true", help="keep entities that lie inside others")
     group.add_argument(
         "--map-types",
         type=_type_map,
@@ -68,7 +71,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """Keyword arguments for `read`."""
     names = ("format", "column", "token_column", "encoding", "map_types")
-    given = [name for name in ("tag_names", "skip_bad") if getattr(args, name)]
+    given = [name for name in ("tag_names", "skip_bad", "nested") if getattr(args, name)]
     return {name: getattr(args, name) for name in (*names, *given)}
 
 

@@ -38,6 +38,7 @@ class Findings:
     skipped: list[LineError] = field(default_factory=list)
     most_skipped: float = 0
     conllu_column: str | None = None
+    holds_lemmas: bool = False
 
     def report(self, source: Source, line: int | None, kind: str, message: str) -> None:
         self.problems.append(Problem(source.name, line, kind, message))

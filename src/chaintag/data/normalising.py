@@ -41,7 +41,7 @@ def normalise_tags(
         opened = _set_aside(records, array, allowed=partial)
         array = _respell(records, TagArray.of(record.tags for record in records), {})
     if array.names == ("_",):
-        raise source.error(None, 'the tag column holds only "_". Choose another with --column.')
+        raise source.lacks(None, 'the tag column holds only "_". Choose another with --column.')
     tagset = every = TagSet.detect(array)
     if opened:
         every = detect_tagset(TagArray.of(_reopened(records, opened, {})))

@@ -8,6 +8,7 @@ from chaintag.data.formats.annotations import read_marks
 from chaintag.data.formats.mark import MarkedText
 from chaintag.data.formats.sniff.offsets import CHARACTERS, in_characters
 from chaintag.data.formats.spans import tag_text
+from chaintag.data.nesting import nest
 from chaintag.data.options import ReadOptions
 from chaintag.data.reading import warn_of
 from chaintag.data.record import Record
@@ -18,8 +19,8 @@ from chaintag.data.source import Source
 class PairReader:
     """Reads the pairs of one collection, which messages call `name`."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.found = name, Findings("spans")
+    def __init__(self, name: str, *, nested: bool = False) -> None:
+        self.name, self.found, self.nested = name, Findings("spans"), nested
 
     def sentences(self, text: str, spans: Any, number: int) -> list[Sentence]:
         """Item `number`, cut as a file's text is. `spans` may be spaCy's {"entities": spans}."""
@@ -30,9 +31,14 @@ class PairReader:
             raise source.error(None, f"after a text comes {wanted}, not {spans!r:.80}")
         marks = read_marks(list(items), None, source)
         marked = in_characters(MarkedText(Record("", 0, text=text), marks, source), CHARACTERS)
+        records = list(tag_text(marked, ReadOptions(nested=self.nested), self.found))
+        for record in records if self.nested else ():
+            nest(record, "BIO", source, self.found)
         return [
-            Sentence(tuple(r.tokens or ()), tuple(r.tags), r.offsets, number, text=text)
-            for r in tag_text(marked, ReadOptions(), self.found)
+            Sentence(
+                tuple(r.tokens or ()), tuple(r.tags), r.offsets, number, text=text, spans=r.spans
+            )
+            for r in records
         ]
 
     def warn(self) -> None:

@@ -1,25 +1,25 @@
 """Reads a labelled file into sentences."""
 
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from os import PathLike
 
-from chaintag.data.checks import has_lost_its_breaks
 from chaintag.data.findings import Problem
-from chaintag.data.formats.parsing import parse
 from chaintag.data.formats.table import FORMATS
-from chaintag.data.normalising import TypeMap, normalise_tags
-from chaintag.data.options import ReadOptions
+from chaintag.data.labelling import Labelling, left_out, read_labelling
+from chaintag.data.nesting import nest
+from chaintag.data.normalising import TypeMap
+from chaintag.data.options import ColumnChoice, ReadOptions, column_names
 from chaintag.data.record import Record
 from chaintag.data.sentence import Sentence
-from chaintag.data.source import LineError, Source
+from chaintag.data.several_columns import is_title, joint_findings, read_columns
+from chaintag.data.source import MissingColumn, Source
 from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import printable
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagWarning
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Corpus:
     """A file's sentences, and how they were read. `skipped` counts the records left out.
 
     `conllu_column` names the column of CoNLL-U that was read, such as "xpos" or "misc:NER".
+    With several layers, that and `tagset` are the first's, and `tagsets` has each one's.
     """
 
     sentences: list[Sentence]
@@ -38,6 +39,7 @@ class Corpus:
     skipped: int = 0
     file: str = ""
     conllu_column: str | None = None
+    tagsets: Mapping[str, TagSet] | None = None
 
     @property
     def marks_characters(self) -> bool:
@@ -56,20 +58,22 @@ def read(
     source: str | PathLike[str],
     *,
     format: str | None = None,
-    column: str | int | None = None,
+    column: ColumnChoice = None,
     token_column: str | int | None = None,
     encoding: str = "utf-8",
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
     columns: Sequence[str | int] = (),
     skip_bad: bool = False,
+    nested: bool = False,
 ) -> list[Sentence]:
     """Reads a labelled file, or standard input for "-", in any format of docs/formats.md.
 
-    A column is a name, or a number from 1. `map_types` renames types, or drops those that it
-    maps to None. `tag_names` names integer tags, in order. `columns` are kept too, for a model
-    that takes them as features. `skip_bad` leaves out the records that cannot be read, unless
-    most cannot. Their count is warned of, as is whatever looks wrong.
+    A column is a name, or a number from 1. Several, in a list or with commas between them, are
+    read as layers. `nested` keeps the entities that lie inside others. `map_types` renames types,
+    or drops those that it maps to None. `tag_names` names integer tags, in order. `columns` are
+    kept too, for a model that takes them as features. `skip_bad` leaves out the records that
+    cannot be read, unless most cannot. Their count is warned of, as is whatever looks wrong.
     """
     with Source(source, encoding) as opened:
         corpus = read_corpus(
@@ -81,6 +85,7 @@ def read(
             tag_names=tag_names,
             columns=columns,
             skip_bad=skip_bad,
+            nested=nested,
             partial=True,
         )
     warn_of(corpus.problems)
@@ -91,12 +96,14 @@ def read_corpus(
     source: Source,
     *,
     format: str | None = None,
-    column: str | int | None = None,
+    column: ColumnChoice = None,
     token_column: str | int | None = None,
     map_types: TypeMap | None = None,
     tag_names: Sequence[str] | None = None,
     columns: Sequence[str | int] = (),
     skip_bad: bool = False,
+    nested: bool = False,
+    missing_ok: bool = False,
     conllu_column: str | None = None,
     side: str | None = None,
     as_gold: bool = False,
@@ -104,13 +111,13 @@ def read_corpus(
 ) -> Corpus:
     """Reads as `read` does, but returns the problems. `partial` allows partial labels.
 
-    `ReadOptions` explains the other arguments.
+    With `missing_ok`, the columns that the file lacks are left out. If it has none of them, it is
+    read as if none had been named. `ReadOptions` explains the other arguments.
     """
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
     options = ReadOptions(
         format=format,
-        column=column,
         token_column=token_column,
         tag_names=tag_names,
         dropped_types=dropped,
@@ -119,29 +126,24 @@ def read_corpus(
         columns=columns,
         skip_bad=skip_bad,
         conllu_column=conllu_column,
+        nested=nested,
     )
-    found, parsed = parse(source, options)
-    records: list[Record] = []
-    try:
-        records += (_packed(record) for record in parsed if record.tokens)
-        if not records:
-            raise source.error(None, "the file is empty: it has no tokens")
-        tagset, tag_problems = normalise_tags(
-            records, source, found, mapping, tag_names, partial=partial
+    asked = column_names(column)
+    if len(asked) > 1 and isinstance(column, str) and is_title(column, source):
+        asked = [column]
+    layers: dict[str, Labelling] = {}
+    if len(asked) > 1:
+        layers = read_columns(
+            source, asked, options, mapping, partial=partial, missing_ok=missing_ok
         )
-    except ChaintagError:
-        if found.skipped and not (skip_bad and records):
-            raise found.skipped[0] from None
-        raise
-    problems = [*_left_out(found.skipped, records, source, options), *found.problems, *tag_problems]
-    if len(records) == 1 and has_lost_its_breaks(records[0], found.format):
-        message = "the whole file is one sentence. Part sentences by blank lines or an id column."
-        problems.append(Problem(source.name, None, "one sentence", message))
-
-    first_document = 0 if records[-1].document is not None else None
-    sentences = [_sentence(record, tagset.scheme, first_document) for record in records]
-    described = found.format, found.columns, found.unread, problems, len(found.skipped)
-    return Corpus(sentences, tagset, *described, source.name, found.conllu_column)
+    elif asked:
+        source.keep = source.keep or missing_ok
+        chosen = options._replace(column=asked[0])
+        with suppress(*[MissingColumn] * missing_ok):
+            layers = {asked[0]: read_labelling(source, chosen, mapping, partial=partial)}
+    in_layers = len(layers) > 1 or (len(asked) > 1 and missing_ok and bool(layers))
+    layers = layers or {"": read_labelling(source, options, mapping, partial=partial)}
+    return _corpus(layers, source, nested=nested, in_layers=in_layers)
 
 
 def warn_of(problems: Iterable[Problem]) -> None:
@@ -154,48 +156,33 @@ def warn_of(problems: Iterable[Problem]) -> None:
         warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
 
 
-def _left_out(
-    errors: Sequence[LineError], records: Sequence[Record], source: Source, options: ReadOptions
-) -> list[Problem]:
-    """The count of bad records, and a problem for each. Raises unless they may be left out."""
-    if not errors:
-        return []
-    # The sentences of one text came from one record.
-    sound = 1 + sum(b.text is None or b.text is not a.text for a, b in pairwise(records))
-    count = f"{len(errors):,} of {len(errors) + sound:,} records"
-    if len(errors) > sound and options.skip_bad:
-        raise ChaintagError(f"{errors[0]}\n{count} cannot be read: too many to leave out.")
-    if len(errors) > sound:
-        raise errors[0]
-    if not options.skip_bad:
-        raise ChaintagError(
-            f"{errors[0]}\nTo leave out what cannot be read ({count}), pass --skip-bad."
-        )
-    return [
-        # A kind for each file, so that no count is folded into another's warning.
-        Problem(
-            source.name,
-            None,
-            f"count in {source.name}",
-            f"skipped {count}, which could not be read",
-        ),
-        *(
-            Problem(e.file, e.line, "skipped", f"skipped: {e.cause.splitlines()[0]}")
-            for e in errors
-        ),
-    ]
-
-
-def _packed(record: Record) -> Record:
-    """The record with tuples of shared strings, which save memory and garbage collection."""
-    record.tokens = tuple(map(sys.intern, record.tokens or ()))
-    record.tags = tuple(map(sys.intern, record.tags))
-    lines = record.lines
-    counts_up = not lines or lines[-1] - lines[0] == len(lines) - 1
-    record.lines = (
-        range(record.line, record.line + len(record.tokens)) if counts_up else tuple(lines or ())
-    )
-    return record
+def _corpus(
+    layers: Mapping[str, Labelling], source: Source, *, nested: bool, in_layers: bool
+) -> Corpus:
+    """The corpus of these layers, which have the same sentences. Only `in_layers` names them."""
+    first, found = next(iter(layers.values())), joint_findings(list(layers.values()))
+    records = first.records
+    for layer in layers.values():
+        if nested and layer.tagset.marks_spans:
+            for record, own in zip(records, layer.records, strict=True):
+                nest(own, layer.tagset.scheme, source, found)
+                record.spans = own.spans
+    first_document = 0 if records[-1].document is not None else None
+    sentences = [_sentence(record, first.tagset.scheme, first_document) for record in records]
+    tagsets = {name: layer.tagset for name, layer in layers.items()} if in_layers else None
+    if tagsets:
+        schemes = {name: tagset.scheme for name, tagset in tagsets.items()}
+        sentences = [
+            replace(
+                sentence,
+                layers={name: tuple(layer.records[at].tags) for name, layer in layers.items()},
+                schemes=schemes,
+            )
+            for at, sentence in enumerate(sentences)
+        ]
+    problems = [*left_out(found.skipped, records, source), *found.problems]
+    described = found.format, found.columns, found.unread, problems, len(found.skipped)
+    return Corpus(sentences, first.tagset, *described, source.name, found.conllu_column, tagsets)
 
 
 def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:
@@ -211,4 +198,6 @@ def _sentence(record: Record, scheme: str, first_document: int | None) -> Senten
         record.lines if isinstance(record.lines, tuple) else None,
         {name: tuple(values) for name, values in record.columns.items()} or None,
         record.id,
+        spans=record.spans,
+        multiwords=record.multiwords,
     )

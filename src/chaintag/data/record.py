@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from chaintag.data.sentence import Offsets
+from chaintag.data.sentence import Multiword, Offsets
 from chaintag.data.source import MAX_TOKEN, Source
+from chaintag.data.tagset import Span
 
 
 class Frame(NamedTuple):
@@ -22,7 +23,11 @@ class Frame(NamedTuple):
 
 @dataclass(slots=True)
 class Record:
-    """A sentence as it is in the file or, with no tokens, a raw text that is to be tagged."""
+    """A sentence as it is in the file or, with no tokens, a raw text that is to be tagged.
+
+    For nested entities, a parser gives further rows of tags in `inner`, whose spans may cross.
+    Reading then settles them all as `spans`.
+    """
 
     file: str
     line: int
@@ -36,6 +41,9 @@ class Record:
     frame: Frame | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
     id: str | None = None
+    inner: Sequence[Sequence[str]] = ()
+    spans: tuple[Span, ...] | None = None
+    multiwords: tuple[Multiword, ...] = ()
 
 
 def check_token_sizes(record: Record, source: Source) -> None:

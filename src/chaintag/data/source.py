@@ -30,6 +30,10 @@ class LineError(ChaintagError):
     cause: str
 
 
+class MissingColumn(LineError):
+    """The file lacks the column of tags that was chosen. `Source.lacks` makes this error."""
+
+
 class Source:
     """A file or standard input that is open for reading, as a context manager.
 
@@ -67,6 +71,11 @@ class Source:
             return ChaintagError(printable(f"{self.name}: {message}"))
         error = LineError(printable(f"{self.name}:{line}: {message}"))
         error.file, error.line, error.cause = self.name, line, message
+        return error
+
+    def lacks(self, line: int | None, message: str) -> MissingColumn:
+        error = MissingColumn(*self.error(line, message).args)
+        error.file, error.line, error.cause = self.name, line or 0, message
         return error
 
     @cached_property

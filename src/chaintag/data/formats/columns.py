@@ -17,6 +17,7 @@ from chaintag.data.formats.rows import (
     unguarded,
 )
 from chaintag.data.formats.sniff.comments import is_comment
+from chaintag.data.nesting import MAX_LEVELS, TOO_DEEP
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record
 from chaintag.data.source import Source
@@ -97,7 +98,7 @@ class TokenReader:
                     record.columns.setdefault(name, []).append(cells[at])
             if labelled:
                 tags.append(unguarded(cells[tag_at]) if self.spreadsheet else cells[tag_at])
-                if layers and table.merges_layers:
+                if layers and (table.merges_layers or table.keeps_levels):
                     self.layered.append(layers.tags(row.cells))
             else:
                 if layers and len(row.cells) < len(cells):
@@ -111,7 +112,11 @@ class TokenReader:
     def _finish(self, record: Record, pieces: list[str], waiting: list[str]) -> Record:
         pieces.append("".join(waiting))
         waiting.clear()
-        if self.layered:
+        if self.layered and self.table.keeps_levels and self.table.layers:
+            if max(map(len, self.layered)) > MAX_LEVELS:
+                raise self.source.error(record.line, TOO_DEEP)
+            record.tags, *record.inner = self.table.layers.levels(self.layered)
+        elif self.layered:
             record.tags = outermost(self.layered)
         return record
 
@@ -157,7 +162,8 @@ class TokenReader:
             ids[roles.index] = number
         if roles.misc is not None:
             # HIPE's flag is set by a program, and so may fall inside an entity.
-            inside = roles.tag is not None and cells[roles.tag].startswith("I-")
+            at = self.table.span_column
+            inside = at is not None and cells[at].startswith("I-")
             starts = starts or (self.flagged_end and not inside)
             self.flagged_end = "EndOfSentence" in cells[roles.misc]
         return starts

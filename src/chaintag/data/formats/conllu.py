@@ -9,12 +9,13 @@ from chaintag.data.formats.misc import values_by_key
 from chaintag.data.formats.rows import split_spaces, split_tabs
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record, align
-from chaintag.data.sentence import Sentence
+from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
 # A word's number, a range of words that are written as one, or an empty node.
 ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
+_FORM = 1
 _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
@@ -31,11 +32,13 @@ def parse(
     tags: list[str] = []
     lines: list[int] = []
     pieces: list[str] = []
+    ranges: list[list[str]] = []
+    inner: dict[int, dict[int, str]] = {}
     for number, raw in enumerate(source.lines(), 1):
         cells = split_tabs(raw) if "\t" in raw else split_spaces(raw)
         if not cells:
             # The block of an empty text has no words, and its text is not the next one's.
-            ended, text = True, text or None
+            ended, text, ranges = True, text or None, []
         elif cells[0].startswith("#"):
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
@@ -43,10 +46,10 @@ def parse(
             # A faulty range belongs to the sentence whose first word follows it.
             if ended or (cells[0] == "1" and has_words):
                 if record and not faulty:
-                    yield _finish(record, pieces, waiting)
+                    yield _finish(record, pieces, waiting, inner)
                 if new_document:
                     document = (document or 0) + bool(record)
-                tokens, tags, lines, pieces = [], [], [], []
+                tokens, tags, lines, pieces, inner = [], [], [], [], {}
                 frame = None if options.labelled else Frame(description.format, "\t", pieces)
                 record = Record(
                     source.name, number, tokens, tags, text, None, document, lines, frame=frame
@@ -58,6 +61,8 @@ def parse(
                     found.skip(source.error(number, f"{flaw}: {quoted(raw.rstrip())}"))
                 faulty = True
                 continue
+            if ranges and record:
+                record.multiwords += _multiword(ranges.pop(), cells[0], len(tokens), token_at)
             tokens.append(cells[token_at])
             lines.append(number)
             if further and record:
@@ -68,6 +73,8 @@ def parse(
                 keys.update(values)
                 value = values.get(misc.name) or "_"
                 tags.append(misc.absent if value == "_" else value)
+                if options.nested and record and len(values) > (misc.name in values):
+                    inner[len(tokens) - 1] = misc.inner_tags(values)
                 continue
             if options.labelled:
                 tags.append(cells[tag_at])
@@ -75,13 +82,15 @@ def parse(
             before, raw = _around_tag(raw, description)
             pieces.append("".join(waiting) + before)
             waiting = []
+        elif "-" in cells[0]:
+            ranges = [cells]
         if not options.labelled:
             waiting.append(raw)
     if record and options.labelled and misc and misc.name not in keys and not found.skipped:
         others = quoted(", ".join(sorted(keys - {""}))) if keys - {""} else "none"
-        raise source.error(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
+        raise source.lacks(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
     if record and not faulty:
-        yield _finish(record, pieces, waiting)
+        yield _finish(record, pieces, waiting, inner)
 
 
 def retag(
@@ -119,7 +128,28 @@ def _flaw(cells: list[str], description: NumberedColumns, options: ReadOptions) 
     return None if whole or not cells[0].isdigit() else "the token or tag is missing"
 
 
-def _finish(record: Record, pieces: list[str], waiting: list[str]) -> Record:
+def _multiword(cells: list[str], number: str, at: int, token_at: int) -> tuple[Multiword, ...]:
+    """The token of a range's row, if the word with this number, the sentence's `at`, starts it."""
+    first, _, last = cells[0].partition("-")
+    size = int(last) - int(first) + 1
+    is_sound = first == number and size > 1 and cells[token_at] and token_at == _FORM
+    return (Multiword(at, at + size, cells[token_at]),) if is_sound else ()
+
+
+def _finish(
+    record: Record, pieces: list[str], waiting: list[str], inner: dict[int, dict[int, str]]
+) -> Record:
+    """`inner` has the tags of some words in the inner levels of entities."""
+    size = len(record.tokens or ())
+    if record.multiwords:
+        ends = [*(multiword.start for multiword in record.multiwords[1:]), size]
+        pairs = zip(record.multiwords, ends, strict=True)
+        record.multiwords = tuple(multiword for multiword, end in pairs if multiword.end <= end)
+    if inner:
+        levels = sorted({level for tags in inner.values() for level in tags})
+        record.inner = [
+            [inner.get(at, {}).get(level, "O") for at in range(size)] for level in levels
+        ]
     if record.frame:
         pieces.append("".join(waiting))
         waiting.clear()

@@ -49,6 +49,8 @@ class TokenTable(Description):
     header whose words say nothing about the columns. `model_line` has the right number of
     columns, for messages to point at. In a `spreadsheet`, an apostrophe may guard a cell.
     With `merges_layers`, the tags are those of the outermost entities in any of the `layers`.
+    With `keeps_levels`, each of those is a row of tags. `span_column` is one with span tags that
+    is read, if any is: the same for every layer, so that all agree on which rows are tokens.
     """
 
     dialect: Dialect
@@ -60,14 +62,15 @@ class TokenTable(Description):
     model_line: int
     roles: Roles
     features: Mapping[str, int]
-    marks_spans: bool
+    span_column: int | None
     layers: Layers | None
     merges_layers: bool
+    keeps_levels: bool
 
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether these cells are certainly a token's row: all are there, with a span tag."""
-        whole = len(cells) == self.width and self.marks_spans
-        return whole and is_span_cell(cells[self.roles.tag or 0])
+        at = self.span_column
+        return len(cells) == self.width and at is not None and is_span_cell(cells[at])
 
 
 @dataclass(frozen=True, kw_only=True)

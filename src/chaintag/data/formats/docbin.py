@@ -46,9 +46,10 @@ def parse(
             found.skip(source.error(number, f"a span in {quoted(column)} has no label"))
             continue
         if column in _ATTRIBUTES:
-            tags = document.tags.get(column) or ["_"] * len(tokens)
+            levels = [document.tags.get(column) or ["_"] * len(tokens)]
         else:
-            tags = tag_tokens(tokens, marks, source, options, found)
+            levels = tag_tokens(tokens, marks, source, options, found)
+        tags, *inner = levels
         for at in document.missing_entity_tags if column == "ents" else ():
             tags[at] = UNKNOWN
         features = document.tags.keys() & options.columns
@@ -56,6 +57,7 @@ def parse(
             record = Record(source.name, number, tokens[a:b], tags[a:b], text, offsets[a:b])
             record.document, record.lines = number - 1, [number] * (b - a)
             record.columns = {name: document.tags[name][a:b] for name in features}
+            record.inner = [row[a:b] for row in inner]
             yield record
 
 
@@ -99,7 +101,8 @@ def _column(
 ) -> str:
     """What to read: the caller's choice, or else the first column that has any labels."""
     groups = {name for document in documents for name, marks in document.spans.items() if marks}
-    filled = sorted(groups, key=lambda name: (name != "ents", name))
+    # A Doc's `ents` cannot overlap, so nested entities are in a group of spans.
+    filled = sorted(groups, key=lambda name: ((name == "ents") == options.nested, name))
     filled += [name for name in _ATTRIBUTES if any(name in d.tags for d in documents)]
     if not filled:
         raise source.error(None, "the documents have no entities, spans or tags")
@@ -109,7 +112,7 @@ def _column(
     column = _CONLLU_NAMES.get(column, column)
     if column not in filled:
         listed = ", ".join(map(quoted, filled))
-        raise source.error(None, f"--column {options.column}: the documents have only {listed}")
+        raise source.lacks(None, f"--column {options.column}: the documents have only {listed}")
     found.columns["tags"] = column
     found.unread = [quoted(name) for name in filled if name != column]
     return column

@@ -88,8 +88,8 @@ class SpanReader:
                 raise source.error(line, f"{where} is not within tokens 0 to {len(tokens) - 1}")
         self.found.columns |= {"tokens": "tokenized_text", "tags": "ner"}
         marks = [mark._replace(end=mark.end + 1) for mark in marks]
-        tags = tag_tokens(tokens, marks, source, self.options, self.found)
-        return replace(whole, tags=tags, lines=[line] * len(tags))
+        tags, *inner = tag_tokens(tokens, marks, source, self.options, self.found)
+        return replace(whole, tags=tags, inner=inner, lines=[line] * len(tags))
 
     def _marks(self, record: Object, line: int) -> list[Mark] | None:
         """A record's spans, or None for a task that nobody has labelled."""

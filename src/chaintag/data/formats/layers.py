@@ -1,6 +1,7 @@
 """Nested entities that a table spreads over several columns of span tags."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from chaintag.data.partial import could_be_span_tag
@@ -27,6 +28,12 @@ class Layers(NamedTuple):
         given = cells[self.columns.start : None if self.ragged else self.columns.stop]
         tags = ["O" if cell in _BLANKS else cell for cell in given]
         return tags + ["O"] * (len(self.columns) - len(tags))
+
+    def levels(self, rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+        """A sentence's tags in each layer that has any, outer ones first, given each token's."""
+        layers = list(zip_longest(*rows, fillvalue="O"))
+        used: list[Sequence[str]] = [layer for layer in layers if {*layer} != {"O"}]
+        return (used[::-1] if self.inner_first else used) or [layers[0]]
 
     def filled(self, cells: list[str]) -> list[str]:
         """A token's row with a tag in each of `columns`. Any other row stays as it is."""

@@ -1,11 +1,14 @@
 """One key of CoNLL-U's MISC column, whose cells look like SpaceAfter=No|name=B-PER."""
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from chaintag.data.tagset import split_tag
 
 # Where tags go when the file and the user name no key.
 DEFAULT_KEY = "NER"
+_LEVEL = re.compile(r"[2-9]|[1-9][0-9]")
 
 
 class MiscKey(NamedTuple):
@@ -16,6 +19,21 @@ class MiscKey(NamedTuple):
 
     name: str
     absent: str = "O"
+
+    def of_level(self, level: int) -> "MiscKey":
+        """The key for a level of nested entities, from 0: NER, NER2, NER3 and so on."""
+        return MiscKey(f"{self.name}{level + 1}") if level else self
+
+    def inner_tags(self, values: Mapping[str, str]) -> dict[int, str]:
+        """A word's tag in each inner level that it has one in, given its values by key."""
+        numbers = (
+            (key.removeprefix(self.name), key) for key in values if key.startswith(self.name)
+        )
+        return {
+            int(number) - 1: values[key]
+            for number, key in numbers
+            if _LEVEL.fullmatch(number) and values[key] not in ("", "_")
+        }
 
     def around(self, cell: str) -> tuple[str, str]:
         """What stands before and after the key's value. A key that the cell lacks comes last."""

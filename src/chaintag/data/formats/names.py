@@ -30,7 +30,15 @@ def key(name: str) -> str:
 
 def is_prediction(name: str) -> bool:
     """Whether it names a prediction, or an earlier one that tagging again has renamed."""
-    return re.sub("^(input)+", "", key(name)) in PREDICTED
+    is_of_layer = re.match("(input_)*predicted_(?!id$|score|prob|conf)", name)
+    return bool(is_of_layer) or re.sub("^(input)+", "", key(name)) in PREDICTED
+
+
+def predicted_title(layer: str | None, level: int = 0) -> str:
+    """The title of the column that `tag` adds for a layer, or for an inner level of its spans."""
+    return "_".join(
+        ["predicted", *[layer or ""] * bool(layer), *[f"level{level + 1}"] * bool(level)]
+    )
 
 
 def before_prediction(titles: Sequence[str]) -> list[str]:

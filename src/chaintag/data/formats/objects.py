@@ -11,6 +11,7 @@ from chaintag.data.findings import Findings
 from chaintag.data.formats import label_studio, names, prodigy
 from chaintag.data.formats.annotations import ordered_pairs, whole_number
 from chaintag.data.formats.exports import SpanReader
+from chaintag.data.formats.layered_objects import inner_levels, layers_of, own_fields, with_layer
 from chaintag.data.formats.mark import MarkedText
 from chaintag.data.formats.sniff import fields
 from chaintag.data.formats.sniff.fields import Object, is_flat
@@ -76,12 +77,14 @@ class ObjectReader:
             if first is None:
                 first = record
                 used = {*found.columns.values(), "text", "tokens", "document", "data"}
+                used |= own_fields(record, self.options)
                 found.unread = [quoted(name) for name in record if name not in used]
             if waiting and isinstance(waiting[0], Record):
                 yield from cast(list[Record], waiting)
                 waiting.clear()
         if first is not None and not {"tags", "spans"} & found.columns.keys():
-            raise source.error(None, self._why_no_labels(first))
+            refusal = source.error if self.options.column is None else source.lacks
+            raise refusal(None, self._why_no_labels(first))
         yield from self.spans.sentences(waiting)
 
     def _objects(self, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Object]]:
@@ -104,6 +107,7 @@ class ObjectReader:
             whole = Record(self.source.name, line, tokens, fields=record, id=_id_of(record))
             return [self.spans.with_gliner_tags(record, whole)]
         whole = self._content(record, line)
+        record = with_layer(record, self.options)
         if whole.tokens is None or self._tags_field(record, line) is None:
             return self.spans.marked_text(record, replace(whole, document=document, fields=None))
         return list(self._with_tags(record, whole, document))
@@ -179,12 +183,13 @@ class ObjectReader:
             raise self.source.error(
                 line, f"{quoted(field)} holds the tags, so it cannot be a feature"
             )
+        inner = inner_levels(record, field, whole, self.source, self.options, self.found)
         parts = ordered_pairs(record.get("sentences"), len(tokens))
         number = document if parts else whole_number(record.get("document"))
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
             edges, lines = offsets and offsets[a:b], [line] * (b - a)
             part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
-            part.id = whole.id
+            part.id, part.inner = whole.id, [row[a:b] for row in inner]
             part.columns = {name: values[a:b] for name, values in further.items()}
             yield part
 
@@ -214,10 +219,12 @@ class ObjectReader:
         return list(map(str, values))
 
     def _chosen(self, choice: str | int, option: str, record: Object, line: int) -> str:
+        if option == "--column" and str(choice) in layers_of(record):
+            return str(choice)
         at = names.position(choice, list(record))
         if at is None:
             message = f"{option} {choice}: no such field among {listed(record)}"
-            raise self.source.error(line, message)
+            raise (self.source.lacks if option == "--column" else self.source.error)(line, message)
         return list(record)[at]
 
 

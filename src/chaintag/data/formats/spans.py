@@ -7,16 +7,14 @@ from itertools import pairwise
 from chaintag.data.findings import Findings
 from chaintag.data.formats.mark import Mark, MarkedText
 from chaintag.data.formats.sniff.offsets import is_inside_word
+from chaintag.data.nesting import MAX_LEVELS, RULE, TOO_DEEP, level_tags, lies_within, settle
 from chaintag.data.options import ReadOptions
 from chaintag.data.partial import UNKNOWN
 from chaintag.data.record import Record
 from chaintag.data.source import Source
-from chaintag.data.tagset import TagSet
 from chaintag.data.terminal import quoted
 from chaintag.data.text.tokenizer import Pairs
 from chaintag.data.text.versions import tokenizer_for_files
-
-_BIO = TagSet(("O",), "BIO")
 
 
 def tag_text(
@@ -24,7 +22,7 @@ def tag_text(
 ) -> Iterator[Record]:
     """The sentences of a text whose spans count characters. With offsets, it is one sentence."""
     whole, text, source = marked.whole, marked.text, marked.source
-    marks = _flattened((mark.trimmed(text) for mark in marked.marks), text, source, options, found)
+    marks = _settled((mark.trimmed(text) for mark in marked.marks), text, source, options, found)
     split = tokenizer_for_files().split
     offsets, sentences = (list(whole.offsets), []) if whole.offsets else split(text)
     breaks = {offsets[first][0] for first, _ in sentences}
@@ -45,7 +43,7 @@ def tag_text(
             around = quoted(text[max(mark.start - 12, 0) : mark.end + 12].strip())
             message = f"{_shown(mark, text)} cuts a word in {around}; the word was split"
             found.report(source, mark.line, "cut word", message)
-    tags = _BIO.encode(spans, len(offsets))
+    tags, *inner = level_tags(spans, len(offsets))
     if marked.partial:
         tags = [UNKNOWN if tag == "O" else tag for tag in tags]
     starts = (at for at, pair in enumerate(offsets) if pair[0] in breaks)
@@ -53,7 +51,9 @@ def tag_text(
         edges = tuple(offsets[first:end])
         tokens, lines = [text[a:b] for a, b in edges], [whole.line] * len(edges)
         content = tokens, tags[first:end], text, edges
-        yield Record(whole.file, whole.line, *content, whole.document, lines, id=whole.id)
+        record = Record(whole.file, whole.line, *content, whole.document, lines, id=whole.id)
+        record.inner = [row[first:end] for row in inner]
+        yield record
 
 
 def tag_tokens(
@@ -62,10 +62,10 @@ def tag_tokens(
     source: Source,
     options: ReadOptions,
     found: Findings,
-) -> list[str]:
-    """The tags for spans that count tokens, and lie within them."""
-    kept = _flattened(marks, tokens, source, options, found)
-    return _BIO.encode([(mark.start, mark.end, mark.type) for mark in kept], len(tokens))
+) -> list[list[str]]:
+    """The tags of each level, for spans that count tokens and lie within them."""
+    kept = _settled(marks, tokens, source, options, found)
+    return level_tags([(mark.start, mark.end, mark.type) for mark in kept], len(tokens))
 
 
 def sentence_bounds(starts: Iterable[int], tags: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -82,29 +82,23 @@ def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:
     return pieces
 
 
-def _flattened(
+def _settled(
     marks: Iterable[Mark],
     content: Sequence[str],
     source: Source,
     options: ReadOptions,
     found: Findings,
 ) -> list[Mark]:
-    """The marks without overlaps: the longest wins, then the earliest, then the first listed."""
-    kept: list[Mark] = []
-    owner: dict[int, Mark] = {}
+    """The marks without those that overlap a better one or, if they may be nested, cross it."""
     wanted = (mark for mark in marks if mark.type not in options.dropped_types)
-    for mark in sorted(wanted, key=lambda mark: (mark.start - mark.end, mark.start)):
-        # A span that is no shorter cannot lie strictly inside this one.
-        rival = mark.start < mark.end and (owner.get(mark.start) or owner.get(mark.end - 1))
-        if not rival:
-            kept.append(mark)
-            owner.update(dict.fromkeys(range(mark.start, mark.end), mark))
-        elif rival[:3] != mark[:3]:
-            message = (
-                f"{_shown(mark, content)} overlaps {_shown(rival, content)} and was dropped: "
-                "the longest span wins, then the first"
-            )
-            found.report(source, mark.line, "overlap", message)
+    kept, dropped = settle(wanted, levels=MAX_LEVELS if options.nested else 1)
+    for mark, rival in dropped:
+        if options.nested and lies_within(mark, rival):
+            raise source.error(mark.line, TOO_DEEP)
+        verb = "crosses" if options.nested else "overlaps"
+        message = f"{_shown(mark, content)} {verb} {_shown(rival, content)} and was dropped: {RULE}"
+        hint = ". --nested keeps it" if lies_within(mark, rival) else ""
+        found.report(source, mark.line, "overlap", message + hint)
     return kept
 
 

@@ -19,7 +19,7 @@ def is_comment(row: Row, table: TokenTable, *, between_sentences: bool) -> bool:
         return True
     if table.width == 1:
         return raw.startswith("# ") and len(raw.split()) > 1
-    if len(cells) == table.width and not table.marks_spans:
+    if len(cells) == table.width and table.span_column is None:
         return False
     if separator != " " and len(cells) > 1:
         return between_sentences and " " in cells[0]

@@ -78,12 +78,18 @@ def _misc_key(source: Source, options: ReadOptions, found: Findings) -> MiscKey 
     sample = MiscSample(row[_MISC] for row in rows)
     if any(mark in key for mark in "=|\t\r\n"):
         raise source.error(None, f"--column {options.column}: a key of MISC cannot hold = or |")
+    is_read = chosen or all(row[_UPOS] == "_" for row in rows)
+    if sample.inner_keys and is_read and options.labelled and not (options.nested or key):
+        inner = ", ".join(sample.inner_keys)
+        found.report(
+            source, None, "layers", f"{inner} of MISC was not read. For that, pass --nested"
+        )
     if chosen:
         return sample.named(key) if key else sample.unnamed(labelled=options.labelled)
     if not sample.entity_keys:
         return None
     choices = " or ".join(f"--column misc:{key}".rstrip(":") for key in sample.entity_keys)
-    if any(row[_UPOS] != "_" for row in rows):
+    if not (is_read or options.nested):
         message = f"UPOS was read, and MISC also holds entities. For those, pass {choices}"
         found.report(source, None, "columns", message)
         return None
@@ -97,7 +103,8 @@ def _column(
 ) -> int:
     at = names.position(default if choice is None else choice, titles)
     if at is None:
-        raise source.error(None, f"{option} {choice}: no such column among {', '.join(titles)}")
+        error = source.lacks if option == "--column" else source.error
+        raise error(None, f"{option} {choice}: no such column among {', '.join(titles)}")
     return at
 
 

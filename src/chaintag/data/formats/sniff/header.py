@@ -22,7 +22,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
     """The row that names the columns. Only titles may stand above it."""
     asked = {
         names.key(str(choice))
-        for choice in (options.column, options.token_column)
+        for choice in (options.column, options.token_column, *options.other_columns)
         if choice is not None and not str(choice).isdigit()
     }
     known = {*names.TOKENS, *names.TAGS, *names.SENTENCES, *names.DOCUMENTS, "id", "index"}
@@ -39,7 +39,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
         keys = {names.key(cell) for cell in row.cells}
         if split_tag(row.cells[-1]):
             break
-        tagged = len(row.cells) > 2 and row.cells[-1] == "predicted"
+        tagged = len(row.cells) > 2 and row.cells[-1].partition("_")[0] == "predicted"
         if len(keys & known) > 1 or keys & asked or tagged:
             return row
         if row is not filled[0] and not row.is_hashed:

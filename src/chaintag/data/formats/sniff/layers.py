@@ -28,7 +28,7 @@ def find_layers(sample: Sample, options: ReadOptions) -> Layers | None:
     first = next((at for at in spans if at and not holds_chunks(sample.columns[at])), None)
     if first is None:
         return None
-    columns = _tag_columns(sample, first, min(end, sample.width) if sample.header else end)
+    columns = run_of_tags(sample, first, min(end, sample.width) if sample.header else end)
     stop = first + len(columns)
     if len(columns) < 2 or stop <= spans[-1] or any(map(holds_chunks, columns)):
         return None
@@ -38,7 +38,7 @@ def find_layers(sample: Sample, options: ReadOptions) -> Layers | None:
     return Layers(range(first, stop), inner_first, ragged=stop >= sample.width)
 
 
-def _tag_columns(sample: Sample, first: int, end: int) -> list[list[str]]:
+def run_of_tags(sample: Sample, first: int, end: int) -> list[list[str]]:
     """The run of columns from `first` that hold span tags, in the rows that reach them."""
     rows = [row.cells for row in sample.data if len(row.cells) > first]
     # A token with a space in it makes a row wider too, but puts a word among the tags.
@@ -64,7 +64,7 @@ def _is_inner_first(columns: Sequence[Sequence[str]]) -> bool | None:
         extents = {span[:2] for span in earlier}
         same = sum(span in earlier for span in later)
         alike = sum(span[:2] in extents for span in later)
-        within, over = _nested(later, earlier)
+        within, over = nested_counts(later, earlier)
         if later and (
             max(within, over) < _NESTED_SHARE * len(later)
             or (column is columns[1] and same >= _RIVAL_SHARE * len(later))
@@ -77,7 +77,7 @@ def _is_inner_first(columns: Sequence[Sequence[str]]) -> bool | None:
     return around > inside
 
 
-def _nested(later: Sequence[Span], earlier: set[Span]) -> tuple[int, int]:
+def nested_counts(later: Sequence[Span], earlier: set[Span]) -> tuple[int, int]:
     """How many of the later spans lie inside an earlier one, and how many around one."""
     furthest: dict[int, int] = {}  # The last end of a span that covers each token.
     nearest: dict[int, int] = {}  # The first end of a span that starts at it.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from string import digits
 
 from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey, values_by_key
 from chaintag.data.formats.sniff.cells import holds_span_tags, span_types
@@ -11,6 +12,7 @@ class MiscSample:
     """The values that each key has in a file's first MISC cells.
 
     `entity_keys` are those with span tags that have types, unlike BunsetuBILabel=B.
+    `inner_keys`, such as NER2 beside NER, are left out of them: they hold nested entities.
     """
 
     def __init__(self, cells: Iterable[str]) -> None:
@@ -19,9 +21,11 @@ class MiscSample:
             for key, value in values_by_key(cell).items():
                 if value not in ("", "_"):
                     self.values[key].append(value)
-        self.entity_keys = [
+        keys = [
             key for key, tags in self.values.items() if holds_span_tags(tags) and span_types(tags)
         ]
+        self.inner_keys = [k for k in keys if k[-1:].isdigit() and k.rstrip(digits) in keys]
+        self.entity_keys = [key for key in keys if key not in self.inner_keys]
 
     def named(self, name: str) -> MiscKey:
         """The key that the user means, who may have typed it in another case."""

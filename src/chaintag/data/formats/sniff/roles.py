@@ -25,7 +25,7 @@ def find_roles(
 ) -> Roles:
     """Each column's role: by the user's choice, else by the header, else by its cells."""
     source, header = sample.source, sample.header
-    tag = sample.take(sample.chosen(options.column, "--column"))
+    tag = sample.take(sample.chosen_tags(options))
     token = sample.take(
         sample.chosen(options.token_column, "--token-column")
         or sample.named(names.TOKENS, sample.free)
@@ -37,11 +37,13 @@ def find_roles(
         token = sample.take(_token_columns(sample))
     if token is None:
         raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
-    if options.side and len(sample.filled()) + (tag is not None) < 2:
+    if options.side and len(sample.filled()) + (tag is not None) < 2 - len(options.other_columns):
         raise source.error(None, _ONE_SIDE)
     if tag is None:
         best = tag_columns(sample, options)[:1]
-        if layers and best and best[0] in layers.columns:
+        if layers and options.nested:
+            best = [layers.columns.start]
+        elif layers and best and best[0] in layers.columns:
             best = sample.named(names.TAGS, layers.columns) or [layers.columns.start]
         elif options.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
             message = "several columns hold span tags, and the last was read. See --column."

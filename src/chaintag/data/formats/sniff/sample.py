@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from chaintag.data.formats import names
 from chaintag.data.formats.rows import Row, is_docstart
 from chaintag.data.formats.sniff.cells import holds_span_tags, usual_width
+from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
@@ -61,8 +62,27 @@ class Sample:
             message = (
                 f"{option} {choice}: no such column. The file has {self.width}, with {titles}."
             )
-            raise self.source.error(None, message)
+            raise (self.source.lacks if option == "--column" else self.source.error)(None, message)
         return [at]
+
+    def chosen_tags(self, options: ReadOptions) -> list[int]:
+        """The column of tags that the user chose, if any, or else the one that `tag` added for it.
+
+        The columns of the other layers are then no longer free.
+        """
+        for at in self.other_layers(options):
+            self.take([at])
+        predicted = names.predicted_title(str(options.column))
+        if options.column is None or predicted not in self.titles:
+            return self.chosen(options.column, "--column")
+        own = names.position(options.column, self.titles)
+        is_gold = (options.as_gold or options.side == "gold") and own is not None
+        return [own or 0] if is_gold else [self.titles.index(predicted)]
+
+    def other_layers(self, options: ReadOptions) -> list[int]:
+        """The columns that are read as further layers."""
+        places = (names.position(choice, self.titles) for choice in options.other_columns)
+        return [at for at in places if at is not None]
 
     def named(self, wanted: Sequence[str], among: Sequence[int]) -> list[int]:
         """The columns that have one of the wanted titles, the most wanted first."""

@@ -60,7 +60,7 @@ def find_sentence_table(
             return None
     if options.side and len(sample.free) < 2:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
-    tag = sample.take(sample.chosen(options.column, "--column") or tag_columns(sample, options))
+    tag = sample.take(sample.chosen_tags(options) or tag_columns(sample, options))
     if options.labelled and (tag not in shape.columns or tag == token):
         raise source.error(shape.fitting[0].line, "no column of tags has one for each token")
     return _describe(shape, sample, token, tag, options)
@@ -106,7 +106,8 @@ def _parallel_columns(row: Row, lists: frozenset[int]) -> tuple[int, ...]:
 
 def _header(shape: _Shape, options: ReadOptions) -> Row | None:
     """The first row that names the columns, or that cannot be a sentence as the others are."""
-    chosen = (names.key(str(c)) for c in (options.column, options.token_column) if c is not None)
+    choices = (options.column, options.token_column, *options.other_columns)
+    chosen = (names.key(str(choice)) for choice in choices if choice is not None)
     known = {*_TOKEN_TITLES, *names.TAGS, *(name for name in chosen if not name.isdigit())}
     last = shape.columns[-1]
     spans = all(map(is_span_cell, shape.items(shape.fitting[-1], last)))

@@ -25,6 +25,7 @@ from chaintag.data.formats.sniff.cells import (
 from chaintag.data.formats.sniff.dialect import ANY_SEPARATOR, find_dialect
 from chaintag.data.formats.sniff.header import find_header, find_text_header, skip_title
 from chaintag.data.formats.sniff.layers import find_layers
+from chaintag.data.formats.sniff.levels import find_levels
 from chaintag.data.formats.sniff.roles import find_feature, find_roles
 from chaintag.data.formats.sniff.sample import PROSE, Sample
 from chaintag.data.formats.sniff.sentence_rows import find_sentence_table
@@ -128,18 +129,15 @@ def _is_one_column(head: list[str], dialect: Dialect) -> bool:
 
 def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOptions) -> TokenTable:
     header, found = sample.header, Findings(format)
-    layers = find_layers(sample, options)
+    layers = (find_levels if options.nested else find_layers)(sample, options)
     if layers:
         rows = [row._replace(cells=layers.filled(row.cells)) for row in sample.body]
         sample = Sample(rows, header, sample.source)
     roles = find_roles(sample, layers, options, found)
-    marks_spans = roles.tag is not None and holds_span_tags(sample.columns[roles.tag])
-    _check_rows_are_tokens(sample, roles, options, marks_spans=marks_spans)
-    start, unknown_header = (
-        (header.line + 1, None)
-        if header
-        else skip_title(sample, roles.tag if marks_spans else None)
-    )
+    tagged = [] if roles.tag is None else sorted([roles.tag, *sample.other_layers(options)])
+    span_column = next((at for at in tagged if holds_span_tags(sample.columns[at])), None)
+    _check_rows_are_tokens(sample, roles, options, marks_spans=span_column is not None)
+    start, unknown_header = (header.line + 1, None) if header else skip_title(sample, span_column)
     for row in sample.data:
         if row.line < start:
             message = f"skipped as a title or header: {quoted(row.raw.rstrip())}"
@@ -149,17 +147,22 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
     read = {"tokens": roles.token, "tags": roles.tag, "sentences": roles.sentence}
     shown = {role: column_name(at, header) for role, at in read.items() if at is not None}
     merges_layers = False
-    if layers and options.labelled and options.column is None and roles.tag in layers.columns:
-        every = f"columns {layers.columns.start + 1} to {layers.columns.stop}"
+    chosen = [at for at in tagged if layers and at in layers.columns]
+    every = f"columns {layers.columns.start + 1} to {layers.columns.stop}" if layers else ""
+    keeps_levels = options.nested and chosen == [roles.tag]
+    if layers and keeps_levels and len(layers.columns) > 1:
+        shown["tags"] = every
+    elif layers and chosen and options.labelled and options.column is None and not keeps_levels:
         merges_layers = layers.inner_first and not sample.named(names.TAGS, layers.columns)
         if merges_layers:
             shown["tags"] = f"the outermost of {every}"
         message = (
             f"{every} are layers of nested entities, and only {shown['tags']} was read. "
-            "To read one layer, pass --column with its number."
+            "To read them all, pass --nested, or for one, --column with its number."
         )
         found.report(sample.source, None, "layers", message)
-    used = (*read.values(), roles.document, roles.index)
+    levels = layers.columns if layers and keeps_levels else ()
+    used = (*read.values(), roles.document, roles.index, *levels)
     model = header or next((row for row in sample.fitting if row.line >= start), sample.fitting[0])
     return TokenTable(
         format=format,
@@ -177,9 +180,10 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
         features={
             str(name): find_feature(name, sample, roles.tag, options) for name in options.columns
         },
-        marks_spans=marks_spans,
+        span_column=span_column,
         layers=layers,
         merges_layers=merges_layers,
+        keeps_levels=keeps_levels,
     )
 
 

@@ -79,7 +79,7 @@ def _with_labels(
     if not (best := next(_chosen(ranked, options.column), None)):
         titles = ", ".join(feature.title for feature in features)
         message = f"--column {options.column}: no such feature among {titles}"
-        raise source.error(None, message if features else "the header declares no span layer")
+        raise source.lacks(None, message if features else "the header declares no span layer")
     others = [f.title for f in features if f in labelled and f != best]
     found = Findings(layout.format)
     if others and options.column is None:
