@@ -1,19 +1,34 @@
 import pytest
 
 from chaintag.crf import chain
+from chaintag.crf.backends import cpu
+from chaintag.crf.backends.devices import BACKENDS
+from chaintag.crf.backends.pytorch import alphas, lattice
 from chaintag.crf.backends.pytorch import inference as plain_inference
-from chaintag.crf.backends.pytorch import lattice
+from chaintag.crf.backends.pytorch import kernels as plain_kernels
 from chaintag.kernels import machine
 from tests.builds import BUILDS
 
 
-@pytest.fixture(params=[*BUILDS, "pytorch-scan", "pytorch-loop"])
+@pytest.fixture(params=[*BUILDS, "plain-blocks", "plain-loop", "autograd-scan", "autograd-loop"])
 def backend(request, monkeypatch):
-    """Each instruction set, and both forms of the PyTorch path."""
-    if request.param in machine.SUPPORTED:
-        monkeypatch.setattr(machine, "native", machine.load_build(request.param))
+    """Each instruction set, and both forms of the plain kernels and of the path for autograd."""
+    name = request.param
+    if name in machine.SUPPORTED:
+        monkeypatch.setattr(machine, "native", machine.load_build(name))
+    elif name.startswith("plain"):
+        monkeypatch.setitem(BACKENDS, "cpu", plain_kernels)
     else:
-        monkeypatch.setattr(chain, "inference_for", lambda _: plain_inference)
-        if request.param == "pytorch-loop":
-            monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)
-    return request.param
+        monkeypatch.setattr(chain, "inference_for", lambda: plain_inference)
+    if name == "plain-blocks":  # which chains this short would not get
+        monkeypatch.setattr(alphas, "_block_count", lambda batch, time, tags: min(time, 3))
+    if name.endswith("loop"):
+        monkeypatch.setattr(alphas, "WORKSPACE", 60)
+        monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)
+    return name
+
+
+@pytest.fixture(params=[cpu, plain_kernels], ids=["native", "plain"])
+def device_kernels(request, monkeypatch):
+    """The CPU's own kernels, and on the CPU those of other devices."""
+    monkeypatch.setitem(BACKENDS, "cpu", request.param)

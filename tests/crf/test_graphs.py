@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from chaintag.crf import CRF, Chain
 from chaintag.crf.backends.pytorch import inference as plain_inference
@@ -36,7 +35,7 @@ DYNAMIC = [{0: torch.export.Dim("batch"), 1: torch.export.Dim("time")}] * 3
 SHAPES = [(3, 5), (7, 12), (1, 1)]
 
 
-def test_it_compiles_without_a_graph_break():
+def test_it_compiles_without_a_graph_break(device_kernels):
     model = Model()
 
     def loss(*arguments):
@@ -66,7 +65,7 @@ def test_the_default_compiler_trains_a_time_major_crf():
 
 
 @pytest.mark.parametrize("pairwise", [False, True])
-def test_the_operators_keep_their_registered_promises(pairwise):
+def test_the_operators_keep_their_registered_promises(device_kernels, pairwise):
     case = Case(0, pairwise=pairwise, holes=0.2)
     chain = (*(x.requires_grad_() for x in case.scores), case.mask)
     state, weights = (
@@ -124,24 +123,6 @@ def test_torch_func_gives_per_example_gradients_and_hessians():
     torch.testing.assert_close(torch.func.hessian(log_z)(emissions[0]), hessian)
 
 
-def test_off_the_cpu_nothing_is_read_back_and_launches_grow_with_the_log_of_the_length():
-    class Count(TorchDispatchMode):
-        calls = 0
-
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            self.calls += not function.is_view
-            return function(*args, **(kwargs or {}))
-
-    def launches(time):
-        # A meta tensor has no values, so any copy to the host would raise.
-        with torch.device("meta"), Count() as count:
-            chain = Chain(torch.empty(8, time, 9), torch.empty(9, 9))
-            chain.log_prob(torch.empty(8, time, dtype=torch.long)), chain.best()
-        return count.calls
-
-    assert launches(1024) < 2 * launches(32) < 1024
-
-
 def test_the_best_score_has_its_derivative_under_vmap_and_in_forward_mode():
     emissions, transitions = Case(0).scores[:2]
 
@@ -158,6 +139,19 @@ def test_the_best_score_has_its_derivative_under_vmap_and_in_forward_mode():
         assert torch.autograd.forward_ad.unpack_dual(best(dual)).tangent == 4
 
 
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_third_derivatives_and_forward_mode_match_finite_differences(device_kernels, pairwise):
+    case = Case(0, batch=2, time=3, tags=2, pairwise=pairwise, holes=0.2)
+    scores = [x.requires_grad_() for x in case.scores]
+
+    def results(*scores):
+        chain = Chain(*scores, mask=case.mask)
+        return chain.marginals(), chain.entropy(), chain.log_partition()
+
+    assert torch.autograd.gradgradcheck(results, scores, fast_mode=True)
+    assert torch.autograd.gradcheck(results, scores, fast_mode=True, check_forward_ad=True)
+
+
 def test_off_the_cpu_one_compiled_graph_serves_every_length():
     graphs = []
     with torch.device("meta"):
@@ -170,40 +164,6 @@ def test_off_the_cpu_one_compiled_graph_serves_every_length():
         for time in range(4, 16):
             compiled(torch.empty(2, time, 3), torch.empty(2, time, dtype=torch.long)).backward()
     assert len(graphs) == 1
-
-
-@pytest.mark.parametrize("pairwise", [False, True])
-def test_the_operators_for_other_devices_match_the_native_ones(pairwise):
-    case = Case(0, pairwise=pairwise, holes=0.2)
-    chain, tags = (*case.scores, case.mask), torch.ones(3, 4).long()
-    state, weights = (
-        torch.ops.chaintag.forward(*chain, None, False)[1].detach(),
-        torch.tensor([1, -2, 0.5]).double(),
-    )
-    calls = [
-        *(
-            ("backward", path, state, weights, rank)
-            for path in (None, tags)
-            for rank in (0, chain[1].dim())
-        ),
-        ("backward", None, state, weights, 4),
-        ("expectation", state, *chain[:2]),
-        ("covariances", state, *chain[:2], weights),
-        ("best",),
-        ("top_k", 2),
-    ]
-
-    def elsewhere(name, *rest):
-        keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
-        with torch._C._AutoDispatchBelowAutograd():
-            return getattr(torch.ops.chaintag, name).default.redispatch(keys, *chain, *rest)
-
-    for name, *rest in calls:
-        torch.testing.assert_close(
-            elsewhere(name, *rest), getattr(torch.ops.chaintag, name)(*chain, *rest)
-        )
-    torch.testing.assert_close(elsewhere("forward", tags, True)[0], case.chain().log_prob(tags))
-    assert elsewhere("sample", state, torch.rand(3, 5, 4)).shape == (3, 5, 4)
 
 
 @pytest.mark.parametrize(("time", "offset"), [(50, 10_000), (1500, 10)])
@@ -224,6 +184,6 @@ def test_without_float64_the_pytorch_path_stays_accurate(monkeypatch, time, offs
 
     expected = results(case.chain())
     monkeypatch.setattr(Potentials, "widened", lambda self: self)
-    monkeypatch.setattr("chaintag.crf.chain.inference_for", lambda _: plain_inference)
+    monkeypatch.setattr("chaintag.crf.chain.inference_for", lambda: plain_inference)
     for actual, wanted in zip(results(case.chain(torch.float32)), expected, strict=True):
         torch.testing.assert_close(actual.double(), wanted, atol=1e-4, rtol=1e-5)

@@ -1,4 +1,4 @@
-"""What is particular to the native core: its size, its threads and its derivatives."""
+"""What is particular to the native core: its size and its threads."""
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +42,7 @@ def threads():
 def test_large_batches_agree_with_the_pytorch_path(isa, case, monkeypatch, cache={}):  # noqa: B006
     found = results(case)
     if repr(case) not in cache:
-        monkeypatch.setattr(chain, "inference_for", lambda _: plain_inference)
+        monkeypatch.setattr(chain, "inference_for", lambda: plain_inference)
         cache[repr(case)] = results(case, torch.float64)
     for actual, expected in zip(found, cache[repr(case)], strict=True):
         assert_close(actual, expected, 100)
@@ -101,18 +101,6 @@ def test_a_huge_loss_scale_does_not_overflow(isa):
     log_z = Chain(*scores).log_partition().sum()
     plain = torch.autograd.grad(log_z, scores[1], retain_graph=True)[0]
     assert_close(torch.autograd.grad(log_z * 2.0**70, scores[1])[0] / 2.0**70, plain)
-
-
-def test_a_derivative_that_is_not_implemented_raises():
-    emissions = torch.randn(2, 3, 4, requires_grad=True)
-    crf = Chain(emissions, torch.randn(4, 4))
-    for value in crf.marginals()[..., 0].sum(), crf.entropy().sum():
-        (gradient,) = torch.autograd.grad(value, emissions, create_graph=True)
-        with pytest.raises(NotImplementedError, match=r"torch\.func"):
-            gradient.square().sum().backward()
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):
-        dual = torch.autograd.forward_ad.make_dual(emissions.detach(), emissions.detach())
-        Chain(dual, torch.randn(4, 4)).log_partition()
 
 
 def _log_partition():

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends import inference
-from chaintag.crf.backends.devices import DEFAULT, backend_for
 from chaintag.crf.backends.private import has_values, in_forward_mode, is_transformed
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
@@ -24,12 +23,11 @@ from chaintag.crf.spans import entity_masks, run_mask
 from chaintag.data import TagSet
 
 
-def inference_for(chain: Potentials) -> Any:
-    """The module that computes this chain's results: through the operators, or in plain PyTorch."""
-    if torch.compiler.is_exporting() or is_transformed():
+def inference_for() -> Any:
+    """The module that computes a chain's results: through the operators, or in plain PyTorch."""
+    if torch.compiler.is_exporting() or is_transformed() or in_forward_mode():
         return plain_inference
-    has_kernels = backend_for(chain.emissions) is not DEFAULT
-    return inference if has_kernels or torch.compiler.is_compiling() else plain_inference
+    return inference
 
 
 def potentials_of(chain: "Chain") -> Potentials:
@@ -127,7 +125,7 @@ class Chain:
 
     def best(self) -> tuple[Tensor, Tensor]:
         """The best paths [B, T] and their scores [B]. Ties go to the lowest tag."""
-        paths, scores = inference_for(self._potentials).best(self._potentials)
+        paths, scores = inference_for().best(self._potentials)
         if self._is_differentiated():
             scores = self._with_gradient(paths, scores)
         return paths, scores
@@ -136,7 +134,7 @@ class Chain:
         """The best paths [B, k, T] and their scores [B, k]. A missing path scores -inf."""
         if k < 1:
             raise ValueError(f"k must be at least 1, but is {k}")
-        paths, scores = inference_for(self._potentials).top_k(self._potentials, k)
+        paths, scores = inference_for().top_k(self._potentials, k)
         if self._is_differentiated():
             scores = self._with_gradient(paths, scores)
         return paths, scores
@@ -188,7 +186,7 @@ class Chain:
         return self._log_prob_of_any(list(entity_masks(self._potentials, start, end, type, tagset)))
 
     def _compute(self, name: str, *args: object) -> Tensor:
-        result: Tensor = getattr(inference_for(self._potentials), name)(self._potentials, *args)
+        result: Tensor = getattr(inference_for(), name)(self._potentials, *args)
         return result
 
     def _checked_tags(self, tags: Tensor) -> Tensor:

@@ -75,6 +75,11 @@ class Potentials(NamedTuple):
         counts = live.long().cumsum(1)
         return live & (counts == 1), live & (counts == live.long().sum(1, keepdim=True))
 
+    def joined(self) -> Tensor:
+        """The mask [batch, time] of the unmasked positions but the first: a transition enters."""
+        live = self.live()
+        return live & (live.long().cumsum(1) > 1)
+
     def tag_scores(self) -> Tensor:
         """The emissions with the start and end scores folded in, and zero where masked."""
         first, last = self.edges()
@@ -91,7 +96,7 @@ class Potentials(NamedTuple):
         live, (first, _) = self.live(), self.edges()
         paths = torch.where(live[..., None], tags.mT, 0)  # [batch, time, n]
         emitted = self.tag_scores().gather(2, paths)
-        pairs = _previous(paths, live) * self.emissions.shape[2] + paths
+        pairs = previous_tags(paths, live) * self.emissions.shape[2] + paths
         if self.transitions.dim() == 2:
             moved = self.transitions.flatten().gather(0, pairs.flatten()).view_as(emitted)
         else:
@@ -106,7 +111,7 @@ def peak(scores: Tensor) -> Tensor:
     return top.masked_fill(top == FORBIDDEN, 0)
 
 
-def _previous(paths: Tensor, live: Tensor) -> Tensor:
+def previous_tags(paths: Tensor, live: Tensor) -> Tensor:
     """The tags [batch, time, n] at the nearest earlier unmasked position. Masked ones must be 0."""
     counts = live.long().cumsum(1)
     # The k-th live tag goes to slot k; the masked ones all write their 0 to slot 0.

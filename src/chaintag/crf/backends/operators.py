@@ -1,15 +1,16 @@
 """The kernels as PyTorch operators, with their derivatives. `devices.DeviceKernels` describes each.
 
 The derivative of `forward` is `backward`; those of `backward` and `expectation` are `covariances`;
-and that of `covariances` raises.
+and all higher ones are autograd's, through plain PyTorch.
 """
 
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from chaintag.crf.backends.devices import backend_for
+from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.registration import Operator, split_chain
 from chaintag.crf.potentials import Potentials
 
@@ -118,6 +119,10 @@ backward = Operator(
 )
 
 
+def _save_inputs(ctx: Any, result: Any, chain: Potentials, *arguments: Tensor | None) -> None:
+    ctx.save_for_backward(*chain, *arguments)
+
+
 def _expectation_derivative(ctx: Any, weights: Tensor) -> Gradients:
     chain, (state, tag_costs, pair_costs) = split_chain(*ctx.saved_tensors)
     gradients: Gradients = {}
@@ -140,16 +145,25 @@ expectation = Operator(
     _COSTS,
     returns=1,
     fake=_fake_values,
-    save=lambda ctx, result, chain, *arguments: ctx.save_for_backward(*chain, *arguments),
+    save=_save_inputs,
     derivative=_expectation_derivative,
 )
 
 
-def _not_implemented(*_: Any) -> NoReturn:
-    raise NotImplementedError(
-        "the native core has two derivatives of log_partition and log_prob, and one of marginals, "
-        "entropy and expectations. For higher ones use torch.func, which takes the PyTorch path."
-    )
+def _covariances_derivative(ctx: Any, *result_gradients: Tensor) -> Gradients:
+    chain, (_, tag_costs, pair_costs, weights) = split_chain(*ctx.saved_tensors)
+    inputs = dict(zip(_SCORES, chain.scores(), strict=True), tag_costs=tag_costs, weights=weights)
+    if pair_costs is not None:
+        inputs["pair_costs"] = pair_costs
+
+    def plain(given: dict[str, Tensor]) -> tuple[Tensor, ...]:
+        emissions, transitions, start, end = (given[name] for name in _SCORES)
+        scored = Potentials(emissions, transitions, start, end, chain.mask)
+        costs = given["tag_costs"], given.get("pair_costs")
+        return plain_inference.covariances(scored, *costs, given["weights"])
+
+    gradients: Gradients = torch.func.vjp(plain, inputs)[1](result_gradients)[0]
+    return gradients
 
 
 covariances = Operator(
@@ -157,7 +171,8 @@ covariances = Operator(
     _COSTS | {"weights": "Tensor"},
     returns=5,
     fake=lambda chain, *_: (_fake_values(chain), *_fake_gradients(chain, chain.transitions.dim())),
-    derivative=_not_implemented,
+    save=_save_inputs,
+    derivative=_covariances_derivative,
 )
 
 best = Operator("best", {}, returns=2, fake=_fake_paths)

@@ -37,10 +37,11 @@ def plain_apply(function: Any) -> Callable[..., Any]:
 
 
 def has_values(tensor: Tensor) -> bool:
-    """Whether a check can look at the tensor's data, which it cannot while a graph is traced."""
+    """Whether a check can look at the tensor's data, which it cannot while a graph is made."""
     return not (
         torch.compiler.is_compiling()
         or tensor.is_meta
+        or (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
         or is_transformed()
         or torch._C._len_torch_dispatch_stack() > 0
     )

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.devices import BACKENDS, DEFAULT, backend_for
+from chaintag.crf.backends.devices import backend_for
 from chaintag.crf.backends.private import in_forward_mode, is_traced, plain_apply
 from chaintag.crf.potentials import Potentials
 
@@ -42,21 +42,18 @@ class Operator:
         self._inputs = (*Potentials._fields, *arguments)
         signature = ", ".join([_CHAIN, *(f"{kind} {key}" for key, kind in arguments.items())])
         _library.define(f"{name}({signature}) -> ({', '.join(['Tensor'] * returns)})")
-        backends = {device.upper(): backend for device, backend in BACKENDS.items()}
-        for key, backend in (backends | {"CompositeExplicitAutograd": DEFAULT}).items():
-            _library.impl(name, partial(_contiguous, getattr(backend, name)), key)
+        _library.impl(name, partial(_contiguous, name), "CompositeExplicitAutograd")
         torch.library.register_fake(f"chaintag::{name}", partial(_with_chain, fake), lib=_library)
         self._registered = getattr(torch.ops.chaintag, name).default
         self._recorded = None if derivative is None else self._differentiate(save, derivative)
 
     def __call__(self, chain: Potentials, **arguments: Any) -> Any:
-        backend = backend_for(chain.emissions)
-        if backend is DEFAULT or is_traced():
+        if is_traced():
             run = self._registered
         elif self._recorded and (torch.is_grad_enabled() or in_forward_mode()):
             run = self._recorded
         else:
-            return getattr(backend, self._name)(chain, **arguments)
+            return getattr(backend_for(chain.emissions), self._name)(chain, **arguments)
         return run(*chain, *[arguments[name] for name in self._arguments])
 
     def needs_gradient(self, ctx: Any, name: str) -> bool:
@@ -109,10 +106,10 @@ def _with_chain(function: Callable[..., Any], *inputs: Any) -> Any:
     return function(chain, *arguments)
 
 
-def _contiguous(kernel: Callable[..., Any], *inputs: Any) -> Any:
-    """The kernel's results, laid out as the fakes promise."""
+def _contiguous(name: str, *inputs: Any) -> Any:
+    """The results of the device's kernel, laid out as the fakes promise."""
     with torch.no_grad():
-        result = _with_chain(kernel, *inputs)
+        result = _with_chain(getattr(backend_for(inputs[0]), name), *inputs)
     if isinstance(result, tuple):
         return tuple(tensor.contiguous() for tensor in result)
     return result.contiguous()

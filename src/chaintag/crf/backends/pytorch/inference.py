@@ -1,4 +1,4 @@
-"""`Chain`'s computations in plain PyTorch, for devices with no kernels, export and torch.func.
+"""`Chain`'s computations in plain PyTorch, which autograd, torch.func and the exporter can follow.
 
 It computes in float64 where the device has it, and never copies to the host inside a recurrence.
 """
@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends.private import has_values
-from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp
+from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp, softmax
 from chaintag.crf.backends.pytorch.scans import prefixes, sweep
-from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, refuse, refuse_unknown_tags
+from chaintag.crf.potentials import FORBIDDEN, Potentials, refuse, refuse_unknown_tags
 from chaintag.errors import InvalidScoresError
 
 
@@ -20,26 +20,25 @@ def log_partition(chain: Potentials) -> Tensor:
     return Lattice(chain).alphas(log_sum_exp)[1].to(chain.emissions.dtype)
 
 
-def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
-    wide, _ = chain.widened().skipping(tags).centred()
-    refuse_unknown_tags(wide, tags)
-    steps = wide.step_scores(tags)
+def gold_scores(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
+    """What each position [B, T] adds to the score of the tags, which are checked."""
+    refuse_unknown_tags(chain, tags)
+    steps = chain.step_scores(tags)
     if strict:
         refuse(steps == FORBIDDEN, tags, "is forbidden there")
+    return steps
+
+
+def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
+    wide, _ = chain.widened().skipping(tags).centred()
+    steps = gold_scores(wide, tags, strict)
     log_z = log_partition(wide)
     return (steps.sum(1) - log_z.masked_fill(log_z == FORBIDDEN, 0)).to(chain.emissions.dtype)
 
 
-def _softmax(scores: Tensor) -> Tensor:
-    """The softmax over the last dimension, with zeros where every score is -inf."""
-    weights = (scores - peak(scores)).exp()
-    totals = weights.sum(-1, keepdim=True)
-    return weights / (totals + (totals == 0))
-
-
 def marginals(chain: Potentials) -> Tensor:
     lattice = Lattice(chain)
-    probabilities = _softmax(lattice.alphas(log_sum_exp)[0] + lattice.betas(log_sum_exp))[1:]
+    probabilities = softmax(lattice.alphas(log_sum_exp)[0] + lattice.betas(log_sum_exp))[1:]
     return torch.where(chain.live()[..., None], probabilities.transpose(0, 1), 0.0).to(
         chain.emissions.dtype
     )
@@ -50,9 +49,7 @@ def pair_marginals(chain: Potentials) -> Tensor:
     alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
     inputs = [tensor[2:] for tensor in lattice.inputs]
     scores = alphas[1:-1, :, :, None] + lattice.matrices(inputs) + betas[2:, :, None, :]
-    pairs = torch.where(
-        inputs[2][..., None, None], _softmax(scores.flatten(2)).view_as(scores), 0.0
-    )
+    pairs = torch.where(inputs[2][..., None, None], softmax(scores.flatten(2)).view_as(scores), 0.0)
     return pairs.transpose(0, 1).to(chain.emissions.dtype)
 
 
@@ -63,6 +60,25 @@ def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None)
 
     total = weigh(marginals(chain), tag_costs)
     return total if pair_costs is None else total + weigh(pair_marginals(chain), pair_costs)
+
+
+def covariances(
+    chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+) -> tuple[Tensor, ...]:
+    """`expectation()`, and then the gradients of `weights @ expectation()`."""
+
+    def of_scores(emissions: Tensor, transitions: Tensor, start: Tensor, end: Tensor) -> Tensor:
+        scored = Potentials(emissions, transitions, start, end, chain.mask)
+        return expectation(scored, tag_costs, pair_costs)
+
+    values, pull_back, *_ = torch.func.vjp(of_scores, *chain.scores())
+    return values, *pull_back(weights)
+
+
+def refuse_invalid_scores(scores: Tensor) -> None:
+    """Raises if a sequence's best score [B] is NaN or +inf, unless a graph is being made."""
+    if has_values(scores) and not (valid := scores.cpu() < math.inf).all():
+        raise InvalidScoresError(f"sequence {int((~valid).nonzero()[0])}: a score is NaN or +inf")
 
 
 def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
@@ -77,11 +93,8 @@ def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
     scores: [batch, n] or [batch, 1], the best first. NaN and +inf spread to it from any score of
     the chain that is not masked.
     """
+    refuse_invalid_scores(scores[:, 0])
     valid = scores[:, :1] < math.inf
-    if has_values(valid) and not valid.all():
-        raise InvalidScoresError(
-            f"sequence {int((~valid).nonzero()[0, 0])}: a score is NaN or +inf"
-        )
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
     return torch.where(chain.live()[:, None] & (valid & (scores > FORBIDDEN))[..., None], paths, -1)
 
@@ -132,20 +145,30 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     )
 
 
-@torch.no_grad()
 def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tensor:
-    """Random paths. The argmax of scores plus Gumbel noise is a draw from their softmax."""
+    batch, time, _ = chain.emissions.shape
+    return paths_for(chain, chain.emissions.new_empty(batch, n, time).uniform_(generator=generator))
+
+
+@torch.no_grad()
+def paths_for(chain: Potentials, uniforms: Tensor) -> Tensor:
+    """Random paths [B, n, T], for uniform random numbers of that shape."""
     lattice = Lattice(chain)
     alphas, log_z = lattice.alphas(log_sum_exp)
-    batch, tags = lattice.origin.shape
+    tags = lattice.origin.shape[1]
 
-    def draw(scores: Tensor) -> Tensor:
-        noise = scores.new_empty(batch, n, tags).exponential_(generator=generator)
-        return (scores - noise.clamp(min=1e-30).log()).argmax(-1)
+    def draw(scores: Tensor, uniform: Tensor) -> Tensor:
+        chances = softmax(scores)
+        # A parallel sum may round upwards at a tag that has no chance.
+        bounds = chances.cumsum(-1).masked_fill(chances == 0, 0)
+        return (bounds > uniform[..., None] * bounds.amax(-1, keepdim=True)).int().argmax(-1)
 
     def step(drawn: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        columns = lattice.matrices(now[1:]).mT.gather(1, drawn[..., None].expand(-1, -1, tags))
-        return draw(now[0][:, None] + columns), drawn
+        columns = lattice.matrices(now[2:]).mT.gather(1, drawn[..., None].expand(-1, -1, tags))
+        return draw(now[1][:, None] + columns, now[0]), drawn
 
-    _, drawn = sweep(step, draw(alphas[-1][:, None]), _backwards(lattice, alphas))
+    # The lattice has two draws more than the chain, and their results are not used.
+    numbers = torch.nn.functional.pad(uniforms, (0, 2)).permute(2, 0, 1)
+    last = draw(alphas[-1][:, None], numbers[0])
+    _, drawn = sweep(step, last, [numbers[1:], *_backwards(lattice, alphas)])
     return _paths(chain, drawn, log_z[:, None])

@@ -26,6 +26,14 @@ def log_sum_exp(scores: Tensor, dim: int) -> Tensor:
     return torch.where(empty, FORBIDDEN, (total + empty).log() + top).squeeze(dim)
 
 
+def softmax(scores: Tensor, dim: int = -1) -> Tensor:
+    """`torch.softmax`, but with zeros where every score is -inf."""
+    top = scores.detach().amax(dim, keepdim=True)
+    weights = (scores - top.masked_fill(top == FORBIDDEN, 0)).exp_()
+    totals = weights.sum(dim, keepdim=True)
+    return weights / (totals + (totals == 0))
+
+
 class Lattice:
     """The matrices of a chain, with time first and one extra masked position at the front."""
 
@@ -33,8 +41,7 @@ class Lattice:
         chain, self.offset = chain.widened().centred()
         batch, time, tags = chain.emissions.shape
         live = chain.live()
-        joined = live & ~chain.edges()[0]
-        self.inputs = [_time_first(x, 1) for x in (chain.tag_scores(), live, joined)]
+        self.inputs = [_time_first(x, 1) for x in (chain.tag_scores(), live, chain.joined())]
         self.shared = chain.transitions if chain.transitions.dim() == 2 else None
         if self.shared is None:
             self.inputs.append(
