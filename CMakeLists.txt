@@ -17,7 +17,7 @@ find_package(Threads REQUIRED)
 
 include(cmake/builds.cmake)
 # The files of native/python that every build has.
-set(kernel_sources module chain features optimiser tagging training)
+set(kernel_sources module chain features optimiser set_softmax tagging training)
 
 # Each instruction set is a whole module of its own. In one library, the linker would be free to
 # hand the baseline kernels an AVX-512 copy of some inline function.
@@ -61,7 +61,7 @@ endif()
 foreach(isa IN LISTS builds)
   add_kernels(${isa} ${${isa}_flags})
 endforeach()
-target_sources(_baseline PRIVATE native/python/columns.cpp native/python/cutter.cpp native/python/strings.cpp)
+target_sources(_baseline PRIVATE native/python/columns.cpp native/python/cutter.cpp native/python/lemmas.cpp native/python/strings.cpp)
 target_compile_definitions(_baseline PRIVATE CHAINTAG_BASELINE)
 
 # The core is not given Python's or nanobind's headers, so compiling all of its headers into it

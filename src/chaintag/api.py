@@ -9,28 +9,36 @@ from typing import TYPE_CHECKING, Any, get_args
 from chaintag.bundle import Bundle, write_bundle
 from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
 from chaintag.bundle.info import model_info
+from chaintag.data.options import ColumnChoice, column_names
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.tagging import Precision
+from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import family_of, open_backend, settings_in_force
 from chaintag.training.named_models import read_model
 
 if TYPE_CHECKING:
     from chaintag.training.job import OnEpoch, UserCost
-    from chaintag.training.supervision.corpora import Corpora, Labelled
+    from chaintag.training.supervision.corpora import Corpora
     from chaintag.training.workflows.suspects import SuspectLabel
 
 
 def load(
-    path: str | PathLike[str], *, threads: int | None = None, precision: Precision | None = None
+    path: str | PathLike[str],
+    *,
+    threads: int | None = None,
+    precision: Precision | None = None,
+    layers: Sequence[str] | None = None,
 ) -> Tagger:
     """Opens a model: a folder, or else one that is installed, or one on the Hugging Face hub.
 
     `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
-    or "float32", in place of the model's own arithmetic.
+    or "float32", in place of the model's own arithmetic. `layers` keeps only those, in that order.
     """
     bundle, _ = read_model(path)
+    if layers is not None:
+        bundle = only_layers(bundle, column_names(layers))
     if precision is None:
         return open_tagger(bundle, threads)
     if precision not in (choices := get_args(Precision)):
@@ -63,6 +71,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "recipe": training.recipe,
         "scheme": bundle.tagset.scheme,
         "tags": list(bundle.tagset.tags),
+        **({"layers": _describe_layers(bundle)} if bundle.layers else {}),
         "parameters": sum(array.size for array in bundle.weights.values()),
         "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
         "bytes": sum(file.stat().st_size for file in folder.iterdir() if file.is_file()),
@@ -71,6 +80,18 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "seed": training.identity.get("seed"),
         "settings": settings_in_force(bundle.settings),
         **family_of(bundle.settings).describe(bundle),
+    }
+
+
+def _describe_layers(bundle: Bundle) -> dict[str, Any]:
+    return {
+        layer.name: {
+            "kind": layer.kind,
+            "tags": None if layer.kind == "lemmas" else len(layer.tagset.tags),
+            "levels": layer.levels,
+            "dev_score": layer.dev,
+        }
+        for layer in bundle.layers
     }
 
 
@@ -142,7 +163,7 @@ def audit(
 def train(
     train: "Corpora",
     *,
-    dev: "Labelled | None" = None,
+    dev: "Corpora | None" = None,
     out: str | PathLike[str] | None = None,
     recipe: str | PathLike[str] | None = None,
     from_model: str | PathLike[str] | None = None,
@@ -157,17 +178,18 @@ def train(
     overwrite: bool = False,
     quiet: bool = False,
     format: str | None = None,
-    column: str | int | None = None,
+    column: ColumnChoice = None,
     token_column: str | int | None = None,
     encoding: str = "utf-8",
     map_types: Mapping[str, str | None] | None = None,
     tag_names: Sequence[str] | None = None,
     skip_bad: bool = False,
+    nested: bool = False,
 ) -> Tagger:
     """Trains a tagger, and saves it in `out` if that is given. docs/training.md has the details.
 
-    `train` and `dev` are files, Sentences, (tokens, tags) or (text, spans) pairs; `train` may be a
-    list of corpora. The recipe is `fast` by default. The last seven arguments are `read`'s.
+    `train` and `dev` are files, Sentences, (tokens, tags) or (text, spans) pairs, or lists of
+    corpora. The recipe is `fast` by default. The last eight arguments are `read`'s.
     """
     from chaintag.training import steps
     from chaintag.training.fine_tuning import fine_tuning_recipe
@@ -197,6 +219,6 @@ def train(
         resume=resume,
         overwrite=overwrite,
         quiet=quiet,
-        reading=reading | {"skip_bad": skip_bad},
+        reading=reading | {"skip_bad": skip_bad, "nested": nested},
     )
     return open_tagger(steps.train(job, train, dev), threads)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -53,6 +53,30 @@ class Calibration:
     theta: float = 0.5
 
 
+@dataclass(frozen=True)
+class Layer:
+    """One annotation of the tokens that a model gives. `runtime.layers` runs each kind."""
+
+    name: str
+    kind: str  # tags, nested, many-tags, features or lemmas
+    tagset: TagSet  # the user's; lemmas have only the empty tag
+    column: str | None = None  # as in `Training`, and so is `seen`
+    calibrations: tuple[Calibration, ...] = (Calibration(),)  # for each level, the outermost first
+    seen: tuple[int, ...] = ()
+    lexicon: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # what its kind needs
+    dev: float | None = None  # F1 or accuracy
+
+    @property
+    def levels(self) -> int:
+        """How deep its entities can lie in one another. It is 1 if the layer is not nested."""
+        return len(self.calibrations)
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether it is a linear-chain CRF, and so can learn from partial labels."""
+        return self.kind in ("tags", "nested")
+
+
 @dataclass(frozen=True, eq=False)
 class Bundle:
     """A trained model as data, which a backend can run and a folder can store."""
@@ -69,8 +93,20 @@ class Bundle:
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "in memory"  # what messages call it: its folder, if it was read from one
     licence: str | None = None  # the terms that its publisher gives it under
+    # Empty for a flat model. Else `tagset`, `calibration`, and what `training` shares with a layer,
+    # are the first layer's.
+    layers: tuple[Layer, ...] = ()
 
     @property
     def format(self) -> int:
         """The oldest format that can hold it."""
-        return self.tokenizer.format
+        return max(self.tokenizer.format, 2 if self.layers else 1)
+
+    def with_layers(self, layers: tuple[Layer, ...]) -> "Bundle":
+        """The model with these layers, for which its weights must be."""
+        first = layers[0]
+        training = replace(self.training, column=first.column, seen=first.seen)
+        calibration = first.calibrations[0]
+        return replace(
+            self, layers=layers, tagset=first.tagset, calibration=calibration, training=training
+        )

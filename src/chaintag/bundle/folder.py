@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Training
+from chaintag.bundle.bundle import Bundle, Calibration, Epoch, Layer, Training
 from chaintag.bundle.manifest import (
     FORMAT,
     StoredFolder,
@@ -37,6 +37,7 @@ ENCODER_GRAPH = "encoder.onnx"
 _FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)  # in other libraries' formats
 _WEIGHTS = "weights.safetensors"
 _VOCABULARIES = "vocabularies.json"
+_LAYERS = "layers.json"
 _SEEN = "seen.json"
 _VECTORS = "vectors.safetensors"
 _VECTOR_WORDS = "vectors.json"
@@ -62,6 +63,9 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
         **bundle.files,
     }
+    if bundle.layers:
+        layers = [_layer_as_json(layer) for layer in bundle.layers]
+        files[_LAYERS] = json.dumps(layers, separators=(",", ":")).encode()
     if bundle.vectors is not None:
         table = bundle.vectors.packed or {"table": bundle.vectors.table}
         files[_VECTORS] = safetensors.numpy.save(dict(table))
@@ -78,7 +82,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
     manifest |= {} if bundle.licence is None else {"licence": bundle.licence}
     stored, format = (compressed(files), FORMAT) if _is_compact(bundle) else (files, bundle.format)
     write_folder(folder, manifest, stored, format=format)
-    remove_files(folder, {_VECTORS, _VECTOR_WORDS, *_FOREIGN, *files}, keep=stored)
+    remove_files(folder, {_LAYERS, _VECTORS, _VECTOR_WORDS, *_FOREIGN, *files}, keep=stored)
 
 
 def _is_compact(bundle: Bundle) -> bool:
@@ -113,7 +117,20 @@ def _bundle(folder: StoredFolder) -> Bundle:
         files=files,
         name=str(folder.path),
         licence=fields.get("licence"),
+        layers=tuple(map(_layer, json.loads(folder.read(_LAYERS)))) if _LAYERS in folder else (),
     )
+
+
+def _layer_as_json(layer: Layer) -> dict[str, Any]:
+    calibrations = list(map(asdict, layer.calibrations))
+    return vars(layer) | {"tagset": asdict(layer.tagset), "calibrations": calibrations}
+
+
+def _layer(fields: dict[str, Any]) -> Layer:
+    tagset = TagSet(tuple(fields["tagset"]["tags"]), fields["tagset"]["scheme"])
+    calibrations = tuple(map(_calibration, fields["calibrations"]))
+    seen = tuple(fields["seen"])
+    return Layer(**fields | {"tagset": tagset, "calibrations": calibrations, "seen": seen})
 
 
 def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:

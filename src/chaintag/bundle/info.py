@@ -1,8 +1,15 @@
 """What a model says of itself, as plain data."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from chaintag.bundle.bundle import Bundle, Epoch
+from chaintag.bundle.bundle import Bundle, Epoch, Layer
+from chaintag.data import TagSet
+
+
+def dev_metric(tagset: TagSet, layers: Sequence[Layer]) -> str:
+    """What a dev score is. That of several layers is the mean of their F1s and accuracies."""
+    return "mean" if len(layers) > 1 else "F1" if tagset.marks_spans else "accuracy"
 
 
 def epoch_scores(number: int, epoch: Epoch) -> dict[str, Any]:
@@ -15,8 +22,9 @@ def model_info(bundle: Bundle) -> dict[str, Any]:
     training = bundle.training
     return {
         "recipe": training.recipe,
-        "layers": [layer.name for layer in getattr(bundle, "layers", ())],
-        "dev_metric": "f1" if bundle.tagset.marks_spans else "accuracy",
+        "layers": [layer.name for layer in bundle.layers],
+        "layer_dev_scores": {layer.name: layer.dev for layer in bundle.layers},
+        "dev_metric": dev_metric(bundle.tagset, bundle.layers).lower(),
         "dev_score": training.epochs[training.best - 1].dev if training.epochs else None,
         "best_epoch": training.best or None,
         "epochs": [epoch_scores(*pair) for pair in enumerate(training.epochs, 1)],

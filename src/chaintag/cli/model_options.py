@@ -50,6 +50,12 @@ def add_precision_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_layers_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--layers", metavar="A,B", help="run only these of the model's layers, in this order"
+    )
+
+
 def add_decoding_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("decoding").add_argument
     add(

@@ -40,7 +40,11 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
 def add_folder_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="MODEL", help="the folder to write the model to")
-    add("--dev", help="a labelled file that picks the best epoch (default: some held-out data)")
+    add(
+        "--dev",
+        action="append",
+        help="a labelled file that picks the best epoch; may be repeated (default: held-out data)",
+    )
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--resume", action="store_true", help="continue a stopped training")
     existing.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")

@@ -1,5 +1,9 @@
 """The heads, which turn an encoder's states into a distribution over tag sequences."""
 
+from collections.abc import Sequence
+from importlib import import_module
+
+from chaintag.bundle import Layer, Settings
 from chaintag.runtime.head import Head
 from chaintag.variants import Variants
 
@@ -12,3 +16,12 @@ HEADS = Variants[Head](
         "history": "chaintag.heads.history",
     },
 )
+
+
+def head_of(settings: Settings, layers: Sequence[Layer]) -> Head:
+    """The head of a model with these layers, or of a flat one with these settings."""
+    if not layers:
+        return HEADS[settings.head.name]
+    # Imported as the table's modules are, since its `build` needs PyTorch.
+    head: Head = import_module("chaintag.heads.layers").entry_for(layers)
+    return head

@@ -40,6 +40,7 @@ class Call(NamedTuple):
     decoding: Decoding
     legend: object  # from `kernels.columns`
     rules: "EntityRules | None"
+    calibrated: bool = True  # which `decoding` has settled for the first layer
 
 
 class Chunk:

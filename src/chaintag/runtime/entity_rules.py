@@ -5,6 +5,7 @@ from dataclasses import replace
 from os import PathLike
 
 from chaintag.data import Entity, Tagged, TagSet
+from chaintag.data.layers import levels_of
 from chaintag.data.sentence import NBestPath
 from chaintag.data.tagset import Span, find_spans
 from chaintag.errors import ChaintagError
@@ -54,7 +55,8 @@ class EntityRules:
             NBestPath(self._tags([*find_spans(path.tags), *added], record), path.probability)
             for path in record.nbest
         )
-        tags = self._tags([(e.start, e.end, e.type) for e in kept], record)
+        outermost = levels_of((e.start, e.end, e.type) for e in kept)[:1]
+        tags = self._tags([span for level in outermost for span in level], record)
         return replace(record, tags=tags, entities=tuple(kept), nbest=nbest)
 
     def _tags(self, spans: Sequence[Span], record: Tagged) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
-from chaintag.bundle import Bundle, Calibration, write_bundle
+from chaintag.bundle import Bundle, Calibration, Layer, write_bundle
 from chaintag.bundle.folder import new_folder
 from chaintag.bundle.info import model_info
 from chaintag.data import Sentence, Tagged
@@ -20,6 +20,7 @@ from chaintag.kernels.columns import legend
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.chunk import Call, Chunk
 from chaintag.runtime.chunking import check_size, cut_into_chunks
+from chaintag.runtime.layers.chunk import LayeredChunk
 from chaintag.runtime.results import Results
 from chaintag.runtime.scheduling import run_chunks
 from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
@@ -49,7 +50,8 @@ class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `bundle`, `is_quick`, `results` and `marginals` are for chaintag's own commands.
+    pickling. `bundle`, `is_quick`, `reading`, `results` and `marginals` are for chaintag's own
+    commands.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class Tagger:
         self._backend = backend if isinstance(backend, Backend) else backend(bundle)
         self._notation = Notation(bundle.tagset)
         self._default_call = self._call()
+        self._chunk = LayeredChunk if bundle.layers else Chunk
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Tagger, (self.bundle, self._backend, self._threads)
@@ -81,6 +84,22 @@ class Tagger:
     def columns(self) -> tuple[str | int, ...]:
         """The further columns that it needs, for `read`. Most models need none."""
         return self.bundle.settings.features.columns
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """The names of its layers, if it has several."""
+        layers = self.bundle.layers
+        return tuple(layer.name for layer in layers) if len(layers) > 1 else ()
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether it has learnt entities that lie inside others."""
+        return any(layer.kind == "nested" for layer in self.bundle.layers)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The arguments of `read` that read its layers and nested entities."""
+        return reading_of(self.bundle.layers)
 
     @property
     def info(self) -> dict[str, Any]:
@@ -150,7 +169,7 @@ class Tagger:
         batches = cut_into_chunks(
             tokenized, self._backend, call.decoding, len(self._notation.kinds)
         )
-        chunks = (Chunk(batch, call) for batch in batches)
+        chunks = (self._chunk(batch, call) for batch in batches)
         return run_chunks(chunks, self._threads or default_threads(), self._backend.is_native)
 
     def save(self, folder: str | PathLike[str], *, licence: str | None = None) -> None:
@@ -161,10 +180,12 @@ class Tagger:
     def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
         """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.
 
-        Empty sentences have none, and nor has any sentence if the head is not exact.
+        Empty sentences have none, and nor has any sentence if the head is not exact, or if the
+        first layer holds lemmas.
         """
         found: dict[int, Floats] = {}
-        if not (sentences and self._backend.is_exact):
+        are_lemmas = [layer.kind for layer in self.bundle.layers[:1]] == ["lemmas"]
+        if are_lemmas or not (sentences and self._backend.is_exact):
             return found
         threads = self._threads or default_threads()
         sentences = self.bundle.tokenizer.normalise_sentences(sentences)
@@ -180,7 +201,7 @@ class Tagger:
         call = self._call(**options) if options else self._default_call
         item = tokenize_input(given, forced, call.tokenizer, call.rules)
         check_size([item], self._backend, call.decoding, len(self._notation.kinds))
-        return Chunk([item], call).run(self._threads or default_threads()).records()[0]
+        return self._chunk([item], call).run(self._threads or default_threads()).records()[0]
 
     def _call(
         self,
@@ -194,6 +215,7 @@ class Tagger:
         tokenizer = self.bundle.tokenizer.adjusted(
             abbreviations=abbreviations, split_sentences=split_sentences
         )
+        calibrated = options.get("calibrated", True)
         rules, notation = self._rules(patterns, types), self._notation
         decoding = self._decoding(**options)
         names = legend(
@@ -204,7 +226,7 @@ class Tagger:
             knots=decoding.knots,
             values=decoding.values,
         )
-        return Call(self._backend, tokenizer, notation, decoding, names, rules)
+        return Call(self._backend, tokenizer, notation, decoding, names, rules, calibrated)
 
     def _rules(
         self, patterns: str | PathLike[str] | None, types: Collection[str] | None
@@ -248,6 +270,12 @@ class Tagger:
             what = "a threshold" if threshold else f"the {decoding.decode} decoder"
             raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
         return decoding
+
+
+def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:
+    """The arguments of `read` that read these layers."""
+    nested = {"nested": True} if any(layer.kind == "nested" for layer in layers) else {}
+    return nested | ({"column": [layer.name for layer in layers]} if len(layers) > 1 else {})
 
 
 def check_threads(threads: int | None) -> None:

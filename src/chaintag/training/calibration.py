@@ -1,6 +1,6 @@
 """Fits confidences, and the f1 decoder's theta, to the dev set. The best path never changes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -65,8 +65,7 @@ def calibrate(
 ) -> Calibration:
     """Fits a temperature, then if need be a monotone map, and then theta."""
     notation = Notation(tagset)
-    most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
-    dev = _sample(dev, 1 + sum(len(sentence.tokens) for sentence in dev) // most, backend)
+    dev = sample_for(backend, dev)
     groups = []
     for rows, posterior in backend.posteriors(dev, threads):
         gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
@@ -76,6 +75,17 @@ def calibrate(
     def chances(temperature: float) -> Floats:
         return np.concatenate([group.chances(temperature) for group in groups]).astype(float)
 
+    result = fit_confidences(chances, right, spans=notation.marks_spans, exact=backend.is_exact)
+    if not (notation.marks_spans and backend.is_exact):
+        return result
+    return replace(result, theta=_best_theta(groups, result.temperature))
+
+
+def fit_confidences(
+    chances: Callable[[float], Floats], right: Bools, *, spans: bool, exact: bool = True
+) -> Calibration:
+    """The temperature, and for spans any map, with which the `chances` fit `right` best."""
+
     def loss(temperature: float) -> float:
         clipped = chances(temperature).clip(1e-6, 1 - 1e-6)
         # The prior keeps a small dev set from choosing an extreme.
@@ -83,21 +93,22 @@ def calibrate(
             2 * np.log(temperature) ** 2 - np.log(np.where(right, clipped, 1 - clipped)).sum()
         )
 
-    exact = backend.is_exact
     result = Calibration(
         temperature=round(float(min(_TEMPERATURES, key=loss)), 4) if exact else 1.0
     )
-    if not notation.marks_spans:
+    if not spans:
         return result
     tempered = chances(result.temperature)
     if len(right) >= 5 * _PER_KNOT and calibration_error(tempered, right) > _TOLERATED_ERROR:
         knots, values = _monotone_map(tempered, right)
         result = replace(result, knots=knots, values=values)
-    return replace(result, theta=_best_theta(groups, result.temperature)) if exact else result
+    return result
 
 
-def _sample(dev: Sequence[Sentence], step: int, backend: Backend) -> Sequence[Sentence]:
-    """One sentence in `step`. A model that reads documents gets runs of them, for context."""
+def sample_for(backend: Backend, dev: Sequence[Sentence]) -> Sequence[Sentence]:
+    """Enough of a dev set to calibrate on. A model that reads documents gets runs of sentences."""
+    most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
+    step = 1 + sum(len(sentence.tokens) for sentence in dev) // most
     run = max(min(_RUN, len(dev) // step), 1) if backend.reads_documents else 1
     return [sentence for place, sentence in enumerate(dev) if place // run % step == 0]
 

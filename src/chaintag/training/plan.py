@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Bundle, Calibration, Epoch, Settings, Training, fingerprint
+from chaintag.bundle import Bundle, Calibration, Epoch, Layer, Settings, Training, fingerprint
 from chaintag.caching import cached_property
 from chaintag.data import Sentence, TagSet, Tokenizer
 from chaintag.data.text.vectors import Vectors
@@ -99,6 +99,10 @@ class Plan:
         return self.data.tagset
 
     @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.data.layers
+
+    @property
     def parts(self) -> int:
         """How many parts an epoch has. This plan's own data is part 0."""
         return self.teacher.parts if self.teacher else 1
@@ -108,7 +112,8 @@ class Plan:
         if not (number and self.teacher):
             return self
         teacher = self.teacher.part(number)
-        data = replace(teacher.data, train=self.tokenizer.normalise_sentences(teacher.data.train))
+        train = self.tokenizer.normalise_sentences(teacher.data.train)
+        data = replace(teacher.data, train=train, layers=self.layers)
         return replace(self, data=data, teacher=teacher)
 
     @cached_property
@@ -128,7 +133,11 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """The seed, and checksums of all else that decides the result, apart from the settings."""
         parts = (self.train, self.dev)
-        rows = [[(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts]
+        rows: list[object] = [
+            [(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts
+        ]
+        if self.layers:
+            rows += [[(s.layers, s.spans) for s in part] for part in parts]
         vectors = self.vectors and zlib.crc32(np.ascontiguousarray(self.vectors.table).data)
         return {
             "seed": self.seed,
@@ -154,12 +163,16 @@ class Plan:
     @cached_property
     def seen(self) -> tuple[int, ...]:
         """The fingerprints of the training entities or, for plain tags, of the words."""
-        if self.tagset.marks_spans:
-            found = {s.tokens[e.start : e.end] for s in self.as_written for e in s.entities}
-        else:
-            found = {(word,) for s in self.as_written if s.tags for word in s.tokens}
         before = self.source_model.training.seen if self.source_model else ()
-        return tuple(sorted({*map(fingerprint, found), *before}))
+        return _seen(self.as_written, self.tagset, before)
+
+    @cached_property
+    def _layers_with_seen(self) -> tuple[Layer, ...]:
+        def seen(layer: Layer) -> tuple[int, ...]:
+            own = [s.layer(layer.name) for s in self.as_written if layer.name in (s.layers or ())]
+            return _seen(own, layer.tagset, layer.seen)
+
+        return tuple(replace(layer, seen=seen(layer)) for layer in self.layers)
 
     def score(self, paths: Mapping[int, Sequence[int]]) -> float:
         """The F1, or else accuracy, of a path of training tags for each dev sentence."""
@@ -204,7 +217,7 @@ class Plan:
         best: int = 0,
     ) -> Bundle:
         """The model with these weights, not yet calibrated."""
-        return Bundle(
+        bundle = Bundle(
             settings=self.settings,
             tagset=self.tagset,
             tokenizer=self.tokenizer,
@@ -217,6 +230,15 @@ class Plan:
             ),
             files=trainer.files,
         )
+        return bundle.with_layers(self._layers_with_seen) if self.layers else bundle
+
+
+def _seen(sentences: Sequence[Sentence], tagset: TagSet, before: Sequence[int]) -> tuple[int, ...]:
+    if tagset.marks_spans:
+        found = {s.tokens[e.start : e.end] for s in sentences for e in s.entities}
+    else:
+        found = {(word,) for s in sentences if s.tags for word in s.tokens}
+    return tuple(sorted({*map(fingerprint, found), *before}))
 
 
 def comparable(settings: Settings) -> dict[str, Any]:

@@ -3,15 +3,16 @@
 from chaintag.bundle import Bundle
 from chaintag.training.calibration import calibrated
 from chaintag.training.job import Job
+from chaintag.training.layers.dev import with_calibrated_layers
 from chaintag.training.loop.epochs import fit
 from chaintag.training.output_folder import claimed_folder, finished_model, save_model
 from chaintag.training.plan import Plan
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_labelled_data
-from chaintag.training.supervision.corpora import Corpora, Labelled
+from chaintag.training.supervision.corpora import Corpora
 
 
-def train(job: Job, corpora: Corpora, dev: Labelled | None) -> Bundle:
+def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Bundle:
     """Trains on labelled corpora. Whatever can be refused is refused before the first epoch."""
     with claimed_folder(job):
         data = read_labelled_data(job, corpora, dev)
@@ -23,6 +24,6 @@ def carry_out(plan: Plan) -> Bundle:
     if finished := finished_model(plan):
         return finished
     bundle = fit(plan)
-    bundle = calibrated(bundle, plan)
+    bundle = (with_calibrated_layers if plan.layers else calibrated)(bundle, plan)
     save_model(bundle, plan.job)
     return bundle

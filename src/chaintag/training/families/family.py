@@ -39,6 +39,7 @@ class Family:
     # The settings that `train --from` changes, if its trainer starts from `plan.source_model`.
     fine_tuning: Mapping[str, object] | None = None
     takes_partial_labels: bool = False  # whether its trainer sums over the sets of `plan.labels`
+    takes_layers: bool = False  # whether its trainer and its backend follow `layers`
     can_be_student: bool = False  # whether its trainer learns from `plan.teacher`
     # The same model in a form that tags without PyTorch, with 8-bit weights or not.
     export: Callable[[Bundle, bool], Bundle] | None = None

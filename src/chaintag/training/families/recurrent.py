@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from chaintag.bundle import Bundle, Settings
 from chaintag.data import TagSet
 from chaintag.errors import require
-from chaintag.heads import HEADS
+from chaintag.heads import head_of
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.recurrent.backend import NativeBackend
 from chaintag.training.families.family import (
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def open_backend(bundle: Bundle) -> Backend:
-    head = HEADS[bundle.settings.head.name]
+    head = head_of(bundle.settings, bundle.layers)
     if head.runtime:
         return NativeBackend(bundle, head.runtime)
     from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
@@ -73,5 +73,6 @@ ENTRY = Family(
     | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
     recipe="fast",
     takes_partial_labels=True,
+    takes_layers=True,
     can_be_student=True,
 )

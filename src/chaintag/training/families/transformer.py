@@ -6,7 +6,7 @@ from chaintag.bundle import Bundle, Settings
 from chaintag.bundle.folder import ENCODER_GRAPH
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError, require
-from chaintag.heads import HEADS
+from chaintag.heads import head_of
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.transformer.backend import TransformerBackend
 from chaintag.runtime.transformer.exported import ExportedEncoder
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def open_backend(bundle: Bundle) -> Backend:
-    head = HEADS[bundle.settings.head.name]
+    head = head_of(bundle.settings, bundle.layers)
     if head.runtime and ENCODER_GRAPH in bundle.files:
         return TransformerBackend(bundle, head.runtime, ExportedEncoder)
     require("torch", extra="transformers")
@@ -62,6 +62,7 @@ ENTRY = Family(
     fine_tuning=NETWORK_FINE_TUNING | {"encoder_learning_rate": 2e-5},
     recipe="transformer",
     takes_partial_labels=True,
+    takes_layers=True,
     can_be_student=True,
     export=export,
 )

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from chaintag.bundle import Bundle, Epoch
-from chaintag.bundle.info import epoch_scores
+from chaintag.bundle.info import dev_metric, epoch_scores
 from chaintag.bundle.manifest import CHECKPOINT
 from chaintag.errors import ChaintagError, InvalidScoresError
 from chaintag.training.families import family_of
@@ -29,7 +29,7 @@ def fit(plan: Plan) -> Bundle:
         save_checkpoint(folder, plan, trainer, log)  # shows at once whether it can be written
     for number in range(plan.parts):
         _ask_teacher(plan.part(number))
-    metric = "F1" if plan.tagset.marks_spans else "accuracy"
+    metric = dev_metric(plan.tagset, plan.layers)
     progress = Progress(
         epochs=loop.epochs, finished=len(log.epochs), metric=metric, quiet=job.is_quiet
     )

@@ -1,12 +1,14 @@
 """The recurrent network's weights: their names and shapes, as PyTorch has them, and their start."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from chaintag.bundle import Layer
 from chaintag.bundle.settings.recurrent import RecurrentSettings
+from chaintag.runtime.layers.layout import layouts_of
 from chaintag.runtime.recurrent.lexicon import CHARACTERS, Lexicon, feature_sizes, input_width
 from chaintag.runtime.spelling import Spellings
 from chaintag.training.loop.trainer import Arrays
@@ -35,7 +37,9 @@ def table_name(feature: str) -> str:
     return f"embedder.features.{feature}.weight"
 
 
-def layouts(settings: RecurrentSettings, lexicon: Lexicon, tags: int) -> dict[str, Layout]:
+def layouts(
+    settings: RecurrentSettings, lexicon: Lexicon, tags: int, layers: Sequence[Layer] = ()
+) -> dict[str, Layout]:
     """Each weight that is learnt, in the order of PyTorch's parameters, which checkpoints use."""
     found = {
         table_name(name): Layout((lexicon.rows(name), size), 0.1, is_normal=True)
@@ -54,9 +58,12 @@ def layouts(settings: RecurrentSettings, lexicon: Lexicon, tags: int) -> dict[st
         shape = (2 * context + 1, 2 * hidden)
         found["context.projection.weight"] = Layout(shape, (2 * hidden) ** -0.5)
         found |= _linear("context.document", context, context)
-    edges = zip(EDGE_WEIGHTS, [(tags, tags), (tags,), (tags,)], strict=True)
-    found |= {name: Layout(shape, 0) for name, shape in edges}
-    return found | _linear("head.emissions", tags, 2 * hidden + context)
+    own, outputs = dict(zip(EDGE_WEIGHTS, [(tags, tags), (tags,), (tags,)], strict=True)), tags
+    if parts := layouts_of(layers):
+        own = {name: shape for part in parts for name, shape in part.shapes.items()}
+        outputs = parts[-1].rows.stop
+    found |= {name: Layout(shape, 0) for name, shape in own.items()}
+    return found | _linear("head.emissions", outputs, 2 * hidden + context)
 
 
 def count_weights(layouts: Mapping[str, Layout]) -> int:

@@ -1,4 +1,4 @@
-"""Trains a recurrent network with a CRF head on the native core, with no PyTorch."""
+"""Trains a recurrent network with a CRF head or with layers on the native core alone."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,14 @@ import numpy as np
 from chaintag.data import Sentence
 from chaintag.decoding.notation import Rules
 from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Float32Array
 from chaintag.runtime.chains import padded_chain
 from chaintag.runtime.recurrent.backend import NativeBackend
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import UNKNOWN
-from chaintag.training.fine_tuning import carry_over
+from chaintag.training.layers.dev import mean_dev_score
+from chaintag.training.layers.learner import Step
+from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.native import layers, parameters
@@ -19,7 +22,7 @@ from chaintag.training.native.likelihood import negative_log_likelihood
 from chaintag.training.native.optimiser import NativeOptimiser
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.targets import Targets
-from chaintag.training.trainers.stepping import SteppingTrainer, TrainingBatches
+from chaintag.training.trainers.stepping import AnyTargets, SteppingTrainer, TrainingBatches
 from chaintag.training.trainers.vocabulary import Vocabulary
 from chaintag.training.trainers.word_batches import WordBatches
 
@@ -38,14 +41,14 @@ class NativeTrainer(SteppingTrainer):
         counts = vocabulary.word_counts()
         seen = counts / np.maximum(counts + settings.rare_dropout, 1e-9)
         self._word_chances = (1 - settings.word_dropout) * seen  # of not turning unknown
-        layouts = parameters.layouts(settings, vocabulary.lexicon, len(training.tags))
+        layouts = parameters.layouts(settings, vocabulary.lexicon, len(training.tags), plan.layers)
         schedule = self.checked_schedule(parameters.count_weights(layouts), [], on_cpu=True)
         weights = parameters.starting_weights(layouts, settings, vocabulary.lexicon, plan.seed)
-        if plan.source_model:
-            carry_over(plan.source_model, plan.tagset, self.head, weights)
-        self.optimiser = NativeOptimiser(
-            weights, list(layouts), self._tables.values(), schedule, plan.threads
-        )
+        self.start_from_source(weights)
+        tables = list(self._tables.values())
+        if isinstance(self.targets, LayerTargets):
+            tables += self.targets.tables
+        self.optimiser = NativeOptimiser(weights, list(layouts), tables, schedule, plan.threads)
 
     def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
         return self._vocabulary.batches_of(sentences)
@@ -59,6 +62,8 @@ class NativeTrainer(SteppingTrainer):
     def dev_score(self) -> float:
         assert self.head.runtime
         bundle = self.plan.bundle(self, self.weights())
+        if self.plan.layers:
+            return mean_dev_score(self.plan, bundle)
         return self.plan.score_backend(NativeBackend(bundle, self.head.runtime))
 
     def weights(self) -> Arrays:
@@ -72,13 +77,13 @@ class NativeTrainer(SteppingTrainer):
         self.targets.restore(state)
 
     def take_step(
-        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
     ) -> None:
         for rows in step:
             self.add_gradients(batches.batch(rows), targets, rows)
         self.optimiser.step(done)
 
-    def add_gradients(self, batch: Batch, targets: Targets, rows: Ints) -> None:
+    def add_gradients(self, batch: Batch, targets: AnyTargets, rows: Ints) -> None:
         """Runs one batch forward and backward."""
         weights, gradients = self.optimiser.weights, self.optimiser.gradients
         model = layers.Model(
@@ -92,17 +97,30 @@ class NativeTrainer(SteppingTrainer):
         encoder = layers.EncoderPass(model, embedder.outputs, batch.lengths, embedder.fixed)
         scorer = layers.ContextPass if self.plan.settings.reads_documents else layers.EmissionsPass
         emissions = scorer(model, encoder.outputs, batch)
+        if isinstance(targets, LayerTargets):
+            step = Step(
+                weights, gradients, 1 / self.loss_divisor, self._noise, self.optimiser.touch
+            )
+            gradient = targets.gradient(emissions.outputs, rows, step)
+        else:
+            gradient = self._chain_gradient(emissions.outputs, batch.lengths, targets, rows)
+        embedder.backward(encoder.backward(emissions.backward(gradient)))
+
+    def _chain_gradient(
+        self, emissions: Float32Array, lengths: Ints, targets: Targets, rows: Ints
+    ) -> Float32Array:
+        """The gradient of a flat model's loss for the emissions. It adds those for the edges."""
+        weights, gradients = self.optimiser.weights, self.optimiser.gradients
         learnt = zip(self._rules, parameters.EDGE_WEIGHTS, strict=True)
         edges = Rules(*(rule + weights[name] for rule, name in learnt))
-        firsts = batch.lengths.cumsum() - batch.lengths
-        chain = padded_chain(emissions.outputs, firsts, batch.lengths, edges)
+        chain = padded_chain(emissions, lengths.cumsum() - lengths, lengths, edges)
         target = targets.of(rows, lambda: chain.marginals, 1)
         loss = negative_log_likelihood(chain, target, 1 / self.loss_divisor)
         targets.add_loss(loss.total)
         of_emissions, *of_edges = loss.gradients
         for name, gradient in zip(parameters.EDGE_WEIGHTS, of_edges, strict=True):
             gradients[name] += gradient
-        embedder.backward(encoder.backward(emissions.backward(of_emissions[chain.mask])))
+        return np.asarray(of_emissions[chain.mask], np.float32)
 
     def _features(self, batch: Batch) -> dict[str, Ints]:
         """Each token's row of each table. Values turn unknown at random, but for the shape."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
+from chaintag.bundle import Layer
 from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.data import Sentence, TagSet
 from chaintag.data.pairs import PairReader
@@ -34,6 +35,9 @@ class TrainingData:
 
     `unmarked` has, for each training sentence, the types that its corpus never marks.
     `column` is the one of CoNLL-U that the tags came from, if any.
+
+    With `layers`, the tags are the first layer's, and unmarked types are `qualified` by theirs.
+    `inherited` names the layers that a source model or a teacher has.
     """
 
     tagset: TagSet
@@ -42,6 +46,29 @@ class TrainingData:
     dev: Sequence[Sentence] = ()
     dev_unmarked: frozenset[str] = frozenset()
     column: str | None = None
+    layers: tuple[Layer, ...] = ()
+    inherited: tuple[str, ...] = ()
+
+    def of_layer(self, layer: Layer, *, dev_only: bool = False) -> "TrainingData":
+        """The sentences that have this layer, with its tags as their own."""
+        name, prefix = layer.name, f"{layer.name}\t"
+
+        def own(types: frozenset[str]) -> frozenset[str]:
+            return types and frozenset(
+                t.removeprefix(prefix) for t in types if t.startswith(prefix)
+            )
+
+        places = [
+            n for n, s in enumerate(() if dev_only else self.train) if name in (s.layers or ())
+        ]
+        return TrainingData(
+            layer.tagset,
+            [self.train[place].layer(name) for place in places],
+            [own(self.unmarked[place]) for place in places],
+            [sentence.layer(name) for sentence in self.dev if name in (sentence.layers or ())],
+            own(self.dev_unmarked),
+            layer.column,
+        )
 
     @property
     def has_documents(self) -> bool:
@@ -62,14 +89,30 @@ class TrainingData:
         return replace(self, train=train, unmarked=[self.unmarked[i] for i in kept], dev=dev)
 
 
-def read_corpora(train: Corpora, reading: Mapping[str, Any]) -> list[list[Sentence]]:
+def qualified(layer: Layer, types: Iterable[str]) -> frozenset[str]:
+    """A layer's types, told apart from any other layer's."""
+    return frozenset(f"{layer.name}\t{kind}" for kind in types)
+
+
+def conllu_column(name: str) -> str | None:
+    """The column of CoNLL-U that has this name. A table or JSON may name its own so."""
+    known = name.lower() in ("lemma", "upos", "xpos", "feats", "deprel")
+    return name.lower() if known else name if name.startswith("misc:") else None
+
+
+def read_corpora(
+    train: Corpora, reading: Mapping[str, Any], name: str = "the training set"
+) -> list[list[Sentence]]:
     """One corpus or several, each as its sentences. `reading` has the options of `_read_file`."""
-    if isinstance(train, str | PathLike):
-        return [_read_file(train, **reading)]
-    items: list[Any] = list(train)
-    if not items or not all(map(_is_corpus, items)):
-        items = [items]
-    return [read_labelled(item, "the training set", reading) for item in items]
+    return [read_labelled(corpus, name, reading) for corpus in each_corpus(train)]
+
+
+def each_corpus(corpora: Corpora) -> list[Any]:
+    """One corpus or several, as a list of them."""
+    if isinstance(corpora, str | PathLike):
+        return [corpora]
+    items: list[Any] = list(corpora)
+    return items if items and all(map(_is_corpus, items)) else [items]
 
 
 def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> list[Sentence]:
@@ -78,7 +121,7 @@ def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> li
         return _read_file(source, **reading)
     if reading.get("map_types"):
         raise ChaintagError(f"map_types is for files, and {name} is not one. Give it to `read`.")
-    sentences, pairs = [], PairReader(name)
+    sentences, pairs = [], PairReader(name, nested=bool(reading.get("nested")))
     for number, item in enumerate(source):
         match item:
             case Sentence(tags=tags) if tags is not None:
@@ -95,7 +138,7 @@ def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> li
     pairs.warn()
     if not any(sentence.tokens for sentence in sentences):
         raise ChaintagError(f"{name} has no tokens")
-    array = tags_of(sentences)
+    array = tags_of([s for s in sentences if s.scheme != "plain" or not s.layers])
     if is_partial(array):
         array = TagArray.of(settled(sentence.tags or ()) for sentence in sentences)
     if (stray := array.first_stray()) is not None:
@@ -125,10 +168,11 @@ def join(
             raise ChaintagError(
                 f"{name_of(corpus)}: its tags ({', '.join(each.tags[:5])}) are of another kind "
                 f"than the others ({', '.join(first.tags[:5])}): only one of the two marks spans. "
-                "If the tags are in another column, pass --column."
+                "If the tags are in another column, pass --column. To learn both, name a layer "
+                "for each, as in --column upos,entities."
             )
-    tagset = _union([known, *tagsets] if known else tagsets)
-    _check_size(tagset, name_of(corpora[0]) if corpora else "the model")
+    tagset = union([known, *tagsets] if known else tagsets)
+    check_size(tagset, name_of(corpora[0]) if corpora else "the model")
     train, unmarked = [], []
     for corpus, each in zip(corpora, tagsets, strict=True):
         train += [s if s.scheme == each.scheme else replace(s, scheme=each.scheme) for s in corpus]
@@ -187,7 +231,7 @@ def _tagset_of(sentences: Sequence[Sentence], settings: SupervisionSettings) -> 
     return TagSet(TagArray.of([names]).names, "plain")
 
 
-def _union(tagsets: Sequence[TagSet]) -> TagSet:
+def union(tagsets: Sequence[TagSet]) -> TagSet:
     """All their tags, in the first scheme that is not IO, which cannot part two spans."""
     if len(tagsets) == 1:
         return tagsets[0]
@@ -199,7 +243,7 @@ def _union(tagsets: Sequence[TagSet]) -> TagSet:
     return Notation(TagSet(names, scheme)).written
 
 
-def _check_size(tagset: TagSet, name: str) -> None:
+def check_size(tagset: TagSet, name: str) -> None:
     count = len(tagset.for_training().tags)
     advice = "If the tags are in another column, pass --column."
     if count < 2:

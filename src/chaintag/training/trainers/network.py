@@ -10,16 +10,22 @@ from torch import Tensor, nn
 
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.training.fine_tuning import carry_over
+from chaintag.training.layers.dev import mean_dev_score
+from chaintag.training.layers.pytorch_loss import surrogate_loss
+from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.distributed import Replica
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.loss import Loss
-from chaintag.training.supervision.targets import Targets
 from chaintag.training.trainers.device import choose_device, forked_random_state, seed_random_state
 from chaintag.training.trainers.optimiser import Optimiser
-from chaintag.training.trainers.stepping import Batches, SteppingTrainer, TrainingBatches
+from chaintag.training.trainers.stepping import (
+    AnyTargets,
+    Batches,
+    SteppingTrainer,
+    TrainingBatches,
+)
 
 T = TypeVar("T")
 
@@ -40,8 +46,9 @@ class NetworkTrainer(SteppingTrainer):
             schedule = self.checked_schedule(self.parameter_count(), dev_groups, on_cpu=on_cpu)
             network = self.new_network()
             if plan.source_model:
-                weights = {name: x.numpy() for name, x in network.state_dict().items()}
-                carry_over(plan.source_model, plan.tagset, self.head, weights)
+                self.start_from_source(
+                    {name: x.numpy() for name, x in network.state_dict().items()}
+                )
             network.to(self.device)
             self.optimiser = Optimiser(network, plan.settings, schedule, self.pretrained(network))
         self.replica = Replica(network, processes, self.device, plan.whole_identity)
@@ -82,6 +89,8 @@ class NetworkTrainer(SteppingTrainer):
 
     @torch.no_grad()
     def dev_score(self) -> float:
+        if self.plan.layers:
+            return mean_dev_score(self.plan, self.plan.bundle(self, self.weights()))
         network = self.optimiser.averaged.eval()
         paths: dict[int, list[int]] = {}
         for rows, batch in self._dev:
@@ -106,7 +115,7 @@ class NetworkTrainer(SteppingTrainer):
         return self.replica.gather(value)
 
     def take_step(
-        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
     ) -> None:
         processes = self.plan.job.processes
         share = step[processes.rank :: processes.size]
@@ -114,7 +123,10 @@ class NetworkTrainer(SteppingTrainer):
         for count, rows in enumerate(share or step[:1], 1):
             with self.replica.accumulating(is_last=count >= len(share)):
                 distribution = self.replica.model(batches.batch(rows))
-                loss = self.loss.of_batch(distribution, targets, rows, done, bool(share))
+                if isinstance(targets, LayerTargets):
+                    loss = surrogate_loss(distribution, targets, rows, bool(share))
+                else:
+                    loss = self.loss.of_batch(distribution, targets, rows, done, bool(share))
                 (loss / self.loss_divisor).backward()
         self.optimiser.step(done)
 

@@ -8,11 +8,14 @@ import numpy as np
 
 from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.data import Sentence
-from chaintag.heads import HEADS
+from chaintag.heads import head_of
 from chaintag.kernels.chain import Ints
 from chaintag.memory import check_memory
+from chaintag.training.fine_tuning import carry_over
+from chaintag.training.layers.fine_tuning import carry_over_layers
+from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.progress import Progress
-from chaintag.training.loop.trainer import Trainer
+from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.targets import Targets
 from chaintag.training.trainers.schedule import Schedule
@@ -24,6 +27,7 @@ _SENTENCE_TOKENS = 15
 _PARAMETER_BYTES, _SCORE_BYTES = 64, 16
 
 T = TypeVar("T")
+AnyTargets = Targets | LayerTargets
 
 
 class Batches(Protocol):
@@ -43,13 +47,21 @@ class TrainingBatches(Batches, Protocol):
         """The rows of each of an epoch's batches."""
 
 
+def _targets(plan: Plan) -> AnyTargets:
+    return LayerTargets(plan) if plan.layers else Targets(plan)
+
+
 class SteppingTrainer(Trainer):
     """Goes through the parts of the data, and through each in steps."""
 
     batches: TrainingBatches  # the training set, which a subclass prepares
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.head, self.targets = plan, HEADS[plan.settings.head.name], Targets(plan)
+        self.plan, self.head, self.targets = (
+            plan,
+            head_of(plan.settings, plan.layers),
+            _targets(plan),
+        )
         settings = plan.settings.optimiser
         # A constant, so that a token counts the same in a small batch as in a full one.
         sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
@@ -61,9 +73,17 @@ class SteppingTrainer(Trainer):
 
     @abstractmethod
     def take_step(
-        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
     ) -> None:
         """Updates the weights once. `done` is the share of the training that is done."""
+
+    def start_from_source(self, weights: Arrays) -> None:
+        """Writes any source model's weights into these."""
+        plan = self.plan
+        if plan.source_model and plan.layers:
+            carry_over_layers(plan.source_model, plan.data, weights)
+        elif plan.source_model:
+            carry_over(plan.source_model, plan.tagset, self.head, weights)
 
     def gather(self, value: T) -> list[T]:
         """Each process's value."""
@@ -117,11 +137,11 @@ class SteppingTrainer(Trainer):
             progress.advance(done)
         return targets.end_epoch(self.gather)
 
-    def _part(self, number: int) -> tuple[TrainingBatches, Targets]:
+    def _part(self, number: int) -> tuple[TrainingBatches, AnyTargets]:
         if number == 0:
             return self.batches, self.targets
         part = self.plan.part(number)
-        return self.batches_of(part.train), Targets(part)
+        return self.batches_of(part.train), _targets(part)
 
     def _steps(self, batches: TrainingBatches, random: np.random.Generator) -> list[list[Ints]]:
         """For each step, the rows of the batches whose gradients it adds up."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -20,10 +21,11 @@ from chaintag.training.output_folder import claimed_folder
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import carry_out
-from chaintag.training.supervision.corpora import Corpora, Labelled, TrainingData
+from chaintag.training.supervision.corpora import Corpora, TrainingData
 from chaintag.training.supervision.dev_set import hold_out
+from chaintag.training.workflows.teacher_labels import plan_with_layers
 from chaintag.training.workflows.teacher_scores import TeacherScores, within_rules
-from chaintag.training.workflows.teachers import Teacher, open_teacher
+from chaintag.training.workflows.teachers import ModelTeacher, Teacher, open_teacher
 from chaintag.training.workflows.text_parts import TextParts
 
 PART_TOKENS = 400_000
@@ -35,7 +37,7 @@ Texts = Callable[[Sequence[str | int]], Iterable[Input]]
 
 
 def distill(
-    job: Job, name: str, texts: Texts, train: Corpora | None, dev: Labelled | None
+    job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpora | None
 ) -> Bundle:
     """Trains a student of the teacher `name`. Only its data differs from `train`'s."""
     if not family_of(job.settings).can_be_student:
@@ -44,6 +46,10 @@ def distill(
         )
     with claimed_folder(job), TemporaryFile() as spool, TemporaryDirectory() as scratch:
         teacher, inputs = _teacher_and_inputs(job, name, texts)
+        if isinstance(teacher, ModelTeacher) and teacher.bundle.layers:
+            sentences = partial(_split, inputs)
+            text_of = partial(TextParts, file=spool, part_tokens=_part_tokens(job))
+            return carry_out(plan_with_layers(job, teacher, sentences, text_of, train, dev))
         labelled, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
         if train is not None:
             labelled = _labelled(job, train, teacher, name)
@@ -107,6 +113,11 @@ def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:
 
 def _labelled(job: Job, train: Corpora, teacher: Teacher, name: str) -> TrainingData:
     data = read_training_set(job, train, teacher.tagset)
+    if any(sentence.layers or sentence.spans is not None for sentence in data.train):
+        raise ChaintagError(
+            f"{name} has one flat layer, and so has its student. Give --column one name, and leave "
+            "--nested out."
+        )
     if extra := sorted(data.tagset.labels - teacher.tagset.labels):
         raise ChaintagError(
             f"the labelled data has {', '.join(extra[:10])}, which {name} never gives. Rename or "

@@ -69,8 +69,8 @@ class ModelTeacher:
     """A chaintag model as a teacher, at its calibrated temperature."""
 
     def __init__(self, bundle: Bundle, rules: type[Tokenizer] = Tokenizer) -> None:
-        self._bundle, self._backend = bundle, open_backend(bundle)
-        if not self._backend.is_exact:
+        self.bundle, self.backend = bundle, open_backend(bundle)
+        if not self.backend.is_exact:
             raise ChaintagError(
                 f"{bundle.name} has the {bundle.settings.head.name} head, which gives no chain to "
                 "learn from"
@@ -86,9 +86,9 @@ class ModelTeacher:
         lengths = np.array([len(sentence.tokens) for sentence in sentences])
         words = Ragged(np.arange(lengths.sum()), lengths)
         tags = len(self.tagset.for_training().tags)
-        tokens = np.zeros((len(words.values), self._backend.scores_per_token), np.float32)
-        for rows, posterior in self._backend.exact_posteriors(sentences, threads):
-            chain = posterior.tempered(self._bundle.calibration.temperature)
+        tokens = np.zeros((len(words.values), self.backend.scores_per_token), np.float32)
+        for rows, posterior in self.backend.exact_posteriors(sentences, threads):
+            chain = posterior.tempered(self.bundle.calibration.temperature)
             places, moves = words.places(rows), chain.transitions
             tokens[places, :tags] = chain.emissions[chain.mask]
             if moves.ndim == 4:

@@ -1,0 +1,154 @@
+// The lemmas that edit rules make of a word, and the features by which a model ranks them.
+// Stored models depend on both, so neither may change without a new format.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "layers/hash_map.h"
+#include "simd.h"
+
+namespace chaintag {
+
+// A word becomes new_prefix + its stem + addition, where it was old_prefix + stem + ending.
+struct EditRule {
+  // kOpen fits any ending that starts with the one letter of `ending`. kWhole has no stem.
+  enum Reach { kExact, kOpen, kWhole };
+
+  int reach;
+  bool capitalises;
+  std::u32string old_prefix, new_prefix, ending, addition;
+};
+
+// A word of the training set in lower case, one of its lemmas, and how often it has that lemma.
+struct KnownLemma {
+  std::u32string word, lemma;
+  int32_t count;
+};
+
+// A word as it is written, in lower case, and with only its first letter a capital.
+struct WordCases {
+  std::u32string written, lowered, capitalised;
+};
+
+constexpr Index kLemmaFeatures = 10;
+
+struct LemmaCandidate {
+  size_t start, size;  // in the candidates' `letters`
+  uint64_t hash;
+  std::array<uint32_t, kLemmaFeatures> features;
+};
+
+// The candidates of some words, end to end.
+struct LemmaCandidates {
+  std::vector<LemmaCandidate> all;
+  std::u32string letters;
+
+  std::u32string_view lemma(Index i) const { return {letters.data() + all[i].start, all[i].size}; }
+};
+
+class LemmaLexicon {
+ public:
+  LemmaLexicon(std::vector<EditRule> rules, const std::vector<KnownLemma>& known)
+      : rules_(std::move(rules)), by_ending_(rules_.size()), counts_(2 * known.size()), forms_(known.size()) {
+    for (size_t number = 0; number < rules_.size(); ++number) {
+      const EditRule& rule = rules_[number];
+      Hash key{rule.reach == EditRule::kOpen};
+      for (size_t i = rule.ending.size(); i--;) key = key.then(rule.ending[i]);
+      if (!by_ending_[key.value]) lists_.emplace_back(), by_ending_.add(key.value, int32_t(lists_.size()));
+      lists_[by_ending_[key.value] - 1].push_back(number);
+    }
+    for (const KnownLemma& each : known) {
+      const Hash word = kStart.then(each.word), lemma = kStart.then(each.lemma);
+      counts_.add(word.value, each.count), counts_.add(word.then(lemma.value).value, each.count), forms_.add(lemma.value, 1);
+    }
+  }
+
+  // Appends the word's candidates, of which there is at least one. In training, `gold` is this token's lemma,
+  // which the counts then leave out: a word that was seen once must look as an unseen one will.
+  void propose(const WordCases& word, const std::u32string* gold, LemmaCandidates& found) const {
+    const Hash lowered = kStart.then(word.lowered);
+    const Word whole{word, lowered, counts_[lowered.value], gold ? kStart.then(*gold).value : 0, gold != nullptr, found.all.size()};
+    apply_rules(whole, word.lowered, kLowered, found);
+    if (word.written != word.lowered) apply_rules(whole, word.written, kWritten, found);
+    if (word.capitalised != word.lowered && word.capitalised != word.written) apply_rules(whole, word.capitalised, kCapitalised, found);
+  }
+
+ private:
+  static constexpr Hash kStart{2};
+  static constexpr size_t kLongestEnding = 32;
+  enum Case { kLowered, kWritten, kCapitalised };
+
+  struct Word {
+    const WordCases& cases;
+    Hash hash;
+    int32_t count;
+    uint64_t gold;
+    bool has_gold;
+    size_t first_candidate;
+  };
+
+  void apply_rules(const Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
+    static const EditRule unchanged{};
+    if (form != kCapitalised) add(word, text, form, unchanged, text.size(), found);
+    auto apply = [&](Hash key, size_t cut) {
+      if (const int32_t list = by_ending_[key.value])
+        for (size_t number : lists_[list - 1]) {
+          const EditRule& rule = rules_[number];
+          const size_t prefix = rule.old_prefix.size();
+          const bool fits = rule.reach == EditRule::kWhole ? cut == 0 : cut > prefix && text.substr(0, prefix) == rule.old_prefix;
+          if (fits && rule.capitalises == (form == kCapitalised)) add(word, text, form, rule, cut, found);
+        }
+    };
+    Hash ending{0};
+    apply(ending, text.size());
+    for (size_t cut = text.size(); cut-- && text.size() - cut <= kLongestEnding;) {
+      apply(ending = ending.then(text[cut]), cut);
+      apply(Hash{1}.then(text[cut]), cut);
+    }
+  }
+
+  // Adds the lemma of a rule whose ending starts at `cut`, unless an earlier rule gave the same.
+  void add(const Word& word, std::u32string_view text, Case form, const EditRule& rule, size_t cut, LemmaCandidates& found) const {
+    const size_t start = found.letters.size(), skipped = std::min(rule.old_prefix.size(), cut);
+    found.letters.append(rule.new_prefix).append(text.substr(skipped, cut - skipped)).append(rule.addition);
+    const std::u32string_view lemma = std::u32string_view(found.letters).substr(start);
+    const uint64_t hash = kStart.then(lemma).value;
+    if (std::any_of(found.all.begin() + word.first_candidate, found.all.end(), [=](const auto& other) { return other.hash == hash; }))
+      return found.letters.resize(start);
+
+    const int32_t with_lemma = counts_[word.hash.then(hash).value];
+    const int32_t alike = with_lemma - (word.has_gold && hash == word.gold), in_all = word.count - word.has_gold;
+    const uint64_t other_forms = bucket(forms_[hash] - (with_lemma > 0)), length = std::min<size_t>(lemma.size(), 12);
+    const std::u32string_view lowered = word.cases.lowered, stem = lowered.substr(0, cut), ending = lowered.substr(cut);
+    const Hash edit = Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition);
+    const uint64_t casing = form + 3 * (word.cases.written != lowered) + 6 * (word.cases.written == word.cases.capitalised);
+    const Hash features[kLemmaFeatures] = {
+        edit.then(casing).then(ending.empty()),
+        edit.then(ending),
+        edit.then(ending.substr(0, 3)),
+        edit.then(last(stem, 1)).then(ending.substr(0, 2)),
+        edit.then(last(stem, 2)).then(ending.substr(0, 1)),
+        edit.then(last(stem, 3)),
+        Hash{length}.then(std::min<size_t>(ending.size(), 12)),
+        Hash{hash},
+        Hash{other_forms}.then(std::min<uint64_t>(length, 5)).then(ending.empty()),
+        Hash{bucket(alike)}.then(bucket(in_all - alike)),
+    };
+    LemmaCandidate candidate{start, lemma.size(), hash, {}};
+    for (Index i = 0; i < kLemmaFeatures; ++i) candidate.features[i] = uint32_t(Hash{features[i].value + i}.then(0).value);
+    found.all.push_back(candidate);
+  }
+
+  static uint64_t bucket(int32_t count) { return (count > 0) + (count > 1) + (count > 3) + (count > 9); }
+  static std::u32string_view last(std::u32string_view text, size_t size) { return text.substr(text.size() - std::min(size, text.size())); }
+
+  std::vector<EditRule> rules_;
+  std::vector<std::vector<size_t>> lists_;  // the rules that have one ending
+  HashMap<uint64_t> by_ending_;             // 1 + the number of its list
+  HashMap<uint64_t> counts_;                // of each word, and of each word with a lemma
+  HashMap<uint64_t> forms_;                 // how many words have each lemma
+};
+
+}  // namespace chaintag

@@ -1,0 +1,119 @@
+// The lemmatiser as a Python class. chaintag/kernels/lemmas.py describes it.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
+
+#include "arrays.h"
+#include "layers/lemma_ranker.h"
+#include "objects.h"
+#include "text/string_set.h"
+
+namespace chaintag {
+namespace {
+
+std::u32string text_of(nb::handle text) { return CodePoints(text).copy(); }
+
+LemmaLexicon read_lexicon(nb::handle rules, nb::handle known) {
+  std::vector<EditRule> edits;
+  for (nb::handle rule : Items(rules)) {
+    const Items fields(rule);
+    edits.push_back({nb::cast<int>(fields[0]), nb::cast<bool>(fields[1]), text_of(fields[2]), text_of(fields[3]), text_of(fields[4]), text_of(fields[5])});
+  }
+  std::vector<KnownLemma> lemmas;
+  for (nb::handle entry : Items(known)) {
+    const Items fields(entry);
+    lemmas.push_back({text_of(fields[0]), text_of(fields[1]), std::max(nb::cast<int32_t>(fields[2]), 1)});
+  }
+  return {std::move(edits), lemmas};
+}
+
+// Each letter stays one letter. Python's tables of cases need no GIL.
+void set_cases(std::u32string_view word, WordCases& cases) {
+  cases.written = cases.lowered = word;
+  for (char32_t& c : cases.lowered) c = Py_UNICODE_TOLOWER(c);
+  cases.capitalised = cases.lowered;
+  if (!word.empty()) cases.capitalised[0] = Py_UNICODE_TOUPPER(word[0]);
+}
+
+class Lemmatiser {
+ public:
+  Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features)
+      : lexicon_(read_lexicon(rules, known)), ranker_(features.data(), features.size()), rows_(kLemmaFeatures + features.size()) {}
+
+  std::tuple<Out<int64_t>, Out<int64_t>, Out<uint32_t>, Out<int32_t>> candidates(nb::handle pairs) const {
+    const Items items(pairs);
+    Out<int64_t> counts = empty<int64_t>({items.size()}), gold = full<int64_t>({items.size()}, -1);
+    LemmaCandidates found;
+    WordCases cases;
+    for (Index i = 0; i < items.size(); ++i) {
+      const Index first = found.all.size();
+      const std::u32string lemma = text_of(Items(items[i])[1]);
+      set_cases(text_of(Items(items[i])[0]), cases);
+      lexicon_.propose(cases, &lemma, found);
+      counts.data()[i] = found.all.size() - first;
+      for (Index c = 0; c < counts.data()[i]; ++c)
+        if (found.lemma(first + c) == lemma) gold.data()[i] = c;
+    }
+    const Index count = found.all.size();
+    Out<uint32_t> features = empty<uint32_t>({count, kLemmaFeatures});
+    Out<int32_t> rows = empty<int32_t>({count, kLemmaFeatures});
+    for (Index c = 0; c < count; ++c)
+      for (Index f = 0; f < kLemmaFeatures; ++f)
+        features.data()[c * kLemmaFeatures + f] = found.all[c].features[f], rows.data()[c * kLemmaFeatures + f] = int32_t(ranker_.row(found.all[c], f));
+    return {counts, gold, features, rows};
+  }
+
+  std::pair<nb::object, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) const {
+    const Items items(tokens);
+    expect_shape(queries, {items.size(), kLemmaWidth}, "queries");
+    expect_shape(embeddings, {rows_, kLemmaWidth}, "embeddings");
+    // Each distinct word has a list of its tokens, linked through `next`.
+    StringSet words(std::min<Index>(items.size(), 2048)), lemmas(std::min<Index>(items.size(), 2048));
+    std::vector<Index> heads, next(items.size()), chosen(items.size());
+    std::u32string word;
+    for (Index t = 0; t < items.size(); ++t) {
+      const CodePoints codes(items[t]);
+      codes.copy(0, codes.size(), word);
+      const Index number = words.add(word);
+      heads.resize(words.size(), -1);
+      next[t] = std::exchange(heads[number], t);
+    }
+    Out<float> probabilities = empty<float>({items.size()});
+    {
+      nb::gil_scoped_release unlocked;
+      LemmaCandidates found;
+      WordCases cases;
+      std::vector<float> sums, scores;
+      for (Index number = 0; number < words.size(); ++number) {
+        found.all.clear(), found.letters.clear();
+        set_cases(words[number], cases);
+        lexicon_.propose(cases, nullptr, found);
+        ranker_.embed(found, embeddings.data(), sums);
+        for (Index t = heads[number]; t >= 0; t = next[t]) {
+          const auto [best, probability] = LemmaRanker::choose(sums, queries.data() + t * kLemmaWidth, scale, scores);
+          chosen[t] = lemmas.add(found.lemma(best)), probabilities.data()[t] = probability;
+        }
+      }
+    }
+    const nb::object strings = new_tuple(lemmas.size(), [&](Index i) {
+      return result_of(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, lemmas[i].data(), lemmas[i].size()));
+    });
+    const Items distinct(strings);
+    return {new_tuple(items.size(), [&](Index t) { return nb::borrow(distinct[chosen[t]]); }), probabilities};
+  }
+
+ private:
+  LemmaLexicon lexicon_;
+  LemmaRanker ranker_;
+  Index rows_;
+};
+
+}  // namespace
+
+void bind_lemmas(nb::module_& module) {
+  nb::class_<Lemmatiser>(module, "Lemmatiser")
+      .def(nb::init<nb::handle, nb::handle, In<uint32_t>>())
+      .def("candidates", &Lemmatiser::candidates)
+      .def("lemmatise", &Lemmatiser::lemmatise);
+}
+
+}  // namespace chaintag

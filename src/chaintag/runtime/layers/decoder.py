@@ -1,0 +1,67 @@
+"""What every kind of layer does when tagging: from its share of the head's scores to its answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from chaintag.bundle import Calibration, Layer
+from chaintag.data.sentence import TaggedLayer
+from chaintag.decoding.options import Answer
+from chaintag.kernels.chain import Ints
+from chaintag.kernels.network import Float32Array
+from chaintag.runtime.chains import Chains
+from chaintag.runtime.tokenized_input import TokenizedInput
+
+# A name for each place along an axis of a weight. Fine-tuning matches old places to new by them.
+Axis = Sequence[Hashable]
+# Builds a layer's answer for each input. It is apart from decoding, since it needs the interpreter.
+PendingAnswers = Callable[[], list[TaggedLayer]]
+
+
+class Request(NamedTuple):
+    """Some inputs, and how one layer is to be decoded for them."""
+
+    inputs: list[TokenizedInput]
+    words: Sequence[Sequence[str]]  # each sentence's tokens, as the model sees them
+    lengths: Ints  # of the sentences
+    calibrations: Sequence[Calibration]  # for each level
+    threads: int
+    # What the user's decoding options chose over `chains`, in place of the best paths.
+    chosen: Answer | None = None
+    threshold: float = 0.0  # for the confidence of an inner entity
+
+
+class LayerDecoder(ABC):
+    """A stored layer, ready to run. Its scores are [tokens, outputs], the sentences end to end."""
+
+    def __init__(self, layer: Layer, weights: Mapping[str, Float32Array]) -> None:
+        """`weights` are those of `weight_axes`."""
+        self.layer, self.weights = layer, weights
+
+    @staticmethod
+    @abstractmethod
+    def outputs(layer: Layer) -> Axis:
+        """The layer's rows of the head's linear map."""
+
+    @staticmethod
+    @abstractmethod
+    def weight_axes(layer: Layer) -> dict[str, tuple[Axis, ...]]:
+        """The layer's other weights, by name. They start at zero."""
+
+    @abstractmethod
+    def chains(self, scores: Float32Array, lengths: Ints) -> Chains:
+        """The distribution over the tags, for n-best paths, forcing and the other decoders."""
+
+    @abstractmethod
+    def decode(self, scores: Float32Array, request: Request) -> PendingAnswers:
+        """The best answer, with its confidences."""
+
+
+def by_input(
+    inputs: Sequence[TokenizedInput], tags: Sequence[str], confidences: Sequence[float]
+) -> list[TaggedLayer]:
+    """Cuts the plain tags of all the tokens into each input's answer."""
+    tags, confidences = tuple(tags), tuple(confidences)
+    bounds = pairwise(accumulate([len(item.tokens) for item in inputs], initial=0))
+    return [TaggedLayer(tags[first:end], confidences[first:end]) for first, end in bounds]

@@ -1,0 +1,123 @@
+"""Fine-tuning with layers: the old weights in the new head, and labels for the old layers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chaintag.bundle import Bundle, Layer
+from chaintag.data import Sentence, TagSet
+from chaintag.data.layers import levels_of
+from chaintag.data.sentence import TaggedLayer
+from chaintag.kernels.network import Float32Array
+from chaintag.runtime.layers.choosing import as_one_layer
+from chaintag.runtime.layers.decoder import Axis
+from chaintag.runtime.layers.layout import LINEAR_MAP, layouts_of
+from chaintag.runtime.tagger import Tagger
+from chaintag.training.layers.corpora import Corpus, layer_names, matching_layer, with_first_layer
+from chaintag.training.layers.dev import answer_in
+from chaintag.training.loop.trainer import Arrays
+from chaintag.training.supervision.corpora import TrainingData, qualified
+
+# How far the score of a new tag starts below zero, so that it is no rival to the old ones at first.
+_NEW_TAG_OFFSET = 4
+
+
+def layers_of(source: Bundle, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
+    """A model's layers. A flat model's one is named after the corpora's layer that is like it."""
+    if source.layers:
+        return source.layers
+    default = source.training.column or ("entities" if source.tagset.marks_spans else "tags")
+    (layer,) = as_one_layer(source, default).layers
+    alike = [
+        name
+        for corpus in corpora
+        for name in layer_names(corpus)
+        if (own := [s.layer(name) for s in corpus if name in (s.layers or ())])
+        and matching_layer(own, [layer])
+    ]
+    return (layer if default in alike or not alike else replace(layer, name=alike[0]),)
+
+
+def with_answers(
+    sentence: Sentence, answers: Mapping[str, TaggedLayer], layers: Sequence[Layer]
+) -> Sentence:
+    """The sentence with a model's answers as its labels in those layers."""
+    tags, schemes, spans = dict(sentence.layers or {}), dict(sentence.schemes or {}), sentence.spans
+    for layer in layers:
+        if answer := answers.get(layer.name):
+            tags[layer.name], schemes[layer.name] = answer.tags, layer.tagset.scheme
+            if layer.kind == "nested":
+                spans = tuple((e.start, e.end, e.type) for e in answer.entities or ())
+    return with_first_layer(replace(sentence, layers=tags, schemes=schemes, spans=spans), layers)
+
+
+def with_old_layers(data: TrainingData, source: Tagger, known: Sequence[Layer]) -> TrainingData:
+    """The data with the source model's own answers, for its layers and types that no corpus has.
+
+    Training on them keeps the model from forgetting those.
+    """
+    present = layer_names(data.train)
+    absent = [layer for layer in known if layer.name not in present]
+    old_types = frozenset().union(*(qualified(layer, layer.tagset.types) for layer in known))
+    train, unmarked = list(data.train), list(data.unmarked)
+    places = [place for place, types in enumerate(unmarked) if absent or types & old_types]
+    for place, record in zip(places, source.stream([train[i] for i in places]), strict=True):
+        for layer in known:
+            types = {t for t in layer.tagset.types if qualified(layer, [t]) <= unmarked[place]}
+            if types:
+                train[place] = _with_entities(
+                    train[place], layer.name, answer_in(record, layer.name), types
+                )
+        answers = {layer.name: answer_in(record, layer.name) for layer in absent}
+        train[place] = with_answers(train[place], answers, data.layers)
+        unmarked[place] -= old_types
+    return replace(data, train=train, unmarked=unmarked)
+
+
+def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: set[str]) -> Sentence:
+    """The sentence with the answer's entities of these types, where all the layer's tags are O."""
+    own = sentence.layer(name)
+    tags = own.tags or ()
+    found = [
+        (entity.start, entity.end, entity.type)
+        for entity in answer.entities or ()
+        if entity.type in types and set(tags[entity.start : entity.end]) == {"O"}
+    ]
+    if not found:
+        return sentence
+    added = TagSet((), own.scheme or "BIO").encode(levels_of(found)[0], len(tags))
+    merged = tuple(new if old == "O" else old for old, new in zip(tags, added, strict=True))
+    spans = sentence.spans if own.spans is None else (*own.spans, *found)
+    return replace(sentence, layers={**(sentence.layers or {}), name: merged}, spans=spans)
+
+
+def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> None:
+    """Writes a model's old weights into the new. Those of new words and layers stay as they are."""
+    if not source.layers:
+        source = as_one_layer(source, data.inherited[0])
+    for name, new in weights.items():
+        if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
+            new[(..., *map(slice, old.shape))] = old
+    old_layouts = {each.layer.name: each for each in layouts_of(source.layers)}
+    for now in layouts_of(data.layers):
+        if not (was := old_layouts.get(now.layer.name)):
+            continue
+        if now.layer.is_chain:
+            weights[LINEAR_MAP[1]][now.rows] -= _NEW_TAG_OFFSET
+        for name in LINEAR_MAP:
+            old, new = source.weights[name][was.rows], weights[name][now.rows]
+            _copy(old, [was.outputs], new, [now.outputs])
+        for name, old in was.own(source.weights).items():
+            _copy(old, was.axes[name], weights[now.prefix + name], now.axes[name])
+
+
+def _copy(
+    old: Float32Array, old_axes: Sequence[Axis], new: Float32Array, new_axes: Sequence[Axis]
+) -> None:
+    """Copies each old value to the place that has its names, along the leading axes."""
+    places = []
+    for before, after in zip(old_axes, new_axes, strict=True):
+        numbers = {name: number for number, name in enumerate(after)}
+        places.append([numbers[name] for name in before])
+    new[np.ix_(*places)] = old
