@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import chaintag
 from chaintag.kernels import machine
+from tests import treebank
 from tests.builds import BUILDS
 from tests.paths import EXAMPLES
 
@@ -171,3 +172,30 @@ def page():
         yield page
         browser.close()
     assert errors == []
+
+
+@pytest.fixture(scope="session")
+def treebank_files(tmp_path_factory):
+    """A training set and a dev set in CoNLL-U, with few stems in common."""
+    folder = tmp_path_factory.mktemp("treebank")
+    train = treebank.write_treebank(folder / "train.conllu", 150)
+    return train, treebank.write_treebank(folder / "dev.conllu", 30, seed=1)
+
+
+@pytest.fixture(scope="session")
+def morphology_model(treebank_files, tmp_path_factory):
+    """The folder of a model with the layers upos, feats and lemma."""
+    (train, dev), folder = treebank_files, tmp_path_factory.mktemp("models") / "morphology"
+    chaintag.train(
+        train, dev=dev, out=folder, column=treebank.COLUMNS, epochs=20, **treebank.OPTIONS
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def nested_entities_model(tmp_path_factory):
+    """The folder of a model whose entities lie three deep."""
+    folder = tmp_path_factory.mktemp("models") / "nested"
+    train, dev = treebank.nested_sentences(120), treebank.nested_sentences(20, seed=1)
+    chaintag.train(train, dev=dev, out=folder, epochs=12, **treebank.OPTIONS)
+    return folder

@@ -1,0 +1,45 @@
+"""The edit rules, and the candidates that the kernel makes with them."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Reach, lemmatiser
+from chaintag.training.layers.edit_rules import edit_rules, rule_for
+
+pytestmark = pytest.mark.native
+WORDS = st.text("abİIıΣßǅé語😀-", min_size=1, max_size=8)
+
+
+def has_gold(rules, pairs):
+    return (lemmatiser(rules, [], []).candidates(pairs)[1] >= 0).tolist()
+
+
+@given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=30))
+@example([("went", "go"), ("GEMACHT", "machen"), ("BERLINS", "Berlin"), ("iPhones", "iPhone")])
+def test_the_rules_give_every_training_word_its_lemma(pairs):
+    assert all(has_gold(edit_rules(pairs), pairs))
+
+
+def test_a_rule_fits_other_words_with_its_prefix_and_ending():
+    rule = rule_for("gemacht", "machen")
+    assert rule == EditRule(Reach.EXACT, False, "ge", "", "t", "en")
+    pairs = [("Gesagt", "sagen"), ("besagt", "sagen"), ("get", "en")]
+    assert has_gold([rule], pairs) == [True, False, False]
+
+
+def test_an_ending_that_was_never_seen_is_cut_once_several_like_it_were():
+    endings = ["ler", "lerde", "lerden", "lerim", "lerimiz"]
+    pairs, unseen = [("ev" + ending, "ev") for ending in endings], [("gözlerinizdeki", "göz")]
+    assert has_gold(edit_rules(pairs[:-1]), unseen) == [False]
+    assert has_gold(edit_rules(pairs), unseen) == [True]
+
+
+def test_every_token_gets_a_lemma_and_the_softmaxs_probability():
+    kernel = lemmatiser(edit_rules([("cats", "cat")]), [], [])
+    tokens = ("dogs", "", "\ud800", "s" * 100_000, "dogs")
+    queries, embeddings = (np.zeros((n, WIDTH), np.float32) for n in (len(tokens), FEATURES))
+    lemmas, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
+    assert lemmas == tokens
+    np.testing.assert_allclose(probabilities, [0.5, 1, 1, 0.5, 0.5], rtol=1e-6)
