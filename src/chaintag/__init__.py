@@ -8,6 +8,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 if TYPE_CHECKING:
     from chaintag.api import audit, load, train
     from chaintag.data import Entity, Sentence, Tagged, read
+    from chaintag.evaluation import evaluate
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
 
@@ -24,6 +25,7 @@ __all__ = [
     "audit",
     "compare",
     "confidence_interval",
+    "evaluate",
     "load",
     "read",
     "score",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "api": ("audit", "load", "train"),
     "data": ("Entity", "Sentence", "Tagged", "read"),
+    "evaluation": ("evaluate",),
     "runtime.tagger": ("Tagger",),
     "scoring": ("Scores", "compare", "confidence_interval", "score"),
 }

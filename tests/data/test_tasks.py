@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from chaintag.data import read
-from chaintag.data.tasks import Task, write_doccano, write_label_studio
+from chaintag.data import Entity, Tagged, read
+from chaintag.data.tasks import Task, tasks_of, write_doccano, write_label_studio
 
 
 def written(write, text, name):
@@ -34,3 +34,10 @@ def test_doccanos_offsets_count_utf16_units_and_read_back(save, text, name):
 def test_label_studios_offsets_count_characters():
     (task,) = json.loads(written(write_label_studio, "😀 in Oslo", "Oslo"))
     assert task["predictions"][0]["result"][0]["value"]["start"] == 5
+
+
+def test_a_task_has_every_nested_entity_even_where_two_start_together():
+    entities = Entity("ORG", "", 0, 2), Entity("LOC", "", 0, 1)
+    record = Tagged(("Oslo", "Bank"), ("B-ORG", "I-ORG"), (1, 1), entities)
+    (task,) = tasks_of(record, "a.txt:1", spans=True)
+    assert task.labels == [(0, 9, "ORG"), (0, 4, "LOC")]

@@ -33,8 +33,7 @@ def example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def find(package):
-        (block,) = [block for block in blocks("docs/integrations.md", "python") if package in block]
-        return block
+        return next(block for block in blocks("docs/integrations.md", "python") if package in block)
 
     return find
 

@@ -235,7 +235,8 @@ def test_spacy_scores_entities_and_tags(renamed):
     [
         ({"model": None}, "has no model"),
         ({"model": "nowhere"}, "does not exist"),
-        ({"target": "lemma"}, "unknown target 'lemma'"),
+        ({"target": "dep"}, "unknown target 'dep'"),
+        ({"target": ["ents", "lemma"]}, "cannot set 'lemma'"),
         ({"target": "pos"}, "Use the target 'ents'"),
         ({"options": {"nbest": 2}}, "unknown option 'nbest'"),
         ({"options": {"decode": "viterbi", "theta": 0.3}}, "theta belongs"),

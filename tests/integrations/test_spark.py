@@ -16,7 +16,7 @@ from chaintag.api import open_tagger
 from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
 from chaintag.heads.crf import CRFRuntime
-from chaintag.integrations.spark import with_entities
+from chaintag.integrations.spark import with_entities, with_tags
 from tests.manual import blocks
 from tests.paths import ROOT
 
@@ -158,3 +158,10 @@ def test_a_model_of_plain_tags_is_refused(spark):
     plain = open_tagger(replace(read_bundle(STORED), tagset=tagset), None)
     with pytest.raises(ChaintagError, match="mark no spans"):
         with_entities(frame_of(spark, [TEXT]), plain)
+
+
+def test_with_tags_gives_each_token_its_tag(spark, tagger):
+    record, names = tagger.tag(TEXT), ("token", "start_char", "end_char", "tag", "confidence")
+    columns = record.tokens, *zip(*record.offsets, strict=True), record.tags, record.confidences
+    tokens = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    assert found(with_tags(frame_of(spark, [TEXT, None, ""]), tagger), "tags") == [tokens, None, []]

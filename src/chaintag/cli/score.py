@@ -4,16 +4,16 @@ import argparse
 import warnings
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
-from chaintag.cli.tables import print_scores
+from chaintag.cli.tables import print_layers
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.data.reading import Corpus
     from chaintag.data.sentence import Sentence
-    from chaintag.scoring.significance import Interval
+    from chaintag.scoring.significance import Comparison, Interval
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,8 +59,10 @@ def run(args: argparse.Namespace) -> None:
 
     from chaintag.data.output import open_output, to_json
     from chaintag.data.reading import warn_of
-    from chaintag.scoring import compare, confidence_interval, score
     from chaintag.scoring.alignment import line_up
+    from chaintag.scoring.layers import match_layers
+    from chaintag.scoring.scores import scores_of_layers
+    from chaintag.scoring.significance import comparison_of, interval_of
 
     corpora = _read(args)
     # Ill-formed predictions are the scorer's business, and no fault of the file.
@@ -73,27 +75,47 @@ def run(args: argparse.Namespace) -> None:
         _check_labels(corpora[0], corpus)
     # Where lining up cuts the texts anew, it also writes their tags anew.
     predicted_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
-    rules = {"rule": args.rule, "scheme": args.scheme, "predicted_scheme": predicted_scheme}
-    sampling = rules | {"samples": args.samples, "seed": args.seed}
-    scores = score(gold, predicted, **rules)
-    interval = confidence_interval(gold, predicted, **sampling)
-    test = compare(gold, predicted, rival[0], **sampling) if rival else None
+    rules = args.rule, args.scheme, predicted_scheme
+    layers, *rivals = (dict(match_layers(gold, side, *rules)) for side in (predicted, *rival))
+    figures: dict[str | None, _Figures] = {}
+    for name, matching in layers.items():
+        tests = (comparison_of(matching, other[name], args.samples, args.seed) for other in rivals)
+        figures[name] = _Figures(interval_of(matching, args.samples, args.seed), next(tests, None))
+    scores = scores_of_layers(layers)
 
     with open_output(None):
         if args.json:
-            extra = {"interval": asdict(interval)} | ({"comparison": asdict(test)} if test else {})
-            print(to_json(scores.as_json() | extra, ensure_ascii=True))
-            return
-        print_scores(scores, as_json=False)
-        measure = "accuracy" if scores.f1 is None else "F1"
-        print(f"95% interval of {measure}: {_bounds(interval, least=0, form='.2f')}")
-        if test:
+            result = scores.as_json() | next(iter(figures.values())).as_json()
+            for name, layer in result.get("layers", {}).items():
+                layer |= figures[name].as_json()
+            print(to_json(result, ensure_ascii=True))
+        else:
+            measures = {
+                n: "accuracy" if m.gold_scheme == "plain" else "F1" for n, m in layers.items()
+            }
+            print_layers(scores, {name: figures[name].lines(measures[name]) for name in layers})
+
+
+class _Figures(NamedTuple):
+    """A layer's interval, and its test against another system's predictions."""
+
+    interval: "Interval"
+    test: "Comparison | None"
+
+    def as_json(self) -> dict[str, Any]:
+        comparison = {"comparison": asdict(self.test)} if self.test else {}
+        return {"interval": asdict(self.interval)} | comparison
+
+    def lines(self, measure: str) -> list[str]:
+        lines = [f"95% interval of {measure}: {_bounds(self.interval, least=0, form='.2f')}"]
+        if test := self.test:
             p_value = "p < 0.0001" if test.p_value < 0.00005 else f"p = {test.p_value:.4f}"
-            print(
+            lines.append(
                 f"against the other system's {100 * test.second:.2f}: {100 * test.difference:+.2f} "
                 f"(95% interval {_bounds(test.interval, least=-1, form='+.2f')}), "
                 f"{p_value} by paired randomisation"
             )
+        return lines
 
 
 def _bounds(interval: "Interval", *, least: int, form: str) -> str:

@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="pick nothing like the sentences of this file, such as those already labelled",
     )
+    add("--layer", metavar="NAME", help="of a model with several (default: the first)")
     add_threads_option(parser)
     add_text_options(parser)
 
@@ -66,15 +67,16 @@ def run(args: argparse.Namespace) -> None:
 def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
     from chaintag.data import read_inputs
     from chaintag.data.tasks import tasks_of
+    from chaintag.runtime.outputs import chosen_output, record_in
 
+    name, output = chosen_output(tagger, args.layer)
     for path in args.files:
         inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
         for record, given in zip(
             tagger.stream(given.text_or_tokens for given in inputs), kept, strict=True
         ):
-            yield from tasks_of(
-                record, f"{given.file}:{given.line}", spans=tagger.scheme != "plain"
-            )
+            source = f"{given.file}:{given.line}"
+            yield from tasks_of(record_in(name, record), source, spans=output.tagset.marks_spans)
 
 
 def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterator[Sequence[str]]:

@@ -24,15 +24,15 @@ def tasks_of(record: Tagged, source: str, *, spans: bool) -> Iterator[Task]:
     text, offsets = record.text, record.offsets
     if text is None or offsets is None:
         text, offsets = spaced(record.tokens)
-    ends = {entity.start: (entity.end, entity.type) for entity in record.entities}
+    marked = [(entity.start, entity.end, entity.type) for entity in record.entities]
     if not spans:
-        ends = {at: (at + 1, tag) for at, tag in enumerate(record.tags)}
+        marked = [(at, at + 1, tag) for at, tag in enumerate(record.tags)]
+    starts = [start for start, _, _ in marked]
     for first, end in record.sentences or [(0, len(record.tokens))] * bool(record.tokens):
         shift = offsets[first][0]
         labels = [
-            (offsets[at][0] - shift, offsets[ends[at][0] - 1][1] - shift, ends[at][1])
-            for at in range(first, end)
-            if at in ends
+            (offsets[start][0] - shift, offsets[after - 1][1] - shift, kind)
+            for start, after, kind in marked[bisect_left(starts, first) : bisect_left(starts, end)]
         ]
         sentence = text[shift : offsets[end - 1][1]]
         yield Task(

@@ -2,18 +2,39 @@
 
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, Token
 
 from chaintag.data import Entity, Sentence
+from chaintag.data.layers import EMPTY
 from chaintag.errors import ChaintagWarning
+from chaintag.integrations._targets import Targets
+from chaintag.runtime.outputs import outputs_of, record_in
 from chaintag.runtime.tagger import Tagger
 
-# What spaCy's own pipelines give to white space.
-_SPACE = {"pos": "SPACE", "tag": "_SP"}
+
+class _Attribute(NamedTuple):
+    """A token's attribute. `of_space` is what spaCy's pipelines give white space, if not itself."""
+
+    is_set: Callable[[Token], object]
+    set: Callable[[Token, str], None]
+    of_space: str | None
+
+
+def _string(name: str, of_space: str | None) -> _Attribute:
+    return _Attribute(attrgetter(name), lambda token, tag: setattr(token, name, tag), of_space)
+
+
+_ATTRIBUTES = {
+    "pos": _string("pos_", "SPACE"),
+    "tag": _string("tag_", "_SP"),
+    "morph": _Attribute(Token.has_morph, Token.set_morph, EMPTY),
+    "lemma": _string("lemma_", None),
+}
 
 
 def label_of(kind: str) -> str:
@@ -23,7 +44,7 @@ def label_of(kind: str) -> str:
 
 def add_extensions() -> None:
     Span.set_extension("ent_confidence", getter=_confidence_of, force=True)
-    for target in _SPACE:
+    for target in _ATTRIBUTES:
         Token.set_extension(f"{target}_confidence", default=None, force=True)
 
 
@@ -40,10 +61,18 @@ def _key(span: Span) -> str:
 
 
 def set_entities(
-    docs: Sequence[Doc], tagger: Tagger, *, overwrite: bool, options: Mapping[str, Any]
+    docs: Sequence[Doc],
+    tagger: Tagger,
+    targets: Targets,
+    *,
+    overwrite: bool,
+    options: Mapping[str, Any],
 ) -> None:
-    """Sets `doc.ents`. The model uses its own tokeniser, and decodes around existing entities."""
-    existing = [[] if overwrite else _existing(doc) for doc in docs]
+    """Sets `doc.ents` and `doc.spans`. The model uses its own tokeniser.
+
+    Where the entities are its first layer, it decodes around those that exist.
+    """
+    existing = [[] if overwrite or not targets.ents else _existing(doc) for doc in docs]
     # A span that the model cannot write is forced to O, which keeps its entities out all the same.
     # IO cannot write two spans that touch.
     kinds = () if tagger.scheme == "IO" else tagger.bundle.tagset.types
@@ -52,41 +81,90 @@ def set_entities(
         [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in spans if s.text.strip()]
         for spans in existing
     )
-    records = tagger.tag([doc.text for doc in docs], forced=forced, **options)
+    can_force = next(iter(outputs_of(tagger))) in targets.ents
+    texts = [doc.text for doc in docs]
+    records = tagger.tag(texts, forced=forced if can_force else None, **options)
     for doc, spans, record in zip(docs, existing, records, strict=True):
-        if overwrite:
-            for token in doc:  # set_ents leaves the links of the entities that it replaces.
-                token.ent_id = token.ent_kb_id = 0
-        doc.set_ents(
-            [span for span in spans if span.label] + _placed(doc, record.entities, spans),
-            blocked=[span for span in spans if not span.label],
-        )
+        for key, name in targets.spans.items():
+            earlier = [] if overwrite else list(doc.spans.get(key, ()))
+            doc.spans[key] = earlier + _group(doc, record_in(name, record).entities, earlier, spans)
+        for name in targets.ents:
+            if overwrite:
+                for token in doc:  # set_ents leaves the links of the entities that it replaces.
+                    token.ent_id = token.ent_kb_id = 0
+            entities = _outermost(record_in(name, record).entities)
+            doc.set_ents(
+                [span for span in spans if span.label] + _placed(doc, entities, spans),
+                blocked=[span for span in spans if not span.label],
+            )
 
 
 def set_tags(
-    docs: Sequence[Doc], tagger: Tagger, target: str, *, overwrite: bool, options: Mapping[str, Any]
+    docs: Sequence[Doc],
+    tagger: Tagger,
+    targets: Mapping[str, str | None],
+    *,
+    overwrite: bool,
+    options: Mapping[str, Any],
 ) -> None:
-    """Sets `token.pos` or `token.tag`. Every token needs one, so the model reads spaCy's tokens."""
-    name, known = f"{target}_", set() if overwrite else set(tagger.tags)
+    """Sets the tokens' attributes. Every token needs them, so the model reads spaCy's tokens."""
+    first = next(iter(outputs_of(tagger)))
+    forcing = [t for t in ("pos", "tag") if t in targets and targets[t] == first and not overwrite]
+    known = set(tagger.tags)
+
+    def forced(words: list[Token]) -> list[str | None] | None:
+        tags = [getattr(word, f"{forcing[0]}_") for word in words] if forcing else []
+        return None if known.isdisjoint(tags) else [tag if tag in known else None for tag in tags]
+
     sentences = [(n, words) for n, doc in enumerate(docs) for words in _sentences(doc, tagger)]
-    given = ([getattr(word, name) for word in words] for _, words in sentences)
     records = tagger.tag(
         [Sentence(tuple(word.text for word in words), document=n) for n, words in sentences],
-        forced=(
-            None if known.isdisjoint(tags) else [tag if tag in known else None for tag in tags]
-            for tags in given
-        ),
+        forced=(forced(words) for _, words in sentences),
         **options,
     )
-    answers: list[tuple[Token, str, float | None]] = [
-        (token, _SPACE[target], None) for doc in docs for token in doc if token.is_space
-    ]
-    for (_, words), record in zip(sentences, records, strict=True):
-        answers += zip(words, record.tags, record.confidences, strict=True)
-    for token, tag, confidence in answers:
-        if overwrite or not getattr(token, name):
-            setattr(token, name, tag)
-            token._.set(f"{target}_confidence", confidence)
+    spaces = [token for doc in docs for token in doc if token.is_space]
+    for target, name in targets.items():
+        attribute = _ATTRIBUTES[target]
+        answers: list[tuple[Token, str, float | None]] = [
+            (token, attribute.of_space or token.text, None) for token in spaces
+        ]
+        for (_, words), record in zip(sentences, records, strict=True):
+            layer = record_in(name, record)
+            answers += zip(words, layer.tags, layer.confidences, strict=True)
+        for token, tag, confidence in answers:
+            if overwrite or not attribute.is_set(token):
+                attribute.set(token, tag)
+                token._.set(f"{target}_confidence", confidence)
+
+
+def _outermost(entities: Iterable[Entity]) -> Iterator[Entity]:
+    end = 0
+    for entity in entities:
+        if entity.start >= end:
+            end = entity.end
+            yield entity
+
+
+def _widened(doc: Doc, entity: Entity) -> Span | None:
+    """The entity as whole tokens of spaCy's."""
+    assert entity.start_char is not None and entity.end_char is not None
+    label = label_of(entity.type)
+    return doc.char_span(entity.start_char, entity.end_char, label, alignment_mode="expand")
+
+
+def _group(
+    doc: Doc, entities: Iterable[Entity], earlier: Iterable[Span], forced: Iterable[Span]
+) -> list[Span]:
+    """The new spans of a group. One that the model was forced to give gets no confidence."""
+    spans, present, given = [], set(map(_key, earlier)), set(map(_key, forced))
+    for entity in entities:
+        span = _widened(doc, entity)
+        if span is not None and (key := _key(span)) not in present:
+            present.add(key)
+            spans.append(span)
+            if key not in given:
+                doc.user_data[key] = entity.confidence
+    return spans
 
 
 def _existing(doc: Doc) -> list[Span]:
@@ -101,12 +179,10 @@ def _placed(doc: Doc, entities: Iterable[Entity], existing: Iterable[Span]) -> l
     taken: set[int] = set()
     spans = []
     for entity in sorted(entities, key=lambda entity: entity.confidence or 0, reverse=True):
-        assert entity.start_char is not None and entity.end_char is not None
-        label = label_of(entity.type)
-        span = doc.char_span(entity.start_char, entity.end_char, label, alignment_mode="expand")
-        if span is None or span.start in old:
+        span = _widened(doc, entity)
+        if span is None or not old.isdisjoint(tokens := range(span.start, span.end)):
             continue
-        if not taken.isdisjoint(tokens := range(span.start, span.end)):
+        if not taken.isdisjoint(tokens):
             warnings.warn(
                 "an entity was left out of doc.ents, since it shares one of spaCy's tokens with a "
                 "surer one. Make spaCy's tokenizer cut finer.",

@@ -21,27 +21,31 @@ from chaintag.errors import ChaintagError, require
 require("spacy", extra="spacy")
 
 from spacy.language import Language  # noqa: E402
-from spacy.parts_of_speech import IDS  # type: ignore[import-not-found]  # noqa: E402
 from spacy.pipeline import Pipe  # noqa: E402
+from spacy.pipeline.spancat import spancat_score  # noqa: E402
 from spacy.scorer import Scorer, get_ner_prf  # noqa: E402
 from spacy.tokens import Doc  # noqa: E402
 from spacy.training import Example  # noqa: E402
 
 if TYPE_CHECKING:
+    from chaintag.integrations._targets import Targets
     from chaintag.runtime.tagger import Tagger
 
 __all__ = ["make_component"]
 
-_TARGETS = ("ents", "pos", "tag")
+_TARGETS = ("ents", "spans", "pos", "tag", "morph", "lemma")
+# Where spaCy's span categoriser puts its spans, and displaCy looks for them.
+_SPANS_KEY = "sc"
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Settings:
     model: str | None  # an absolute path, or a model's name
-    target: str | None
+    target: str | list[str] | None
     overwrite: bool
     threads: int | None
     options: dict[str, Any]
+    spans_key: str = _SPANS_KEY
 
 
 class _Component(Pipe):
@@ -89,10 +93,15 @@ class _Component(Pipe):
         return tuple(sorted(map(label_of, tagset.labels)))
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        target = self._target(self._tagger)
-        if target == "ents":
-            return get_ner_prf(examples, **kwargs)
-        return Scorer.score_token_attr(examples, target, **kwargs)
+        targets, examples = self._targets(self._tagger), list(examples)
+        scores = get_ner_prf(examples, **kwargs) if targets.ents else {}
+        for key in targets.spans:
+            scores |= spancat_score(examples, **kwargs | {"spans_key": key})
+        for target in targets.tokens:
+            # A set of features is compared by its key, which is 0 where there is none.
+            kwargs["getter"] = (lambda token, _: token.morph.key) if target == "morph" else getattr
+            scores |= Scorer.score_token_attr(examples, target, **kwargs)
+        return scores
 
     def to_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> None:
         """Writes a plain model folder, whose format is versioned."""
@@ -141,30 +150,27 @@ class _Component(Pipe):
 
         tagger = chaintag.load(folder, threads=self._settings.threads)
         check_usable(tagger, self._settings.options)
-        self._target(tagger)
+        self._targets(tagger)
         return tagger
 
-    def _target(self, tagger: "Tagger") -> str:
-        if tagger.scheme != "plain":
-            fitting = ["ents"]
-        else:
-            fitting = ["pos", "tag"] if set(tagger.tags) <= IDS.keys() else ["tag"]
-        target = self._settings.target or fitting[0]
-        if target not in fitting:
-            raise ChaintagError(
-                f"a model with the tags {', '.join(tagger.tags):.60} cannot set {target!r}. "
-                f"Use the target {' or '.join(map(repr, fitting))}."
-            )
-        return target
+    def _targets(self, tagger: "Tagger") -> "Targets":
+        from chaintag.integrations._targets import targets_of
+
+        return targets_of(tagger, _listed(self._settings.target), self._settings.spans_key)
 
     def _annotate(self, docs: list[Doc]) -> None:
         from chaintag.integrations._annotation import set_entities, set_tags
 
         tagger, overwrite, options = self._tagger, self._settings.overwrite, self._settings.options
-        if (target := self._target(tagger)) == "ents":
-            set_entities(docs, tagger, overwrite=overwrite, options=options)
-        else:
-            set_tags(docs, tagger, target, overwrite=overwrite, options=options)
+        targets = self._targets(tagger)
+        if targets.ents or targets.spans:
+            set_entities(docs, tagger, targets, overwrite=overwrite, options=options)
+        if targets.tokens:
+            set_tags(docs, tagger, targets.tokens, overwrite=overwrite, options=options)
+
+
+def _listed(target: str | list[str] | None) -> list[str]:
+    return [target] if isinstance(target, str) else target or []
 
 
 @Language.factory(
@@ -175,26 +181,33 @@ class _Component(Pipe):
         "overwrite": False,
         "threads": None,
         "options": {},
+        "spans_key": _SPANS_KEY,
     },
-    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "token.pos", "token.tag"],
+    assigns=[
+        *("doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"),
+        *("token.pos", "token.tag", "token.morph", "token.lemma"),
+    ],
 )
 def make_component(
     nlp: Language,
     name: str,
     model: str | None,
-    target: str | None,
+    target: str | list[str] | None,
     overwrite: bool,
     threads: int | None,
     options: dict[str, Any],
+    spans_key: str = _SPANS_KEY,
 ) -> _Component:
-    if target is not None and target not in _TARGETS:
-        raise ChaintagError(f"unknown target {target!r}: use {', '.join(_TARGETS)}")
+    for each in _listed(target):
+        if each not in _TARGETS:
+            raise ChaintagError(f"unknown target {each!r}: use {', '.join(_TARGETS)}")
     settings = _Settings(
         model=None if model is None else _from_anywhere(model),
         target=target,
         overwrite=overwrite,
         threads=threads,
         options=dict(options),
+        spans_key=spans_key,
     )
     return _Component(name, settings)
 

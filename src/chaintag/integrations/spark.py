@@ -1,11 +1,14 @@
-"""A column of entities for a Spark DataFrame."""
+"""A column of entities, or of tagged tokens, for a Spark DataFrame."""
 
+from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Unpack
+from typing import Any, Unpack
 
 from chaintag.api import open_tagger
+from chaintag.data import Tagged
 from chaintag.errors import ChaintagError, require
 from chaintag.integrations._checks import check_usable
+from chaintag.runtime.outputs import chosen_output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.training.named_models import read_model
 
@@ -14,12 +17,12 @@ require("pyarrow", extra="spark")
 
 import pyarrow as pa  # noqa: E402
 from pyspark.errors import AnalysisException  # noqa: E402
-from pyspark.sql import DataFrame  # noqa: E402
+from pyspark.sql import Column, DataFrame  # noqa: E402
 from pyspark.sql.pandas.functions import arrow_udf  # noqa: E402
 from pyspark.sql.pandas.types import from_arrow_type  # noqa: E402
 from pyspark.sql.types import ArrayType, StringType  # noqa: E402
 
-__all__ = ["with_entities"]
+__all__ = ["with_entities", "with_tags"]
 
 _FIELDS = [
     ("type", pa.string()),
@@ -37,29 +40,88 @@ def with_entities(
     column: str = "text",
     *,
     output: str = "entities",
+    layer: str | None = None,
     **options: Unpack[Options],
 ) -> DataFrame:
     """Adds `output`: the entities of each text, or array of tokens, in `column`.
 
     `model` is a Tagger, or a folder or name that the driver can open. `options` are `Tagger.tag`'s.
+    `layer` names one of several layers, in place of the first that marks spans.
     """
-    raw = _holds_text(frame, column)
+    raw, tagger = _holds_text(frame, column), _opened(frame, model, output, options)
+    marking = (name for name, each in outputs_of(tagger).items() if each.tagset.marks_spans)
+    name, chosen = chosen_output(tagger, next(marking, None) if layer is None else layer)
+    if not chosen.tagset.marks_spans:
+        raise ChaintagError(
+            "this model's tags mark no spans, so it finds no entities. Use with_tags."
+        )
+
+    def entities(record: Tagged) -> list[dict[str, Any]]:
+        return [entity.as_json() for entity in record_in(name, record).entities]
+
+    fields = _FIELDS + _CHARACTERS if raw else _FIELDS
+    return frame.withColumn(output, _tagged(frame, column, tagger, options, fields, entities))
+
+
+def with_tags(
+    frame: DataFrame,
+    model: str | PathLike[str] | Tagger,
+    column: str = "text",
+    *,
+    output: str = "tags",
+    **options: Unpack[Options],
+) -> DataFrame:
+    """Adds `output`: each token with its tag and confidence in every layer of the model.
+
+    The arguments are as for `with_entities`.
+    """
+    raw, tagger = _holds_text(frame, column), _opened(frame, model, output, options)
+    layers = list(outputs_of(tagger))
+    fields = [("token", pa.string()), *_CHARACTERS * raw]
+    for name in layers:
+        tag, confidence = ("tag", "confidence") if name is None else (name, f"{name}_confidence")
+        fields += [(tag, pa.string()), (confidence, pa.float64())]
+    names = [name for name, _ in fields]
+
+    def tokens(record: Tagged) -> list[dict[str, Any]]:
+        columns: list[Sequence[Any]] = [record.tokens, *zip(*record.offsets or (), strict=True)]
+        for answer in (record_in(name, record) for name in layers):
+            columns += answer.tags, answer.confidences
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    return frame.withColumn(output, _tagged(frame, column, tagger, options, fields, tokens))
+
+
+def _opened(
+    frame: DataFrame, model: str | PathLike[str] | Tagger, output: str, options: Options
+) -> Tagger:
+    """The tagger for the executors, if it can add the column `output` to this frame."""
     if output.lower() in map(str.lower, frame.columns):
         raise ChaintagError(f"the frame has a column {output!r} already. Pass another `output`.")
     if not hasattr(frame.sparkSession, "sparkContext"):
         raise ChaintagError("Spark Connect cannot broadcast a model. Use a classic session.")
     context = frame.sparkSession.sparkContext
     bundle = model.bundle if isinstance(model, Tagger) else read_model(model)[0]
-    if not bundle.tagset.marks_spans:
-        raise ChaintagError("this model's tags mark no spans, so it finds no entities")
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.
     tagger = open_tagger(bundle, int(context.getConf().get("spark.task.cpus", "1")))
     check_usable(tagger, options)
-    # A worker unpickles a broadcast at first use and keeps it; a closure, anew for each task.
-    shipped = context.broadcast(tagger)
-    kind = pa.list_(pa.struct(_FIELDS + _CHARACTERS if raw else _FIELDS))
+    return tagger
 
-    def entities(batch: pa.Array) -> pa.Array:
+
+def _tagged(
+    frame: DataFrame,
+    column: str,
+    tagger: Tagger,
+    options: Options,
+    fields: Sequence[tuple[str, pa.DataType]],
+    structs: Callable[[Tagged], list[dict[str, Any]]],
+) -> Column:
+    """A column with an array of `structs`, which have these fields, from each row's record."""
+    # A worker unpickles a broadcast at first use and keeps it; a closure, anew for each task.
+    shipped = frame.sparkSession.sparkContext.broadcast(tagger)
+    kind = pa.list_(pa.struct(fields))
+
+    def tag(batch: pa.Array) -> pa.Array:
         try:
             rows = batch.to_pylist()
         except UnicodeDecodeError as error:
@@ -68,17 +130,14 @@ def with_entities(
                 "Read it with its own encoding, or apply make_valid_utf8."
             ) from None
         records = shipped.value.stream((row for row in rows if row is not None), **options)
-        found = [
-            None if row is None else [entity.as_json() for entity in next(records).entities]
-            for row in rows
-        ]
-        return pa.array(found, kind)
+        return pa.array([None if row is None else structs(next(records)) for row in rows], kind)
 
     # PySpark's stubs lack the form that reads the type hints, though it warns of the others.
-    function = arrow_udf(entities, from_arrow_type(kind))  # type: ignore[call-overload]
+    function = arrow_udf(tag, from_arrow_type(kind))  # type: ignore[call-overload]
     # Spark copies a deterministic function into each filter on its result, such as the one that
     # `explode` implies, and so would tag the rows twice.
-    return frame.withColumn(output, function.asNondeterministic()(column))
+    tagged: Column = function.asNondeterministic()(column)
+    return tagged
 
 
 def _holds_text(frame: DataFrame, column: str) -> bool:

@@ -1,4 +1,4 @@
-"""The confusion matrix. Each cell off its diagonal is a set of the listed errors."""
+"""The confusion matrix, or a list in its place. Each count is a set of the listed errors."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from chaintag.report.evaluation import KINDS, Evaluation
-from chaintag.report.markup import Markup, absent, element, join, note
+from chaintag.report.markup import Markup, absent, element, join, note, row, table
 
 # A row or a column is the number of a type, or a kind of error that has no type on that side.
 Key = int | str
@@ -17,10 +17,29 @@ _MOST_WIDE_COLUMNS = 12
 _MOST_PRINTED_WIDE_COLUMNS, _BLOCK_COLUMNS = 6, 14
 # Morphological tag sets run to thousands, and the cells to their square.
 _MOST_LABELS = 60
+_MOST_PAIRS = 20
 
 
-def confusion(evaluation: Evaluation) -> Markup:
-    labels, spans = evaluation.labels, evaluation.marks_spans
+def commonest_confusions(evaluation: Evaluation, layer: int) -> Markup:
+    """For lemmas and sets of features, which are too many for a matrix."""
+    names, rows = evaluation.labels.names, []
+    for (gold, predicted), count in _count(evaluation).most_common(_MOST_PAIRS):
+        button = _button(count, layer, gold, predicted)
+        rows.append(row(names[int(gold)], element("bdi", names[int(predicted)]), button))
+    if not rows:
+        return absent("There are no errors.")
+    rule = "Only the features that differ are shown, and _ stands for none. "
+    return join(
+        table(("gold", "predicted", "errors"), rows, kind="points pairs"),
+        note(
+            rule if evaluation.unit == "feature" else "",
+            element("span", "Click a count to list its errors.", class_="screen-only"),
+        ),
+    )
+
+
+def confusion(evaluation: Evaluation, layer: int) -> Markup:
+    labels, spans = evaluation.labels.names, evaluation.marks_spans
     if not labels:
         return absent("Neither the gold nor the predictions have any entities.")
     matching, wrong = evaluation.matching, _count(evaluation)
@@ -42,18 +61,12 @@ def confusion(evaluation: Evaluation) -> Markup:
             return element("td", f"{count:,}", class_="right", style=_depth(count, most_right))
         if not (count := wrong[row, column]):
             return element("td")
-        button = element(
-            "button",
-            f"{count:,}",
-            title=f"gold: {name(row)}\npredicted: {name(column)}",
-            data_kind=next((key for key in (row, column) if isinstance(key, str)), "wrong_type"),
-            data_gold=row if isinstance(row, int) else None,
-            data_predicted=column if isinstance(column, int) else None,
-        )
+        title = f"gold: {name(row)}\npredicted: {name(column)}"
+        button = _button(count, layer, row, column, title)
         content = button if clickable else f"{count:,}"
         return element("td", content, class_="wrong", style=_depth(count, most_wrong))
 
-    def table(part: list[Key], *, dense: bool, clickable: bool) -> Markup:
+    def matrix(part: list[Key], *, dense: bool, clickable: bool) -> Markup:
         corner = element("td", "gold ↓ predicted →", class_="corner")
         top = element("tr", corner, *(head(column, "col") for column in part))
         body = (
@@ -63,9 +76,9 @@ def confusion(evaluation: Evaluation) -> Markup:
         kind = "matrix dense" if dense else "matrix"
         return element("table", element("thead", top), element("tbody", *body), class_=kind)
 
-    whole = table(columns, dense=len(columns) > _MOST_WIDE_COLUMNS, clickable=True)
+    whole = matrix(columns, dense=len(columns) > _MOST_WIDE_COLUMNS, clickable=True)
     blocks = [
-        table(columns[start : start + _BLOCK_COLUMNS], dense=True, clickable=False)
+        matrix(columns[start : start + _BLOCK_COLUMNS], dense=True, clickable=False)
         for start in range(0, len(columns), _BLOCK_COLUMNS)
         if len(columns) > _MOST_PRINTED_WIDE_COLUMNS
     ]
@@ -84,9 +97,21 @@ def confusion(evaluation: Evaluation) -> Markup:
     )
 
 
+def _button(count: int, layer: int, gold: Key, predicted: Key, title: str | None = None) -> Markup:
+    """A count, with the filters by which errors.js lists its errors."""
+    return element(
+        "button",
+        f"{count:,}",
+        title=title,
+        data_layer=layer,
+        data_kind=next((key for key in (gold, predicted) if isinstance(key, str)), "wrong_type"),
+        data_gold=gold if isinstance(gold, int) else None,
+        data_predicted=predicted if isinstance(predicted, int) else None,
+    )
+
+
 def _count(evaluation: Evaluation) -> Counter[tuple[Key, Key]]:
-    matching = evaluation.matching
-    gold, predicted = matching.gold.types.tolist(), matching.predicted.types.tolist()
+    _, gold, predicted = evaluation.labels
     return Counter(
         (
             mistake.kind if mistake.gold is None else gold[mistake.gold],

@@ -7,12 +7,12 @@ const CONTEXT = 400; // characters on each side of an error, until the reader as
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("listing").textContent);
+const layers = JSON.parse(byId("listing").textContent);
 const filters = byId("filters");
 const fields = filters.elements;
 
 const toSpan = ([start, end, type, confidence]) => ({ start, end, type, confidence });
-const errors = data.errors.map(([kind, sentence, file, line, record, seen, gold, predictions]) => {
+function toError([kind, sentence, file, line, record, seen, inner, gold, predictions]) {
   const predicted = predictions.map(toSpan);
   const spans = gold ? [toSpan(gold), ...predicted] : predicted;
   return {
@@ -23,13 +23,14 @@ const errors = data.errors.map(([kind, sentence, file, line, record, seen, gold,
     line,
     record,
     seen,
+    inner,
     gold: gold ? [spans[0]] : [],
     predicted,
     start: Math.min(...spans.map((span) => span.start)),
     end: Math.max(...spans.map((span) => span.end)),
     confidence: Math.max(-1, ...predicted.map((span) => span.confidence)),
   };
-});
+}
 
 // Text as it is searched. Case and the style of quotes and dashes are ignored, and so are the spaces
 // that tokenisers add: around punctuation, before "n't", and in scripts that are written without any.
@@ -53,8 +54,8 @@ function matcher(query) {
 }
 
 const count = (number) => number.toLocaleString("en");
-const split = [];
-const folded = [];
+// The layer on show: its listing, its errors, and its sentences as characters and as searched.
+let data, errors, split, folded;
 // Offsets count code points, and a JavaScript string's indices do not.
 const characters = (error) => (split[error.sentence] ??= [...data.sentences[error.sentence]]);
 const slice = (error, start, end) => characters(error).slice(start, end).join("");
@@ -64,7 +65,7 @@ const searched = {
   file: (error) => fold(`${error.file}:${error.line} ${error.record ?? ""}`),
 };
 
-let chosen = errors;
+let chosen;
 let page = 1;
 
 function element(name, className, ...children) {
@@ -126,6 +127,7 @@ function rowOf(error) {
     element("span", `kind ${error.kind}`, error.kindName),
     answerOf(error, "gold"),
     answerOf(error, "predicted"),
+    error.inner ? element("small", "", "inner") : "",
     error.seen === 0 ? element("small", "", "unseen") : "",
     place,
   );
@@ -148,14 +150,39 @@ function show(wanted) {
   history.replaceState(view(), "");
 }
 
+// Each layer has its own kinds of error and its own labels.
+function chooseLayer(number) {
+  fields.layer.value = number;
+  if (data === layers[number]) return;
+  data = layers[number];
+  [errors, split, folded] = [data.errors.map(toError), [], []];
+  fields.kind.length = 1;
+  for (const [kind, name] of data.kinds) {
+    const total = errors.filter((error) => error.kind === kind).length;
+    fields.kind.add(new Option(`${name} (${count(total)})`, kind));
+  }
+  for (const [field, side] of [[fields.gold, "Gold"], [fields.predicted, "Predicted"]]) {
+    field.labels[0].firstChild.data = `${side} ${data.unit} `;
+    field.length = 1;
+    for (const [number, name] of Object.entries(data.types)) field.add(new Option(name, number));
+  }
+  fields.seen.value = fields.inner.value = "";
+  fields.kind.parentElement.hidden = data.kinds.length === 1;
+  fields.seen.parentElement.hidden = !data.knowsSeen;
+  fields.inner.parentElement.hidden = !data.isNested;
+  byId("key").hidden = errors.length === 0;
+}
+
 function filter(wanted = 1) {
-  const { kind, gold, predicted, seen, text, scope, order } = Object.fromEntries(new FormData(filters));
+  chooseLayer(fields.layer.value);
+  const { kind, gold, predicted, inner, seen, text, scope, order } = Object.fromEntries(new FormData(filters));
   const matches = matcher(text);
   const has = (spans, type) => !type || spans.some((span) => span.type === Number(type));
   chosen = errors.filter(
     (error) =>
       (!kind || error.kind === kind) &&
       (!seen || error.seen === Number(seen)) &&
+      (!inner || error.inner === Number(inner)) &&
       has(error.gold, gold) &&
       has(error.predicted, predicted) &&
       (!text || matches(searched[scope](error))),
@@ -168,7 +195,9 @@ function filter(wanted = 1) {
 const view = () => ({ values: Object.fromEntries(new FormData(filters)), page });
 
 function restore({ values, page }) {
+  const layer = values.layer ?? fields.layer.value;
   filters.reset();
+  chooseLayer(layer);
   for (const [name, value] of Object.entries(values)) fields[name].value = value;
   filter(page);
 }
@@ -183,7 +212,8 @@ function showForPrint() {
   const first = chosen.length > MOST_PRINTED ? (page - 1) * PAGE_SIZE : 0;
   const printed = chosen.slice(first, first + MOST_PRINTED);
   byId("list").replaceChildren(...printed.map(rowOf));
-  const inUse = [...fields].filter((field) => (field.options ? field.selectedIndex > 0 : field.value));
+  const isSet = (field) => (field.options ? field.selectedIndex > 0 : field.value);
+  const inUse = [...fields].filter((field) => (field === fields.layer ? data.name : isSet(field)));
   const notes = inUse.map((field) => {
     const value = field.options ? field.selectedOptions[0].text : field.value;
     return `${field.labels[0].firstChild.data.trim()}: ${value}.`;
@@ -200,17 +230,9 @@ function turnTo(page) {
   byId("errors").scrollIntoView();
 }
 
-for (const [kind, name] of data.kinds) {
-  const total = errors.filter((error) => error.kind === kind).length;
-  fields.kind.add(new Option(`${name} (${count(total)})`, kind));
-}
-for (const [number, name] of Object.entries(data.types)) {
-  fields.gold.add(new Option(name, number));
-  fields.predicted.add(new Option(name, number));
-}
-fields.kind.parentElement.hidden = data.kinds.length === 1;
-fields.seen.parentElement.hidden = !data.knowsSeen;
-filters.hidden = byId("key").hidden = errors.length === 0;
+layers.forEach(({ name }, number) => fields.layer.add(new Option(name ?? "", number)));
+fields.layer.parentElement.hidden = layers.length === 1;
+filters.hidden = layers.every(({ errors }) => errors.length === 0);
 
 filters.oninput = () => filter();
 filters.onsubmit = (event) => event.preventDefault();
@@ -218,7 +240,7 @@ byId("clear").onclick = () => filterBy({});
 byId("previous").onclick = () => turnTo(byId("page").valueAsNumber - 1);
 byId("next").onclick = () => turnTo(byId("page").valueAsNumber + 1);
 byId("page").onchange = () => turnTo(byId("page").valueAsNumber);
-byId("confusion").onclick = ({ target }) => {
+document.querySelector("main").onclick = ({ target }) => {
   if (!target.dataset.kind) return;
   history.pushState(view(), ""); // so that Back returns to the matrix
   filterBy(target.dataset);

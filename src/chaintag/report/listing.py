@@ -5,23 +5,27 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
 from chaintag.data import Sentence
+from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable
 from chaintag.report.evaluation import KINDS, Evaluation
 from chaintag.report.text import Excerpt
+from chaintag.scoring.matching import Units
 
 
-def listing(evaluation: Evaluation) -> dict[str, Any]:
-    """Each sentence and file name is stored once, however many errors it has.
+def listing(name: str | None, evaluation: Evaluation) -> dict[str, Any]:
+    """One layer's errors. Each sentence and file name is stored once, however many it has.
 
-    An error is [kind, sentence, file, line, record, seen, gold, predictions]. A span is
-    [start, end, type] in code points of its sentence, and a prediction adds its confidence.
+    An error is [kind, sentence, file, line, record, seen, inner, gold, predictions]. A span is
+    [start, end, label] in code points of its sentence, and a prediction adds its confidence.
     """
     text, seen, confidences = evaluation.text, evaluation.seen, evaluation.confidences.tolist()
-    gold, predicted = (
-        list(zip(*(column.tolist() for column in units), strict=True))
-        for units in (evaluation.matching.gold, evaluation.matching.predicted)
-    )
+    matching, labels = evaluation.matching, evaluation.labels
+    sides = matching.gold, matching.predicted
+    gold, predicted = (list(zip(u.starts.tolist(), u.ends.tolist(), strict=True)) for u in sides)
+    inner = list(map(_lie_in_others, sides))
     kinds = {kind: number for number, kind in enumerate(KINDS)}
     sentences: list[str] = []
     files: dict[str | None, int] = {}
@@ -40,21 +44,30 @@ def listing(evaluation: Evaluation) -> dict[str, Any]:
                 line,
                 record,
                 int(seen[side][unit]) if seen else None,
-                None if mistake.gold is None else _span(excerpt, *gold[unit]),
+                int(inner[side][unit]),
+                None if mistake.gold is None else _span(excerpt, *gold[unit], labels.gold[unit]),
                 [
-                    [*_span(excerpt, *predicted[p]), round(confidences[p], 4)]
+                    [*_span(excerpt, *predicted[p], labels.predicted[p]), round(confidences[p], 4)]
                     for p in mistake.predicted
                 ],
             ]
         )
     return {
+        "name": name and printable(name),
+        "unit": evaluation.unit,
+        "isNested": bool(matching.levels),
         "kinds": list((KINDS if evaluation.marks_spans else {"wrong_type": "wrong tag"}).items()),
-        "types": evaluation.labels,
+        "types": labels.names,
         "knowsSeen": seen is not None,
         "files": _without_paths(files, evaluation.read),
         "sentences": sentences,
         "errors": errors,
     }
+
+
+def _lie_in_others(units: Units) -> Bools:
+    """Whether each unit starts before an earlier one has ended."""
+    return units.starts < np.maximum.accumulate(np.append(0, units.ends))[:-1]
 
 
 def _without_paths(files: Iterable[str | None], gold: Sequence[Sentence]) -> list[str]:

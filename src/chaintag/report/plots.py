@@ -5,6 +5,7 @@ from statistics import harmonic_mean
 
 import numpy as np
 
+from chaintag.bundle import Training
 from chaintag.report.chart import Axis, Chart
 from chaintag.report.evaluation import Evaluation
 from chaintag.report.markup import Markup, absent, element, join, note, percent, row, table
@@ -99,11 +100,10 @@ def trade_off(evaluation: Evaluation) -> Markup:
     )
 
 
-def learning(evaluation: Evaluation) -> Markup:
-    epochs, best = dict(enumerate(evaluation.training.epochs, 1)), evaluation.training.best
+def learning(training: Training, measure: str) -> Markup:
+    epochs, best = dict(enumerate(training.epochs, 1)), training.best
     if not epochs:
         return absent("Unknown: the model keeps no record of its epochs.")
-    measure = "dev F1" if evaluation.marks_spans else "dev accuracy"
     loss = {number: epoch.loss for number, epoch in epochs.items()}
     dev = {number: 100 * epoch.dev for number, epoch in epochs.items() if epoch.dev is not None}
     charts = (

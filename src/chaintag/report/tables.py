@@ -1,13 +1,36 @@
-"""The headline figures, the scores by type, and seen against unseen."""
+"""The headline figures; the scores by layer, type and level; and seen against unseen."""
 
-from chaintag.report.evaluation import KINDS, Evaluation
+from collections.abc import Mapping
+
+from chaintag.report.evaluation import KINDS, Evaluation, label_of
 from chaintag.report.markup import Markup, absent, element, join, note, percent, row, table
+from chaintag.scoring.matching import Matching
+from chaintag.scoring.morphology import conll18_measures
 from chaintag.scoring.scores import TypeScores, counted
 from chaintag.scoring.significance import Interval, Intervals, type_intervals
 
+_HEADS = ("precision", "recall", "F1", "support", "F1, from 0 to 100")
+
+
+def by_layer(layers: Mapping[str | None, Evaluation]) -> Markup:
+    rows = []
+    for number, (name, layer) in enumerate(layers.items(), 1):
+        total = _total(layer.matching)  # For plain tags, F1 is the accuracy.
+        link = element("a", name or "", href=f"#layer-{number}")
+        measure = element("small", "F1" if layer.marks_spans else "accuracy")
+        score = _score(total.percentages()[2], layer.interval)
+        errors, gauge = f"{len(layer.mistakes):,}", _gauge(total.f1, layer.interval)
+        rows.append(row(join(link, measure), score, errors, gauge))
+    measures = conll18_measures({name: layer.matching for name, layer in layers.items()})
+    shares = ", ".join(f"{name} {percent(share)}" for name, share in measures.items())
+    return join(
+        table(("layer", "score", "errors", "score, from 0 to 100"), rows),
+        note(f"By the CoNLL 2018 script's rules: {shares}." if shares else ""),
+    )
+
 
 def headline(evaluation: Evaluation) -> Markup:
-    scores, total = evaluation.scores, _total(evaluation)
+    scores, total = evaluation.scores, _total(evaluation.matching)
     interval = f"95% CI {_range(evaluation.interval, 2)}"
     right = round(scores.accuracy * scores.tokens)
     accuracy = f"{100 * right / scores.tokens:.2f}"
@@ -15,9 +38,7 @@ def headline(evaluation: Evaluation) -> Markup:
     if scores.errors is None:
         return join(
             _figure("accuracy", accuracy, interval),
-            _figure(
-                "macro F1", percent(scores.macro.f1), f"over {counted(len(scores.tags), 'tag')}"
-            ),
+            _second_figure(evaluation),
             _figure("errors", errors, f"in {tokens}"),
         )
     precision, recall, f1 = (f"{value:.2f}" for value in total.percentages())
@@ -33,30 +54,55 @@ def headline(evaluation: Evaluation) -> Markup:
     )
 
 
+def _second_figure(evaluation: Evaluation) -> Markup:
+    """What stands beside the accuracy of plain tags."""
+    scores, features = evaluation.scores, evaluation.matching.features
+    if features is not None:
+        total = _total(features)
+        return _figure("F1 of features", percent(total.f1), f"of {total.support:,} in the gold")
+    if evaluation.unit == "lemma":
+        return Markup()
+    return _figure("macro F1", percent(scores.macro.f1), f"over {counted(len(scores.tags), 'tag')}")
+
+
 def by_type(evaluation: Evaluation) -> Markup:
-    scores, matching = evaluation.scores, evaluation.matching
-    if not evaluation.labels:
+    """The scores by type, by plain tag or by feature."""
+    scores, matching = evaluation.scores, evaluation.matching.features or evaluation.matching
+    by_name = scores.features or scores.types or scores.tags
+    if not by_name:
         return absent("Neither the gold nor the predictions have any entities.")
-    rows = []
-    for number, label in evaluation.labels.items():
-        name = matching.types[number]
-        of_type = (scores.types or scores.tags)[name]
-        rows.append(_scored_row(label, of_type, type_intervals(matching, name)))
-    total, averages = _total(evaluation), []
-    if evaluation.marks_spans:
-        intervals = type_intervals(matching, None)._replace(f1=evaluation.interval)
-        averages.append(_scored_row("micro", total, intervals))
-    macro = [_score(100 * share, None) for share in vars(scores.macro).values()]
-    averages.append(row("macro", *macro, f"{total.support:,}", ""))
-    first = "type" if evaluation.marks_spans else "tag"
-    heads = (first, "precision", "recall", "F1", "support", "F1, from 0 to 100")
+    rows = [
+        _scored_row(label_of(name), of_type, type_intervals(matching, name))
+        for name, of_type in by_name.items()
+    ]
+    total, averages = _total(matching), []
+    if scores.features:
+        averages.append(_scored_row("micro", total, type_intervals(matching, None)))
+    else:
+        if evaluation.marks_spans:
+            intervals = type_intervals(matching, None)._replace(f1=evaluation.interval)
+            averages.append(_scored_row("micro", total, intervals))
+        macro = [_score(100 * share, None) for share in vars(scores.macro).values()]
+        averages.append(row("macro", *macro, f"{total.support:,}", ""))
     return join(
-        table(heads, rows, averages),
+        table((evaluation.unit, *_HEADS), rows, averages),
         note(
             "Small figures and bands are 95% intervals, which take sentences to be independent. "
             "They measure the luck of this test set, not that of training."
         ),
     )
+
+
+def by_level(evaluation: Evaluation) -> Markup:
+    rows = [
+        _scored_row(f"level {number}", _total(level), type_intervals(level, None))
+        for number, level in enumerate(evaluation.matching.levels, 1)
+    ]
+    rule = (
+        "Level 1 is the outermost. Here an entity is correct only at the gold's level, and in "
+        "the scores by type at any."
+    )
+    return join(table(("level", *_HEADS), rows), note(rule)) if rows else Markup()
 
 
 def by_novelty(evaluation: Evaluation) -> Markup:
@@ -80,7 +126,7 @@ def by_novelty(evaluation: Evaluation) -> Markup:
             table(heads, rows), note("A word is seen if training had it, in the same case.")
         )
     return join(
-        table(("entities", "precision", "recall", "F1", "support", "F1, from 0 to 100"), rows),
+        table(("entities", *_HEADS), rows),
         note(
             "An entity is seen if the same tokens, in the same case, were an entity of any type "
             "in training. The unseen ones show what the model can do without remembering."
@@ -88,9 +134,9 @@ def by_novelty(evaluation: Evaluation) -> Markup:
     )
 
 
-def _total(evaluation: Evaluation) -> TypeScores:
-    right = evaluation.right
-    return TypeScores.of(len(evaluation.matching.correct), len(right), int(right.sum()))
+def _total(matching: Matching) -> TypeScores:
+    correct = matching.correct
+    return TypeScores.of(len(correct), len(matching.predicted.starts), int(correct.sum()))
 
 
 def _figure(name: str, value: str, detail: str) -> Markup:

@@ -136,7 +136,8 @@ def _recut(versions: Sequence[Sequence[Sentence]]) -> Iterator[list[Sentence]]:
         places = [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), t) for a, b, t in spans]
         places = [place for place in places if place[0] < place[1]]
         is_nested = version[0].spans is not None
-        outermost = levels_of(places)[0] if is_nested and places else places
+        # Even flat entities overlap if they meet inside a multiword token.
+        outermost = levels_of(places)[0] if places else places
         files.append((tuple(_BIO.encode(outermost, len(tokens))), places if is_nested else None))
     starts = (bisect_left(offsets, s.offsets[0][:1]) for s in versions[0] if s.offsets)
     breaks = [at for at in starts if all(tags[at][0] != "I" for tags, _ in files)]

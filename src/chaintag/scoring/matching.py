@@ -75,8 +75,7 @@ def match(
     scheme: str | None = None,
     predicted_scheme: str | None = None,
 ) -> Matching:
-    if rule not in RULES:
-        raise ChaintagError(f"unknown rule {rule!r}: use {' or '.join(RULES)}")
+    check_rule(rule)
     truth, guess = _array(gold, "gold"), _array(predicted, "predicted")
     _check_lengths(truth, guess)
     gold_set = TagSet(truth.names, scheme) if scheme else TagSet.detect(truth)
@@ -108,6 +107,11 @@ def match(
     same_tag = _renumber(guess.names, truth.names)[guess.ids] == truth.ids
     schemes = gold_set.scheme, predicted_set.scheme
     return Matching(truth, rule, *schemes, types, wanted, found, partners, correct, same_tag)
+
+
+def check_rule(rule: str) -> None:
+    if rule not in RULES:
+        raise ChaintagError(f"unknown rule {rule!r}: use {' or '.join(RULES)}")
 
 
 def _array(labelled: Labelled, side: str) -> TagArray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from chaintag.data import Sentence, TagSet
 from chaintag.data.output import to_json
+from chaintag.runtime.outputs import chosen_output
 from chaintag.runtime.tagger import Tagger
 
 _NBEST = 5
@@ -20,6 +21,9 @@ def analyse(tagger: Tagger, text: str) -> bytes:
     marginals = tagger.marginals(sentences)
     tagset = TagSet(tagger.tags, tagger.scheme)
     analysis = record.as_json() | {
+        # As pairs, since JavaScript would reorder an object's keys that are numbers.
+        "layers": [(name, layer.as_json()) for name, layer in (record.layers or {}).items()],
+        "scope": _scope(tagger),
         "spans": tagset.marks_spans,
         "types": list(zip(tagger.tags, tagset.tag_types, strict=True)),
         "paths": [tagged.as_json()["nbest"] for tagged in tagger.tag(sentences, nbest=_NBEST)],
@@ -29,6 +33,14 @@ def analyse(tagger: Tagger, text: str) -> bytes:
         ],
     }
     return to_json(analysis).encode()
+
+
+def _scope(tagger: Tagger) -> str:
+    """What the paths and the lattice are of, where that is not all that the model gives."""
+    name, output = chosen_output(tagger, None)
+    if output.is_nested:
+        return " of the outermost entities"
+    return "" if name is None else f" of {name}"
 
 
 def _lattice(

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from chaintag.data import Tagged
+from chaintag import data
 from chaintag.decoding.options import MAX_WIDTH
 from chaintag.integrations.server.intake import RefusalError
 
@@ -42,6 +42,37 @@ class TagRequest(BaseModel):
 
 class PageRequest(BaseModel):
     text: str = Field(max_length=PAGE_CHARACTERS)
+
+
+@dataclass(frozen=True)
+class TaggedLayer:
+    """One layer's answer. A lemma layer's tags are the lemmas. Only spans give `entities`."""
+
+    tags: list[str]
+    confidences: list[float]
+    entities: list[data.Entity] | None = None
+
+
+@dataclass(frozen=True)
+class Multiword:
+    """A token of the text, such as "del", that was split into the tokens `start` to `end`."""
+
+    start: int
+    end: int
+    form: str
+
+
+@dataclass(frozen=True)
+class Tagged(data.Tagged):
+    """A tagger's answer for one sentence of tokens, or for one raw text.
+
+    For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of
+    token indices for each sentence. With nested entities, `entities` has them all and `tags` the
+    outermost. With several layers, `layers` has each by its name, and the other fields the first.
+    """
+
+    layers: dict[str, TaggedLayer] | None = None  # type: ignore[assignment]
+    multiwords: list[Multiword] | None = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,11 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     Each fold's model gets a quarter of the usual epochs, so together they take one training.
     """
     sentences, settings = data.train, job.settings
+    if any(len(s.layers or ()) > 1 or s.spans is not None for s in sentences):
+        raise ChaintagError(
+            "an audit is of one flat layer. Name one column at a time, and leave out --nested: "
+            "the outermost entities are then audited."
+        )
     if not HEADS[settings.head.name].is_exact:
         raise ChaintagError(
             f"an audit needs exact probabilities, which the {settings.head.name} head lacks"

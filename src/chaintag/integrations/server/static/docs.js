@@ -18,6 +18,7 @@ function typeName(schema) {
   }
   if (schema.prefixItems) return `[${schema.prefixItems.map(typeName).join(", ")}]`;
   if (schema.items) return `[${typeName(schema.items)}, …]`;
+  if (schema.additionalProperties) return `{name: ${typeName(schema.additionalProperties)}, …}`;
   if ("maximum" in schema) return `${schema.type}, ${schema.minimum} to ${schema.maximum}`;
   return schema.type;
 }

@@ -23,12 +23,50 @@ export function percent(probability) {
 // Words in a box with their label. To the bidirectional algorithm a box has no direction, so boxes
 // would change places in mixed text. The style hides the words' outer letters on each side of the
 // box, which then goes where the words would.
-export function mark(text, label, type, confidence) {
+// `content` is what shows the words, where some of them are marked in turn.
+export function mark(text, label, type, confidence, content = text) {
   const figure = confidence === undefined ? [] : element("span", { className: "confidence" }, percent(confidence));
   const badge = element("span", { className: "badge", dir: "ltr" }, element("bdi", {}, label), figure);
-  const box = element("mark", { dir: "auto" }, element("span", { className: "words" }, text), badge);
+  const box = element("mark", { dir: "auto" }, element("span", { className: "words" }, content), badge);
   const node = element("span", { className: "marked" }, coloured(box, type));
   const letters = text.match(/[\p{L}\p{N}]/gu) ?? [""];
   Object.assign(node.dataset, { first: letters[0], last: letters.at(-1) });
   return node;
+}
+
+// The text from `from` to `to` with marks, which are in order, each before those inside it.
+export function withMarks(slice, marks, from, to) {
+  const parts = [];
+  let done = from;
+  for (const { start, end, label, type, confidence, inner = [] } of marks) {
+    // Two entities that meet inside a multiword token both have all its characters.
+    const first = Math.max(start, done);
+    const content = withMarks(slice, inner, first, end);
+    parts.push(slice(done, first), mark(slice(first, end), label, type, confidence, content));
+    done = end;
+  }
+  return [...parts, slice(done, to)];
+}
+
+// The outermost entities as marks, each with those inside it. They come by start, the longer first.
+export function entityMarks(entities) {
+  const open = [{ after: Infinity, inner: [] }];
+  for (const { start, end, start_char, end_char, type, confidence } of entities) {
+    while (open.at(-1).after <= start) open.pop();
+    const marked = { start: start_char, end: end_char, after: end, label: type, type, confidence, inner: [] };
+    open.at(-1).inner.push(marked);
+    open.push(marked);
+  }
+  return open[0].inner;
+}
+
+// A mark for each token. The words of a multiword token share one, with the lowest confidence.
+export function tagMarks(tags, confidences, offsets) {
+  const marks = [];
+  offsets.forEach(([start, end], at) => {
+    const last = marks.at(-1);
+    if (last?.start !== start) marks.push({ start, end, label: tags[at], type: tags[at], confidence: confidences[at] });
+    else Object.assign(last, { label: `${last.label} + ${tags[at]}`, confidence: Math.min(last.confidence, confidences[at]) });
+  });
+  return marks;
 }

@@ -1,7 +1,8 @@
 // Sends the text as it is typed, and shows the analysis that comes back.
 import { byId, element } from "./dom.js";
 import { lattice } from "./lattice.js";
-import { mark, percent } from "./marks.js";
+import { layersTable } from "./layers.js";
+import { entityMarks, mark, percent, tagMarks, withMarks } from "./marks.js";
 
 const PAUSE_MS = 120;
 const box = byId("text");
@@ -60,19 +61,13 @@ function slicer(text) {
 const typeOf = (tag) => (analysis.spans ? analysis.types.get(tag) : tag);
 
 function show() {
-  const { text, tags, confidences, offsets, entities, sentences, spans } = analysis;
+  const { text, tags, confidences, offsets, entities, sentences, spans, layers } = analysis;
   const slice = slicer(text);
-  const marked = spans
-    ? entities.map((entity) => [entity.start_char, entity.end_char, entity.type, entity.confidence])
-    : tags.map((tag, at) => [...offsets[at], tag, confidences[at]]);
-  const parts = [];
-  let done = 0;
-  for (const [start, end, type, confidence] of marked) {
-    parts.push(slice(done, start), mark(slice(start, end), type, type, confidence));
-    done = end;
-  }
-  byId("kind").textContent = spans ? "Entities" : "Tags";
-  byId("tagged").replaceChildren(...parts, slice(done));
+  // The text shows entities if any layer has them, since the table shows tags well enough.
+  const found = spans ? entities : layers.find(([, layer]) => layer.entities)?.[1].entities;
+  const marks = found ? entityMarks(found) : tagMarks(tags, confidences, offsets);
+  byId("kind").textContent = found ? "Entities" : "Tags";
+  byId("tagged").replaceChildren(...withMarks(slice, marks, 0));
 
   const chooser = byId("sentence");
   const kept = Math.min(Math.max(chooser.selectedIndex, 0), sentences.length - 1);
@@ -91,6 +86,10 @@ function showSentence() {
   const number = byId("sentence").selectedIndex;
   const tokens = analysis.tokens.slice(...analysis.sentences[number]);
   const path = analysis.tags.slice(...analysis.sentences[number]);
+  const { layers } = analysis;
+  byId("layers").parentElement.hidden = !layers.length;
+  byId("layers").replaceChildren(layers.length ? layersTable(analysis.tokens, layers, analysis.sentences[number]) : "");
+  for (const node of document.querySelectorAll(".scope")) node.textContent = analysis.scope;
   const { dir, order } = layOut(tokens);
   const paths = analysis.paths[number].map((rival) => pathRow(rival, tokens, path, dir));
   byId("paths").replaceChildren(...paths);

@@ -1,0 +1,49 @@
+"""A tagger's layers, described alike for every model, for code that scores or shows them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from chaintag.data import Tagged, TagSet
+from chaintag.errors import ChaintagError
+from chaintag.runtime.tagger import Tagger
+
+
+class Output(NamedTuple):
+    """What one layer gives. `kind` and `seen` are as in the model's `Layer`."""
+
+    kind: str
+    tagset: TagSet
+    seen: Collection[int]
+
+    @property
+    def holds_lemmas(self) -> bool:
+        return self.kind == "lemmas"
+
+    @property
+    def is_nested(self) -> bool:
+        return self.kind == "nested"
+
+
+def outputs_of(tagger: Tagger) -> dict[str | None, Output]:
+    """Each layer by its name in the tagger's records. A model's only layer has none."""
+    return {None: Output("tags", TagSet(tagger.tags, tagger.scheme), tagger.bundle.training.seen)}
+
+
+def chosen_output(tagger: Tagger, name: str | None) -> tuple[str | None, Output]:
+    """The layer of this name, or for None the first."""
+    outputs = outputs_of(tagger)
+    if name is None:
+        return next(iter(outputs.items()))
+    if name not in outputs:
+        has = "only one, with no name" if None in outputs else ", ".join(map(str, outputs))
+        raise ChaintagError(f"the model has no layer {name!r:.80}: it has {has}")
+    return name, outputs[name]
+
+
+def record_in(name: str | None, record: Tagged) -> Tagged:
+    """The record as a model with that layer alone would give it."""
+    if name is None or record.layers is None:
+        return record
+    tags, confidences, entities = record.layers[name]
+    places = record.text, record.offsets, record.sentences
+    return Tagged(record.tokens, tags, confidences, entities or (), *places)
