@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import NamedTuple, Protocol, cast
 
 from chaintag.data import Entity, Sentence, Tokenizer
-from chaintag.data.sentence import Columns, spaced
+from chaintag.data.sentence import Columns, Multiword, spaced
 from chaintag.data.tagset import Span
 from chaintag.decoding.forcing import Forced
 from chaintag.errors import ChaintagError
@@ -31,6 +31,7 @@ class TokenizedInput(NamedTuple):
     columns: Columns = None
     document: object = None  # equal for the neighbours that may serve as its context
     matches: Sequence[Span] = ()  # of the user's patterns, in tokens
+    multiwords: tuple[Multiword, ...] = ()  # the tokens of a raw text that became several words
 
     def text_of(self, start: int, end: int) -> tuple[str, int | None, int | None]:
         """Some tokens' text and, in a raw text, its first and end character."""
@@ -97,8 +98,24 @@ def _from_text(
         spans = sorted(spans + _as_forced(matches, patterns))
         offsets, sentences, forced = _cut_around_spans(spans, offsets, sentences)
         matches = _in_tokens(matches, offsets)
-    tokens = substrings(text, offsets)
-    return TokenizedInput(tokens, sentences, text, offsets, forced, None, object(), matches)
+    if not tokenizer.has_multiwords:
+        tokens = substrings(text, offsets)
+        return TokenizedInput(tokens, sentences, text, offsets, forced, None, object(), matches)
+    words = tokenizer.words_of(text, offsets, sentences)
+    if forced:
+        forced = [
+            Forced(_in_words(each.spans, words.firsts, first))
+            for each, (first, _) in zip(forced, sentences, strict=True)
+        ]
+    matches = _in_words(matches, words.firsts)
+    cut = words.tokens, words.sentences, text, words.offsets
+    return TokenizedInput(*cut, forced, None, object(), matches, words.multiwords)
+
+
+def _in_words(spans: Iterable[Span], firsts: Sequence[int], origin: int = 0) -> list[Span]:
+    """Spans of tokens as spans of their words, both counted from the token `origin`."""
+    zero = firsts[origin]
+    return [(firsts[origin + a] - zero, firsts[origin + b] - zero, kind) for a, b, kind in spans]
 
 
 def _token_matches(tokens: Sequence[str], taken: list[Span], patterns: Patterns) -> list[Span]:

@@ -10,10 +10,13 @@ from chaintag.data.sentence import Sentence
 from chaintag.data.text import abbreviations as known
 from chaintag.data.text.chunks import ChunkCutter
 from chaintag.data.text.conventions import Usage
+from chaintag.data.text.multiword_rules import learn_rules
+from chaintag.data.text.multiwords import MultiwordSplitter, Words
 from chaintag.data.text.normalisation import PlainText, normalised, plain_tokens
 from chaintag.data.text.seams import SeamCutter
 from chaintag.data.text.sentences import SentenceSplitter
 from chaintag.errors import ChaintagError
+from chaintag.kernels.cutter import substrings
 
 Pairs = list[tuple[int, int]]
 
@@ -21,6 +24,7 @@ _JOINS = "a-a a-9 9-a 9-9 a.a 9.9 a.9 9,9 9:9 9/9 9'9 a'a a'9 a&a a_a a_9 9_a 9_
 _CLITICS = "'s 'm 'd 're 've 'll n't"
 _CHUNK_RULES = tuple(field.name for field in fields(ChunkCutter))
 _SENTENCE_RULES = tuple(field.name for field in fields(SentenceSplitter))
+_MULTIWORD_RULES = tuple(field.name for field in fields(MultiwordSplitter))
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,15 @@ class Tokenizer:
     also_words: abbreviations that are words too, and so lose their stop at a sentence's end.
     openers: words that start a sentence and no name, such as "The".
     split_sentences: whether a text is cut into sentences at all. It is not stored.
+
+    These split multiword tokens, in lower case. They are stored only if there are any:
+
+    multiwords: a token and then its words, as in "del de el", where the next two would be wrong.
+    endings: an ending and what it becomes, as in "ydi  ydi". The first part joins the stem, and
+        may be empty. The longest ending decides, and one with a single part leaves a token whole.
+    beginnings: the same for a token's start.
+    attached: words that are one multiword token with the word that they touch, such as "n't", or
+        only after a certain character, as in "s '".
     """
 
     format: ClassVar[int] = 2  # of the models that have these rules
@@ -62,22 +75,37 @@ class Tokenizer:
     also_words: frozenset[str] = frozenset()
     openers: frozenset[str] = known.OPENERS
     split_sentences: bool = True
+    multiwords: frozenset[str] = frozenset()
+    endings: frozenset[str] = frozenset()
+    beginnings: frozenset[str] = frozenset()
+    attached: frozenset[str] = frozenset()
 
     @classmethod
     def fit(cls, sentences: Iterable[Sentence]) -> Self:
-        """Learns a corpus's conventions. Where it shows none, the defaults stay."""
+        """Learns a corpus's conventions. Where it shows none, the defaults stay.
+
+        Multiword tokens are learnt from the sentences that have layers, if those mark any.
+        """
         corpus = [_with_tokens(sentence, plain_tokens(sentence.tokens)) for sentence in sentences]
         usage = Usage(corpus)
         rules, stops = cls._following(usage), known.Stops(corpus, usage.tokens)
         words = usage.words(frozenset(), rules._cutter.pieces)
         abbreviations = stops.abbreviations(words)
-        return replace(
+        rules = replace(
             rules,
             words=words | {word for word in abbreviations if not stops.is_cut(word)},
             abbreviations=abbreviations,
             also_words=frozenset(filter(stops.is_also_word, abbreviations)),
             openers=stops.openers(),
         )
+        # A corpus that marks no multiword tokens is no evidence against them.
+        treebanks = {
+            sentence.file for sentence in corpus if sentence.layers and sentence.multiwords
+        }
+        if not treebanks:
+            return rules
+        learnt = learn_rules([s for s in corpus if s.file in treebanks], rules._cutter.pieces)
+        return replace(rules, **{name: getattr(learnt, name) for name in _MULTIWORD_RULES})
 
     @classmethod
     def adopting(cls, other: "Tokenizer") -> "Tokenizer":
@@ -103,6 +131,21 @@ class Tokenizer:
         offsets, sentences = self._split(text)
         return offsets, sentences if self.split_sentences or not offsets else [(0, len(offsets))]
 
+    def split_words(self, text: str) -> Words:
+        """The text's tokens and sentences, with each multiword token as its words."""
+        return self.words_of(text, *self.split(text))
+
+    def words_of(self, text: str, offsets: Pairs, sentences: Pairs) -> Words:
+        """`split_words`, for a text that is already cut into these tokens and sentences."""
+        tokens = substrings(text, offsets)
+        if not self.has_multiwords:
+            return Words(tokens, offsets, sentences)
+        return self._multiword_splitter.split(text, tokens, offsets, sentences)
+
+    @cached_property
+    def has_multiwords(self) -> bool:
+        return any(getattr(self, name) for name in _MULTIWORD_RULES)
+
     def normalise(self, tokens: Sequence[str]) -> Sequence[str]:
         """The words that the model sees, one for each token."""
         return normalised(tokens)
@@ -112,12 +155,15 @@ class Tokenizer:
         return [_with_tokens(sentence, self.normalise(sentence.tokens)) for sentence in sentences]
 
     def as_json(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in self._stored}
+        stored = (*self._stored, *_MULTIWORD_RULES * self.has_multiwords)
+        values = {name: getattr(self, name) for name in stored}
         return {name: v if isinstance(v, bool) else sorted(v) for name, v in values.items()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         default = cls().as_json()
+        if isinstance(data, Mapping) and "multiwords" in data:
+            default |= {name: [] for name in _MULTIWORD_RULES}
         if not isinstance(data, Mapping) or data.keys() != default.keys():
             raise ChaintagError(f"a tokenizer's settings must be {', '.join(default)}")
         values: dict[str, Any] = {}
@@ -154,6 +200,10 @@ class Tokenizer:
     @cached_property
     def _cutter(self) -> ChunkCutter:
         return self._cutter_class(*(getattr(self, name) for name in _CHUNK_RULES))
+
+    @cached_property
+    def _multiword_splitter(self) -> MultiwordSplitter:
+        return MultiwordSplitter(*(getattr(self, name) for name in _MULTIWORD_RULES))
 
     @cached_property
     def _splitter(self) -> SentenceSplitter:
