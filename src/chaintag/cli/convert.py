@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
         if can_copy and to == corpus.format:
             copy(source, corpus, args.output, options)
             return
-    write(corpus.sentences, args.output, to, column=corpus.conllu_column)
+    notices = write(corpus.sentences, args.output, to, column=corpus.conllu_column)
     if corpus.unread:
-        message = f"only tokens and tags are written; left out: {', '.join(corpus.unread)}"
-        warnings.warn(message, ChaintagWarning, stacklevel=1)
+        notices.append(f"only tokens and tags are written; left out: {', '.join(corpus.unread)}")
+    for notice in notices:
+        warnings.warn(notice, ChaintagWarning, stacklevel=1)

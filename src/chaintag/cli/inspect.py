@@ -1,6 +1,7 @@
 """Say what a labelled file holds and what looks wrong with it, or describe a model."""
 
 import argparse
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from chaintag.cli.options import add_reading_options, read_file
 from chaintag.cli.tables import print_table
 
 _SHOWN = 50
+_SHOWN_TAGS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,15 +50,13 @@ def run(args: argparse.Namespace) -> None:
 def _print_file(summary: Mapping[str, Any]) -> None:
     from chaintag.data.terminal import one_line
 
-    fields = {
-        name: v for name, v in summary.items() if name not in ("tags", "entities", "problems")
-    }
-    _print_fields({name: value for name, value in fields.items() if value})
-    for title, counts in ("tag", summary["tags"]), ("type", summary["entities"]):
-        if counts:
-            print()
-            rows = [[name or "(untyped)", f"{count:,}"] for name, count in counts.items()]
-            print_table([[title, "count"], *rows])
+    tables = ("tags", "entities", "levels", "layers", "problems")
+    _print_fields({name: value for name, value in summary.items() if value and name not in tables})
+    if "layers" not in summary:
+        _print_counts(summary, most=None)
+    for name, layer in summary.get("layers", {}).items():
+        print("\n" + one_line(f"layer {name}: {len(layer['tags']):,} tags, {layer['scheme']}"))
+        _print_counts(layer, most=_SHOWN_TAGS)
     problems = summary["problems"]
     print(f"\nproblems: {len(problems):,}")
     for problem in problems[:_SHOWN]:
@@ -64,6 +64,19 @@ def _print_file(summary: Mapping[str, Any]) -> None:
         print(one_line(f"{problem['file']}{line}: {problem['message']}"))
     if len(problems) > _SHOWN:
         print(f"and {len(problems) - _SHOWN:,} more, which --json lists")
+
+
+def _print_counts(labels: Mapping[str, Any], *, most: int | None) -> None:
+    """A layer's tables. Of more than `most` tags, only the commonest are shown."""
+    levels = {str(level): count for level, count in enumerate(labels.get("levels", ()), 1)}
+    for title, counts in ("tag", labels["tags"]), ("type", labels["entities"]), ("level", levels):
+        shown = dict(Counter(counts).most_common(most)) if most and len(counts) > most else counts
+        if shown:
+            print()
+            rows = [[name or "(untyped)", f"{count:,}"] for name, count in shown.items()]
+            print_table([[title, "count"], *rows])
+        if len(shown) < len(counts):
+            print(f"and {len(counts) - len(shown):,} more, which --json lists")
 
 
 def _print_fields(fields: Mapping[str, Any], indent: str = "") -> None:

@@ -8,10 +8,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from chaintag.data.formats.misc import DEFAULT_KEY
+from chaintag.data.fitting import fitted_to, layout_of, reading_for
 from chaintag.data.formats.table import FORMATS, writable_formats
-from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.formats.writers.objects import as_json_list
+from chaintag.data.layers import EMPTY, levels_of
 from chaintag.data.output import draft_folder, open_output, replacing
 from chaintag.data.partial import is_open
 from chaintag.data.reading import read_corpus
@@ -26,15 +26,25 @@ from chaintag.errors import ChaintagError
 def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
     """The sentences with the same spans, tagged in this scheme."""
     target = TagSet((), scheme)
+
+    def retagged(sentence: Sentence, tags: Sequence[str]) -> tuple[str, ...]:
+        levels = [find_spans(tags), *levels_of(sentence.spans or ())[1:]]
+        rows = [target.encode(spans, len(tags)) for spans in levels]
+        if list(map(find_spans, rows)) != levels:
+            raise _refusal(sentence, f"{scheme} cannot part two spans of one type that touch")
+        return tuple(rows[0])
+
     converted = []
     for sentence in sentences:
-        if sentence.scheme == "plain":
+        layers = sentence.layers or {"": sentence.tags or ()}
+        old = sentence.schemes or {"": sentence.scheme or scheme}
+        if {*old.values()} == {"plain"}:
             raise ChaintagError(f"{sentence.file}: plain tags mark no spans to write in {scheme}")
-        spans = find_spans(sentence.tags or ())
-        tags = target.encode(spans, len(sentence.tokens))
-        if find_spans(tags) != spans:
-            raise _refusal(sentence, f"{scheme} cannot part two spans of one type that touch")
-        converted.append(replace(sentence, tags=tuple(tags), scheme=scheme))
+        schemes = {name: "plain" if was == "plain" else scheme for name, was in old.items()}
+        layers = {n: t if old[n] == "plain" else retagged(sentence, t) for n, t in layers.items()}
+        first = next(iter(layers))
+        new = replace(sentence, tags=tuple(layers[first]), scheme=schemes[first])
+        converted.append(replace(new, layers=layers, schemes=schemes) if sentence.layers else new)
     return converted
 
 
@@ -53,10 +63,11 @@ def write(
     format: str | None,
     *,
     column: str | None = None,
-) -> None:
+) -> list[str]:
     """Writes a draft, reads it back, and gives it out only if it holds the same labels.
 
-    `column` is the one of CoNLL-U that the tags came from.
+    `column` is the one of CoNLL-U that the tags came from. Returns a notice for each kind of
+    label that the format cannot hold.
     """
     format, suffix = format_for(path, format), output_suffix(path)
     entry, zipped = FORMATS[format], fspath(path).endswith(".gz")
@@ -67,11 +78,9 @@ def write(
         )
     if len({sentence.document for sentence in sentences}) == len(sentences):
         sentences = [replace(sentence, document=None) for sentence in sentences]
-    is_plain = sentences[0].scheme == "plain"
-    # Plain tags from "misc" are its whole cells, which no key can hold.
-    column = column_for(None if column == "misc" else column, marks_spans=not is_plain)
-    column = f"misc:{DEFAULT_KEY}" if column == "misc" else column
-    writer = entry.writer(column)
+    sentences, notices = fitted_to(format, sentences)
+    layout = layout_of(sentences, column)
+    writer = entry.writer(layout)
 
     with draft_folder(path) as folder:
         draft = Path(folder, f"output.{suffix or 'txt'}" + ".gz" * zipped)
@@ -81,8 +90,9 @@ def write(
             with open_output(draft) as out:
                 texts = _text(sentences, writer)
                 out.writelines(as_json_list(texts) if suffix == "json" else texts)
-        check_reads_back(sentences, draft, format, {"conllu_column": column, "partial": True})
+        check_reads_back(sentences, draft, format, reading_for(format, layout, sentences[0]))
         publish(draft, path)
+    return notices
 
 
 def publish(draft: Path, path: str | PathLike[str]) -> None:
@@ -102,7 +112,9 @@ def check_reads_back(
     way_out = "" if format == "jsonl" else " JSON Lines can hold any token."
     try:
         with Source(draft) as source:
-            returned = read_corpus(source, **reading).sentences
+            returned = read_corpus(
+                source, **reading, missing_ok=bool(sentences[0].layers)
+            ).sentences
     except ChaintagError as error:
         cause = str(error).replace(str(draft), "output").splitlines()[0]
         raise ChaintagError(
@@ -116,10 +128,16 @@ def check_reads_back(
             raise _refusal(sentence, f"{words} would not read back the same as {format}.{way_out}")
 
 
-def _labels(sentence: Sentence) -> object:
-    tags = sentence.tags or ()
-    is_literal = sentence.scheme == "plain" or any(map(is_open, set(tags)))
-    return sentence.tokens, tags if is_literal else find_spans(tags)
+def _labels(sentence: Sentence) -> list[object]:
+    """What must read back. A layer of "_" alone need not, since a file with no other lacks it."""
+    layers = [sentence.layer(name) for name in sentence.layers or ()] or [sentence]
+    labels: list[object] = [sentence.tokens, sentence.spans or ()]
+    for layer in layers:
+        tags = layer.tags or ()
+        if {*tags} != {EMPTY}:
+            is_literal = layer.scheme == "plain" or any(map(is_open, set(tags)))
+            labels.append(tags if is_literal else find_spans(tags))
+    return labels
 
 
 def _refusal(sentence: Sentence, cause: str) -> ChaintagError:

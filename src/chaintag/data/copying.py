@@ -12,7 +12,7 @@ from chaintag.data.formats.sniff.format import describe
 from chaintag.data.formats.table import FORMATS, load
 from chaintag.data.formats.writers.excerpts import Excerpts
 from chaintag.data.formats.writers.objects import as_json_list
-from chaintag.data.options import ReadOptions
+from chaintag.data.options import ReadOptions, column_names
 from chaintag.data.output import draft_folder, open_output, to_json
 from chaintag.data.reading import Corpus, read_corpus
 from chaintag.data.source import Source
@@ -37,7 +37,8 @@ def copy_parts(
     `source` must keep its lines. `reading` has the options that the corpus was read with.
     """
     chosen = {name: value for name, value in reading.items() if name not in _APPLIED}
-    chosen["column"] = corpus.conllu_column or chosen.get("column")
+    if len(column_names(chosen.get("column"))) < 2:
+        chosen["column"] = corpus.conllu_column or chosen.get("column")
     text_of = _excerpts(source, corpus, chosen, next(iter(parts)).parent)
     for path, places in parts.items():
         with open_output(path) as out:
@@ -61,9 +62,15 @@ def _excerpts(
                 return lambda places: as_json_list(
                     filter(None, "".join(excerpts.text(places)).split("\n"))
                 )
-    description = describe(source, ReadOptions(**reading))
-    if retag := FORMATS[corpus.format].retag:
-        lines = load(retag)(lines, description, corpus.sentences)
+    asked = column_names(reading["column"])
+    layers: list[str | None] = [*(corpus.tagsets or asked[:1])]
+    for name in layers or [None]:
+        others = [other for other in asked if other != name] if len(asked) > 1 else []
+        options = ReadOptions(**{**reading, "column": name}, other_columns=others)
+        description = describe(source, options)
+        if retag := FORMATS[corpus.format].retag:
+            layer = [s.layer(name) if name and s.layers else s for s in corpus.sentences]
+            lines = load(retag)(lines, description, layer)
     header_lines = description.first_line - 1 if isinstance(description, TokenTable) else 0
     return Excerpts(lines, corpus.sentences, header_lines, _bad_lines(corpus)).text
 

@@ -44,10 +44,9 @@ class Input:
         if not isinstance(text := self.content, str):
             yield Sentence(text, document=self.document, file=self.file, columns=self.columns)
             return
-        offsets, sentences = tokenizer.split(text)
-        for first, end in sentences:
-            tokens = tuple(text[a:b] for a, b in offsets[first:end])
-            yield Sentence(tokens, document=document, file=self.file)
+        words = tokenizer.split_words(text)
+        for first, end in words.sentences:
+            yield Sentence(words.tokens[first:end], document=document, file=self.file)
 
 
 def read_inputs(
@@ -61,12 +60,14 @@ def read_inputs(
     columns: Sequence[str | int] = (),
     conllu_column: str | None = None,
     read_ahead: bool = True,
+    added_titles: Sequence[str] = (),
 ) -> Iterator[Input]:
     """Yields each text or sentence of a file, or of standard input for "-".
 
     `unit` is what makes one text in plain text. `column` is where the tags of CoNLL-U or
     Universal NER go. `conllu_column` is the same, but other formats ignore it. Without
-    `read_ahead`, the sentences before the first mark of a document are in none.
+    `read_ahead`, the sentences before the first mark of a document are in none. `added_titles`
+    name the columns of tags that a table will gain, if it gains several.
     """
     # Imported here, since a text that is given directly needs no parser.
     from chaintag.data.formats.parsing import parse
@@ -82,6 +83,7 @@ def read_inputs(
         unit=unit,
         columns=columns,
         conllu_column=conllu_column,
+        added_titles=added_titles,
     )
     with Source(source, encoding) as opened:
         found, records = parse(opened, options)

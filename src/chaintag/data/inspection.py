@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from statistics import fmean, median
 from typing import Any
 
 from chaintag.data.findings import Problem
+from chaintag.data.layers import levels_of
 from chaintag.data.reading import Corpus
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet
@@ -15,8 +17,10 @@ from chaintag.data.terminal import quoted
 def summarise(corpus: Corpus) -> dict[str, Any]:
     """The summary that `inspect` shows, as JSON. A problem with the whole file has no line."""
     sentences, tagset = corpus.sentences, corpus.tagset
-    array = TagArray.of(sentence.tags or () for sentence in sentences)
-    entities = Counter(kind for s in sentences for _, _, kind in tagset.spans(s.tags or ()))
+    layers = {
+        name: _labels([sentence.layer(name) for sentence in sentences], own)
+        for name, own in (corpus.tagsets or {}).items()
+    }
     lengths = [len(sentence.tokens) for sentence in sentences]
     problems = [*corpus.problems, *_conflicts(sentences, tagset)]
     problems.sort(key=lambda problem: (problem.file, problem.line or 0))
@@ -35,10 +39,26 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
             "longest": max(lengths),
             "longest_token": max(max(map(len, sentence.tokens)) for sentence in sentences),
         },
-        "tags": array.counts(),
-        "entities": {kind: entities[kind] for kind in tagset.types},
+        **_labels(sentences, tagset),
+        **({"layers": layers} if layers else {}),
         "problems": [{"file": p.file, "line": p.line, "message": p.message} for p in problems],
     }
+
+
+def _labels(sentences: Sequence[Sentence], tagset: TagSet) -> dict[str, Any]:
+    """One layer's counts of tags and of entities and, if those are nested, of each level's."""
+    is_nested = tagset.marks_spans and sentences[0].spans is not None
+    spans = [(s.spans or ()) if is_nested else tagset.spans(s.tags or ()) for s in sentences]
+    entities = Counter(kind for each in spans for _, _, kind in each)
+    counts: dict[str, Any] = {
+        "scheme": tagset.scheme,
+        "tags": TagArray.of(sentence.tags or () for sentence in sentences).counts(),
+        "entities": {kind: entities[kind] for kind in tagset.types},
+    }
+    if is_nested:
+        levels = zip_longest(*map(levels_of, spans), fillvalue=())
+        counts["levels"] = [sum(map(len, level)) for level in levels]
+    return counts
 
 
 def _conflicts(sentences: Sequence[Sentence], tagset: TagSet) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """Nested entities: which of those that overlap are kept, and their tags level by level."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TypeVar
 
 from chaintag.data.findings import Findings
@@ -77,8 +77,3 @@ def nest(record: Record, scheme: str, source: Source, found: Findings) -> None:
         record.tags = level_tags(kept, len(tokens), scheme)[0]
     partial = {at: tag for row in rows for at, tag in enumerate(row) if tag != "O" and is_open(tag)}
     record.tags = [partial.get(at, tag) for at, tag in enumerate(record.tags)]
-
-
-def depth_of(spans: Sequence[Span] | None) -> int:
-    """How many levels the spans have. Tags show the first."""
-    return max(len(levels_of(spans or ())), 1)

@@ -19,6 +19,7 @@ class ReadOptions(NamedTuple):
     prefers other tags to those that are named as predictions. `unit` is one of `UNITS`.
     `conllu_column` is what a model learnt, and stands in for `column` if the file is CoNLL-U.
     `other_columns` are those that are read as further layers, each in a pass of its own.
+    `added_titles` name the columns that tagging will add, if that is not just one of flat tags.
     Parsers need not look at `skip_bad`: see `Findings.skip`.
     """
 
@@ -36,6 +37,7 @@ class ReadOptions(NamedTuple):
     conllu_column: str | None = None
     nested: bool = False
     other_columns: Sequence[str] = ()
+    added_titles: Sequence[str] = ()
 
 
 def column_names(choice: ColumnChoice) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from chaintag.data.converting import write
 from chaintag.data.copying import copy_parts
+from chaintag.data.fitting import fitted_to
 from chaintag.data.formats.table import FORMATS
 from chaintag.data.reading import Corpus
 from chaintag.data.source import Source
@@ -31,6 +32,8 @@ def write_parts(
             return list(files), []
     other = "spans" if corpus.marks_characters else "conll"
     format = corpus.format if FORMATS[corpus.format].write else other
+    if fitted_to(format, corpus.sentences)[1]:
+        format = "jsonl"
     try:
         paths = _rewritten(corpus, parts, folder, format)
     except ChaintagError:

@@ -12,13 +12,15 @@ from chaintag.data.tagset import Span
 class Frame(NamedTuple):
     """A sentence's lines with a gap for each tag: one more piece than there are tokens.
 
-    `spreadsheet` says whether a tag must be written as a spreadsheet's cell.
+    `spreadsheet` says whether a tag must be written as a spreadsheet's cell. Where CoNLL-U
+    gets several tags for each word, a gap is the word's whole row, whose cells are in `rows`.
     """
 
     format: str
     separator: str
     pieces: list[str]
     spreadsheet: bool = False
+    rows: Sequence[Sequence[str]] = ()
 
 
 @dataclass(slots=True)

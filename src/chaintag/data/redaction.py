@@ -6,6 +6,7 @@ from itertools import groupby
 
 from chaintag.data.formats.sniff.format import find_format
 from chaintag.data.formats.table import format_of_suffix
+from chaintag.data.formats.writers.entities import every_entity
 from chaintag.data.options import ReadOptions
 from chaintag.data.sentence import Tagged
 from chaintag.data.source import Source
@@ -37,9 +38,14 @@ def read_pieces(path: str, *, format: str | None, unit: str, encoding: str) -> I
 
 
 def redacted(record: Tagged) -> str:
-    """A raw text with `[TYPE]` in the place of each entity, and then any HTML tags it held."""
+    """A raw text with `[TYPE]` in the place of each entity, and then any HTML tags it held.
+
+    An entity that lies inside another goes with it. Of one that crosses another, the rest goes.
+    """
     text, parts, done = record.text or "", [], 0
-    for entity in record.entities:
-        parts += [text[done : entity.start_char], f"[{entity.type}]", tags_in(entity.text)]
-        done = entity.end_char or 0
+    for entity in every_entity(record):
+        start, end = max(entity.start_char or 0, done), entity.end_char or 0
+        if start < end:
+            parts += [text[done:start], f"[{entity.type}]", tags_in(text[start:end])]
+            done = end
     return "".join(parts) + text[done:]

@@ -5,9 +5,10 @@ Documents that share a sentence are joined into a group, and groups are dealt to
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from chaintag.data.layers import are_feature_sets, are_lemmas
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import find_spans
 from chaintag.data.terminal import quoted
@@ -28,8 +29,13 @@ class Split:
     notices: list[str]
 
 
-def types_of(sentence: Sentence) -> Collection[str]:
-    """The type of each of its spans, or its plain tags."""
+def types_of(sentence: Sentence, skipped: Collection[str] = ()) -> Collection[str]:
+    """The type of each of its spans, or its plain tags, in each layer that is not `skipped`."""
+    if sentence.layers:
+        layers = (sentence.layer(name) for name in sentence.layers if name not in skipped)
+        return [kind for layer in layers for kind in types_of(layer)]
+    if sentence.spans is not None:
+        return [kind for _, _, kind in sentence.spans]
     tags = sentence.tags or ()
     return tags if sentence.scheme == "plain" else [kind for _, _, kind in find_spans(tags)]
 
@@ -65,7 +71,11 @@ def split(sentences: Sequence[Sentence], shares: Mapping[str, float], seed: int)
         )
 
     groups += [common] * bool(common)
-    types = [sorted({kind for at in group for kind in types_of(sentences[at])}) for group in groups]
+    skipped = _open_ended_layers(sentences)
+    types = [
+        sorted({kind for at in group for kind in types_of(sentences[at], skipped)})
+        for group in groups
+    ]
     dealt = _best_deal(list(map(len, groups)), types, targets, seed, last_is_fixed=bool(common))
     parts: dict[str, list[int]] = {name: [] for name in shares}
     for number, name in dealt.part_of.items():
@@ -74,6 +84,19 @@ def split(sentences: Sequence[Sentence], shares: Mapping[str, float], seed: int)
         if lacking := sorted(dealt.holders.keys() - dealt.held[name]):
             notices.append(f"some types are too rare to be in {name}: {quoted(', '.join(lacking))}")
     return Split({name: sorted(places) for name, places in parts.items()}, notices)
+
+
+def _open_ended_layers(sentences: Sequence[Sentence]) -> set[str]:
+    """The layers of lemmas or of features, whose tags are too many to be in every part."""
+
+    def pairs(name: str) -> Iterator[tuple[str, str]]:
+        return (p for s in sentences for p in zip(s.tokens, (s.layers or {})[name], strict=True))
+
+    return {
+        name
+        for name in sentences[0].layers or ()
+        if are_lemmas(name, pairs(name)) or are_feature_sets(tag for _, tag in pairs(name))
+    }
 
 
 def _documents(sentences: Sequence[Sentence]) -> list[list[int]]:

@@ -1,25 +1,23 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TextIO
 
 from chaintag.data.formats.table import FORMATS, tagged_formats
-from chaintag.data.formats.writers.columns import fill
+from chaintag.data.formats.writers.colour import coloured_text
+from chaintag.data.formats.writers.columns import fill, in_gaps
 from chaintag.data.formats.writers.objects import answer_jsonl, as_json_list
+from chaintag.data.formats.writers.treebank import with_tags
 from chaintag.data.inputs import Input
+from chaintag.data.layout import Layout
 from chaintag.data.record import Frame
-from chaintag.data.sentence import Tagged, spaced
+from chaintag.data.sentence import Tagged
 from chaintag.data.source import STANDARD_INPUT
-from chaintag.data.tagset import possible_schemes
 from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
-
-_COLORS = (31, 32, 33, 34, 35, 36)
-_USUAL_COLORS = {"PER": 32, "ORG": 34, "LOC": 33, "MISC": 35}
 
 
 class Answer(Protocol):
@@ -37,17 +35,20 @@ def write_tagged(
     to: str | None,
     column: str | None = None,
     as_list: bool = False,
+    layout: Layout | None = None,
 ) -> None:
     """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
 
     Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
     `column` gets the tags in CoNLL-U that is written anew. `as_list` makes JSON Lines one list.
+    `layout` takes the place of `column` for answers with layers or nested entities.
     """
-    writers = {name: FORMATS[name].writer(column, tagged=True) for name in tagged_formats()}
-    writers["color"] = _color
+    layout = layout or Layout.flat(column)
+    writers = {name: FORMATS[name].writer(layout, tagged=True) for name in tagged_formats()}
+    writers["color"] = coloured_text
     if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
-    texts = _texts(pairs, writers, to, on_terminal=out.isatty())
+    texts = _texts(pairs, writers, to, layout, on_terminal=out.isatty())
     for text in as_json_list(texts) if as_list else texts:
         out.write(text)
 
@@ -56,6 +57,7 @@ def _texts(
     pairs: Iterable[tuple[Input, Tagged | Answer]],
     writers: Mapping[str, Callable[..., str]],
     to: str | None,
+    layout: Layout,
     *,
     on_terminal: bool,
 ) -> Iterator[str]:
@@ -64,7 +66,7 @@ def _texts(
         frame = given.frame
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
-            text = fill(frame, _record(answer).tags)
+            text = _filled(frame, layout.tags(_record(answer)), layout)
             # Files need not end in a blank line, but the next one's sentence must start after one.
             another = given.file != file or (given.line or 0) <= line
             if another and ending and not ending.replace("\r", "").endswith("\n\n"):
@@ -86,6 +88,16 @@ def _texts(
         yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
 
 
+def _filled(frame: Frame, tags: Sequence[Sequence[str]], layout: Layout) -> str:
+    """The input's own lines, with the tags of each column."""
+    if frame.rows:
+        pairs = zip(frame.rows, zip(*tags, strict=True), strict=True)
+        return in_gaps(
+            frame, ("\t".join(with_tags(row, layout.columns, own)) for row, own in pairs)
+        )
+    return fill(frame, *(tags if "layers" in FORMATS[frame.format].holds else [tags[layout.main]]))
+
+
 def _record(answer: Tagged | Answer) -> Tagged:
     return answer if isinstance(answer, Tagged) else answer.record()
 
@@ -99,24 +111,3 @@ def _fields(given: Input) -> Mapping[str, Any] | None:
 
 def _has_tabs(frame: Frame) -> bool:
     return (frame.format, frame.separator) == ("conll", "\t")
-
-
-def _color(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
-    text, offsets = tagged.text, tagged.offsets
-    if text is None or offsets is None:
-        text, offsets = spaced(tagged.tokens)
-    spans = [(entity.start, entity.end, entity.type) for entity in tagged.entities]
-    if not spans and possible_schemes(set(tagged.tags)) == ["plain"]:
-        spans = [(at, at + 1, tag) for at, tag in enumerate(tagged.tags)]
-    parts, done = [], 0
-    for first, end, kind in spans:
-        start, stop = offsets[first][0], offsets[end - 1][1]
-        color = _USUAL_COLORS.get(kind) or _COLORS[zlib.crc32(ascii(kind).encode()) % len(_COLORS)]
-        before, inside, label = map(_shown, (text[done:start], text[start:stop], kind))
-        parts.append(f"{before}\x1b[{color}m[\x1b[1m{inside}\x1b[22m {label}]\x1b[0m")
-        done = stop
-    return "".join(parts) + _shown(text[done:]) + "\n"
-
-
-def _shown(text: str) -> str:
-    return printable(text.replace("\r\n", "\n"))

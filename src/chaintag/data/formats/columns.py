@@ -13,6 +13,7 @@ from chaintag.data.formats.rows import (
     Row,
     is_docstart,
     split_spaces,
+    spreadsheet_cell,
     spreadsheet_row,
     unguarded,
 )
@@ -34,6 +35,7 @@ class TokenReader:
         self.source, self.table, self.found = source, table, found
         self.separator = table.dialect.separator
         self.labelled = options.labelled
+        self.added_titles = options.added_titles or ("predicted",)
         self.further = table.features
         self.spreadsheet = table.spreadsheet
         self.started = False
@@ -207,10 +209,11 @@ class TokenReader:
         return cells
 
     def _header_line(self, raw: str, cells: list[str]) -> str:
-        titles = names.before_prediction(cells)
+        titles = names.before_prediction(cells, self.added_titles)
         if titles != cells:
             raw = self.separator.join(titles) + raw[len(raw.rstrip("\r\n")) :]
-        return "predicted".join(self._around_tag(raw, titles))
+        added = [spreadsheet_cell(title, self.separator) for title in self.added_titles]
+        return self.separator.join(added).join(self._around_tag(raw, titles))
 
     def _with_blank_layers(self, row: Row, cells: list[str]) -> str:
         """A ragged row with the layers that it lacks, so that the predictions line up."""

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from chaintag.data.findings import Findings
 from chaintag.data.formats.description import NumberedColumns
-from chaintag.data.formats.misc import values_by_key
+from chaintag.data.formats.misc import MiscKey, values_by_key
 from chaintag.data.formats.rows import split_spaces, split_tabs
+from chaintag.data.nesting import level_tags
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Frame, Record, align
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
+TITLES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 # A word's number, a range of words that are written as one, or an empty node.
 ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
-_FORM = 1
+_FORM = TITLES.index("form")
 _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
@@ -25,6 +27,7 @@ def parse(
 ) -> Iterator[Record]:
     further, faulty, has_words = description.features, False, False
     token_at, tag_at, misc = description.token, description.tag, description.misc
+    keeps_cells = bool(options.added_titles) and description.format == "conllu"
     keys: set[str] = set()
     record, ended, text, document, new_document = None, True, None, None, False
     waiting: list[str] = []
@@ -32,6 +35,7 @@ def parse(
     tags: list[str] = []
     lines: list[int] = []
     pieces: list[str] = []
+    rows: list[list[str]] = []
     ranges: list[list[str]] = []
     inner: dict[int, dict[int, str]] = {}
     for number, raw in enumerate(source.lines(), 1):
@@ -49,8 +53,10 @@ def parse(
                     yield _finish(record, pieces, waiting, inner)
                 if new_document:
                     document = (document or 0) + bool(record)
-                tokens, tags, lines, pieces, inner = [], [], [], [], {}
-                frame = None if options.labelled else Frame(description.format, "\t", pieces)
+                tokens, tags, lines, pieces, rows, inner = [], [], [], [], [], {}
+                frame = (
+                    None if options.labelled else Frame(description.format, "\t", pieces, rows=rows)
+                )
                 record = Record(
                     source.name, number, tokens, tags, text, None, document, lines, frame=frame
                 )
@@ -79,7 +85,11 @@ def parse(
             if options.labelled:
                 tags.append(cells[tag_at])
                 continue
-            before, raw = _around_tag(raw, description)
+            if keeps_cells:
+                rows.append(cells)
+                before, raw = "", raw[len(raw.rstrip("\r\n")) :]
+            else:
+                before, raw = _around_tag(raw, description)
             pieces.append("".join(waiting) + before)
             waiting = []
         elif "-" in cells[0]:
@@ -104,8 +114,24 @@ def retag(
             before, after = _around_tag(lines[at], description)
             # A word that lacks the key of MISC gains it only for another tag.
             if not misc or tag != misc.absent or lines[at].startswith(before):
-                lines[at] = before + tag + after
+                lines[at] = (
+                    before + (tag.replace("|", "\\p") if misc and "=" in tag else tag) + after
+                )
+        if misc and sentence.spans is not None:
+            _retag_inner_levels(lines, misc, sentence)
     return lines
+
+
+def _retag_inner_levels(lines: list[str], key: MiscKey, sentence: Sentence) -> None:
+    levels = level_tags(sentence.spans or (), len(sentence.tokens), sentence.scheme or "BIO")
+    for token, tags in enumerate(zip(*levels, strict=True)):
+        at = (sentence.line_of(token) or 0) - 1
+        body = lines[at].rstrip("\r\n")
+        start, _, cell = body.rpartition("\t" if "\t" in body else " ")
+        cell = key.without_inner_levels(cell)
+        for level, tag in enumerate(tags[1:], 1):
+            cell = cell if tag == "O" else key.of_level(level).with_value(cell, tag)
+        lines[at] = body[: len(start) + 1] + cell + lines[at][len(body) :]
 
 
 def _around_tag(raw: str, description: NumberedColumns) -> tuple[str, str]:

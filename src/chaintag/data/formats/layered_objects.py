@@ -1,5 +1,6 @@
 """Reads the "layers" and "entities" of the JSON records that `tag` and `convert` write."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from chaintag.data.formats.sniff.fields import Object
 from chaintag.data.formats.spans import tag_tokens
 from chaintag.data.options import ReadOptions
 from chaintag.data.record import Record
+from chaintag.data.sentence import Multiword
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
@@ -41,7 +43,7 @@ def own_fields(record: Object, options: ReadOptions) -> set[str]:
     """The fields that only repeat or hold what these options read."""
     layers = layers_of(record)
     read = {str(options.column), *options.other_columns}
-    fields = {"layers", "tags"} if layers and read.issuperset(layers) else set()
+    fields = {"layers", "tags", "multiwords"} if layers and read.issuperset(layers) else set()
     return fields | ({"entities"} if options.nested else set())
 
 
@@ -62,6 +64,24 @@ def inner_levels(
             where = f"the {mark.type} span {mark.start}-{mark.end} in {quoted(name)}"
             raise source.error(whole.line, f"{where} is not within the {len(tokens)} tokens")
     return tag_tokens(tokens, marks, source, options, found)
+
+
+def multiwords_of(record: Object, words: int) -> list[Multiword]:
+    """The multiword tokens that a record of so many words lists, in order."""
+    multiwords: list[Multiword] = []
+    items = record.get("multiwords")
+    for item in items if isinstance(items, list) else ():
+        match item:
+            case {"start": int(start), "end": int(end), "form": str(form)} if form:
+                if (multiwords[-1].end if multiwords else 0) <= start < end - 1 < words:
+                    multiwords.append(Multiword(start, end, form))
+    return multiwords
+
+
+def multiwords_within(multiwords: Sequence[Multiword], a: int, b: int) -> tuple[Multiword, ...]:
+    """Those in the sentence from word `a` to `b`, counted from its start."""
+    inside = multiwords[bisect_left(multiwords, (a,)) : bisect_left(multiwords, (b,))]
+    return tuple(Multiword(start - a, end - a, form) for start, end, form in inside if end <= b)
 
 
 def _entities_field(tags_field: str) -> str:

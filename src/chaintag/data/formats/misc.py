@@ -35,6 +35,16 @@ class MiscKey(NamedTuple):
             if _LEVEL.fullmatch(number) and values[key] not in ("", "_")
         }
 
+    def with_value(self, cell: str, value: str) -> str:
+        """The cell with this value for the key. A bar in it is written \\p, as UD has it."""
+        return value.replace("|", "\\p").join(self.around(cell))
+
+    def without_inner_levels(self, cell: str) -> str:
+        if self.name not in cell:
+            return cell
+        items = (item for item in cell.split("|") if not self.inner_tags(values_by_key(item)))
+        return "|".join(items) or "_"
+
     def around(self, cell: str) -> tuple[str, str]:
         """What stands before and after the key's value. A key that the cell lacks comes last."""
         items = [] if cell in ("", "_") else cell.split("|")
@@ -49,4 +59,4 @@ def values_by_key(cell: str) -> dict[str, str]:
 
 def _pair(item: str) -> tuple[str | None, str]:
     key, equals, value = item.partition("=")
-    return (key, value) if equals else ("" if split_tag(item) else None, item)
+    return (key, value.replace("\\p", "|")) if equals else ("" if split_tag(item) else None, item)

@@ -41,11 +41,11 @@ def predicted_title(layer: str | None, level: int = 0) -> str:
     )
 
 
-def before_prediction(titles: Sequence[str]) -> list[str]:
-    """A header's titles, with none left that could be taken for the "predicted" to be added."""
+def before_prediction(titles: Sequence[str], added: Sequence[str] = ("predicted",)) -> list[str]:
+    """A header's titles, with none left that could be taken for one that is to be added."""
     kept = list(titles)
     for at, title in enumerate(titles):
-        if key(title) == "predicted":
+        if key(title) in map(key, added):
             while key(title) in map(key, kept):
                 title = f"input_{title}"
             kept[at] = title

@@ -11,7 +11,14 @@ from chaintag.data.findings import Findings
 from chaintag.data.formats import label_studio, names, prodigy
 from chaintag.data.formats.annotations import ordered_pairs, whole_number
 from chaintag.data.formats.exports import SpanReader
-from chaintag.data.formats.layered_objects import inner_levels, layers_of, own_fields, with_layer
+from chaintag.data.formats.layered_objects import (
+    inner_levels,
+    layers_of,
+    multiwords_of,
+    multiwords_within,
+    own_fields,
+    with_layer,
+)
 from chaintag.data.formats.mark import MarkedText
 from chaintag.data.formats.sniff import fields
 from chaintag.data.formats.sniff.fields import Object, is_flat
@@ -184,12 +191,14 @@ class ObjectReader:
                 line, f"{quoted(field)} holds the tags, so it cannot be a feature"
             )
         inner = inner_levels(record, field, whole, self.source, self.options, self.found)
+        multiwords = multiwords_of(record, len(tokens))
         parts = ordered_pairs(record.get("sentences"), len(tokens))
         number = document if parts else whole_number(record.get("document"))
         for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
             edges, lines = offsets and offsets[a:b], [line] * (b - a)
             part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
             part.id, part.inner = whole.id, [row[a:b] for row in inner]
+            part.multiwords = multiwords_within(multiwords, a, b) if multiwords else ()
             part.columns = {name: values[a:b] for name, values in further.items()}
             yield part
 

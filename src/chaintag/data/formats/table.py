@@ -6,7 +6,10 @@ It names functions without importing them, so that the command line can list the
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from chaintag.data.layout import Layout
 
 # A function, or its name as "module:function" within this package.
 Function = str | Callable[..., Any]
@@ -23,8 +26,10 @@ class Format(NamedTuple):
     write: Function | None = None
     # (tagged, the input's other fields) -> text, for `tag --to`.
     write_tagged: Function | None = None
-    # Whether both writers take `column`, which says where the tags go.
-    takes_column: bool = False
+    # Whether both writers take `layout`, which says what columns of tags there are.
+    takes_layout: bool = False
+    # Which of "layers", "levels" (of nested entities) and "multiwords" the writers can hold.
+    holds: tuple[str, ...] = ()
     # (lines, description, sentences) -> the lines that they were read from, with their tags.
     retag: Function | None = None
     suffixes: tuple[str, ...] = ()
@@ -42,15 +47,26 @@ class Format(NamedTuple):
     # Whether the labels are always spans of raw text.
     marks_characters: bool = False
 
-    def writer(self, column: str | None, *, tagged: bool = False) -> Callable[..., Any]:
-        """`write` or `write_tagged`, which puts the tags in `column` if the format has a choice."""
+    def writer(self, layout: "Layout", *, tagged: bool = False) -> Callable[..., Any]:
+        """`write` or `write_tagged`, for an output with these columns of tags."""
         function = load((self.write_tagged if tagged else self.write) or "")
-        return partial(function, column=column) if self.takes_column else function
+        return partial(function, layout=layout) if self.takes_layout else function
 
 
-_TABLE = Format("tables:parse", "sniff.tables:describe", trusts_suffix=False)
+_EVERYTHING = ("layers", "levels", "multiwords")
+_TABLE = Format(
+    "tables:parse",
+    "sniff.tables:describe",
+    takes_layout=True,
+    holds=("layers", "levels"),
+    trusts_suffix=False,
+)
 _NUMBERED = Format(
-    "conllu:parse", "sniff.conllu:describe", retag="conllu:retag", trusts_suffix=False
+    "conllu:parse",
+    "sniff.conllu:describe",
+    retag="conllu:retag",
+    takes_layout=True,
+    trusts_suffix=False,
 )
 _JSON = Format("jsonl:parse", "sniff.fields:describe_json")
 
@@ -66,7 +82,7 @@ FORMATS = {
         describe="sniff.learnt_column:describe",
         write="writers.conllu:conllu",
         write_tagged="writers.conllu:tagged_conllu",
-        takes_column=True,
+        holds=_EVERYTHING,
         suffixes=("conllu",),
         recognise="sniff.conllu:is_conllu",
     ),
@@ -85,14 +101,21 @@ FORMATS = {
     "jsonl": _JSON._replace(
         write="writers.objects:jsonl",
         write_tagged="writers.objects:tagged_jsonl",
+        holds=_EVERYTHING,
         suffixes=("jsonl", "json", "ndjson"),
         signature=r'\s*(\[\s*+\[?\s*)?\{\s*"[^\n]*?"\s*:|\s*\[\s*\[\s*"',
     ),
     "parquet": Format(
-        "parquet:parse", write="writers.objects:parquet", suffixes=("parquet",), magic=b"PAR1\x15"
+        "parquet:parse",
+        write="writers.objects:parquet",
+        holds=_EVERYTHING,
+        suffixes=("parquet",),
+        magic=b"PAR1\x15",
     ),
     "spans": _JSON._replace(
-        write="writers.objects:spans", shared_suffixes=("jsonl", "json", "ndjson")
+        write="writers.objects:spans",
+        holds=("levels",),
+        shared_suffixes=("jsonl", "json", "ndjson"),
     ),
     "brat": Format(
         "brat:parse",

@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from chaintag.data.formats import names
 from chaintag.data.formats.layers import Layers
-from chaintag.data.formats.sniff.cells import holds_chunks
+from chaintag.data.formats.sniff.cells import holds_chunks, span_types
 from chaintag.data.formats.sniff.layers import nested_counts, run_of_tags
 from chaintag.data.formats.sniff.sample import MAX_COLUMNS, Sample
 from chaintag.data.options import ReadOptions
@@ -20,12 +20,16 @@ def find_levels(sample: Sample, options: ReadOptions) -> Layers | None:
 
     Unlike those of `find_layers`, their entities need not nest.
     """
+    # Phrases nest too, but beside entities they are another annotation.
     spans = [at for at in sample.spans if not holds_chunks(sample.columns[at])]
+    has_entities = any(span_types(sample.columns[at]) for at in spans)
     labellings: list[tuple[range, list[list[Span]]]] = []
-    for first in spans:
+    for first in spans if has_entities else sample.spans:
         if not labellings or first >= labellings[-1][0].stop:
             run = run_of_tags(sample, first, sample.width if sample.header else MAX_COLUMNS)
-            columns = list(takewhile(lambda column: not holds_chunks(column), run))
+            columns = list(
+                takewhile(lambda column: not (has_entities and holds_chunks(column)), run)
+            )
             entities = list(map(find_spans, columns))
             starts = _starts(entities, sample.titles[first:], must_part=bool(options.side))
             labellings += [

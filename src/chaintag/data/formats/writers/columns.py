@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from chaintag.data.formats.rows import spreadsheet_cell
+from chaintag.data.layout import Layout, TagColumn
 from chaintag.data.record import Frame
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.terminal import quoted
@@ -13,44 +14,53 @@ from chaintag.errors import ChaintagError
 BREAKS = re.compile(r"[\t\r\n]")
 
 
-def conll(sentences: Iterable[Sentence]) -> Iterator[str]:
+def conll(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
     document = None
     for sentence in sentences:
         if sentence.document != document:
             document = sentence.document
             yield "-DOCSTART-\tO\n\n"
-        yield _rows(sentence.tokens, sentence.tags or ())
+        yield _rows(sentence.tokens, *layout.tags(sentence))
 
 
-def csv(sentences: Iterable[Sentence], separator: str = ",") -> Iterator[str]:
+def csv(sentences: Iterable[Sentence], layout: Layout, separator: str = ",") -> Iterator[str]:
     for number, sentence in enumerate(sentences, 1):
         if number == 1:
-            titles = ["document"] * (sentence.document is not None) + ["sentence", "token", "tag"]
+            titles = ["document"] * (sentence.document is not None) + ["sentence", "token"]
+            titles += (spreadsheet_cell(_title(column), separator) for column in layout.columns)
             yield separator.join(titles) + "\n"
         ids = [str(n) for n in (sentence.document, number) if n is not None]
-        for pair in zip(sentence.tokens, sentence.tags or (), strict=True):
-            cells = (spreadsheet_cell(cell, separator) for cell in pair)
+        for row in zip(sentence.tokens, *layout.tags(sentence), strict=True):
+            cells = (spreadsheet_cell(cell, separator) for cell in row)
             yield separator.join([*ids, *cells]) + "\n"
 
 
-def tsv(sentences: Iterable[Sentence]) -> Iterator[str]:
-    return csv(sentences, "\t")
+def tsv(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    return csv(sentences, layout, "\t")
 
 
-def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
-    parts = [_rows(tagged.tokens[part], tagged.tags[part]) for part in sentence_slices(tagged)]
+def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+    columns = (tagged.tokens, *layout.tags(tagged))
+    parts = [_rows(*(column[part] for column in columns)) for part in sentence_slices(tagged)]
     return "".join(parts) or "\n"
 
 
-def fill(frame: Frame, tags: Sequence[str]) -> str:
-    """A sentence's lines as they were read, with its tags in the gaps."""
+def fill(frame: Frame, tags: Sequence[str], *further: Sequence[str]) -> str:
+    """A sentence's lines as they were read, with its tags in the gaps, and any further columns."""
+    columns = [tags, *further]
     if frame.spreadsheet:
-        tags = [spreadsheet_cell(tag, frame.separator) for tag in tags]
-    elif frame.separator == " " and " " in "".join(checked_cells(tags)):
+        columns = [[spreadsheet_cell(tag, frame.separator) for tag in each] for each in columns]
+    elif frame.separator == " " and any(" " in "".join(checked_cells(each)) for each in columns):
         raise ChaintagError("a tag holds a space, which separates these columns. Pass --to jsonl.")
     elif frame.format == "conllu" and not frame.pieces[0].endswith("\t"):
         checked_values(tags)
-    return "".join(map(str.__add__, frame.pieces, [*tags, ""]))
+    return in_gaps(
+        frame, map(frame.separator.join, zip(*columns, strict=True)) if further else columns[0]
+    )
+
+
+def in_gaps(frame: Frame, texts: Iterable[str]) -> str:
+    return "".join(map(str.__add__, frame.pieces, [*texts, ""]))
 
 
 def sentence_slices(tagged: Tagged) -> Iterable[slice]:
@@ -76,5 +86,11 @@ def checked_values(tags: Sequence[str]) -> Sequence[str]:
     return tags
 
 
-def _rows(tokens: Sequence[str], tags: Sequence[str]) -> str:
-    return "".join(map("{}\t{}\n".format, checked_cells(tokens), checked_cells(tags))) + "\n"
+def _rows(*columns: Sequence[str]) -> str:
+    return "\n".join(map("\t".join, zip(*map(checked_cells, columns), strict=True))) + "\n\n"
+
+
+def _title(column: TagColumn) -> str:
+    """A column's title. A number alone would be taken for the column's place."""
+    name = column.layer or "tag"
+    return f"{'column' * name.isdigit()}{name}" + f"_level{column.level + 1}" * bool(column.level)

@@ -3,17 +3,21 @@
 In CoNLL-U, plain tags go in UPOS and span tags in a key of MISC, unless a column is named.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from chaintag.data.formats import names
+from chaintag.data.formats.conllu import TITLES
 from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey
+from chaintag.data.formats.writers import treebank
 from chaintag.data.formats.writers.columns import (
     BREAKS,
     checked_cells,
     checked_values,
     sentence_slices,
 )
+from chaintag.data.layout import Layout
 from chaintag.data.sentence import Offsets, Sentence, Tagged
 from chaintag.errors import ChaintagError
 
@@ -21,45 +25,56 @@ from chaintag.errors import ChaintagError
 def column_for(learnt: str | None, *, marks_spans: bool) -> str:
     """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
     if learnt is not None:
-        from chaintag.data.formats.sniff.conllu import COLUMNS
-
-        at = names.position(learnt.partition(":")[0], COLUMNS["conllu"])
-        if at not in (None, COLUMNS["conllu"].index("upos")):
+        at = names.position(learnt.partition(":")[0], TITLES)
+        if at not in (None, TITLES.index("upos")):
             return learnt
     return "misc" if marks_spans else "upos"
 
 
-def conllu(sentences: Iterable[Sentence], column: str | None = "upos") -> Iterator[str]:
+def conllu(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    if layout.is_flat:
+        return _with_documents(sentences, partial(_numbered, layout, layout.columns[0].conllu))
+    return _with_documents(sentences, partial(treebank.labelled_sentence, layout=layout))
+
+
+def iob2(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    return _with_documents(sentences, partial(_numbered, layout, None))
+
+
+def tagged_conllu(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+    if tagged.tokens and not layout.is_flat:
+        return treebank.tagged_sentences(tagged, layout)
+    marks_spans = bool(tagged.entities) or {*tagged.tags} == {"O"}
+    column = layout.columns[0].conllu or column_for(None, marks_spans=marks_spans)
+    return _tagged(tagged, tagged.tags, column)
+
+
+def tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+    return _tagged(tagged, layout.tags(tagged)[layout.main], None)
+
+
+def _with_documents(
+    sentences: Iterable[Sentence], text_of: Callable[[Sentence], str]
+) -> Iterator[str]:
     document = None
-    for number, sentence in enumerate(sentences, 1):
+    for sentence in sentences:
         if sentence.document != document:
             document = sentence.document
             yield "# newdoc\n"
-        yield f"# sent_id = {number}\n"
-        yield _rows(sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, column)
+        yield text_of(sentence)
 
 
-def iob2(sentences: Iterable[Sentence]) -> Iterator[str]:
-    return conllu(sentences, None)
+def _numbered(layout: Layout, column: str | None, sentence: Sentence) -> str:
+    rows = _rows(sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, column)
+    return f"# sent_id = {next(layout.numbers)}\n{rows}"
 
 
-def tagged_conllu(
-    tagged: Tagged, fields: Mapping[str, Any] | None, column: str | None = None
-) -> str:
-    marks_spans = bool(tagged.entities) or {*tagged.tags} == {"O"}
-    return _tagged(tagged, column or column_for(None, marks_spans=marks_spans))
-
-
-def tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
-    return _tagged(tagged, None)
-
-
-def _tagged(tagged: Tagged, column: str | None) -> str:
+def _tagged(tagged: Tagged, tags: Sequence[str], column: str | None) -> str:
     if not tagged.tokens:
         return "# text =\n\n"
     text, offsets = tagged.text, tagged.offsets
     return "".join(
-        _rows(tagged.tokens[part], tagged.tags[part], text, offsets and offsets[part], column)
+        _rows(tagged.tokens[part], tags[part], text, offsets and offsets[part], column)
         for part in sentence_slices(tagged)
     )
 
@@ -87,11 +102,9 @@ def _around_tag(column: str | None, misc: str) -> tuple[str, str]:
     """What stands between a row's token and its tag, and what follows the tag."""
     if column is None:
         return "\t", "\t-\t-"
-    from chaintag.data.formats.sniff.conllu import COLUMNS
-
-    titles = COLUMNS["conllu"][2:]
+    titles = TITLES[2:]
     name, _, key = column.partition(":")
-    at = (names.position(name, COLUMNS["conllu"]) or 0) - 2
+    at = (names.position(name, TITLES) or 0) - 2
     if at < 0 or (key and titles[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
         raise ChaintagError(f"--column {column}: use one of {', '.join(titles)}, or misc:KEY")
     if titles[at] == "misc":

@@ -11,6 +11,7 @@ from chaintag.errors import ChaintagError
 
 _KEYS_OF_TOKENS = frozenset(Tagged((), (), (), ()).as_json())
 _KEYS_OF_RAW_TEXT = frozenset(Tagged((), (), (), (), text="").as_json())
+_OPTIONAL_KEYS = {key: f', "{key}": ' for key in ("nbest", "layers", "multiwords")}
 
 
 def jsonl(sentences: Iterable[Sentence]) -> Iterator[str]:
@@ -55,8 +56,7 @@ def answer_jsonl(answer: str, fields: Mapping[str, Any] | None, *, is_raw: bool)
         return answer + "\n"
     taken = _KEYS_OF_RAW_TEXT if is_raw else _KEYS_OF_TOKENS
     # A quote inside a JSON string has a backslash before it, so only the key can look like this.
-    if ', "nbest": [' in answer:
-        taken |= {"nbest"}
+    taken |= {key for key, start in _OPTIONAL_KEYS.items() if start in answer}
     # A field that has the name of one of the answer's, such as gold "tags", is not lost.
     passed = {}
     for name, value in fields.items():
@@ -73,7 +73,20 @@ def _object(sentence: Sentence) -> dict[str, Any]:
     record: dict[str, Any] = {} if sentence.document is None else {"document": sentence.document}
     if sentence.offsets:
         record["text"] = _with_excerpt(sentence).text
-    return record | {"tokens": sentence.tokens, "tags": sentence.tags}
+    record |= {"tokens": sentence.tokens, **_labels(sentence)}
+    if sentence.layers:
+        record["layers"] = {name: _labels(sentence.layer(name)) for name in sentence.layers}
+    if sentence.layers and sentence.multiwords:
+        record["multiwords"] = [multiword._asdict() for multiword in sentence.multiwords]
+    return record
+
+
+def _labels(sentence: Sentence) -> dict[str, Any]:
+    """The tags and, where those cannot show them all, the entities."""
+    if sentence.spans is None or sentence.scheme == "plain":
+        return {"tags": sentence.tags}
+    entities = [{"type": kind, "start": start, "end": end} for start, end, kind in sentence.spans]
+    return {"tags": sentence.tags, "entities": entities}
 
 
 def _prodigy(sentence: Sentence) -> dict[str, Any]:
