@@ -38,7 +38,7 @@ def test_control_characters_in_a_file_are_spelt_out(tmp_path, capsys):
 
 def test_a_folder_is_described_as_a_model(tmp_path, capsys, monkeypatch):
     description = {"recipe": "fast", "tags": ["O", "B-X"], "bytes": 1234567, "dev_score": 0.91234}
-    monkeypatch.setattr("chaintag.api.describe", {tmp_path: description}.get)
+    monkeypatch.setattr("chaintag.api.describe", {str(tmp_path): description}.get)
     assert main(["inspect", str(tmp_path)]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert shown == "recipe fast tags O B-X bytes 1,234,567 dev_score 0.9123"

@@ -14,7 +14,7 @@ from chaintag.data.reading import read_corpus
 from chaintag.data.redaction import redacted
 from chaintag.data.sentence import Multiword, TaggedInLayers, TaggedLayer
 from chaintag.data.source import Source
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import TREEBANK
 
 SCHEMES = {"upos": "plain", "lemma": "plain", "ner": "BIO"}
@@ -121,8 +121,9 @@ def test_an_inputs_own_layers_stay_as_the_gold(save):
         assert [corpus.sentences[0].tags for corpus in sides] == [("N", "P", "N"), ("X",) * 3]
 
 
-def test_iob2_gets_the_outermost_entities():
-    assert "3\tOslo\tI-ORG\t-\t-\n" in written([(Input(RAW.text), RAW)], "iob2")
+def test_iob2_gets_the_outermost_entities_and_the_loss_is_named():
+    with pytest.warns(ChaintagWarning, match="iob2 has no room"):
+        assert "3\tOslo\tI-ORG\t-\t-\n" in written([(Input(RAW.text), RAW)], "iob2")
 
 
 def test_colour_puts_one_entity_inside_another():

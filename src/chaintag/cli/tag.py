@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.model_options import (
     add_decoding_options,
+    add_layers_option,
     add_precision_option,
     add_sentence_options,
     add_threads_option,
@@ -24,6 +25,7 @@ from chaintag.errors import ChaintagError, printable
 
 if TYPE_CHECKING:
     from chaintag.data import Input
+    from chaintag.data.layout import Layout
     from chaintag.runtime.results import Result
     from chaintag.runtime.tagger import Tagger
     from chaintag.runtime.tokenized_input import TextOrTokens
@@ -46,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add("--patterns", metavar="FILE", help="names and regular expressions that are entities")
     add_types_option(parser)
+    add_layers_option(parser)
     add_threads_option(parser)
     add_precision_option(parser)
     add_decoding_options(parser)
@@ -53,8 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = add_text_options(parser).add_argument
     add(
         "--column",
-        metavar="NAME|N",
-        help="the column of CoNLL-U that gets the tags, or misc:KEY (default: as learnt)",
+        metavar="NAME|N,...",
+        help="the column of CoNLL-U, or misc:KEY, that gets each layer (default: as learnt)",
     )
 
 
@@ -73,8 +76,8 @@ def run(args: argparse.Namespace) -> None:
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
     protect_inputs("-o", args.output, [], args.model)
-    tagger = load(args.model, threads=args.threads, precision=args.precision)
-    if tagger.scheme == "plain" and args.to in ("csv", "redacted"):
+    tagger = load(args.model, threads=args.threads, precision=args.precision, layers=args.layers)
+    if not _marks_spans(tagger) and args.to in ("csv", "redacted"):
         raise ChaintagError(f"--to {args.to} is about entities, and this model's tags mark none")
     options = decoding_options(args) | {
         "nbest": args.nbest,
@@ -109,14 +112,15 @@ def _write(
 ) -> None:
     from chaintag.data import open_output, write_tagged
     from chaintag.data.folders import is_folder
-    from chaintag.data.formats.writers.conllu import column_for
     from chaintag.data.formats.writers.entities import entity_rows
     from chaintag.data.suffixes import output_suffix
 
-    marks_spans = tagger.scheme != "plain"
-    column = args.column or column_for(tagger.bundle.training.column, marks_spans=marks_spans)
-    # In CoNLL-U that is written anew, --column says nothing about the input's columns.
-    columns = {"column": None if to == "conllu" else args.column, "conllu_column": column}
+    layout = _layout(tagger, args.column)
+    columns: dict[str, Any] = {"added_titles": layout.added_titles}
+    if layout.is_flat:
+        # In CoNLL-U that is written anew, --column says nothing about the input's columns.
+        columns["column"] = None if to == "conllu" else args.column
+        columns["conllu_column"] = layout.columns[0].conllu
     inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
     results = tag(given.text_or_tokens for given in inputs)
     has_folder = any(map(is_folder, args.files))
@@ -135,7 +139,7 @@ def _write(
 
             pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
         by_entity = args.to == "csv"
-        if to == "csv" and marks_spans and not by_entity:
+        if to == "csv" and _marks_spans(tagger) and not by_entity:
             # Under the name alone, a table with a token on each row still gains a column.
             first = list(islice(pairs := iter(pairs), 1))
             frame, pairs = first and first[0][0].frame, chain(first, pairs)
@@ -147,7 +151,33 @@ def _write(
             return
         # A folder's files may be of several formats, which cannot each come back in its own.
         to = to or ("jsonl" if has_folder else None)
-        write_tagged(pairs, out, to=to, column=column, as_list=output_suffix(args.output) == "json")
+        write_tagged(pairs, out, to=to, layout=layout, as_list=output_suffix(args.output) == "json")
+
+
+def _marks_spans(tagger: "Tagger") -> bool:
+    return tagger.scheme != "plain" or any(each.tagset.marks_spans for each in tagger.bundle.layers)
+
+
+def _layout(tagger: "Tagger", column: str | None) -> "Layout":
+    """The model's columns of tags. `column` says where CoNLL-U is to have them."""
+    from dataclasses import replace
+
+    from chaintag.data.formats.writers.conllu import column_for
+    from chaintag.data.formats.writers.treebank import places_for
+    from chaintag.data.layout import Layout
+    from chaintag.data.options import column_names
+
+    bundle = tagger.bundle
+    levels = max((layer.levels for layer in bundle.layers), default=1)
+    if tagger.layers:
+        schemes = {layer.name: layer.tagset.scheme for layer in bundle.layers}
+        return Layout.in_layers(schemes, places_for(schemes, column_names(column)), levels)
+    column = column or column_for(bundle.training.column, marks_spans=tagger.scheme != "plain")
+    if levels == 1 and not bundle.tokenizer.has_multiwords:
+        return Layout.flat(column, tagger.scheme)
+    (column,) = places_for({"the tags": tagger.scheme}, [column])
+    layout = Layout.flat(column, tagger.scheme, levels)
+    return replace(layout, has_multiwords=bundle.tokenizer.has_multiwords)
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from chaintag.data.formats.misc import DEFAULT_KEY
-from chaintag.data.formats.table import FORMATS, writable_formats
+from chaintag.data.formats.table import FORMATS, loss
 from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.formats.writers.treebank import places_for
 from chaintag.data.layers import levels_of
@@ -31,12 +31,6 @@ def fitted_to(format: str, sentences: Sequence[Sentence]) -> tuple[Sequence[Sent
         sentences = [replace(sentence, spans=None) for sentence in sentences]
         notices += [loss(format, "levels", f"{inner:,} entities inside others")] * bool(inner)
     return sentences, notices
-
-
-def loss(format: str, kind: str, what: str) -> str:
-    """The notice that a format cannot hold something of a kind that `Format.holds` names."""
-    able = ", ".join(name for name in writable_formats() if kind in FORMATS[name].holds)
-    return f"left out, since {format} has no room: {what}. These have: {able}"
 
 
 def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+from chaintag.data.formats.names import predicted_title
 from chaintag.data.nesting import level_tags
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import Span
@@ -31,6 +32,7 @@ class Layout:
     """An output's columns of tags, in order. `numbers` gives its sentences their ids."""
 
     columns: tuple[TagColumn, ...]
+    has_multiwords: bool = False
     numbers: Iterator[int] = field(default_factory=lambda: count(1), compare=False, repr=False)
 
     @classmethod
@@ -51,7 +53,13 @@ class Layout:
 
     @property
     def is_flat(self) -> bool:
-        return len(self.columns) == 1 and self.columns[0].layer is None
+        """Whether there is one unnamed column, with a tag for each token as it is written."""
+        return len(self.columns) == 1 and self.columns[0].layer is None and not self.has_multiwords
+
+    @property
+    def added_titles(self) -> list[str]:
+        """The titles of the columns that tagging adds to a table, unless it is flat."""
+        return [predicted_title(c.layer, c.level) for c in self.columns if not self.is_flat]
 
     @property
     def main(self) -> int:

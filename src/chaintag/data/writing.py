@@ -1,9 +1,10 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TextIO
 
-from chaintag.data.formats.table import FORMATS, tagged_formats
+from chaintag.data.formats.table import FORMATS, loss, tagged_formats
 from chaintag.data.formats.writers.colour import coloured_text
 from chaintag.data.formats.writers.columns import fill, in_gaps
 from chaintag.data.formats.writers.objects import answer_jsonl, as_json_list
@@ -14,7 +15,7 @@ from chaintag.data.record import Frame
 from chaintag.data.sentence import Tagged
 from chaintag.data.source import STANDARD_INPUT
 from chaintag.data.terminal import printable
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, ChaintagWarning
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
@@ -62,8 +63,14 @@ def _texts(
     on_terminal: bool,
 ) -> Iterator[str]:
     file, line, ending = None, 0, ""
+    may_lose = len(layout.columns) > 1
     for given, answer in pairs:
         frame = given.frame
+        if may_lose and (entry := FORMATS.get(format := to or (frame and frame.format) or "")):
+            may_lose = False
+            if not entry.holds:
+                notice = loss(format, "layers", "every layer and level but one")
+                warnings.warn(notice, ChaintagWarning, stacklevel=1)
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
             text = _filled(frame, layout.tags(_record(answer)), layout)

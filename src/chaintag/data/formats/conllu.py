@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from chaintag.data.findings import Findings
+from chaintag.data.formats import names
 from chaintag.data.formats.description import NumberedColumns
 from chaintag.data.formats.misc import MiscKey, values_by_key
 from chaintag.data.formats.rows import split_spaces, split_tabs
@@ -14,10 +15,9 @@ from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.source import Source
 from chaintag.data.terminal import quoted
 
-TITLES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 # A word's number, a range of words that are written as one, or an empty node.
 ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
-_FORM = TITLES.index("form")
+_FORM = names.CONLLU.index("form")
 _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 

@@ -13,6 +13,7 @@ TAGS = (
     *("entitytag", "bio", "biotag", "iob", "iobtag", "iob2", "clas", "chunktag", "chunk"),
     *("upo", "postag", "po", "xpo"),
 )
+CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 # The outermost of HIPE's layers.
 COARSE = ("necoarselit", "necoarse")
 SENTENCES = tuple(

@@ -157,3 +157,9 @@ def writable_formats() -> list[str]:
 def tagged_formats() -> list[str]:
     """The formats that `tag` can write for any input."""
     return [name for name, entry in FORMATS.items() if entry.write_tagged]
+
+
+def loss(format: str, kind: str, what: str) -> str:
+    """The notice that a format cannot hold something of a kind that `Format.holds` names."""
+    able = ", ".join(name for name in writable_formats() if kind in FORMATS[name].holds)
+    return f"{format} has no room for {what}; left out. To keep them, write {able}"

@@ -66,7 +66,7 @@ class LayerColumns:
 
 def _record(item: TokenizedInput, answers: Sequence[TaggedLayer], names: Sequence[str]) -> Tagged:
     tags, confidences, entities = answers[0]
-    is_raw, multiwords = item.offsets is not None, tuple(getattr(item, "multiwords", ()))
+    is_raw, multiwords = item.offsets is not None, item.multiwords
     fields = (
         item.tokens,
         tags,

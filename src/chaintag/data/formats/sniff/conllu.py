@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from chaintag.data.findings import Findings
 from chaintag.data.formats import names
-from chaintag.data.formats.conllu import ID, TITLES
+from chaintag.data.formats.conllu import ID
 from chaintag.data.formats.description import NumberedColumns
 from chaintag.data.formats.misc import MiscKey
 from chaintag.data.formats.rows import split_spaces, split_tabs
@@ -15,7 +15,7 @@ from chaintag.data.options import ReadOptions
 from chaintag.data.source import Source
 
 COLUMNS = {
-    "conllu": TITLES,
+    "conllu": names.CONLLU,
     "iob2": ("id", "token", "tag", "extra", "annotator"),
 }
 _TAG = {"conllu": "upos", "iob2": "tag"}

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from chaintag.data.formats import names
-from chaintag.data.formats.conllu import TITLES
 from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey
 from chaintag.data.formats.writers import treebank
 from chaintag.data.formats.writers.columns import (
@@ -25,8 +24,8 @@ from chaintag.errors import ChaintagError
 def column_for(learnt: str | None, *, marks_spans: bool) -> str:
     """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
     if learnt is not None:
-        at = names.position(learnt.partition(":")[0], TITLES)
-        if at not in (None, TITLES.index("upos")):
+        at = names.position(learnt.partition(":")[0], names.CONLLU)
+        if at not in (None, names.CONLLU.index("upos")):
             return learnt
     return "misc" if marks_spans else "upos"
 
@@ -102,9 +101,9 @@ def _around_tag(column: str | None, misc: str) -> tuple[str, str]:
     """What stands between a row's token and its tag, and what follows the tag."""
     if column is None:
         return "\t", "\t-\t-"
-    titles = TITLES[2:]
+    titles = names.CONLLU[2:]
     name, _, key = column.partition(":")
-    at = (names.position(name, TITLES) or 0) - 2
+    at = (names.position(name, names.CONLLU) or 0) - 2
     if at < 0 or (key and titles[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
         raise ChaintagError(f"--column {column}: use one of {', '.join(titles)}, or misc:KEY")
     if titles[at] == "misc":

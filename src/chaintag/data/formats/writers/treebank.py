@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from unicodedata import normalize
 
-from chaintag.data.formats.conllu import TITLES
+from chaintag.data.formats import names
 from chaintag.data.formats.misc import DEFAULT_KEY, MiscKey
 from chaintag.data.formats.writers.columns import checked_cells, sentence_slices
 from chaintag.data.layers import EMPTY
@@ -13,7 +14,7 @@ from chaintag.data.layout import Layout, TagColumn
 from chaintag.data.sentence import Multiword, Sentence, Tagged
 from chaintag.errors import ChaintagError
 
-_LEMMA, _MISC = TITLES.index("lemma"), TITLES.index("misc")
+_LEMMA, _MISC = names.CONLLU.index("lemma"), names.CONLLU.index("misc")
 # Other names for its columns, as spaCy and many tables have them.
 _ALIASES = {"lemmas": "lemma", "pos": "upos", "morph": "feats"}
 _NOT_IN_KEY = re.compile(r"[=|\s]+")
@@ -27,15 +28,17 @@ def places_for(schemes: Mapping[str, str], chosen: Sequence[str] = ()) -> list[s
     for (name, scheme), choice in zip(schemes.items(), chosen or schemes, strict=True):
         title, _, key = choice.partition(":")
         title = (
-            TITLES[int(title) - 1] if chosen and title in map(str, range(1, 11)) else title.lower()
+            names.CONLLU[int(title) - 1]
+            if chosen and title in map(str, range(1, 11))
+            else title.lower()
         )
         title = title if _ALIASES.get(title) in schemes else _ALIASES.get(title, title)
-        if title in TITLES[_LEMMA:_MISC] and not key and (chosen or scheme == "plain"):
+        if title in names.CONLLU[_LEMMA:_MISC] and not key and (chosen or scheme == "plain"):
             place = title
         elif title == "misc" and not _NOT_IN_KEY.search(key):
             place = f"misc:{key or (DEFAULT_KEY if scheme != 'plain' else 'Misc')}"
         elif chosen:
-            usable = ", ".join(TITLES[_LEMMA:_MISC])
+            usable = ", ".join(names.CONLLU[_LEMMA:_MISC])
             raise ChaintagError(f"--column {choice}: use one of {usable}, or misc:KEY")
         elif name.isdigit():
             is_first = scheme != "plain" and f"misc:{DEFAULT_KEY}" not in places
@@ -54,7 +57,7 @@ def with_tags(cells: Sequence[str], columns: Sequence[TagColumn], tags: Sequence
     for column, tag in zip(columns, tags, strict=True):
         title, _, name = (column.conllu or "misc").partition(":")
         if title != "misc" and column.level == 0:
-            cells[TITLES.index(title)] = tag
+            cells[names.CONLLU.index(title)] = tag
             continue
         key = MiscKey(name or DEFAULT_KEY)
         if column.level == (title != "misc") and column.marks_spans:
@@ -74,10 +77,20 @@ def labelled_sentence(sentence: Sentence, layout: Layout) -> str:
 def tagged_sentences(tagged: Tagged, layout: Layout) -> str:
     """An answer's sentences, with Unicode and white space as the format demands them."""
     rows = [[_tidy(cell) for cell in row] for row in (tagged.tokens, *layout.tags(tagged))]
-    multiwords = [m._replace(form="".join(_tidy(m.form).split())) for m in tagged.multiwords]
+    given = tagged.multiwords or _sharing_offsets(tagged)
+    multiwords = [each._replace(form="".join(_tidy(each.form).split())) for each in given]
     parts = sentence_slices(tagged)
     lines = (line for part in parts for line in _lines(tagged, rows, multiwords, part, layout))
     return normalize("NFC", "".join(lines))
+
+
+def _sharing_offsets(tagged: Tagged) -> Iterator[Multiword]:
+    """The multiword tokens that the offsets show, in a flat model's answer, which lists none."""
+    done = 0
+    for (start, end), words in groupby(tagged.offsets or ()):
+        first, done = done, done + len(list(words))
+        if done - first > 1:
+            yield Multiword(first, done, (tagged.text or "")[start:end])
 
 
 def _tidy(cell: str) -> str:
