@@ -17,8 +17,7 @@ require("pyarrow", extra="spark")
 
 import pyarrow as pa  # noqa: E402
 from pyspark.errors import AnalysisException  # noqa: E402
-from pyspark.sql import Column, DataFrame  # noqa: E402
-from pyspark.sql.pandas.functions import arrow_udf  # noqa: E402
+from pyspark.sql import Column, DataFrame, functions  # noqa: E402
 from pyspark.sql.pandas.types import from_arrow_type  # noqa: E402
 from pyspark.sql.types import ArrayType, StringType  # noqa: E402
 
@@ -98,8 +97,6 @@ def _opened(
     """The tagger for the executors, if it can add the column `output` to this frame."""
     if output.lower() in map(str.lower, frame.columns):
         raise ChaintagError(f"the frame has a column {output!r} already. Pass another `output`.")
-    if not hasattr(frame.sparkSession, "sparkContext"):
-        raise ChaintagError("Spark Connect cannot broadcast a model. Use a classic session.")
     context = frame.sparkSession.sparkContext
     bundle = model.bundle if isinstance(model, Tagger) else read_model(model)[0]
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.
@@ -121,27 +118,52 @@ def _tagged(
     shipped = frame.sparkSession.sparkContext.broadcast(tagger)
     kind = pa.list_(pa.struct(fields))
 
-    def tag(batch: pa.Array) -> pa.Array:
+    def tag(batch: pa.Array) -> list[Any]:
         try:
             rows = batch.to_pylist()
         except UnicodeDecodeError as error:
             raise ChaintagError(
                 f"the column {column!r} holds {error.object!r:.80}, which is not UTF-8. "
-                "Read it with its own encoding, or apply make_valid_utf8."
+                "Read it with its own encoding, or apply Spark 4's make_valid_utf8."
             ) from None
         records = shipped.value.stream((row for row in rows if row is not None), **options)
-        return pa.array([None if row is None else structs(next(records)) for row in rows], kind)
+        return [None if row is None else structs(next(records)) for row in rows]
 
-    # PySpark's stubs lack the form that reads the type hints, though it warns of the others.
-    function = arrow_udf(tag, from_arrow_type(kind))  # type: ignore[call-overload]
+    return _in_batches(tag, kind, column, raw=_holds_text(frame, column))
+
+
+def _in_batches(
+    answer: Callable[[pa.Array], list[Any]], kind: pa.DataType, column: str, *, raw: bool
+) -> Column:
+    """The column of the answers, of the type `kind`, to batches of texts or else of tokens."""
+    # PySpark's stubs lack the forms that read the type hints, though it warns of the others.
+    spark: Any = functions
+    if hasattr(spark, "arrow_udf"):
+
+        def through_arrow(batch: pa.Array) -> pa.Array:
+            return pa.array(answer(batch), kind)
+
+        function, given = spark.arrow_udf(through_arrow, from_arrow_type(kind)), spark.col(column)
+    else:  # before Spark 4.1
+        import pandas as pd
+
+        def through_pandas(batch: pd.Series) -> pd.Series:
+            sent, meant = (x if raw else pa.list_(x) for x in (pa.binary(), pa.string()))
+            return pd.Series(answer(pa.array(batch, sent).view(meant)), dtype=object)
+
+        # As bytes, since pandas would fail on a string that is not UTF-8 without naming it.
+        given = spark.col(column).cast("binary" if raw else "array<binary>")
+        function = spark.pandas_udf(through_pandas, from_arrow_type(kind))
     # Spark copies a deterministic function into each filter on its result, such as the one that
     # `explode` implies, and so would tag the rows twice.
-    tagged: Column = function.asNondeterministic()(column)
-    return tagged
+    answers: Column = function.asNondeterministic()(given)
+    return answers
 
 
 def _holds_text(frame: DataFrame, column: str) -> bool:
     """True for a column of texts, and False for one of tokens."""
+    if type(frame).__module__.startswith("pyspark.sql.connect."):
+        raise ChaintagError("Spark Connect cannot broadcast a model. Use a classic session.")
     if not isinstance(frame, DataFrame):
         raise ChaintagError(f"expected a pyspark.sql.DataFrame, not a {type(frame).__name__}")
     try:

@@ -66,6 +66,7 @@ def _trace(encoder: SubwordEncoder, subwords: Ints) -> Any:
                 input_names=["subwords"],
                 output_names=["states"],
                 dynamic_shapes=[any_size],
+                dynamo=True,  # the default only from PyTorch 2.9
                 opset_version=20,
                 verbose=False,
             )
