@@ -24,7 +24,7 @@ def test_pair_scores_for_a_thousand_tags_are_refused_and_plain_ones_train(train,
     assert len(train(sentences, **options | {"dev": sentences[:2]}).tags) == 1100
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the limit is unknown on Windows")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no control groups")
 def test_the_limit_of_a_group_above_the_processs_own_counts(tmp_path):
     (tmp_path / "cgroup").write_text("0::/job/step\n")
     (tmp_path / "mountinfo").write_text(f"1 1 0:1 / {tmp_path}/groups rw - cgroup2 cgroup2 rw\n")

@@ -17,17 +17,22 @@ _GROUP_LIMITS = ("memory.max", "memory.limit_in_bytes")
 
 def check_memory(needed: int, job: str, advice: str) -> None:
     """`needed` is an estimate of the job's peak, in bytes."""
-    if needed > _ALWAYS_FITS and (limit := memory_limit()) is not None and needed > limit:
+    if needed > _ALWAYS_FITS and needed > (limit := memory_limit()):
         raise ChaintagError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this process can have "
             f"{limit / 1e9:,.1f} GB. {advice}"
         )
 
 
-def memory_limit(process: Path = THIS_PROCESS) -> int | None:
-    """The least of the machine's memory, the container's and `ulimit -v`. Unknown on Windows."""
+def memory_limit(process: Path = THIS_PROCESS) -> int:
+    """The least of the machine's memory, the container's and `ulimit -v`."""
     if sys.platform == "win32":
-        return None
+        import ctypes
+
+        # A MEMORYSTATUSEX, which starts with its own size and then has the physical memory.
+        status = (ctypes.c_uint64 * 8)(64)
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1])
     import resource
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]

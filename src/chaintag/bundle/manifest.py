@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 
 from chaintag.bundle.writing import DRAFT_PREFIX, write_whole
+from chaintag.data.sharing import patiently
 from chaintag.errors import ChaintagError
 
 FORMAT = 2  # the newest; a folder is written in the oldest format that can hold its model
@@ -47,7 +48,7 @@ class StoredFolder:
         checksum, cause = self.fields["files"][name], "is missing"
         for path in _staged(self.path, name, checksum), self.path / name:
             with suppress(FileNotFoundError, IsADirectoryError):
-                if zlib.crc32(data := path.read_bytes()) == checksum:
+                if zlib.crc32(data := patiently(path.read_bytes)) == checksum:
                     return data
                 cause = "is cut short or has been changed"
         raise damaged(self.path, f"{name} {cause}")
@@ -88,7 +89,7 @@ def remove_files(folder: Path, names: Iterable[str], *, keep: Container[str]) ->
     """Removes the files of these names, compressed or not, that a new model has no use for."""
     for name in (name + suffix for name in names for suffix in ("", _COMPRESSED)):
         if name not in keep:
-            (folder / name).unlink(missing_ok=True)
+            patiently((folder / name).unlink, missing_ok=True)
 
 
 def write_folder(
@@ -111,9 +112,9 @@ def write_folder(
             path.unlink(missing_ok=True)
         raise
     for name, path in staged.items():
-        path.replace(folder / name)
+        patiently(path.replace, folder / name)
     for path in folder.glob(f"{DRAFT_PREFIX}*.new"):
-        path.unlink()
+        patiently(path.unlink)
 
 
 def is_ours(path: Path) -> bool:
@@ -150,7 +151,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             raise ChaintagError(f"{folder} is still in training. Finish it with `train --resume`.")
         raise ChaintagError(f"{folder} is not a chaintag model: it has no {MANIFEST}")
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(patiently((folder / MANIFEST).read_bytes))
     except (ValueError, RecursionError) as error:
         raise damaged(folder, f"{MANIFEST} is not JSON ({error})") from None
     version = manifest.get("chaintag_format") if isinstance(manifest, dict) else None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from chaintag.data.sharing import patiently
 from chaintag.errors import ChaintagError
 
 # What is being saved has a name that starts so. It is not hidden: after a kill it can be part of
@@ -24,7 +25,7 @@ def write_whole(path: Path, data: bytes, *, name: str | None = None) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        patiently(draft.replace, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path.with_name(name or path.name))) from None
     finally:
@@ -33,9 +34,10 @@ def write_whole(path: Path, data: bytes, *, name: str | None = None) -> None:
 
 
 def is_empty(folder: Path) -> bool:
-    """Whether a folder holds nothing but the drafts that a killed process has left."""
-    drafts = (DRAFT_PREFIX, "checkpoint.safetensors.part")  # the second is the first release's
-    return all(path.name.startswith(drafts) for path in folder.iterdir())
+    """Whether a folder holds nothing but what a killed process, or macOS's Finder, has left."""
+    # The second is the first release's draft.
+    ignored = (DRAFT_PREFIX, "checkpoint.safetensors.part", ".DS_Store")
+    return all(path.name.startswith(ignored) for path in folder.iterdir())
 
 
 @contextmanager
@@ -59,24 +61,38 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             yield
         finally:
+            if sys.platform == "win32":
+                stack.close()  # Its lock is a file in the folder.
             with suppress(OSError):
                 for path in created:
                     path.rmdir()
 
 
-def _lock(folder: Path, stack: ExitStack) -> None:
-    if sys.platform == "win32":
-        flags = os.O_CREAT | os.O_EXCL | os.O_TEMPORARY  # deleted when it is closed
-        stack.callback(os.close, os.open(folder / f"{DRAFT_PREFIX}lock", flags))
-        return
+if sys.platform == "win32":
+
+    def _lock(folder: Path, stack: ExitStack) -> None:
+        """Holds a file open. Windows deletes no open file, so one that it deletes was no lock."""
+        path = folder / f"{DRAFT_PREFIX}lock"
+
+        def remove() -> None:
+            with suppress(FileNotFoundError, PermissionError):
+                path.unlink()
+
+        remove()
+        descriptor = os.open(path, os.O_CREAT | os.O_EXCL)
+        stack.callback(remove)
+        stack.callback(os.close, descriptor)
+
+else:
     import fcntl
 
-    stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise
-    except OSError:
-        return  # Some network file systems have no locks.
-    # Closing would not be enough: a child that was forked meanwhile shares the descriptor.
-    stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+    def _lock(folder: Path, stack: ExitStack) -> None:
+        stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise
+        except OSError:
+            return  # Some network file systems have no locks.
+        # Closing would not be enough: a child that was forked meanwhile shares the descriptor.
+        stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)

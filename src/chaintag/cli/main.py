@@ -99,7 +99,7 @@ def _run(args: argparse.Namespace) -> None:
 
 def _report(fault: BaseException) -> int:
     """Says why the command stopped, and returns the exit status."""
-    from chaintag.data.output import STANDARD_OUTPUT
+    from chaintag.data.output import reader_has_left
     from chaintag.data.terminal import discard_unwritten, notify
 
     try:
@@ -110,7 +110,7 @@ def _report(fault: BaseException) -> int:
         case KeyboardInterrupt():
             notify("interrupted")
             return 130
-        case BrokenPipeError() if fault.filename in (STANDARD_OUTPUT, "/dev/stdout"):
+        case OSError() if reader_has_left(fault):
             return 0  # The reader, such as `head`, has all that it wants.
         case OSError():
             place = f"{fault.filename}: " if fault.filename else ""

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
+from chaintag.data.sharing import patiently
 from chaintag.errors import ChaintagError, printable
 
 STANDARD_OUTPUT = "standard output"
@@ -63,7 +65,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            draft.replace(target)
+            patiently(draft.replace, target)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -92,6 +94,15 @@ def _naming_failures(name: str, draft: Path | None = None) -> Iterator[None]:
         if error.errno and str(error.filename or draft) == str(draft):
             error.filename = name
         raise
+
+
+def reader_has_left(error: OSError) -> bool:
+    """Whether a write failed because standard output is a pipe that nobody reads any more."""
+    if error.filename not in (STANDARD_OUTPUT, "/dev/stdout"):
+        return False
+    if sys.platform == "win32" and error.errno == errno.EINVAL:  # its word for this, and much else
+        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def to_json(value: object, **options: Any) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from chaintag.bundle import Bundle, read_bundle, write_bundle
 from chaintag.bundle.manifest import CHECKPOINT, MANIFEST, is_ours
 from chaintag.bundle.writing import is_empty, locked
+from chaintag.data.sharing import patiently
 from chaintag.errors import ChaintagError
 from chaintag.training.job import Job
 from chaintag.training.loop.checkpoint import check_same_plan
@@ -43,7 +44,11 @@ def claimed_folder(job: Job) -> Iterator[None]:
 
 def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) -> None:
     """Refuses an output folder in the model that is to be learnt from."""
-    if out is not None and Path(out).resolve().is_relative_to(Path(source).resolve()):
+    if out is None or not Path(source).exists():
+        return
+    # Folders are compared, not their names, since macOS ignores case and `resolve` does not.
+    target = Path(out).resolve()
+    if any(path.exists() and path.samefile(source) for path in (target, *target.parents)):
         raise ChaintagError(
             f"{source} is to be learnt from, and stays as it is. Choose another --out."
         )
@@ -66,6 +71,6 @@ def save_model(bundle: Bundle, job: Job) -> None:
         write_bundle(bundle, job.out)
         for blank in ("", "-[0-9]*"):
             for path in job.out.glob(TEACHER_SCORES.format(blank)):
-                path.unlink()
-        (job.out / CHECKPOINT).unlink()
+                patiently(path.unlink)
+        patiently((job.out / CHECKPOINT).unlink)
         job.say(f"saved the model in {job.out}")
