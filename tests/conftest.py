@@ -199,3 +199,13 @@ def nested_entities_model(tmp_path_factory):
     train, dev = treebank.nested_sentences(120), treebank.nested_sentences(20, seed=1)
     chaintag.train(train, dev=dev, out=folder, epochs=12, **treebank.OPTIONS)
     return folder
+
+
+@pytest.fixture(scope="session")
+def mixed_model(treebank_files, tmp_path_factory):
+    """The folder of a model with the layers upos, feats and lemma, and then nested entities."""
+    folder, corpora = tmp_path_factory.mktemp("models") / "mixed", [treebank_files[0]]
+    corpora.append(treebank.nested_sentences(120))
+    column = f"{treebank.COLUMNS},entities"
+    chaintag.train(corpora, out=folder, column=column, epochs=15, **treebank.OPTIONS)
+    return folder

@@ -28,12 +28,12 @@ def tagger():
 
 @pytest.fixture
 def example(tmp_path, monkeypatch):
-    """Finds the example that uses a package, and lays out the model for it."""
+    """Finds the first example with these words, and lays out the model for it."""
     shutil.copytree(STORED, tmp_path / "ner")
     monkeypatch.chdir(tmp_path)
 
-    def find(package):
-        return next(block for block in blocks("docs/integrations.md", "python") if package in block)
+    def find(words):
+        return next(block for block in blocks("docs/integrations.md", "python") if words in block)
 
     return find
 
@@ -47,6 +47,13 @@ def test_the_pandas_example_puts_each_answer_in_its_row(example, tagger):
     first, missing, last = names["frame"]["entities"]
     assert first == entities(tagger, TEXT) and pd.isna(missing) and last == []
     assert list(names["entities"]["text"].items()) == [(0, "Bayer"), (0, "Lisbon")]
+
+
+def test_the_table_of_words_has_a_column_for_each_layer(example, mixed_model):
+    exec(example("record.layers"), names := {})
+    assert list(names["table"].columns) == ["token", "tag"]
+    record = chaintag.load(mixed_model).tag(TEXT)
+    assert tuple(names["words"](record)["lemma"]) == record.layers["lemma"].tags
 
 
 def test_a_column_of_tokens_read_from_parquet_is_tagged(tagger, tmp_path):

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+import chaintag
 from chaintag.api import open_tagger
 from chaintag.bundle import read_bundle
 from chaintag.data import TagSet
@@ -244,3 +245,31 @@ def test_no_figure_or_label_breaks_across_lines_on_a_phone(page):
         page.goto(f"http://127.0.0.1:{port}/docs")
         expect(page.locator("#tag")).to_be_visible()
         assert broken_words(page.locator("td:first-child")) == []
+
+
+def test_entities_are_marked_inside_one_another_and_a_table_has_the_layers(page, mixed_model):
+    tagger, text = chaintag.load(mixed_model, threads=1), "Ada saw FC Bonn Arena."
+    layers = tagger.tag(text).layers
+    with visiting(page, tagger) as port:
+        type_in(page, text)
+        assert texts(page, "#tagged mark mark mark .words") == ["Bonn"]
+        assert texts(page, "#tagged .badge bdi") == ["PER", "LOC", "ORG", "FAC"]
+        assert texts(page, "#layers thead th") == list(layers)
+        assert texts(page, "#layers td:nth-child(4) bdi") == list(layers["lemma"].tags)
+        assert texts(page, ".scope") == [" of upos"] * 2
+
+        _, answer = ask(port, {"texts": [text, ["Ada"]]})
+        assert answer == results([text, ["Ada"]], tagger)
+        schemas = ask(port, path="/openapi.json")[1]["components"]["schemas"]
+        record = answer["results"][0]
+        assert record.keys() <= schemas["Tagged"]["properties"].keys()
+        assert record["layers"]["entities"].keys() == schemas["TaggedLayer"]["properties"].keys()
+        page.click("header a")
+        expect(page.locator("#reference")).to_contain_text("{name: TaggedLayer, …}")
+
+
+def test_lemmas_are_shown_with_no_paths(page, mixed_model):
+    with visiting(page, chaintag.load(mixed_model, threads=1, layers=["lemma"])):
+        type_in(page, "bomuplar gotusecek.")
+        assert texts(page, "#tagged .badge bdi") == ["bomup", "gotusmek", "."]
+        assert page.locator("#answer section:visible").count() == 1

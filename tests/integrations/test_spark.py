@@ -165,3 +165,16 @@ def test_with_tags_gives_each_token_its_tag(spark, tagger):
     columns = record.tokens, *zip(*record.offsets, strict=True), record.tags, record.confidences
     tokens = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
     assert found(with_tags(frame_of(spark, [TEXT, None, ""]), tagger), "tags") == [tokens, None, []]
+
+
+def test_a_model_with_layers_gives_its_nested_entities_and_every_layers_tags(spark, mixed_model):
+    tokens = ["Ada", "joined", "FC", "Bonn", "."]
+    layers = chaintag.load(mixed_model).tag_tokens(tokens).layers
+    frame = with_entities(frame_of(spark, [tokens], "array<string>"), mixed_model)
+    (row,) = with_tags(frame, mixed_model).collect()
+    assert [entity.type for entity in row.entities] == ["PER", "ORG", "LOC"]
+    for name, layer in layers.items():
+        pairs = [(token[name], token[f"{name}_confidence"]) for token in row.tags]
+        assert pairs == list(zip(layer.tags, layer.confidences, strict=True))
+    with pytest.raises(ChaintagError, match="mark no spans"):
+        with_entities(frame, mixed_model, output="more", layer="upos")

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from chaintag.cli.model_options import (
     add_decoding_options,
+    add_layers_option,
     add_precision_option,
     add_threads_option,
     add_types_option,
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--report", metavar="FILE.html", help="also write a page of plots and of every error"
     )
     add_types_option(parser)
+    add_layers_option(parser)
     add_threads_option(parser)
     add_precision_option(parser)
     add_decoding_options(parser)
@@ -46,8 +48,10 @@ def run(args: argparse.Namespace) -> None:
         protect_inputs("--report", args.report, [args.gold], args.model)
     # Opened first, so that a bad path fails before the tagging does its work.
     with nullcontext() if args.report is None else open_output(args.report) as page:
-        tagger = load(args.model, threads=args.threads, precision=args.precision)
-        gold = read_gold(tagger, args.gold, say=notify, **reading_options(args))
+        tagger = load(
+            args.model, threads=args.threads, precision=args.precision, layers=args.layers
+        )
+        gold = read_gold(tagger, args.gold, say=notify, layers=args.layers, **reading_options(args))
         options = decoding_options(args)
         options["types"] = args.types
         layers = evaluate_layers(tagger, gold, args.rule, options)

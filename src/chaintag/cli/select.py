@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, tee
 from typing import TYPE_CHECKING
 
-from chaintag.cli.model_options import add_threads_option, positive
+from chaintag.cli.model_options import add_layers_option, add_threads_option, positive
 from chaintag.cli.options import add_text_options, text_options
 from chaintag.cli.protection import protect_inputs
 from chaintag.errors import ChaintagWarning
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="pick nothing like the sentences of this file, such as those already labelled",
     )
-    add("--layer", metavar="NAME", help="of a model with several (default: the first)")
+    add_layers_option(parser)
     add_threads_option(parser)
     add_text_options(parser)
 
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
 
     protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
     to = output_format(args.output, args.to, _SUFFIXES) or "doccano"
-    tagger = load(args.model, threads=args.threads)
+    tagger = load(args.model, threads=args.threads, layers=args.layers)
     with open_output(args.output) as out:
         labelled = list(_sentences(tagger, args.exclude, args.encoding))
         tasks = list(_tasks(tagger, args))
@@ -67,16 +67,14 @@ def run(args: argparse.Namespace) -> None:
 def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
     from chaintag.data import read_inputs
     from chaintag.data.tasks import tasks_of
-    from chaintag.runtime.outputs import chosen_output, record_in
 
-    name, output = chosen_output(tagger, args.layer)
     for path in args.files:
         inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
         for record, given in zip(
             tagger.stream(given.text_or_tokens for given in inputs), kept, strict=True
         ):
             source = f"{given.file}:{given.line}"
-            yield from tasks_of(record_in(name, record), source, spans=output.tagset.marks_spans)
+            yield from tasks_of(record, source, spans=tagger.scheme != "plain")
 
 
 def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterator[Sequence[str]]:

@@ -2,7 +2,12 @@
 
 import argparse
 
-from chaintag.cli.model_options import add_precision_option, add_threads_option, name_without_path
+from chaintag.cli.model_options import (
+    add_layers_option,
+    add_precision_option,
+    add_threads_option,
+    name_without_path,
+)
 from chaintag.errors import require
 
 
@@ -17,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a model's folder or name")
     add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s, this machine alone")
     add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
+    add_layers_option(parser)
     add_threads_option(parser)
     add_precision_option(parser)
 
@@ -29,5 +35,5 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 
-    tagger = load(args.model, threads=args.threads, precision=args.precision)
+    tagger = load(args.model, threads=args.threads, precision=args.precision, layers=args.layers)
     serve(make_app(tagger, name=name_without_path(args.model)), args.host, args.port)

@@ -44,20 +44,24 @@ def read_gold(
     source: Labelled,
     *,
     say: Callable[[str], None] = lambda message: None,
+    layers: str | None = None,
     nested: bool | None = None,
     column: Any = None,
     encoding: str = "utf-8",
     **reading: Any,
 ) -> Gold:
-    """`reading` has `read`'s other arguments. `say` is told what was read, and what is lacking."""
+    """`reading` has `read`'s other arguments. `say` is told what was read, and what is lacking.
+
+    `layers` has the names by which the model's were chosen, since a lone one then has none.
+    """
     outputs = outputs_of(tagger)
-    nested = any(output.is_nested for output in outputs.values()) if nested is None else nested
+    nested = tagger.is_nested if nested is None else nested
     if isinstance(source, str | PathLike):
         learnt = column_for(tagger.bundle.training.column, marks_spans=tagger.scheme != "plain")
         with Source(source, encoding) as opened:
             corpus = read_corpus(
                 opened,
-                column=column,
+                column=(layers or tagger.layers or None) if column is None else column,
                 missing_ok=column is None,
                 nested=nested,
                 as_gold=True,
@@ -76,18 +80,18 @@ def read_gold(
         is_raw = not any(
             isinstance(item, Sentence) or not isinstance(item[0], str) for item in items
         )
-        if is_partial(tags_of(sentences)):
-            raise ChaintagError("the gold has partial labels, and scores need every tag")
-    layers = _paired(_layers_of(sentences), outputs, name, needs_all=column is not None)
-    if lacking := [layer or "" for layer in outputs if layer not in layers]:
+    paired = _paired(_layers_of(sentences), outputs, name, needs_all=column is not None)
+    if lacking := [layer or "" for layer in outputs if layer not in paired]:
         say(printable(f"{name} has no labels for {', '.join(lacking)}: only the rest is scored"))
-    return Gold(sentences, layers, is_raw)
+    return Gold(sentences, paired, is_raw)
 
 
 def _layers_of(sentences: Sequence[Sentence]) -> dict[str | None, GoldLayer]:
     def layer(own: Sequence[Sentence], places: Sequence[int]) -> GoldLayer:
         tags = tags_of(own)
         is_plain = all(sentence.scheme == "plain" for sentence in own)
+        if not is_plain and is_partial(tags):
+            raise ChaintagError("the gold has partial labels, and scores need every tag")
         return GoldLayer(
             own, places, TagSet(tags.names, "plain") if is_plain else TagSet.detect(tags)
         )

@@ -1,9 +1,10 @@
 """A tagger's layers, described alike for every model, for code that scores or shows them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from chaintag.data import Tagged, TagSet
+from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.runtime.tagger import Tagger
 
@@ -26,7 +27,19 @@ class Output(NamedTuple):
 
 def outputs_of(tagger: Tagger) -> dict[str | None, Output]:
     """Each layer by its name in the tagger's records. A model's only layer has none."""
-    return {None: Output("tags", TagSet(tagger.tags, tagger.scheme), tagger.bundle.training.seen)}
+    if not (layers := tagger.bundle.layers):
+        tagset = TagSet(tagger.tags, tagger.scheme)
+        return {None: Output("tags", tagset, tagger.bundle.training.seen)}
+    names: Sequence[str | None] = tagger.layers or [None]
+    return {
+        name: Output(layer.kind, _written(layer.tagset), layer.seen)
+        for name, layer in zip(names, layers, strict=True)
+    }
+
+
+def _written(tagset: TagSet) -> TagSet:
+    """With the span tags that training lacked but the model can give."""
+    return Notation(tagset).written if tagset.marks_spans else tagset
 
 
 def chosen_output(tagger: Tagger, name: str | None) -> tuple[str | None, Output]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from chaintag.data import Sentence, TagSet
+from chaintag.data import Sentence
 from chaintag.data.output import to_json
-from chaintag.runtime.outputs import chosen_output
+from chaintag.runtime.outputs import Output, chosen_output
 from chaintag.runtime.tagger import Tagger
 
 _NBEST = 5
@@ -19,14 +19,17 @@ def analyse(tagger: Tagger, text: str) -> bytes:
     # As one document, so that a model with context reads them as it read the text.
     sentences = [Sentence(record.tokens[part], document=0) for part in parts]
     marginals = tagger.marginals(sentences)
-    tagset = TagSet(tagger.tags, tagger.scheme)
+    name, output = chosen_output(tagger, None)
+    tagset = output.tagset
+    # Lemmas have no fixed set of tags for a path to go through.
+    ranked = [] if output.holds_lemmas else tagger.tag(sentences, nbest=_NBEST)
     analysis = record.as_json() | {
         # As pairs, since JavaScript would reorder an object's keys that are numbers.
         "layers": [(name, layer.as_json()) for name, layer in (record.layers or {}).items()],
-        "scope": _scope(tagger),
+        "scope": _scope(name, output),
         "spans": tagset.marks_spans,
-        "types": list(zip(tagger.tags, tagset.tag_types, strict=True)),
-        "paths": [tagged.as_json()["nbest"] for tagged in tagger.tag(sentences, nbest=_NBEST)],
+        "types": list(zip(tagset.tags, tagset.tag_types, strict=True)),
+        "paths": [tagged.as_json()["nbest"] for tagged in ranked],
         "lattices": [
             _lattice(marginals[row], tagger.tags, record.tags[part]) if row in marginals else None
             for row, part in enumerate(parts)
@@ -35,9 +38,8 @@ def analyse(tagger: Tagger, text: str) -> bytes:
     return to_json(analysis).encode()
 
 
-def _scope(tagger: Tagger) -> str:
+def _scope(name: str | None, output: Output) -> str:
     """What the paths and the lattice are of, where that is not all that the model gives."""
-    name, output = chosen_output(tagger, None)
     if output.is_nested:
         return " of the outermost entities"
     return "" if name is None else f" of {name}"

@@ -90,6 +90,8 @@ function showSentence() {
   byId("layers").parentElement.hidden = !layers.length;
   byId("layers").replaceChildren(layers.length ? layersTable(analysis.tokens, layers, analysis.sentences[number]) : "");
   for (const node of document.querySelectorAll(".scope")) node.textContent = analysis.scope;
+  for (const id of ["paths", "lattice"]) byId(id).parentElement.hidden = !analysis.paths.length;
+  if (!analysis.paths.length) return;
   const { dir, order } = layOut(tokens);
   const paths = analysis.paths[number].map((rival) => pathRow(rival, tokens, path, dir));
   byId("paths").replaceChildren(...paths);
