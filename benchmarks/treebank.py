@@ -4,7 +4,8 @@
 
 Models that are not yet in the folder are trained there. With --alone, each layer also gets a model
 of its own. Scores follow the CoNLL 2018 script, except that FEATS counts every feature. Each timed
-pass is on one thread, with a cold cache and no sentence twice, and reads all the tags.
+pass is on one thread, with a cold cache and no sentence twice, from lists of strings to the
+strings of all the layers.
 """
 
 import argparse
@@ -31,12 +32,14 @@ def model(args: argparse.Namespace, column: str) -> Path:
 
 def show_scores(args: argparse.Namespace, peer: UDPipe, file: str) -> None:
     gold = chaintag.read(file, column=list(LAYERS))
-    theirs = peer.prepared([sentence.tokens for sentence in gold])
-    peer.tag(theirs)
+    theirs = peer.tag([sentence.tokens for sentence in gold])
     ours = chaintag.load(model(args, ",".join(LAYERS)), threads=1).tag(gold)
     print(f"{file}\n{'layer':8}{'UDPipe':>8}{'ours':>8}{'alone':>8}")
     for name in LAYERS:
-        rivals = [peer.layer(theirs, name), [record.layers[name].tags for record in ours]]
+        rivals = [
+            [layers[name] for layers in theirs],
+            [record.layers[name].tags for record in ours],
+        ]
         if args.alone:
             rivals.append([r.tags for r in chaintag.load(model(args, name), threads=1).tag(gold)])
         accuracies = [accuracy(gold, tags, name) for tags in rivals]
@@ -59,7 +62,7 @@ def our_pass(folder: Path, layers: list[str] | None, sentences: Sentences) -> fl
 
 
 def peers_pass(peer: UDPipe, sentences: Sentences) -> float:
-    return seconds(partial(peer.tag, peer.prepared(sentences)))
+    return seconds(partial(peer.tag, sentences))
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -31,22 +31,17 @@ class UDPipe:
             file.write_bytes(model)
         self.model = udpipe.Model.load(str(file))
 
-    def prepared(self, sentences: Sequence[Sequence[str]]) -> list[udpipe.Sentence]:
-        """The sentences as UDPipe's own objects, whose making is not timed."""
-        prepared = [udpipe.Sentence() for _ in sentences]
-        for sentence, tokens in zip(prepared, sentences, strict=True):
+    def tag(self, sentences: Sequence[Sequence[str]]) -> list[dict[str, list[str]]]:
+        """Each sentence's tags, by layer."""
+        answers = []
+        for tokens in sentences:
+            sentence = udpipe.Sentence()
+            words = sentence.words
             for token in tokens:
                 sentence.addWord(token)
-        return prepared
-
-    def tag(self, sentences: Sequence[udpipe.Sentence]) -> None:
-        for sentence in sentences:
             self.model.tag(sentence, udpipe.Model.DEFAULT)
-
-    @staticmethod
-    def layer(sentences: Sequence[udpipe.Sentence], name: str) -> list[list[str]]:
-        """The tags that `tag` has given in one layer."""
-        return [
-            [getattr(word, LAYERS[name]) or "_" for word in list(sentence.words)[1:]]
-            for sentence in sentences
-        ]
+            tagged = [words[number] for number in range(1, len(tokens) + 1)]
+            answers.append(
+                {name: [getattr(w, field) or "_" for w in tagged] for name, field in LAYERS.items()}
+            )
+        return answers

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "json.h"
+#include "layer_records.h"
 #include "records.h"
 
 namespace chaintag {
@@ -15,6 +16,8 @@ void bind_columns(nb::module_& module) {
     return Legend{roles, mark_side, tags, types, knots, values};
   });
   nb::class_<RecordBuilder>(module, "RecordBuilder").def(nb::init<nb::type_object, nb::type_object>());
+  module.def("plain_answers", &plain_answers);
+  module.def("layer_records", &layer_records);
   nb::class_<Columns>(module, "Columns")
       .def(nb::init<const Legend&, nb::list, In<int64_t>, In<float>, In<float>>(), nb::keep_alive<1, 2>())
       .def("records", [](const Columns& columns, const RecordBuilder& builder) { return columns.each(builder); })

@@ -1,5 +1,4 @@
 // The lemmatiser as a Python class. chaintag/kernels/lemmas.py describes it.
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
 #include "arrays.h"
@@ -44,31 +43,32 @@ class Lemmatiser {
     Out<int64_t> counts = empty<int64_t>({items.size()}), gold = full<int64_t>({items.size()}, -1);
     LemmaCandidates found;
     WordCases cases;
+    std::u32string spelt;
     for (Index i = 0; i < items.size(); ++i) {
-      const Index first = found.all.size();
+      const Index first = found.size();
       const std::u32string lemma = text_of(Items(items[i])[1]);
       set_cases(text_of(Items(items[i])[0]), cases);
       lexicon_.propose(cases, &lemma, found);
-      counts.data()[i] = found.all.size() - first;
+      counts.data()[i] = found.size() - first;
       for (Index c = 0; c < counts.data()[i]; ++c)
-        if (found.lemma(first + c) == lemma) gold.data()[i] = c;
+        if (found[first + c].spell(spelt), spelt == lemma) gold.data()[i] = c;
     }
-    const Index count = found.all.size();
+    const Index count = found.size();
     Out<uint32_t> features = empty<uint32_t>({count, kLemmaFeatures});
     Out<int32_t> rows = empty<int32_t>({count, kLemmaFeatures});
     for (Index c = 0; c < count; ++c)
       for (Index f = 0; f < kLemmaFeatures; ++f)
-        features.data()[c * kLemmaFeatures + f] = found.all[c].features[f], rows.data()[c * kLemmaFeatures + f] = int32_t(ranker_.row(found.all[c], f));
+        features.data()[c * kLemmaFeatures + f] = found[c].features[f], rows.data()[c * kLemmaFeatures + f] = int32_t(ranker_.row(found[c], f));
     return {counts, gold, features, rows};
   }
 
-  std::pair<nb::object, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) const {
+  std::tuple<nb::object, Out<int64_t>, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) const {
     const Items items(tokens);
     expect_shape(queries, {items.size(), kLemmaWidth}, "queries");
     expect_shape(embeddings, {rows_, kLemmaWidth}, "embeddings");
     // Each distinct word has a list of its tokens, linked through `next`.
     StringSet words(std::min<Index>(items.size(), 2048)), lemmas(std::min<Index>(items.size(), 2048));
-    std::vector<Index> heads, next(items.size()), chosen(items.size());
+    std::vector<Index> heads, next(items.size());
     std::u32string word;
     for (Index t = 0; t < items.size(); ++t) {
       const CodePoints codes(items[t]);
@@ -77,6 +77,7 @@ class Lemmatiser {
       heads.resize(words.size(), -1);
       next[t] = std::exchange(heads[number], t);
     }
+    Out<int64_t> chosen = empty<int64_t>({items.size()});
     Out<float> probabilities = empty<float>({items.size()});
     {
       nb::gil_scoped_release unlocked;
@@ -84,21 +85,21 @@ class Lemmatiser {
       WordCases cases;
       std::vector<float> sums, scores;
       for (Index number = 0; number < words.size(); ++number) {
-        found.all.clear(), found.letters.clear();
+        found.clear();
         set_cases(words[number], cases);
         lexicon_.propose(cases, nullptr, found);
         ranker_.embed(found, embeddings.data(), sums);
         for (Index t = heads[number]; t >= 0; t = next[t]) {
           const auto [best, probability] = LemmaRanker::choose(sums, queries.data() + t * kLemmaWidth, scale, scores);
-          chosen[t] = lemmas.add(found.lemma(best)), probabilities.data()[t] = probability;
+          found[best].spell(word);
+          chosen.data()[t] = lemmas.add(word), probabilities.data()[t] = probability;
         }
       }
     }
-    const nb::object strings = new_tuple(lemmas.size(), [&](Index i) {
+    const nb::object distinct = new_tuple(lemmas.size(), [&](Index i) {
       return result_of(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, lemmas[i].data(), lemmas[i].size()));
     });
-    const Items distinct(strings);
-    return {new_tuple(items.size(), [&](Index t) { return nb::borrow(distinct[chosen[t]]); }), probabilities};
+    return {distinct, chosen, probabilities};
   }
 
  private:

@@ -15,24 +15,29 @@ struct Hash {
     const uint64_t product = (value ^ number) * 0x9E3779B97F4A7C15u + 1;
     return {product ^ product >> 32};
   }
-  Hash then(std::u32string_view text) const {
+  // With some letters of a text that goes on, and with a text or its last letters.
+  Hash with(std::u32string_view letters) const {
     Hash hash = *this;
-    for (char32_t c : text) hash = hash.then(c);
-    return hash.then(uint64_t(1) << 32);
+    for (char32_t c : letters) hash = hash.then(c);
+    return hash;
   }
+  Hash then(std::u32string_view text) const { return with(text).then(uint64_t(1) << 32); }
 };
 
-// Open addressing, at most a quarter full. A key that is absent has the value 0.
+// Open addressing, at most half full. A key that is absent has the value 0.
 template <class Key>
 class HashMap {
  public:
   explicit HashMap(size_t most_keys) {
     size_t slots = 4;
-    while (slots < 4 * most_keys) slots *= 2;
+    while (slots < 2 * most_keys) slots *= 2;
     slots_.resize(slots);
   }
 
   int32_t operator[](Key key) const { return slots_[place(key)].value; }
+
+  // Starts to fetch the memory that a look-up of this key will read.
+  void prefetch(Key key) const { __builtin_prefetch(&slots_[key & (slots_.size() - 1)]); }
 
   // Values must not be negative.
   void add(Key key, int32_t value) {

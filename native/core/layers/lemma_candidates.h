@@ -34,19 +34,20 @@ struct WordCases {
 
 constexpr Index kLemmaFeatures = 10;
 
+// A lemma's new prefix, its stem and its addition: views of a rule and of the word's cases.
+using LemmaParts = std::array<std::u32string_view, 3>;
+
 struct LemmaCandidate {
-  size_t start, size;  // in the candidates' `letters`
-  uint64_t hash;
+  LemmaParts parts;
+  uint64_t hash;     // of the lemma
+  size_t rule, cut;  // the rule's number, and where its ending starts in the word
+  uint64_t form;     // the case of the word that the rule was applied to
   std::array<uint32_t, kLemmaFeatures> features;
+
+  void spell(std::u32string& lemma) const { lemma.assign(parts[0]).append(parts[1]).append(parts[2]); }
 };
 
-// The candidates of some words, end to end.
-struct LemmaCandidates {
-  std::vector<LemmaCandidate> all;
-  std::u32string letters;
-
-  std::u32string_view lemma(Index i) const { return {letters.data() + all[i].start, all[i].size}; }
-};
+using LemmaCandidates = std::vector<LemmaCandidate>;
 
 class LemmaLexicon {
  public:
@@ -59,6 +60,8 @@ class LemmaLexicon {
       if (!by_ending_[key.value]) lists_.emplace_back(), by_ending_.add(key.value, int32_t(lists_.size()));
       lists_[by_ending_[key.value] - 1].push_back(number);
     }
+    rules_.push_back({});  // which leaves a word unchanged
+    for (const EditRule& rule : rules_) edits_.push_back(Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition));
     for (const KnownLemma& each : known) {
       const Hash word = kStart.then(each.word), lemma = kStart.then(each.lemma);
       counts_.add(word.value, each.count), counts_.add(word.then(lemma.value).value, each.count), forms_.add(lemma.value, 1);
@@ -69,10 +72,12 @@ class LemmaLexicon {
   // which the counts then leave out: a word that was seen once must look as an unseen one will.
   void propose(const WordCases& word, const std::u32string* gold, LemmaCandidates& found) const {
     const Hash lowered = kStart.then(word.lowered);
-    const Word whole{word, lowered, counts_[lowered.value], gold ? kStart.then(*gold).value : 0, gold != nullptr, found.all.size()};
+    const uint64_t casing = 3 * (word.written != word.lowered) + 6 * (word.written == word.capitalised);
+    const Word whole{word, lowered, casing, counts_[lowered.value], gold ? kStart.then(*gold).value : 0, gold != nullptr, found.size()};
     apply_rules(whole, word.lowered, kLowered, found);
     if (word.written != word.lowered) apply_rules(whole, word.written, kWritten, found);
     if (word.capitalised != word.lowered && word.capitalised != word.written) apply_rules(whole, word.capitalised, kCapitalised, found);
+    for (size_t number = whole.first_candidate; number < found.size(); ++number) describe(whole, found[number]);
   }
 
  private:
@@ -83,6 +88,7 @@ class LemmaLexicon {
   struct Word {
     const WordCases& cases;
     Hash hash;
+    uint64_t casing;
     int32_t count;
     uint64_t gold;
     bool has_gold;
@@ -90,15 +96,14 @@ class LemmaLexicon {
   };
 
   void apply_rules(const Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
-    static const EditRule unchanged{};
-    if (form != kCapitalised) add(word, text, form, unchanged, text.size(), found);
+    if (form != kCapitalised) add(word, text, form, rules_.size() - 1, text.size(), found);
     auto apply = [&](Hash key, size_t cut) {
       if (const int32_t list = by_ending_[key.value])
         for (size_t number : lists_[list - 1]) {
           const EditRule& rule = rules_[number];
           const size_t prefix = rule.old_prefix.size();
           const bool fits = rule.reach == EditRule::kWhole ? cut == 0 : cut > prefix && text.substr(0, prefix) == rule.old_prefix;
-          if (fits && rule.capitalises == (form == kCapitalised)) add(word, text, form, rule, cut, found);
+          if (fits && rule.capitalises == (form == kCapitalised)) add(word, text, form, number, cut, found);
         }
     };
     Hash ending{0};
@@ -110,22 +115,28 @@ class LemmaLexicon {
   }
 
   // Adds the lemma of a rule whose ending starts at `cut`, unless an earlier rule gave the same.
-  void add(const Word& word, std::u32string_view text, Case form, const EditRule& rule, size_t cut, LemmaCandidates& found) const {
-    const size_t start = found.letters.size(), skipped = std::min(rule.old_prefix.size(), cut);
-    found.letters.append(rule.new_prefix).append(text.substr(skipped, cut - skipped)).append(rule.addition);
-    const std::u32string_view lemma = std::u32string_view(found.letters).substr(start);
-    const uint64_t hash = kStart.then(lemma).value;
-    if (std::any_of(found.all.begin() + word.first_candidate, found.all.end(), [=](const auto& other) { return other.hash == hash; }))
-      return found.letters.resize(start);
+  void add(const Word& word, std::u32string_view text, Case form, size_t number, size_t cut, LemmaCandidates& found) const {
+    const EditRule& rule = rules_[number];
+    const size_t skipped = std::min(rule.old_prefix.size(), cut);
+    const LemmaParts parts{rule.new_prefix, text.substr(skipped, cut - skipped), rule.addition};
+    const uint64_t hash = kStart.with(parts[0]).with(parts[1]).then(parts[2]).value;
+    if (std::any_of(found.begin() + word.first_candidate, found.end(), [=](const auto& other) { return other.hash == hash; })) return;
+    found.push_back({parts, hash, number, cut, form, {}});
+    forms_.prefetch(hash);
+    if (word.count) counts_.prefetch(word.hash.then(hash).value);
+  }
 
-    const int32_t with_lemma = counts_[word.hash.then(hash).value];
+  // Fills in a candidate's features. It is apart from `add`, so that the counts are fetched meanwhile.
+  void describe(const Word& word, LemmaCandidate& candidate) const {
+    const uint64_t hash = candidate.hash;
+    const int32_t with_lemma = word.count ? counts_[word.hash.then(hash).value] : 0;
     const int32_t alike = with_lemma - (word.has_gold && hash == word.gold), in_all = word.count - word.has_gold;
-    const uint64_t other_forms = bucket(forms_[hash] - (with_lemma > 0)), length = std::min<size_t>(lemma.size(), 12);
-    const std::u32string_view lowered = word.cases.lowered, stem = lowered.substr(0, cut), ending = lowered.substr(cut);
-    const Hash edit = Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition);
-    const uint64_t casing = form + 3 * (word.cases.written != lowered) + 6 * (word.cases.written == word.cases.capitalised);
+    const auto& [prefix, kept, addition] = candidate.parts;
+    const uint64_t other_forms = bucket(forms_[hash] - (with_lemma > 0)), length = std::min<size_t>(prefix.size() + kept.size() + addition.size(), 12);
+    const std::u32string_view lowered = word.cases.lowered, stem = lowered.substr(0, candidate.cut), ending = lowered.substr(candidate.cut);
+    const Hash edit = edits_[candidate.rule];
     const Hash features[kLemmaFeatures] = {
-        edit.then(casing).then(ending.empty()),
+        edit.then(candidate.form + word.casing).then(ending.empty()),
         edit.then(ending),
         edit.then(ending.substr(0, 3)),
         edit.then(last(stem, 1)).then(ending.substr(0, 2)),
@@ -136,15 +147,14 @@ class LemmaLexicon {
         Hash{other_forms}.then(std::min<uint64_t>(length, 5)).then(ending.empty()),
         Hash{bucket(alike)}.then(bucket(in_all - alike)),
     };
-    LemmaCandidate candidate{start, lemma.size(), hash, {}};
     for (Index i = 0; i < kLemmaFeatures; ++i) candidate.features[i] = uint32_t(Hash{features[i].value + i}.then(0).value);
-    found.all.push_back(candidate);
   }
 
   static uint64_t bucket(int32_t count) { return (count > 0) + (count > 1) + (count > 3) + (count > 9); }
   static std::u32string_view last(std::u32string_view text, size_t size) { return text.substr(text.size() - std::min(size, text.size())); }
 
   std::vector<EditRule> rules_;
+  std::vector<Hash> edits_;                 // of what each rule changes, but for its ending
   std::vector<std::vector<size_t>> lists_;  // the rules that have one ending
   HashMap<uint64_t> by_ending_;             // 1 + the number of its list
   HashMap<uint64_t> counts_;                // of each word, and of each word with a lemma

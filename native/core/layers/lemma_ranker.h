@@ -24,13 +24,20 @@ class LemmaRanker {
     return found ? found : feature;
   }
 
-  // Takes up one word's candidates.
-  void embed(const LemmaCandidates& candidates, const float* embeddings, std::vector<float>& sums) const {
-    sums.assign(candidates.all.size() * kLemmaWidth, 0);
-    for (size_t c = 0; c < candidates.all.size(); ++c)
-      for (Index feature = 0; feature < kLemmaFeatures; ++feature) {
-        const float* embedding = embeddings + row(candidates.all[c], feature) * kLemmaWidth;
-        for (Index j = 0; j < kLemmaWidth; j += kLanes<float>) store(&sums[c * kLemmaWidth + j], load(&sums[c * kLemmaWidth + j]) + load(embedding + j));
+  // The sum of the embeddings of each of a word's candidates, whose features turn into their rows.
+  // Each of the three passes fetches what the next will read.
+  void embed(LemmaCandidates& candidates, const float* embeddings, std::vector<float>& sums) const {
+    for (const LemmaCandidate& candidate : candidates)
+      for (uint32_t feature : candidate.features) rows_.prefetch(feature);
+    for (LemmaCandidate& candidate : candidates)
+      for (Index feature = 0; feature < kLemmaFeatures; ++feature)
+        __builtin_prefetch(embeddings + (candidate.features[feature] = uint32_t(row(candidate, feature))) * kLemmaWidth);
+    sums.resize(candidates.size() * kLemmaWidth);
+    for (size_t c = 0; c < candidates.size(); ++c)
+      for (Index j = 0; j < kLemmaWidth; j += kLanes<float>) {
+        Vec<float> sum{};
+        for (Index row : candidates[c].features) sum += load(embeddings + row * kLemmaWidth + j);
+        store(&sums[c * kLemmaWidth + j], sum);
       }
   }
 

@@ -41,3 +41,28 @@ def columns(
     """The answers for `TokenizedInput`s. The arrays have an entry for each token, end to end."""
     kernel: Columns = machine.baseline.Columns(legend, inputs, paths, confidences, factors)
     return kernel
+
+
+def plain_answers(
+    layer: type, inputs: list[Any], names: tuple[str, ...], tags: Ints, confidences: Floats
+) -> list[Any]:
+    """Each input's `TaggedLayer`. The arrays have an entry for each token: tags index `names`."""
+    answers: list[Any] = machine.baseline.plain_answers(layer, inputs, names, tags, confidences)
+    return answers
+
+
+def layer_records(
+    classes: tuple[type, type],
+    inputs: list[Any],
+    names: tuple[str, ...],
+    answers: list[list[Any]],
+    multiwords: list[tuple[Any, ...]],
+) -> list[Any]:
+    """Each input's `TaggedInLayers`, from each layer's name and answers.
+
+    With no names, the record of an input that has no multiwords is of the first class, `Tagged`.
+    """
+    records: list[Any] = machine.baseline.layer_records(
+        *classes, inputs, names, answers, multiwords
+    )
+    return records

@@ -58,8 +58,11 @@ class Lemmatiser(Protocol):
         embeddings: Float32Array,
         scale: float,
         /,
-    ) -> tuple[tuple[str, ...], Float32Array]:
-        """Each token's best lemma, and its probability with all scores times `scale`."""
+    ) -> tuple[tuple[str, ...], Ints, Float32Array]:
+        """The distinct best lemmas, each token's place among them, and its probability.
+
+        All scores are multiplied by `scale`.
+        """
 
 
 def lemmatiser(

@@ -40,6 +40,6 @@ def test_every_token_gets_a_lemma_and_the_softmaxs_probability():
     kernel = lemmatiser(edit_rules([("cats", "cat")]), [], [])
     tokens = ("dogs", "", "\ud800", "s" * 100_000, "dogs")
     queries, embeddings = (np.zeros((n, WIDTH), np.float32) for n in (len(tokens), FEATURES))
-    lemmas, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
-    assert lemmas == tokens
+    lemmas, places, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
+    assert tuple(lemmas[place] for place in places) == tokens
     np.testing.assert_allclose(probabilities, [0.5, 1, 1, 0.5, 0.5], rtol=1e-6)

@@ -21,7 +21,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns, legend, record_builder
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.chains import Chains
-from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, by_input
+from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 _BUILDER = record_builder(Tagged, Entity)
 
@@ -46,7 +46,7 @@ class ChainDecoder(LayerDecoder):
     def __init__(self, layer: Layer, weights: Mapping[str, Float32Array]) -> None:
         super().__init__(layer, weights)
         self._notation = Notation(layer.tagset)
-        self._names = np.array(self._notation.training.tags, dtype=object)
+        self._names = self._notation.training.tags
         self._edges = [edges_of(self._notation.rules, weights, n) for n in range(layer.levels)]
 
     @staticmethod
@@ -72,9 +72,7 @@ class ChainDecoder(LayerDecoder):
     def decode(self, scores: Float32Array, request: Request) -> PendingAnswers:
         answer = request.chosen or self._best(self.chains(scores, request.lengths), 0, request)
         if not self._notation.marks_spans:
-            return lambda: by_input(
-                request.inputs, self._names[answer.paths].tolist(), answer.confidences.tolist()
-            )
+            return plain_tags(request, self._names, answer.paths, answer.confidences)
         inner = list(self._inner_entities(scores, answer.paths, request))
         return lambda: _with_inner_entities(self._outermost(answer, request), inner, request)
 

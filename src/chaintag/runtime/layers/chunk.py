@@ -1,6 +1,6 @@
 """Some inputs that a model with layers tags together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -8,7 +8,8 @@ from typing import cast
 from chaintag.bundle import Calibration
 from chaintag.data import Tagged
 from chaintag.data.output import to_json
-from chaintag.data.sentence import TaggedInLayers, TaggedLayer
+from chaintag.data.sentence import TaggedInLayers
+from chaintag.kernels.columns import layer_records
 from chaintag.runtime.chunk import Chunk, Ranking
 from chaintag.runtime.layers.decoder import PendingAnswers, Request
 from chaintag.runtime.layers.head import LayerScores
@@ -56,31 +57,13 @@ class LayerColumns:
         self._inputs, self._pending = inputs, pending
 
     def records(self, builder: object = None, /) -> list[Tagged]:
-        names = tuple(self._pending)
-        answers = zip(*(build() for build in self._pending.values()), strict=True)
-        return [_record(*pair, names) for pair in zip(self._inputs, answers, strict=True)]
+        names = tuple(self._pending) if len(self._pending) > 1 else ()
+        answers = [build() for build in self._pending.values()]
+        multiwords = [tuple(item.multiwords) for item in self._inputs]
+        return layer_records((Tagged, TaggedInLayers), self._inputs, names, answers, multiwords)
 
     def json(self) -> list[str]:
         return [to_json(record.as_json()) for record in self.records()]
-
-
-def _record(item: TokenizedInput, answers: Sequence[TaggedLayer], names: Sequence[str]) -> Tagged:
-    tags, confidences, entities = answers[0]
-    is_raw, multiwords = item.offsets is not None, item.multiwords
-    fields = (
-        item.tokens,
-        tags,
-        confidences,
-        entities or (),
-        item.text,
-        tuple(item.offsets or ()) if is_raw else None,
-        tuple(item.sentences) if is_raw else None,
-        None,
-    )
-    if len(names) == 1 and not multiwords:
-        return Tagged(*fields)
-    layers = dict(zip(names, answers, strict=True)) if len(names) > 1 else None
-    return TaggedInLayers(*fields, layers, multiwords)
 
 
 def _with_first_layer(record: Tagged) -> Tagged:

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from itertools import accumulate, pairwise
+from functools import partial
 from typing import NamedTuple
 
 from chaintag.bundle import Calibration, Layer
 from chaintag.data.sentence import TaggedLayer
 from chaintag.decoding.options import Answer
-from chaintag.kernels.chain import Ints
+from chaintag.kernels.chain import Floats, Ints
+from chaintag.kernels.columns import plain_answers
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.tokenized_input import TokenizedInput
@@ -58,10 +59,8 @@ class LayerDecoder(ABC):
         """The best answer, with its confidences."""
 
 
-def by_input(
-    inputs: Sequence[TokenizedInput], tags: Sequence[str], confidences: Sequence[float]
-) -> list[TaggedLayer]:
-    """Cuts the plain tags of all the tokens into each input's answer."""
-    tags, confidences = tuple(tags), tuple(confidences)
-    bounds = pairwise(accumulate([len(item.tokens) for item in inputs], initial=0))
-    return [TaggedLayer(tags[first:end], confidences[first:end]) for first, end in bounds]
+def plain_tags(
+    request: Request, names: tuple[str, ...], tags: Ints, confidences: Floats
+) -> PendingAnswers:
+    """The answers of a layer whose tags mark no spans, from each token's place in `names`."""
+    return partial(plain_answers, TaggedLayer, request.inputs, names, tags, confidences)

@@ -16,7 +16,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.lemmas import FEATURES, WIDTH, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.chains import Chains
-from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, by_input
+from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 # Added to every query, so that the features can rank candidates before the encoder has learnt to.
 _QUERY_OFFSET = np.float32(0.5)
@@ -53,10 +53,10 @@ class LemmaDecoder(LayerDecoder):
         )
 
     def decode(self, scores: Float32Array, request: Request) -> PendingAnswers:
-        lemmas, confidences = self._lemmatiser.lemmatise(
+        answer = self._lemmatiser.lemmatise(
             tuple(chain.from_iterable(request.words)),
             queries_of(scores),
             self.weights["embeddings"],
             1 / request.calibrations[0].temperature,
         )
-        return lambda: by_input(request.inputs, lemmas, confidences.tolist())
+        return plain_tags(request, *answer)

@@ -16,7 +16,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import TagSets, best_sets
 from chaintag.runtime.chains import Chains
-from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, by_input
+from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 
 def tag_sets(layer: Layer) -> TagSets:
@@ -35,7 +35,7 @@ class SetDecoder(LayerDecoder):
 
     def __init__(self, layer: Layer, weights: Mapping[str, Float32Array]) -> None:
         super().__init__(layer, weights)
-        self._sets, self._names = tag_sets(layer), np.array(layer.tagset.tags, dtype=object)
+        self._sets, self._names = tag_sets(layer), layer.tagset.tags
 
     @staticmethod
     def outputs(layer: Layer) -> Axis:
@@ -59,4 +59,4 @@ class SetDecoder(LayerDecoder):
             scale = 1 / request.calibrations[0].temperature
             parts = np.ascontiguousarray(scores)
             tags, confidences = best_sets(parts, self._sets, self.weights["bias"], scale)
-        return lambda: by_input(request.inputs, self._names[tags].tolist(), confidences.tolist())
+        return plain_tags(request, self._names, tags, confidences)
