@@ -1,12 +1,13 @@
 """`tag` with a trained model that has several layers, nested entities and multiword tokens."""
 
 import json
+import re
 
 import pytest
 
 import chaintag
 from tests.commands import output
-from tests.data.layered import TREEBANK
+from tests.data.layered import LEVELS, TREEBANK
 
 COLUMNS = "upos,feats,lemma,misc:NER"
 TEXTS = ("--text", "Vino del B-52.", "--text", "Banco de Oslo o")
@@ -62,6 +63,28 @@ def test_entities_of_a_later_layer_are_listed_and_redacted(model, capsys):
     _, *rows = output(capsys, "tag", model, *TEXTS, "--to", "csv").splitlines()
     assert [row.split(",")[2] for row in rows] == ["MISC", "ORG", "LOC"]
     assert output(capsys, "tag", model, *TEXTS, "--to", "redacted") == "Vino del [MISC].\n[ORG] o\n"
+
+
+@pytest.mark.parametrize("suffix", ["conllu", "conll", "csv", "jsonl"])
+def test_a_tagged_file_is_scored_by_its_predictions(model, tmp_path, capsys, suffix):
+    wrong = TREEBANK.replace("VERB", "AUX").replace("NER2=B-LOC", "NER2=B-GPE")
+    (tmp_path / "in.conllu").write_text(wrong)
+    gold, tagged = tmp_path / f"gold.{suffix}", tmp_path / f"tagged.{suffix}"
+    output(capsys, "convert", tmp_path / "in.conllu", gold, "--column", COLUMNS, "--nested")
+    output(capsys, "tag", model, gold, "-o", tagged)
+    options = ("--column", "2,3,4,5" if suffix == "conll" else COLUMNS, "--nested", "--json")
+    upos, *_, entities = json.loads(output(capsys, "score", gold, tagged, *options))[
+        "layers"
+    ].values()
+    assert upos["accuracy"] == pytest.approx(8 / 9)
+    assert [level["f1"] for level in entities["levels"]] == [1, 0]
+
+
+def test_predictions_with_no_entities_never_pass_for_levels_of_the_gold(tmp_path, capsys):
+    (gold := tmp_path / "gold.conll").write_text(LEVELS)
+    (tagged := tmp_path / "tagged.conll").write_text(re.sub(r"(?m)(.)$", r"\1\tO\tO", LEVELS))
+    scores = json.loads(output(capsys, "score", gold, tagged, "--nested", "--json"))
+    assert scores["recall"] == 0
 
 
 def test_inspect_counts_each_layer_and_level(gold, capsys):

@@ -143,6 +143,13 @@ def test_gold_and_predicted_levels_in_one_table_are_told_apart(save):
     assert predicted[0].spans == (*SPANS[0][:2], (4, 5, "X"))
 
 
+def test_a_poor_second_labelling_is_no_level_and_is_named(save):
+    rows = "Ada\tB-PER\tO\tO\nmet\tO\tO\tB-PER\nBo\tB-PER\tB-LOC\tO\n\n" * 10
+    with pytest.warns(ChaintagWarning, match="read from column 4, and not from column 2 or 3"):
+        assert spans_in(save(rows))[0] == ((1, 2, "PER"),)
+    assert spans_in(save(rows), column=2)[0] == ((0, 1, "PER"), (2, 3, "PER"), (2, 3, "LOC"))
+
+
 def test_nesting_past_the_limit_is_refused(save):
     record = {"text": "Ada", "spans": [[0, 3, f"T{n}"] for n in range(MAX_LEVELS + 1)]}
     row = "Ada\t" + "\t".join(f"B-T{n}" for n in range(MAX_LEVELS + 1))

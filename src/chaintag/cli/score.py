@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -175,7 +176,8 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
     with Source(args.gold, encoding, keep=args.predicted is None) as source:
         if args.predicted is None:
             corpora = [read_corpus(source, **options, side="gold")]
-            corpora.append(read_corpus(source, **predicted_options, side="predicted"))
+            chosen = predicted_options | _predicted_layers(args, corpora[0], None)
+            corpora.append(read_corpus(source, **chosen, side="predicted"))
         else:
             corpora = [read_corpus(source, **options, as_gold=True)]
 
@@ -188,10 +190,13 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
         with suppress(ChaintagError):
             alike = read_corpus(source, **options)
         if alike and _repeats(gold, alike):
-            return read_corpus(source, **predicted_options, side="predicted")
+            chosen = predicted_options | _predicted_layers(args, gold, alike)
+            return read_corpus(source, **chosen, side="predicted")
         # --column suits only a file that is laid out as the gold is.
         if alike and (
-            not args.column or (alike.format, alike.unread) == (gold.format, gold.unread)
+            not args.column
+            or gold.tagsets
+            or (alike.format, alike.unread) == (gold.format, gold.unread)
         ):
             return alike
         return read_corpus(source, **predicted_options)
@@ -201,11 +206,49 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
             path, args.predicted_encoding, keep=True, encoding_option="--predicted-encoding"
         ) as source:
             corpora.append(predictions(source))
-    return corpora
+    return [_named_as(gold, corpus) for corpus in corpora]
+
+
+def _named_as(gold: "Corpus", corpus: "Corpus") -> "Corpus":
+    """The corpus with the gold's names for its layers, if it has as many under other names."""
+    names, own = list(gold.tagsets or ()), corpus.tagsets or {}
+    if len(own) != len(names) or own.keys() == set(names):
+        return corpus
+
+    def renamed(layers: Mapping[str, Any] | None) -> dict[str, Any]:
+        return dict(zip(names, (layers or {}).values(), strict=True))
+
+    sentences = [
+        replace(s, layers=renamed(s.layers), schemes=renamed(s.schemes)) for s in corpus.sentences
+    ]
+    return replace(corpus, sentences=sentences, tagsets=renamed(own))
+
+
+def _predicted_layers(
+    args: argparse.Namespace, gold: "Corpus", tagged: "Corpus | None"
+) -> dict[str, Any]:
+    """The option that reads the layers or levels which tagging has added to the gold's table.
+
+    `tagged` is that table, if it is another file than the gold's.
+    """
+    layers = list(gold.tagsets or ())
+    if args.predicted_column or not (layers or (tagged and args.nested)):
+        return {}
+    if layers and not (gold.width and all(name.isdigit() for name in layers)):
+        return {"column": layers}  # By their names, reading prefers the predictions.
+    if tagged:
+        return {"column": list(range(gold.width + 1, tagged.width + 1))}
+    if args.nested:
+        raise ChaintagError(f"{gold.file}: name the predictions' columns with --predicted-column")
+    return {"column": list(range(gold.width - len(layers) + 1, gold.width + 1))}
 
 
 def _repeats(gold: "Corpus", other: "Corpus") -> bool:
     """Whether the gold tags were found again, in rows that have gained a column."""
+    if gold.sentences[0].spans is not None and 0 < gold.width <= other.width - 2:
+        # Poor predictions in several columns may have passed for further levels of the gold.
+        pairs = zip(gold.sentences, other.sentences, strict=False)
+        return all(set(ours.spans or ()) <= set(theirs.spans or ()) for ours, theirs in pairs)
     in_rows = all("separator" in corpus.columns for corpus in (gold, other))
     wider = in_rows and len(other.unread) > len(gold.unread)
     return wider and [s.tags for s in other.sentences] == [s.tags for s in gold.sentences]

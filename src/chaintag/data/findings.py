@@ -39,6 +39,7 @@ class Findings:
     most_skipped: float = 0
     conllu_column: str | None = None
     holds_lemmas: bool = False
+    width: int = 0  # of a table with a token on each row
 
     def report(self, source: Source, line: int | None, kind: str, message: str) -> None:
         self.problems.append(Problem(source.name, line, kind, message))

@@ -28,6 +28,7 @@ class Corpus:
 
     `conllu_column` names the column of CoNLL-U that was read, such as "xpos" or "misc:NER".
     With several layers, that and `tagset` are the first's, and `tagsets` has each one's.
+    `width` counts the columns of a table with a token on each row.
     """
 
     sentences: list[Sentence]
@@ -40,6 +41,7 @@ class Corpus:
     file: str = ""
     conllu_column: str | None = None
     tagsets: Mapping[str, TagSet] | None = None
+    width: int = 0
 
     @property
     def marks_characters(self) -> bool:
@@ -182,7 +184,9 @@ def _corpus(
         ]
     problems = [*left_out(found.skipped, records, source), *found.problems]
     described = found.format, found.columns, found.unread, problems, len(found.skipped)
-    return Corpus(sentences, first.tagset, *described, source.name, found.conllu_column, tagsets)
+    return Corpus(
+        sentences, first.tagset, *described, source.name, found.conllu_column, tagsets, found.width
+    )
 
 
 def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:

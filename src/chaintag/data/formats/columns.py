@@ -33,7 +33,7 @@ class TokenReader:
         self, source: Source, table: TokenTable, options: ReadOptions, found: Findings
     ) -> None:
         self.source, self.table, self.found = source, table, found
-        self.separator = table.dialect.separator
+        self.separator, found.width = table.dialect.separator, table.width
         self.labelled = options.labelled
         self.added_titles = options.added_titles or ("predicted",)
         self.further = table.features

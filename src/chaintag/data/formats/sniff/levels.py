@@ -12,7 +12,9 @@ from chaintag.data.options import ReadOptions
 from chaintag.data.tagset import Span, find_spans
 
 # A column starts another labelling if it repeats this share of its entities from an outer level.
-_RIVAL_SHARE = 1 / 2
+_RIVAL_SHARE = 1 / 4
+# So does one with this many entities, of the outer level's types, of which this share do not nest.
+_FEWEST_TO_JUDGE, _UNNESTED_SHARE = 10, 1 / 2
 
 
 def find_levels(sample: Sample, options: ReadOptions) -> Layers | None:
@@ -53,13 +55,22 @@ def _starts(entities: Sequence[list[Span]], titles: Sequence[str], *, must_part:
     starts = [0]
     for at, spans in enumerate(entities[1:], 1):
         repeated = len(set(spans).intersection(entities[starts[-1]]))
-        if repeated >= max(_RIVAL_SHARE * len(spans), 2 - must_part):
+        is_rival = repeated >= max(_RIVAL_SHARE * len(spans), 2 - must_part)
+        if is_rival or _stands_alone(spans, entities[at - 1], entities[starts[-1]]):
             starts.append(at)
     if must_part and len(starts) == 1 and len(entities) > 1:
         # Predictions that are mostly wrong are still more than the inner level before them.
         grown = (at for at in range(2, len(entities)) if len(entities[at]) > len(entities[at - 1]))
         starts.append(next(grown, max(len(entities) // 2, 1)))
     return starts
+
+
+def _stands_alone(spans: list[Span], before: list[Span], outer: list[Span]) -> bool:
+    """Whether a column is like the outer level, and no level of the column `before` it."""
+    shares_types = {kind for *_, kind in spans} & {kind for *_, kind in outer}
+    unnested = len(spans) - max(nested_counts(spans, set(before)))
+    is_enough = len(spans) >= _FEWEST_TO_JUDGE
+    return is_enough and bool(shares_types) and unnested > _UNNESTED_SHARE * len(spans)
 
 
 def _choose(labellings: Sequence[range], sample: Sample, options: ReadOptions) -> int:

@@ -13,8 +13,10 @@ from chaintag.data.formats.description import (
     TokenTable,
     column_name,
 )
+from chaintag.data.formats.layers import Layers
 from chaintag.data.formats.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, split_spaces
 from chaintag.data.formats.sniff.cells import (
+    holds_chunks,
     holds_only_tags,
     holds_parts_of_speech,
     holds_span_tags,
@@ -161,6 +163,8 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
             "To read them all, pass --nested, or for one, --column with its number."
         )
         found.report(sample.source, None, "layers", message)
+    if layers and keeps_levels and not (options.side or options.column or header):
+        _report_other_entities(sample, layers, shown["tags"], found)
     levels = layers.columns if layers and keeps_levels else ()
     used = (*read.values(), roles.document, roles.index, *levels)
     model = header or next((row for row in sample.fitting if row.line >= start), sample.fitting[0])
@@ -185,6 +189,17 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
         merges_layers=merges_layers,
         keeps_levels=keeps_levels,
     )
+
+
+def _report_other_entities(sample: Sample, layers: Layers, read: str, found: Findings) -> None:
+    """Reports the columns of entities that were taken for another labelling, and not for levels."""
+    others = (at for at in sample.spans if at not in layers.columns)
+    if numbers := [str(at + 1) for at in others if not holds_chunks(sample.columns[at])]:
+        message = (
+            f"the entities were read from {read}, and not from column {' or '.join(numbers)}. "
+            "To choose the levels, pass --column with their numbers."
+        )
+        found.report(sample.source, None, "columns", message)
 
 
 def _check_rows_are_tokens(
