@@ -46,6 +46,42 @@ class Matrix {
   Buffer<R> data_;
 };
 
+// Swaps the off-diagonal blocks of side `Block`, then those within each block.
+template <size_t Block, class V, size_t... I>
+CHAINTAG_INLINE void swap_blocks(V* rows, std::index_sequence<I...> lanes) {
+  constexpr size_t side = sizeof...(I);
+#pragma GCC unroll 16
+  for (size_t i = 0; i < side; ++i)
+    if (!(i & Block)) {
+      const V upper = rows[i], lower = rows[i + Block];
+      rows[i] = shuffle<(I & Block ? side + I - Block : I)...>(upper, lower);
+      rows[i + Block] = shuffle<(I & Block ? side + I : I + Block)...>(upper, lower);
+    }
+  if constexpr (Block > 1) swap_blocks<Block / 2>(rows, lanes);
+}
+
+// Transposes a square of vectors.
+template <class V, size_t Side>
+CHAINTAG_INLINE void transpose(V (&rows)[Side]) {
+  swap_blocks<Side / 2>(rows, std::make_index_sequence<Side>());
+}
+
+// The transpose of a square matrix, with `fill` for padding.
+template <class R>
+Matrix<R> transposed(const Matrix<R>& matrix, Index size, R fill) {
+  Matrix<R> result(round_up(size, kLanes<R>), size);
+  for (Index row = 0; row < size; row += kLanes<R>)
+    for (Index column = 0; column < size; column += kLanes<R>) {
+      Vec<R> block[kLanes<R>];
+#pragma GCC unroll 16
+      for (Index i = 0; i < kLanes<R>; ++i) block[i] = row + i < size ? load(matrix[row + i] + column) : splat(fill);
+      transpose(block);
+#pragma GCC unroll 16
+      for (Index i = 0; i < kLanes<R>; ++i) store(result[column + i] + row, block[i]);
+    }
+  return result;
+}
+
 struct SumProduct {
   template <class R>
   static constexpr R zero = 0;

@@ -71,6 +71,15 @@ CHAINTAG_INLINE void store(R* to, Vec<R> v) {
   std::memcpy(to, &v, sizeof v);
 }
 
+// Keeps the compiler from loading a vector again for each use, and from regrouping sums, which spills them.
+template <class V>
+CHAINTAG_INLINE V in_register(V value) {
+#if defined(__AVX2__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // 0, 1, 2, ...
 template <class R>
 CHAINTAG_INLINE Vec<R> lane_numbers() {
@@ -141,28 +150,31 @@ CHAINTAG_INLINE V shuffle(V a, V b) {
 #endif
 }
 
-template <size_t Distance, class V, size_t... I>
-CHAINTAG_INLINE V swap_lanes(V v, std::index_sequence<I...>) {
-  return shuffle<(I ^ Distance)...>(v, v);
-}
-
-template <size_t Distance, class V, class Combine>
+// Combines the two halves of a vector until one lane is left.
+template <class V, class Combine>
 CHAINTAG_INLINE Lane<V> fold(V v, Combine combine) {
-  if constexpr (Distance == 0) return v[0];
-  else {
-    V other = swap_lanes<Distance>(v, std::make_index_sequence<kLanes<Lane<V>>>());
-    return fold<Distance / 2>(combine(v, other), combine);
+  using R = Lane<V>;
+  if constexpr (sizeof v > 16) {
+    typedef R Half __attribute__((vector_size(sizeof v / 2)));
+    Half halves[2];
+    std::memcpy(halves, &v, sizeof v);
+    return fold(combine(halves[0], halves[1]), combine);
+  } else if constexpr (sizeof(R) == 4) {
+    v = combine(v, V{v[2], v[3], v[0], v[1]});
+    return combine(v, V{v[1], v[0], v[3], v[2]})[0];
+  } else {
+    return combine(v, V{v[1], v[0]})[0];
   }
 }
 
 template <class V>
 CHAINTAG_INLINE Lane<V> max_of(V v) {
-  return fold<kLanes<Lane<V>> / 2>(v, [](V a, V b) { return larger(a, b); });
+  return fold(v, [](auto a, auto b) { return larger(a, b); });
 }
 
 template <class V>
 CHAINTAG_INLINE Lane<V> sum_of(V v) {
-  return fold<kLanes<Lane<V>> / 2>(v, [](V a, V b) { return a + b; });
+  return fold(v, [](auto a, auto b) { return a + b; });
 }
 
 // Bit i is set unless v[i] >= limit, so a NaN counts as below.

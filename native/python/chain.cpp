@@ -4,9 +4,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
-#include "chain/backward.h"
 #include "chain/decoding.h"
 #include "chain/moments.h"
+#include "chain/partition.h"
 #include "chain/sample.h"
 #include "chain/top_k.h"
 #include "chain/validity.h"
@@ -41,17 +41,23 @@ class BoundChain {
   std::tuple<Out<R>, Out<R>> forward(bool strict) const {
     Out<R> values = empty<R>({batch_}), state = empty<R>(state_shape());
     Unlocked unlocked;
-    const std::vector<double> log_z = chaintag::forward(chain_, State<R>{state.data(), time_, State<R>::row_for(tags_)});
-    for (Index b = 0; b < batch_; ++b) {
-      double value = log_z[b];
-      if (paths_) {
-        value = path_score(chain_, b, paths_ + b * time_);
-        if (value != kForbidden<double>) value -= log_z[b];
-        else if (strict) refuse_if_forbidden(chain_, b, paths_ + b * time_);
-      }
-      values.data()[b] = R(value);
-    }
+    const std::vector<double> log_z = chaintag::forward(chain_, State<R>{state.data(), time_, chain_.width()});
+    for (Index b = 0; b < batch_; ++b) values.data()[b] = R(paths_ ? log_prob(b, log_z[b], strict) : log_z[b]);
     return {std::move(values), std::move(state)};
+  }
+
+  std::tuple<Out<R>, GradientArrays> likelihood(bool strict) const {
+    if (!paths_ || chain_.transitions.pairwise) throw std::invalid_argument("the likelihood needs tags and shared transitions");
+    Out<R> value = empty<R>({});
+    auto [arrays, out] = gradients(2);
+    Unlocked unlocked;
+    const std::vector<double> log_z = partition_with_gradient(chain_, out);
+    double total = 0;
+    for (Index b = 0; b < batch_; ++b) total += log_prob(b, log_z[b], strict);
+    *value.data() = R(total);
+    out.add_paths(chain_, paths_, std::vector<R>(batch_, -1).data());
+    out.copy_edges(chain_);
+    return {std::move(value), std::move(arrays)};
   }
 
   GradientArrays backward(In<R> state, In<R> weights, int pair_rank) const {
@@ -117,6 +123,17 @@ class BoundChain {
     return paths;
   }
 
+  Out<R> log_alphas(In<R> state) const {
+    const State<const R> saved = read_state(state);
+    Out<R> logs = full<R>({batch_, time_, tags_}, kForbidden<R>);
+    Unlocked unlocked;
+    chain_.for_each_sequence([&](Index b) {
+      const Matrix<R> rows = chaintag::log_alphas(chain_, saved, b);
+      for (Index s = 0; s < chain_.steps.length(b); ++s) std::copy_n(rows[s], tags_, logs.data() + (b * time_ + chain_.steps.at(b, s)) * tags_);
+    });
+    return logs;
+  }
+
   std::tuple<Out<float>, Out<float>> confidences(In<R> state, In<R> marginals, In<int64_t> paths, In<int64_t> roles, int mark_side) const {
     expect_shape(marginals, {batch_, time_, tags_}, "marginals");
     expect_shape(paths, {batch_, time_}, "paths");
@@ -131,6 +148,13 @@ class BoundChain {
   }
 
  private:
+  double log_prob(Index b, double log_z, bool strict) const {
+    const double score = path_score(chain_, b, paths_ + b * time_);
+    if (score != kForbidden<double>) return score - log_z;
+    if (strict) refuse_if_forbidden(chain_, b, paths_ + b * time_);
+    return score;
+  }
+
   Shape state_shape() const { return {batch_, time_, 2, State<R>::row_for(tags_)}; }
 
   Shape pair_shape(bool pairwise) const {
@@ -144,7 +168,7 @@ class BoundChain {
 
   State<const R> read_state(const In<R>& state) const {
     expect_shape(state, state_shape(), "state");
-    return {state.data(), time_, State<R>::row_for(tags_)};
+    return {state.data(), time_, chain_.width()};
   }
 
   Cost<R> read_cost(const In<R>& tag_costs, const In<R>& pair_costs) const {
@@ -200,9 +224,11 @@ void bind(nb::module_& module, const char* name) {
       .def(nb::init<typename Bound::Strided, In<R>, In<R>, In<R>, In<bool>, In<int64_t>, int>(), "emissions"_a,
            "transitions"_a, "start"_a.none(), "end"_a.none(), "mask"_a.none(), "tags"_a.none(), "threads"_a)
       .def("forward", &Bound::forward)
+      .def("likelihood", &Bound::likelihood)
       .def("backward", &Bound::backward)
       .def("expectation", &Bound::expectation, "state"_a, "tag_costs"_a, "pair_costs"_a.none())
       .def("covariances", &Bound::covariances, "state"_a, "tag_costs"_a, "pair_costs"_a.none(), "weights"_a)
+      .def("log_alphas", &Bound::log_alphas)
       .def("confidences", &Bound::confidences)
       .def("best", &Bound::best)
       .def("top_k", &Bound::top_k)

@@ -18,7 +18,13 @@ constexpr int64_t kSkip = -100;
 class Steps {
  public:
   Steps(Index batch, Index time, const bool* mask, const int64_t* tags)
-      : time_(time), lengths_(batch, time), gapless_(!mask && !tags) {
+      : time_(time), lengths_(batch, time) {
+    for (Index b = 0; mask && b < batch; ++b) {
+      const bool *row = mask + b * time, *end = find(row, time, false);
+      lengths_[b] = end - row;
+      gapless_ &= find(end, time - lengths_[b], true) == row + time;
+    }
+    for (Index b = 0; tags && gapless_ && b < batch; ++b) gapless_ = std::count(tags + b * time, tags + b * time + lengths_[b], kSkip) == 0;
     if (gapless_) return;
     times_ = allocate<int32_t>(batch * time);
     for (Index b = 0; b < batch; ++b) {
@@ -35,9 +41,14 @@ class Steps {
   Index total() const { return std::accumulate(lengths_.begin(), lengths_.end(), Index(0)); }
 
  private:
+  static const bool* find(const bool* row, Index count, bool value) {
+    const void* found = count ? std::memchr(row, value, count) : nullptr;
+    return found ? static_cast<const bool*>(found) : row + count;
+  }
+
   Index time_;
   std::vector<Index> lengths_;
-  bool gapless_;
+  bool gapless_ = true;  // whether the only masked positions are at the ends of the sequences
   Buffer<int32_t> times_;
 };
 
@@ -81,19 +92,6 @@ struct Chain {
   }
 };
 
-// The forward pass's results that the other passes read, by step: [batch, time, 2, row].
-template <class T>
-struct State {
-  T* data;
-  Index time, row;
-  // A row's padded size. It is the same on every instruction set, so that torch.compile can know the shape.
-  static Index row_for(Index tags) { return round_up(tags, 16); }
-  // log alpha, less its maximum.
-  T* log_alpha(Index b, Index s) const { return data + (b * time + s) * 2 * row; }
-  // sum_i alpha[s - 1][i] * exp(transitions[i][j]); only where transitions are shared.
-  T* inflow(Index b, Index s) const { return log_alpha(b, s) + row; }
-};
-
 // Sequences of like length that step together, the longest first.
 class Group {
  public:
@@ -119,11 +117,15 @@ class Group {
 // never on the thread count.
 class Schedule {
  public:
-  Schedule(const Steps& steps, Index batch) : steps_(steps) {
+  Schedule(const Steps& steps, Index batch) : Schedule(steps, batch, Group::kMost) {
+    if (order_.size() <= Group::kMost) size_ /= 2;
+  }
+  // With groups of this size.
+  Schedule(const Steps& steps, Index batch, Index size) : steps_(steps), size_(size) {
+    order_.reserve(batch);
     for (Index b = 0; b < batch; ++b)
       if (steps.length(b) > 0) order_.push_back(b);
     std::stable_sort(order_.begin(), order_.end(), [&](Index a, Index b) { return steps.length(a) > steps.length(b); });
-    size_ = order_.size() > Group::kMost ? Group::kMost : Group::kMost / 2;
   }
   // The number of shares. It is bounded, since each holds a sum of [tags, tags].
   Index shares() const { return std::min<Index>(16, (order_.size() + size_ - 1) / size_); }

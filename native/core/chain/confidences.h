@@ -5,6 +5,7 @@
 #pragma once
 
 #include "chain/notation.h"
+#include "chain/state.h"
 #include "chain/tables.h"
 
 namespace chaintag {
@@ -13,7 +14,7 @@ template <class R>
 class Confidences {
  public:
   Confidences(const Chain<R>& chain, const State<const R>& state, const TagArray<const R>& marginals, const Notation& notation)
-      : chain_(chain), tables_(chain), state_(state), marginals_(marginals), notation_(notation), given_(1, chain.tags) {}
+      : chain_(chain), tables_(chain), state_(state), marginals_(marginals), notation_(notation), rows_(2, chain.tags) {}
 
   // Writes both for each token of sequence b. Between spans, a factor is 1.
   void of(Index b, const int64_t* path, float* tokens, float* factors) {
@@ -23,16 +24,22 @@ class Confidences {
       const R marginal = marginals_(b, t)[path[t]];
       const bool is_inner = role.kind >= 0 && !role.closes && t + 1 < length;
       tokens[t] = float(std::clamp<R>(role.kind < 0 ? marginal : of_written_tag(b, path, length, t), 0, 1));
-      factors[t] = float(role.kind < 0 ? 1 : is_inner ? given(b, t + 1, path[t + 1])[path[t]] : marginal);
+      factors[t] = float(role.kind < 0 ? 1 : is_inner ? given(b, t + 1, path[t], path[t + 1]) : marginal);
     }
   }
 
  private:
-  // [tags]: P(the previous tag | this tag at t).
-  const R* given(Index b, Index t, Index tag) {
-    tables_.column(b, t, tag, given_[0]);
-    softmax_of_sum(state_.log_alpha(b, t - 1), given_[0], chain_.tags, given_[0]);
-    return given_[0];
+  // P(the previous tag | this tag at t).
+  R given(Index b, Index t, Index previous, Index tag) {
+    const R inflow = state_.inflow(b, t)[tag];
+    if (inflow > 0 && !chain_.transitions.pairwise) {
+      const R weight = std::exp(chain_.transitions.data[previous * chain_.tags + tag] - tables_.shift);
+      return std::min(R(1), state_.alpha(b, t - 1)[previous] * weight / inflow);
+    }
+    log_alpha(chain_, state_, b, t - 1, rows_[0]);
+    tables_.column(b, t, tag, rows_[1]);
+    softmax_of_sum(rows_[0], rows_[1], chain_.tags, rows_[1]);
+    return rows_[1][previous];
   }
 
   // A mark takes its probability from the tag that the token would otherwise have.
@@ -52,9 +59,8 @@ class Confidences {
     R total = 0;
     for (Index tag = 0; tag < chain_.tags; ++tag) {
       if (notation_[tag].kind != kind || !notation_[tag].opens) continue;
-      const R* previous = given(b, t, tag);
       for (Index i = 0; i < chain_.tags; ++i)
-        if (notation_[i].kind == kind && notation_[i].closes) total += marginals_(b, t)[tag] * previous[i];
+        if (notation_[i].kind == kind && notation_[i].closes) total += marginals_(b, t)[tag] * given(b, t, i, tag);
     }
     return total;
   }
@@ -64,7 +70,7 @@ class Confidences {
   const State<const R> state_;
   const TagArray<const R> marginals_;
   const Notation notation_;
-  Matrix<R> given_;
+  Matrix<R> rows_;
 };
 
 }  // namespace chaintag

@@ -1,60 +1,149 @@
-// The forward pass:  alpha[s][j] = exp(emissions[s][j]) * sum_i alpha[s-1][i] * exp(transitions[i][j]).
-// Each step is rescaled so that its largest alpha is 1, and the logs of the scales add up to log Z.
+// The forward pass:  alpha[s][j] = exp(emissions[s][j]) * inflow[s][j]
+//                   inflow[s][j] = sum_i alpha[s-1][i] * exp(transitions[i][j])
+// Each step is rescaled, and the logs of the scales add up to log Z.
+//
+// With shared transitions, a step is a matrix product and an exp for each tag. An inflow that is too small to
+// trust is taken again in log space, from the inflows before it. So a path that falls far behind is still
+// there if it comes back to win, even though its alpha has underflowed.
 #pragma once
 
+#include <optional>
+
+#include "chain/state.h"
 #include "chain/tables.h"
 
 namespace chaintag {
 
-// The smallest sum over i that is trusted.
-// With shared transitions that sum is a matrix product in probability space. Its factors are at
-// most 1, so underflow moves it by less than tags * 1e-38 (1e-308 in double), which is nothing beside a
-// sum above this limit. A smaller sum is taken again in log space. The state is log alpha, which
-// cannot underflow, so a path that falls far behind is still there if it comes back to win.
-template <class R>
-constexpr R kSafeInflow = sizeof(R) == 4 ? R(1e-24) : R(1e-250);
+// The log of the largest alpha at a step, which `log_alpha` leaves out.
+template <class R, class T>
+double log_of_largest(const Chain<R>& chain, const State<T>& state, Index b, Index s) {
+  return chain.transitions.pairwise ? 0 : std::log(double(shift_of<R>(state.alpha(b, s), chain.tags)));
+}
 
+// out = the marginals of a sequence's last step. Returns log sum_j alpha[j] * exp(end[j]).
+template <class R, class T>
+double last_marginals(const Chain<R>& chain, const Tables<R>& tables, const State<T>& state, Index b, R* out) {
+  const Index s = chain.steps.length(b) - 1, tags = chain.tags;
+  if (!chain.transitions.pairwise) {
+    for (Index j = 0; j < tags; j += kLanes<R>) store(out + j, load<R>(state.alpha(b, s) + j) * load(tables.end_weights() + j));
+    if (const R total = renormalise(out, tags); total >= kSafeInflow<R>) return std::log(double(total));
+  }
+  log_alpha(chain, state, b, s, out);
+  return log_of_largest(chain, state, b, s) + softmax_of_sum(out, tables.end(), tags, out);
+}
+
+// The forward pass over one group, with shared transitions.
 template <class R>
-void forward_group(const Chain<R>& chain, const Tables<R>& tables, const Matrix<R>& weights, const Group& group,
-                   const State<R>& state, double* log_z) {
-  const Index tags = chain.tags;
-  Matrix<R> alpha(group.size(), tags), inflow(group.size(), tags), incoming(group.size(), tags), column(1, tags);
-  double offsets[Group::kMost] = {};
-  for (Index s = 0; s < group.length(0); ++s) {
-    const Index alive = group.alive(s);
-    // Each stage runs over the whole group: rows are independent, so their latencies overlap.
-    if (s > 0) {
-      multiply<SumProduct>(alpha, weights, inflow, alive, tags, tags);
-      for (Index r = 0; r < alive; ++r) {
-        const Index b = group[r];
-        R* kept = state.inflow(b, s);
-        unsigned unsafe = 0;
-        for (Index j = 0; j < tags; j += kLanes<R>) {
-          Vec<R> sum = load(inflow[r] + j);
-          store(kept + j, sum);
-          store(incoming[r] + j, vlog(sum));
-          unsafe |= lanes_below(sum, kSafeInflow<R>);
-        }
-        if (!unsafe) continue;
-        const Index t = chain.steps.at(b, s);
-        for (Index j = 0; j < tags; ++j) {
-          if (inflow[r][j] >= kSafeInflow<R> || chain.emissions(b, t)[j] == kForbidden<R>) continue;
-          double shift = double(tables.column(b, t, j, column[0])) - tables.shift;
-          incoming[r][j] = R(shift + softmax_of_sum(state.log_alpha(b, s - 1), column[0], tags, column[0]));
-        }
+class ForwardGroup {
+ public:
+  ForwardGroup(const Chain<R>& chain, const Tables<R>& tables, const Group& group, const State<R>& state)
+      : chain_(chain), tables_(tables), group_(group), state_(state), rows_(2 * Group::kMost + 2, chain.tags) {}
+
+  // It writes the log of the product of each sequence's scales.
+  void run(const Matrix<R>& weights, double* log_scales) {
+    const Index tags = chain_.tags;
+    for (Index r = 0; r < group_.size(); ++r) {
+      std::copy_n(tables_.start(), chain_.width(), state_.inflow(group_[r], 0));
+      emit_in_logs(r, 0);
+    }
+    const Product<R> product{alpha(0), rows_.stride(), 1, weights[0], weights.stride(), inflow(0), rows_.stride(), tags};
+    for (Index s = 1; s < group_.length(0); ++s) {
+      const Index alive = group_.alive(s);
+      multiply<SumProduct>(product, alive, tags);
+      in_lockstep(alive, [&](Index first, auto count) { emit<count>(first, s); });
+    }
+    for (Index r = 0; r < group_.size(); ++r)
+      log_scales[group_[r]] = shifts_[r] + (kLn2High + kLn2Low) * halvings_[r] + double(tables_.shift) * (group_.length(r) - 1);
+  }
+
+ private:
+  R* alpha(Index r) { return rows_[r]; }
+  R* inflow(Index r) { return rows_[Group::kMost + r]; }
+  R* scratch(Index i) { return rows_[2 * Group::kMost + i]; }
+
+  // alpha from the inflow, for N rows. The best emission's exp is lifted to 1 / kSafeInflow, so with safe inflows
+  // the largest alpha is at least 1, and rescaling never magnifies what underflow has lost.
+  template <int N>
+  __attribute__((flatten)) void emit(Index first, Index s) {
+    using F = Format<R>;
+    const Index tags = chain_.tags, stride = rows_.stride(), row = state_.row;
+    R *const alphas = alpha(first), *const inflows = inflow(first), *kept[N], shift[N];
+    const R* emissions[N];
+    Vec<R> top[N], least[N];
+    for (int i = 0; i < N; ++i) {
+      const Index b = group_[first + i];
+      emissions[i] = chain_.emissions(b, chain_.steps.at(b, s)), kept[i] = state_.alpha(b, s);
+      top[i] = splat(kForbidden<R>), least[i] = splat(R(1));
+    }
+    for_each_vector<R>(tags, [&](Index j, Index n) {
+      for (int i = 0; i < N; ++i) top[i] = larger(top[i], load_first(emissions[i] + j, n, kForbidden<R>));
+    });
+    for (int i = 0; i < N; ++i) shift[i] = max_of(top[i]), top[i] = Vec<R>{};
+    for_each_vector<R>(tags, [&](Index j, Index n) {
+      Vec<R> x[N];
+      for (int i = 0; i < N; ++i) x[i] = load_first(emissions[i] + j, n, kForbidden<R>) - shift[i];
+      lifted_exp<kSafeBits<R>>(x);
+      for (int i = 0; i < N; ++i) {
+        const Vec<R> sum = load(inflows + i * stride + j);
+        store(kept[i] + row + j, sum);
+        store(alphas + i * stride + j, x[i] *= sum);
+        top[i] = larger(top[i], x[i]), least[i] = smaller(least[i], sum);
       }
+    });
+    Vec<R> scale[N];
+    unsigned unsafe = 0;
+    for (int i = 0; i < N; ++i) {
+      const R largest = max_of(top[i]);
+      const auto exponent = (typename F::Bits)splat(largest) >> F::mantissa;
+      scale[i] = (Vec<R>)((2 * F::bias - exponent) << F::mantissa);
+      if (lanes_below(least[i], kSafeInflow<R>) || !(largest >= 1)) unsafe |= 1 << i;
+      else shifts_[first + i] += shift[i], halvings_[first + i] += Index(exponent[0]) - F::bias - kSafeBits<R>;
     }
-    for (Index r = 0; r < alive; ++r) {
-      const R* emissions = chain.emissions(group[r], chain.steps.at(group[r], s));
-      offsets[r] += absorb(s ? incoming[r] : tables.start(), emissions, tags, state.log_alpha(group[r], s));
-    }
-    for (Index r = 0; r < alive; ++r) {
-      const R* log_alpha = state.log_alpha(group[r], s);
-      for (Index j = 0; j < tags; j += kLanes<R>) store(alpha[r] + j, vexp(load(log_alpha + j)));
+    for (Index j = 0; j < tags; j += kLanes<R>)
+      for (int i = 0; i < N; ++i) {
+        const Vec<R> scaled = load(alphas + i * stride + j) * scale[i];
+        store(alphas + i * stride + j, scaled), store(kept[i] + j, scaled);
+      }
+    for (; unsafe; unsafe &= unsafe - 1) {
+      sum_again_in_logs(first + __builtin_ctz(unsafe), s);
+      emit_in_logs(first + __builtin_ctz(unsafe), s);
     }
   }
-  for (Index r = 0; r < group.size(); ++r) log_z[group[r]] = offsets[r] + double(tables.shift) * (group.length(r) - 1);
-}
+
+  // Replaces each inflow that is not safe with its log.
+  __attribute__((noinline)) void sum_again_in_logs(Index r, Index s) {
+    const Index b = group_[r], t = chain_.steps.at(b, s);
+    const R* emissions = chain_.emissions(b, t);
+    R *kept = state_.inflow(b, s), *earlier = scratch(0), *column = scratch(1);
+    std::optional<double> largest;
+    for (Index j = 0; j < chain_.tags; ++j) {
+      if (kept[j] >= kSafeInflow<R>) continue;
+      kept[j] = kForbidden<R>;
+      if (emissions[j] == kForbidden<R>) continue;
+      if (!largest) log_alpha(chain_, state_, b, s - 1, earlier), largest = log_of_largest(chain_, state_, b, s - 1);
+      const double shift = double(tables_.column(b, t, j, column)) - tables_.shift;
+      kept[j] = R(shift + *largest + softmax_of_sum(earlier, column, chain_.tags, column));
+    }
+  }
+
+  __attribute__((noinline)) void emit_in_logs(Index r, Index s) {
+    R *row = alpha(r), *kept = state_.alpha(group_[r], s);
+    shifts_[r] += log_alpha(chain_, state_, group_[r], s, row);
+    for (Index j = 0, tags = chain_.tags; j < tags; j += kLanes<R>) {
+      const Vec<R> weight = vexp(load(row + j));
+      store(row + j, weight), store(kept + j, weight);
+    }
+  }
+
+  const Chain<R>& chain_;
+  const Tables<R>& tables_;
+  const Group group_;
+  const State<R> state_;
+  Matrix<R> rows_;
+  // The scales so far: exp(shifts) * 2^halvings.
+  double shifts_[Group::kMost] = {};
+  Index halvings_[Group::kMost] = {};
+};
 
 // One step in log space, for transitions of either kind:
 //   given[i][j] = P(previous tag i | tag j), which is proportional to alpha[i] * exp(transitions[i][j]).
@@ -87,12 +176,12 @@ R condition(const R* log_alpha, const R* transitions, Index tags, Matrix<R>& giv
 
 template <class R>
 double forward_pairwise(const Chain<R>& chain, const Tables<R>& tables, Index b, const State<R>& state) {
-  Matrix<R> given(chain.tags, chain.tags), incoming(1, chain.tags);
+  Matrix<R> given(chain.tags, chain.tags), latest(1, chain.tags);
+  std::copy_n(tables.start(), chain.width(), state.inflow(b, 0));
   double offset = 0;
   for (Index s = 0; s < chain.steps.length(b); ++s) {
-    const Index t = chain.steps.at(b, s);
-    if (s > 0) offset += condition(state.log_alpha(b, s - 1), chain.transitions(b, t), chain.tags, given, incoming[0]);
-    offset += absorb(s ? incoming[0] : tables.start(), chain.emissions(b, t), chain.tags, state.log_alpha(b, s));
+    if (s > 0) offset += condition(latest[0], chain.transitions(b, chain.steps.at(b, s)), chain.tags, given, state.inflow(b, s));
+    offset += log_alpha(chain, state, b, s, latest[0]);
   }
   return offset;
 }
@@ -105,21 +194,17 @@ std::vector<double> forward(const Chain<R>& chain, const State<R>& state) {
   if (chain.transitions.pairwise) {
     chain.for_each_sequence([&](Index b) { log_z[b] = forward_pairwise(chain, tables, b, state); });
   } else {
-    Matrix<R> weights = tables.weights(tables.rows());
-    // Padding must never look unsafe.
-    for (Index i = 0; i < chain.tags; ++i) std::fill(weights[i] + chain.tags, weights[i] + chain.width(), R(1));
+    const Matrix<R> weights = tables.weights();
     const Schedule schedule(chain.steps, chain.batch);
     parallel_for(schedule.shares(), chain.useful_threads(), [&](Index share) {
-      schedule.for_each_group(share, [&](const Group& group) {
-        forward_group(chain, tables, weights, group, state, log_z.data());
-      });
+      schedule.for_each_group(share, [&](const Group& group) { ForwardGroup<R>(chain, tables, group, state).run(weights, log_z.data()); });
     });
   }
+  [[maybe_unused]] FlushSubnormals flush;
   Matrix<R> last(1, chain.tags);
   for (Index b = 0; b < chain.batch; ++b)
-    if (Index length = chain.steps.length(b))
-      log_z[b] += double(tables.start_shift) + tables.end_shift +
-                  softmax_of_sum(state.log_alpha(b, length - 1), tables.end(), chain.tags, last[0]);
+    if (chain.steps.length(b))
+      log_z[b] += double(tables.start_shift) + tables.end_shift + last_marginals(chain, tables, state, b, last[0]);
   return log_z;
 }
 

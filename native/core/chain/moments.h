@@ -25,9 +25,9 @@ template <class R>
 class Moments {
  public:
   Moments(const Chain<R>& chain, const Tables<R>& tables, const State<const R>& state, const Cost<R>* cost, Index b)
-      : chain_(chain), state_(state), cost_(cost), b_(b), tags_(chain.tags), length_(chain.steps.length(b)),
+      : chain_(chain), log_alphas_(log_alphas(chain, state, b)), cost_(cost), b_(b), tags_(chain.tags), length_(chain.steps.length(b)),
         given_(tags_, tags_), marginals_(1, tags_), covariances_(1, tags_, 0) {
-    softmax_of_sum(state.log_alpha(b, length_ - 1), tables.end(), tags_, marginals_[0]);
+    softmax_of_sum(log_alphas_[length_ - 1], tables.end(), tags_, marginals_[0]);
     if (cost) expect();
   }
 
@@ -48,7 +48,7 @@ class Moments {
         for (Index i = 0; i < tags_; ++i)
           for (Index j = 0; j < tags_; ++j) (*sum)[i][j] += std::exchange(recent[i][j], 0);
       if (s == 0) return;
-      condition<R>(state_.log_alpha(b_, s - 1), chain_.transitions(b_, t), tags_, given_, nullptr);
+      condition<R>(log_alphas_[s - 1], chain_.transitions(b_, t), tags_, given_, nullptr);
       for (Index i = 0; i < tags_; ++i) {
         Vec<R> marginal{}, covariance{};
         for (Index j = 0; j < tags_; j += kLanes<R>) {
@@ -91,9 +91,9 @@ class Moments {
     const Matrix<R> zeros(1, tags_, 0);
     for (Index s = 0; s < length_; ++s) {
       const Index t = chain_.steps.at(b_, s);
-      const R* log_alpha = state_.log_alpha(b_, s);
+      const R* log_alpha = log_alphas_[s];
       if (s > 0) {
-        condition<R>(state_.log_alpha(b_, s - 1), chain_.transitions(b_, t), tags_, given_, nullptr);
+        condition<R>(log_alphas_[s - 1], chain_.transitions(b_, t), tags_, given_, nullptr);
         for (Index j = 0; j < tags_; j += kLanes<R>) {
           Vec<R> sum{};
           for (Index i = 0; i < tags_; ++i) sum += load(given_[i] + j) * cost_through(s, i, j);
@@ -116,7 +116,7 @@ class Moments {
   }
 
   const Chain<R>& chain_;
-  const State<const R>& state_;
+  const Matrix<R> log_alphas_;
   const Cost<R>* cost_;
   const Index b_, tags_, length_;
   Matrix<R> given_, marginals_, covariances_, prefix_, arrival_;

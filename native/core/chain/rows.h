@@ -1,6 +1,8 @@
 // Arithmetic on one row of scores. A row has `tags` values; a padded row is filled up to whole vectors.
 #pragma once
 
+#include <array>
+
 #include "chain/chain.h"
 
 namespace chaintag {
@@ -8,6 +10,46 @@ namespace chaintag {
 template <class R>
 CHAINTAG_INLINE R or_zero(R maximum) {
   return maximum == kForbidden<R> ? 0 : maximum;
+}
+
+// Calls visit(j, n) for each vector of a row that is not padded: n of its values are from j on.
+template <class R, class Visit>
+CHAINTAG_INLINE void for_each_vector(Index tags, const Visit& visit) {
+  Index j = 0;
+  for (; j + kLanes<R> <= tags; j += kLanes<R>) visit(j, kLanes<R>);
+  if (j < tags) visit(j, tags - j);
+}
+
+// Calls task(first, count) for rows in fours and then singly, where the count is a constant. One short row is
+// a chain of operations that wait for each other, which four rows in lockstep hide.
+template <class Task>
+CHAINTAG_INLINE void in_lockstep(Index rows, const Task& task) {
+  Index first = 0;
+  for (; first + 4 <= rows; first += 4) task(first, std::integral_constant<int, 4>());
+  for (; first < rows; ++first) task(first, std::integral_constant<int, 1>());
+}
+
+// x = 2^Lift * exp x, for x <= 0, or 0 where that underflows. Its error is a few roundings of x.
+template <int Lift, class V, int N>
+CHAINTAG_INLINE void lifted_exp(V (&x)[N]) {
+  using R = Lane<V>;
+  using F = Format<R>;
+  constexpr double ln2 = kLn2High + kLn2Low;
+  constexpr R rounder = R(3ull << (F::mantissa - 1)) + (F::bias + Lift), log2e = R(1 / ln2);
+  constexpr auto series = [] {
+    std::array<R, F::exp_terms> terms{};  // of 2^r
+    double term = 1;
+    for (int n = 0; n < F::exp_terms; term *= ln2 / ++n) terms[n] = R(term);
+    return terms;
+  }();
+  V rounded[N], sum[N];
+  for (int i = 0; i < N; ++i) x[i] = larger(splat(R(-(F::bias + Lift) * ln2)), x[i]);
+  for (int i = 0; i < N; ++i) rounded[i] = x[i] * log2e + rounder;
+  for (int i = 0; i < N; ++i) x[i] = x[i] * log2e - (rounded[i] - rounder), sum[i] = splat(series.back());
+#pragma GCC unroll 16
+  for (int n = F::exp_terms - 2; n >= 0; --n)
+    for (int i = 0; i < N; ++i) sum[i] = sum[i] * x[i] + series[n];
+  for (int i = 0; i < N; ++i) x[i] = sum[i] * (V)((typename F::Bits)rounded[i] << F::mantissa);
 }
 
 // What to subtract so that the largest score is 0.
@@ -72,14 +114,16 @@ CHAINTAG_INLINE Index argmax_of_sum(const R* a, const R* b, Index tags) {
   return 0;  // NaN
 }
 
-// Rescales marginals to sum to 1, which rounding would undo along the chain. With no path they stay 0.
+// Rescales marginals to sum to 1, which rounding would undo along the chain, and returns their sum before.
+// With no path they stay 0.
 template <class R>
-void renormalise(R* marginals, Index tags) {
+R renormalise(R* marginals, Index tags) {
   Vec<R> sums{};
   for (Index j = 0; j < tags; j += kLanes<R>) sums += load(marginals + j);
-  R total = sum_of(sums);
+  const R total = sum_of(sums);
   if (total > 0)
     for (Index j = 0; j < tags; j += kLanes<R>) store(marginals + j, load(marginals + j) / total);
+  return total;
 }
 
 }  // namespace chaintag

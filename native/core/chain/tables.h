@@ -8,15 +8,17 @@ namespace chaintag {
 template <class R>
 class Tables {
  public:
-  explicit Tables(const Chain<R>& chain) : chain_(chain), edges_(2, chain.tags) {
+  explicit Tables(const Chain<R>& chain) : chain_(chain), edges_(3, chain.tags) {
     const Index tags = chain.tags;
     start_shift = pad_shifted(chain.start, tags, edges_[0]);
     end_shift = pad_shifted(chain.end, tags, edges_[1]);
+    for (Index j = 0; j < tags; j += kLanes<R>) store(edges_[2] + j, vexp(load(edges_[1] + j)));
     if (!chain.transitions.pairwise) shift = shift_of(chain.transitions.data, tags * tags);
   }
 
   const R* start() const { return edges_[0]; }
   const R* end() const { return edges_[1]; }
+  const R* end_weights() const { return edges_[2]; }
 
   // The transitions [previous][next], less `shift`.
   Matrix<R> rows() const {
@@ -29,22 +31,21 @@ class Tables {
   }
 
   // The transitions [next][previous], less `shift`.
-  Matrix<R> columns() const {
-    const Index tags = chain_.tags;
-    Matrix<R> columns(tags, tags);
-    // Sixteen at a time, so that each cache line of the source is read once.
-    for (Index first = 0; first < tags; first += 16)
-      for (Index i = 0; i < chain_.width(); ++i)
-        for (Index j = first; j < std::min(first + 16, tags); ++j)
-          columns[j][i] = i < tags ? chain_.transitions.data[i * tags + j] - shift : kForbidden<R>;
-    return columns;
-  }
+  Matrix<R> columns() const { return transposed(rows(), chain_.tags, kForbidden<R>); }
 
-  // exp of rows() or columns(), in place.
-  Matrix<R> weights(Matrix<R> scores) const {
-    for (Index i = 0; i < chain_.tags; ++i)
-      for (Index j = 0; j < chain_.tags; j += kLanes<R>) store(scores[i] + j, vexp(load(scores[i] + j)));
-    return scores;
+  // exp of rows(). The padding is 1, so that an inflow there never looks unsafe.
+  Matrix<R> weights() const {
+    const Index tags = chain_.tags;
+    Matrix<R> weights(tags, tags);
+    in_lockstep(tags, [&](Index first, auto count) {
+      for (Index j = 0; j < tags; j += kLanes<R>) {
+        Vec<R> x[count];
+        for (int i = 0; i < count; ++i) x[i] = load_first(chain_.transitions.data + (first + i) * tags + j, tags - j, shift) - shift;
+        lifted_exp<0>(x);
+        for (int i = 0; i < count; ++i) store(weights[first + i] + j, x[i]);
+      }
+    });
+    return weights;
   }
 
   // padded = the scores of each way into tag j at time t, less their maximum, which is returned.

@@ -13,7 +13,7 @@ class Viterbi {
  public:
   // paths: [batch, time], all -1 at first.
   Viterbi(const Chain<R>& chain, int64_t* paths, R* scores) : chain_(chain), tables_(chain), paths_(paths), scores_(scores) {
-    if (!chain.transitions.pairwise) rows_ = tables_.rows(), columns_ = tables_.columns();
+    if (!chain.transitions.pairwise) rows_ = tables_.rows(), columns_ = transposed(rows_, chain.tags, kForbidden<R>);
   }
 
   void run() const {

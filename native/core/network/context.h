@@ -9,7 +9,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -52,10 +51,7 @@ class DocumentContext {
 
   Floats query(const float* rows, Index t, Index j) const { return load_or_zero(rows + t * products() + outputs_, j, size_); }
   Floats message(const float* rows, Index t, Index j) const { return query(rows + size_, t, j); }
-  float weight(const float* rows, Index t) const {
-    const float gate = rows[(t + 1) * products() - 1];
-    return gate > 20 ? gate : std::log1p(std::exp(gate));
-  }
+  float weight(const float* rows, Index t) const { return softplus(rows[(t + 1) * products() - 1]); }
 
   void score(const float* rows, const int64_t* words, Index tokens, float* scores) const {
     Matrix<float> context(tokens, size_, 0), mean(1, size_, 0), shared(1, size_), out(tokens, outputs_);

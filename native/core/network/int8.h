@@ -217,15 +217,6 @@ class Weights {
     }
   }
 
-  // Keeps the compiler from loading weights again for each row, and from regrouping the sums, which spills them.
-  template <class V>
-  static CHAINTAG_INLINE V in_register(V value) {
-#if defined(__AVX2__)
-    asm("" : "+v"(value));
-#endif
-    return value;
-  }
-
   Index outputs_ = 0, blocks_ = 0;
   Matrix<float> scales_;
   Buffer<Cells> data_;

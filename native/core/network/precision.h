@@ -4,6 +4,8 @@
 // stored in the 32 bits of one float, the product is the same loop at half the depth.
 #pragma once
 
+#include <cmath>
+
 #include "matrix.h"
 
 namespace chaintag {
@@ -22,6 +24,9 @@ CHAINTAG_INLINE void add_to(float* to, const float* from, Index count) {
   for (; j + kWidth <= count; j += kWidth) store(to + j, load(to + j) + load(from + j));
   if (j < count) store_first(to + j, count - j, load_or_zero(to, j, count) + load_or_zero(from, j, count));
 }
+
+// log(1 + exp x), as PyTorch has it.
+inline float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(x)); }
 
 struct Float32 : SumProduct {
   static constexpr Index kPack = 1;
@@ -85,19 +90,6 @@ Matrix<float> pack_right(Index rows, Index columns, const Row& row) {
   return packed;
 }
 
-// Swaps the off-diagonal blocks of side `Block`, then those within each block: a transposition.
-template <size_t Block, size_t... I>
-CHAINTAG_INLINE void transpose(Floats* rows, std::index_sequence<I...> lanes) {
-#pragma GCC unroll 16
-  for (size_t i = 0; i < kWidth; ++i)
-    if (!(i & Block)) {
-      const Floats upper = rows[i], lower = rows[i + Block];
-      rows[i] = shuffle<(I & Block ? kWidth + I - Block : I)...>(upper, lower);
-      rows[i + Block] = shuffle<(I & Block ? kWidth + I : I + Block)...>(upper, lower);
-    }
-  if constexpr (Block > 1) transpose<Block / 2>(rows, lanes);
-}
-
 // A right factor that is given transposed, as PyTorch keeps weights: summed over its columns.
 template <class P, class Row>
 Matrix<float> pack_transposed(Index rows, Index columns, const Row& row) {
@@ -109,7 +101,7 @@ Matrix<float> pack_transposed(Index rows, Index columns, const Row& row) {
       Floats block[kWidth];
 #pragma GCC unroll 16
       for (Index i = 0; i < kWidth; ++i) block[i] = P::along(sources[i], cell, columns);
-      transpose<kWidth / 2>(block, std::make_index_sequence<kWidth>());
+      transpose(block);
 #pragma GCC unroll 16
       for (Index i = 0; i < kWidth; ++i) store(packed[cell + i] + first, block[i]);
     }

@@ -20,7 +20,7 @@ class MentionsPass {
         totals_(count, 1), members_(count) {
     for (Index t = 0; t < tokens; ++t) ++members_[groups[t]];
     for_each_repeated([&](Index t, Index group) {
-      totals_[group] += weights_[t] = gate(t) > 20 ? gate(t) : std::log1p(std::exp(gate(t)));
+      totals_[group] += weights_[t] = softplus(gate(t));
       for (Index j = 0; j < size_; j += kWidth) store(sums_[group] + j, load(sums_[group] + j) + weights_[t] * message(t, j));
     });
   }

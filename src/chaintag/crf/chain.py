@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends import inference
+from chaintag.crf.backends import inference, summed
 from chaintag.crf.backends.private import has_values, in_forward_mode, is_transformed
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
@@ -33,6 +33,15 @@ def inference_for() -> Any:
 def potentials_of(chain: "Chain") -> Potentials:
     """A chain's scores, for chaintag's own decoders."""
     return chain._potentials
+
+
+def summed_log_prob(chain: "Chain", tags: Tensor) -> Tensor:
+    """`chain.log_prob(tags, strict=True).sum()`, sooner, for tags of the right shape."""
+    potentials = chain._potentials
+    if inference_for() is inference and summed.applies(potentials):
+        total: Tensor = summed.summed_log_prob(*potentials, _integers(tags))
+        return total
+    return chain.log_prob(tags, strict=True).sum()
 
 
 class Chain:

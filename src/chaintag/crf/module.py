@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from chaintag.crf.chain import Chain
+from chaintag.crf.chain import Chain, summed_log_prob
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape, refuse
 from chaintag.data import TagSet
 from chaintag.decoding.notation import Rules
@@ -85,22 +85,15 @@ class CRF(nn.Module):
         if "_validate" in self._overridden:
             self._validate(emissions, tags=tags, mask=mask)
         if "_compute_score" in self._overridden or "_compute_normalizer" in self._overridden:
-            emissions, mask, tags = self._time_first(emissions, mask, tags)
-            scores = self._compute_score(emissions, tags, mask)
-            likelihoods = scores - self._compute_normalizer(emissions, mask)
-            if reduction == "token_mean":
-                return likelihoods.sum() / mask.count_nonzero().clamp(min=1)
-        else:
-            chain = self.chain(emissions, mask)
-            tags = self._batch_first("tags", tags, emissions)
-            likelihoods = chain.log_prob(tags, strict=True)
-            if reduction == "token_mean":
-                return likelihoods.sum() / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
-        if reduction == "sum":
-            return likelihoods.sum()
-        if reduction == "mean":
-            return likelihoods.mean()
-        return likelihoods
+            return self._forward_in_steps(emissions, tags, mask, reduction)
+        chain = self.chain(emissions, mask)
+        tags = self._batch_first("tags", tags, emissions)
+        if reduction == "none":
+            return chain.log_prob(tags, strict=True)
+        total = summed_log_prob(chain, tags)
+        if reduction == "token_mean":
+            return total / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
+        return total if reduction == "sum" else total / tags.shape[0]
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
@@ -110,6 +103,19 @@ class CRF(nn.Module):
         if "_viterbi_decode" in self._overridden:
             return self._viterbi_decode(*self._time_first(emissions, mask))
         return self._best_tags(emissions, mask)
+
+    def _forward_in_steps(
+        self, emissions: Tensor, tags: Tensor, mask: Tensor | None, reduction: str
+    ) -> Tensor:
+        """`forward`, through pytorch-crf's private methods."""
+        emissions, mask, tags = self._time_first(emissions, mask, tags)
+        scores = self._compute_score(emissions, tags, mask)
+        likelihoods = scores - self._compute_normalizer(emissions, mask)
+        if reduction == "none":
+            return likelihoods
+        if reduction == "token_mean":
+            return likelihoods.sum() / mask.count_nonzero().clamp(min=1)
+        return likelihoods.sum() if reduction == "sum" else likelihoods.mean()
 
     def _validate(
         self, emissions: Tensor, tags: Tensor | None = None, mask: Tensor | None = None

@@ -97,7 +97,7 @@ class ChainPosterior:
         """[n, tags]: P(the previous tag | tags[i] at times[i] of rows[i]). No time may be 0."""
         shared = self.transitions.ndim == 2
         moves = self.transitions.T[tags] if shared else self.transitions[rows, times - 1, :, tags]
-        scores = self._forward[1][rows, times - 1, 0, : len(self.start)] + moves
+        scores = self._log_alphas[rows, times - 1] + moves
         weights = np.exp(scores - scores.max(1, keepdims=True, initial=-1e30))
         return np.asarray(weights / np.maximum(weights.sum(1, keepdims=True), 1))
 
@@ -177,3 +177,7 @@ class ChainPosterior:
     @cached_property
     def _forward(self) -> tuple[Floats, Floats]:
         return self._kernel.forward(False)
+
+    @cached_property
+    def _log_alphas(self) -> Floats:
+        return self._kernel.log_alphas(self._forward[1])

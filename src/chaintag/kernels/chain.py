@@ -22,9 +22,17 @@ class ChainKernel(Protocol):
     def forward(self, strict: bool, /) -> tuple[Floats, Floats]:
         """log Z [B], or log P(tags) if the kernel has tags; and the state for other methods.
 
-        If `strict`, forbidden tags are an error. `state[b, s, 0, :K]` is log alpha, less its
-        maximum, at the s-th unmasked position.
+        If `strict`, forbidden tags are an error.
         """
+
+    def likelihood(self, strict: bool, /) -> tuple[Floats, tuple[Floats, Floats, Floats, Floats]]:
+        """The sum [] of log P(tags), and the gradient of its negative, for shared transitions.
+
+        It is faster than `forward` and `backward`, and may round differently.
+        """
+
+    def log_alphas(self, state: Floats, /) -> Floats:
+        """[B, T, K]: log alpha less its maximum at each position, or -inf where masked."""
 
     def backward(self, state: Floats, weights: Floats, pair_rank: int, /) -> Gradients:
         """The gradient of `weights @ forward()`: for log Z and weights of 1, the marginals.

@@ -1,5 +1,7 @@
 """The CPU's backend: the native kernels, on tensors. `devices.DeviceKernels` describes each."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, from_numpy
 
@@ -14,7 +16,7 @@ def state_shape(emissions: Tensor) -> tuple[int, ...]:
 
 
 def forward(chain: Potentials, tags: Tensor | None, strict: bool) -> tuple[Tensor, Tensor]:
-    values, state = _kernel(chain, tags).forward(strict)
+    values, state = kernel_for(chain, tags).forward(strict)
     return from_numpy(values), from_numpy(state)
 
 
@@ -23,40 +25,41 @@ def backward(
 ) -> tuple[Tensor, ...]:
     # The gradient of a sum is an expanded tensor, which NumPy copies faster than PyTorch does.
     contiguous = _array(weights).copy()
-    return _tensors(_kernel(chain, tags).backward(state.numpy(), contiguous, pair_rank))
+    return _tensors(kernel_for(chain, tags).backward(state.numpy(), contiguous, pair_rank))
 
 
 def expectation(
     chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
 ) -> Tensor:
     pairs = None if pair_costs is None else _array(pair_costs)
-    return from_numpy(_kernel(chain).expectation(state.numpy(), _array(tag_costs), pairs))
+    return from_numpy(kernel_for(chain).expectation(state.numpy(), _array(tag_costs), pairs))
 
 
 def covariances(
     chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
 ) -> tuple[Tensor, ...]:
     pairs = None if pair_costs is None else _array(pair_costs)
-    kernel = _kernel(chain)
+    kernel = kernel_for(chain)
     mean, gradients = kernel.covariances(state.numpy(), _array(tag_costs), pairs, _array(weights))
     return from_numpy(mean), *_tensors(gradients)
 
 
 def best(chain: Potentials) -> tuple[Tensor, Tensor]:
-    paths, scores = _kernel(chain).best()
+    paths, scores = kernel_for(chain).best()
     return from_numpy(paths), from_numpy(scores)
 
 
 def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
-    paths, scores = _kernel(chain).top_k(k)
+    paths, scores = kernel_for(chain).top_k(k)
     return from_numpy(paths), from_numpy(scores)
 
 
 def sample(chain: Potentials, state: Tensor, uniforms: Tensor) -> Tensor:
-    return from_numpy(_kernel(chain).sample(state.numpy(), uniforms.numpy()))
+    return from_numpy(kernel_for(chain).sample(state.numpy(), uniforms.numpy()))
 
 
-def _kernel(chain: Potentials, tags: Tensor | None = None) -> ChainKernel:
+def kernel_for(chain: tuple[Any, ...], tags: Tensor | None = None) -> ChainKernel:
+    """The native kernel for the fields of `Potentials`."""
     emissions, transitions, start, end, mask = chain
     return chain_kernel(
         emissions.numpy(),
