@@ -107,11 +107,23 @@ def report(size: int, tally: Tally, library: float) -> None:
     cuts, rate = quantiles(tally.latencies, n=100), tally.tokens / tally.seconds
     print(f"\n{CLIENTS} clients for {tally.seconds:.0f} s; sentences in a request: {size}")
     print(f"  {len(tally.latencies):,} requests, {tally.errors} errors, {tally.mix_ups} mix-ups")
+    print(f"  {len(tally.latencies) / tally.seconds:.0f} requests/s")
     print(f"  p50 {1000 * cuts[49]:.1f} ms, p99 {1000 * cuts[98]:.1f} ms")
     print("  resident memory through the run, in MB:", *tally.megabytes or ["needs Linux"])
     print(
         f"  {rate:,.0f} tokens/s, {rate / library:.2f} of the library's {library:,.0f}", flush=True
     )
+
+
+def compare(rates: dict[int, float], args: argparse.Namespace) -> None:
+    """Runs this benchmark under the first release, and sets our requests a second beside its."""
+    python, model = args.release
+    command = [python, __file__, model, args.corpus, "--seconds", args.seconds, "--sizes", *rates]
+    command += ["--threads", args.threads] if args.threads else []
+    output = subprocess.check_output(list(map(str, command)), text=True)
+    print(f"\nthe first release:\n{output}")
+    for size, theirs in zip(rates, re.findall(r"(\d+) requests/s", output), strict=True):
+        print(f"{size} in a request: {rates[size] / int(theirs):.1f} times its requests a second")
 
 
 def main() -> None:
@@ -120,15 +132,19 @@ def main() -> None:
     parser.add_argument("corpus", help="its distinct sentences are sent as raw texts")
     parser.add_argument("--seconds", type=float, default=60, help="for each size of request")
     parser.add_argument("--threads", type=int, help="of both the server and the library")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="sentences a request")
+    parser.add_argument(
+        "--release", nargs=2, metavar=("PYTHON", "MODEL"), help="the first release, and its model"
+    )
     args = parser.parse_args()
 
     texts = list(dict.fromkeys(" ".join(s.tokens) for s in chaintag.read(args.corpus)))
-    if len(texts) < 2 * max(SIZES):
-        parser.error(f"the corpus needs {2 * max(SIZES)} distinct sentences, to show a mix-up")
+    if len(texts) < 2 * max(args.sizes):
+        parser.error(f"the corpus needs {2 * max(args.sizes)} distinct sentences, to show a mix-up")
     tagger = chaintag.load(args.model, threads=args.threads)
     records = tagger.tag(texts)
     tokens = sum(len(record.tokens) for record in records)
-    work = {size: cycle(list(exchanges(records, size))) for size in SIZES}
+    work = {size: cycle(list(exchanges(records, size))) for size in args.sizes}
     # A full collection would walk all the expected answers, at the library's cost.
     gc.collect()
     gc.freeze()
@@ -136,6 +152,7 @@ def main() -> None:
     def library() -> float:
         return tokens / seconds_per_call({"library": lambda: tagger.tag(texts)}, 5)["library"]
 
+    rates = {}
     command = [sys.executable, "-m", "chaintag", "serve", args.model, "--port", "0"]
     command += ["--threads", str(args.threads)] if args.threads else []
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -146,13 +163,16 @@ def main() -> None:
             # Faults must not fill the pipe, which would stop the server.
             Thread(target=sys.stderr.writelines, args=[server.stderr], daemon=True).start()
             port = int(line.rpartition(":")[2])
-            for size in SIZES:
+            for size in args.sizes:
                 before = library()
                 tally = asyncio.run(load(server.pid, port, work[size], args.seconds))
                 report(size, tally, (before + library()) / 2)
+                rates[size] = len(tally.latencies) / tally.seconds
         finally:
             server.terminate()
             server.wait()
+    if args.release:
+        compare(rates, args)
 
 
 if __name__ == "__main__":

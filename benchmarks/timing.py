@@ -1,8 +1,18 @@
 """Times rivals in turns, so that a change in the machine's speed falls on all of them alike."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 from statistics import median
+
+
+def seconds_once(work: Callable[[], object]) -> float:
+    """The time of one call, which no collection of older objects interrupts."""
+    gc.collect()
+    gc.freeze()
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
 def seconds_per_call(

@@ -9,13 +9,11 @@ strings of all the layers.
 """
 
 import argparse
-import gc
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
 
+from timing import seconds_once
 from udpipe import LAYERS, UDPipe
 
 import chaintag
@@ -58,19 +56,11 @@ def accuracy(gold: list[chaintag.Sentence], predicted: Sentences, name: str) -> 
 
 def our_pass(folder: Path, layers: list[str] | None, sentences: Sentences) -> float:
     tagger = chaintag.load(folder, threads=1, layers=layers)
-    return seconds(lambda: [(record.tags, record.layers) for record in tagger.tag(sentences)])
+    return seconds_once(lambda: [(record.tags, record.layers) for record in tagger.tag(sentences)])
 
 
 def peers_pass(peer: UDPipe, sentences: Sentences) -> float:
-    return seconds(partial(peer.tag, sentences))
-
-
-def seconds(work: Callable[[], object]) -> float:
-    gc.collect()
-    gc.freeze()
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+    return seconds_once(partial(peer.tag, sentences))
 
 
 def show_speed(args: argparse.Namespace, peer: UDPipe) -> None:

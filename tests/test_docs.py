@@ -58,6 +58,7 @@ def test_the_loop_of_imperfect_labels_runs_and_adds_its_type(clone):
     [
         "training",
         "tagging",
+        "layers",
         "text",
         "patterns",
         "crf",
