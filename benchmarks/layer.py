@@ -99,13 +99,9 @@ def kernel_flops(shape: Shape) -> float:
     """Forward and backward are three products of tags by tags at each step. Nothing else counts."""
     batch, length, count = shape
     emissions, transitions = torch.randn(shape).numpy(), torch.randn(count, count).numpy()
-    kernel, ones = (
-        chain_kernel(emissions, transitions, None, None, None, None, 1),
-        torch.ones(batch).numpy(),
-    )
-    seconds = seconds_per_call(
-        {"": lambda: kernel.backward(kernel.forward(False)[1], ones, 2)}, 21
-    )[""]
+    tags = torch.randint(count, (batch, length)).numpy()
+    kernel = chain_kernel(emissions, transitions, None, None, None, tags, 1)
+    seconds = seconds_per_call({"": lambda: kernel.likelihood(False)}, 21)[""]
     return 3 * 2 * batch * (length - 1) * count**2 / seconds
 
 
