@@ -34,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train")
     parser.add_argument("test")
+    parser.add_argument("--converge", action="store_true", help="also compare the optima")
     args = parser.parse_args()
     train, test = chaintag.read(args.train), chaintag.read(args.test)
     DATA.update(X=[features(s.tokens) for s in train], y=[list(s.tags) for s in train])
@@ -50,7 +51,17 @@ def main() -> None:
     calls = {name: lambda crf=crf: crf.predict(held) for name, crf in fitted.items()}
     ours, theirs = (1000 * seconds for seconds in seconds_per_call(calls, 5).values())
     print(f"predict: {ours:.0f} ms against {theirs:.0f}, {theirs / ours:.1f} times", flush=True)
+    short = [features(s.tokens[:5]) for s in test[:500]]
+    calls = {name: lambda c=c: list(map(c.predict_single, short)) for name, c in fitted.items()}
+    ours, theirs = (1e6 * seconds / len(short) for seconds in seconds_per_call(calls, 5).values())
+    print(
+        f"predict_single, 5 tokens: {ours:.1f} µs against {theirs:.1f}, {theirs / ours:.1f} times"
+    )
+    if args.converge:
+        compare_optima(held)
 
+
+def compare_optima(held: list) -> None:
     converged = [rival(c2=1.0).fit(DATA["X"], DATA["y"]) for rival in RIVALS.values()]
     losses = [crf.training_log_.last_iteration["loss"] for crf in converged]
     tags = converged[0].classes_

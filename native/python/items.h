@@ -1,15 +1,14 @@
-// Reads features as python-crfsuite takes them, straight from the Python objects, and numbers their names.
+// Reads features as python-crfsuite takes them, straight from the Python objects.
 #pragma once
 
 #include <nanobind/nanobind.h>
 
 #include <cmath>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "features/names.h"
+#include "features/items.h"
 #include "objects.h"
 #include "shutdown.h"
 
@@ -38,30 +37,45 @@ inline bool append_text(nb::handle text, std::string& to) {
   return append_text(text.attr("decode")("utf-8", "surrogateescape"), to);
 }
 
+// A name as `append_text` wrote it.
+inline nb::object text_of(std::string_view name) {
+  return result_of(PyUnicode_DecodeUTF8(name.data(), name.size(), "surrogatepass"));
+}
+
 // An item is a dict, a list of names, or an array. In a dict, a string value joins the name, a number is the
 // feature's value, and whatever else is read as an item whose names get the key in front.
 class ItemReader {
  public:
-  ItemReader(Names& names, bool add) : names_(names), add_(add) {}
+  explicit ItemReader(NameEnd name_end) : name_end_(name_end) {}
 
-  void read(nb::handle sequence) {
-    if (PyUnicode_Check(sequence.ptr()) || PyDict_Check(sequence.ptr()) || !nb::isinstance<nb::iterable>(sequence))
-      throw std::invalid_argument("sequence " + std::to_string(lengths.size()) + " must be a list with the features of each token, not " + shown(sequence));
-    lengths.push_back(0);
-    for_each_in(sequence, [&](nb::handle item) {
-      name_.clear();
-      read_item(item, 0);
-      starts.push_back(columns.size());
-      ++lengths.back();
-    });
+  // The features of a sequence, until the next call. Errors give its `number`, unless that is -1.
+  const NamedItems& read(nb::handle sequence, Index number) {
+    number_ = number;
+    if (PyList_Check(sequence.ptr())) return walk(sequence);
+    // Our ItemSequence has been read already. python-crfsuite's cannot be walked, but lists its items.
+    static PyObject* const kAttribute = PyUnicode_InternFromString("_named_items");
+    prepared_ = nb::getattr(sequence, kAttribute, nb::none());
+    if (nb::isinstance<NamedItems>(prepared_)) return nb::cast<const NamedItems&>(prepared_);
+    if (PyUnicode_Check(sequence.ptr()) || PyDict_Check(sequence.ptr())) refuse_sequence(sequence);
+    if (nb::isinstance<nb::iterable>(sequence)) return walk(sequence);
+    if (std::string_view(nb::str(sequence.type().attr("__name__")).c_str()) != "ItemSequence") refuse_sequence(sequence);
+    return walk(result_of(call_python(PyObject_CallMethod, sequence.ptr(), "items", nullptr)));
   }
-
-  std::vector<int64_t> lengths, starts{0};
-  std::vector<int32_t> columns;
-  std::vector<float> values;
 
  private:
   static constexpr int kDeepest = 100;
+
+  const NamedItems& walk(nb::handle sequence) {
+    items_.text.clear(), items_.features.clear(), items_.starts.resize(1);
+    items_.text.reserve(1000), items_.features.reserve(40), items_.starts.reserve(32);
+    for_each_in(sequence, [&](nb::handle item) {
+      name_.clear();
+      read_item(item, 0);
+      items_.starts.push_back(items_.features.size());
+    });
+    if (name_end_ == NameEnd::kFirstNul) items_.cut_names_at_nul();
+    return items_;
+  }
 
   void read_item(nb::handle item, int depth) {
     if (depth > kDeepest) refuse("the features nest too deeply", item);
@@ -112,7 +126,7 @@ class ItemReader {
       PyErr_Clear();
       refuse("a feature's value must be a string, a finite number under 1e15, or a collection", value);
     }
-    emit(float(number));
+    emit(number);
   }
 
   static bool is_vector(nb::handle item) {
@@ -120,22 +134,30 @@ class ItemReader {
            std::string_view("fiub").find(nb::str(nb::getattr(item.attr("dtype"), "kind", nb::none())).c_str()) != std::string_view::npos;
   }
 
-  void emit(float value) {
-    if (value == 0 && !add_) return;
-    const int32_t column = names_.number(name_, add_);
-    if (column >= 0) columns.push_back(column), values.push_back(value);
-  }
+  void emit(double value) { items_.add(name_, value); }
 
   static std::string shown(nb::handle value) { return nb::str("{!a:.60}").format(value).c_str(); }
 
-  [[noreturn]] void refuse(const char* cause, nb::handle found) const {
-    const std::string feature = name_.empty() ? "" : ", feature " + shown(nb::bytes(name_.data(), name_.size())).substr(1);
-    throw std::invalid_argument("sequence " + std::to_string(lengths.size() - 1) + ", token " + std::to_string(lengths.back()) +
-                                feature + ": " + cause + "; found " + shown(found));
+  [[noreturn]] static void fail(const std::string& message) {
+    PyErr_SetString(nb::module_::import_("chaintag.errors").attr("ChaintagError").ptr(), message.c_str());
+    throw nb::python_error();
   }
 
-  Names& names_;
-  const bool add_;
+  [[noreturn]] void refuse_sequence(nb::handle found) const {
+    const std::string subject = number_ < 0 ? "a sequence" : "sequence " + std::to_string(number_);
+    fail(subject + " must be a list with the features of each token, not " + shown(found));
+  }
+
+  [[noreturn]] void refuse(const char* cause, nb::handle found) const {
+    const std::string sequence = number_ < 0 ? "" : "sequence " + std::to_string(number_) + ", ";
+    const std::string feature = name_.empty() ? "" : ", feature " + shown(nb::bytes(name_.data(), name_.size())).substr(1);
+    fail(sequence + "token " + std::to_string(items_.size()) + feature + ": " + cause + "; found " + shown(found));
+  }
+
+  const NameEnd name_end_;
+  NamedItems items_;
+  nb::object prepared_;
+  Index number_ = -1;
   std::string name_;
 };
 

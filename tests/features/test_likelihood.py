@@ -5,18 +5,21 @@ import pytest
 
 from chaintag.features.likelihood import Likelihood, Rules
 from chaintag.features.weights import LinearWeights, TokenFeatures
-from chaintag.kernels.sparse import Sparse
+from chaintag.kernels import chain_kernel
+from chaintag.kernels.sparse import Sparse, corpus_loss
 
 
-def test_the_loss_and_its_gradient_match_enumeration(isa):
+@pytest.mark.parametrize("paired", [False, True])
+def test_the_loss_and_its_gradient_match_enumeration(isa, paired):
     random, lengths = np.random.default_rng(0), np.array([3, 0, 1, 2])
     gold, ids = random.integers(2, size=6), random.integers(-1, 4, size=(6, 2))
     vectors = random.normal(size=(2, 5)).astype(np.float32)
     picks, attributes = random.integers(-1, 4, size=(6, 2)), Sparse.of_rows(ids, 4)
-    features = TokenFeatures(lengths, attributes, attributes, Sparse.of_rows(picks, 4), vectors)
+    window = Sparse.of_rows(picks, 4)
+    features = TokenFeatures(lengths, attributes, attributes if paired else None, window, vectors)
     rules = Rules(*(np.zeros(shape, np.float32) for shape in ((3, 3), 3, 3)))
     rules.transitions[0, 2] = rules.start[2] = -np.inf
-    masks = random.random((4, 3)) < 0.8, np.ones((4, 9), bool), np.ones((5, 6), bool)
+    masks = random.random((4, 3)) < 0.8, np.full((4, 9), paired), np.ones((5, 6), bool)
     likelihood = Likelihood(features, gold, LinearWeights(rules.transitions == 0, *masks), rules, 1)
 
     def summed(table, rows):
@@ -44,3 +47,20 @@ def test_the_loss_and_its_gradient_match_enumeration(isa):
     assert gradient == pytest.approx(
         [(enumerated(x + s) - enumerated(x - s)) * 512 for s in steps], abs=1e-4
     )
+
+
+def test_the_rounding_of_the_transitions_does_not_add_up_over_a_corpus(isa):
+    random, gold, errors = np.random.default_rng(0), np.zeros((400, 50), np.int64), []
+    for _ in range(5):
+        scores = (random.normal(size=(400, 50, 3)) + np.array([9, 0, 0])).astype(np.float32)
+        edges = [random.normal(size=shape).astype(np.float32) for shape in ((3, 3), 3, 3)]
+        exact, plain = (
+            chain_kernel(*(x.astype(dtype) for x in (scores, *edges)), None, gold, 1)
+            .forward(False)[0]
+            .sum(dtype=float)
+            for dtype in (np.float64, np.float32)
+        )
+        loss, _ = corpus_loss(scores.reshape(-1, 3), np.array([gold.shape]), gold.ravel(), edges, 1)
+        errors.append((loss + exact, plain - exact))
+    corrected, uncorrected = np.abs(errors).mean(axis=0)
+    assert corrected < uncorrected / 3

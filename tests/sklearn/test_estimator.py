@@ -18,7 +18,7 @@ import chaintag
 from chaintag import ChaintagError, memory
 from chaintag.data import TagSet
 from chaintag.features.dicts import fitting
-from chaintag.sklearn import CRF, metrics, scorers
+from chaintag.sklearn import CRF, explain_weights, metrics, scorers, utils
 
 
 def marginal_gaps(ours, theirs, X):
@@ -229,7 +229,53 @@ def test_a_model_file_of_crfsuites_is_read(data, tmp_path):
     CRF(max_iterations=2, model_filename=tmp_path / "old", pair_features={"bias"}).fit(*data[:2])
     assert CRF.load(tmp_path / "old").pair_features == ["bias"]
     ours = CRF(model_filename=tmp_path / "m")
-    assert marginal_gaps(ours, theirs, data[2]).max() < 1e-4
+    assert marginal_gaps(ours, theirs, data[2]).max() < 1e-5
+
+
+def test_a_model_is_saved_as_a_file_that_crfsuite_opens(crf, data, tmp_path):
+    crf.save_crfsuite(path := tmp_path / "m")
+    theirs = sklearn_crfsuite.CRF(model_filename=str(path))
+    assert list(theirs.predict(data[2])) == list(crf.predict(data[2]))
+    assert marginal_gaps(crf, theirs, data[2]).max() < 1e-5
+    assert CRF.load(path).state_features_ == crf.state_features_
+    with pytest.raises(ChaintagError, match="overwrite=True"):
+        crf.save_crfsuite(path)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "name", "message"),
+    [
+        ({"constrain": True}, "b", "constrain=True"),
+        ({"pair_features": "b"}, "b", "pair_features"),
+        ({}, "b\0c", "NUL"),
+    ],
+)
+def test_what_a_file_of_crfsuites_cannot_hold_is_refused(tmp_path, parameters, name, message):
+    crf = CRF(**parameters).fit([[["a"], [name]]], [["B-X", "O"]])
+    with pytest.raises(ChaintagError, match=message):
+        crf.save_crfsuite(tmp_path / "m")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("parameters", [{}, {"constrain": True}, {"pair_features": "title"}])
+def test_one_sequence_gets_the_answer_that_it_gets_in_a_batch(isa, data, parameters):
+    crf, X = CRF(max_iterations=5, **parameters).fit(*data[:2]), [*data[2][:20], [], [{}]]
+    assert list(map(crf.predict_single, X)) == list(crf.predict(X))
+    for xseq, expected in zip(X, crf.predict_marginals(X), strict=True):
+        assert crf.predict_marginals_single(xseq) == [pytest.approx(x, abs=1e-6) for x in expected]
+
+
+def test_tokens_with_no_legal_path_are_refused():
+    crf = CRF(constrain=True).fit([[["a"], ["b"]]], [["B-X", "E-X"]])
+    for call in lambda: crf.predict([[["a"]]]), lambda: crf.predict_single([["a"]]):
+        with pytest.raises(ChaintagError, match="forbid every sequence"):
+            call()
+
+
+def test_weights_are_explained_and_tags_flattened(crf):
+    best = max(w for (_, tag), w in crf.state_features_.items() if tag == "O")
+    assert explain_weights(crf).features["O"][0][1] == best
+    assert utils.flatten(np.array([["A", "B"], [], ["C"]], object)) == ["A", "B", "C"]
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,11 @@ class Names {
   Index size() const { return ends_.size() - 1; }
   std::string_view operator[](Index i) const { return {text_.data() + ends_[i], ends_[i + 1] - ends_[i]}; }
 
-  // A name's number. An unknown name gets the next number if `add`, and otherwise -1.
-  int32_t number(std::string_view name, bool add) {
-    const uint32_t code = uint32_t(std::hash<std::string_view>()(name));
+  static uint32_t hash(std::string_view name) { return uint32_t(std::hash<std::string_view>()(name)); }
+  void prefetch(uint32_t code) const { __builtin_prefetch(&slots_[code & (slots_.size() - 1)]); }
+
+  // The number of a name with this hash. An unknown name gets the next number if `add`, and otherwise -1.
+  int32_t number(std::string_view name, uint32_t code, bool add) {
     size_t i = code & (slots_.size() - 1);
     for (; slots_[i].number >= 0; i = (i + 1) & (slots_.size() - 1))
       if (slots_[i].code == code && (*this)[slots_[i].number] == name) return slots_[i].number;

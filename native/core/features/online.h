@@ -27,7 +27,7 @@ class OnlineChain {
         transitions_(m.tags * m.tags),
         chain{1, length, m.tags, {emissions_.data(), 0, m.tags}, {transitions_.data(), false, length, m.tags},
               m.penalties + m.tags * m.tags, m.penalties + (m.tags + 1) * m.tags, Steps(1, length, nullptr, nullptr), 1} {
-    for (Index t = 0; t < length; ++t) m.items.row_times(first + t, m.weights, m.tags, &emissions_[t * m.tags]);
+    m.items.rows_times(first, first + length, m.weights, m.tags, emissions_.data());
     for (float& score : emissions_) score *= scale;
     for (size_t k = 0; k < transitions_.size(); ++k)
       transitions_[k] = scale * m.weights[m.transition_row(0) * m.tags + k] + m.penalties[k];

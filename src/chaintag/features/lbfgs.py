@@ -3,30 +3,45 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from chaintag.decoding.notation import Bools
 from chaintag.errors import ChaintagError
+from chaintag.kernels.lbfgs import combine, penalise, step_in_orthant
 from chaintag.kernels.network import Float32Array
 
+# The value and the gradient at x. The gradient must be a new array.
 Function = Callable[[Float32Array], tuple[float, Float32Array]]
-Memory = deque[tuple[Float32Array, Float32Array, float]]  # changes of x and gradient, and their dot
 LINE_SEARCHES = ("MoreThuente", "Backtracking", "StrongBacktracking")
 # Wolfe's conditions: the constants of sufficient decrease and of curvature.
 _DECREASE, _CURVATURE = 1e-4, 0.9
 
 
 class Point(NamedTuple):
+    """The objective at x."""
+
     x: Float32Array
     value: float  # with both penalties
     gradient: Float32Array  # without the L1 penalty
+    steepest: Float32Array  # the direction of steepest descent
+    norm: float  # of x
+    steepest_norm: float
+    nonzero: int  # how many of x are not 0
+    # The line search that found it.
+    step: float = 0.0
+    trials: int = 0
 
 
-def dot(a: Float32Array, b: Float32Array) -> float:
-    """The dot product, but not by BLAS, whose sums depend on the number of cores."""
-    return float(np.einsum("i,i", a, b))
+class _Change(NamedTuple):
+    """What one iteration shows of the curvature."""
+
+    moved: Float32Array  # the change of x
+    turned: Float32Array  # the change of the gradient
+    curvature: float  # moved · turned
+    turned_squares: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,24 +61,20 @@ class Lbfgs:
 
     def bytes_for(self, active: Iterable[Bools]) -> int:
         """About the peak that is taken by the steps, and their memory, for these weights."""
-        return (8 * self.num_memories + 48) * sum(int(table.sum()) for table in active)
+        return (8 * self.num_memories + 52) * sum(int(table.sum()) for table in active)
 
-    def steps(self, function: Function, x: Float32Array) -> Iterator[Point]:
+    def steps(self, function: Function, x: Float32Array, threads: int = 1) -> Iterator[Point]:
         """The point after each iteration, until it converges or no step does better."""
-        point = self._at(function, x)
-        memory: Memory = deque(maxlen=self.num_memories)
+        at = partial(self._at, function, threads=threads)
+        search = self._search_orthant if self.c1 else self._search
+        point = at(x)
+        memory: deque[_Change] = deque(maxlen=self.num_memories)
         values = deque([point.value], maxlen=self.period + 1)
-        while True:
-            steepest = self._steepest(point)
-            norm = dot(steepest, steepest) ** 0.5
-            if norm <= self.epsilon * max(1, dot(point.x, point.x) ** 0.5):
-                return
-            direction = _curved(steepest, memory) if memory else steepest / np.float32(norm)
-            search = self._search_orthant if self.c1 else self._search
-            found = search(function, point, direction, steepest)
+        while not point.steepest_norm <= self.epsilon * max(1, point.norm):
+            found = search(at, point, *_direction(point, memory, threads), threads)
             if found is None:
                 # Near the optimum, rounding hides any gain. On a steep slope it is something else.
-                if not memory and norm > max(point.value, 1):
+                if not memory and not point.steepest_norm <= max(point.value, 1):
                     raise ChaintagError(
                         "lbfgs can find no step that helps. Scale numeric features to about 1."
                     )
@@ -71,53 +82,52 @@ class Lbfgs:
                     return
                 memory.clear()
                 continue
-            moved, turned = found.x - point.x, found.gradient - point.gradient
-            if (curvature := dot(moved, turned)) > 0:
-                memory.append((moved, turned, curvature))
+            if (change := _change(point, found, threads)).curvature > 0 < change.turned_squares:
+                memory.append(change)
             yield (point := found)
             values.append(point.value)
             if 0 < self.period < len(values) and values[0] - point.value < self.delta * point.value:
                 return
 
-    def _at(self, function: Function, x: Float32Array) -> Point:
+    def _at(self, function: Function, x: Float32Array, threads: int) -> Point:
         value, gradient = function(x)
-        value += self.c2 * float(np.square(x).sum(dtype=float))
-        if self.c1:
-            value += self.c1 * float(np.abs(x).sum(dtype=float))
-        return Point(x, value, gradient + np.float32(2 * self.c2) * x)
-
-    def _steepest(self, point: Point) -> Float32Array:
-        """The direction of steepest descent. At 0, the L1 penalty cancels a slope of up to c1."""
-        if not self.c1:
-            return -point.gradient
-        c1 = np.float32(self.c1)
-        pull = c1 * np.sign(point.x) - (point.x == 0) * point.gradient.clip(-c1, c1)
-        return np.asarray(-point.gradient - pull)
+        sums = penalise(x, self.c1, self.c2, gradient, steepest := np.empty_like(x), threads)
+        value += self.c1 * sums.absolute + self.c2 * sums.squares
+        norms = sums.squares**0.5, sums.steepest_squares**0.5
+        return Point(x, value, gradient, steepest, *norms, int(sums.nonzero))
 
     def _search_orthant(
-        self, function: Function, start: Point, direction: Float32Array, steepest: Float32Array
+        self,
+        at: Callable[[Float32Array], Point],
+        start: Point,
+        direction: Float32Array,
+        slope: float,
+        threads: int,
     ) -> Point | None:
         """Backtracking, in which no weight may cross zero."""
-        direction *= direction * steepest > 0
-        orthant = start.x + (start.x == 0) * steepest
         for trial in range(self.max_linesearch):
-            x = start.x + np.float32(0.5**trial) * direction
-            x *= x * orthant > 0
-            point = self._at(function, x)
-            if point.value < start.value - _DECREASE * dot(steepest, x - start.x):
-                return point
+            x, step = np.empty_like(direction), 0.5**trial
+            expected = step_in_orthant(start.x, step, direction, start.steepest, x, threads)
+            if (point := at(x)).value < start.value - _DECREASE * expected:
+                return point._replace(step=step, trials=trial + 1)
         return None
 
     def _search(
-        self, function: Function, start: Point, direction: Float32Array, steepest: Float32Array
+        self,
+        at: Callable[[Float32Array], Point],
+        start: Point,
+        direction: Float32Array,
+        slope: float,
+        threads: int,
     ) -> Point | None:
         """Narrows a bracket round a step that meets Wolfe's conditions."""
-        slope = -dot(steepest, direction)
         short, long = (0.0, slope), (np.inf, np.nan)  # steps, and the slopes there
         step, best = 1.0, None
-        for _ in range(self.max_linesearch if slope < 0 else 0):
-            point = self._at(function, start.x + np.float32(step) * direction)
-            here = dot(point.gradient, direction)
+        for trial in range(self.max_linesearch if slope < 0 else 0):
+            x = np.empty_like(direction)
+            combine(start.x, step, direction, out=x, dot=x, threads=threads)
+            point = at(x)._replace(step=step, trials=trial + 1)
+            here = _dot(point.gradient, direction, threads)
             gains = point.value < start.value + _DECREASE * step * slope
             best = point if gains and (best is None or point.value < best.value) else best
             if not gains or (self.linesearch != "Backtracking" and here > -_CURVATURE * slope):
@@ -133,14 +143,37 @@ class Lbfgs:
         return best
 
 
-def _curved(steepest: Float32Array, memory: Memory) -> Float32Array:
-    """The two-loop recursion: the estimate of the inverse Hessian, times the steepest descent."""
-    direction, shares = steepest.copy(), []
-    for moved, turned, curvature in reversed(memory):
-        shares.append(dot(moved, direction) / curvature)
-        direction -= np.float32(shares[-1]) * turned
-    _, turned, curvature = memory[-1]
-    direction *= np.float32(curvature / dot(turned, turned))
-    for (moved, turned, curvature), share in zip(memory, reversed(shares), strict=True):
-        direction += np.float32(share - dot(turned, direction) / curvature) * moved
-    return direction
+def _dot(a: Float32Array, b: Float32Array, threads: int) -> float:
+    """The dot product, but not by BLAS, whose sums depend on the number of cores."""
+    return combine(a, 0, a, out=np.empty_like(a), dot=b, threads=threads)
+
+
+def _change(old: Point, new: Point, threads: int) -> _Change:
+    moved, turned = np.empty_like(new.x), np.empty_like(new.x)
+    squares = combine(new.gradient, -1, old.gradient, out=turned, dot=turned, threads=threads)
+    curvature = combine(new.x, -1, old.x, out=moved, dot=turned, threads=threads)
+    return _Change(moved, turned, curvature, squares)
+
+
+def _direction(point: Point, memory: deque[_Change], threads: int) -> tuple[Float32Array, float]:
+    """The estimate of the inverse Hessian times the steepest descent, and the slope along that.
+
+    This is the two-loop recursion. Each pass also takes the dot product that the next one needs.
+    """
+    steepest, direction = point.steepest, np.empty_like(point.steepest)
+    update = partial(combine, out=direction, threads=threads)
+    if not memory:
+        return direction, -update(
+            steepest, 0, steepest, scale=1 / point.steepest_norm, dot=steepest
+        )
+    product, shares = update(steepest, 0, steepest, dot=memory[-1].moved), [0.0] * len(memory)
+    for i in reversed(range(len(memory))):
+        shares[i] = product / memory[i].curvature
+        scale = 1 if i else memory[-1].curvature / memory[-1].turned_squares
+        following = memory[i - 1].moved if i else memory[0].turned
+        product = update(direction, -shares[i], memory[i].turned, scale=scale, dot=following)
+    for i, change in enumerate(memory):
+        following = memory[i + 1].turned if i + 1 < len(memory) else steepest
+        share = shares[i] - product / change.curvature
+        product = update(direction, share, change.moved, dot=following)
+    return direction, -product

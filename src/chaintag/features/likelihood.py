@@ -8,17 +8,18 @@ import numpy as np
 
 from chaintag.caching import cached_property
 from chaintag.decoding.notation import Bools, Rules
+from chaintag.features.state_products import StateProducts
 from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array, product
-from chaintag.kernels.sparse import Sparse
+from chaintag.kernels.sparse import SKIP, Sparse, corpus_loss
 from chaintag.memory import check_memory
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 
 _GROUP_TOKENS = 8192
 
-PaddedGroup = tuple[slice, Bools, Ints]  # sequences of like length: rows, mask and gold tags
+PaddedGroup = tuple[slice, Bools]  # sequences of like length: their rows and their mask
 
 
 def observed(attributes: Sparse, outcomes: Bools, min_freq: float = 0) -> Bools:
@@ -26,11 +27,8 @@ def observed(attributes: Sparse, outcomes: Bools, min_freq: float = 0) -> Bools:
 
     As in CRFsuite, a value of 0 counts. A positive `min_freq` is the least sum of absolute values.
     """
-    by_attribute, marks = attributes.transposed(zeros=True), outcomes.astype(np.float32)
-    if min_freq > 0:
-        return by_attribute.with_values(np.abs(by_attribute.values)).times(marks, 1) >= min_freq
-    by_attribute.values.fill(1)
-    return by_attribute.times(marks, 1) > 0
+    counts = attributes.count_by_column(outcomes, absolute=min_freq > 0)
+    return counts >= min_freq if min_freq > 0 else counts > 0
 
 
 def check_training_size(features: TokenFeatures, tags: int, cell_bytes: int, more: int = 0) -> None:
@@ -65,17 +63,19 @@ class Likelihood:
         base: LinearWeights | None = None,
     ) -> None:
         self._active, self._rules, self._threads = active, rules, threads
-        self._lengths, self._vectors = features.lengths, features.vectors
-        self._cells = [np.flatnonzero(table) for table in active.tables]
+        self._vectors, self._cells = features.vectors, list(map(np.flatnonzero, active.tables))
         *self._cuts, self.size = np.cumsum(list(map(len, self._cells))).tolist()
         tokens, places, rows = Ragged(gold, features.lengths), np.empty(len(gold), np.int64), 0
         self._groups: list[PaddedGroup] = []
         for group in like_lengths(features.lengths, _GROUP_TOKENS):
             mask = mask_of(features.lengths[group])
             places[tokens.places(group)] = rows + np.flatnonzero(mask)
-            self._groups.append((slice(rows, rows + mask.size), mask, tokens.padded(group)))
+            self._groups.append((slice(rows, rows + mask.size), mask))
             rows += mask.size
-        self._by_attribute = features.attributes.transposed(places, rows)
+        self._shapes = np.array([mask.shape for _, mask in self._groups]).reshape(-1, 2)
+        self._gold, order = np.full(rows, SKIP), np.full(rows, -1)
+        self._gold[places], order[places] = gold, np.arange(len(gold))
+        self._states = StateProducts(features.attributes, order, len(rules.start))
         self._by_pair, self._by_word = (m and m.transposed(places, rows) for m in features[2:4])
         self._base_scores = np.zeros((rows if base else 0, len(rules.start)), np.float32)
         if base:
@@ -84,47 +84,73 @@ class Likelihood:
 
     def weights(self, x: Float32Array) -> LinearWeights:
         """x as tables, without the base."""
-        weights, parts = self._active.zeros(), np.split(x, self._cuts)
-        for table, cells, part in zip(weights.tables, self._cells, parts, strict=True):
-            table.put(cells, part)
-        return weights
+        return self._filled(self._active.zeros(), x)
 
     def flat(self, weights: LinearWeights) -> Float32Array:
         """The x of these tables."""
         return np.concatenate(list(map(np.take, weights.tables, self._cells)), dtype=np.float32)
 
     def __call__(self, x: Float32Array) -> tuple[float, Float32Array]:
-        weights, features, threads = self.weights(x), self._padded, self._threads
-        emissions = weights.emissions(features, threads)
+        weights, (paired, window), threads = (
+            self._filled(self._tables, x),
+            self._padded,
+            self._threads,
+        )
+        emissions = self._states.emissions(threads)
+        if window and self._vectors.size:
+            emissions += weights.vector_scores(window, self._vectors, threads)
         if self._base_scores.size:
             emissions += self._base_scores
-        paired = features.pair_attributes
         pairs = paired.times(weights.pairs, threads) if paired else None
-        learn = partial(self._loss, emissions, pairs, weights.transitions + self._rules.transitions)
-        del weights  # its gradient needs as much memory
-        with ThreadPoolExecutor(threads) as pool:
-            losses, sums = zip(*pool.map(learn, self._groups), strict=True)
-        gradient = LinearWeights(np.sum(sums, axis=0), self._by_attribute.times(emissions, threads))
+        shared = weights.transitions + self._rules.transitions
+        loss, by_transition = self._loss(emissions, pairs, shared)
+        transition_cells, state_cells, pair_cells, vector_cells = self._cells
+        parts = [by_transition.take(transition_cells), self._states.gradient(state_cells, threads)]
         if self._by_pair and pairs is not None:
-            gradient = gradient._replace(pairs=self._by_pair.times(pairs, threads))
+            parts.append(self._by_pair.times_at(pairs, pair_cells, threads))
         if self._by_word:
             by_word = self._by_word.times(emissions, threads).reshape(len(self._vectors), -1)
             by_vector = product(self._vectors.T, by_word, bfloat16=False, threads=threads)
-            gradient = gradient._replace(vectors=by_vector)
-        return sum(losses), self.flat(gradient)
+            parts.append(by_vector.take(vector_cells))
+        return loss, np.concatenate(parts, dtype=np.float32)
+
+    def _filled(self, weights: LinearWeights, x: Float32Array) -> LinearWeights:
+        parts = np.split(x, self._cuts)
+        for table, cells, part in zip(weights.tables, self._cells, parts, strict=True):
+            table.reshape(-1)[cells] = part
+        return weights
 
     @cached_property
-    def _padded(self) -> TokenFeatures:
-        """The features by padded row. Made at first use, when the caller has let go of its copy."""
-        paired, window = (m and m.transposed() for m in (self._by_pair, self._by_word))
-        attributes = self._by_attribute.transposed()
-        return TokenFeatures(self._lengths, attributes, paired, window, self._vectors)
+    def _tables(self) -> LinearWeights:
+        """Where each call writes its x. The other cells stay 0."""
+        return self._active.zeros()._replace(states=self._states.weights)
+
+    @cached_property
+    def _padded(self) -> list[Sparse | None]:
+        """The pair attributes and the window, by padded row.
+
+        They are made at first use, when the caller has let go of its copy.
+        """
+        return [matrix and matrix.transposed() for matrix in (self._by_pair, self._by_word)]
 
     def _loss(
+        self, emissions: Float32Array, pairs: Floats | None, shared: Floats
+    ) -> tuple[float, Floats]:
+        """The loss, and the transitions' gradient. The other scores turn into their gradient."""
+        if pairs is None and self.fits is None:
+            edges = shared, *self._rules[1:]
+            return corpus_loss(emissions, self._shapes, self._gold, edges, self._threads)
+        with ThreadPoolExecutor(self._threads) as pool:
+            results = pool.map(partial(self._group_loss, emissions, pairs, shared), self._groups)
+            losses, sums = zip(*results, strict=True)
+        return sum(losses), np.sum(sums, axis=0)
+
+    def _group_loss(
         self, emissions: Floats, pairs: Floats | None, shared: Floats, group: PaddedGroup
     ) -> tuple[float, Floats]:
-        """A group's loss, and the transitions' gradient. Its scores turn into their gradient."""
-        (rows, mask, gold), tags = group, len(shared)
+        """`_loss` for one group, with pair features or partial labels."""
+        (rows, mask), tags = group, len(shared)
+        gold = self._gold[rows].reshape(mask.shape) * mask
         scores, transitions = emissions[rows].reshape(*mask.shape, tags), shared
         if pairs is not None:
             moves = pairs[rows].reshape(*mask.shape, tags, tags)

@@ -44,12 +44,16 @@ class LinearWeights(NamedTuple):
         return LinearWeights(transitions, states, pairs, vectors, self.pair_rows)
 
     def emissions(self, features: TokenFeatures, threads: int) -> Float32Array:
-        """[tokens, tags]: the score of each tag. A distinct word's vector is multiplied once."""
+        """[tokens, tags]: the score of each tag."""
         scores = features.attributes.times(self.states, threads)
         if features.window and features.vectors.size:
-            by_word = product(features.vectors, self.vectors, bfloat16=False, threads=threads)
-            scores += features.window.times(by_word.reshape(features.window.width, -1), threads)
+            scores += self.vector_scores(features.window, features.vectors, threads)
         return scores
+
+    def vector_scores(self, window: Sparse, vectors: Float32Array, threads: int) -> Float32Array:
+        """The word vectors' share of the emissions. A distinct word's vector is multiplied once."""
+        by_word = product(vectors, self.vectors, bfloat16=False, threads=threads)
+        return window.times(by_word.reshape(window.width, -1), threads)
 
     def posteriors(self, features: TokenFeatures, rules: Rules, threads: int) -> ExactGroups:
         """The posteriors of the sequences that are not empty."""

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.kernels import machine
-from chaintag.kernels.chain import Ints
+from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
+
+SKIP = -100
 
 
 class Sparse:
@@ -37,16 +39,44 @@ class Sparse:
         product: Float32Array = self.kernel.times(dense, threads)
         return product
 
-    def with_values(self, values: Float32Array) -> "Sparse":
-        return Sparse(self.starts, self.columns, values, self.width)
+    def times_at(self, dense: Float32Array, cells: Ints, threads: int) -> Float32Array:
+        """`times(dense).take(cells)` for cells in rising order, without the whole product."""
+        found: Float32Array = self.kernel.times_at(dense, cells, threads)
+        return found
 
-    def transposed(
-        self, places: Ints | None = None, width: int | None = None, *, zeros: bool = False
-    ) -> "Sparse":
-        """The transpose, with row i as column places[i]. Zeros are dropped, unless `zeros`."""
+    def times_into(self, dense: Float32Array, first: int, out: Float32Array, threads: int) -> None:
+        """Fills `out` with rows of the product, from `first`.
+
+        It may be a part of `dense` that those rows do not read.
+        """
+        self.kernel.times_into(dense, first, out, threads)
+
+    def count_by_column(self, marks: NDArray[np.bool_], *, absolute: bool) -> Float32Array:
+        """The transpose times marks [rows, n]. An entry counts as its `absolute` value, or as 1."""
+        counts: Float32Array = self.kernel.count_by_column(marks, absolute)
+        return counts
+
+    def transposed(self, places: Ints | None = None, width: int | None = None) -> "Sparse":
+        """The transpose, with row i as column places[i]. Zeros are dropped."""
         places = np.arange(self.height) if places is None else places
-        starts, columns, values = self.kernel.transposed(places.astype(np.int32), zeros)
+        starts, columns, values = self.kernel.transposed(places.astype(np.int32))
         return Sparse(starts, columns, values, self.height if width is None else width)
+
+    def with_shared_runs(self, order: Ints) -> "Sparse":
+        """The rows in this order, or an empty one for -1, and then a row for each shared run.
+
+        A shared run is a series of entries that several rows have. In those rows, run r becomes a
+        1 in the new column `width + r`.
+        """
+        starts, columns, values = self.kernel.with_shared_runs(order)
+        return Sparse(starts, columns, values, self.width + len(starts) - 1 - len(order))
+
+    def with_rows(self, kept: NDArray[np.bool_]) -> "Sparse":
+        """The matrix of only the rows that are marked."""
+        sizes = np.diff(self.starts)
+        entries, starts = np.repeat(kept, sizes), np.concatenate([[0], sizes[kept].cumsum()])
+        values = self.values[entries] if self.values.size else self.values
+        return Sparse(starts, self.columns[entries], values, self.width)
 
     def with_columns(self, kept: Ints) -> "Sparse":
         """The matrix of only these columns, renumbered."""
@@ -59,21 +89,68 @@ class Sparse:
         return Sparse(starts, columns[entries], values, len(kept))
 
 
+class NamedItems(Protocol):
+    """One sequence's features, read from Python's objects. As in CRFsuite, a NUL ends a name."""
+
+    def __len__(self) -> int: ...
+
+    def items(self) -> list[dict[str, float]]: ...
+
+
+def named_items(sequence: Any, number: int = -1) -> NamedItems:
+    """Reads a sequence. An error gives its `number`, unless that is -1."""
+    items: NamedItems = machine.native.NamedItems(sequence, number)
+    return items
+
+
 class Names:
     """Numbers the names of features that are given as python-crfsuite takes them."""
 
     def __init__(self, known: Sequence[str] = ()) -> None:
-        self._kernel = machine.native.Names()
-        self._kernel.read([[list(known)]], True)
+        self.kernel = machine.native.Names()
+        self.kernel.read([[list(known)]], True)
 
     def read(self, sequences: Iterable[Any], *, add: bool) -> tuple[Sparse, Ints]:
         """A row for each token, and each sequence's length. New names are added or left out."""
-        lengths, starts, columns, values = self._kernel.read(sequences, add)
-        return Sparse(starts, columns, values, len(self._kernel)), lengths
+        lengths, starts, columns, values = self.kernel.read(sequences, add)
+        return Sparse(starts, columns, values, len(self.kernel)), lengths
 
     def names(self, numbers: Ints) -> list[str]:
-        names: list[str] = self._kernel.names(numbers)
+        names: list[str] = self.kernel.names(numbers)
         return names
+
+
+class GrowingRows:
+    """A sparse matrix with a row for each token, which grows by a sequence at a time."""
+
+    def __init__(self) -> None:
+        self.names, self._kernel = Names(), machine.native.ItemRows()
+
+    def append(self, items: NamedItems) -> None:
+        self._kernel.append(items, self.names.kernel, True)
+
+    def copy(self) -> tuple[Sparse, Ints]:
+        """The matrix so far, and each sequence's length."""
+        lengths, starts, columns, values = self._kernel.arrays()
+        return Sparse(starts, columns, values, len(self.names.kernel)), lengths
+
+
+def lookup3(keys: list[bytes]) -> NDArray[np.uint32]:
+    """Each key's hash by Bob Jenkins's function of that name, with the seed 0."""
+    codes: NDArray[np.uint32] = machine.native.lookup3(keys)
+    return codes
+
+
+def corpus_loss(
+    scores: Float32Array, shapes: Ints, gold: Ints, edges: Sequence[Floats], threads: int
+) -> tuple[float, Floats]:
+    """The negative log-likelihood, and the transitions' gradient. The scores turn into theirs.
+
+    scores [rows, tags] and gold [rows] hold padded groups end to end, with the tag `SKIP` for
+    padding. shapes: each group's batch and time. edges: the transitions, start and end.
+    """
+    loss, by_pair = machine.native.corpus_loss(scores, shapes, gold, np.vstack(edges), threads)
+    return loss, by_pair
 
 
 class Rule(IntEnum):

@@ -15,9 +15,11 @@ from sklearn.exceptions import NotFittedError
 from chaintag.bundle.manifest import damaged
 from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.fitting import Fitting, checked_tags
+from chaintag.features.dicts.answers import Span as Span  # pickled predictions hold this name
+from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
+from chaintag.features.dicts.crfsuite_format.writing import write_file
+from chaintag.features.dicts.fitting import Fitting, TrainingSet, checked_tags
 from chaintag.features.dicts.model import FeatureDictModel, Predictions, Sequences, read_features
-from chaintag.features.dicts.model import Span as Span  # pickled predictions hold this name
 from chaintag.features.dicts.parameters import resolve
 from chaintag.features.dicts.storage import check_target, holds_something, load_model, save_model
 from chaintag.kernels import default_threads
@@ -26,7 +28,7 @@ from chaintag.sklearn.metrics import Tags, flat_accuracy_score
 
 
 class TrainingLog(NamedTuple):
-    """A fit's iterations: `num`, `loss`, `time` and, with a dev set, `item_accuracy_float`."""
+    """A fit's iterations, each a dict with `num`, `loss`, `time` and more."""
 
     iterations: list[dict[str, float]]
 
@@ -93,12 +95,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             check_target(Path(self.model_filename), overwrite=True)
         dev = None if X_dev is None or y_dev is None else _checked_dev(X_dev, y_dev)
         keys, previous = self._pair_keys(), self._model if self.warm_start else None
-        fitting = Fitting(X, y, options, keys, previous, constrain=self.constrain)
+        fitting = Fitting(TrainingSet.read(X, y, previous), options, keys, previous, self.constrain)
         weights: Callable[[], Any] = lambda: fitting.start  # noqa: E731
         log, threads, began = TrainingLog([]), self._threads(), time.perf_counter()
         try:
-            for number, (loss, weights) in enumerate(fitting.iterations(threads), 1):
+            for number, (loss, weights, details) in enumerate(fitting.iterations(threads), 1):
                 entry = {"num": number, "loss": loss, "time": time.perf_counter() - began}
+                entry |= details
                 if dev:
                     predicted = fitting.model(weights()).best_tags(dev[0], threads)
                     entry["item_accuracy_float"] = flat_accuracy_score(dev[1], predicted)
@@ -131,10 +134,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._fitted().spans(X, self._threads())
 
     def predict_single(self, xseq: Any) -> list[str]:
-        return list(self.predict([xseq])[0])
+        return self._fitted().best_tags_of_one(xseq)
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[str, float]]:
-        return list(self.predict_marginals([xseq])[0])
+        return self._fitted().marginals_of_one(xseq)
 
     def score(self, X: Sequences, y: Tags) -> float:
         """The share of the tokens that are tagged right."""
@@ -144,6 +147,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         """Writes a model folder. If that fails or is killed, any old model is kept."""
         changes = {"model_filename": None, "pair_features": self._pair_keys()}
         save_model(self._fitted(), self.get_params() | changes, Path(folder), overwrite=overwrite)
+
+    def save_crfsuite(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes a model file that CRFsuite and `chaintag.crfsuite.Tagger` open."""
+        model = CrfsuiteModel.of(self._fitted())
+        if not overwrite and holds_something(Path(path)):
+            raise ChaintagError(f"{path} exists. Pass overwrite=True to replace it.")
+        write_file(model, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

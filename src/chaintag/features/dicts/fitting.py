@@ -4,24 +4,55 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from chaintag.data import TagSet
 from chaintag.data.tagset import possible_schemes
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.model import FeatureDictModel, Sequences, read_features, rules_for
+from chaintag.features.dicts.model import (
+    MAX_TAGS,
+    FeatureDictModel,
+    Sequences,
+    read_features,
+    rules_for,
+)
 from chaintag.features.dicts.parameters import Options
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import Likelihood, check_training_size, observed
 from chaintag.features.online import Correction, Descent
-from chaintag.features.weights import LinearWeights
+from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.sparse import Names, online
 
-MAX_TAGS = 4096
-# The loss after each iteration, and a way to get the weights then.
-Iterations = Iterator[tuple[float, Callable[[], LinearWeights]]]
+
+class Iteration(NamedTuple):
+    """The state of a training after one iteration."""
+
+    loss: float
+    weights: Callable[[], LinearWeights]
+    details: dict[str, float]  # by the names that python-crfsuite's log gives them
+
+
+class TrainingSet(NamedTuple):
+    """Tagged sequences whose features have been numbered."""
+
+    names: Names
+    features: TokenFeatures
+    tags: list[list[str]]
+    classes: tuple[str, ...]  # in the model's order. The sequences need not have them all
+
+    @classmethod
+    def read(
+        cls, X: Sequences, y: Iterable[Iterable[str]], previous: FeatureDictModel | None = None
+    ) -> "TrainingSet":
+        """The attributes and tags of a `previous` model keep their numbers."""
+        names = Names(previous.attributes if previous else ())
+        features = read_features(names, X, add=True)
+        rows = checked_tags(y, features.lengths.tolist())
+        classes = tuple(dict.fromkeys(chain(previous.classes if previous else (), *rows)))
+        return cls(names, features, rows, classes)
 
 
 class Fitting:
@@ -29,18 +60,14 @@ class Fitting:
 
     def __init__(
         self,
-        X: Sequences,
-        y: Iterable[Iterable[str]],
+        data: TrainingSet,
         options: Options,
         pair_features: Sequence[str] = (),
         previous: FeatureDictModel | None = None,
         constrain: bool = False,
     ) -> None:
         self._options, self._constrain, optimiser = options, constrain, options.optimiser
-        self._names = Names(previous.attributes if previous else ())
-        self._features = read_features(self._names, X, add=True)
-        rows = checked_tags(y, self._features.lengths.tolist())
-        classes = tuple(dict.fromkeys(chain(previous.classes if previous else (), *rows)))
+        self._names, self._features, rows, classes = data
         if (tags := len(classes)) > MAX_TAGS:
             raise ChaintagError(f"{tags:,} tags is over the limit of {MAX_TAGS:,}")
         # A few sentences may not show the scheme that the earlier ones did.
@@ -52,7 +79,7 @@ class Fitting:
             if not self._tagset.is_legal(row):
                 cause = f"is not legal {self._tagset.scheme}, as constrain=True needs"
                 raise ChaintagError(f"sequence {number} {cause}: {' '.join(row):.200}")
-        self._gold = np.array([self._tagset.index[tag] for row in rows for tag in row])
+        self._gold = np.fromiter(map(self._tagset.index.__getitem__, chain(*rows)), np.int64)
         if len(pair_rows := self._rows_of(pair_features)):
             if not isinstance(optimiser, Lbfgs):
                 raise ChaintagError(f"pair_features needs the algorithm lbfgs, not {options.name}")
@@ -69,17 +96,22 @@ class Fitting:
             for is_active, table in zip(active.tables[:3], self.start.tables, strict=False):
                 is_active |= table != 0
 
-    def iterations(self, threads: int) -> Iterations:
+    @property
+    def size(self) -> int:
+        """The number of weights that are learnt."""
+        return sum(map(np.count_nonzero, self._active.tables))
+
+    def iterations(self, threads: int) -> Iterator[Iteration]:
         optimiser, limit = self._options.optimiser, self._options.max_iterations
         if isinstance(optimiser, Lbfgs):  # for which, in CRFsuite, 0 is no limit
             steps = islice(self._lbfgs(optimiser, threads), limit or None)
         else:
             steps = islice(self._online(optimiser), limit)
-        for loss, weights in steps:
-            if not math.isfinite(loss):
+        for iteration in steps:
+            if not math.isfinite(iteration.loss):
                 name = self._options.name
                 raise ChaintagError(f"{name} diverged. Scale the numeric features down.")
-            yield loss, weights
+            yield iteration
 
     def model(self, weights: LinearWeights) -> FeatureDictModel:
         """The model with these weights, less the attributes that have none."""
@@ -115,21 +147,29 @@ class Fitting:
             rows |= found
         return np.array(sorted(rows), np.int64)
 
-    def _lbfgs(self, lbfgs: Lbfgs, threads: int) -> Iterations:
+    def _lbfgs(self, lbfgs: Lbfgs, threads: int) -> Iterator[Iteration]:
         history = lbfgs.bytes_for(self._active.tables)
         check_training_size(self._features, len(self._tagset.tags), lbfgs.cell_bytes, history)
         likelihood = Likelihood(self._features, self._gold, self._active, self._rules, threads)
         del self._features  # the largest thing here, and the likelihood has its own copy
-        for point in lbfgs.steps(likelihood, likelihood.flat(self.start)):
-            yield point.value, partial(likelihood.weights, point.x)
+        for point in lbfgs.steps(likelihood, likelihood.flat(self.start), threads):
+            details = {
+                "feature_norm": point.norm,
+                "error_norm": point.steepest_norm,
+                "active_features": point.nonzero,
+                "linesearch_trials": point.trials,
+                "linesearch_step": point.step,
+            }
+            yield Iteration(point.value, partial(likelihood.weights, point.x), details)
 
-    def _online(self, learner: Descent | Correction) -> Iterations:
+    def _online(self, learner: Descent | Correction) -> Iterator[Iteration]:
         (lengths, attributes, *_), start = self._features, self.start
         active = np.vstack([self._active.states, self._active.transitions], dtype=np.float32)
         kernel = online(attributes, lengths, self._gold, active, np.vstack(self._rules))
         weights, split = np.vstack([start.states, start.transitions]), attributes.width
         for loss, found in learner.passes(kernel, weights, np.flatnonzero(lengths)):
-            yield loss, partial(start._replace, states=found[:split], transitions=found[split:])
+            tables = partial(start._replace, states=found[:split], transitions=found[split:])
+            yield Iteration(loss, tables, {"feature_norm": float(np.linalg.norm(found))})
 
 
 def checked_tags(y: Iterable[Iterable[str]], lengths: list[int]) -> list[list[str]]:

@@ -2,34 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
 from chaintag.data import TagSet
-from chaintag.data.sentence import NBestPath
 from chaintag.decoding.notation import Rules
-from chaintag.decoding.options import MAX_WIDTH
 from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
+from chaintag.features.dicts.answers import NO_PATH, check_nbest, nbest_paths, spans_of
 from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.kernels.sequence import SequenceKernel, dense_kernel
 from chaintag.kernels.sparse import Names
-from chaintag.memory import check_memory
 
+MAX_TAGS = 4096
 Sequences = Iterable[Any]
 Predictions = NDArray[np.object_]  # a list for each sequence
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    type: str
-    confidence: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,44 +58,47 @@ class FeatureDictModel:
 
         return self._each(read_features(self._names, X), threads, answer)
 
+    def best_tags_of_one(self, xseq: Any) -> list[str]:
+        """`best_tags` for one sequence, without the cost of making a batch."""
+        if not (kernel := self._kernel):
+            return list(self.best_tags([xseq], 1)[0])
+        if (tags := kernel.best(kernel.emissions(xseq))) is None:
+            raise ChaintagError(NO_PATH)
+        return tags
+
+    def marginals_of_one(self, xseq: Any) -> list[dict[str, float]]:
+        if not (kernel := self._kernel):
+            return list(self.marginals([xseq], 1)[0])
+        flat = np.frombuffer(kernel.marginals(kernel.emissions(xseq)), np.float32)
+        rows = flat.reshape(-1, len(self.classes)).tolist()
+        return [dict(zip(self.classes, token, strict=True)) for token in rows]
+
     def nbest(self, X: Sequences, n: int, threads: int) -> Predictions:
-        if not (isinstance(n, Integral) and 1 <= int(n) <= MAX_WIDTH):
-            raise ChaintagError(f"n must be from 1 to {MAX_WIDTH}, not {n}")
-        lengths, tags = (features := read_features(self._names, X)).lengths, len(self.classes)
-        # The search keeps n prefixes for each tag and token of a sequence. All its results stay.
-        search = int(n) * int(lengths.max(initial=0)) * (4 * tags + 8)
-        results = np.minimum(n, float(tags) ** lengths.clip(max=10)) @ (8 * lengths + 150)
-        scores = 8 * int(lengths.sum()) * (tags * tags if self.pairs.size else tags)
-        job = f"finding {n:,} paths for {lengths.sum():,} tokens with {tags:,} tags"
-        check_memory(search + int(results) + scores, job, "Ask for fewer, or give fewer tokens.")
-
-        def answer(posterior: ChainPosterior) -> list[Any]:
-            return [
-                [
-                    NBestPath(tuple(self._tags[path[mask]]), min(float(np.exp(score)), 1.0))
-                    for path, score in zip(paths, scores, strict=True)
-                    if score > -np.inf
-                ]
-                for paths, scores, mask in zip(*posterior.top_k(n), posterior.mask, strict=True)
-            ]
-
-        return self._each(features, threads, answer)
+        features = read_features(self._names, X)
+        check_nbest(n, features.lengths, len(self.classes), paired=bool(self.pairs.size))
+        return self._each(features, threads, lambda found: nbest_paths(found, n, self.classes))
 
     def spans(self, X: Sequences, threads: int) -> Predictions:
         if not (tagset := self.tagset).marks_spans:
             raise ChaintagError("this model's tags mark no spans: they are not such as B-PER")
 
         def answer(posterior: ChainPosterior) -> list[Any]:
-            return [
-                [Span(*s, posterior.span_probability(row, s, tagset)) for s in tagset.spans(tags)]
-                for row, tags in enumerate(self._best_tags(posterior))
-            ]
+            paths = enumerate(self._best_tags(posterior))
+            return [spans_of(posterior, row, tags, tagset) for row, tags in paths]
 
         return self._each(read_features(self._names, X), threads, answer)
 
     @cached_property
     def _names(self) -> Names:
         return Names(self.attributes)
+
+    @cached_property
+    def _kernel(self) -> SequenceKernel | None:
+        """The model for one sequence at a time, unless it has pair features."""
+        if len(self.pair_rows):
+            return None
+        edges = self._rules._replace(transitions=self.transitions + self._rules.transitions)
+        return dense_kernel(self._names, self.classes, edges, self.states)
 
     @cached_property
     def _tags(self) -> NDArray[np.object_]:
@@ -114,7 +109,10 @@ class FeatureDictModel:
         return rules_for(self.tagset, constrained=self.constrained)
 
     def _best_tags(self, posterior: ChainPosterior) -> list[Any]:
-        return _unpadded(self._tags[posterior.best()], posterior)
+        paths = posterior.best()
+        if (paths[:, 0] < 0).any():
+            raise ChaintagError(NO_PATH)
+        return _unpadded(self._tags[paths], posterior)
 
     def _each(
         self, features: TokenFeatures, threads: int, answer: Callable[[ChainPosterior], list[Any]]
@@ -139,12 +137,7 @@ def read_features(names: Names, X: Sequences, *, add: bool = False) -> TokenFeat
     """Feature dicts as a matrix. Attributes that `names` lacks are left out, unless `add`."""
     if isinstance(X, str) or not isinstance(X, Iterable):
         raise ChaintagError(f"X must be a list of sequences, not {X!r:.60}")
-    # A pycrfsuite.ItemSequence cannot be walked, but lists its items.
-    plain = (xseq.items() if type(xseq).__name__ == "ItemSequence" else xseq for xseq in X)
-    try:
-        attributes, lengths = names.read(plain, add=add)
-    except ValueError as error:
-        raise ChaintagError(str(error)) from None
+    attributes, lengths = names.read(X, add=add)
     return TokenFeatures(lengths, attributes)
 
 

@@ -43,30 +43,41 @@ _ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 _MAY_BE_ZERO = {"min_freq", "c1", "epsilon", "period", "delta", "pa_type", "max_iterations"}
 
 
-def resolve(given: Mapping[str, Any]) -> Options:
-    """Checks the parameters, by sklearn-crfsuite's names. None stands for a default."""
-    name = str(given["algorithm"] or "lbfgs").lower()
+def algorithm_named(algorithm: Any) -> str:
+    """An algorithm's key in `ALGORITHMS`."""
+    name = str(algorithm or "lbfgs").lower()
     if (name := _ALIASES.get(name, name)) not in ALGORITHMS:
         raise ChaintagError(f"unknown algorithm {name!r}: use {', '.join(ALGORITHMS)}")
-    parameters: dict[str, Any] = _COMMON | ALGORITHMS[name][1]
+    return name
+
+
+def defaults_of(algorithm: str) -> dict[str, Any]:
+    return _COMMON | ALGORITHMS[algorithm][1]
+
+
+def resolve(given: Mapping[str, Any]) -> Options:
+    """Checks the parameters, by sklearn-crfsuite's names. None stands for a default."""
+    parameters = defaults_of(name := algorithm_named(given["algorithm"]))
     for key, value in given.items():
         takers = [taker for taker, (_, defaults) in ALGORITHMS.items() if key in defaults]
         if value is not None and key in parameters:
-            parameters[key] = _checked(key, value, parameters[key], name)
+            parameters[key] = checked(key, value, name)
         elif value is not None and takers:
             raise ChaintagError(f"{key} is a parameter of {' and '.join(takers)}, not of {name}")
     common = {key: parameters.pop(key) for key in (*_COMMON, "max_iterations")}
     return Options(name, ALGORITHMS[name][0](**parameters), **common)
 
 
-def _checked(key: str, value: Any, default: Any, algorithm: str) -> Any:
+def checked(key: str, value: Any, algorithm: str, *, called: str | None = None) -> Any:
+    """A parameter's value, in its default's type. Errors give it the name that it is `called`."""
+    default, called = defaults_of(algorithm)[key], called or key
     if key in ("linesearch", "pa_type"):
         choices = LINE_SEARCHES if key == "linesearch" else (0, 1, 2)
         if value not in choices:
-            raise ChaintagError(f"{key} must be one of {choices}, not {value!r}")
+            raise ChaintagError(f"{called} must be one of {choices}, not {value!r}")
     elif isinstance(default, bool):
         if value not in (False, True):
-            raise ChaintagError(f"{key} must be True or False, not {value!r}")
+            raise ChaintagError(f"{called} must be True or False, not {value!r}")
     else:
         zero = key in _MAY_BE_ZERO or (key, algorithm) == ("c2", "lbfgs")
         least = -math.inf if key == "min_freq" else 1 if key == "calibration_rate" else 0
@@ -74,5 +85,5 @@ def _checked(key: str, value: Any, default: Any, algorithm: str) -> Any:
         number = type(default)(float(value)) if is_finite else math.nan
         if not (number > least or (zero and number == least)):
             bound = f"{'from' if zero else 'above'} {least}"
-            raise ChaintagError(f"{key} must be a number {bound}, not {value!r}")
+            raise ChaintagError(f"{called} must be a number {bound}, not {value!r}")
     return type(default)(value)

@@ -13,6 +13,8 @@ from chaintag.bundle.weights import Weights, check_finite
 from chaintag.bundle.writing import DRAFT_PREFIX, is_empty, locked
 from chaintag.data import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.features.dicts.crfsuite_format.layout import MAGIC
+from chaintag.features.dicts.crfsuite_format.reading import read_file
 from chaintag.features.dicts.model import FeatureDictModel
 
 KIND = "estimator"
@@ -32,7 +34,7 @@ def check_target(folder: Path, *, overwrite: bool) -> None:
         return
     if found.is_file():
         with found.open("rb") as file:
-            is_model = file.read(4) in (b"lCRF", b"")
+            is_model = file.read(4) in (MAGIC, b"")
     else:
         manifest = folder / MANIFEST
         is_model = is_ours(manifest) and f'"kind": "{KIND}"'.encode() in manifest.read_bytes()
@@ -72,8 +74,9 @@ def save_model(model: FeatureDictModel, parameters: Any, folder: Path, *, overwr
 
 def load_model(path: Path) -> tuple[FeatureDictModel, dict[str, Any]]:
     """The model, and the parameters that it was fitted with."""
-    found = _found(path)
-    model, parameters = (_from_crfsuite(found), {}) if found.is_file() else read_folder(path, _read)
+    if (found := _found(path)).is_file():
+        return read_file(found)[0].dense(), {}
+    model, parameters = read_folder(path, _read)
     check_finite({name: getattr(model, name) for name in _ARRAYS}, path)
     return model, parameters
 
@@ -106,26 +109,3 @@ def _read(folder: StoredFolder) -> tuple[FeatureDictModel, dict[str, Any]]:
     stored.check_all_taken()
     model = FeatureDictModel(classes, scheme, fields["constrained"], names, *tables, rows, pairs)
     return model, dict(fields["parameters"])
-
-
-def _from_crfsuite(path: Path) -> FeatureDictModel:
-    try:
-        import pycrfsuite
-
-        (tagger := pycrfsuite.Tagger()).open(str(path))
-    except ImportError:
-        advice = "pip install python-crfsuite"
-        raise ChaintagError(f"to read the CRFsuite file {path}, run: {advice}") from None
-    except ValueError:
-        cause = "is neither a model folder nor a model file of CRFsuite"
-        raise ChaintagError(f"{path} {cause}") from None
-    tagset, found = TagSet.from_names(tagger.labels()), tagger.info()
-    names = list(dict.fromkeys(name for name, _ in found.state_features))
-    rows, tags = {name: row for row, name in enumerate(names)}, len(tagset.tags)
-    states, transitions = (np.zeros((height, tags), np.float32) for height in (len(names), tags))
-    for (name, tag), weight in found.state_features.items():
-        states[rows[name], tagset.index[tag]] = weight
-    for (previous, tag), weight in found.transitions.items():
-        transitions[tagset.index[previous], tagset.index[tag]] = weight
-    arrays = states, transitions, np.zeros(0, np.int64), np.zeros((0, tags * tags), np.float32)
-    return FeatureDictModel(list(tagset.tags), tagset.scheme, False, names, *arrays)

@@ -1,0 +1,87 @@
+"""A model's labels: their numbers, the spans that they mark, and constraints on them."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+import numpy as np
+
+from chaintag.caching import cached_property
+from chaintag.crfsuite.errors import CRFSuiteError
+from chaintag.crfsuite.items import Label, label_text
+from chaintag.data import TagSet
+from chaintag.decoding.notation import Rules
+from chaintag.decoding.posterior import ChainPosterior
+from chaintag.errors import ChaintagError
+from chaintag.features.dicts.answers import Span, spans_of
+from chaintag.kernels.chain import Floats
+
+# For some tokens, by their positions, the label or labels that each may have.
+Allowed = Mapping[int, Label | Iterable[Label]]
+# Pairs of labels. None stands for the start or the end of the sequence.
+Pairs = Iterable[tuple[Label | None, Label | None]]
+
+
+class Labels:
+    """The labels of an open model."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.numbers: dict[Label, int] = {name: number for number, name in enumerate(names)}
+
+    def number(self, label: Label) -> int:
+        if (number := self.numbers.get(label_text(label))) is None:
+            known = ", ".join(self.names)
+            raise CRFSuiteError(f"the model has no label {label!r:.60}. It has {known:.500}")
+        return number
+
+    def path(self, labels: Iterable[Label]) -> list[int]:
+        return [self.numbers[x] if x in self.numbers else self.number(x) for x in labels]
+
+    def rules(self, scheme: str | None, forbid: Pairs) -> Rules:
+        """The rules of a scheme such as BIO, if one is given, with these pairs forbidden too."""
+        tagset = TagSet(tuple(self.names), scheme or "plain")
+        if tagset.marks_spans and not tagset.has_prefixes_of(tagset):
+            likely = TagSet.from_names(self.names).scheme
+            raise ChaintagError(f"the model's labels are not those of {scheme}. Try {likely}.")
+        rules = Rules.of(tagset)
+        for pair in forbid:
+            match pair:
+                case (None, str() | bytes() as first):
+                    rules.start[self.number(first)] = -np.inf
+                case (str() | bytes() as last, None):
+                    rules.end[self.number(last)] = -np.inf
+                case (str() | bytes() as previous, str() | bytes() as following):
+                    rules.transitions[self.number(previous), self.number(following)] = -np.inf
+                case _:
+                    raise ChaintagError(f"forbid must list pairs of labels, but has {pair!r:.60}")
+        return rules
+
+    def restricted(self, emissions: Floats, allowed: Allowed) -> Floats:
+        """A copy of the emissions [tokens, labels], with -inf for what is not allowed."""
+        if not isinstance(allowed, Mapping):
+            raise ChaintagError(f"allowed must be a dict by position, not {allowed!r:.60}")
+        emissions, tokens = emissions.copy(), len(emissions)
+        for position, labels in allowed.items():
+            if not (isinstance(position, Integral) and -tokens <= position < tokens):
+                raise ChaintagError(f"allowed has the position {position!r}, in {tokens} tokens")
+            if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+                labels = [labels]
+            forbidden = np.ones(len(self.names), bool)
+            forbidden[list(map(self.number, labels))] = False
+            emissions[position, forbidden] = -np.inf
+        return emissions
+
+    def spans(self, posterior: ChainPosterior, path: list[str]) -> list[Span]:
+        """A path's spans. Where labels have no prefixes, any run of one but O is a span."""
+        tagset = self._span_tags
+        found = spans_of(posterior, 0, [tagset.tags[self.numbers[x]] for x in path], tagset)
+        if tagset.tags == tuple(self.names):
+            return found
+        return [span._replace(type=path[span.start]) for span in found]
+
+    @cached_property
+    def _span_tags(self) -> TagSet:
+        """The labels if they mark spans, and otherwise tags that mark their runs."""
+        if (tagset := TagSet.from_names(self.names)).marks_spans:
+            return tagset
+        return TagSet(tuple("O" if x == "O" else f"I-{i}" for i, x in enumerate(self.names)), "IO")
