@@ -6,6 +6,7 @@ SOURCES := pyproject.toml CMakeLists.txt $(shell find native -type f)
 # The folders of tests that `make quick` runs, and the slow files in them that it leaves out.
 QUICK := bundle cli crf data decoding features kernels release runtime scoring
 SLOW := bundle/test_saving.py cli/test_main.py cli/test_streams.py crf/test_graphs.py crf/test_native.py \
+	crf/test_triton.py \
 	data/formats/test_damaged_columns.py data/formats/test_damaged_spans.py
 
 .PHONY: demo quick test lint sanitize programs apt
@@ -46,6 +47,13 @@ endif
 .PHONY: extras
 extras: programs
 	$(PYTHON) tests/extras.py
+
+# On a machine with an NVIDIA GPU: the tests that need one, and the CRF layer's benchmark.
+.PHONY: gpu
+gpu: .venv/test.done
+	$(BIN)/python -c "import torch, triton; print(torch.cuda.get_device_name())"
+	$(BIN)/pytest -q tests/crf tests/nn/test_device.py -k cuda
+	$(BIN)/python benchmarks/gpu.py
 
 # The tests drive a browser, and Spark needs Java.
 programs:

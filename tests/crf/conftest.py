@@ -8,14 +8,19 @@ from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch import kernels as plain_kernels
 from chaintag.kernels import machine
 from tests.builds import BUILDS
+from tests.crf.gpus import GPU_BACKENDS, OnDevice, device_and_kernels
+
+PYTORCH = ["plain-blocks", "plain-loop", "autograd-scan", "autograd-loop"]
 
 
-@pytest.fixture(params=[*BUILDS, "plain-blocks", "plain-loop", "autograd-scan", "autograd-loop"])
+@pytest.fixture(params=[*BUILDS, *PYTORCH, *GPU_BACKENDS])
 def backend(request, monkeypatch):
-    """Each instruction set, and both forms of the plain kernels and of the path for autograd."""
+    """Each instruction set, each form of the plain kernels and of autograd's path, and a GPU's."""
     name = request.param
     if name in machine.SUPPORTED:
         monkeypatch.setattr(machine, "native", machine.load_build(name))
+    elif name in GPU_BACKENDS:
+        monkeypatch.setitem(BACKENDS, "cpu", OnDevice(*device_and_kernels(name)))
     elif name.startswith("plain"):
         monkeypatch.setitem(BACKENDS, "cpu", plain_kernels)
     else:

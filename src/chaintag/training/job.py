@@ -14,6 +14,7 @@ from chaintag.data.terminal import notify
 from chaintag.data.text.versions import TOKENIZERS
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
+from chaintag.runtime.device import DeviceRequest
 from chaintag.runtime.tagger import check_threads
 from chaintag.training.loop.process_group import ProcessGroup
 from chaintag.training.recipe import Recipe
@@ -78,6 +79,13 @@ class Job:
     def process_threads(self) -> int:
         """This process's threads. By default a machine's processes share its cores."""
         return self.threads or max(default_threads() // self.processes.local_size, 1)
+
+    @property
+    def device(self) -> DeviceRequest:
+        """The device for this process's network, and for its teacher."""
+        processes = self.processes
+        rank = processes.local_rank if processes.size > 1 else None
+        return DeviceRequest(self.settings.optimiser.device, rank, processes.local_size)
 
     @property
     def is_quiet(self) -> bool:

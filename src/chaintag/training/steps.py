@@ -1,6 +1,7 @@
 """A training from start to end: read, plan, fit, calibrate and save."""
 
 from chaintag.bundle import Bundle
+from chaintag.runtime.device import tagging_on
 from chaintag.training.calibration import calibrated
 from chaintag.training.job import Job
 from chaintag.training.layers.dev import with_calibrated_layers
@@ -14,7 +15,7 @@ from chaintag.training.supervision.corpora import Corpora
 
 def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Bundle:
     """Trains on labelled corpora. Whatever can be refused is refused before the first epoch."""
-    with claimed_folder(job):
+    with claimed_folder(job), tagging_on(job.device):
         data = read_labelled_data(job, corpora, dev)
         return carry_out(make_plan(job, data))
 

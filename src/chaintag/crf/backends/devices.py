@@ -1,5 +1,6 @@
 """Each device's backend: a module with the functions of `DeviceKernels`, and a line in a table."""
 
+import os
 from typing import Protocol
 
 from torch import Tensor
@@ -62,6 +63,12 @@ BACKENDS: dict[str, DeviceKernels] = {
     "cpu": cpu,
 }
 DEFAULT: DeviceKernels = plain_pytorch
+
+# These are not the default for CUDA until they have passed `make gpu` on a GPU.
+if os.environ.get("CHAINTAG_TRITON") == "1":
+    from chaintag.crf.backends.triton import kernels as fused
+
+    BACKENDS["cuda"] = fused
 
 
 def backend_for(tensor: Tensor) -> DeviceKernels:

@@ -10,7 +10,7 @@ from chaintag.bundle.weights import Weights
 from chaintag.kernels.network import Float32Array
 from chaintag.nn.backend import load_module, posterior_of
 from chaintag.nn.threads import using_threads
-from chaintag.nn.transformer.encoder import load_encoder
+from chaintag.nn.transformer.encoder import TaggingEncoder
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 from chaintag.runtime.head import Head
@@ -22,7 +22,7 @@ class PyTorchTransformerBackend(Backend):
 
     def __init__(self, bundle: Bundle, head: Head) -> None:
         weights, tagset = Weights(bundle.weights, bundle.name), bundle.tagset.for_training()
-        self._read, self._encoder = WindowReader(bundle), load_encoder(bundle, weights)
+        self._read, self._encoder = WindowReader(bundle), TaggingEncoder(bundle, weights)
         self._head = head
         self._module = load_module(
             lambda: head.build(bundle.settings, tagset, self._encoder.width), weights, "head."

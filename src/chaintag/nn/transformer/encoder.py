@@ -15,18 +15,10 @@ from chaintag.bundle.weights import Weights
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.nn.threads import using_threads
+from chaintag.nn.device import PlacedModule, run_on_arrays
 from chaintag.nn.transformer.hub import quietly
 
 _LAYER = re.compile(r"\.(\d+)\.")
-
-
-def run_on_arrays(module: nn.Module, subwords: Ints, threads: int) -> Float32Array:
-    """Runs a module for tagging, on its own device, from NumPy to NumPy."""
-    device = next(module.parameters()).device
-    with using_threads(pytorch=threads), torch.no_grad():
-        result: Tensor = module(torch.from_numpy(subwords).to(device))
-    return result.numpy(force=True)
 
 
 class SubwordEncoder(nn.Module):
@@ -66,8 +58,19 @@ class SubwordEncoder(nn.Module):
             parameter.requires_grad_(gradient is not None)
 
 
+class TaggingEncoder:
+    """A stored model's encoder, on the GPU if there is one."""
+
+    def __init__(self, bundle: Bundle, weights: Weights) -> None:
+        encoder = load_encoder(bundle, weights)
+        self.width, self._run = encoder.width, PlacedModule(encoder)
+
+    def encode(self, subwords: Ints, threads: int) -> Float32Array:
+        return self._run(subwords, threads)
+
+
 def load_encoder(bundle: Bundle, weights: Weights) -> SubwordEncoder:
-    """A stored model's encoder, ready for tagging."""
+    """A stored model's encoder, frozen and on the CPU."""
     arrays = weights.take_all("encoder.network.")
     with quietly() as transformers, torch.random.fork_rng(devices=[]):
         config = transformers.AutoConfig.for_model(**json.loads(bundle.files[ENCODER_CONFIG]))

@@ -24,10 +24,10 @@ def open_backend(bundle: Bundle) -> Backend:
         return TransformerBackend(bundle, head.runtime, ExportedEncoder)
     require("torch", extra="transformers")
     from chaintag.nn.transformer.backend import PyTorchTransformerBackend
-    from chaintag.nn.transformer.encoder import load_encoder
+    from chaintag.nn.transformer.encoder import TaggingEncoder
 
     if head.runtime:
-        return TransformerBackend(bundle, head.runtime, load_encoder)
+        return TransformerBackend(bundle, head.runtime, TaggingEncoder)
     return PyTorchTransformerBackend(bundle, head)
 
 

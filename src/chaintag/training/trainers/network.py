@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
+from chaintag.nn.device import choose_device
 from chaintag.training.layers.dev import mean_dev_score
 from chaintag.training.layers.pytorch_loss import surrogate_loss
 from chaintag.training.layers.targets import LayerTargets
@@ -18,8 +19,8 @@ from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.loss import Loss
-from chaintag.training.trainers.device import choose_device, forked_random_state, seed_random_state
 from chaintag.training.trainers.optimiser import Optimiser
+from chaintag.training.trainers.random_state import forked_random_state, seed_random_state
 from chaintag.training.trainers.stepping import (
     AnyTargets,
     Batches,
@@ -33,10 +34,12 @@ T = TypeVar("T")
 class NetworkTrainer(SteppingTrainer):
     """The epochs of a network, alone or as one of `torchrun`'s processes."""
 
+    unsuitable_devices: tuple[str, ...] = ()  # the types that cannot run the network
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         processes = plan.job.processes
-        self.device = choose_device(plan.settings.optimiser.device, processes)
+        self.device = choose_device(plan.job.device, self.unsuitable_devices)
         self.loss = Loss(plan.settings, plan.tagset, plan.job.cost, self.device)
         with self.running():
             seed_random_state(self.device, plan.seed)

@@ -17,6 +17,8 @@ from chaintag.training.trainers.word_batches import WordBatches
 class RecurrentTrainer(NetworkTrainer):
     """Fits a lexicon to the training set, and trains a `RecurrentNetwork` over it."""
 
+    unsuitable_devices = ("mps",)  # It has no LSTM for packed sequences.
+
     def prepare(self) -> tuple[WordBatches, NumberedSentences]:
         # From PyTorch's generator, which each epoch seeds for its dropout.
         vocabulary = Vocabulary(self.plan, lambda count: torch.rand(count, device="cpu").numpy())

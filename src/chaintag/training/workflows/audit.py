@@ -12,6 +12,7 @@ from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.runtime.batch import pad
+from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
 from chaintag.training.families import open_backend
 from chaintag.training.job import Job
@@ -78,7 +79,8 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
         job.say(f"fold {fold + 1} of {FOLDS}")
         places = np.flatnonzero(folds == fold)
         parts = plan.data.split(places.tolist())
-        backend = open_backend(fit(replace(plan, data=replace(parts, dev=()))))
+        with tagging_on(job.device):
+            backend = open_backend(fit(replace(plan, data=replace(parts, dev=()))))
         for rows, posterior in backend.exact_posteriors(parts.dev, plan.threads):
             groups.append((places[rows], posterior))
     return groups

@@ -15,6 +15,7 @@ from chaintag.data import Input, Sentence, Tokenizer
 from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.runtime.chains import Chains
+from chaintag.runtime.device import tagging_on
 from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.output_folder import claimed_folder
@@ -44,7 +45,12 @@ def distill(
         raise ChaintagError(
             f"the {job.settings.family.name} recipe cannot be a student. Choose another --recipe."
         )
-    with claimed_folder(job), TemporaryFile() as spool, TemporaryDirectory() as scratch:
+    with (
+        claimed_folder(job),
+        tagging_on(job.device),
+        TemporaryFile() as spool,
+        TemporaryDirectory() as scratch,
+    ):
         teacher, inputs = _teacher_and_inputs(job, name, texts)
         if isinstance(teacher, ModelTeacher) and teacher.bundle.layers:
             sentences = partial(_split, inputs)

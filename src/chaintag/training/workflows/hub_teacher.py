@@ -1,7 +1,6 @@
 """A Hugging Face token classifier as a teacher. It needs PyTorch."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from chaintag.data import Sentence, Tokenizer
 from chaintag.decoding.notation import Notation, Rules
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
-from chaintag.nn.transformer.encoder import run_on_arrays
+from chaintag.nn.device import PlacedModule
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.labels import ClassifierLabels
 from chaintag.runtime.transformer.backend import encode_words
@@ -50,7 +49,7 @@ class HubTeacher:
     ) -> None:
         self._pretrained = pretrained = Pretrained(name, classifier=True)
         network = pretrained.network
-        self._run = partial(run_on_arrays, _Logits(network).eval())
+        self._run = PlacedModule(_Logits(network).eval())
         self.tokenizer = rules()
         self.columns: tuple[str | int, ...] = ()
         self.learnt_column: str | None = None

@@ -1,0 +1,1 @@
+"""The fused kernels for CUDA, in Triton: `programs` run on the GPU, and `kernels` launches them."""

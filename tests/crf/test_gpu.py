@@ -1,0 +1,137 @@
+"""The layer with its tensors on a GPU. `test_triton.py` also runs these in Triton's interpreter."""
+
+import math
+
+import pytest
+import torch
+
+from chaintag.crf import CRF, Chain
+from chaintag.crf.backends.devices import BACKENDS
+from tests.crf.enumeration import Case, assert_close
+from tests.crf.gpus import GPU_BACKENDS, device_and_kernels
+
+
+@pytest.fixture(params=GPU_BACKENDS)
+def use_gpu(request, monkeypatch):
+    """Puts a GPU's backend in force, and returns its device."""
+
+    def use():
+        device, kernels = device_and_kernels(request.param)
+        monkeypatch.setitem(BACKENDS, device, kernels)
+        return device
+
+    return use
+
+
+@pytest.fixture
+def cuda(use_gpu):
+    return "cuda" if use_gpu() == "cuda" else pytest.skip("it needs a GPU")
+
+
+def results(case, gold, device, dtype):
+    scores = [x.to(device, dtype, copy=True).requires_grad_() for x in case.scores]
+    time_major = scores[0].transpose(0, 1).contiguous().transpose(0, 1)
+    chain = Chain(time_major, *scores[1:], mask=case.mask.to(device))
+    values, (paths, best) = chain.log_prob(gold.to(device)), chain.best()
+    weights = torch.linspace(-1, 2, case.batch).to(values)
+    found = values, best, chain.score(paths.clamp(min=0))
+    return [x.cpu() for x in (*found, *torch.autograd.grad(values, scores, weights))]
+
+
+def assert_agrees_with_the_cpu(case, use_gpu):
+    gold = case.chain().sample(1, generator=torch.Generator().manual_seed(0))[:, 0].clamp(min=0)
+    expected = results(case, gold, "cpu", torch.float64)
+    for actual, wanted in zip(results(case, gold, use_gpu(), torch.float32), expected, strict=True):
+        assert_close(actual, wanted, 100)
+
+
+@pytest.mark.parametrize(("tags", "pairwise"), [(17, True), (65, True), (130, False)])
+def test_tags_that_fill_part_of_a_tile_or_several_agree_with_the_cpu(use_gpu, tags, pairwise):
+    case = Case(0, batch=2, time=3, tags=tags, pairwise=pairwise, holes=0.1, bans=0.3, scale=3)
+    assert_agrees_with_the_cpu(case, use_gpu)
+
+
+@pytest.mark.parametrize(
+    "shape", [(300, 50, 9), (32, 128, 17), (64, 64, 45), (16, 64, 256), (2, 5000, 5), (2, 9, 1100)]
+)
+def test_large_batches_agree_with_the_cpu(use_gpu, shape):
+    if GPU_BACKENDS == ["interpreted-triton"]:
+        pytest.skip("it needs a GPU")
+    batch, time, tags = shape
+    case = Case(0, batch=batch, time=time, tags=tags, holes=0.1, scale=3)
+    assert_agrees_with_the_cpu(case, use_gpu)
+
+
+def test_nan_in_the_padding_is_never_read(use_gpu):
+    case = Case(0, batch=3, time=4, pairwise=True)
+    case.mask = torch.tensor([[0, 1, 0, 1], [0, 0, 0, 0], [0, 0, 1, 0]]).bool()
+    case.scores[0][~case.mask] = case.scores[1][~case.mask[:, 1:]] = math.nan
+    assert_agrees_with_the_cpu(case, use_gpu)
+
+
+def test_a_path_that_falls_out_of_the_range_of_float64_can_still_win(use_gpu):
+    emissions = torch.tensor([[[0.0, -900], [0, 1801], [0, -900]]], device=use_gpu())
+    chain = Chain(emissions, torch.eye(2).log().to(emissions))
+    assert_close(chain.marginals()[0, :, 1].cpu(), torch.ones(3).double().sigmoid())
+
+
+@pytest.mark.parametrize("poison", [math.nan, math.inf])
+def test_an_invalid_score_of_any_kind_gives_no_path(use_gpu, poison):
+    for kind in range(4):
+        scores = [x.to(use_gpu()) for x in Case(0, batch=1, time=2).scores]
+        scores[kind].view(-1)[1] = poison
+        with pytest.raises(ValueError, match="sequence 0: a score is NaN"):
+            Chain(*scores).best()
+        assert not Chain(*scores).log_partition().isfinite()
+
+
+@pytest.mark.parametrize(("tag", "cause"), [(10**9, "between"), (-1, "between"), (2, "forbidden")])
+def test_a_bad_tag_is_named(use_gpu, tag, cause):
+    crf, emissions, tags = crf_and_batch(use_gpu())
+    tags[:2, 1] = torch.tensor([0, tag])
+    with pytest.raises(ValueError, match=f"sequence 1, position 1: tag {tag} .*{cause}"):
+        crf(emissions, tags)
+
+
+def crf_and_batch(device):
+    torch.manual_seed(0)
+    crf = CRF.from_tags(["O", "B-X", "I-X"]).to(device)
+    emissions = torch.randn(4, 2, 3, device=device, requires_grad=True)
+    return crf, emissions, torch.randint(2, (4, 2), device=device)
+
+
+def test_a_compiled_graph_gives_the_same_likelihood_and_gradients(use_gpu):
+    device = use_gpu()
+    crf, emissions, tags = crf_and_batch(device)
+    compiler = "inductor" if device == "cuda" else "aot_eager"
+    values = [
+        f(emissions, tags) for f in (torch.compile(crf, fullgraph=True, backend=compiler), crf)
+    ]
+    leaves = [emissions, *crf.parameters()]
+    torch.testing.assert_close(*([value, *torch.autograd.grad(value, leaves)] for value in values))
+
+
+def test_the_log_partition_and_its_gradient_never_wait_for_the_gpu(cuda):
+    crf, emissions, _ = crf_and_batch(cuda)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        crf.chain(emissions).log_partition().sum().backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert_close(emissions.grad.sum(2).cpu(), torch.ones(4, 2))
+
+
+def test_a_cuda_graph_captures_the_likelihood_and_the_best_path(cuda):
+    crf, emissions, tags = crf_and_batch(cuda)
+
+    @torch.no_grad()
+    def step():
+        return crf(emissions, tags), *crf.chain(emissions).best()
+
+    step()  # builds the programs
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = step()
+    emissions.data.normal_()
+    graph.replay()
+    torch.testing.assert_close(captured, step())
