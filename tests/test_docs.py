@@ -129,3 +129,16 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
             ]
+
+
+def test_optuna_prunes_a_trial_and_mlflow_keeps_each_epoch(clone, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    optuna, mlflow = map(pytest.importorskip, ("optuna", "mlflow"))
+    names = {}
+    for block in blocks("docs/tracking.md", "python"):
+        exec(block, names)
+    assert optuna.trial.TrialState.PRUNED in [trial.state for trial in names["study"].trials]
+    run = names["run"].info.run_id
+    tagger = chaintag.load(mlflow.artifacts.download_artifacts(run_id=run, artifact_path="model"))
+    logged = mlflow.MlflowClient().get_metric_history(run, "dev_score")
+    assert [m.value for m in logged] == [scores["dev_score"] for scores in tagger.info["epochs"]]

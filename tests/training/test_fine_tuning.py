@@ -28,8 +28,7 @@ def source(request, model, train_set, tmp_path):
 def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_set):
     files = {path: path.read_bytes() for path in source.iterdir()}
     unmarked = [keeping(sentence, lambda _: False) for sentence in train_set[::3]]
-    settings = {"learning_rate": 0.006} if source.name == "ner" else {}
-    tagger = chaintag.train(DRUGS * 3 + unmarked, from_model=source, settings=settings, **QUIET)
+    tagger = chaintag.train(DRUGS + unmarked, from_model=source, **QUIET)
     assert tagger.tag("She took insulin today").tags == ("O", "O", "B-DRUG", "O")
     old = chaintag.load(source)
     before, after = (chaintag.score(dev_set, each.tag(dev_set)).f1 for each in (old, tagger))

@@ -61,7 +61,6 @@ LEVELS = (
     Level(Coarseness(1, 2), Coarseness(1, 2)),
     DEFAULT_LEVEL,
     Level(Coarseness(2, 4), Coarseness(2, 4)),
-    Level(Coarseness(2, 4), Coarseness(2, 8)),
 )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CENTRES = 256
-GROUP_SIZES = (1, 2, 4, 8)
+GROUP_SIZES = (1, 2, 4)
 _SAMPLE, _ROUNDS = 16_384, 10
 _ROWS_IN_CACHE = 512
 

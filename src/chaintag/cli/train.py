@@ -16,6 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL",
         help="fine-tune this model, which is not changed",
     )
+    add(
+        "--replace-types",
+        action="store_true",
+        help="with --from: learn only the data's types and layers, in place of the model's",
+    )
     add_training_options(parser)
 
 
@@ -28,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
         out=args.out,
         recipe=args.recipe,
         from_model=args.from_model,
+        replace_types=args.replace_types,
         settings=dict(args.set),
         vectors=args.vectors,
         epochs=args.epochs,

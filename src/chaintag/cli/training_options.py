@@ -29,7 +29,8 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--vectors",
         metavar="FILE|NAME",
-        help="word vectors as GloVe, word2vec or fastText text, or a Hugging Face encoder",
+        help="word vectors as GloVe, word2vec or fastText text; a model, such as en, to take "
+        "them from; or a Hugging Face encoder",
     )
     add("--epochs", type=positive, metavar="N", help="default: chosen from the corpus's size")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")

@@ -56,7 +56,7 @@ def calibrated(bundle: Bundle, plan: Plan) -> Bundle:
         found = calibrate(open_backend(bundle), plan.tagset, plan.dev, plan.threads)
         return replace(bundle, calibration=found)
     plan.job.say("no dev set marks every type, so the confidences are not calibrated anew")
-    source = plan.source_model
+    source = plan.job.extended_model
     return replace(bundle, calibration=source.calibration) if source else bundle
 
 

@@ -78,24 +78,28 @@ def appended(old: Sequence[str], new: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*old, *new]))
 
 
-def tag_sources(old: TagSet, new: TagSet) -> Ints:
+def _origins(data: TrainingData) -> list[str]:
+    return [data.origins.get(tag, tag) for tag in data.tagset.for_training().tags]
+
+
+def tag_sources(old: TagSet, data: TrainingData) -> Ints:
     """For each new training tag, the old one that it starts as.
 
     A new type starts as O, which it was until now, so it is no rival to the old entities.
     """
     index = old.for_training().index
-    return np.array([index.get(tag, 0) for tag in new.for_training().tags])
+    return np.array([index.get(tag, 0) for tag in _origins(data)])
 
 
-def new_tag_offsets(old: TagSet, new: TagSet) -> Float32Array:
+def new_tag_offsets(old: TagSet, data: TrainingData) -> Float32Array:
     """For each new training tag, how far its score starts below that of its source."""
-    is_new = np.isin(new.for_training().tags, old.for_training().tags, invert=True)
+    is_new = np.isin(_origins(data), old.for_training().tags, invert=True)
     return np.where(is_new, np.float32(_NEW_TAG_OFFSET), np.float32(0))
 
 
-def carry_over(source: Bundle, tagset: TagSet, head: Head, weights: Arrays) -> None:
+def carry_over(source: Bundle, data: TrainingData, head: Head, weights: Arrays) -> None:
     """Writes a network's old weights into the new. Those of new words are left as they are."""
-    sources, old_tags = tag_sources(source.tagset, tagset), len(source.tagset.for_training().tags)
+    sources, old_tags = tag_sources(source.tagset, data), len(source.tagset.for_training().tags)
     rows = {
         TagAxis.TAGS: sources,
         TagAxis.TAGS_AND_START: np.append(sources, old_tags),
@@ -103,7 +107,8 @@ def carry_over(source: Bundle, tagset: TagSet, head: Head, weights: Arrays) -> N
     }
     tag_axes = {f"head.{name}": axes for name, axes in head.tag_axes.items()}
     for name, new in weights.items():
-        if (old := source.weights.get(name)) is None:
+        # Where the source's one layer is no flat chain, its head is of no use to a flat model.
+        if (old := source.weights.get(name)) is None or (source.layers and name in tag_axes):
             continue
         for place, axis in enumerate(tag_axes.get(name, ())):
             old = old.take(rows[axis], place)
@@ -111,5 +116,5 @@ def carry_over(source: Bundle, tagset: TagSet, head: Head, weights: Arrays) -> N
             raise ChaintagError(f"this head cannot gain tags: its tag_axes leave out {name}")
         corner: Any = (..., *map(slice, old.shape))
         new[corner] = old
-    if (bias := weights.get("head.emissions.bias")) is not None:
-        bias -= new_tag_offsets(source.tagset, tagset)
+    if not source.layers and (bias := weights.get("head.emissions.bias")) is not None:
+        bias -= new_tag_offsets(source.tagset, data)

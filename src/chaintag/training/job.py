@@ -34,6 +34,7 @@ class Job:
     out: Path | None = None
     vectors: str | PathLike[str] | None = None
     source_model: Bundle | None = None
+    replace_types: bool = False
     cost: UserCost | None = None
     on_epoch: OnEpoch | None = None
     seed: int = 0
@@ -56,6 +57,13 @@ class Job:
             )
         if self.source_model and self.vectors is not None:
             raise ChaintagError("a fine-tuned model keeps its vectors. Leave --vectors out.")
+        if self.replace_types and not self.source_model:
+            raise ChaintagError("--replace-types is for a model that --from names")
+
+    @property
+    def extended_model(self) -> Bundle | None:
+        """The source model, if the new one keeps its layers and types."""
+        return None if self.replace_types else self.source_model
 
     @cached_property
     def format(self) -> int:

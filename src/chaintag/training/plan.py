@@ -157,14 +157,14 @@ class Plan:
     @property
     def column(self) -> str | None:
         """The column of CoNLL-U that is learnt, which `tag` will write and `evaluate` read."""
-        source = self.source_model
+        source = self.job.extended_model
         return self.data.column or (source.training.column if source else None)
 
     @cached_property
     def seen(self) -> tuple[int, ...]:
         """The fingerprints of the training entities or, for plain tags, of the words."""
-        before = self.source_model.training.seen if self.source_model else ()
-        return _seen(self.as_written, self.tagset, before)
+        source = self.job.extended_model
+        return _seen(self.as_written, self.tagset, source.training.seen if source else ())
 
     @cached_property
     def _layers_with_seen(self) -> tuple[Layer, ...]:

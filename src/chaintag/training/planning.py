@@ -9,7 +9,7 @@ from chaintag.training.job import Job
 from chaintag.training.layers.targets import with_fitted_layers
 from chaintag.training.plan import Plan, Teaching
 from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.vectors import coverage, open_vectors, with_normalised_words
+from chaintag.training.vectors import advice_without_vectors, coverage, open_vectors, with_normalised_words
 
 
 def make_plan(
@@ -47,6 +47,9 @@ def make_plan(
     if job.vectors is not None:
         vectors = with_normalised_words(open_vectors(job.vectors), tokenizer)
         for line in coverage(vectors, {"training": data.train, "dev": data.dev}):
+            job.say(line)
+    elif not (source or teacher):
+        for line in advice_without_vectors(data.train):
             job.say(line)
     plan = Plan(
         job=job,

@@ -37,12 +37,13 @@ from chaintag.training.supervision.dev_set import hold_out, scorable, with_given
 
 def read_labelled_data(job: Job, corpora: Corpora, dev: Corpora | None) -> TrainingData:
     """The training set and the dev set of `train`."""
-    source = job.source_model
+    source = job.extended_model
     parts, column = read_parts(job, corpora, source.layers if source else ())
     if calls_for_layers(job, parts, column):
         known = layers_of(source, parts) if source else ()
         data = with_layers_and_dev_set(job, parts, column, dev, known)
         if source:
+            _advise_replacing(job, data)
             data = with_old_layers(
                 data, Tagger(source, open_backend(source), job.process_threads), known
             )
@@ -54,9 +55,18 @@ def read_labelled_data(job: Job, corpora: Corpora, dev: Corpora | None) -> Train
         warnings.warn(message, ChaintagWarning, stacklevel=4)
         data = replace(data, dev=[data.train[place] for place in places])
     if source:
+        _advise_replacing(job, data)
         # After the dev set is chosen, which must hold no guesses.
         data = with_old_types(data, Tagger(source, open_backend(source), job.process_threads))
     return data
+
+
+def _advise_replacing(job: Job, data: TrainingData) -> None:
+    if job.source_model and all(data.unmarked):
+        job.say(
+            f"the types of {job.source_model.name} are kept, even where the data has other names "
+            "for them. For a model of the data's types alone, pass --replace-types."
+        )
 
 
 def read_training_set(job: Job, corpora: Corpora, known: TagSet | None = None) -> TrainingData:
@@ -112,7 +122,7 @@ def _joined(
                 f"{name_of(part)} never marks {absent}, so its O may be that too. "
                 "If its O means O, pass --set unknown_types=false."
             )
-        elif job.source_model and data.tagset.marks_spans and not any(s.entities for s in part):
+        elif job.extended_model and data.tagset.marks_spans and not any(s.entities for s in part):
             message = f"{name_of(part)} has no entities, and teaches that there are none"
             warnings.warn(message, ChaintagWarning, stacklevel=5)
         first += len(part)
@@ -146,7 +156,7 @@ def _reading_options(
         job.say(corpus.summary)
         columns.extend(filter(None, [corpus.conllu_column]))
 
-    learnt = job.source_model and job.source_model.training.column
+    learnt = job.extended_model and job.extended_model.training.column
     features = job.settings.features.columns
     options = {**job.reading, "columns": features, "conllu_column": learnt, "on_read": on_read}
     defaults = {key: x for key, x in reading_of(layers).items() if not options.get(key)}

@@ -10,6 +10,7 @@ from chaintag.training.output_folder import claimed_folder, finished_model, save
 from chaintag.training.plan import Plan
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_labelled_data
+from chaintag.training.replacing_types import with_origins
 from chaintag.training.supervision.corpora import Corpora
 
 
@@ -17,6 +18,8 @@ def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Bundle:
     """Trains on labelled corpora. Whatever can be refused is refused before the first epoch."""
     with claimed_folder(job), tagging_on(job.device):
         data = read_labelled_data(job, corpora, dev)
+        if job.replace_types:
+            job, data = with_origins(job, data)
         return carry_out(make_plan(job, data))
 
 

@@ -6,19 +6,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from chaintag.bundle import read_bundle
+from chaintag.bundle.names import ENGLISH, chaintag_folder, is_model, local_folder
 from chaintag.data import Sentence, Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
-from chaintag.errors import require
+from chaintag.errors import ChaintagError, require
 from chaintag.runtime.spelling import Spellings, index_of
 from chaintag.training.supervision.corpora import count_words
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _FILE_SUFFIX = re.compile(r"\.(txt|vec|gz|zip|bin|emb|tsv)(/|$)", re.IGNORECASE)
+# Words that are common in English and rare in other languages, and the least share of a text's
+# tokens that they make up if it is English. In news and in tweets they have about 10%.
+_ENGLISH_WORDS = frozenset(
+    ("the", "and", "of", "that", "with", "for", "from", "this", "it", "you", "have", "are", "at")
+)
+_ENGLISH_SHARE = 0.035
 
 
 def open_vectors(name: str | os.PathLike[str]) -> Vectors:
-    """A file, or else a Hugging Face encoder by its folder or name."""
+    """A file, or else a chaintag model or a Hugging Face encoder, by its folder or name."""
     path, text = Path(name), os.fspath(name)
+    if not path.is_file() and (folder := chaintag_folder(name)):
+        if (vectors := read_bundle(folder).vectors) is None:
+            raise ChaintagError(f"the model {text} has no vectors. To start from it, pass --from.")
+        return vectors
     on_hub = isinstance(name, str) and _HUB_NAME.fullmatch(text) and not _FILE_SUFFIX.search(text)
     if not ((path / "config.json").is_file() or (on_hub and not path.exists())):
         return read_vectors(name)
@@ -40,6 +52,18 @@ def with_normalised_words(vectors: Vectors, tokenizer: Tokenizer) -> Vectors:
             words[row] = vectors.words[row]
         taken.add(words[row])
     return replace(vectors, words=words)
+
+
+def advice_without_vectors(sentences: Sequence[Sentence]) -> Iterator[str]:
+    """A notice of what would help a training that has no vectors, if its text is English."""
+    counts = count_words(sentences)
+    english = sum(count for word, count in counts.items() if word.lower() in _ENGLISH_WORDS)
+    if english > _ENGLISH_SHARE * counts.total():
+        install = "" if is_model(local_folder(ENGLISH)) else ", after `pip install ./models/en`"
+        yield (
+            "no vectors, and this text looks English: --vectors en or --from en would likely give "
+            f"a better model{install}"
+        )
 
 
 def coverage(vectors: Vectors, corpora: Mapping[str, Sequence[Sentence]]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from chaintag.data.sentence import TaggedLayer
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.layers.choosing import as_one_layer
 from chaintag.runtime.layers.decoder import Axis
-from chaintag.runtime.layers.layout import LINEAR_MAP, layouts_of
+from chaintag.runtime.layers.layout import DECODERS, LINEAR_MAP, layouts_of
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.layers.corpora import Corpus, layer_names, matching_layer, with_first_layer
 from chaintag.training.layers.dev import answer_in
@@ -95,13 +95,14 @@ def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: se
 def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> None:
     """Writes a model's old weights into the new. Those of new words and layers stay as they are."""
     if not source.layers:
-        source = as_one_layer(source, data.inherited[0])
+        source = as_one_layer(source, (data.inherited or [data.layers[0].name])[0])
     for name, new in weights.items():
         if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
             new[(..., *map(slice, old.shape))] = old
     old_layouts = {each.layer.name: each for each in layouts_of(source.layers)}
     for now in layouts_of(data.layers):
-        if not (was := old_layouts.get(now.layer.name)):
+        was = old_layouts.get(now.layer.name)
+        if not was or DECODERS[was.layer.kind] is not DECODERS[now.layer.kind]:
             continue
         if now.layer.is_chain:
             weights[LINEAR_MAP[1]][now.rows] -= _NEW_TAG_OFFSET
@@ -109,15 +110,18 @@ def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> No
             old, new = source.weights[name][was.rows], weights[name][now.rows]
             _copy(old, [was.outputs], new, [now.outputs])
         for name, old in was.own(source.weights).items():
-            _copy(old, was.axes[name], weights[now.prefix + name], now.axes[name])
+            if name in now.axes:
+                _copy(old, was.axes[name], weights[now.prefix + name], now.axes[name])
 
 
 def _copy(
     old: Float32Array, old_axes: Sequence[Axis], new: Float32Array, new_axes: Sequence[Axis]
 ) -> None:
-    """Copies each old value to the place that has its names, along the leading axes."""
-    places = []
+    """Copies each old value to the place that has its names along the leading axes, if any has."""
+    taken, places = [], []
     for before, after in zip(old_axes, new_axes, strict=True):
         numbers = {name: number for number, name in enumerate(after)}
-        places.append([numbers[name] for name in before])
-    new[np.ix_(*places)] = old
+        shared = [(number, numbers[name]) for number, name in enumerate(before) if name in numbers]
+        taken.append([number for number, _ in shared])
+        places.append([number for _, number in shared])
+    new[np.ix_(*places)] = old[np.ix_(*taken)]

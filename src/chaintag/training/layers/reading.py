@@ -52,7 +52,7 @@ def check_takes_layers(job: Job) -> None:
 def calls_for_layers(job: Job, corpora: Sequence[Corpus], column: str | None) -> bool:
     """Whether the model gets layers. One column that suits a flat model badly is one too."""
     sentences = [sentence for corpus in corpora for sentence in corpus]
-    source = job.source_model
+    source = job.extended_model
     if any(s.layers or s.spans is not None for s in sentences) or (source and source.layers):
         return True
     if source or job.format == 1 or job.recipe.sets("head") or job.settings.supervision.partial:

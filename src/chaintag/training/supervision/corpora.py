@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
@@ -35,6 +35,7 @@ class TrainingData:
 
     `unmarked` has, for each training sentence, the types that its corpus never marks.
     `column` is the one of CoNLL-U that the tags came from, if any.
+    `origins` has the source model's tag that a training tag starts as, if not its namesake.
 
     With `layers`, the tags are the first layer's, and unmarked types are `qualified` by theirs.
     `inherited` names the layers that a source model or a teacher has.
@@ -48,6 +49,7 @@ class TrainingData:
     column: str | None = None
     layers: tuple[Layer, ...] = ()
     inherited: tuple[str, ...] = ()
+    origins: Mapping[str, str] = field(default_factory=dict)
 
     def of_layer(self, layer: Layer, *, dev_only: bool = False) -> "TrainingData":
         """The sentences that have this layer, with its tags as their own."""

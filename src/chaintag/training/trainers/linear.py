@@ -59,10 +59,10 @@ class LinearTrainer(Trainer):
         self._base = base = None
         if source and old:
             rows = np.flatnonzero(np.concatenate(list(map(np.isin, self._known, old.keys))))
-            sources = tag_sources(source.tagset, plan.tagset)
+            sources = tag_sources(source.tagset, plan.data)
             self._base = base = active.warm_start(old.weights, rows, sources)
             # Every token has one attribute of the first template, which is usually the bias.
-            base.states[: len(self._known[0])] -= new_tag_offsets(source.tagset, plan.tagset)
+            base.states[: len(self._known[0])] -= new_tag_offsets(source.tagset, plan.data)
         self._likelihood = Likelihood(features, gold, active, notation.rules, plan.threads, base)
         supervision = plan.settings.supervision
         self._ratio = EntityRatio(

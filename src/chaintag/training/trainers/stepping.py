@@ -83,7 +83,7 @@ class SteppingTrainer(Trainer):
         if plan.source_model and plan.layers:
             carry_over_layers(plan.source_model, plan.data, weights)
         elif plan.source_model:
-            carry_over(plan.source_model, plan.tagset, self.head, weights)
+            carry_over(plan.source_model, plan.data, self.head, weights)
 
     def gather(self, value: T) -> list[T]:
         """Each process's value."""
