@@ -9,7 +9,12 @@ from chaintag.training.job import Job
 from chaintag.training.layers.targets import with_fitted_layers
 from chaintag.training.plan import Plan, Teaching
 from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.vectors import advice_without_vectors, coverage, open_vectors, with_normalised_words
+from chaintag.training.vectors import (
+    advice_without_vectors,
+    coverage,
+    open_vectors,
+    with_normalised_words,
+)
 
 
 def make_plan(
