@@ -48,6 +48,15 @@ endif
 extras: programs
 	$(PYTHON) tests/extras.py
 
+# Other machines under emulators, and the oldest and newest stacks. Both need micromamba.
+.PHONY: cross versions
+cross: .venv/platforms.done
+	$(MAKE) apt PACKAGE="g++-aarch64-linux-gnu qemu-user wine"
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m tests.platforms.cross
+
+versions: .venv/platforms.done programs
+	$(BIN)/python -m tests.platforms.versions
+
 # On a machine with an NVIDIA GPU: the tests that need one, and the CRF layer's benchmark.
 .PHONY: gpu
 gpu: .venv/test.done

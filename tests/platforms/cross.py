@@ -1,7 +1,7 @@
-"""Builds the package for other machines on x86-64 Linux, and tests it under emulators: `make cross`.
+"""Builds the package for other machines, and tests it under emulators: `make cross`.
 
-It needs micromamba, CMake and Ninja, the Python packages nanobind, uv and ziglang, and Debian's
-g++-aarch64-linux-gnu, qemu-user and wine. What it downloads and compiles stays for the next run.
+It needs x86-64 Linux, micromamba, the extra `platforms`, and Debian's g++-aarch64-linux-gnu,
+qemu-user and wine. What it downloads and compiles stays for the next run.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Tests the package at the lower bounds of pyproject.toml and on the newest Python: `make versions`.
+"""Tests the package at its lower bounds and on the newest Python: `make versions`.
 
 It needs micromamba, which brings each Python and a CPU build of PyTorch, uv, and Java for Spark. An
 environment stays for the next run: delete its folder after changing PyTorch's bound or a Python.

@@ -44,7 +44,8 @@ def fine_tuning_recipe(source: Bundle, recipe: object, changes: Mapping[str, obj
         if KEYS[key].has_role(Role.ARCHITECTURE) and new[key] != old.get(key, new[key]):
             raise ChaintagError(f"{name} has {key} = {old[key]!r}, and --from must keep it")
     kept = {key: value for key, value in old.items() if not KEYS[key].has_role(Role.PER_RUN)}
-    return Recipe(source.training.recipe, (kept, gentler, changes))
+    steps = 0 if "epochs" in changes else family_of(source.settings).fine_tuning_steps
+    return Recipe(source.training.recipe, (kept, gentler, changes), least_steps=steps)
 
 
 def with_old_types(data: TrainingData, source: Tagger) -> TrainingData:

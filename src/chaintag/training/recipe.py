@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from chaintag.training.objectives import OBJECTIVES
 _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
 _CASES = ("without_vectors", "plain_tags", "with_documents")
+_MOST_EPOCHS = 120
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Recipe:
 
     name: str
     tables: tuple[Mapping[str, Any], ...]
+    least_steps: int = 0  # the epochs are raised to give this many
 
     @classmethod
     def load(cls, recipe: str | PathLike[str] | None, changes: Mapping[str, object]) -> "Recipe":
@@ -72,12 +74,12 @@ class Recipe:
             raise ChaintagError(
                 f"lower_case ({lower}) and upper_case ({upper}) may add up to 1 at most"
             )
-        return _sized(settings, tokens)
+        return _sized(settings, tokens, self.least_steps if format > 1 else 0)
 
     def without(self, *keys: str) -> "Recipe":
         """The recipe with these keys or cases left out of its built-in part."""
         base, *later = self.tables
-        return Recipe(self.name, ({k: v for k, v in base.items() if k not in keys}, *later))
+        return replace(self, tables=({k: v for k, v in base.items() if k not in keys}, *later))
 
     def sets(self, key: str) -> bool:
         """Whether the user has chosen this setting, beyond the built-in recipe."""
@@ -103,14 +105,16 @@ def checked_settings(values: Mapping[str, object]) -> Settings:
     return settings
 
 
-def _sized(settings: Settings, tokens: int) -> Settings:
+def _sized(settings: Settings, tokens: int, least_steps: int) -> Settings:
     """A small corpus gets smaller batches and more epochs, so that it still gets enough steps."""
     epochs = settings.loop.epochs or round(family_of(settings).default_epochs(tokens))
     batch_tokens = round(min(max(600 * (tokens / 200_000) ** 0.4, 50), 600))
+    batch_tokens = settings.optimiser.batch_tokens or batch_tokens
+    epochs = max(epochs, min(least_steps * batch_tokens // tokens, _MOST_EPOCHS))
     return settings.changed(
         {
             "epochs": epochs,
-            "batch_tokens": settings.optimiser.batch_tokens or batch_tokens,
+            "batch_tokens": batch_tokens,
             # Much of the gain comes late, as the learning rate falls, so patience is long.
             "patience": settings.loop.patience or max(2 * epochs // 3, 5),
         }

@@ -63,7 +63,7 @@ def test_some_of_the_layers_give_the_same_answers_as_all(morphology_model, morph
         alone = chaintag.load(morphology_model, layers=[name]).tag_tokens(WORDS)
         assert (alone.tags, alone.confidences, alone.layers) == (*layer[:2], None)
     assert chaintag.load(morphology_model, layers=["upos"]).bundle.layers == ()
-    with pytest.raises(ChaintagError, match="no layer 'xpos'. Choose among: upos, feats, lemma"):
+    with pytest.raises(ChaintagError, match=r"no layer 'xpos'. Choose among: upos, feats, lemma"):
         chaintag.load(morphology_model, layers=["xpos"])
 
 

@@ -38,6 +38,7 @@ class Family:
     recipe: str | None = None
     # The settings that `train --from` changes, if its trainer starts from `plan.source_model`.
     fine_tuning: Mapping[str, object] | None = None
+    fine_tuning_steps: int = 0  # the fewest: a small corpus gets more epochs, to reach them
     takes_partial_labels: bool = False  # whether its trainer sums over the sets of `plan.labels`
     takes_layers: bool = False  # whether its trainer and its backend follow `layers`
     can_be_student: bool = False  # whether its trainer learns from `plan.teacher`

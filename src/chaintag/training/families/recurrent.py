@@ -71,6 +71,7 @@ ENTRY = Family(
     check=check,
     fine_tuning=NETWORK_FINE_TUNING
     | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
+    fine_tuning_steps=1400,  # as in 20 epochs of a thousand sentences
     recipe="fast",
     takes_partial_labels=True,
     takes_layers=True,
