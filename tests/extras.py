@@ -11,7 +11,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOR_DEVELOPERS = ("test", "benchmarks")
+FOR_DEVELOPERS = ("test", "benchmarks", "platforms")
 WITH_PYTORCH = ("train", "transformers")
 
 

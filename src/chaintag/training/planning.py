@@ -31,7 +31,7 @@ def make_plan(
     settings = job.recipe.settings(
         tokens=tokens * parts,
         vectors=job.vectors is not None,
-        spans=all(each.marks_spans for each in tagsets),
+        spans=any(each.marks_spans for each in tagsets),
         documents=data.has_documents,
         format=job.format,
     )

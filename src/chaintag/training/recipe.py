@@ -17,7 +17,8 @@ from chaintag.training.objectives import OBJECTIVES
 
 _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
-_CASES = ("without_vectors", "plain_tags", "with_documents")
+_CASES = ("without_vectors", "plain_tags", "with_documents", "few_plain_tags")
+_FEW_TOKENS = 100_000
 _MOST_EPOCHS = 120
 
 
@@ -47,15 +48,22 @@ class Recipe:
     def settings(
         self, *, tokens: int, vectors: bool, spans: bool, documents: bool, format: int = FORMAT
     ) -> Settings:
-        """The settings for a training set of this many tokens, with the defaults of `format`."""
-        cases = dict(zip(_CASES, (not vectors, not spans, documents), strict=True))
+        """The settings for a training set of this many tokens, with the defaults of `format`.
+
+        `spans` says whether any layer marks spans.
+        """
+        few = not spans and tokens < _FEW_TOKENS and format > 1
+        cases = dict(zip(_CASES, (not vectors, not spans, documents, few), strict=True))
         values, own = _merged(self.tables, cases), _merged(self.tables[1:], cases)
         in_force = settings_in_force(checked_settings(values))
         for key in NEW_IN_FORMAT_2:
             if format == 1 and key in own:
                 raise ChaintagError(f"a model of format 1 has no {key}. Train a new one to set it.")
-            # A recipe file may choose another family, and still leave its base `fast`.
-            if key not in own and (format == 1 or key not in in_force):
+            if format == 1:
+                values.pop(key, None)
+        # A recipe file may choose another family, and still leave its base `fast`.
+        for key in (*NEW_IN_FORMAT_2, *self.tables[0].get("few_plain_tags", ())):
+            if key not in own and key not in in_force:
                 values.pop(key, None)
         if "precision" in own and "int8" not in own:  # it is then the precision of tagging too
             values.pop("int8", None)
