@@ -185,3 +185,8 @@ def test_bad_input_is_refused_and_changes_nothing(ours, call, message):
     with pytest.raises(ChaintagError, match=message):
         call(ours)
     assert ours.nbest(n=50) == before
+
+
+def test_a_position_may_be_a_narrow_numpy_integer(ours):
+    ours.set([["bias"]] * 99 + [["title"]])
+    assert ours.marginal("O", np.uint8(99)) == ours.marginal("O", 99)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import closing
+from operator import index
 from os import PathLike, fsdecode
 from pathlib import Path
 from typing import Any, Self
@@ -108,7 +109,8 @@ class Tagger:
         if (marginals := self._marginals) is None:
             marginals = self._marginals = model.marginals(self._emissions)
         numbers = model.labels.numbers
-        place = pos * len(numbers) + (numbers[y] if y in numbers else model.labels.number(y))
+        number = numbers[y] if y in numbers else model.labels.number(y)
+        place = index(pos) * len(numbers) + number  # a narrow NumPy integer would overflow
         if not 0 <= place < len(marginals):
             raise ChaintagError(f"no position {pos} in {len(marginals) // len(numbers)} tokens")
         return marginals[place]
