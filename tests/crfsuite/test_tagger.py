@@ -176,6 +176,7 @@ def test_span_confidences_match_enumeration(tmp_path, labels):
         (lambda t: t.tag(allowed={0: None}), "must be a string"),
         (lambda t: t.tag(allowed=["O", "O"]), "dict by position"),
         (lambda t: t.constrain("IOE"), "not those of IOE. Try BIO"),
+        (lambda t: t.constrain("BIOES"), "not those of BIOES. Try BIO"),
         (lambda t: t.constrain("bio!"), "unknown scheme"),
         (lambda t: t.constrain(forbid=("O", "O")), "pairs of labels"),
     ],

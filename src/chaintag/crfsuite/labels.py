@@ -40,7 +40,7 @@ class Labels:
     def rules(self, scheme: str | None, forbid: Pairs) -> Rules:
         """The rules of a scheme such as BIO, if one is given, with these pairs forbidden too."""
         tagset = TagSet(tuple(self.names), scheme or "plain")
-        if tagset.marks_spans and not tagset.has_prefixes_of(tagset):
+        if tagset.marks_spans and not _fits_its_scheme(tagset):
             likely = TagSet.from_names(self.names).scheme
             raise ChaintagError(f"the model's labels are not those of {scheme}. Try {likely}.")
         rules = Rules.of(tagset)
@@ -85,3 +85,14 @@ class Labels:
         if (tagset := TagSet.from_names(self.names)).marks_spans:
             return tagset
         return TagSet(tuple("O" if x == "O" else f"I-{i}" for i, x in enumerate(self.names)), "IO")
+
+
+def _fits_its_scheme(tagset: TagSet) -> bool:
+    """Whether the scheme knows every prefix, and lets a span both open and close if any can exist.
+
+    BIOES knows the prefixes of BIO, but with no E or S it would leave only the path of all O.
+    """
+    if not tagset.has_prefixes_of(tagset):
+        return False
+    rules, in_span = Rules.of(tagset), np.array(tagset.tags) != "O"
+    return not in_span.any() or all((x[in_span] == 0).any() for x in (rules.start, rules.end))
