@@ -156,3 +156,12 @@ def test_bad_input_is_refused_and_changes_nothing(tmp_path, monkeypatch, call, m
         call(trainer := small())
     trainer.train("after")
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("model", "holdout", "message"),
+    [("", "1", "holdout must be"), ("", [1, 2], "holdout must be"), (None, -1, "file name")],
+)
+def test_train_refuses_arguments_that_it_would_have_to_ignore(model, holdout, message):
+    with pytest.raises(ChaintagError, match=message):
+        small().train(model, holdout)

@@ -84,6 +84,10 @@ class BaseTrainer:
 
         The group `holdout` is not trained on, but scored after each iteration.
         """
+        if not isinstance(holdout, Integral):
+            raise ChaintagError(f"holdout must be a group's number, or -1, not {holdout!r:.60}")
+        if not isinstance(model, str | bytes | PathLike):
+            raise ChaintagError(f'model must be a file name, or "" for none, not {model!r:.60}')
         if path := Path(fsdecode(model)) if model else None:
             check_writable(path)
         self.logparser = log = TrainingLog()
