@@ -99,3 +99,13 @@ def test_a_skipped_tag_is_refused_where_the_normalizer_would_count_it():
     assert crf(emissions, tags.masked_fill(~mask, -100), mask) == crf(emissions, tags, mask)
     with pytest.raises(ValueError, match="sequence 1, position 1: tag -100 must be masked"):
         crf(emissions, tags.masked_fill(~mask, -100))
+
+
+@layouts
+@pytest.mark.parametrize("mixin", [Score, Normalizer])
+def test_a_forbidden_gold_path_is_refused_under_an_override_too(batch_first, mixin):
+    crf = type("Sub", (mixin, CRF), {}).from_tags(["O", "B-X", "I-X"], batch_first)
+    tags = torch.tensor([[1, 2, 0], [0, 0, 2]])
+    tags = tags if batch_first else tags.T
+    with pytest.raises(ValueError, match="sequence 1, position 2: tag 2 is forbidden"):
+        crf(torch.zeros(*tags.shape, 3), tags)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
+from chaintag.crf.backends.private import has_values
 from chaintag.crf.chain import Chain, summed_log_prob
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape, refuse
 from chaintag.data import TagSet
@@ -110,6 +111,9 @@ class CRF(nn.Module):
         """`forward`, through pytorch-crf's private methods."""
         emissions, mask, tags = self._time_first(emissions, mask, tags)
         scores = self._compute_score(emissions, tags, mask)
+        if has_values(scores) and (scores == FORBIDDEN).any():
+            chain = self.chain(*self._swapped_if_batch_first(emissions, mask))
+            chain.log_prob(tags.t(), strict=True)  # raises if a forbidden tag is the cause
         likelihoods = scores - self._compute_normalizer(emissions, mask)
         if reduction == "none":
             return likelihoods
