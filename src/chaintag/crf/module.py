@@ -148,7 +148,7 @@ class CRF(nn.Module):
 
     def _time_first(self, emissions: Tensor, mask: Tensor | None, *tags: Tensor) -> list[Tensor]:
         """The arguments as pytorch-crf hands them to its private methods."""
-        CRF._validate(self, emissions, *tags, mask=mask)
+        CRF._validate(self, emissions, tags[0] if tags else None, mask)
         if mask is None:
             mask = emissions.new_ones(emissions.shape[:2], dtype=torch.uint8)
         return self._swapped_if_batch_first(emissions, mask, *tags)
