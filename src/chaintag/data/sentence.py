@@ -64,7 +64,8 @@ class Sentence:
 
     With several layers, `layers` has the tags of each by its name, `schemes` their schemes, and
     `tags` the first's. With nested entities, `spans` has them all as (start, end, type), and the
-    tags of the one layer that marks spans show the outermost.
+    tags of the one layer that marks spans show the outermost. Where further layers mark spans,
+    `layer_spans` has theirs by name, or None for one that is flat.
     """
 
     tokens: tuple[str, ...]
@@ -82,6 +83,9 @@ class Sentence:
     schemes: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
     spans: tuple[Span, ...] | None = field(default=None, repr=False)
     multiwords: tuple[Multiword, ...] = field(default=(), repr=False)
+    layer_spans: Mapping[str, tuple[Span, ...] | None] | None = field(
+        default=None, repr=False, hash=False
+    )
 
     def __post_init__(self) -> None:
         for tags in (self.tags, *self.layers.values()) if self.layers else (self.tags,):
@@ -92,14 +96,16 @@ class Sentence:
     def layer(self, name: str) -> "Sentence":
         """The sentence with that layer alone as its tags, or with none if it lacks the layer."""
         tags, scheme = (self.layers or {}).get(name), (self.schemes or {}).get(name)
-        is_nested = self.spans is not None and tags is not None and _marks_spans(tags, scheme)
+        spans = (self.layer_spans or {}).get(name, self.spans)
+        is_nested = spans is not None and tags is not None and _marks_spans(tags, scheme)
         return replace(
             self,
             tags=None if tags is None else tuple(tags),
             scheme=scheme,
             layers=None,
             schemes=None,
-            spans=self.spans if is_nested else None,
+            spans=spans if is_nested else None,
+            layer_spans=None,
         )
 
     @property

@@ -43,13 +43,16 @@ def with_answers(
     sentence: Sentence, answers: Mapping[str, TaggedLayer], layers: Sequence[Layer]
 ) -> Sentence:
     """The sentence with a model's answers as its labels in those layers."""
-    tags, schemes, spans = dict(sentence.layers or {}), dict(sentence.schemes or {}), sentence.spans
+    tags, schemes = dict(sentence.layers or {}), dict(sentence.schemes or {})
+    spans = dict(sentence.layer_spans or {})
     for layer in layers:
         if answer := answers.get(layer.name):
             tags[layer.name], schemes[layer.name] = answer.tags, layer.tagset.scheme
-            if layer.kind == "nested":
-                spans = tuple((e.start, e.end, e.type) for e in answer.entities or ())
-    return with_first_layer(replace(sentence, layers=tags, schemes=schemes, spans=spans), layers)
+            if layer.tagset.marks_spans:
+                found = tuple((e.start, e.end, e.type) for e in answer.entities or ())
+                spans[layer.name] = found if layer.kind == "nested" else None
+    labelled = replace(sentence, layers=tags, schemes=schemes, layer_spans=spans or None)
+    return with_first_layer(labelled, layers)
 
 
 def with_old_layers(data: TrainingData, source: Tagger, known: Sequence[Layer]) -> TrainingData:
