@@ -11,7 +11,7 @@ from chaintag.training.job import Job
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.recipe import Recipe
 from tests import treebank
-from tests.treebank import OPTIONS
+from tests.treebank import OPTIONS, spans_of
 
 BRIEF = OPTIONS | {"epochs": 1}
 
@@ -74,3 +74,12 @@ def test_a_student_learns_flat_spans_beside_nested_entities(chunks_and_entities,
     command = ["distill", chunks_and_entities, text, "--out", tmp_path / "m"]
     assert main([*map(str, command), "--epochs=1", "--threads=1"]) == 0
     assert levels(chaintag.load(tmp_path / "m")) == {"shape": 1, "chunk": 1, "ner": 3}
+
+
+def test_a_models_only_layer_takes_the_name_of_the_one_like_it(nested_entities_model):
+    corpus = [with_shapes(s, "ner") for s in treebank.nested_sentences(30)]
+    still = {"settings": {"learning_rate": 1e-9}, "epochs": 1, "threads": 1, "quiet": True}
+    tagger = chaintag.train(corpus, from_model=nested_entities_model, **still)
+    assert levels(tagger) == {"ner": 3, "shape": 1}
+    before = chaintag.load(nested_entities_model).tag_tokens(corpus[0].tokens)
+    assert spans_of(tagger.tag_tokens(corpus[0].tokens).layers["ner"]) == spans_of(before) != []

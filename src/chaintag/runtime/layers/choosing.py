@@ -39,7 +39,9 @@ def only_layers(bundle: Bundle, names: Sequence[str]) -> Bundle:
 
 
 def as_one_layer(bundle: Bundle, name: str) -> Bundle:
-    """A flat model with the `crf` head, as a model whose one layer has this name."""
+    """A model of one layer, or a flat one with the `crf` head, with this name for its layer."""
+    if bundle.layers:
+        return replace(bundle, layers=(replace(bundle.layers[0], name=name),))
     training = bundle.training
     layer = Layer(
         name, "tags", bundle.tagset, training.column, (bundle.calibration,), training.seen

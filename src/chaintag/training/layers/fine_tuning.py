@@ -24,11 +24,11 @@ _NEW_TAG_OFFSET = 4
 
 
 def layers_of(source: Bundle, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
-    """A model's layers. A flat model's one is named after the corpora's layer that is like it."""
-    if source.layers:
+    """A model's layers. An only one is named after the corpora's layer that is like it."""
+    if len(source.layers) > 1:
         return source.layers
     default = source.training.column or ("entities" if source.tagset.marks_spans else "tags")
-    (layer,) = as_one_layer(source, default).layers
+    (layer,) = source.layers or as_one_layer(source, default).layers
     alike = [
         name
         for corpus in corpora
@@ -36,7 +36,7 @@ def layers_of(source: Bundle, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
         if (own := [s.layer(name) for s in corpus if name in (s.layers or ())])
         and matching_layer(own, [layer])
     ]
-    return (layer if default in alike or not alike else replace(layer, name=alike[0]),)
+    return (layer if layer.name in alike or not alike else replace(layer, name=alike[0]),)
 
 
 def with_answers(
@@ -97,7 +97,7 @@ def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: se
 
 def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> None:
     """Writes a model's old weights into the new. Those of new words and layers stay as they are."""
-    if not source.layers:
+    if len(source.layers) < 2:
         source = as_one_layer(source, (data.inherited or [data.layers[0].name])[0])
     for name, new in weights.items():
         if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
