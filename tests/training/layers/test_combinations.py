@@ -83,3 +83,18 @@ def test_a_models_only_layer_takes_the_name_of_the_one_like_it(nested_entities_m
     assert levels(tagger) == {"ner": 3, "shape": 1}
     before = chaintag.load(nested_entities_model).tag_tokens(corpus[0].tokens)
     assert spans_of(tagger.tag_tokens(corpus[0].tokens).layers["ner"]) == spans_of(before) != []
+
+
+def test_corpora_of_one_column_each_take_the_names_in_order():
+    entities = [replace(s, spans=None) for s in treebank.nested_sentences(30)]
+    corpora = [chunked(30), entities]
+    tagger = chaintag.train(corpora, dev=corpora, column="chunk,ner", **BRIEF)
+    types = {layer.name: set(layer.tagset.types) for layer in tagger.bundle.layers}
+    assert types == {"chunk": {"NP"}, "ner": {"PER", "LOC", "ORG", "FAC"}}
+    assert set(tagger.info["layer_dev_scores"]) == {"chunk", "ner"}
+
+
+def test_nested_corpora_that_share_one_of_several_names_say_so(capsys):
+    corpora = [treebank.nested_sentences(30, seed) for seed in (0, 1)]
+    chaintag.train(corpora, column="outer,inner", nested=True, **BRIEF | {"quiet": False})
+    assert capsys.readouterr().err.count("fills the layer outer") == 2

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from chaintag.bundle import Layer
 from chaintag.data import Sentence
+from chaintag.data.options import column_names
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.training.families import family_of
 from chaintag.training.job import Job
@@ -55,6 +56,8 @@ def calls_for_layers(job: Job, corpora: Sequence[Corpus], column: str | None) ->
     source = job.extended_model
     if any(s.layers or s.spans is not None for s in sentences) or (source and source.layers):
         return True
+    if len(corpora) > 1 and len(column_names(job.reading.get("column"))) > 1:
+        return True
     if source or job.format == 1 or job.recipe.sets("head") or job.settings.supervision.partial:
         return False
     return not obstacle(job) and kind_of(column or "", sentences) != "tags"
@@ -89,7 +92,7 @@ def layered_data(
                 "are like none of theirs. Name a layer for it, as in "
                 f"--column {','.join(present)},{default_name(corpus)}."
             )
-        if present or known:
+        if present or known or (len(flat) > 1 and len(asked) > 1):
             job.say(f"{name_of(corpus)} fills the layer {name}")
         named[place] = as_layer(corpus, name)
     filled = [name for corpus in named for name in layer_names(corpus)]
