@@ -98,3 +98,19 @@ def test_nested_corpora_that_share_one_of_several_names_say_so(capsys):
     corpora = [treebank.nested_sentences(30, seed) for seed in (0, 1)]
     chaintag.train(corpora, column="outer,inner", nested=True, **BRIEF | {"quiet": False})
     assert capsys.readouterr().err.count("fills the layer outer") == 2
+
+
+@pytest.mark.parametrize("name", ["feats", "lemma"])
+def test_partial_labels_among_features_and_lemmas_are_refused(name, treebank_files):
+    first, *rest = chaintag.read(treebank_files[1], column=treebank.COLUMNS)
+    unknown = replace(first, layers={**first.layers, name: ("?", *first.layers[name][1:])})
+    with pytest.raises(ChaintagError, match=rf"conllu:\d+: the layer {name} cannot have .* \?"):
+        chaintag.train([unknown, *rest], settings={"partial": True}, epochs=1, quiet=True)
+
+
+def test_a_question_marks_lemma_is_no_partial_label():
+    layers = {"upos": ("ADV", "?"), "lemma": ("why", "?")}
+    known = {"upos": ("ADV", "PUNCT"), "lemma": ("why", "?")}
+    corpus = [Sentence(("Why", "?"), each["upos"], layers=each) for each in (layers, known)] * 10
+    tagger = chaintag.train(corpus, dev=corpus, settings={"partial": True}, epochs=1, quiet=True)
+    assert tagger.tag_tokens(["Why", "?"]).layers["lemma"].tags[1] == "?"

@@ -7,7 +7,7 @@ from chaintag.bundle import Layer
 from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.data import Sentence, TagSet
 from chaintag.data.layers import EMPTY, are_feature_sets, are_lemmas
-from chaintag.data.partial import detect_tagset
+from chaintag.data.partial import UNKNOWN, detect_tagset
 from chaintag.data.tagset import TagArray, join_tag
 from chaintag.errors import ChaintagError
 from chaintag.training.supervision.corpora import (
@@ -128,6 +128,8 @@ def _joined(
     kind = kind_of(name, sentences)
     if old and not (kind == "nested" and old.tagset.marks_spans):
         kind = old.kind
+    if settings.partial:
+        _check_partial_labels(name, kind, sentences)
     layer = (
         replace(old, kind=kind)
         if old
@@ -147,6 +149,21 @@ def _joined(
         raise ChaintagError(f"in the layer {name}, {error}") from None
     plain = [replace(sentence, scheme="plain") for sentence in sentences]
     return replace(layer, tagset=tagset), TrainingData(tagset, plain, [frozenset()] * len(plain))
+
+
+def _check_partial_labels(name: str, kind: str, sentences: Corpus) -> None:
+    """Refuses unknown tags outside chains, and among features, whose | would be read as "or"."""
+    if kind in ("tags", "nested") and not are_feature_sets({*tags_of(sentences).names} - {UNKNOWN}):
+        return
+    for sentence in sentences:
+        for at, (token, tag) in enumerate(zip(sentence.tokens, sentence.tags or (), strict=True)):
+            if tag == UNKNOWN and (token, kind) != (UNKNOWN, "lemmas"):
+                place = f"{sentence.file}:{sentence.line_of(at)}: " if sentence.file else ""
+                raise ChaintagError(
+                    f"{place}the layer {name} cannot have the partial label ?, which is for "
+                    f"entities and up to {MOST_CHAIN_TAGS} plain tags. Put such sentences in a "
+                    "corpus without that layer."
+                )
 
 
 def _with_inner_types(data: TrainingData) -> TagSet:
