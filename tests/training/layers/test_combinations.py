@@ -112,5 +112,7 @@ def test_a_question_marks_lemma_is_no_partial_label():
     layers = {"upos": ("ADV", "?"), "lemma": ("why", "?")}
     known = {"upos": ("ADV", "PUNCT"), "lemma": ("why", "?")}
     corpus = [Sentence(("Why", "?"), each["upos"], layers=each) for each in (layers, known)] * 10
-    tagger = chaintag.train(corpus, dev=corpus, settings={"partial": True}, epochs=1, quiet=True)
+    tagger = chaintag.train(
+        corpus, dev=corpus[1::2], settings={"partial": True}, epochs=1, quiet=True
+    )
     assert tagger.tag_tokens(["Why", "?"]).layers["lemma"].tags[1] == "?"
