@@ -87,7 +87,7 @@ def test_one_column_has_no_layers_even_with_a_comma_in_its_title(save):
         ("upos,upos", "named twice"),
         ("upos,", "a name is empty"),
         ("upos,4", "upos and 4 are the same column"),
-        ("upos,ner", "--column ner: no such column"),
+        ("upos,chunk", "--column chunk: no such column"),
         ("upos,deps", '--column deps: it holds only "_"'),
         ("upos,misc:Gloss", "no word has Gloss="),
     ],
@@ -98,7 +98,7 @@ def test_a_bad_choice_of_columns_is_named(save, column, message):
 
 
 def test_a_corpus_may_lack_some_columns_or_all(save):
-    assert list(lenient(save(TREEBANK, "a.conllu"), "ner,upos,deps").layers) == ["upos"]
+    assert list(lenient(save(TREEBANK, "a.conllu"), "chunk,upos,deps").layers) == ["upos"]
     assert list(lenient(save(json.dumps(RECORD), "a.jsonl"), "upos,ner").layers) == ["ner"]
     for name, content in [
         ("a.conll", "Ada B-PER\nwrote O\n"),

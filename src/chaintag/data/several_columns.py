@@ -95,7 +95,7 @@ def _origin(found: Findings, column: str, source: Source) -> str:
 
 def _name(column: str, found: Findings) -> str:
     """A layer's name: the column as it was asked for, or CoNLL-U's own name for it."""
-    if found.conllu_column is None:
+    if found.conllu_column is None or found.conllu_column.lower() == f"misc:{column.lower()}":
         return column
     return f"misc:{key}" if (key := column.partition(":")[2]) else found.conllu_column
 

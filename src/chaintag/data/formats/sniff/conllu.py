@@ -69,13 +69,17 @@ def describe(source: Source, format: str, options: ReadOptions) -> NumberedColum
 def _misc_key(source: Source, options: ReadOptions, found: Findings) -> MiscKey | None:
     """The key of MISC that holds the tags: as chosen, or the only entities where UPOS is empty."""
     column, _, key = str(options.column).partition(":")
-    chosen = names.position(column, COLUMNS["conllu"]) == _MISC
-    if not chosen and (options.column is not None or not options.labelled):
+    position = names.position(column, COLUMNS["conllu"])
+    chosen, may_be_key = position == _MISC, options.column is not None and position is None
+    if not (chosen or may_be_key) and (options.column is not None or not options.labelled):
         return None
     lines = (line for line in source.head(_SAMPLE_LINES) if not line.startswith("#"))
     cut = (split_tabs(line) if "\t" in line else split_spaces(line) for line in lines)
     rows = [row for row in cut if len(row) > _MISC]
     sample = MiscSample(row[_MISC] for row in rows)
+    if may_be_key:
+        named = sample.named(str(options.column))
+        return named if named.name in sample.values else None
     if any(mark in key for mark in "=|\t\r\n"):
         raise source.error(None, f"--column {options.column}: a key of MISC cannot hold = or |")
     is_read = chosen or all(row[_UPOS] == "_" for row in rows)
