@@ -130,7 +130,8 @@ def _layer(fields: dict[str, Any]) -> Layer:
     tagset = TagSet(tuple(fields["tagset"]["tags"]), fields["tagset"]["scheme"])
     calibrations = tuple(map(_calibration, fields["calibrations"]))
     seen = tuple(fields["seen"])
-    return Layer(**fields | {"tagset": tagset, "calibrations": calibrations, "seen": seen})
+    parsed: dict[str, Any] = {"tagset": tagset, "calibrations": calibrations, "seen": seen}
+    return Layer(**fields | parsed)
 
 
 def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:

@@ -78,7 +78,7 @@ def read_folder(path: Path, build: Callable[[StoredFolder], T]) -> T:
 
 def compressed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files, with those compressed that it makes a quarter smaller."""
-    stored = {}
+    stored: dict[str, bytes] = {}
     for name, data in files.items():
         small = gzip.compress(data, 6, mtime=0) if len(data) <= _MOST_COMPRESSED_BYTES else data
         stored |= {name + _COMPRESSED: small} if len(small) < 0.75 * len(data) else {name: data}

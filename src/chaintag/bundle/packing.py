@@ -83,5 +83,6 @@ def _fits(block: Quantised, width: int) -> bool:
     return (
         size in GROUP_SIZES
         and (groups, centres) == (-(-width // size), CENTRES)
-        and (block.codes.shape[1:], block.codes.dtype) == ((groups,), np.uint8)
+        and block.codes.shape[1:] == (groups,)
+        and block.codes.dtype == np.uint8
     )

@@ -32,7 +32,7 @@ def _string(name: str, of_space: str | None) -> _Attribute:
 _ATTRIBUTES = {
     "pos": _string("pos_", "SPACE"),
     "tag": _string("tag_", "_SP"),
-    "morph": _Attribute(Token.has_morph, Token.set_morph, EMPTY),
+    "morph": _Attribute(Token.has_morph, Token.set_morph, EMPTY),  # type: ignore[attr-defined]
     "lemma": _string("lemma_", None),
 }
 

@@ -95,7 +95,8 @@ def _head(
     absent = np.append(np.zeros(layer.shape[1] - 1), _NEVER)
     written = np.vstack([layer, absent])[[numbers.get(tag, -1) for tag in notation.written.tags]]
     rows, tags = written[notation.spelling], len(notation.spelling)
-    moves, start, end = np.zeros((tags, tags)), np.zeros(tags), np.zeros(tags)
+    moves = np.zeros((tags, tags), np.float32)
+    start, end = np.zeros(tags), np.zeros(tags)
     head = {"head.emissions.weight": rows[:, :-1], "head.emissions.bias": rows[:, -1]}
     if crf:
         places = np.array([numbers.get(tag, 0) for tag in notation.written.tags])[notation.spelling]

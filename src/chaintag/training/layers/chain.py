@@ -51,7 +51,8 @@ class InnerLevel(Level):
 
     def __init__(self, number: int, data: TrainingData, settings: SupervisionSettings) -> None:
         training = data.tagset.for_training()
-        insides, unmarked, counts, places, parent_tags = [], [], [], [], []
+        insides, unmarked, counts, parent_tags = [], [], [], []
+        places: list[int] = []
         for sentence, absent in zip(data.train, data.unmarked, strict=True):
             parents, children = [*levels_of(sentence.spans or ()), *[[]] * (number + 1)][
                 number - 1 :

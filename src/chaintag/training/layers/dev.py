@@ -118,7 +118,7 @@ def _judged_tags(
         )
         if layer.kind != "lemmas" or is_given(word, gold)
     ]
-    return [np.array(rows or [(0, 0)], float)]
+    return [np.array(rows or [(0.0, False)], float)]
 
 
 def _judged_entities(

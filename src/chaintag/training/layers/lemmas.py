@@ -56,8 +56,8 @@ class LemmaLearner(Learner):
             totals[lowered(word), lemma] += count
         known = [(*pair, count) for pair, count in totals.items()]
         features = [*old.get("features", ()), *_common_features(rules, known, counts)]
-        lexicon = {"rules": rules, "known": known, "features": list(dict.fromkeys(features))}
-        return replace(layer, lexicon=lexicon)
+        features = list(dict.fromkeys(features))
+        return replace(layer, lexicon={"rules": rules, "known": known, "features": features})
 
     def loss(self, scores: Float32Array, rows: Ints, step: Step) -> tuple[float, Float32Array]:
         pairs = self._pairs.values[self._pairs.places(rows)]

@@ -64,7 +64,7 @@ def _in_blocks(chain: Potentials, blocks: int) -> _Steps:
     def cut(scores: Tensor) -> Tensor:
         padding = (0, 0) * (scores.dim() - 2) + (time - scores.shape[1], blocks * length - time)
         padded = torch.nn.functional.pad(scores, padding)
-        return padded.unflatten(1, (blocks, length)).transpose(0, 2)
+        return torch.unflatten(padded, 1, (blocks, length)).transpose(0, 2)
 
     pairs = chain.transitions
     return _Steps(
