@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -101,7 +102,8 @@ def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> No
         source = as_one_layer(source, (data.inherited or [data.layers[0].name])[0])
     for name, new in weights.items():
         if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
-            new[(..., *map(slice, old.shape))] = old
+            corner: Any = (..., *map(slice, old.shape))
+            new[corner] = old
     old_layouts = {each.layer.name: each for each in layouts_of(source.layers)}
     for now in layouts_of(data.layers):
         was = old_layouts.get(now.layer.name)
