@@ -38,7 +38,7 @@ inline nb::list layer_records(nb::type_object tagged, nb::type_object in_layers,
   const nb::tuple nothing;
   nb::list records;
   for (Index i = 0; i < items.size(); ++i) {
-    const Items fields(items[i]), first(Items(layers[0])[i]);
+    const Items fields(items[i]), first{Items(layers[0])[i]};
     auto if_raw = [&](nb::handle pairs) { return fields[2].is_none() ? nb::none() : untracked(result_of(PySequence_Tuple(pairs.ptr()))); };
     const nb::object offsets = if_raw(fields[3]), sentences = if_raw(fields[1]);
     const nb::handle entities = first[2].is_none() ? nb::handle(nothing) : first[2];
