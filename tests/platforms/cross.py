@@ -34,6 +34,12 @@ NATIVE = (
     "tests/training/native",
 )
 LEAST_EQUAL = 0.999
+# For macOS nanobind lists Python's symbols in a file, which Zig's linker cannot read.
+LINK = """
+import os, sys
+words = ["-Wl,-undefined,dynamic_lookup" if w.startswith("-Wl,@") else w for w in sys.argv[1:]]
+os.execv(words[0], words)
+"""
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,7 @@ def configure(target, folder, python, builds):
         "CHAINTAG_BUILDS": builds,
         "CMAKE_SYSTEM_NAME": target.system,
         "CMAKE_CXX_COMPILER": script(folder / "c++", *target.compiler),
+        "CMAKE_CXX_LINKER_LAUNCHER": script(folder / "link", sys.executable, "-c", LINK),
         "CMAKE_AR": script(folder / "ar", *ZIG, "ar"),
         "CMAKE_RANLIB": script(folder / "ranlib", *ZIG, "ranlib"),
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",

@@ -11,8 +11,8 @@ UV = (sys.executable, "-m", "uv", "--quiet")
 
 
 def run(*command, **options):
-    """Runs a command that must succeed."""
-    return subprocess.run(list(map(str, command)), check=True, **options)
+    """Runs a command that must succeed. Under Wine, Python cannot start with a closed input."""
+    return subprocess.run(list(map(str, command)), check=True, stdin=subprocess.DEVNULL, **options)
 
 
 def conda_environment(folder, *packages, platform=None):

@@ -41,7 +41,7 @@ STACKS = {
         OLDEST_PYTHON,
         extras=WITHOUT_PYTORCH,
         at_bounds=(*PYPROJECT["project"]["dependencies"], *required_by(*WITHOUT_PYTORCH)),
-        companions=("httpx<0.28", "pandas<2", "sklearn-crfsuite"),
+        companions=("httpx<0.28", "pandas<2", "seqeval", "sklearn-crfsuite"),
         tests=(
             *SYSTEM_TESTS,
             "data/formats/test_docbin.py",
@@ -66,7 +66,7 @@ STACKS = {
         NEWEST_PYTHON,
         extras=("parquet", "serve", "sklearn"),
         at_bounds=(),
-        companions=(),
+        companions=("seqeval",),
         tests=(*SYSTEM_TESTS, "data/text", "runtime/test_results.py", "scoring"),
     ),
 }

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends import inference, summed
-from chaintag.crf.backends.private import has_values, in_forward_mode, is_transformed
+from chaintag.crf.backends.private import has_values, in_forward_mode, is_exporting, is_transformed
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
 from chaintag.crf.potentials import (
@@ -25,7 +25,7 @@ from chaintag.data import TagSet
 
 def inference_for() -> Any:
     """The module that computes a chain's results: through the operators, or in plain PyTorch."""
-    if torch.compiler.is_exporting() or is_transformed() or in_forward_mode():
+    if is_exporting() or is_transformed() or in_forward_mode():
         return plain_inference
     return inference
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values
+from chaintag.crf.backends.private import has_values, is_exporting
 
 SKIP = -100
 FORBIDDEN = float("-inf")
@@ -29,7 +29,7 @@ class Potentials(NamedTuple):
 
     def widened(self) -> "Potentials":
         """The scores in float64 where possible, for results that are differences of large sums."""
-        float32_only = self.emissions.device.type == "mps" or torch.compiler.is_exporting()
+        float32_only = self.emissions.device.type == "mps" or is_exporting()
         return self if float32_only else self.to(torch.float64)
 
     def detached(self) -> "Potentials":
@@ -182,7 +182,7 @@ def checked(
         expect_shape("mask", mask, (batch, time), "[batch, time]")
         mask = mask if mask.dtype == torch.bool else mask != 0
     potentials = Potentials(emissions, transitions, start, end, mask)
-    if torch.compiler.is_exporting():
+    if is_exporting():
         # The exporter's loop has no usable derivative. No gradient is better than half of one.
         potentials = potentials.detached()
     dtypes = (emissions.dtype, transitions.dtype, start.dtype, end.dtype)

@@ -8,7 +8,20 @@ from torch import Tensor
 from torch._higher_order_ops.scan import scan
 from torch.autograd import forward_ad
 
-__all__ = ["has_values", "in_forward_mode", "is_traced", "is_transformed", "plain_apply", "scan"]
+__all__ = [
+    "has_values",
+    "in_forward_mode",
+    "is_exporting",
+    "is_traced",
+    "is_transformed",
+    "plain_apply",
+    "scan",
+]
+
+
+def is_exporting() -> bool:
+    """Whether torch.export is at work. PyTorch 2.7's own function says so of torch.compile too."""
+    return torch.compiler._is_exporting_flag
 
 
 def is_transformed() -> bool:

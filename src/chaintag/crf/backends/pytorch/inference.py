@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values
+from chaintag.crf.backends.private import has_values, is_exporting
 from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp, softmax
 from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, refuse, refuse_unknown_tags
@@ -124,7 +124,7 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     lattice = Lattice(chain)
 
     def leaders(scores: Tensor) -> tuple[Tensor, Tensor]:
-        if torch.compiler.is_exporting():  # ONNX's TopK is stable, and it has no stable sort
+        if is_exporting():  # ONNX's TopK is stable, and it has no stable sort
             values, cells = scores.topk(k)
         else:
             values, cells = scores.sort(dim=-1, descending=True, stable=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from chaintag.crf.backends.private import is_exporting
 from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak
 
@@ -53,9 +54,7 @@ class Lattice:
         self.final = chain.emissions.new_zeros(batch, tags)
         self.origin = self.final + self.identity[0]
         # Only the loop can rescale each step, which float32 needs on a long sequence.
-        self.rescales = torch.compiler.is_exporting() or (
-            zeros.dtype == torch.float32 and time > 256
-        )
+        self.rescales = is_exporting() or (zeros.dtype == torch.float32 and time > 256)
         self.scans = not self.rescales and batch * time * tags**3 <= SCAN_BUDGET
 
     def matrices(self, inputs: Sequence[Tensor]) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import scan
+from chaintag.crf.backends.private import is_exporting, scan
 
 Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Tensor]]
 Binary = Callable[[Tensor, Tensor], Tensor]
@@ -13,7 +13,7 @@ Binary = Callable[[Tensor, Tensor], Tensor]
 
 def sweep(step: Step, carry: Tensor, inputs: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """Runs `carry, output = step(carry, inputs at t)`; returns the last carry and all outputs."""
-    if torch.compiler.is_exporting():
+    if is_exporting():
         # A Python loop would be unrolled, and so fix the length.
         def unaliased(carry: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
             carry, output = step(carry, now)
