@@ -3,7 +3,7 @@
     python benchmarks/nested.py TRAIN DEV TEST --work FOLDER [--vectors NAME] [--levels 2,3]
 
 Models that are not yet in the folder are trained there. With --levels, those columns are also
-learnt as separate layers: a CRF over the whole sentence for each, which knows nothing of the others.
+learnt as separate layers: a CRF over the whole sentence for each, blind to the others.
 """
 
 import argparse

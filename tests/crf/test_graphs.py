@@ -31,8 +31,9 @@ def inputs(batch, time):
     )
 
 
-DYNAMIC = [{0: torch.export.Dim("batch"), 1: torch.export.Dim("time")}] * 3
+DYNAMIC = [{0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}] * 3
 SHAPES = [(3, 5), (7, 12), (1, 1)]
+exports = pytest.mark.skipif(torch.__version__ < "2.13", reason="exporting needs a new PyTorch")
 
 
 def test_it_compiles_without_a_graph_break(device_kernels):
@@ -90,6 +91,7 @@ def test_the_operators_keep_their_registered_promises(device_kernels, pairwise):
         assert set(report.values()) == {"SUCCESS"}
 
 
+@exports
 def test_an_exported_program_takes_any_batch_and_length():
     model = Model()
     program = torch.export.export(model, inputs(3, 5), dynamic_shapes=DYNAMIC)
@@ -102,9 +104,12 @@ def test_an_exported_program_takes_any_batch_and_length():
         )
 
 
+@exports
 def test_an_onnx_model_takes_any_batch_and_length():
     model = Model().eval()
-    program = torch.onnx.export(model, inputs(3, 5), dynamic_shapes=DYNAMIC, verbose=False)
+    program = torch.onnx.export(
+        model, inputs(3, 5), dynamic_shapes=DYNAMIC, dynamo=True, verbose=False
+    )
     for shape in SHAPES:
         torch.testing.assert_close(
             tuple(program(*inputs(*shape))), model(*inputs(*shape)), atol=1e-4, rtol=0

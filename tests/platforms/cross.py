@@ -180,6 +180,7 @@ def check(name, args):
         return
     environment = os.environ | {"PYTHONPATH": str(install(target, folder))}
     environment |= {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
+    environment["WINEDLLOVERRIDES"] = "ucrtbase=n,b"  # Wine's own lacks functions that NumPy calls
     environment.setdefault("EXAMPLES", "4")
     for label, emulator in target.emulators.items():
         print(f"-- {label}", flush=True)

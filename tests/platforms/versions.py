@@ -117,6 +117,7 @@ def check(name, args):
     packages = (package, *pinned(bounds), "pytest", "hypothesis", *stack.companions)
     run(*UV, "pip", "install", "--python", python, "--reinstall-package", "chaintag", *packages)
     environment = {"EXAMPLES": "4"} | os.environ | {"PYTHONPATH": ""}
+    environment["CONDA_PREFIX"] = str(folder / name)  # conda-forge's PyTorch compiles with it
     for extra in ("base", *stack.extras):
         run(python, ROOT / "tests/installed.py", extra, env=environment)
     tests = (f"tests/{path}" for path in stack.tests)
