@@ -22,6 +22,8 @@ VERSION = "{}.{}".format(*sys.version_info)
 ZIG = (sys.executable, "-m", "ziglang")
 # PyPI's newer ones for Arm bring CUDA.
 TORCH = "torch==2.9.1"
+# Newer ones call bcryptprimitives.dll, which Wine 8 lacks.
+SAFETENSORS = "safetensors==0.4.3"
 NATIVE = (
     "tests/crf/test_contract.py",
     "tests/crf/test_invalid_scores.py",
@@ -34,11 +36,11 @@ NATIVE = (
     "tests/training/native",
 )
 LEAST_EQUAL = 0.999
-# For macOS nanobind lists Python's symbols in a file, which Zig's linker cannot read.
+# For macOS, Zig's linker can neither read nanobind's file of Python's symbols, nor make a bundle.
 LINK = """
 import os, sys
 words = ["-Wl,-undefined,dynamic_lookup" if w.startswith("-Wl,@") else w for w in sys.argv[1:]]
-os.execv(words[0], words)
+os.execv(words[0], ["-shared" if word == "-bundle" else word for word in words])
 """
 
 
@@ -141,7 +143,8 @@ def install(target, folder):
     if not site.exists():
         pip = (*UV, "pip", "install", "--target", site)
         platform = ("--python", sys.executable, "--python-platform", target.wheels)
-        run(*pip, *platform, "-r", ROOT / "pyproject.toml", "pytest", "hypothesis", TORCH)
+        packages = ("pytest", "hypothesis", TORCH, SAFETENSORS)
+        run(*pip, *platform, "-r", ROOT / "pyproject.toml", *packages)
     ignored = shutil.ignore_patterns("*.so", "__pycache__")
     shutil.copytree(ROOT / "src/chaintag", site / "chaintag", ignore=ignored, dirs_exist_ok=True)
     for module in (folder / "build").glob(f"_*{target.suffix}"):
@@ -181,6 +184,7 @@ def check(name, args):
     environment = os.environ | {"PYTHONPATH": str(install(target, folder))}
     environment |= {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
     environment["WINEDLLOVERRIDES"] = "ucrtbase=n,b"  # Wine's own lacks functions that NumPy calls
+    environment["KMP_AFFINITY"] = "disabled"  # PyTorch's OpenMP would ask Wine about NUMA
     environment.setdefault("EXAMPLES", "4")
     for label, emulator in target.emulators.items():
         print(f"-- {label}", flush=True)

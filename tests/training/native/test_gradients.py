@@ -39,7 +39,8 @@ ROWS = np.arange(20)
 def plan_for(train_set, tmp_path_factory):
     vectors, random = tmp_path_factory.mktemp("vectors") / "vectors.txt", np.random.default_rng(0)
     words = sorted({token.lower() for s in train_set[:40:2] for token in s.tokens})
-    vectors.write_text("".join(f"{w} {' '.join(map(str, random.normal(size=7)))}\n" for w in words))
+    lines = (f"{word} {' '.join(map(str, random.normal(size=7)))}\n" for word in words)
+    vectors.write_text("".join(lines), encoding="utf-8")
     sentences = [replace(s, document=n // 8) for n, s in enumerate(train_set[:40])]
 
     def plan_for(settings, threads=1):
