@@ -1,0 +1,36 @@
+"""Rebuilds the English model `en`. It can be killed at any point, and goes on when it is run again."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from chaintag.errors import ChaintagError
+from models.en.rebuild import labelling, stages
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m models.en.rebuild", description=__doc__)
+    add = parser.add_argument
+    add("corpora", type=Path, help="the folder that holds the corpora's folders")
+    add("work", type=Path, help="the folder for all that the build makes")
+    add("--threads", type=int, metavar="N", help="for training; default: all")
+    add(
+        "--label-only",
+        action="store_true",
+        help="help a running build: label the rest of its present round, on one more core",
+    )
+    args = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    labelling.log.setLevel(logging.INFO)
+    try:
+        if args.label_only:
+            labelling.label(args.work)
+        else:
+            print(stages.rebuild(args.corpora, args.work, args.threads))
+    except (ChaintagError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

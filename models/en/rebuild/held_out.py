@@ -1,0 +1,57 @@
+"""Finds text that also occurs in a dev or test set, so that the model never learns from it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import chaintag
+
+# uner-english has the text of EWT's dev set.
+FILES = (
+    "ud-english-ewt/dev.conllu",
+    "ud-english-ewt/test.conllu",
+    "wnut17/dev.txt",
+    "wnut17/test.txt",
+)
+WIKIGOLD = "wikigold/test.txt"
+_RUN = 8  # so many words in a row are an overlap
+_SHORTEST = 4  # a sentence of fewer words, such as "Thank you", is anybody's
+_WORD = re.compile(r"[^\W_]+")
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """A text's words without case or marks, which hardly depend on how it was tokenised."""
+    return tuple(_WORD.findall(text.lower().replace(" n't", "n't")))
+
+
+class HeldOut:
+    """The text of the dev and test sets."""
+
+    def __init__(self, corpora: Path) -> None:
+        wikigold = chaintag.read(corpora / WIKIGOLD)
+        others = [sentence for name in FILES for sentence in chaintag.read(corpora / name)]
+        texts = {words_of(" ".join(sentence.tokens)) for sentence in wikigold + others}
+        self._sentences = {words for words in texts if len(words) >= _SHORTEST}
+        self._runs = {run for words in texts for run in _runs(words)}
+        self._subjects: set[tuple[str, ...]] = set()
+        for _, article in groupby(wikigold, lambda sentence: sentence.document):
+            opening = _without_the(words_of(" ".join(next(article).tokens)))
+            self._subjects.update(opening[:end] for end in range(1, len(opening) + 1))
+
+    def overlaps(self, text: str) -> bool:
+        """Whether the text is a held-out sentence, or shares a run of words with one."""
+        words = words_of(text)
+        return words in self._sentences or not self._runs.isdisjoint(_runs(words))
+
+    def has_article(self, title: str) -> bool:
+        """Whether an article of WikiGold opens with this title. Its text may since have changed."""
+        return _without_the(words_of(re.split(r" \(|, ", title)[0])) in self._subjects
+
+
+def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(_RUN)), strict=False)
+
+
+def _without_the(words: tuple[str, ...]) -> tuple[str, ...]:
+    return words[1:] if words[:1] == ("the",) else words
