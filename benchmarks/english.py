@@ -178,10 +178,8 @@ def entities(corpora: Path, work: Path, model: str) -> None:
 
 def words(corpora: Path, work: Path, model: str) -> None:
     """The other layers' accuracy from EWT's own tokens. spaCy learnt other conventions."""
-    gold = chaintag.read(corpora / EWT, column=["upos", "feats", "lemma"])
-    scores = chaintag.evaluate(
-        chaintag.load(model, threads=1), corpora / EWT, column=gold[0].layers
-    )
+    tagger = chaintag.load(model, threads=1)
+    scores = chaintag.evaluate(tagger, corpora / EWT, column=["upos", "feats", "lemma"])
     print("EWT test:", *(f"{name} {100 * s.accuracy:.2f};" for name, s in scores.layers.items()))
 
 

@@ -1,1 +1,1 @@
-"""Rebuilds the English model `en`. Run `python -m models.en.rebuild --help` in the project's root."""
+"""Rebuilds the English model `en`. See `python -m models.en.rebuild --help`."""

@@ -1,4 +1,4 @@
-"""Rebuilds the English model `en`. It can be killed at any point, and goes on when it is run again."""
+"""Rebuilds the English model `en`. If it is killed, it goes on when it is run again."""
 
 import argparse
 import logging

@@ -15,27 +15,25 @@ Name = tuple[str, ...]
 _NAMED = {"PERSON", "ORG", "GPE", "LOC", "FAC", "PRODUCT", "WORK_OF_ART", "EVENT"}
 _HEADLINE_TOKENS = range(4, 17)
 _HEADLINE_SHARE = 0.25  # of the sentences of that length that have an entity
-_SMALL_WORDS = set(
-    [
-        "a",
-        "an",
-        "and",
-        "as",
-        "at",
-        "but",
-        "by",
-        "for",
-        "in",
-        "of",
-        "on",
-        "or",
-        "the",
-        "to",
-        "with",
-        "'s",
-        "n't",
-    ]
-)
+_SMALL_WORDS = {
+    "a",
+    "an",
+    "and",
+    "as",
+    "at",
+    "but",
+    "by",
+    "for",
+    "in",
+    "of",
+    "on",
+    "or",
+    "the",
+    "to",
+    "with",
+    "'s",
+    "n't",
+}
 
 
 def augmented(sentences: Sequence[Sentence]) -> list[Sentence]:

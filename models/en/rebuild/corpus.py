@@ -39,7 +39,7 @@ def read_labels(shards: Iterable[Path], tokenizer: Tokenizer) -> Corpus:
 def sentences_of(
     passage: Passage, entities: Iterable[Span], tokenizer: Tokenizer, document: int
 ) -> Iterator[Sentence]:
-    """A passage as the student will cut it. An entity in part of a token, as in "#Syria", gets it."""
+    """A passage as the student cuts it. An entity in part of a token, as in "#Syria", gets it."""
     offsets, bounds = tokenizer.split(passage.text)
     starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
     spans, free = [], 0

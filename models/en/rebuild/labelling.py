@@ -47,7 +47,7 @@ def label(work: Path, teacher: Teacher | None = None) -> None:
 
 
 def start_round(corpora: Path, work: Path, shards: int, student: chaintag.Tagger | None) -> None:
-    """Starts a round. It has each source's next passages, or those where the student is least sure."""
+    """Starts a round of each source's next passages, or those where the student is least sure."""
     rounds = Rounds(work)
     passages = rounds.untaken(_passages(corpora, work))
     if student:

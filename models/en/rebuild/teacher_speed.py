@@ -47,9 +47,8 @@ def main() -> None:
     print(
         f"{tokens:,} tokens; {len(plain)} entities from the plain pipeline, {len(ours)} from ours"
     )
-    print(
-        f"tokens/s of CPU: plain {tokens / (end - middle):.0f}, fast {tokens / (middle - start):.0f}"
-    )
+    plain_rate, fast_rate = tokens / (end - middle), tokens / (middle - start)
+    print(f"tokens/s of CPU: plain {plain_rate:.0f}, fast {fast_rate:.0f}")
     print(f"agreement: {200 * len(ours & plain) / (len(ours) + len(plain)):.1f} F1")
 
 

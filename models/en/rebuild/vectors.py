@@ -46,7 +46,7 @@ def reduced(rows: Mapping[str, int], table: NDArray[np.float32]) -> tuple[list[s
 
 
 def _cases(words: Sequence[str], spellings: Sequence[str]) -> NDArray[np.float32]:
-    """[words, 4]: how rare each is, and how much rarer in lower case, capitalised and in capitals."""
+    """[words, 4]: each one's rarity, and how much rarer in lower case, capitalised, in capitals."""
     ranks = {spelling: rank for rank, spelling in enumerate(spellings)}
     found = [[ranks.get(case(word), 2 * len(ranks)) for case in _CASES] for word in words]
     rarities = np.log1p(np.array(found, np.float32))

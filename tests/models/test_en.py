@@ -1,0 +1,37 @@
+"""The English model as it is installed."""
+
+import chaintag
+from tests.commands import base_install
+from tests.paths import ROOT
+
+TEXT = "Bayer opened an office in Lisbon on Monday."
+ENTITIES = [("ORG", "Bayer"), ("GPE", "Lisbon"), ("DATE", "Monday")]
+
+
+def test_it_finds_entities_in_either_case():
+    tagger = chaintag.load("en", threads=1)
+    assert [(each.type, each.text) for each in tagger.tag(TEXT).entities] == ENTITIES
+    found = tagger.tag("we met angela merkel in berlin").entities
+    assert [(each.type, each.text) for each in found] == [
+        ("PERSON", "angela merkel"),
+        ("GPE", "berlin"),
+    ]
+
+
+def test_it_runs_on_the_base_install():
+    result = base_install("tag", "en", "--text", TEXT, "--to", "jsonl")
+    assert (result.returncode, '"GPE"' in result.stdout) == (0, True)
+
+
+def test_it_has_the_18_types_and_the_treebanks_layers():
+    tagger = chaintag.load("en", threads=1)
+    assert len({tag[2:] for tag in tagger.tags if tag != "O"}) == 18
+    layers = tagger.tag("The children were running").layers
+    assert layers["upos"].tags == ("DET", "NOUN", "AUX", "VERB")
+    assert layers["lemma"].tags == ("the", "child", "be", "run")
+    assert layers["feats"].tags[1] == "Number=Plur"
+
+
+def test_the_package_is_within_25_megabytes():
+    files = (ROOT / "models/en/chaintag_en/model").iterdir()
+    assert 0 < sum(file.stat().st_size for file in files) <= 25e6
