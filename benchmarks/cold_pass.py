@@ -20,6 +20,10 @@ def raw_texts(tagger: chaintag.Tagger, texts: list[str]) -> object:
     return [(record.tags, record.confidences, record.entities) for record in tagger.tag(texts)]
 
 
+def entities(tagger: chaintag.Tagger, texts: list[str]) -> object:
+    return [record.entities for record in tagger.tag(texts)]
+
+
 def one_by_one(tagger: chaintag.Tagger, sentences: list[list[str]]) -> object:
     return [tagger.tag_tokens(tokens).tags for tokens in sentences]
 
