@@ -43,3 +43,10 @@ def test_every_token_gets_a_lemma_and_the_softmaxs_probability():
     lemmas, places, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
     assert tuple(lemmas[place] for place in places) == tokens
     np.testing.assert_allclose(probabilities, [0.5, 1, 1, 0.5, 0.5], rtol=1e-6)
+
+
+def test_an_abbreviation_is_no_rule_for_other_words_but_a_shared_ending_is():
+    pairs = [("Feb", "February"), ("sag", "sagen"), ("geh", "gehen"), ("lauf", "laufen")]
+    asked = [("Feb", "February"), ("dog", "dogruary"), ("komm", "kommen")]
+    gold = lemmatiser(edit_rules(pairs), [], []).candidates(asked)[1]
+    assert (gold >= 0).tolist() == [True, False, True]

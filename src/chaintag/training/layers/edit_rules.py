@@ -1,6 +1,6 @@
 """Finds the edit rules that turn a corpus's words into their lemmas."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -10,6 +10,9 @@ from chaintag.kernels.lemmas import LONGEST_ENDING, EditRule, Reach
 # A rule that cuts this many endings with one first letter is taken to cut any that has that letter.
 _ENDINGS_TO_OPEN = 5
 _SHORTEST_INNER_STEM = 3
+# A rule that only adds, as from "Feb" to "February", fits every word and slows them all. So it
+# stays a rule of its own words, unless it has this many.
+_WORDS_TO_ADD = 3
 
 
 def lowered(word: str) -> str:
@@ -19,7 +22,12 @@ def lowered(word: str) -> str:
 
 def edit_rules(pairs: Iterable[tuple[str, str]]) -> list[EditRule]:
     """Rules that give each of these words its lemma, among other candidates."""
-    rules = dict.fromkeys(rule_for(word, lemma) for word, lemma in pairs)
+    made = {pair: rule_for(*pair) for pair in pairs}
+    words = Counter(rule for _, rule in {(lowered(word), rule) for (word, _), rule in made.items()})
+    rules = dict.fromkeys(
+        _whole(*pair) if _only_adds(rule) and words[rule] < _WORDS_TO_ADD else rule
+        for pair, rule in made.items()
+    )
     families = defaultdict(list)
     for rule in rules:
         if len(rule.ending) <= LONGEST_ENDING:
@@ -41,7 +49,7 @@ def rule_for(word: str, lemma: str) -> EditRule:
     form = max(stems, key=lambda form: stems[form][2])
     start, lemma_start, size = stems[form]
     if not size:
-        return EditRule(Reach.WHOLE, False, "", "", lower, lemma)
+        return _whole(word, lemma)
     return EditRule(
         Reach.EXACT,
         form not in (lower, word),
@@ -50,6 +58,15 @@ def rule_for(word: str, lemma: str) -> EditRule:
         form[start + size :],
         lemma[lemma_start + size :],
     )
+
+
+def _whole(word: str, lemma: str) -> EditRule:
+    return EditRule(Reach.WHOLE, False, "", "", lowered(word), lemma)
+
+
+def _only_adds(rule: EditRule) -> bool:
+    _, _, old_prefix, new_prefix, ending, new_ending = rule
+    return not (old_prefix or ending) and bool(new_prefix or new_ending)
 
 
 def _stem(word: str, lemma: str) -> tuple[int, int, int]:
