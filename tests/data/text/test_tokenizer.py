@@ -124,3 +124,9 @@ def test_the_loops_of_splitting_and_fitting_do_linear_work(unit):
 
     for few, many in zip(work(100), work(400), strict=True):
         assert many < 4.2 * few
+
+
+def test_single_quotes_do_not_stop_a_corpus_from_teaching_its_negation():
+    quotes = "they call it ' art ' here"
+    assert cut("I didn't, can’t", fitted(quotes, "I do n't go")) == "I did n't , ca n’t"
+    assert cut("I didn't", fitted(quotes, "I don ' t go")) == "I didn ' t"

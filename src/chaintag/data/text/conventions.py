@@ -104,6 +104,9 @@ class Usage:
                 distinct[place] += 1
         # `marks_apart` counts in halves: a mark that may have been spaced is worth one.
         kept = {place for place in default if self.marks_apart[place] <= 2 * inside[place] + 4}
+        # "n't" is cut from a whole word, so its apostrophe joins, even where quotes abound.
+        if self._cuts_negation():
+            kept.add("a'a")
         learnt = {
             place
             for place, count in inside.items()
@@ -153,6 +156,11 @@ class Usage:
             if 1 < len(pieces) <= MOST_PIECES and count > against and not pieces[0].isdigit():
                 kept.add(token)
         return frozenset(kept)
+
+    def _cuts_negation(self) -> bool:
+        """Whether the corpus writes "do n't" more often than "don ' t"."""
+        clitics = sum(self.tokens[f"n{mark}t"] for mark in "'’")
+        return clitics > sum(self._apart((mark, "t")) for mark in "'’")
 
     def _apart(self, run: tuple[str, ...]) -> int:
         return self.touching[run] + self.unsure[run]
