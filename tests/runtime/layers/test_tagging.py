@@ -131,3 +131,12 @@ def test_the_base_install_trains_and_tags_with_layers(treebank_files, tmp_path):
     assert trained.returncode == 0, trained.stderr
     tagged = base_install("tag", tmp_path / "m", "--text", " ".join(WORDS), "--to", "jsonl")
     assert list(json.loads(tagged.stdout)["layers"]) == ["upos", "feats", "lemma"]
+
+
+@pytest.mark.parametrize("names", [["upos"], ["lemma", "feats"]])
+def test_the_dev_score_of_some_layers_leaves_out_the_others(morphology_model, morphology, names):
+    scores = [morphology.info["layer_dev_scores"][name] for name in names]
+    info = chaintag.load(morphology_model, layers=names).info
+    assert info["dev_score"] == sum(scores) / len(scores)
+    scored = [epoch["epoch"] for epoch in info["epochs"] if epoch["dev_score"] is not None]
+    assert scored == [info["best_epoch"]]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
 from chaintag.bundle import Bundle, Layer
+from chaintag.bundle.bundle import Training
 from chaintag.decoding.notation import Rules
 from chaintag.errors import ChaintagError
 from chaintag.runtime.layers.layout import LINEAR_MAP, layouts_of
@@ -31,7 +33,8 @@ def only_layers(bundle: Bundle, names: Sequence[str]) -> Bundle:
         weights[name] = np.concatenate([bundle.weights[name][each.rows] for each in kept])
     for was, now in zip(kept, layouts_of(layers), strict=True):
         weights |= {now.prefix + name: x for name, x in was.own(bundle.weights).items()}
-    chosen = replace(bundle, weights=weights).with_layers(layers)
+    training = bundle.training if len(kept) == len(old) else _scored_on(bundle.training, layers)
+    chosen = replace(bundle, weights=weights, training=training).with_layers(layers)
     if [layer.kind for layer in layers] != ["tags"]:
         return chosen
     weights |= {flat: weights.pop(name) for flat, name in _EDGES.items()}
@@ -48,3 +51,13 @@ def as_one_layer(bundle: Bundle, name: str) -> Bundle:
     )
     weights = {_EDGES.get(key, key): array for key, array in bundle.weights.items()}
     return replace(bundle, weights=weights, layers=(layer,))
+
+
+def _scored_on(training: Training, layers: Sequence[Layer]) -> Training:
+    """The training with the dev score of these layers, which is known only for the kept epoch."""
+    scores = [layer.dev for layer in layers if layer.dev is not None]
+    epochs = tuple(
+        replace(epoch, dev=fmean(scores) if scores and number == training.best else None)
+        for number, epoch in enumerate(training.epochs, 1)
+    )
+    return replace(training, epochs=epochs)
