@@ -39,7 +39,7 @@ sanitize: .venv/test.done
 ifeq ($(shell uname -s)$(findstring clang,$(shell $(CXX) --version)),Linux)
 	$(PIP) install --no-deps --upgrade --target build/sanitized . \
 		-C build-dir=build/sanitizing -C cmake.define.CHAINTAG_SANITIZE=ON
-	PYTHONPATH=build/sanitized:$$(echo .venv/lib/python*/site-packages) ASAN_OPTIONS=detect_leaks=0 \
+	PYTHONPATH=build/sanitized:models/en:$$(echo .venv/lib/python*/site-packages) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(BIN)/python -S -m pytest -q --capture=sys -m native
 endif

@@ -23,6 +23,11 @@ def test_it_runs_on_the_base_install():
     assert (result.returncode, '"GPE"' in result.stdout) == (0, True)
 
 
+def test_it_cuts_clitics_as_the_treebank_does():
+    tokens = chaintag.load("en", threads=1).tag("O'Hagan didn't see Monday's game").tokens
+    assert tokens == ("O'Hagan", "did", "n't", "see", "Monday", "'s", "game")
+
+
 def test_it_has_the_18_types_and_the_treebanks_layers():
     tagger = chaintag.load("en", threads=1)
     assert len({tag[2:] for tag in tagger.tags if tag != "O"}) == 18

@@ -80,4 +80,7 @@ def _treebank(corpora: Path, part: str) -> list[Sentence]:
 
 def _entities(work: Path, treebank: list[Sentence]) -> Corpus:
     """The teacher's labels, on tokens that are cut as the treebank's are."""
-    return read_labels(sorted(work.glob("labels/[0-9]*.jsonl")), Tokenizer.fit(treebank))
+    tokenizer = Tokenizer.fit(treebank)
+    # The treebank has "Monday's" whole, as a misspelt plural.
+    words = frozenset(word for word in tokenizer.words if not word.endswith("'s"))
+    return read_labels(sorted(work.glob("labels/[0-9]*.jsonl")), replace(tokenizer, words=words))
