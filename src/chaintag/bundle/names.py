@@ -67,6 +67,11 @@ def local_folder(name: ModelName) -> Path:
     return Path(next(iter(spec.submodule_search_locations)), "model")
 
 
+def is_installed(name: str) -> bool:
+    """Whether a package declares a model of this name."""
+    return name in _installed_packages()
+
+
 def may_be_on_hub(name: ModelName) -> bool:
     """Whether it reads as OWNER/NAME or OWNER/NAME@REVISION, and not as a mistyped path."""
     found = _HUB_NAME.fullmatch(name) if isinstance(name, str) else None

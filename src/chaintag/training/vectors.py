@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from chaintag.bundle import read_bundle
-from chaintag.bundle.names import ENGLISH, chaintag_folder, is_model, local_folder
+from chaintag.bundle.names import ENGLISH, chaintag_folder, is_installed
 from chaintag.data import Sentence, Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import ChaintagError, require
@@ -59,7 +59,7 @@ def advice_without_vectors(sentences: Sequence[Sentence]) -> Iterator[str]:
     counts = count_words(sentences)
     english = sum(count for word, count in counts.items() if word.lower() in _ENGLISH_WORDS)
     if english > _ENGLISH_SHARE * counts.total():
-        install = "" if is_model(local_folder(ENGLISH)) else ", after `pip install ./models/en`"
+        install = "" if is_installed(ENGLISH) else ", after `pip install ./models/en`"
         yield (
             "no vectors, and this text looks English: --vectors en or --from en would likely give "
             f"a better model{install}"
