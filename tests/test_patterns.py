@@ -15,6 +15,10 @@ from tests.backtracking import superlinear_input
 PACKAGE = Path(chaintag.__file__).parent
 SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))}
 METHODS = ("match", "fullmatch", "search", "sub", "subn", "split", "findall", "finditer")
+USERS_OWN = {
+    ("chaintag.data.patterns", "expression"),
+    ("chaintag.crfsuite.explanation", "feature_re or ''"),
+}
 
 
 def pattern_calls():
@@ -32,8 +36,8 @@ def pattern_calls():
                 continue
             if ast.unparse(node.args[0]).endswith(".signature"):
                 continue  # These come from the table of formats, and have a test below.
-            if (module, ast.unparse(node.args[0])) == ("chaintag.data.patterns", "expression"):
-                continue  # This one is the user's own.
+            if (module, ast.unparse(node.args[0])) in USERS_OWN:
+                continue
             name, methods = names.get(node, str(node.lineno)), {method}
             if method == "compile":
                 users = source if name[0] == "_" else "".join(SOURCES.values())

@@ -16,7 +16,7 @@ def outline(record):
 
 
 def test_a_text_keeps_its_spacing_around_its_entities(tagger):
-    record = tagger.tag(" Siemens  left\r\nLisbon. ")
+    record = tagger.tag(" Siemens  left\r\nLisbon. ", forced=[(1, 8, "ORG"), (16, 22, "LOC")])
     assert outline(record) == " [Siemens|ORG]  left\n[Lisbon|LOC]. "
 
 

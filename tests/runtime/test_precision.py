@@ -66,7 +66,7 @@ def test_a_new_model_tags_in_int8_unless_its_precision_was_set(model, train, tra
 
 def test_a_stored_model_keeps_its_arithmetic_unless_asked(tmp_path, capsys):
     own, asked = chaintag.load(STORED), chaintag.load(STORED, precision="int8")
-    assert own.tag(TEXT) == chaintag.load(STORED, precision="bfloat16").tag(TEXT) != asked.tag(TEXT)
+    assert own.tag(TEXT) == chaintag.load(STORED, precision="float32").tag(TEXT) != asked.tag(TEXT)
     assert pickle.loads(pickle.dumps(asked)).tag(TEXT) == asked.tag(TEXT)
     asked.save(tmp_path / "copy")
     assert chaintag.load(tmp_path / "copy").tag(TEXT) == own.tag(TEXT)
