@@ -12,7 +12,7 @@ SLOW := bundle/test_saving.py cli/test_main.py cli/test_streams.py crf/test_grap
 .PHONY: demo quick test lint sanitize programs apt
 
 demo: .venv/base.done
-	$(BIN)/chaintag tag en --text "Bayer opened an office in Lisbon on Monday."
+	$(BIN)/chaintag tag en --text "Boeing opened an office in Lisbon on Monday."
 	$(BIN)/chaintag train examples/train.conll --dev examples/dev.conll --out runs/demo --overwrite
 	$(BIN)/chaintag evaluate runs/demo examples/dev.conll
 	$(BIN)/chaintag tag runs/demo --text "Bayer opened an office in Lisbon."

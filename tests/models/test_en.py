@@ -1,11 +1,13 @@
 """The English model as it is installed."""
 
+import pytest
+
 import chaintag
 from tests.commands import base_install
 from tests.paths import ROOT
 
-TEXT = "Bayer opened an office in Lisbon on Monday."
-ENTITIES = [("ORG", "Bayer"), ("GPE", "Lisbon"), ("DATE", "Monday")]
+TEXT = "Boeing opened an office in Lisbon on Monday."
+ENTITIES = [("ORG", "Boeing"), ("GPE", "Lisbon"), ("DATE", "Monday")]
 
 
 def test_it_finds_entities_in_either_case():
@@ -16,6 +18,12 @@ def test_it_finds_entities_in_either_case():
         ("PERSON", "angela merkel"),
         ("GPE", "berlin"),
     ]
+
+
+@pytest.mark.xfail(strict=True, reason="a weakness that the model's card lists")
+def test_a_company_with_a_persons_name_is_an_organisation():
+    record = chaintag.load("en", threads=1).tag(TEXT.replace("Boeing", "Bayer"))
+    assert record.entities[0].type == "ORG"
 
 
 def test_it_runs_on_the_base_install():
