@@ -98,6 +98,12 @@ def new_tag_offsets(old: TagSet, data: TrainingData) -> Float32Array:
     return np.where(is_new, np.float32(_NEW_TAG_OFFSET), np.float32(0))
 
 
+def write_into_corner(new: Float32Array, old: Float32Array) -> None:
+    """Writes an old weight into the first rows and columns of one that may have grown."""
+    corner: Any = (..., *map(slice, old.shape))
+    new[corner] = old
+
+
 def carry_over(source: Bundle, data: TrainingData, head: Head, weights: Arrays) -> None:
     """Writes a network's old weights into the new. Those of new words are left as they are."""
     sources, old_tags = tag_sources(source.tagset, data), len(source.tagset.for_training().tags)
@@ -115,7 +121,6 @@ def carry_over(source: Bundle, data: TrainingData, head: Head, weights: Arrays) 
             old = old.take(rows[axis], place)
         if name.startswith("head.") and old.shape != new.shape:
             raise ChaintagError(f"this head cannot gain tags: its tag_axes leave out {name}")
-        corner: Any = (..., *map(slice, old.shape))
-        new[corner] = old
+        write_into_corner(new, old)
     if not source.layers and (bias := weights.get("head.emissions.bias")) is not None:
         bias -= new_tag_offsets(source.tagset, data)

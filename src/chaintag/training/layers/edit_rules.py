@@ -65,8 +65,7 @@ def _whole(word: str, lemma: str) -> EditRule:
 
 
 def _only_adds(rule: EditRule) -> bool:
-    _, _, old_prefix, new_prefix, ending, new_ending = rule
-    return not (old_prefix or ending) and bool(new_prefix or new_ending)
+    return not (rule.old_prefix or rule.ending) and bool(rule.new_prefix or rule.addition)
 
 
 def _stem(word: str, lemma: str) -> tuple[int, int, int]:

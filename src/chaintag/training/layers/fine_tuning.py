@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from chaintag.runtime.layers.choosing import as_one_layer
 from chaintag.runtime.layers.decoder import Axis
 from chaintag.runtime.layers.layout import DECODERS, LINEAR_MAP, layouts_of
 from chaintag.runtime.tagger import Tagger
+from chaintag.training.fine_tuning import write_into_corner
 from chaintag.training.layers.corpora import Corpus, layer_names, matching_layer, with_first_layer
 from chaintag.training.layers.dev import answer_in
 from chaintag.training.loop.trainer import Arrays
@@ -102,8 +102,7 @@ def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> No
         source = as_one_layer(source, (data.inherited or [data.layers[0].name])[0])
     for name, new in weights.items():
         if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
-            corner: Any = (..., *map(slice, old.shape))
-            new[corner] = old
+            write_into_corner(new, old)
     old_layouts = {each.layer.name: each for each in layouts_of(source.layers)}
     for now in layouts_of(data.layers):
         was = old_layouts.get(now.layer.name)
