@@ -4,10 +4,10 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 TORCH := torch==2.13.0
 SOURCES := pyproject.toml CMakeLists.txt $(shell find native -type f)
 # The folders of tests that `make quick` runs, and the slow files in them that it leaves out.
-QUICK := bundle cli crf data decoding features kernels release runtime scoring
-SLOW := bundle/test_saving.py cli/test_main.py cli/test_streams.py crf/test_graphs.py crf/test_native.py \
+QUICK := cli crf data features kernels layers model release runtime scoring
+SLOW := model/test_saving.py cli/test_main.py cli/test_streams.py crf/test_graphs.py crf/test_native.py \
 	crf/test_triton.py \
-	data/formats/test_damaged_columns.py data/formats/test_damaged_spans.py
+	data/read/formats/test_damaged_columns.py data/read/formats/test_damaged_spans.py
 
 .PHONY: demo quick test lint sanitize programs apt
 

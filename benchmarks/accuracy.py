@@ -5,7 +5,7 @@ import resource
 import time
 
 import chaintag
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 
 def headline(scores: chaintag.Scores) -> str:

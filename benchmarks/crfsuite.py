@@ -8,7 +8,7 @@ from pathlib import Path
 import pycrfsuite
 
 from chaintag import Sentence
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 
 def shape(word: str) -> str:

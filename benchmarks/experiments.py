@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import chaintag
-from chaintag.bundle import read_bundle
-from chaintag.decoding.posterior import ChainPosterior
-from chaintag.training.families import open_backend
+from chaintag.families import open_backend
+from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.model import read_bundle
 
 Result = dict[str, Any]
 # The `fast` recipe that the comparisons of methods use: each sentence alone, in its own case.

@@ -9,17 +9,17 @@ import numpy as np
 import chaintag
 from chaintag import Sentence, Tagged
 from chaintag.api import open_tagger
-from chaintag.bundle import Bundle, read_bundle
+from chaintag.families import open_backend
 from chaintag.heads import HEADS
 from chaintag.kernels import machine
+from chaintag.model import Model, read_bundle
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.scoring.reliability import calibration_error
 from chaintag.training.calibration import calibrate
-from chaintag.training.families import open_backend
 
 
-def agreement(bundle: Bundle, test: Sequence[Sentence]) -> None:
+def agreement(bundle: Model, test: Sequence[Sentence]) -> None:
     """The reference is the PyTorch model in float32, with PyTorch's own recurrent network."""
     in_float32 = replace(bundle, settings=bundle.settings.changed({"precision": "float32"}))
     backend = PyTorchRecurrentBackend(in_float32, HEADS[bundle.settings.head.name])
@@ -54,7 +54,7 @@ def outcomes(records: Sequence[Tagged], gold: Sequence[Sentence]) -> list[tuple[
     ]
 
 
-def confidences(bundle: Bundle, dev: Sequence[Sentence], test: Sequence[Sentence]) -> None:
+def confidences(bundle: Model, dev: Sequence[Sentence], test: Sequence[Sentence]) -> None:
     def error(pairs: list[tuple[float, bool]]) -> str:
         return f"{calibration_error(*map(np.array, zip(*pairs, strict=True))):.4f}"
 
@@ -73,7 +73,7 @@ def confidences(bundle: Bundle, dev: Sequence[Sentence], test: Sequence[Sentence
     print(f"  calibration error on test: {error(outcomes(tagger.tag(test), test))}, {raw[1]} raw")
 
 
-def raw_text(bundle: Bundle, test: Sequence[Sentence]) -> None:
+def raw_text(bundle: Model, test: Sequence[Sentence]) -> None:
     """An entity from raw text is right if it has the gold one's type and characters."""
     tagger = open_tagger(bundle, None)
     gold, found = (

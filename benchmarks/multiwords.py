@@ -16,8 +16,8 @@ from dataclasses import replace
 from udtools import udeval
 
 import chaintag
-from chaintag.data import Sentence, Tokenizer
-from chaintag.data.sentence import Multiword
+from chaintag.data.sentence import Multiword, Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 
 
 def treebank(sentences: Iterable[tuple[Sequence[str], Sequence[Multiword]]]) -> object:

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 
 import chaintag
 from chaintag import Sentence
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.data.text.vectors import Vectors
 from chaintag.runtime.spelling import Spellings, index_of
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from chaintag.data import Tokenizer, read
+from chaintag.data.read.reading import read
+from chaintag.data.text.tokenizer import Tokenizer
 
 
 def best_time(run: Callable[[], object], repeats: int) -> float:

@@ -12,7 +12,7 @@ from timeit import repeat
 
 from seqeval.metrics import classification_report
 
-from chaintag.data import read
+from chaintag.data.read.reading import read
 from chaintag.scoring import score
 
 

@@ -9,8 +9,7 @@ from experiments import BASIC
 
 import chaintag
 from chaintag import Sentence
-from chaintag.data import TagSet
-from chaintag.data.tagset import Span
+from chaintag.data.tagset import Span, TagSet
 
 
 class Study:

@@ -12,8 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 from time import process_time
 
-from chaintag.data import Sentence, Tokenizer, read
+from chaintag.data.read.reading import read
+from chaintag.data.sentence import Sentence
 from chaintag.data.text.format_1 import Format1Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 
 Spans = list[tuple[int, int]]
 # From a text to the characters of its tokens and of its sentences.

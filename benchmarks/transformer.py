@@ -7,8 +7,8 @@ import torch
 import transformers
 
 import chaintag
-from chaintag.bundle import read_bundle
-from chaintag.bundle.weights import Weights
+from chaintag.model import read_bundle
+from chaintag.model.weights import Weights
 from chaintag.nn.transformer.encoder import load_encoder
 
 

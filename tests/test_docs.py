@@ -11,10 +11,10 @@ import types
 import pytest
 
 import chaintag
-from chaintag.bundle import Settings
 from chaintag.cli.main import main
+from chaintag.families import FAMILIES
 from chaintag.heads import HEADS
-from chaintag.training.families import FAMILIES
+from chaintag.model import Settings
 from chaintag.training.objectives import OBJECTIVES
 from tests.manual import blocks
 from tests.paths import EXAMPLES, ROOT, TRAIN

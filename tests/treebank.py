@@ -3,8 +3,8 @@
 import random
 
 from chaintag import Sentence
-from chaintag.data import TagSet
 from chaintag.data.layers import levels_of
+from chaintag.data.tagset import TagSet
 
 COLUMNS = "upos,feats,lemma"
 SMALL = {"hidden_size": 16, "character_filters": 16, "word_size": 8, "learning_rate": 0.02}

@@ -7,7 +7,8 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.api import audit, load, train
-    from chaintag.data import Entity, Sentence, Tagged, read
+    from chaintag.data.read.reading import read
+    from chaintag.data.sentence import Entity, Sentence, Tagged
     from chaintag.evaluation import evaluate
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
@@ -35,7 +36,8 @@ __all__ = [
 # Imported at first use, so that `chaintag --help` answers at once.
 _HOMES = {
     "api": ("audit", "load", "train"),
-    "data": ("Entity", "Sentence", "Tagged", "read"),
+    "data.read.reading": ("read",),
+    "data.sentence": ("Entity", "Sentence", "Tagged"),
     "evaluation": ("evaluate",),
     "runtime.tagger": ("Tagger",),
     "scoring": ("Scores", "compare", "confidence_interval", "score"),

@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from chaintag.bundle import Bundle, write_bundle
-from chaintag.bundle.folder import ENCODER_GRAPH, new_folder
-from chaintag.bundle.info import model_info
-from chaintag.data.options import ColumnChoice, column_names
+from chaintag.data.read.options import ColumnChoice, column_names
 from chaintag.errors import ChaintagError
+from chaintag.families import family_of, open_backend, settings_in_force
 from chaintag.heads import HEADS
 from chaintag.kernels.tagging import Precision
+from chaintag.model import Model, write_bundle
+from chaintag.model.folder import ENCODER_GRAPH, new_folder
+from chaintag.model.info import model_info
 from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
-from chaintag.training.families import family_of, open_backend, settings_in_force
 from chaintag.training.named_models import read_model
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def load(
     return Tagger(bundle, backend, threads)
 
 
-def open_tagger(bundle: Bundle, threads: int | None) -> Tagger:
+def open_tagger(bundle: Model, threads: int | None) -> Tagger:
     """A tagger for a model that is in memory."""
     return Tagger(bundle, open_backend(bundle), threads)
 
@@ -83,7 +83,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
     }
 
 
-def _describe_layers(bundle: Bundle) -> dict[str, Any]:
+def _describe_layers(bundle: Model) -> dict[str, Any]:
     return {
         layer.name: {
             "kind": layer.kind,
@@ -115,7 +115,7 @@ def compact(
     licence: str | None = None,
 ) -> int:
     """Writes a smaller form of a model to a new folder, and returns its size in bytes."""
-    from chaintag.bundle.compaction import compacted
+    from chaintag.model.compaction import compacted
 
     bundle, _ = read_model(model)
     if ENCODER_GRAPH in bundle.files:

@@ -5,7 +5,7 @@ import pytest
 
 from chaintag import load, read
 from chaintag.cli.main import main
-from chaintag.data.converting import in_scheme, write
+from chaintag.data.write.converting import in_scheme, write
 
 TEXT = "Maria Santos flew to Lisbon-bound friends. They left Berlin."
 SPANS = [(0, 12, "PER"), (21, 25, "LOC"), (53, 59, "LOC")]

@@ -10,8 +10,8 @@ PROGRAM = (
     "status = main(); print(*sys.modules, file=sys.stderr); sys.exit(status)"
 )
 UNNEEDED = (
-    *("chaintag.data.formats.sniff", "chaintag.data.formats.description", "chaintag.data.reading"),
-    *("chaintag.cli.train", "chaintag.scoring", "chaintag.report", "torch"),
+    *("chaintag.data.read.sniff", "chaintag.data.read.description", "chaintag.data.read.reading"),
+    *("chaintag.cli.train", "chaintag.scoring", "chaintag.evaluation.report", "torch"),
 )
 
 

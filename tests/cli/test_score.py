@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from chaintag.cli.main import main
-from chaintag.data import Tagged, open_output, read_inputs, write_tagged
+from chaintag.data.read.inputs import read_inputs
+from chaintag.data.sentence import Tagged
+from chaintag.data.write.output import open_output
+from chaintag.data.write.writing import write_tagged
 
 GOLD = "Ada B-PER\nsaw O\n\nRome B-LOC\nfell O\n"
 BOTH = "Ada B-PER B-PER\nsaw O O\n\nRome B-LOC O\nfell O O\n"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chaintag.crf import CRF, Chain
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from tests.crf.enumeration import INF, Case, assert_close, cases
 
 pytestmark = pytest.mark.usefixtures("backend")

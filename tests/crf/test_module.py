@@ -7,7 +7,7 @@ import torch
 import torchcrf
 
 from chaintag.crf import CRF, Chain
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 NAMES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 

@@ -8,7 +8,7 @@ import pycrfsuite
 import pytest
 
 from chaintag import ChaintagError, crfsuite
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from tests.feature_dicts import assert_tag_alike, opened, train_with_crfsuite
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from chaintag.data import read
+from chaintag.data.read.reading import read
 
 
 @pytest.fixture

@@ -3,11 +3,10 @@ import random
 
 import pytest
 
-from chaintag.data import read
 from chaintag.data.nesting import MAX_LEVELS, settle
-from chaintag.data.pairs import PairReader
-from chaintag.data.reading import read_corpus
-from chaintag.data.source import Source
+from chaintag.data.read.pairs import PairReader
+from chaintag.data.read.reading import read, read_corpus
+from chaintag.data.read.source import Source
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import LEVELS, SPANS, TREEBANK
 

@@ -1,6 +1,6 @@
 import pytest
 
-from chaintag.data import Entity, Sentence, Tagged
+from chaintag.data.sentence import Entity, Sentence, Tagged
 from chaintag.errors import ChaintagError
 
 

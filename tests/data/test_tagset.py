@@ -2,8 +2,7 @@ from itertools import pairwise, product
 
 import pytest
 
-from chaintag.data import TagSet
-from chaintag.data.tagset import TagArray
+from chaintag.data.tagset import TagArray, TagSet
 from chaintag.errors import ChaintagError
 
 SPANS = [(0, 3, "A"), (3, 4, "A"), (4, 5, "B"), (6, 7, "B")]

@@ -13,11 +13,11 @@ from datasets.fingerprint import Hasher
 
 import chaintag
 from chaintag.api import open_tagger
-from chaintag.bundle import Calibration, read_bundle
+from chaintag.model import Calibration, read_bundle
 from tests.manual import blocks
 from tests.paths import ROOT
 
-STORED = ROOT / "tests" / "bundle" / "format-1"
+STORED = ROOT / "tests" / "model" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."
 
 

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 
 import chaintag
 from chaintag.api import open_tagger
-from chaintag.bundle import read_bundle
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.integrations.server.analysis import analyse
+from chaintag.model import read_bundle
 from tests.integrations.serving import PATIENCE, TAGGER, TEXT, ask, results, serving
 from tests.paths import STORED
 from tests.screen import broken_words, is_shown, left_to_right

@@ -11,12 +11,12 @@ from spacy.training import Example
 
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning
-from chaintag.bundle import read_bundle, write_bundle
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
+from chaintag.model import read_bundle, write_bundle
 from tests.manual import blocks
 from tests.paths import ROOT
 
-STORED = ROOT / "tests" / "bundle" / "format-1"
+STORED = ROOT / "tests" / "model" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."
 TEXTS = [TEXT, "", " \n ", "🙂 Marie  Curie left Lisbon-Porto.\n\nThey flew to Paris.", "it rained"]
 # As many as the stored model has tags in training.

@@ -13,16 +13,16 @@ from pyspark.sql import SparkSession
 import chaintag
 from chaintag import ChaintagError
 from chaintag.api import open_tagger
-from chaintag.bundle import read_bundle
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.heads.crf import CRFRuntime
 from chaintag.integrations.spark import with_entities, with_tags
+from chaintag.model import read_bundle
 from tests.manual import blocks
 from tests.paths import ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 
-STORED = ROOT / "tests" / "bundle" / "format-1"
+STORED = ROOT / "tests" / "model" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."
 WORKERS = 2
 COUNTING = """

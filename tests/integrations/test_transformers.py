@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from chaintag import ChaintagError
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.integrations.transformers import AutoModelWithCRF
 
 NAMES = ["O", "B-LOC", "I-LOC", "B-ORG", "I-ORG", "B-PER", "I-PER"]

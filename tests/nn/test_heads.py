@@ -5,9 +5,9 @@ import itertools
 import pytest
 import torch
 
-from chaintag.bundle import Settings
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.heads import HEADS
+from chaintag.model import Settings
 
 TAGSET = TagSet(("O", "B-X"), "BIO").for_training()
 PATHS = torch.tensor(list(itertools.product(range(5), repeat=3)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from chaintag.bundle.settings.recurrent import RecurrentSettings
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.nn.recurrent.embedder import CharacterCNN

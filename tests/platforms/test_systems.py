@@ -14,17 +14,17 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.bundle import read_bundle, write_bundle
-from chaintag.bundle.writing import is_empty, locked
-from chaintag.data.output import open_output
+from chaintag.data.write.output import open_output
 from chaintag.memory import memory_limit
+from chaintag.model import read_bundle, write_bundle
+from chaintag.model.writing import is_empty, locked
 from tests.paths import DEV, RELEASE_MODELS, STORED
 
 PROGRAM = [sys.executable, "-m", "chaintag"]
 TAG = [*PROGRAM, "tag", STORED]
 HOLDING = """
 import pathlib, sys
-from chaintag.bundle.writing import locked
+from chaintag.model.writing import locked
 with locked(pathlib.Path(sys.argv[1])):
     print(flush=True)
     sys.stdin.read()

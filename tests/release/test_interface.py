@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from chaintag.bundle import Settings
+from chaintag.model import Settings
 from tests.release import interface
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
@@ -56,8 +56,8 @@ def test_every_setting_is_still_taken(release):
 
 
 def test_the_imports_of_the_guide_for_contributors_still_work(release):
-    from chaintag.data import TagSet
-    from chaintag.data.record import Record
+    from chaintag.data.read.record import Record
+    from chaintag.data.tagset import TagSet
     from chaintag.nn.heads import CRFHead
 
     head = CRFHead(TagSet(("O", "B-LOC"), "BIO").for_training(), 8, narrow=False)

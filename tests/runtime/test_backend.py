@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from chaintag.families import open_backend
 from chaintag.heads import HEADS
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
 from chaintag.runtime.backend import Surroundings
-from chaintag.training.families import open_backend
 
 ARCHITECTURES = {
     "fast": {},

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chaintag
-from chaintag.data import TagSet
-from chaintag.data.output import to_json
-from chaintag.decoding.notation import Notation, Rules
+from chaintag.data.tagset import TagSet
+from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import columns, legend
+from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.results import Results
 from chaintag.runtime.tokenized_input import TokenizedInput

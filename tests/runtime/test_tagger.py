@@ -10,10 +10,10 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.bundle import Calibration
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
+from chaintag.families import open_backend
+from chaintag.model import Calibration
 from chaintag.runtime import chunking
-from chaintag.training.families import open_backend
 
 TEXT = "\U0001f680  Marie Curie\u00a0worked in\tParis.\nSiemens opened an office in Lisbon!"
 TOKENS = ["Siemens", "opened", "an", "office", "in", "Lisbon", "."]

@@ -3,8 +3,7 @@ from dataclasses import replace
 import pytest
 
 from chaintag import ChaintagError, compare, confidence_interval, score
-from chaintag.data import Entity, Sentence
-from chaintag.data.sentence import TaggedInLayers, TaggedLayer
+from chaintag.data.sentence import Entity, Sentence, TaggedInLayers, TaggedLayer
 from tests.scoring.treebank import in_layers, treebank
 
 BANK = Sentence(

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from chaintag import score
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from tests.scoring.treebank import FEATURES, in_layers, treebank
 
 

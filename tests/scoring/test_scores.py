@@ -4,7 +4,8 @@ import pytest
 from seqeval import scheme as their_schemes
 from seqeval.metrics import accuracy_score, classification_report
 
-from chaintag.data import Sentence, TagSet
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.scoring import score
 from chaintag.scoring.scores import Errors

@@ -2,7 +2,7 @@
 
 import random
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 
 # Typo and Number[psor] are not among the features that the CoNLL 2018 script compares.
 FEATURES = {

@@ -16,7 +16,7 @@ from sklearn_crfsuite import metrics as their_metrics
 
 import chaintag
 from chaintag import ChaintagError, memory
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.features.dicts import fitting
 from chaintag.sklearn import CRF, explain_weights, metrics, scorers, utils
 

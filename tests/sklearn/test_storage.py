@@ -8,8 +8,8 @@ import safetensors.numpy
 import sklearn_crfsuite
 
 from chaintag import ChaintagError
-from chaintag.bundle.manifest import StoredFolder, write_folder
 from chaintag.features.dicts import storage
+from chaintag.model.manifest import StoredFolder, write_folder
 from chaintag.sklearn import CRF
 
 X = [[["a"], ["b"]]]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from chaintag import Sentence
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Notation, penalties
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Notation, penalties
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.runtime.backend import Backend
 from chaintag.training.calibration import calibrate
 

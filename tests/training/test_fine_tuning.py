@@ -4,8 +4,8 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.bundle import read_bundle
 from chaintag.heads import crf
+from chaintag.model import read_bundle
 from tests.paths import EXAMPLES
 from tests.training.partial_labels import keeping
 

@@ -4,7 +4,7 @@ import torch
 
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.training import steps
 from chaintag.training.loop import epochs as loop
 from chaintag.training.native.trainer import NativeTrainer

@@ -7,11 +7,11 @@ import torch
 import chaintag
 from chaintag import ChaintagError
 from chaintag.crf import Costs, objectives
+from chaintag.families import recurrent
 from chaintag.heads import HEADS
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
 from chaintag.runtime.batch import pad
 from chaintag.runtime.recurrent.batch import NumberedSentences
-from chaintag.training.families import recurrent
 from chaintag.training.supervision.labels import gold_path
 
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}

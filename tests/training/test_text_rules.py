@@ -10,10 +10,11 @@ import pytest
 
 import chaintag
 from chaintag.api import describe
-from chaintag.bundle import fingerprint, read_bundle
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
 from chaintag.data.text.format_1 import Format1Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
+from chaintag.model import fingerprint, read_bundle
 from chaintag.sklearn import CRF
 from chaintag.training.job import Job
 from chaintag.training.loop import epochs

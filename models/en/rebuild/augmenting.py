@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import find_spans
 from models.en.rebuild.corpus import BIO
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.data.formats.spans import sentence_bounds
-from chaintag.data.tagset import Span
+from chaintag.data.read.formats.spans import sentence_bounds
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import Span, TagSet
+from chaintag.data.text.tokenizer import Tokenizer
 from models.en.rebuild.sources import Passage
 
 BIO = TagSet(("O",), "BIO")

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from chaintag.bundle.writing import write_whole
+from chaintag.model.writing import write_whole
 from models.en.rebuild.sources import SOURCES, Passage
 
 SHARD_CHARACTERS = 16_000  # the teacher needs several seconds for them

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import chaintag
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from models.en.rebuild.detokenising import FILINGS, TWEETS, detokenise
 from models.en.rebuild.held_out import HeldOut, words_of
 

@@ -15,7 +15,7 @@ from spacy_curated_transformers.models.output import DocTransformerOutput
 from thinc.types import Ragged
 from torch import Tensor
 
-from chaintag.bundle.writing import write_whole
+from chaintag.model.writing import write_whole
 from chaintag.nn.transformer.quantise import even_out, quantise
 from models.en.rebuild.labelling import Span
 from models.en.rebuild.sources import BREAK

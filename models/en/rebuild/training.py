@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import chaintag
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from models.en.rebuild.augmenting import augmented
 from models.en.rebuild.corpus import Corpus, read_labels
 from models.en.rebuild.held_out import HeldOut

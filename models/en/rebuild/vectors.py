@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle.writing import write_whole
+from chaintag.model.writing import write_whole
 
 PIPELINE = "en_core_web_lg"
 WIDTH = 192

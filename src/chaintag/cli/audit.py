@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.data.output import open_output, to_json
-    from chaintag.data.suffixes import output_format
     from chaintag.data.terminal import notify
+    from chaintag.data.write.output import open_output, to_json
+    from chaintag.data.write.suffixes import output_format
     from chaintag.training.loop.process_group import ProcessGroup
     from chaintag.training.workflows.audit import FOLDS
     from chaintag.training.workflows.suspects import find_suspects
@@ -61,7 +61,7 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
 
 
 def _write_table(rows: Sequence[dict[str, Any]], out: TextIO, separator: str) -> None:
-    from chaintag.data.formats.rows import spreadsheet_cell
+    from chaintag.data.read.formats.rows import spreadsheet_cell
 
     for cells in (_COLUMNS, *(_cells(row).values() for row in rows)):
         out.write(separator.join(spreadsheet_cell(cell, separator) for cell in cells) + "\n")

@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import shtab
 
-    from chaintag.bundle import Settings
-    from chaintag.data.output import open_output
     from chaintag.data.tagset import SCHEMES
+    from chaintag.data.write.output import open_output
+    from chaintag.model import Settings
     from chaintag.training.recipe import built_in_recipes
 
     offered = {

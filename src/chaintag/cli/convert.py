@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
-from chaintag.data.formats.table import FORMATS, writable_formats
+from chaintag.data.read.registry import FORMATS, writable_formats
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 
@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.data.converting import format_for, in_scheme, write
-    from chaintag.data.copying import copy
-    from chaintag.data.reading import read_corpus, warn_of
-    from chaintag.data.source import Source
+    from chaintag.data.corpus.copying import copy
+    from chaintag.data.read.reading import read_corpus, warn_of
+    from chaintag.data.read.source import Source
+    from chaintag.data.write.converting import format_for, in_scheme, write
 
     to, options = format_for(args.output, args.to), reading_options(args)
     can_copy = FORMATS[to].retag is not None

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from chaintag.cli.training_options import add_folder_options, add_training_options, job_of
-from chaintag.data.options import UNITS
+from chaintag.data.read.options import UNITS
 
 if TYPE_CHECKING:
-    from chaintag.data import Input
+    from chaintag.data.read.inputs import Input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.bundle.names import chaintag_folder
-    from chaintag.data import read_inputs
+    from chaintag.data.read.inputs import read_inputs
+    from chaintag.model.names import chaintag_folder
     from chaintag.training.output_folder import check_apart
 
     def texts(columns: Sequence[str | int]) -> Iterator["Input"]:

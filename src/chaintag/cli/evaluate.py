@@ -35,11 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import load
-    from chaintag.data.output import open_output
     from chaintag.data.terminal import notify
+    from chaintag.data.write.output import open_output
     from chaintag.evaluation.gold import read_gold
     from chaintag.evaluation.predictions import evaluate_layers
-    from chaintag.report import render
+    from chaintag.evaluation.report import render
     from chaintag.scoring.scores import scores_of_layers
 
     if args.report == "-":

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.bundle.names import local_folder, may_be_on_hub
-    from chaintag.data.output import open_output, to_json
+    from chaintag.data.write.output import open_output, to_json
+    from chaintag.model.names import local_folder, may_be_on_hub
 
     path = Path(args.path)
     if path.exists() or args.path == "-":
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
 
         summary = describe(args.path)
     else:
-        from chaintag.data.inspection import summarise
+        from chaintag.data.corpus.inspection import summarise
 
         summary = summarise(read_file(args.path, args, partial=True))
     with open_output(None):

@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
         try:
             print(self.format_help(), end="", file=file, flush=True)
         except OSError as error:
-            from chaintag.data.output import STANDARD_OUTPUT
+            from chaintag.data.write.output import STANDARD_OUTPUT
 
             error.filename = STANDARD_OUTPUT
             raise
@@ -42,7 +42,7 @@ class _Version(argparse.Action):
 
     def __call__(self, *_: object, **__: object) -> NoReturn:
         from chaintag import __version__
-        from chaintag.data.output import open_output
+        from chaintag.data.write.output import open_output
 
         with open_output(None) as out:
             print(f"chaintag {__version__}", file=out, flush=True)
@@ -83,8 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from chaintag.data.output import open_output
     from chaintag.data.terminal import NoticeStream, notify
+    from chaintag.data.write.output import open_output
 
     # Other libraries write to standard error too, and must not fail there either.
     with warnings.catch_warnings(), redirect_stderr(cast("TextIO", NoticeStream())):
@@ -99,8 +99,8 @@ def _run(args: argparse.Namespace) -> None:
 
 def _report(fault: BaseException) -> int:
     """Says why the command stopped, and returns the exit status."""
-    from chaintag.data.output import reader_has_left
     from chaintag.data.terminal import discard_unwritten, notify
+    from chaintag.data.write.output import reader_has_left
 
     try:
         sys.stdout.flush()

@@ -3,11 +3,11 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from chaintag.data.formats.table import FORMATS
-from chaintag.data.options import UNITS
+from chaintag.data.read.options import UNITS
+from chaintag.data.read.registry import FORMATS
 
 if TYPE_CHECKING:
-    from chaintag.data.reading import Corpus
+    from chaintag.data.read.reading import Corpus
 
 
 def _add_file_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -77,8 +77,8 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def read_file(path: str, args: argparse.Namespace, **further: Any) -> "Corpus":
     """Reads by these options, and leaves the problems for the command to show."""
-    from chaintag.data.reading import read_corpus
-    from chaintag.data.source import Source
+    from chaintag.data.read.reading import read_corpus
+    from chaintag.data.read.source import Source
 
     options = reading_options(args)
     with Source(path, options.pop("encoding")) as source:

@@ -21,7 +21,7 @@ def protect_inputs(
         raise ChaintagError(f"{output}: this holds the input. Give {option} another name.")
     if not model:
         return
-    from chaintag.bundle.names import local_folder
+    from chaintag.model.names import local_folder
 
     folder = local_folder(model)
     if any(_is_same(parent, folder) for parent in target.parents) or any(

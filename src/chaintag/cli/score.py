@@ -12,7 +12,7 @@ from chaintag.cli.tables import print_layers
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
-    from chaintag.data.reading import Corpus
+    from chaintag.data.read.reading import Corpus
     from chaintag.data.sentence import Sentence
     from chaintag.scoring.significance import Comparison, Interval
 
@@ -58,8 +58,8 @@ def run(args: argparse.Namespace) -> None:
     if args.samples < 1 or args.seed < 0:
         args.usage_error("--samples must be at least 1, and --seed at least 0")
 
-    from chaintag.data.output import open_output, to_json
-    from chaintag.data.reading import warn_of
+    from chaintag.data.read.reading import warn_of
+    from chaintag.data.write.output import open_output, to_json
     from chaintag.scoring.alignment import line_up
     from chaintag.scoring.layers import match_layers
     from chaintag.scoring.scores import scores_of_layers
@@ -167,8 +167,8 @@ def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
 
 def _read(args: argparse.Namespace) -> list["Corpus"]:
     """The gold tags, the predictions, and the rival's predictions if there are any."""
-    from chaintag.data.reading import read_corpus
-    from chaintag.data.source import Source
+    from chaintag.data.read.reading import read_corpus
+    from chaintag.data.read.source import Source
 
     options: dict[str, Any] = reading_options(args)
     encoding = options.pop("encoding")

@@ -12,7 +12,7 @@ from chaintag.cli.protection import protect_inputs
 from chaintag.errors import ChaintagWarning
 
 if TYPE_CHECKING:
-    from chaintag.data.tasks import Task
+    from chaintag.data.write.tasks import Task
     from chaintag.runtime.tagger import Tagger
 
 _SUFFIXES = {"doccano": ("jsonl", "ndjson"), "label-studio": ("json",)}
@@ -45,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.api import load
-    from chaintag.data import open_output
-    from chaintag.data.suffixes import output_format
-    from chaintag.data.tasks import write_doccano, write_label_studio
+    from chaintag.data.write.output import open_output
+    from chaintag.data.write.suffixes import output_format
+    from chaintag.data.write.tasks import write_doccano, write_label_studio
     from chaintag.runtime.selection import select
 
     protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
-    from chaintag.data import read_inputs
-    from chaintag.data.tasks import tasks_of
+    from chaintag.data.read.inputs import read_inputs
+    from chaintag.data.write.tasks import tasks_of
 
     for path in args.files:
         inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
@@ -78,7 +78,7 @@ def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
 
 
 def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterator[Sequence[str]]:
-    from chaintag.data import read_inputs
+    from chaintag.data.read.inputs import read_inputs
 
     for path in paths:
         for given in read_inputs(path, encoding=encoding):

@@ -30,13 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.cli.tables import print_table
-    from chaintag.data.converting import publish
-    from chaintag.data.output import draft_folder, open_output
-    from chaintag.data.parts import write_parts
-    from chaintag.data.reading import read_corpus, warn_of
-    from chaintag.data.source import Source
-    from chaintag.data.splitting import split
+    from chaintag.data.corpus.parts import write_parts
+    from chaintag.data.corpus.splitting import split
+    from chaintag.data.read.reading import read_corpus, warn_of
+    from chaintag.data.read.source import Source
     from chaintag.data.terminal import notify
+    from chaintag.data.write.converting import publish
+    from chaintag.data.write.output import draft_folder, open_output
 
     folder, options = Path(args.out), reading_options(args)
     if folder.exists() and not folder.is_dir():

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def print_scores(scores: "Scores", *, as_json: bool) -> None:
-    from chaintag.data.output import open_output, to_json
+    from chaintag.data.write.output import open_output, to_json
 
     with open_output(None):
         if as_json:

@@ -20,12 +20,12 @@ from chaintag.cli.model_options import (
 )
 from chaintag.cli.options import add_text_options, text_options
 from chaintag.cli.protection import protect_inputs
-from chaintag.data.formats.table import tagged_formats
+from chaintag.data.read.registry import tagged_formats
 from chaintag.errors import ChaintagError, printable
 
 if TYPE_CHECKING:
-    from chaintag.data import Input
-    from chaintag.data.layout import Layout
+    from chaintag.data.read.inputs import Input
+    from chaintag.data.write.layout import Layout
     from chaintag.runtime.results import Result
     from chaintag.runtime.tagger import Tagger
     from chaintag.runtime.tokenized_input import TextOrTokens
@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> None:
     if args.text and args.files:
         args.usage_error("give --text or files, not both")
     from chaintag.api import load
-    from chaintag.data.suffixes import output_format, output_suffix, suffixes_of
-    from chaintag.data.writing import KEPT_FORMATS
+    from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
+    from chaintag.data.write.writing import KEPT_FORMATS
 
     suffix = output_suffix(args.output)
     formats = tagged_formats() + [suffix] * (suffix in KEPT_FORMATS)
@@ -110,10 +110,11 @@ def _write(
     *,
     typed: bool,
 ) -> None:
-    from chaintag.data import open_output, write_tagged
-    from chaintag.data.folders import is_folder
-    from chaintag.data.formats.writers.entities import entity_rows
-    from chaintag.data.suffixes import output_suffix
+    from chaintag.data.documents.folders import is_folder
+    from chaintag.data.write.entities import entity_rows
+    from chaintag.data.write.output import open_output
+    from chaintag.data.write.suffixes import output_suffix
+    from chaintag.data.write.writing import write_tagged
 
     layout = _layout(tagger, args.column)
     columns: dict[str, Any] = {"added_titles": layout.added_titles}
@@ -162,10 +163,10 @@ def _layout(tagger: "Tagger", column: str | None) -> "Layout":
     """The model's columns of tags. `column` says where CoNLL-U is to have them."""
     from dataclasses import replace
 
-    from chaintag.data.formats.writers.conllu import column_for
-    from chaintag.data.formats.writers.treebank import places_for
-    from chaintag.data.layout import Layout
-    from chaintag.data.options import column_names
+    from chaintag.data.read.options import column_names
+    from chaintag.data.write.conllu import column_for
+    from chaintag.data.write.layout import Layout
+    from chaintag.data.write.treebank import places_for
 
     bundle = tagger.bundle
     levels = max((layer.levels for layer in bundle.layers), default=1)
@@ -181,8 +182,8 @@ def _layout(tagger: "Tagger", column: str | None) -> "Layout":
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:
-    from chaintag.data import Input, read_inputs
-    from chaintag.data.folders import documents_in
+    from chaintag.data.documents.folders import documents_in
+    from chaintag.data.read.inputs import Input, read_inputs
 
     if args.text:
         yield from map(Input, args.text)

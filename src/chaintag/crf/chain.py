@@ -20,7 +20,7 @@ from chaintag.crf.potentials import (
     refuse_unknown_tags,
 )
 from chaintag.crf.spans import entity_masks, run_mask
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 
 def inference_for() -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import torch
 from torch import Tensor
 
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 
 class Costs:

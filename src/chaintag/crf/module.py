@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from chaintag.crf.backends.private import has_values
 from chaintag.crf.chain import Chain, summed_log_prob
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape, refuse
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Rules
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")
 _PYTORCH_CRF_STEPS = ("_validate", "_compute_score", "_compute_normalizer", "_viterbi_decode")

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from chaintag.crf.backends.private import has_values
 from chaintag.crf.potentials import Potentials, refuse_unknown_tags
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 
 def _span(chain: Potentials, start: int | Tensor, end: int | Tensor) -> tuple[Tensor, ...]:

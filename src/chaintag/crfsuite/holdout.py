@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
+from chaintag.data.tagset import TagSet
 from chaintag.features.dicts.fitting import TrainingSet
 from chaintag.features.weights import LinearWeights
+from chaintag.layers.decoding.notation import Rules
 from chaintag.runtime.batch import Ragged
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from chaintag.caching import cached_property
 from chaintag.crfsuite.errors import CRFSuiteError
 from chaintag.crfsuite.items import Label, label_text
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.answers import Span, spans_of
 from chaintag.kernels.chain import Floats
+from chaintag.layers.decoding.notation import Rules
+from chaintag.layers.decoding.posterior import ChainPosterior
 
 # For some tokens, by their positions, the label or labels that each may have.
 Allowed = Mapping[int, Label | Iterable[Label]]

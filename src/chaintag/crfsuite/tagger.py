@@ -15,8 +15,6 @@ from chaintag.crfsuite.errors import CRFSuiteError
 from chaintag.crfsuite.items import Label, label_list
 from chaintag.crfsuite.labels import Allowed, Labels, Pairs
 from chaintag.data.sentence import NBestPath
-from chaintag.decoding.notation import Rules
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError, printable
 from chaintag.features.dicts.answers import NO_PATH, Span, check_nbest, nbest_paths
 from chaintag.features.dicts.crfsuite_format.layout import Header
@@ -25,6 +23,8 @@ from chaintag.features.dicts.crfsuite_format.reading import read_bytes, read_fil
 from chaintag.kernels.chain import Floats
 from chaintag.kernels.sequence import listed_kernel
 from chaintag.kernels.sparse import Names
+from chaintag.layers.decoding.notation import Rules
+from chaintag.layers.decoding.posterior import ChainPosterior
 
 FileName = str | bytes | PathLike[str]
 

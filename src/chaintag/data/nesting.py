@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from chaintag.data.findings import Findings
 from chaintag.data.layers import in_order, levels_of
 from chaintag.data.partial import is_open
-from chaintag.data.record import Record
-from chaintag.data.source import Source
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.record import Record
+from chaintag.data.read.source import Source
 from chaintag.data.tagset import Span, TagSet, find_spans
 from chaintag.data.terminal import quoted
 

@@ -146,7 +146,7 @@ def _as_html(
     entities: Sequence[Entity],
 ) -> str:
     """How a notebook shows a record: with its entities marked, or else under its plain tags."""
-    from chaintag.data.display import with_entities_marked, with_tags_above
+    from chaintag.data.write.display import with_entities_marked, with_tags_above
 
     if tags and not entities and not _marks_spans(tags, scheme):
         return with_tags_above(record.tokens, tags)

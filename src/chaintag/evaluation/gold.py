@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
-from chaintag.data import Sentence, TagSet
-from chaintag.data.formats.writers.conllu import column_for
 from chaintag.data.layers import EMPTY
 from chaintag.data.partial import is_partial
-from chaintag.data.reading import read_corpus, warn_of
-from chaintag.data.source import Source
-from chaintag.data.tagset import split_tag
+from chaintag.data.read.reading import read_corpus, warn_of
+from chaintag.data.read.source import Source
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet, split_tag
 from chaintag.data.terminal import printable
+from chaintag.data.write.conllu import column_for
 from chaintag.errors import ChaintagError
 from chaintag.runtime.outputs import Output, outputs_of
 from chaintag.runtime.tagger import Tagger

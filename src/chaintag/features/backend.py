@@ -5,21 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.manifest import damaged
-from chaintag.bundle.weights import Weights
-from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.features.extractor import Extractor
 from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
+from chaintag.layers.decoding.notation import Notation
+from chaintag.model import Model
+from chaintag.model.manifest import damaged
+from chaintag.model.weights import Weights
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 
 
 class FeatureBackend(Backend):
     """A stored model of the `features` recipe. `keys` has the attributes of each template."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Model) -> None:
         stored, settings = Weights(bundle.weights, bundle.name), bundle.settings.features
         try:
             self.extractor = extractor = Extractor(settings, bundle.vectors, bundle.vocabularies)
@@ -56,7 +56,7 @@ class FeatureBackend(Backend):
         return partial(self.weights.posteriors, features, self._rules)
 
 
-def strongest_features(bundle: Bundle, count: int = 8) -> dict[str, dict[str, float]]:
+def strongest_features(bundle: Model, count: int = 8) -> dict[str, dict[str, float]]:
     """For each training tag, the attributes with the largest weights."""
     model, tags = FeatureBackend(bundle), bundle.tagset.for_training().tags
     templates, keys = model.extractor.templates, np.concatenate(model.keys)

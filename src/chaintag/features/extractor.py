@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.bundle.settings.features import FeatureSettings
 from chaintag.data.sentence import Columns
 from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
@@ -20,6 +19,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
+from chaintag.model.settings.features import FeatureSettings
 from chaintag.runtime.batch import Ragged, number_words
 from chaintag.runtime.spelling import Spellings, index_of
 

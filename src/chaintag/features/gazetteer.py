@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from chaintag.data import Tokenizer
-from chaintag.data.source import Source
+from chaintag.data.read.source import Source
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 
 MAX_TOKENS = 50

@@ -7,13 +7,13 @@ from operator import add
 import numpy as np
 
 from chaintag.caching import cached_property
-from chaintag.decoding.notation import Bools, Rules
 from chaintag.features.state_products import StateProducts
 from chaintag.features.weights import LinearWeights, TokenFeatures
 from chaintag.kernels import chain_kernel
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import SKIP, Sparse, corpus_loss
+from chaintag.layers.decoding.notation import Bools, Rules
 from chaintag.memory import check_memory
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 

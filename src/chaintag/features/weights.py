@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.decoding.notation import Bools, Rules
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
+from chaintag.layers.decoding.notation import Bools, Rules
 from chaintag.runtime.backend import ExactGroups
 from chaintag.runtime.chains import Chains
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from chaintag.bundle import Layer, Settings
+from chaintag.model import Layer, Settings
 from chaintag.runtime.head import Head
 from chaintag.variants import Variants
 

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from chaintag.bundle import Bundle, Settings
-from chaintag.bundle.weights import Weights
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Model, Settings
+from chaintag.model.weights import Weights
 from chaintag.runtime.head import EMISSION_AXES, Head, HeadRuntime, TagAxis
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def build(settings: Settings, tagset: TagSet, width: int) -> "nn.Module":
 class CRFRuntime(HeadRuntime):
     """Adds the learnt scores of the transitions, the start and the end to the scheme's rules."""
 
-    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+    def __init__(self, bundle: Model, weights: Weights, width: int | None) -> None:
         super().__init__(bundle, weights, width)
         rules = self.edges._asdict().items()
         self.edges = Rules(

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaintag.bundle import Settings
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Bools, Notation
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.layers.decoding.notation import Bools, Notation
+from chaintag.model import Settings
 from chaintag.nn.history import History, HistoryHead
 from chaintag.nn.threads import using_threads
 from chaintag.runtime.head import EMISSION_AXES, Head, TagAxis

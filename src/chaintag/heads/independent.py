@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Settings
-from chaintag.bundle.weights import Weights
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Model, Settings
+from chaintag.model.weights import Weights
 from chaintag.runtime.head import EMISSION_AXES, Head, HeadRuntime
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def build(settings: Settings, tagset: TagSet, width: int) -> "nn.Module":
 class IndependentRuntime(HeadRuntime):
     """Keeps the scheme's rules, unless the model decodes freely."""
 
-    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+    def __init__(self, bundle: Model, weights: Weights, width: int | None) -> None:
         super().__init__(bundle, weights, width)
         if not bundle.settings.head.constrain:
             self.edges = Rules(*map(np.zeros_like, self.edges))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from chaintag.bundle import Layer, Settings
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
+from chaintag.model import Layer, Settings
 from chaintag.runtime.head import Head
 from chaintag.runtime.layers.head import LayersRuntime
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Settings
-from chaintag.bundle.weights import Weights
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.heads.crf import CRF_AXES, CRFRuntime
+from chaintag.model import Model, Settings
+from chaintag.model.weights import Weights
 from chaintag.runtime.head import Head, TagAxis
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def build(settings: Settings, tagset: TagSet, width: int) -> "nn.Module":
 class PairCRFRuntime(CRFRuntime):
     """Gives each token a score for every pair of tags, after its emissions."""
 
-    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+    def __init__(self, bundle: Model, weights: Weights, width: int | None) -> None:
         super().__init__(bundle, weights, width)
         pairs = weights.take("head.pairs.weight", (self.tags**2, self.weight.shape[1]))
         self.weight = np.concatenate([self.weight, pairs])

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, Token
 
-from chaintag.data import Entity, Sentence
 from chaintag.data.layers import EMPTY
+from chaintag.data.sentence import Entity, Sentence
 from chaintag.errors import ChaintagWarning
 from chaintag.integrations._targets import Targets
 from chaintag.runtime.outputs import outputs_of, record_in

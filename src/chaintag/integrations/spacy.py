@@ -77,10 +77,10 @@ class _Component(Pipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        from chaintag.bundle.manifest import StoredFolder
-        from chaintag.bundle.names import local_folder
-        from chaintag.data import TagSet
+        from chaintag.data.tagset import TagSet
         from chaintag.integrations._annotation import label_of
+        from chaintag.model.manifest import StoredFolder
+        from chaintag.model.names import local_folder
 
         tagset = TagSet((), "plain")
         if self._loaded:
@@ -105,7 +105,7 @@ class _Component(Pipe):
 
     def to_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> None:
         """Writes a plain model folder, whose format is versioned."""
-        from chaintag.bundle import write_bundle
+        from chaintag.model import write_bundle
 
         write_bundle(self._tagger.bundle, Path(path))
 

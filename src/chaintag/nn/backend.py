@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from chaintag.bundle.weights import Weights
 from chaintag.crf.chain import potentials_of
-from chaintag.decoding.posterior import ChainPosterior, Posterior
+from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
+from chaintag.model.weights import Weights
 from chaintag.runtime.head import Head
 
 Module = TypeVar("Module", bound=nn.Module)

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from chaintag.crf import Chain
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Rules
 from chaintag.nn.linear import Linear
 
 

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from chaintag.data import TagSet
-from chaintag.decoding.beam import beam_search
+from chaintag.data.tagset import TagSet
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.layers.decoding.beam import beam_search
 from chaintag.nn.heads import Constraints
 
 Memory = tuple[Tensor, Tensor]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle import Layer
+from chaintag.model import Layer
 from chaintag.nn.linear import Linear
 from chaintag.runtime.layers.layout import layouts_of
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self, cast
 
 from chaintag.data.sentence import Columns, Sentence
-from chaintag.decoding.posterior import ChainPosterior, Posterior
 from chaintag.kernels.chain import Ints
+from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
 
 # Sentences of like length are scored together. A group is their numbers, and their posterior.
 Groups = Iterable[tuple[Ints, Posterior]]

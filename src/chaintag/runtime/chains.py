@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chaintag.decoding.notation import Notation, Rules
-from chaintag.decoding.options import Answer
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.kernels.chain import Ints, best_with_confidences
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Notation, Rules
+from chaintag.layers.decoding.options import Answer
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.runtime.batch import like_lengths, mask_of
 
 

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from chaintag.data import Tagged, Tokenizer
-from chaintag.data.sentence import NBestPath
-from chaintag.decoding.forcing import Forced, forcing_scores
-from chaintag.decoding.notation import Notation
-from chaintag.decoding.options import Answer, Decoding
-from chaintag.decoding.posterior import Posterior
+from chaintag.data.sentence import NBestPath, Tagged
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns
+from chaintag.layers.decoding.forcing import Forced, forcing_scores
+from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.options import Answer, Decoding
+from chaintag.layers.decoding.posterior import Posterior
 from chaintag.runtime.backend import Backend, Groups, Surroundings
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.results import Results
 from chaintag.runtime.tokenized_input import TokenizedInput
 
 if TYPE_CHECKING:
-    from chaintag.runtime.entity_rules import EntityRules
+    from chaintag.runtime.patterns.entity_rules import EntityRules
 
 _LARGE_TOKENS, _LARGE_SCORES = 40_000, 10_000_000
 

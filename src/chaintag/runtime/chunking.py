@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from chaintag.decoding.options import Decoding
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.options import Decoding
 from chaintag.memory import check_memory
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.tokenized_input import TokenizedInput

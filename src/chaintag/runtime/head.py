@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from chaintag.bundle import Bundle, Settings
-from chaintag.bundle.weights import Weights
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Notation
-from chaintag.decoding.posterior import Posterior
+from chaintag.data.tagset import TagSet
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.posterior import Posterior
+from chaintag.model import Model, Settings
+from chaintag.model.weights import Weights
 from chaintag.runtime.backend import Groups
 from chaintag.runtime.chains import Chains
 
@@ -40,7 +40,7 @@ class HeadRuntime:
     This class reads the emissions. A subclass adds rows to `weight`, or scores to `edges`.
     """
 
-    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+    def __init__(self, bundle: Model, weights: Weights, width: int | None) -> None:
         """`width` is that of the states, where the encoder can tell it."""
         self.edges = Notation(bundle.tagset).rules
         self.tags = len(self.edges.start)

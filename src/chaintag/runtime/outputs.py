@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from chaintag.data import Tagged, TagSet
-from chaintag.decoding.notation import Notation
+from chaintag.data.sentence import Tagged
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Notation
 from chaintag.runtime.tagger import Tagger
 
 

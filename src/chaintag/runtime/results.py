@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from chaintag.data import Entity, Tagged
-from chaintag.data.output import to_json
+from chaintag.data.sentence import Entity, Tagged
+from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import Columns, record_builder
 
 _BUILDER = record_builder(Tagged, Entity)

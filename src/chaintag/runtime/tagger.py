@@ -7,16 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
-from chaintag.bundle import Bundle, Calibration, Layer, write_bundle
-from chaintag.bundle.folder import new_folder
-from chaintag.bundle.info import model_info
-from chaintag.data import Sentence, Tagged
-from chaintag.decoding.notation import Notation
-from chaintag.decoding.options import Decoding
+from chaintag.data.sentence import Sentence, Tagged
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
 from chaintag.kernels.columns import legend
+from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.options import Decoding
+from chaintag.model import Calibration, Layer, Model, write_bundle
+from chaintag.model.folder import new_folder
+from chaintag.model.info import model_info
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.chunk import Call, Chunk
 from chaintag.runtime.chunking import check_size, cut_into_chunks
@@ -26,7 +26,7 @@ from chaintag.runtime.scheduling import run_chunks
 from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
 
 if TYPE_CHECKING:
-    from chaintag.runtime.entity_rules import EntityRules
+    from chaintag.runtime.patterns.entity_rules import EntityRules
 
 _MOST_THREADS = 1024
 
@@ -56,8 +56,8 @@ class Tagger:
 
     def __init__(
         self,
-        bundle: Bundle,
-        backend: Backend | Callable[[Bundle], Backend],
+        bundle: Model,
+        backend: Backend | Callable[[Model], Backend],
         threads: int | None = None,
     ) -> None:
         """A tagger that was pickled in format 1 gives the function that opens its backend."""
@@ -233,7 +233,7 @@ class Tagger:
     ) -> "EntityRules | None":
         if patterns is None and types is None:
             return None
-        from chaintag.runtime.entity_rules import EntityRules
+        from chaintag.runtime.patterns.entity_rules import EntityRules
 
         return EntityRules(self._notation.written, patterns, types)
 

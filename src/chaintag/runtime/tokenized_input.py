@@ -6,12 +6,12 @@ from itertools import groupby, pairwise
 from numbers import Integral
 from typing import NamedTuple, Protocol, cast
 
-from chaintag.data import Entity, Sentence, Tokenizer
-from chaintag.data.sentence import Columns, Multiword, spaced
+from chaintag.data.sentence import Columns, Entity, Multiword, Sentence, spaced
 from chaintag.data.tagset import Span
-from chaintag.decoding.forcing import Forced
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.cutter import substrings
+from chaintag.layers.decoding.forcing import Forced
 from chaintag.runtime.backend import document_of
 
 TextOrTokens = str | Sequence[str] | Sentence

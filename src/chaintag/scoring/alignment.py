@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, zip_longest
 
-from chaintag.data.formats.spans import cut_at
 from chaintag.data.layers import levels_of
+from chaintag.data.read.formats.spans import cut_at
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import Span, TagSet
 from chaintag.data.terminal import quoted

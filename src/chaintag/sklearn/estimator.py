@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from chaintag.bundle.manifest import damaged
 from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.answers import Span as Span  # pickled predictions hold this name
@@ -24,6 +23,7 @@ from chaintag.features.dicts.parameters import resolve
 from chaintag.features.dicts.storage import check_target, holds_something, load_model, save_model
 from chaintag.kernels import default_threads
 from chaintag.kernels.sparse import Names
+from chaintag.model.manifest import damaged
 from chaintag.sklearn.metrics import Tags, flat_accuracy_score
 
 

@@ -6,16 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Calibration
-from chaintag.data import Sentence, TagSet
-from chaintag.decoding import decoders
-from chaintag.decoding.notation import Bools, Notation
-from chaintag.decoding.posterior import ChainPosterior, Posterior
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
+from chaintag.families import open_backend
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.layers.decoding import decoders
+from chaintag.layers.decoding.notation import Bools, Notation
+from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
+from chaintag.model import Calibration, Model
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import pad
 from chaintag.scoring.reliability import calibration_error
-from chaintag.training.families import open_backend
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.labels import gold_path
 
@@ -50,7 +51,7 @@ class _Group:
         return tokens[self.posterior.mask]
 
 
-def calibrated(bundle: Bundle, plan: Plan) -> Bundle:
+def calibrated(bundle: Model, plan: Plan) -> Model:
     """The fourth step of a training: the model with its calibration."""
     if plan.dev and not plan.data.dev_unmarked:
         found = calibrate(open_backend(bundle), plan.tagset, plan.dev, plan.threads)

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.folder import ENCODER_GRAPH
-from chaintag.bundle.settings import KEYS
-from chaintag.bundle.settings.values import Role
-from chaintag.data import Sentence, Tagged, TagSet
+from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.families import family_of, settings_in_force
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.folder import ENCODER_GRAPH
+from chaintag.model.settings import KEYS
+from chaintag.model.settings.values import Role
 from chaintag.runtime.head import Head, TagAxis
 from chaintag.runtime.tagger import Tagger
-from chaintag.training.families import family_of, settings_in_force
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.recipe import Recipe, checked_settings
 from chaintag.training.supervision.corpora import TrainingData
@@ -25,7 +26,7 @@ from chaintag.training.supervision.corpora import TrainingData
 _NEW_TAG_OFFSET = 4
 
 
-def fine_tuning_recipe(source: Bundle, recipe: object, changes: Mapping[str, object]) -> Recipe:
+def fine_tuning_recipe(source: Model, recipe: object, changes: Mapping[str, object]) -> Recipe:
     """The source model's settings, its family's changes for fine-tuning, and the user's.
 
     `recipe` is the one that the user asked for, if any.
@@ -104,7 +105,7 @@ def write_into_corner(new: Float32Array, old: Float32Array) -> None:
     new[corner] = old
 
 
-def carry_over(source: Bundle, data: TrainingData, head: Head, weights: Arrays) -> None:
+def carry_over(source: Model, data: TrainingData, head: Head, weights: Arrays) -> None:
     """Writes a network's old weights into the new. Those of new words are left as they are."""
     sources, old_tags = tag_sources(source.tagset, data), len(source.tagset.for_training().tags)
     rows = {

@@ -6,14 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from chaintag.bundle import Bundle, Settings
-from chaintag.bundle.manifest import FORMAT
 from chaintag.caching import cached_property
-from chaintag.data import Tokenizer
 from chaintag.data.terminal import notify
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.versions import TOKENIZERS
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
+from chaintag.model import Model, Settings
+from chaintag.model.manifest import FORMAT
 from chaintag.runtime.device import DeviceRequest
 from chaintag.runtime.tagger import check_threads
 from chaintag.training.loop.process_group import ProcessGroup
@@ -33,7 +33,7 @@ class Job:
     recipe: Recipe
     out: Path | None = None
     vectors: str | PathLike[str] | None = None
-    source_model: Bundle | None = None
+    source_model: Model | None = None
     replace_types: bool = False
     cost: UserCost | None = None
     on_epoch: OnEpoch | None = None
@@ -61,7 +61,7 @@ class Job:
             raise ChaintagError("--replace-types is for a model that --from names")
 
     @property
-    def extended_model(self) -> Bundle | None:
+    def extended_model(self) -> Model | None:
         """The source model, if the new one keeps its layers and types."""
         return None if self.replace_types else self.source_model
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from chaintag.bundle import Bundle, read_bundle
-from chaintag.bundle.names import HUB_CARD, HUB_CONFIG, ModelName, is_model, model_folder
 from chaintag.errors import ChaintagError, require
+from chaintag.model import Model, read_bundle
+from chaintag.model.names import HUB_CARD, HUB_CONFIG, ModelName, is_model, model_folder
 
 
-def read_model(name: ModelName) -> tuple[Bundle, Path]:
+def read_model(name: ModelName) -> tuple[Model, Path]:
     """The model, which messages call by this name, and its folder."""
     folder, name = model_folder(name), os.fspath(name)
     if is_model(folder) or not (folder / HUB_CONFIG).is_file():
@@ -23,7 +23,7 @@ def read_model(name: ModelName) -> tuple[Bundle, Path]:
         )
     require("torch", extra="transformers")
     require("transformers", extra="transformers")
-    from chaintag.training.families.token_classifier import classifier_bundle
+    from chaintag.families.token_classifier import classifier_bundle
 
     return classifier_bundle(name, _licence(folder / HUB_CARD)), folder
 

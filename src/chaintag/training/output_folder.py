@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from chaintag.bundle import Bundle, read_bundle, write_bundle
-from chaintag.bundle.manifest import CHECKPOINT, MANIFEST, is_ours
-from chaintag.bundle.writing import is_empty, locked
-from chaintag.data.sharing import patiently
+from chaintag.data.write.sharing import patiently
 from chaintag.errors import ChaintagError
+from chaintag.model import Model, read_bundle, write_bundle
+from chaintag.model.manifest import CHECKPOINT, MANIFEST, is_ours
+from chaintag.model.writing import is_empty, locked
 from chaintag.training.job import Job
 from chaintag.training.loop.checkpoint import check_same_plan
 from chaintag.training.plan import Plan, comparable
@@ -54,7 +54,7 @@ def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) ->
         )
 
 
-def finished_model(plan: Plan) -> Bundle | None:
+def finished_model(plan: Plan) -> Model | None:
     """The saved model, if the job resumes a training that has already ended."""
     out = plan.job.out
     if not (out and plan.job.resume and is_ours(out / MANIFEST)) or (out / CHECKPOINT).exists():
@@ -65,7 +65,7 @@ def finished_model(plan: Plan) -> Bundle | None:
     return bundle
 
 
-def save_model(bundle: Bundle, job: Job) -> None:
+def save_model(bundle: Model, job: Job) -> None:
     """The last step of a training. The checkpoint stays until the model is safe."""
     if job.out and job.processes.is_first:
         write_bundle(bundle, job.out)

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Bundle, Calibration, Epoch, Layer, Settings, Training, fingerprint
 from chaintag.caching import cached_property
-from chaintag.data import Sentence, TagSet, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
-from chaintag.decoding.notation import Rules
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Calibration, Epoch, Layer, Model, Settings, Training, fingerprint
 from chaintag.runtime.backend import Backend
 from chaintag.scoring import score
 from chaintag.training.job import Job
@@ -75,7 +77,7 @@ class Plan:
     teacher: Teaching | None = None
 
     @property
-    def source_model(self) -> Bundle | None:
+    def source_model(self) -> Model | None:
         return self.job.source_model
 
     @property
@@ -215,9 +217,9 @@ class Plan:
         weights: Arrays,
         epochs: Sequence[Epoch] = (),
         best: int = 0,
-    ) -> Bundle:
+    ) -> Model:
         """The model with these weights, not yet calibrated."""
-        bundle = Bundle(
+        bundle = Model(
             settings=self.settings,
             tagset=self.tagset,
             tokenizer=self.tokenizer,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from chaintag.data import Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
-from chaintag.training.families import family_of
+from chaintag.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.layers.targets import with_fitted_layers
 from chaintag.training.plan import Plan, Teaching

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from chaintag.bundle import Layer
-from chaintag.data import Sentence, TagSet
-from chaintag.data.options import column_names
-from chaintag.data.reading import Corpus
+from chaintag.data.read.options import column_names
+from chaintag.data.read.reading import Corpus
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
 from chaintag.data.text.versions import cutting_files_with
 from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.families import open_backend
+from chaintag.model import Layer
 from chaintag.runtime.tagger import Tagger, reading_of
-from chaintag.training.families import open_backend
 from chaintag.training.fine_tuning import with_old_types
 from chaintag.training.job import Job
 from chaintag.training.layers.fine_tuning import layers_of, with_old_layers

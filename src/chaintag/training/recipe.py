@@ -7,12 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from chaintag.bundle import Settings
-from chaintag.bundle.manifest import FORMAT
-from chaintag.bundle.settings import NEW_IN_FORMAT_2
 from chaintag.errors import ChaintagError
+from chaintag.families import FAMILIES, family_of, settings_in_force
 from chaintag.heads import HEADS
-from chaintag.training.families import FAMILIES, family_of, settings_in_force
+from chaintag.model import Settings
+from chaintag.model.manifest import FORMAT
+from chaintag.model.settings import NEW_IN_FORMAT_2
 from chaintag.training.objectives import OBJECTIVES
 
 _FOLDER = Path(__file__).parent / "recipes"

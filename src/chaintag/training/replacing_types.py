@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaintag.bundle import Bundle
-from chaintag.data import TagSet
-from chaintag.data.tagset import join_tag, split_tag
+from chaintag.data.tagset import TagSet, join_tag, split_tag
+from chaintag.families import open_backend
+from chaintag.model import Model
 from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
-from chaintag.training.families import open_backend
 from chaintag.training.job import Job
 from chaintag.training.supervision.corpora import TrainingData
 
@@ -45,7 +44,7 @@ def with_origins(job: Job, data: TrainingData) -> tuple[Job, TrainingData]:
     return replace(job, source_model=source), replace(data, origins=likeliest)
 
 
-def _nearest_layer(source: Bundle, tagset: TagSet) -> Bundle:
+def _nearest_layer(source: Model, tagset: TagSet) -> Model:
     """The model with only its first chain of the same kind, and of those, the most labels alike."""
     if len(source.layers) < 2:
         return source

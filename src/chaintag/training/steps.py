@@ -1,6 +1,6 @@
 """A training from start to end: read, plan, fit, calibrate and save."""
 
-from chaintag.bundle import Bundle
+from chaintag.model import Model
 from chaintag.runtime.device import tagging_on
 from chaintag.training.calibration import calibrated
 from chaintag.training.job import Job
@@ -14,7 +14,7 @@ from chaintag.training.replacing_types import with_origins
 from chaintag.training.supervision.corpora import Corpora
 
 
-def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Bundle:
+def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Model:
     """Trains on labelled corpora. Whatever can be refused is refused before the first epoch."""
     with claimed_folder(job), tagging_on(job.device):
         data = read_labelled_data(job, corpora, dev)
@@ -23,7 +23,7 @@ def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Bundle:
         return carry_out(make_plan(job, data))
 
 
-def carry_out(plan: Plan) -> Bundle:
+def carry_out(plan: Plan) -> Model:
     """The steps after planning, which distillation shares."""
     if finished := finished_model(plan):
         return finished

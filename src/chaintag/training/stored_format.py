@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from chaintag.bundle.manifest import CHECKPOINT, FORMAT, MANIFEST
+from chaintag.model.manifest import CHECKPOINT, FORMAT, MANIFEST
 
 
 def stored_format(folder: Path) -> int:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from chaintag.bundle import read_bundle
-from chaintag.bundle.names import ENGLISH, chaintag_folder, is_installed
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import ChaintagError, require
+from chaintag.model import read_bundle
+from chaintag.model.names import ENGLISH, chaintag_folder, is_installed
 from chaintag.runtime.spelling import Spellings, index_of
 from chaintag.training.supervision.corpora import count_words
 

@@ -1,6 +1,7 @@
 """A tokeniser's answers as strings that are easy to read."""
 
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 
 
 def cut(text, tokenizer=None):

@@ -2,8 +2,9 @@ import json
 import random
 import zlib
 
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
 from chaintag.data.text.format_1 import Format1Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.versions import stored_tokenizer
 from tests.data.text.cutting import corpus, cut, seen
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from chaintag.data import Sentence, Tokenizer
-from chaintag.data.record import align
-from chaintag.data.sentence import Multiword
+from chaintag.data.read.record import align
+from chaintag.data.sentence import Multiword, Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.runtime.tokenized_input import tokenize_input
 
 STEMS = ("büyük", "küçük", "açık", "soğuk", "sıcak", "uzak", "yakın", "derin", "temiz", "zengin")

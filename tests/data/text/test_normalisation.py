@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chaintag.data import Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from tests.data.text.cutting import cut, fitted, seen
 
 normalise = Tokenizer().normalise

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 import regex
 
-from chaintag.data import Tokenizer
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from tests.data.text.cutting import corpus, cut, fitted
 

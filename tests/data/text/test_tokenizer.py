@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chaintag.data import Sentence, Tokenizer
-from chaintag.data.record import align
+from chaintag.data.read.record import align
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from tests.data.text.cutting import cut, fitted
 from tests.work import lines_run

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from chaintag import Sentence
-from chaintag.bundle import Calibration, Layer, Settings
-from chaintag.data import TagSet
 from chaintag.data.layers import levels_of
+from chaintag.data.tagset import TagSet
+from chaintag.model import Calibration, Layer, Settings
 from chaintag.runtime.layers.chain import ChainDecoder
 from chaintag.runtime.layers.decoder import Request
 from chaintag.runtime.tokenized_input import TokenizedInput

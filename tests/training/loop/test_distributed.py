@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import chaintag
-from chaintag.bundle import read_bundle
+from chaintag.model import read_bundle
 from tests.paths import EXAMPLES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from chaintag.crf import Chain
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.kernels import network as kernels
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.training.job import Job
 from chaintag.training.native.likelihood import negative_log_likelihood
 from chaintag.training.native.trainer import NativeTrainer

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from chaintag.bundle import Settings
+from chaintag.model import Settings
 from chaintag.training.native.optimiser import NativeOptimiser
 from chaintag.training.trainers.optimiser import Optimiser
 from chaintag.training.trainers.schedule import Schedule

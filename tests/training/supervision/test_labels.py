@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Notation
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Notation
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.entity_ratio import EntityRatio
 from chaintag.training.supervision.labels import Labels, gold_path

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import chaintag
-from chaintag.bundle.settings.recurrent import RecurrentSettings
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.training.trainers.word_batches import WordBatches
 

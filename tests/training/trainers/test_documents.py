@@ -8,8 +8,8 @@ import pytest
 
 import chaintag
 from chaintag import Sentence
-from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.cli.main import main
+from chaintag.model.settings.optimiser import OptimiserSettings
 from chaintag.runtime import chunking
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon

@@ -9,8 +9,8 @@ import pytest
 import chaintag
 from chaintag import ChaintagError, memory
 from chaintag.api import describe
-from chaintag.bundle import read_bundle, write_bundle
 from chaintag.features.gazetteer import Gazetteer
+from chaintag.model import read_bundle, write_bundle
 from chaintag.training.loop import epochs as loop
 from tests.commands import base_install, output
 from tests.paths import DEV, ROOT, TRAIN

@@ -8,7 +8,7 @@ import safetensors.numpy
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subwords for a word")
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from chaintag import Sentence
 from chaintag.cli.main import main
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Notation
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.tagset import TagSet
+from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.workflows.audit import _folds, audit
 from tests.paths import EXAMPLES

@@ -8,9 +8,9 @@ import torch
 import transformers
 
 import chaintag
-from chaintag.bundle import read_bundle
 from chaintag.cli.main import main
-from chaintag.decoding.notation import Notation
+from chaintag.layers.decoding.notation import Notation
+from chaintag.model import read_bundle
 from chaintag.runtime.chains import Chains
 from chaintag.training.workflows import teachers
 from chaintag.training.workflows.hub_teacher import HubTeacher

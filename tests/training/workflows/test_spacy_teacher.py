@@ -4,7 +4,8 @@ import spacy
 
 import chaintag
 from chaintag.cli.main import main
-from chaintag.data import Sentence, Tokenizer
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.runtime.chains import Chains
 from chaintag.training.workflows.teachers import open_teacher

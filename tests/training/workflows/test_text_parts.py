@@ -9,9 +9,9 @@ import pytest
 
 import chaintag
 from chaintag import Sentence
-from chaintag.bundle import read_bundle
 from chaintag.cli.main import main
-from chaintag.data import Input
+from chaintag.data.read.inputs import Input
+from chaintag.model import read_bundle
 from chaintag.training.loop.progress import Progress
 from chaintag.training.workflows import distillation, teachers, text_parts
 from chaintag.training.workflows.teacher_scores import TeacherScores

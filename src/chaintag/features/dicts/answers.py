@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.data import TagSet
 from chaintag.data.sentence import NBestPath
-from chaintag.decoding.options import MAX_WIDTH
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
+from chaintag.layers.decoding.options import MAX_WIDTH
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.memory import check_memory
 
 NO_PATH = "the constraints forbid every sequence of tags for these tokens"

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.data import TagSet
-from chaintag.data.tagset import possible_schemes
+from chaintag.data.tagset import TagSet, possible_schemes
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.model import (
     MAX_TAGS,

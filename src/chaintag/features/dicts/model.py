@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
-from chaintag.data import TagSet
-from chaintag.decoding.notation import Rules
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.answers import NO_PATH, check_nbest, nbest_paths, spans_of
 from chaintag.features.weights import LinearWeights, TokenFeatures
@@ -18,6 +16,8 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.sequence import SequenceKernel, dense_kernel
 from chaintag.kernels.sparse import Names
+from chaintag.layers.decoding.notation import Rules
+from chaintag.layers.decoding.posterior import ChainPosterior
 
 MAX_TAGS = 4096
 Sequences = Iterable[Any]

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from chaintag.bundle.manifest import MANIFEST, StoredFolder, is_ours, read_folder, write_folder
-from chaintag.bundle.weights import Weights, check_finite
-from chaintag.bundle.writing import DRAFT_PREFIX, is_empty, locked
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.crfsuite_format.layout import MAGIC
 from chaintag.features.dicts.crfsuite_format.reading import read_file
 from chaintag.features.dicts.model import FeatureDictModel
+from chaintag.model.manifest import MANIFEST, StoredFolder, is_ours, read_folder, write_folder
+from chaintag.model.weights import Weights, check_finite
+from chaintag.model.writing import DRAFT_PREFIX, is_empty, locked
 
 KIND = "estimator"
 _ARRAYS = ("states", "transitions", "pair_rows", "pairs")

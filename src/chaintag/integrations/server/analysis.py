@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from chaintag.data import Sentence
-from chaintag.data.output import to_json
+from chaintag.data.sentence import Sentence
+from chaintag.data.write.output import to_json
 from chaintag.runtime.outputs import Output, chosen_output
 from chaintag.runtime.tagger import Tagger
 

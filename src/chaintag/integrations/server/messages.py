@@ -7,9 +7,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from chaintag import data
-from chaintag.decoding.options import MAX_WIDTH
+from chaintag.data import sentence
 from chaintag.integrations.server.intake import RefusalError
+from chaintag.layers.decoding.options import MAX_WIDTH
 
 Message = TypeVar("Message", bound=BaseModel)
 PAGE_CHARACTERS = 10_000
@@ -50,7 +50,7 @@ class TaggedLayer:
 
     tags: list[str]
     confidences: list[float]
-    entities: list[data.Entity] | None = None
+    entities: list[sentence.Entity] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Multiword:
 
 
 @dataclass(frozen=True)
-class Tagged(data.Tagged):
+class Tagged(sentence.Tagged):
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
     For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.weights import Weights
+from chaintag.model import Model
+from chaintag.model.weights import Weights
 from chaintag.nn.backend import load_module, posterior_of
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
@@ -16,7 +16,7 @@ from chaintag.runtime.recurrent.lexicon import Lexicon
 class PyTorchRecurrentBackend(Backend):
     """The network that was trained, with its stored weights."""
 
-    def __init__(self, bundle: Bundle, head: Head) -> None:
+    def __init__(self, bundle: Model, head: Head) -> None:
         weights, tagset = Weights(bundle.weights, bundle.name), bundle.tagset.for_training()
         self.lexicon, self._head = Lexicon.of_bundle(bundle), head
         self.network = load_module(

@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import argmax_rows
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.runtime.recurrent.lexicon import (

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.kernels.network import encoder_pass
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.nn.threads import native_threads
 
 _NETWORKS: dict[str, Callable[..., nn.RNNBase]] = {"lstm": nn.LSTM, "rnn": nn.RNN}

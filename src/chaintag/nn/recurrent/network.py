@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle import Settings
 from chaintag.crf.objectives import TagDistribution
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
+from chaintag.model import Settings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.nn.recurrent.embedder import Embedder

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.weights import Weights
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.weights import Weights
 from chaintag.nn.backend import load_module, posterior_of
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.encoder import TaggingEncoder
@@ -20,7 +20,7 @@ from chaintag.runtime.transformer.backend import WindowReader, encode_words
 class PyTorchTransformerBackend(Backend):
     """The encoder, window by window, and then the head on each group of sentences."""
 
-    def __init__(self, bundle: Bundle, head: Head) -> None:
+    def __init__(self, bundle: Model, head: Head) -> None:
         weights, tagset = Weights(bundle.weights, bundle.name), bundle.tagset.for_training()
         self._read, self._encoder = WindowReader(bundle), TaggingEncoder(bundle, weights)
         self._head = head

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.folder import ENCODER_CONFIG
-from chaintag.bundle.manifest import damaged
-from chaintag.bundle.weights import Weights
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.folder import ENCODER_CONFIG
+from chaintag.model.manifest import damaged
+from chaintag.model.weights import Weights
 from chaintag.nn.device import PlacedModule, run_on_arrays
 from chaintag.nn.transformer.hub import quietly
 
@@ -61,7 +61,7 @@ class SubwordEncoder(nn.Module):
 class TaggingEncoder:
     """A stored model's encoder, on the GPU if there is one."""
 
-    def __init__(self, bundle: Bundle, weights: Weights) -> None:
+    def __init__(self, bundle: Model, weights: Weights) -> None:
         encoder = load_encoder(bundle, weights)
         self.width, self._run = encoder.width, PlacedModule(encoder)
 
@@ -69,7 +69,7 @@ class TaggingEncoder:
         return self._run(subwords, threads)
 
 
-def load_encoder(bundle: Bundle, weights: Weights) -> SubwordEncoder:
+def load_encoder(bundle: Model, weights: Weights) -> SubwordEncoder:
     """A stored model's encoder, frozen and on the CPU."""
     arrays = weights.take_all("encoder.network.")
     with quietly() as transformers, torch.random.fork_rng(devices=[]):

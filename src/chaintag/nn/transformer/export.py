@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.folder import ENCODER_GRAPH, SUBWORDS
-from chaintag.bundle.weights import Weights
 from chaintag.errors import ChaintagError, require
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.folder import ENCODER_GRAPH, SUBWORDS
+from chaintag.model.weights import Weights
 from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.exported import ExportedEncoder
@@ -24,7 +24,7 @@ from chaintag.runtime.transformer.exported import ExportedEncoder
 _MOST_BYTES = 2**31 - 2**20  # of one ONNX file
 
 
-def export_bundle(bundle: Bundle, *, int8: bool) -> Bundle:
+def export_bundle(bundle: Model, *, int8: bool) -> Model:
     """The same model, with a graph in place of the encoder's weights."""
     require("onnxscript", extra="transformers")
     encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name))

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.data import TagSet
-from chaintag.data.tagset import TagArray, join_tag, possible_schemes, split_tag
+from chaintag.data.tagset import TagArray, TagSet, join_tag, possible_schemes, split_tag
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 

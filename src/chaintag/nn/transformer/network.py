@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from chaintag.bundle import Settings
 from chaintag.crf.objectives import TagDistribution
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.model import Settings
 from chaintag.nn.dropout import ByteDropoutMode, Dropout
 from chaintag.nn.transformer.encoder import SubwordEncoder
 from chaintag.runtime.batch import mask_of, pad

@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.bundle import Calibration, Layer
-from chaintag.data import Entity, Tagged
-from chaintag.data.sentence import TaggedLayer
-from chaintag.decoding.notation import Notation, Rules
-from chaintag.decoding.options import Answer
+from chaintag.data.sentence import Entity, Tagged, TaggedLayer
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns, legend, record_builder
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Notation, Rules
+from chaintag.layers.decoding.options import Answer
+from chaintag.model import Calibration, Layer
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 

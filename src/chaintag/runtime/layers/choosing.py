@@ -6,17 +6,17 @@ from statistics import fmean
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Layer
-from chaintag.bundle.bundle import Training
-from chaintag.decoding.notation import Rules
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Layer, Model
+from chaintag.model.model import Training
 from chaintag.runtime.layers.layout import LINEAR_MAP, layouts_of
 
 # The names of a CRF's weights in a flat model, and in the first layer of a model with layers.
 _EDGES = {f"head.{name}": f"head.layers.0.{name}0" for name in Rules._fields}
 
 
-def only_layers(bundle: Bundle, names: Sequence[str]) -> Bundle:
+def only_layers(bundle: Model, names: Sequence[str]) -> Model:
     """The model with these layers, in this order. One layer of tags makes a flat model."""
     old = {each.layer.name: each for each in layouts_of(bundle.layers)}
     if len(old) < 2:
@@ -41,7 +41,7 @@ def only_layers(bundle: Bundle, names: Sequence[str]) -> Bundle:
     return replace(chosen, weights=weights, layers=())
 
 
-def as_one_layer(bundle: Bundle, name: str) -> Bundle:
+def as_one_layer(bundle: Model, name: str) -> Model:
     """A model of one layer, or a flat one with the `crf` head, with this name for its layer."""
     if bundle.layers:
         return replace(bundle, layers=(replace(bundle.layers[0], name=name),))

@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from chaintag.bundle import Calibration
-from chaintag.data import Tagged
-from chaintag.data.output import to_json
-from chaintag.data.sentence import TaggedInLayers
+from chaintag.data.sentence import Tagged, TaggedInLayers
+from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import layer_records
+from chaintag.model import Calibration
 from chaintag.runtime.chunk import Chunk, Ranking
 from chaintag.runtime.layers.decoder import PendingAnswers, Request
 from chaintag.runtime.layers.head import LayerScores

@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from chaintag.bundle import Calibration, Layer
 from chaintag.data.sentence import TaggedLayer
-from chaintag.decoding.options import Answer
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.columns import plain_answers
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.options import Answer
+from chaintag.model import Calibration, Layer
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.tokenized_input import TokenizedInput
 

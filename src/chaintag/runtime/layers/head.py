@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.manifest import damaged
-from chaintag.bundle.weights import Weights
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.model import Model
+from chaintag.model.manifest import damaged
+from chaintag.model.weights import Weights
 from chaintag.runtime.head import HeadRuntime
 from chaintag.runtime.layers.decoder import LayerDecoder
 from chaintag.runtime.layers.layout import DECODERS, LINEAR_MAP, layouts_of
@@ -29,7 +29,7 @@ class LayerScores:
 class LayersRuntime(HeadRuntime):
     """One linear map for all the layers, and a decoder for each."""
 
-    def __init__(self, bundle: Bundle, weights: Weights, width: int | None) -> None:
+    def __init__(self, bundle: Model, weights: Weights, width: int | None) -> None:
         if unknown := {layer.kind for layer in bundle.layers} - DECODERS.keys():
             raise damaged(bundle.name, f"it has a layer of the unknown kind {min(unknown)!r}")
         self._layouts = layouts = layouts_of(bundle.layers)

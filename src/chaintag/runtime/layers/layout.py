@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from chaintag.bundle import Layer
+from chaintag.model import Layer
 from chaintag.runtime.layers.chain import ChainDecoder
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder
 from chaintag.runtime.layers.lemmas import LemmaDecoder

@@ -10,11 +10,11 @@ from itertools import chain
 
 import numpy as np
 
-from chaintag.bundle import Layer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.lemmas import FEATURES, WIDTH, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Layer
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 

@@ -5,11 +5,11 @@ from string import digits
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.settings.recurrent import RecurrentSettings
-from chaintag.bundle.weights import Weights
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.tagging import Context, Embedder, Feature, Precision, network
+from chaintag.model import Model
+from chaintag.model.settings.recurrent import RecurrentSettings
+from chaintag.model.weights import Weights
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.head import HeadRuntime
 from chaintag.runtime.passages import passage_starts
@@ -27,7 +27,7 @@ class NativeBackend(Backend):
 
     is_native = True
 
-    def __init__(self, bundle: Bundle, head: type[HeadRuntime]) -> None:
+    def __init__(self, bundle: Model, head: type[HeadRuntime]) -> None:
         weights, settings = Weights(bundle.weights, bundle.name), bundle.settings.recurrent
         lexicon, size = Lexicon.of_bundle(bundle), settings.context_size
         index = lexicon.vector_index
@@ -67,7 +67,7 @@ class NativeBackend(Backend):
         )
 
 
-def _precision(bundle: Bundle) -> Precision:
+def _precision(bundle: Model) -> Precision:
     if bundle.settings.recurrent.int8:
         return "int8"
     return "bfloat16" if bundle.settings.optimiser.bfloat16 else "float32"

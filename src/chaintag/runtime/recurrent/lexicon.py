@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.manifest import damaged
-from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import StringTable, code_points
+from chaintag.model import Model
+from chaintag.model.manifest import damaged
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.runtime.spelling import Spellings, index_of
 
 UNKNOWN = 0  # in every table
@@ -81,7 +81,7 @@ class Lexicon:
         self.characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
 
     @classmethod
-    def of_bundle(cls, bundle: Bundle) -> "Lexicon":
+    def of_bundle(cls, bundle: Model) -> "Lexicon":
         """A stored model's lexicon, with the features that its settings imply."""
         width = 0 if bundle.vectors is None else bundle.vectors.table.shape[1]
         names = [*feature_sizes(bundle.settings.recurrent, width), CHARACTERS]

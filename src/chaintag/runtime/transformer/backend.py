@@ -5,11 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.folder import SUBWORDS
-from chaintag.bundle.weights import Weights
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.folder import SUBWORDS
+from chaintag.model.weights import Weights
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
 from chaintag.runtime.head import HeadRuntime
 from chaintag.runtime.passages import number_passages
@@ -51,7 +51,7 @@ def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array
 class WindowReader:
     """Cuts sentences into windows as a model's settings say."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Model) -> None:
         self._subwords, self._settings = (
             Subwords(bundle.files[SUBWORDS]),
             bundle.settings.transformer,
@@ -68,9 +68,9 @@ class TransformerBackend(Backend):
 
     def __init__(
         self,
-        bundle: Bundle,
+        bundle: Model,
         head: type[HeadRuntime],
-        open_encoder: Callable[[Bundle, Weights], WindowEncoder],
+        open_encoder: Callable[[Model, Weights], WindowEncoder],
     ) -> None:
         weights = Weights(bundle.weights, bundle.name)
         self._read, self._encoder = WindowReader(bundle), open_encoder(bundle, weights)

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.bundle.folder import ENCODER_GRAPH
-from chaintag.bundle.manifest import damaged
-from chaintag.bundle.weights import Weights
 from chaintag.errors import require
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Model
+from chaintag.model.folder import ENCODER_GRAPH
+from chaintag.model.manifest import damaged
+from chaintag.model.weights import Weights
 
 
 class ExportedEncoder:
     """A bundle's ONNX graph, which holds the encoder's weights itself."""
 
-    def __init__(self, bundle: Bundle, weights: Weights) -> None:
+    def __init__(self, bundle: Model, weights: Weights) -> None:
         require("onnxruntime", extra="onnx")
         self._graph = bundle.files[ENCODER_GRAPH]
         # A session's threads are fixed when it is made, and do not survive `fork`.

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence
 from chaintag.data.layers import levels_of
-from chaintag.decoding.notation import Rules
+from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, sum_rows
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.runtime.batch import Ragged
 from chaintag.runtime.chains import padded_chain
 from chaintag.runtime.layers.chain import edges_of

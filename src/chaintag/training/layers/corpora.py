@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence, TagSet
 from chaintag.data.layers import EMPTY, are_feature_sets, are_lemmas
 from chaintag.data.partial import UNKNOWN, detect_tagset
-from chaintag.data.tagset import TagArray, join_tag
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray, TagSet, join_tag
 from chaintag.errors import ChaintagError
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.training.supervision.corpora import (
     TrainingData,
     check_size,

@@ -8,19 +8,18 @@ from typing import cast
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Calibration, Layer
-from chaintag.data import Sentence, Tagged
 from chaintag.data.layers import levels_of
-from chaintag.data.sentence import TaggedLayer
+from chaintag.data.sentence import Sentence, Tagged, TaggedLayer
 from chaintag.data.tagset import Span
+from chaintag.families import open_backend
 from chaintag.kernels.chain import Floats
+from chaintag.model import Calibration, Layer, Model
 from chaintag.runtime.backend import Backend, Surroundings, document_of
 from chaintag.runtime.layers.decoder import Request
 from chaintag.runtime.layers.head import LayerScores
 from chaintag.runtime.tagger import Tagger
 from chaintag.runtime.tokenized_input import TokenizedInput
 from chaintag.training.calibration import calibrate, fit_confidences, sample_for
-from chaintag.training.families import open_backend
 from chaintag.training.layers.lemmas import is_given
 from chaintag.training.plan import Plan
 
@@ -32,7 +31,7 @@ def answer_in(record: Tagged, name: str) -> TaggedLayer:
     return TaggedLayer(record.tags, record.confidences, record.entities)
 
 
-def dev_scores(plan: Plan, bundle: Bundle, backend: Backend) -> dict[str, float]:
+def dev_scores(plan: Plan, bundle: Model, backend: Backend) -> dict[str, float]:
     """The F1, or else the accuracy, of each layer that the dev set has."""
     records, scores = Tagger(bundle, backend, plan.threads).tag(plan.dev), {}
     for layer in plan.layers:
@@ -50,12 +49,12 @@ def dev_scores(plan: Plan, bundle: Bundle, backend: Backend) -> dict[str, float]
     return scores
 
 
-def mean_dev_score(plan: Plan, bundle: Bundle) -> float:
+def mean_dev_score(plan: Plan, bundle: Model) -> float:
     """The score by which the best epoch is chosen."""
     return fmean(dev_scores(plan, bundle, open_backend(bundle)).values())
 
 
-def with_calibrated_layers(bundle: Bundle, plan: Plan) -> Bundle:
+def with_calibrated_layers(bundle: Model, plan: Plan) -> Model:
     """The model with each layer's calibration and dev score. One with no dev set keeps its own."""
     backend, layers = open_backend(bundle), list(bundle.layers)
     scores = dev_scores(plan, bundle, backend) if plan.dev else {}

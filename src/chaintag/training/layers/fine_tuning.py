@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Layer
-from chaintag.data import Sentence, TagSet
 from chaintag.data.layers import levels_of
-from chaintag.data.sentence import TaggedLayer
+from chaintag.data.sentence import Sentence, TaggedLayer
+from chaintag.data.tagset import TagSet
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Layer, Model
 from chaintag.runtime.layers.choosing import as_one_layer
 from chaintag.runtime.layers.decoder import Axis
 from chaintag.runtime.layers.layout import DECODERS, LINEAR_MAP, layouts_of
@@ -24,7 +24,7 @@ from chaintag.training.supervision.corpora import TrainingData, qualified
 _NEW_TAG_OFFSET = 4
 
 
-def layers_of(source: Bundle, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
+def layers_of(source: Model, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
     """A model's layers. An only one is named after the corpora's layer that is like it."""
     if len(source.layers) > 1:
         return source.layers
@@ -96,7 +96,7 @@ def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: se
     return replace(sentence, layers={**(sentence.layers or {}), name: merged}, spans=spans)
 
 
-def carry_over_layers(source: Bundle, data: TrainingData, weights: Arrays) -> None:
+def carry_over_layers(source: Model, data: TrainingData, weights: Arrays) -> None:
     """Writes a model's old weights into the new. Those of new words and layers stay as they are."""
     if len(source.layers) < 2:
         source = as_one_layer(source, (data.inherited or [data.layers[0].name])[0])

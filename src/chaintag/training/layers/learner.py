@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.training.supervision.corpora import TrainingData
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence
 from chaintag.data.layers import EMPTY
+from chaintag.data.sentence import Sentence
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, lemmatiser
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.runtime.batch import Ragged
 from chaintag.runtime.layers.lemmas import lemmatiser_of, queries_of
 from chaintag.training.layers.edit_rules import edit_rules, lowered

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaintag.bundle import Layer
-from chaintag.data import Sentence
-from chaintag.data.options import column_names
+from chaintag.data.read.options import column_names
+from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
-from chaintag.training.families import family_of
+from chaintag.families import family_of
+from chaintag.model import Layer
 from chaintag.training.job import Job
 from chaintag.training.layers.corpora import (
     Corpus,

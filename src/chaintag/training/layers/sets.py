@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence
 from chaintag.data.layers import features_of
+from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import set_loss
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.runtime.batch import Ragged
 from chaintag.runtime.layers.sets import tag_sets
 from chaintag.training.layers.learner import Learner, Step

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.bundle import Layer
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Layer
 from chaintag.runtime.layers.layout import layouts_of
 from chaintag.training.layers.chain import ChainLearner
 from chaintag.training.layers.learner import Learner, Step

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from chaintag.bundle import Epoch
-from chaintag.bundle.manifest import CHECKPOINT
-from chaintag.bundle.writing import write_whole
 from chaintag.errors import ChaintagError
+from chaintag.model import Epoch
+from chaintag.model.manifest import CHECKPOINT
+from chaintag.model.writing import write_whole
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan, checksum_arrays
 

@@ -5,18 +5,18 @@ import time
 
 import numpy as np
 
-from chaintag.bundle import Bundle, Epoch
-from chaintag.bundle.info import dev_metric, epoch_scores
-from chaintag.bundle.manifest import CHECKPOINT
 from chaintag.errors import ChaintagError, InvalidScoresError
-from chaintag.training.families import family_of
+from chaintag.families import family_of
+from chaintag.model import Epoch, Model
+from chaintag.model.info import dev_metric, epoch_scores
+from chaintag.model.manifest import CHECKPOINT
 from chaintag.training.loop.checkpoint import EpochLog, load_checkpoint, save_checkpoint
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Trainer
 from chaintag.training.plan import Plan
 
 
-def fit(plan: Plan) -> Bundle:
+def fit(plan: Plan) -> Model:
     """Runs the epochs, and returns the best one's model. Checkpoints go to the job's folder."""
     job, loop, log = plan.job, plan.settings.loop, EpochLog()
     trainer = family_of(plan.settings).new_trainer(plan)

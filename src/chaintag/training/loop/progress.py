@@ -5,8 +5,8 @@ from typing import Self, TextIO, cast
 
 from tqdm import tqdm
 
-from chaintag.bundle import Epoch
 from chaintag.data.terminal import NoticeStream, notify
+from chaintag.model import Epoch
 
 _BAR = "training {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
 

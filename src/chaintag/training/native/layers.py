@@ -10,17 +10,17 @@ from itertools import accumulate
 
 import numpy as np
 
-from chaintag.bundle import Settings
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.model import Settings
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.native.parameters import CELL_WEIGHTS, CHARACTER_WEIGHTS, VECTOR_SCALE
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class Network:
     """What the layers share."""
 
     settings: Settings
@@ -44,7 +44,7 @@ class Model:
 class EmbedderPass:
     """Each token's input: its vector, its features' embeddings and its characters' filters."""
 
-    def __init__(self, model: Model, batch: Batch, features: Mapping[str, Ints]) -> None:
+    def __init__(self, model: Network, batch: Batch, features: Mapping[str, Ints]) -> None:
         """`features` has each token's row of each feature's table, by the table's name."""
         settings, words, tokens = model.settings.recurrent, batch.words, batch.tokens[batch.mask]
         self._model, self._names, self._characters = model, list(features), None
@@ -97,7 +97,7 @@ class EmbedderPass:
 class EncoderPass:
     """Each token's state, with dropout."""
 
-    def __init__(self, model: Model, inputs: Float32Array, lengths: Ints, fixed: int) -> None:
+    def __init__(self, model: Network, inputs: Float32Array, lengths: Ints, fixed: int) -> None:
         self._model, cells = model, []
         for names in CELL_WEIGHTS:
             of_inputs, of_states, bias, other_bias = map(model.weights.__getitem__, names)
@@ -128,7 +128,7 @@ class EncoderPass:
 class EmissionsPass:
     """Each token's emissions, from its state alone."""
 
-    def __init__(self, model: Model, states: Float32Array, batch: Batch) -> None:
+    def __init__(self, model: Network, states: Float32Array, batch: Batch) -> None:
         self._model, self._states = model, states
         self.outputs = model.product(states, model.weights["head.emissions.weight"].T)
         self.outputs += model.weights["head.emissions.bias"]
@@ -146,7 +146,7 @@ class ContextPass:
     `nn.recurrent.context` defines the layer. One product with the states serves it and the head.
     """
 
-    def __init__(self, model: Model, states: Float32Array, batch: Batch) -> None:
+    def __init__(self, model: Network, states: Float32Array, batch: Batch) -> None:
         weights, size = model.weights, model.settings.recurrent.context_size
         head = weights["head.emissions.weight"]
         self._model, self._states, self._head = model, states, head[:, -size:].copy()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.kernels.chain import Floats, Ints, chain_kernel
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.training.supervision.targets import Target
 
 

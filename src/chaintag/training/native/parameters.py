@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.recurrent import RecurrentSettings
+from chaintag.model import Layer
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.runtime.layers.layout import layouts_of
 from chaintag.runtime.recurrent.lexicon import CHARACTERS, Lexicon, feature_sizes, input_width
 from chaintag.runtime.spelling import Spellings

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chaintag.data import Sentence
-from chaintag.decoding.notation import Rules
+from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Rules
 from chaintag.runtime.chains import padded_chain
 from chaintag.runtime.recurrent.backend import NativeBackend
 from chaintag.runtime.recurrent.batch import Batch
@@ -86,7 +86,7 @@ class NativeTrainer(SteppingTrainer):
     def add_gradients(self, batch: Batch, targets: AnyTargets, rows: Ints) -> None:
         """Runs one batch forward and backward."""
         weights, gradients = self.optimiser.weights, self.optimiser.gradients
-        model = layers.Model(
+        model = layers.Network(
             settings=self.plan.settings,
             weights=weights,
             gradients=gradients,

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
-from chaintag.bundle import Layer
-from chaintag.bundle.settings.supervision import SupervisionSettings
-from chaintag.data import Sentence, TagSet
-from chaintag.data.pairs import PairReader
 from chaintag.data.partial import UNKNOWN, detect_tagset, is_partial, named_by, settled
-from chaintag.data.reading import Corpus, read_corpus, warn_of
-from chaintag.data.source import Source
-from chaintag.data.tagset import TagArray
-from chaintag.decoding.notation import Notation
+from chaintag.data.read.pairs import PairReader
+from chaintag.data.read.reading import Corpus, read_corpus, warn_of
+from chaintag.data.read.source import Source
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray, TagSet
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Notation
+from chaintag.model import Layer
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
 

@@ -5,10 +5,10 @@ from typing import assert_never
 import torch
 from torch import Tensor
 
-from chaintag.bundle.settings.objective import ObjectiveSettings
 from chaintag.crf import Chain, Costs
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.model.settings.objective import ObjectiveSettings
 from chaintag.nn.heads import Constraints
 from chaintag.training.job import UserCost
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from chaintag.bundle.settings.supervision import SupervisionSettings
 from chaintag.caching import cached_property
-from chaintag.data import Sentence, TagSet
 from chaintag.data.partial import UNKNOWN
-from chaintag.data.tagset import choices_of, find_spans, join_tag, split_tag
-from chaintag.decoding.notation import Bools, Notation, penalties
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet, choices_of, find_spans, join_tag, split_tag
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Bools, Notation, penalties
+from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.model.settings.supervision import SupervisionSettings
 from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 from chaintag.training.supervision.corpora import TrainingData
 

@@ -6,13 +6,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from chaintag.bundle import Settings
 from chaintag.crf import Chain, objectives
 from chaintag.crf.objectives import TagDistribution
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.model import Settings
 from chaintag.training.job import UserCost
 from chaintag.training.objectives import OBJECTIVES
 from chaintag.training.supervision.costs import TrainingCosts

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 
 from chaintag.caching import cached_property
-from chaintag.decoding.posterior import ChainPosterior
 from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.runtime.batch import mask_of
 from chaintag.runtime.chains import padded_chain
 from chaintag.training.loop.trainer import Arrays

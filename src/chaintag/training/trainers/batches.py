@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chaintag.bundle.settings.optimiser import OptimiserSettings
 from chaintag.kernels.chain import Ints
+from chaintag.model.settings.optimiser import OptimiserSettings
 from chaintag.runtime.batch import group_by_size
 
 

@@ -5,7 +5,6 @@ from itertools import islice
 
 import numpy as np
 
-from chaintag.decoding.notation import Notation
 from chaintag.errors import ChaintagError
 from chaintag.features.backend import FeatureBackend
 from chaintag.features.clusters import fit_centres, unit
@@ -15,6 +14,7 @@ from chaintag.features.likelihood import Likelihood, check_training_size, observ
 from chaintag.features.templates import check_size
 from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
+from chaintag.layers.decoding.notation import Notation
 from chaintag.runtime.spelling import Spellings
 from chaintag.training.fine_tuning import appended, new_tag_offsets, tag_sources
 from chaintag.training.loop.progress import Progress

@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from chaintag.bundle import Settings
+from chaintag.model import Settings
 from chaintag.training.loop.checkpoint import with_prefix
 from chaintag.training.trainers.schedule import Schedule
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 import torch
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
 from chaintag.runtime.recurrent.batch import NumberedSentences

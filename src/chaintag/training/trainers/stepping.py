@@ -6,11 +6,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from chaintag.bundle.settings.optimiser import OptimiserSettings
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.heads import head_of
 from chaintag.kernels.chain import Ints
 from chaintag.memory import check_memory
+from chaintag.model.settings.optimiser import OptimiserSettings
 from chaintag.training.fine_tuning import carry_over
 from chaintag.training.layers.fine_tuning import carry_over_layers
 from chaintag.training.layers.targets import LayerTargets

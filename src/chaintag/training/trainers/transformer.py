@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from chaintag.bundle.folder import ENCODER_CONFIG, SUBWORDS
-from chaintag.bundle.settings.optimiser import OptimiserSettings
-from chaintag.bundle.weights import Weights
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels.chain import Ints
+from chaintag.model.folder import ENCODER_CONFIG, SUBWORDS
+from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.model.weights import Weights
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.nn.transformer.hub import Pretrained, longest_window

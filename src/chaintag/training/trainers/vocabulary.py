@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import document_of

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from chaintag.bundle.settings.optimiser import OptimiserSettings
-from chaintag.bundle.settings.recurrent import RecurrentSettings
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.runtime.passages import rows_of_passages
 from chaintag.runtime.recurrent.batch import Batch, NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon

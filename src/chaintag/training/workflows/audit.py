@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chaintag.data import Sentence
-from chaintag.decoding.notation import Bools, Notation
-from chaintag.decoding.posterior import ChainPosterior
+from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError
+from chaintag.families import open_backend
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.layers.decoding.notation import Bools, Notation
+from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.runtime.batch import pad
 from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
-from chaintag.training.families import open_backend
 from chaintag.training.job import Job
 from chaintag.training.loop.epochs import fit
 from chaintag.training.planning import make_plan

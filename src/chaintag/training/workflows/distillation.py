@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
 
-from chaintag.bundle import Bundle
-from chaintag.data import Input, Sentence, Tokenizer
-from chaintag.decoding.notation import Notation
+from chaintag.data.read.inputs import Input
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
+from chaintag.families import family_of
+from chaintag.layers.decoding.notation import Notation
+from chaintag.model import Model
 from chaintag.runtime.chains import Chains
 from chaintag.runtime.device import tagging_on
-from chaintag.training.families import family_of
 from chaintag.training.job import Job
 from chaintag.training.output_folder import claimed_folder
 from chaintag.training.planning import make_plan
@@ -37,9 +39,7 @@ _SAMPLE_CHARACTERS = 1_000_000  # where inputs are long, this much has enough of
 Texts = Callable[[Sequence[str | int]], Iterable[Input]]
 
 
-def distill(
-    job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpora | None
-) -> Bundle:
+def distill(job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpora | None) -> Model:
     """Trains a student of the teacher `name`. Only its data differs from `train`'s."""
     if not family_of(job.settings).can_be_student:
         raise ChaintagError(

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from chaintag.data import Sentence, Tokenizer
-from chaintag.decoding.notation import Notation, Rules
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.nn.device import PlacedModule
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.labels import ClassifierLabels

@@ -10,11 +10,11 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.data.sentence import Offsets, spaced
-from chaintag.data.tagset import Span, join_tag
-from chaintag.decoding.notation import Notation, Rules
+from chaintag.data.sentence import Offsets, Sentence, spaced
+from chaintag.data.tagset import Span, TagSet, join_tag
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.training.plan import ChainScores
 from chaintag.training.workflows.teachers import NEVER
 

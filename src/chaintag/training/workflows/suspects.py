@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.scoring import Scores
 from chaintag.training.job import Job
 from chaintag.training.reading import read_training_set

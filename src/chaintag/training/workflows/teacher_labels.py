@@ -6,9 +6,10 @@ from itertools import tee
 
 import numpy as np
 
-from chaintag.data import Sentence, Tokenizer
-from chaintag.decoding.notation import Rules
+from chaintag.data.sentence import Sentence
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Rules
 from chaintag.runtime.tagger import Tagger
 from chaintag.training.job import Job
 from chaintag.training.layers.dev import answer_in

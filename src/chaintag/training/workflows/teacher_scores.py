@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from tqdm import tqdm
 
 from chaintag.caching import cached_property
-from chaintag.decoding.notation import Rules
 from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.notation import Rules
 from chaintag.memory import check_memory
 from chaintag.training.job import Job
 from chaintag.training.output_folder import TEACHER_SCORES

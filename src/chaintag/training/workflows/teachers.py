@@ -9,13 +9,15 @@ from typing import Protocol
 
 import numpy as np
 
-from chaintag.bundle import Bundle, read_bundle
-from chaintag.bundle.manifest import CHECKPOINT, MANIFEST
-from chaintag.data import Sentence, TagSet, Tokenizer
-from chaintag.decoding.notation import Rules
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError, require
+from chaintag.families import open_backend
+from chaintag.layers.decoding.notation import Rules
+from chaintag.model import Model, read_bundle
+from chaintag.model.manifest import CHECKPOINT, MANIFEST
 from chaintag.runtime.batch import Ragged
-from chaintag.training.families import open_backend
 from chaintag.training.plan import ChainScores, checksum_arrays
 
 # The score of what a teacher rules out. It is finite, so that a label can overrule it.
@@ -68,7 +70,7 @@ def _is_spacy_pipeline(name: str) -> bool:
 class ModelTeacher:
     """A chaintag model as a teacher, at its calibrated temperature."""
 
-    def __init__(self, bundle: Bundle, rules: type[Tokenizer] = Tokenizer) -> None:
+    def __init__(self, bundle: Model, rules: type[Tokenizer] = Tokenizer) -> None:
         self.bundle, self.backend = bundle, open_backend(bundle)
         if not self.backend.is_exact:
             raise ChaintagError(

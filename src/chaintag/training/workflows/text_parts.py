@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from chaintag.data import Sentence
+from chaintag.data.sentence import Sentence
 from chaintag.runtime.backend import document_of
 
 _CHUNK_TOKENS = 16_384

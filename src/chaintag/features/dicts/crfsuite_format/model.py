@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.data import TagSet
+from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.crfsuite_format.layout import FEATURE, STATE, TRANSITION, Features
 from chaintag.features.dicts.model import FeatureDictModel

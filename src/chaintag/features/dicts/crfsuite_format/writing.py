@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import numpy as np
 
-from chaintag.bundle.writing import DRAFT_PREFIX
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.crfsuite_format import layout
 from chaintag.features.dicts.crfsuite_format.layout import CHUNK, HEADER, WORD, Features
 from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
 from chaintag.features.dicts.crfsuite_format.names import names_chunk
+from chaintag.model.writing import DRAFT_PREFIX
 
 
 def to_bytes(model: CrfsuiteModel) -> bytes:

@@ -1,0 +1,1 @@
+"""Whole corpora: inspecting, splitting and copying them."""

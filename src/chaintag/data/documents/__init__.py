@@ -1,0 +1,1 @@
+"""Documents: the files whose text is tagged or redacted."""

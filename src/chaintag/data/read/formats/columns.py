@@ -1,0 +1,231 @@
+"""Reads a token on each row: CoNLL columns, CSV and TSV."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from operator import not_
+
+from chaintag.data.nesting import MAX_LEVELS, TOO_DEEP
+from chaintag.data.read.description import TokenTable, column_name
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.formats import names
+from chaintag.data.read.formats.layers import outermost
+from chaintag.data.read.formats.rows import (
+    NEW_DOCUMENT,
+    Row,
+    is_docstart,
+    split_spaces,
+    spreadsheet_cell,
+    spreadsheet_row,
+    unguarded,
+)
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.record import Frame, Record
+from chaintag.data.read.sniff.comments import is_comment
+from chaintag.data.read.source import Source
+from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
+
+
+class TokenReader:
+    """Groups a table's rows into sentences. For tagging, it also keeps the lines to write back."""
+
+    def __init__(
+        self, source: Source, table: TokenTable, options: ReadOptions, found: Findings
+    ) -> None:
+        self.source, self.table, self.found = source, table, found
+        self.separator, found.width = table.dialect.separator, table.width
+        self.labelled = options.labelled
+        self.added_titles = options.added_titles or ("predicted",)
+        self.further = table.features
+        self.spreadsheet = table.spreadsheet
+        self.started = False
+        self.ids: dict[int, str] = {}
+        self.seen: set[tuple[str, ...]] = set()
+        self.document: int | None = None
+        self.new_document = False
+        self.flagged_end = False
+        self.layered: list[list[str]] = []
+
+    def sentences(self) -> Iterator[Record]:
+        table, roles, labelled = self.table, self.table.roles, self.labelled
+        width = table.width
+        token_at, tag_at = roles.token, roles.tag or 0
+        header = table.header.cells if table.header else None
+        layers = table.layers
+        counted = {roles.sentence, roles.document, roles.index, roles.misc} != {None}
+        record, ended, waiting = None, True, []
+        fault: ChaintagError | None = None
+        tokens: list[str] = []
+        tags: list[str] = []
+        lines: list[int] = []
+        pieces: list[str] = []
+        for row in table.dialect.rows(self.source.lines(), self.source):
+            line, raw, cells = row
+            error = None
+            if layers:
+                cells = layers.filled(cells)
+            if not cells:
+                ended = ended or roles.sentence is None
+            elif line < table.first_line or cells == header:
+                if not labelled and (cells == header or line == table.unknown_header):
+                    raw = self._header_line(raw, cells)
+                cells = []
+            elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
+                try:
+                    cells = self._check(Row(line, raw, cells), ended)
+                except ChaintagError as caught:
+                    cells, error = self._ids_of(cells), caught
+                ended = ended or self.new_document
+            elif cells[0][0] == "D" and is_docstart(cells[0]):
+                cells, ended, self.new_document = [], True, True
+            if not cells:
+                if not labelled:
+                    waiting.append(raw)
+                continue
+            if (counted and self._starts_sentence(cells, line)) or ended:
+                if record and not fault:
+                    yield self._finish(record, pieces, waiting)
+                tokens, tags, lines, pieces = [], [], [], []
+                record = self._start(line, tokens, tags, lines, pieces)
+                ended, fault = False, None
+            if self.spreadsheet and "\n" in cells[token_at]:
+                message = 'a quotation mark swallows the next rows. Write the token " as """".'
+                error = self.source.error(line, message)
+            if error and not fault:
+                self.found.skip(fault := error)
+            tokens.append(unguarded(cells[token_at]) if self.spreadsheet else cells[token_at])
+            lines.append(line)
+            if self.further and record:
+                for name, at in self.further.items():
+                    record.columns.setdefault(name, []).append(cells[at])
+            if labelled:
+                tags.append(unguarded(cells[tag_at]) if self.spreadsheet else cells[tag_at])
+                if layers and (table.merges_layers or table.keeps_levels):
+                    self.layered.append(layers.tags(row.cells))
+            else:
+                if layers and len(row.cells) < len(cells):
+                    raw = self._with_blank_layers(row, cells)
+                before, after = self._around_tag(raw, cells)
+                pieces.append("".join([*waiting, before]))
+                waiting = [after]
+        if record and not fault:
+            yield self._finish(record, pieces, waiting)
+
+    def _finish(self, record: Record, pieces: list[str], waiting: list[str]) -> Record:
+        pieces.append("".join(waiting))
+        waiting.clear()
+        if self.layered and self.table.keeps_levels and self.table.layers:
+            if max(map(len, self.layered)) > MAX_LEVELS:
+                raise self.source.error(record.line, TOO_DEEP)
+            record.tags, *record.inner = self.table.layers.levels(self.layered)
+        elif self.layered:
+            record.tags = outermost(self.layered)
+        return record
+
+    def _ids_of(self, cells: list[str]) -> list[str]:
+        """A faulty row with only the cells that can still say which sentence it is in."""
+        width = self.table.width
+        sure = cells if len(cells) == width else cells[: self.table.roles.token]
+        return sure + [""] * (width - len(sure))
+
+    def _start(
+        self, line: int, tokens: list[str], tags: list[str], lines: list[int], pieces: list[str]
+    ) -> Record:
+        if self.new_document:
+            # Sentences before the first mark, if there are any, are document 0.
+            self.document = (self.document or 0) + self.started
+        self.new_document, self.started, self.layered = False, True, []
+        frame = (
+            None
+            if self.labelled
+            else Frame(self.table.format, self.separator, pieces, self.spreadsheet)
+        )
+        return Record(
+            self.source.name, line, tokens, tags, document=self.document, lines=lines, frame=frame
+        )
+
+    def _starts_sentence(self, cells: list[str], line: int) -> bool:
+        roles, ids = self.table.roles, self.ids
+        starts = False
+        for at in roles.document, roles.sentence:
+            if at is not None and cells[at].strip() and cells[at] != ids.get(at):
+                ids[at], starts = cells[at], True
+                self.new_document = self.new_document or at == roles.document
+        if starts and self.labelled and roles.sentence is not None:
+            name = (ids.get(roles.document or 0, ""), ids.get(roles.sentence, ""))
+            if name in self.seen:
+                message = f"the sentence id {quoted(name[1])} was used before; this is read as new"
+                self.found.report(self.source, line, "sentence id", message)
+            self.seen.add(name)
+        if roles.index is not None:
+            # Counting starts again where a spreadsheet has dropped the blank rows.
+            number, previous = cells[roles.index].removesuffix(".0"), ids.get(roles.index)
+            starts = starts or (number in ("0", "1") and (previous, number) != ("0", "1"))
+            ids[roles.index] = number
+        if roles.misc is not None:
+            # HIPE's flag is set by a program, and so may fall inside an entity.
+            at = self.table.span_column
+            inside = at is not None and cells[at].startswith("I-")
+            starts = starts or (self.flagged_end and not inside)
+            self.flagged_end = "EndOfSentence" in cells[roles.misc]
+        return starts
+
+    def _check(self, row: Row, between_sentences: bool) -> list[str]:
+        """The cells of a row that may be no token, or a faulty one. Empty if it is no token."""
+        line, raw, cells = row
+        table, roles, width = self.table, self.table.roles, self.table.width
+        if any(is_docstart(cells[at]) for at in (0, roles.token) if at < len(cells)):
+            self.new_document = True
+            return []
+        if row.is_hashed and is_comment(row, table, between_sentences=between_sentences):
+            self.new_document = self.new_document or bool(NEW_DOCUMENT.match(raw))
+            return []
+        if len(cells) == 1 and width > 1 and cells[0].isspace():
+            return []
+        if len(cells) < width and self.separator == "\t" and table.fits(split_spaces(raw)):
+            return split_spaces(raw)
+        if (
+            len(cells) < width
+            and (not self.labelled or (table.header and self.separator != " "))
+            and (self.separator != " " or roles.token == 0)
+        ):
+            cells = cells + [""] * (width - len(cells))
+        if len(cells) != width:
+            hint = (
+                "If a token holds a space, separate the columns with tabs."
+                if len(cells) > width and self.separator == " "
+                else "Every row needs its token and its tag, and the same columns as the others."
+            )
+            raise self.source.error(
+                line,
+                f"expected {width} columns, as on line {table.model_line}, but found "
+                f"{len(cells)}: {quoted(raw.rstrip())}\n{hint}",
+            )
+        for role, at in ("token", roles.token), ("tag", roles.tag if self.labelled else None):
+            if at is not None and not cells[at]:
+                column = column_name(at, table.header)
+                message = f"the {role} in {column} is missing: {quoted(raw.rstrip())}"
+                raise self.source.error(line, message)
+        return cells
+
+    def _header_line(self, raw: str, cells: list[str]) -> str:
+        titles = names.before_prediction(cells, self.added_titles)
+        if titles != cells:
+            raw = self.separator.join(titles) + raw[len(raw.rstrip("\r\n")) :]
+        added = [spreadsheet_cell(title, self.separator) for title in self.added_titles]
+        return self.separator.join(added).join(self._around_tag(raw, titles))
+
+    def _with_blank_layers(self, row: Row, cells: list[str]) -> str:
+        """A ragged row with the layers that it lacks, so that the predictions line up."""
+        body = row.raw.rstrip("\r\n")
+        parts = [body.rstrip(" \t" + self.separator), *cells[len(row.cells) :]]
+        return self.separator.join(parts) + row.raw[len(body) :]
+
+    def _around_tag(self, raw: str, cells: list[str]) -> tuple[str, str]:
+        """What stands before and after a prediction that is added as the row's last column."""
+        body = raw.rstrip("\r\n")
+        ending = raw[len(body) :] or "\n"
+        if self.spreadsheet:
+            return spreadsheet_row(body, cells, self.separator) + self.separator, ending
+        missing = sum(1 for _ in takewhile(not_, reversed(cells)))
+        return body.rstrip(" \t") + self.separator * (1 + missing), ending

@@ -1,0 +1,120 @@
+"""Reads the JSON and Parquet records that have spans, as annotation tools export them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.formats import label_studio, prodigy
+from chaintag.data.read.formats.annotations import marks_of, not_a_span, read_marks
+from chaintag.data.read.formats.hypertext import without_markup
+from chaintag.data.read.formats.mark import Mark, MarkedText
+from chaintag.data.read.formats.spans import tag_text, tag_tokens
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.record import Record, align
+from chaintag.data.read.sniff import fields
+from chaintag.data.read.sniff.fields import Object
+from chaintag.data.read.sniff.offsets import CHARACTERS, UNITS, UTF16, file_unit, in_characters
+from chaintag.data.read.sniff.shapes import listed, way_out
+from chaintag.data.read.source import Source
+from chaintag.data.terminal import quoted
+
+_ONE_SET = "this file has one set of spans. Give a second file."
+# What Label Studio exports in place of a text that it fetches from a file or from storage.
+_LINK = re.compile(r"(/data/(upload|local-files)/|[a-z][a-z0-9-]*://)\S+")
+
+
+class SpanReader:
+    """Reads one file's spans, and notes what any record shows about all of them."""
+
+    def __init__(self, source: Source, options: ReadOptions, found: Findings) -> None:
+        self.source, self.options, self.found = source, options, found
+        self.usual_unit, self.is_html = CHARACTERS, False
+
+    def marked_text(self, record: Object, whole: Record) -> list[MarkedText]:
+        """The record's text with its spans, or nothing if its answer says to skip it."""
+        source, found, line = self.source, self.found, whole.line
+        if self.options.side:
+            raise source.error(line, _ONE_SET)
+        if whole.tokens is not None:
+            text = record.get("text")
+            whole.offsets = align(whole.tokens, text) if isinstance(text, str) else None
+            if whole.offsets is None:
+                advice = way_out(record, source, self.options)
+                raise source.error(line, f"found no tags among {listed(record)}. {advice}")
+            whole.text = text
+        if prodigy.is_turned_down(record):
+            found.report(source, line, "answer", f'skipped: its answer is "{record["answer"]}"')
+            return []
+        if (marks := self._marks(record, line)) is None:
+            found.report(source, line, "answer", "skipped: the task has no annotation")
+            return []
+        is_spelt = all(mark.text for mark in marks)
+        if (
+            not is_spelt
+            and fields.is_from_label_studio(record)
+            and _LINK.fullmatch(whole.text or "")
+        ):
+            message = f"the task has only a link, {quoted(whole.text or '')}. Put its text there."
+            raise source.error(line, message)
+        unit = record["offset_unit"] if record.get("offset_unit") in UNITS else None
+        if offsets := prodigy.token_offsets(record.get("tokens"), whole.text or ""):
+            whole.offsets, unit = offsets, CHARACTERS
+        if fields.is_from_doccano(record):
+            self.usual_unit = UTF16
+        return [MarkedText(whole, marks, source, unit, partial=fields.is_binary(record))]
+
+    def sentences(self, items: Sequence[Record | MarkedText]) -> Iterator[Record]:
+        """The sentences of all the file's texts, in order among those that were tagged already."""
+        texts = (item for item in items if isinstance(item, MarkedText) and not self.is_html)
+        unit = file_unit(texts, self.found, self.usual_unit)
+        for item in items:
+            if isinstance(item, Record):
+                yield item
+                continue
+            with self.found.skippable():
+                marked = without_markup(item) if self.is_html else item
+                yield from tag_text(in_characters(marked, unit), self.options, self.found)
+
+    def with_gliner_tags(self, record: Object, whole: Record) -> Record:
+        """The sentence of GLiNER's record, whose spans count tokens and include their last."""
+        source, line, tokens = self.source, whole.line, whole.tokens or ()
+        if self.options.side:
+            raise source.error(line, _ONE_SET)
+        marks = read_marks(record["ner"], line, source)
+        for mark in marks:
+            if not 0 <= mark.start <= mark.end < len(tokens):
+                where = f"the {mark.type} span from token {mark.start} to {mark.end}"
+                raise source.error(line, f"{where} is not within tokens 0 to {len(tokens) - 1}")
+        self.found.columns |= {"tokens": "tokenized_text", "tags": "ner"}
+        marks = [mark._replace(end=mark.end + 1) for mark in marks]
+        tags, *inner = tag_tokens(tokens, marks, source, self.options, self.found)
+        return replace(whole, tags=tags, inner=inner, lines=[line] * len(tags))
+
+    def _marks(self, record: Object, line: int) -> list[Mark] | None:
+        """A record's spans, or None for a task that nobody has labelled."""
+        source, found = self.source, self.found
+        field = str(self.options.column or fields.span_field(record) or "")
+        items = record.get(field)
+        if is_task := fields.is_from_label_studio(record):
+            if (regions := label_studio.task_regions(record, line, source, found)) is None:
+                return None
+            if fields.is_task(record):
+                field, items = "annotations", regions
+            elif regions and not self.options.column:
+                field, items = (*fields.region_fields(record), field)[0], regions
+        if items is None:
+            return []  # Prodigy and JSON_MIN leave the field out where a text has no spans.
+        items = items if isinstance(items, list) else [items] * bool(items)
+        items = [item for item in items if not prodigy.is_turned_down(item)]
+        if is_task or any(map(fields.has_label_list, items)):
+            self.is_html |= any(map(fields.is_in_html, items))
+            marks = label_studio.region_marks(items, line, source, found)
+        elif items and marks_of(items[0]) is None:
+            advice = way_out(record, source, self.options)
+            raise source.error(line, f"{not_a_span(items[0])}. {advice}")
+        else:
+            marks = read_marks(items, line, source)
+        found.columns["spans"] = field
+        found.format = "spans" if found.format == "jsonl" else found.format
+        return marks

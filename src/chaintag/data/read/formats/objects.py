@@ -1,0 +1,241 @@
+"""Reads the records of JSON and Parquet: lists of tokens and tags, or a text with spans."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+from typing import Any, cast
+
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.formats import label_studio, names, prodigy
+from chaintag.data.read.formats.annotations import ordered_pairs, whole_number
+from chaintag.data.read.formats.exports import SpanReader
+from chaintag.data.read.formats.layered_objects import (
+    inner_levels,
+    layers_of,
+    multiwords_of,
+    multiwords_within,
+    own_fields,
+    with_layer,
+)
+from chaintag.data.read.formats.mark import MarkedText
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.record import Record, align, field_column
+from chaintag.data.read.sniff import fields
+from chaintag.data.read.sniff.fields import Object, is_flat
+from chaintag.data.read.sniff.shapes import listed, way_out
+from chaintag.data.read.source import Source
+from chaintag.data.terminal import quoted
+from chaintag.errors import ChaintagError
+
+
+def class_names(info: bytes, field: str) -> list[str] | None:
+    """The names of a field's integer tags, from Hugging Face's description of a data set."""
+    try:
+        nodes = [json.loads(info)]
+    except (ValueError, RecursionError):
+        return None
+    found = set()
+    while nodes:
+        node = nodes.pop()
+        if isinstance(node, dict):
+            feature = node.get(field)
+            feature = feature[0] if isinstance(feature, list) and feature else feature
+            feature = feature.get("feature", feature) if isinstance(feature, dict) else None
+            if isinstance(feature, dict) and isinstance(feature.get("names"), list):
+                found.add(tuple(map(str, feature["names"])))
+            nodes += node.values()
+    # Several configurations may number their tags differently, and nothing says which this is.
+    return list(found.pop()) if len(found) == 1 else None
+
+
+class ObjectReader:
+    """Turns decoded values into records. `names_of` gives the names of a field's integer tags."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        found: Findings,
+        names_of: Callable[[str], Sequence[str] | None],
+    ) -> None:
+        self.source, self.options, self.found = source, options, found
+        self.names_of = cache(names_of)
+        self.tag_field: str | None = None
+        self.spans = SpanReader(source, options, found)
+
+    def records(self, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
+        source, found = self.source, self.found
+        objects = self._objects(values)
+        if not self.options.labelled:
+            yield from (self._content(record, line) for line, record in objects)
+            return
+        objects = label_studio.newest_annotations(prodigy.merge_binary(objects), source, found)
+        # Texts with spans wait until all have shown what their offsets count. So does what follows.
+        waiting: list[Record | MarkedText] = []
+        first = None
+        for document, (line, record) in enumerate(objects):
+            try:
+                waiting += self._labelled(record, line, document)
+            except ChaintagError as error:
+                found.skip(error)
+                continue
+            if first is None:
+                first = record
+                used = {*found.columns.values(), "text", "tokens", "document", "data"}
+                used |= own_fields(record, self.options)
+                found.unread = [quoted(name) for name in record if name not in used]
+            if waiting and isinstance(waiting[0], Record):
+                yield from cast(list[Record], waiting)
+                waiting.clear()
+        if first is not None and not {"tags", "spans"} & found.columns.keys():
+            refusal = source.error if self.options.column is None else source.lacks
+            raise refusal(None, self._why_no_labels(first))
+        yield from self.spans.sentences(waiting)
+
+    def _objects(self, values: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Object]]:
+        """Each record as an object, with its line."""
+        for line, value in values:
+            inner = fields.listed_records(value)
+            for item in [value] if inner is None else inner:
+                if inner is not None and item in (None, [None, {}]):
+                    self.found.report(self.source, line, "answer", "skipped: an entry is null")
+                elif (record := fields.as_object(item)) is None:
+                    message = 'expected an object that has "tokens" or "text"'
+                    self.found.skip(self.source.error(line, message))
+                else:
+                    yield line, record
+
+    def _labelled(self, record: Object, line: int, document: int) -> Sequence[Record | MarkedText]:
+        """A record's sentences, or else its text with spans, unless that is to be skipped."""
+        if fields.is_gliner(record) and self.options.column in (None, "ner"):
+            tokens = self._strings(record["tokenized_text"], "token", line)
+            whole = Record(self.source.name, line, tokens, fields=record, id=_id_of(record))
+            return [self.spans.with_gliner_tags(record, whole)]
+        whole = self._content(record, line)
+        record = with_layer(record, self.options)
+        if whole.tokens is None or self._tags_field(record, line) is None:
+            return self.spans.marked_text(record, replace(whole, document=document, fields=None))
+        return list(self._with_tags(record, whole, document))
+
+    def _why_no_labels(self, record: Object) -> str:
+        if fields.is_from_label_studio(record) and not self.options.column:
+            return "no task has an annotation with spans. Predictions are not read."
+        advice = way_out(record, self.source, self.options)
+        return f"no record has tags or spans; the fields are {listed(record)}. {advice}"
+
+    def _content(self, record: Object, line: int) -> Record:
+        """The record's tokens if it lists them, or else its text, with its other fields."""
+        task = fields.is_task(record)
+        holder = record["data"] if task else record
+        if self.options.token_column is None:
+            field = fields.content_field(holder, in_task=fields.is_from_label_studio(record))
+        else:
+            field = self._chosen(self.options.token_column, "--token-column", holder, line)
+        if field is None:
+            raise self.source.error(
+                line,
+                f"found no text and no list of tokens among {listed(holder)}. "
+                f"{way_out(record, self.source, self.options)}",
+            )
+        value = holder[field]
+        if not (isinstance(value, str) or is_flat(value)):
+            raise self.source.error(
+                line,
+                f"{quoted(field)} is {json.dumps(value, default=str)[:60]}, not a text or a "
+                'list of tokens. Write "" for an empty text.',
+            )
+        self.found.columns.setdefault("text" if isinstance(value, str) else "tokens", field)
+        others = {name: v for name, v in record.items() if task or name != field}
+        key = _id_of(record)
+        if isinstance(value, str):
+            return Record(self.source.name, line, text=value, fields=others, id=key)
+        tokens = self._strings(value, "token", line)
+        lines = [line] * len(tokens)
+        return Record(self.source.name, line, tokens, lines=lines, fields=others, id=key)
+
+    def _tags_field(self, record: Object, line: int) -> str | None:
+        """The field of tags, chosen once so that a record without it is not read from another."""
+        options = self.options
+        if self.tag_field is None and options.column is not None:
+            self.tag_field = self._chosen(options.column, "--column", record, line)
+        elif self.tag_field is None:
+            self.tag_field = field = fields.tag_field(record, options)
+            if options.side == "gold" and field is None:
+                message = "expected gold and predicted tags. Give the predictions as a second file."
+                raise self.source.error(line, message)
+            if options.as_gold and field and names.is_prediction(field):
+                message = f"the predictions in {quoted(field)} were read as the gold tags"
+                self.found.report(self.source, None, "gold", message)
+        return self.tag_field
+
+    def _with_tags(self, record: Object, whole: Record, document: int) -> Iterator[Record]:
+        line, field, tokens = whole.line, self.tag_field or "", whole.tokens or ()
+        values = record.get(field)
+        if not is_flat(values) or values is None:
+            raise self.source.error(line, f"the record has no list of tags in {quoted(field)}")
+        if len(values) != len(tokens):
+            raise self.source.error(line, f"{len(tokens)} tokens but {len(values)} tags")
+        self.found.columns["tags"] = field
+        tags = self._strings(self._named(values, field, line), "tag", line)
+        text = record["text"] if isinstance(record.get("text"), str) else None
+        offsets = None if text is None else ordered_pairs(record.get("offsets"), len(text))
+        if text is not None and [text[a:b] for a, b in offsets or ()] != tokens:
+            offsets = align(tokens, text)
+        further = {
+            name: field_column(whole, name, self.source) for name in map(str, self.options.columns)
+        }
+        if field in further:
+            raise self.source.error(
+                line, f"{quoted(field)} holds the tags, so it cannot be a feature"
+            )
+        inner = inner_levels(record, field, whole, self.source, self.options, self.found)
+        multiwords = multiwords_of(record, len(tokens))
+        parts = ordered_pairs(record.get("sentences"), len(tokens))
+        number = document if parts else whole_number(record.get("document"))
+        for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
+            edges, lines = offsets and offsets[a:b], [line] * (b - a)
+            part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
+            part.id, part.inner = whole.id, [row[a:b] for row in inner]
+            part.multiwords = multiwords_within(multiwords, a, b) if multiwords else ()
+            part.columns = {name: values[a:b] for name, values in further.items()}
+            yield part
+
+    def _named(self, tags: list[Any], field: str, line: int) -> list[Any]:
+        if not tags or isinstance(tags[0], str):
+            return tags
+        known = self.options.tag_names or self.names_of(field)
+        if not known:
+            raise self.source.error(
+                line,
+                f"the tags in {quoted(field)} are not strings, and nothing names them. "
+                "For numbers, give the names in order: --tag-names O,B-PER,I-PER",
+            )
+        numbers = [whole_number(tag) for tag in tags]
+        for tag, number in zip(tags, numbers, strict=True):
+            if number is None or not 0 <= number < len(known):
+                message = f"the tag {quoted(str(tag))} is not among 0 to {len(known) - 1}"
+                raise self.source.error(line, message + ", which have names")
+        return [known[number or 0] for number in numbers]
+
+    def _strings(self, values: Any, role: str, line: int) -> list[str]:
+        if set(map(type, values)) - {str} or "" in values:
+            for number, value in enumerate(values, 1):
+                if type(value) not in (str, int) or value == "":
+                    shown = json.dumps(value, default=str)[:60]
+                    raise self.source.error(line, f"{role} {number} is {shown}, not a word")
+        return list(map(str, values))
+
+    def _chosen(self, choice: str | int, option: str, record: Object, line: int) -> str:
+        if option == "--column" and str(choice) in layers_of(record):
+            return str(choice)
+        at = names.position(choice, list(record))
+        if at is None:
+            message = f"{option} {choice}: no such field among {listed(record)}"
+            raise (self.source.lacks if option == "--column" else self.source.error)(line, message)
+        return list(record)[at]
+
+
+def _id_of(record: Object) -> str | None:
+    return str(record["id"]) if type(record.get("id")) in (str, int) else None

@@ -1,0 +1,153 @@
+"""Reads WebAnno TSV 3, which INCEpTION exports: a token on each row, with labels such as PER[1]."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from chaintag.data.read.description import WebAnnoFile
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.formats.mark import Mark, MarkedText
+from chaintag.data.read.formats.rows import Row
+from chaintag.data.read.formats.spans import tag_text
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.record import Record, align
+from chaintag.data.read.source import Source
+from chaintag.data.sentence import Offsets, spaced
+from chaintag.data.terminal import quoted
+
+# A row starts with its sentence's and token's numbers, a sub-token's, and offsets in UTF-16.
+_PLACE = re.compile(r"([0-9]+)-[0-9]+(\.[0-9]+)?\t([0-9]{1,15})-([0-9]{1,15})\t")
+# One of the labels that are stacked in a cell, and the id that joins its rows.
+_LABEL = re.compile(r"((?:[^\\|]|\\.?)+?)(?:\[([0-9]+)\])?(?:\||\Z)")
+_ESCAPE = re.compile(r"\\(->|[][\\|_;*tnrfb])")
+_CONTROLS = dict(zip("tnrfb", "\t\n\r\f\b", strict=True))
+TOKEN_COLUMN = 2
+
+
+class _Unit(NamedTuple):
+    """A token, or the characters `start` to `end` of the token with this number."""
+
+    row: Row
+    token: int
+    start: int
+    end: int
+
+
+def parse(
+    source: Source, description: WebAnnoFile, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    document = -1
+    for rows in _sentences(source):
+        for row in rows:
+            # Exports are often joined end to end, and each is a document.
+            document += row.raw.startswith("#FORMAT=")
+            if row.raw.startswith("#T_") and row.cells[0] not in description.declarations:
+                message = "this document has other layers than the first. Keep it in its own file."
+                raise source.error(row.line, message)
+        with found.skippable():
+            tokens, units = _units(rows, description, source)
+            if not tokens:
+                continue
+            lines = [unit.row.line for unit in units if "." not in unit.row.cells[0]]
+            record = Record(source.name, lines[0], tokens, document=max(document, 0), lines=lines)
+            if not options.labelled:
+                yield record
+                continue
+            texts = (row.raw[6:].rstrip("\r\n") for row in rows if row.raw.startswith("#Text="))
+            text = _unescaped("\n".join(texts))
+            offsets = align(tokens, text)
+            record.text, record.offsets = (text, offsets) if offsets else spaced(tokens)
+            yield _tagged(record, units, description, source, options, found)
+
+
+def labels_in(cell: str) -> list[tuple[str | None, str | None]]:
+    """Each annotation in a cell: its label, or None for *, and its id if it has one."""
+    pairs = () if cell == "_" else _LABEL.findall(cell)
+    return [(None if label == "*" else _unescaped(label), id or None) for label, id in pairs]
+
+
+def cells_of(line: str) -> list[str]:
+    return line.rstrip("\r\n").rstrip("\t").split("\t")
+
+
+def _sentences(source: Source) -> Iterator[list[Row]]:
+    """Each sentence's rows, with the comments above them. Blank lines may have been lost."""
+    rows: list[Row] = []
+    for number, line in enumerate(source.lines(), 1):
+        if line.strip():
+            row = Row(number, line.lstrip("\ufeff"), cells_of(line.lstrip("\ufeff")))
+            starts = row.is_hashed or row.cells[0].endswith("-1")
+            if rows and starts and not rows[-1].is_hashed:
+                yield rows
+                rows = []
+            rows.append(row)
+    yield rows
+
+
+def _units(
+    rows: Sequence[Row], description: WebAnnoFile, source: Source
+) -> tuple[list[str], list[_Unit]]:
+    tokens: list[str] = []
+    units, token_start, in_utf16 = [], 0, b""
+    for row in rows:
+        if row.is_hashed:
+            continue
+        place = _PLACE.match(row.raw)
+        if not place or len(row.cells) != description.width:
+            raise source.error(
+                row.line,
+                f"expected {description.width} columns, as the header declares, that start with "
+                f"a number such as 1-2, offsets and a token: {quoted(row.raw.rstrip())}",
+            )
+        start, end, token = int(place[3]), int(place[4]), row.cells[TOKEN_COLUMN]
+        if not place[2] and token:
+            # Older versions do not escape tokens, which their length shows.
+            tokens.append(token if len(token) == end - start else _unescaped(token))
+            token_start, in_utf16 = start, tokens[-1].encode("utf-16-le")
+            units.append(_Unit(row, len(tokens) - 1, 0, len(tokens[-1])))
+        elif not place[2]:
+            raise source.error(row.line, f"the token is missing: {quoted(row.raw.rstrip())}")
+        elif tokens and 0 <= start - token_start <= end - token_start <= len(in_utf16) // 2:
+            heads = (in_utf16[: 2 * (edge - token_start)] for edge in (start, end))
+            first, last = (len(head.decode("utf-16-le", "ignore")) for head in heads)
+            units.append(_Unit(row, len(tokens) - 1, first, last))
+        else:
+            raise source.error(row.line, "this sub-token lies outside the token above it")
+    return tokens, units
+
+
+def _tagged(
+    record: Record,
+    units: Sequence[_Unit],
+    description: WebAnnoFile,
+    source: Source,
+    options: ReadOptions,
+    found: Findings,
+) -> Record:
+    offsets: Offsets = record.offsets or ()
+    marks: dict[object, Mark] = {}
+    for row, token, start, end in units:
+        start, end = offsets[token][0] + start, offsets[token][0] + end
+        for at, (label, id) in enumerate(labels_in(row.cells[description.tag])):
+            kind = label or description.unlabelled or ""
+            key = (id, kind) if id else (row.line, at)
+            mark = marks.get(key) or Mark(start, end, kind, row.line)
+            marks[key] = mark._replace(end=max(end, mark.end))
+    if description.plain:
+        kinds = {(m.start, m.end): m.type for m in reversed(marks.values())}
+        record.tags = [kinds.get(pair) or "_" for pair in offsets]
+        return record
+    for mark in marks.values():
+        if not mark.type:
+            text = quoted((record.text or "")[mark.start : mark.end])
+            found.report(source, mark.line, "no label", f"the span {text} has no label; dropped")
+    labelled = MarkedText(record, [mark for mark in marks.values() if mark.type], source)
+    (tagged,) = tag_text(labelled, options, found)
+    lines = dict(zip((start for start, _ in offsets), record.lines or (), strict=True))
+    line = record.line
+    tagged.lines = [line := lines.get(start, line) for start, _ in tagged.offsets or ()]
+    return tagged
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: _CONTROLS.get(match[1], match[1]), text)

@@ -1,0 +1,207 @@
+"""Reads a labelled file into sentences."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os import PathLike
+
+from chaintag.data.nesting import nest
+from chaintag.data.read.findings import Problem
+from chaintag.data.read.labelling import Labelling, left_out, read_labelling
+from chaintag.data.read.normalising import TypeMap
+from chaintag.data.read.options import ColumnChoice, ReadOptions, column_names
+from chaintag.data.read.record import Record
+from chaintag.data.read.registry import FORMATS
+from chaintag.data.read.several_columns import is_title, joint_findings, read_columns
+from chaintag.data.read.source import MissingColumn, Source
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
+from chaintag.data.terminal import printable
+from chaintag.errors import ChaintagWarning
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A file's sentences, and how they were read. `skipped` counts the records left out.
+
+    `conllu_column` names the column of CoNLL-U that was read, such as "xpos" or "misc:NER".
+    With several layers, that and `tagset` are the first's, and `tagsets` has each one's.
+    `width` counts the columns of a table with a token on each row.
+    """
+
+    sentences: list[Sentence]
+    tagset: TagSet
+    format: str
+    columns: Mapping[str, str]
+    unread: Sequence[str]
+    problems: Sequence[Problem]
+    skipped: int = 0
+    file: str = ""
+    conllu_column: str | None = None
+    tagsets: Mapping[str, TagSet] | None = None
+    width: int = 0
+
+    @property
+    def marks_characters(self) -> bool:
+        """Whether the labels are spans of raw text, to which the tokens were then fitted."""
+        return FORMATS[self.format].marks_characters or "spans" in self.columns
+
+    @property
+    def summary(self) -> str:
+        """One line that says how the file was read, and above all which column."""
+        role = next((role for role in ("tags", "spans") if role in self.columns), None)
+        origin = f", {role} from {self.columns[role]}" if role else ""
+        return f"{self.file}: read as {self.format}{origin}"
+
+
+def read(
+    source: str | PathLike[str],
+    *,
+    format: str | None = None,
+    column: ColumnChoice = None,
+    token_column: str | int | None = None,
+    encoding: str = "utf-8",
+    map_types: TypeMap | None = None,
+    tag_names: Sequence[str] | None = None,
+    columns: Sequence[str | int] = (),
+    skip_bad: bool = False,
+    nested: bool = False,
+) -> list[Sentence]:
+    """Reads a labelled file, or standard input for "-", in any format of docs/formats.md.
+
+    A column is a name, or a number from 1. Several, in a list or with commas between them, are
+    read as layers. `nested` keeps the entities that lie inside others. `map_types` renames types,
+    or drops those that it maps to None. `tag_names` names integer tags, in order. `columns` are
+    kept too, for a model that takes them as features. `skip_bad` leaves out the records that
+    cannot be read, unless most cannot. Their count is warned of, as is whatever looks wrong.
+    """
+    with Source(source, encoding) as opened:
+        corpus = read_corpus(
+            opened,
+            format=format,
+            column=column,
+            token_column=token_column,
+            map_types=map_types,
+            tag_names=tag_names,
+            columns=columns,
+            skip_bad=skip_bad,
+            nested=nested,
+            partial=True,
+        )
+    warn_of(corpus.problems)
+    return corpus.sentences
+
+
+def read_corpus(
+    source: Source,
+    *,
+    format: str | None = None,
+    column: ColumnChoice = None,
+    token_column: str | int | None = None,
+    map_types: TypeMap | None = None,
+    tag_names: Sequence[str] | None = None,
+    columns: Sequence[str | int] = (),
+    skip_bad: bool = False,
+    nested: bool = False,
+    missing_ok: bool = False,
+    conllu_column: str | None = None,
+    side: str | None = None,
+    as_gold: bool = False,
+    partial: bool = False,
+) -> Corpus:
+    """Reads as `read` does, but returns the problems. `partial` allows partial labels.
+
+    With `missing_ok`, the columns that the file lacks are left out. If it has none of them, it is
+    read as if none had been named. `ReadOptions` explains the other arguments.
+    """
+    mapping = map_types or {}
+    dropped = frozenset(old for old, new in mapping.items() if not new)
+    options = ReadOptions(
+        format=format,
+        token_column=token_column,
+        tag_names=tag_names,
+        dropped_types=dropped,
+        side=side,
+        as_gold=as_gold,
+        columns=columns,
+        skip_bad=skip_bad,
+        conllu_column=conllu_column,
+        nested=nested,
+    )
+    asked = column_names(column)
+    if len(asked) > 1 and isinstance(column, str) and is_title(column, source):
+        asked = [column]
+    layers: dict[str, Labelling] = {}
+    if len(asked) > 1:
+        layers = read_columns(
+            source, asked, options, mapping, partial=partial, missing_ok=missing_ok
+        )
+    elif asked:
+        source.keep = source.keep or missing_ok
+        chosen = options._replace(column=asked[0])
+        with suppress(*[MissingColumn] * missing_ok):
+            layers = {asked[0]: read_labelling(source, chosen, mapping, partial=partial)}
+    in_layers = len(layers) > 1 or (len(asked) > 1 and missing_ok and bool(layers))
+    layers = layers or {"": read_labelling(source, options, mapping, partial=partial)}
+    return _corpus(layers, source, nested=nested, in_layers=in_layers)
+
+
+def warn_of(problems: Iterable[Problem]) -> None:
+    """Gives one warning for each kind of problem."""
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[problem.kind].append(problem)
+    for first, *rest in kinds.values():
+        more = f" ({len(rest):,} more like it; `chaintag inspect` lists them)" if rest else ""
+        warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
+
+
+def _corpus(
+    layers: Mapping[str, Labelling], source: Source, *, nested: bool, in_layers: bool
+) -> Corpus:
+    """The corpus of these layers, which have the same sentences. Only `in_layers` names them."""
+    first, found = next(iter(layers.values())), joint_findings(list(layers.values()))
+    records = first.records
+    for layer in layers.values():
+        if nested and layer.tagset.marks_spans:
+            for record, own in zip(records, layer.records, strict=True):
+                nest(own, layer.tagset.scheme, source, found)
+                record.spans = own.spans
+    first_document = 0 if records[-1].document is not None else None
+    sentences = [_sentence(record, first.tagset.scheme, first_document) for record in records]
+    tagsets = {name: layer.tagset for name, layer in layers.items()} if in_layers else None
+    if tagsets:
+        schemes = {name: tagset.scheme for name, tagset in tagsets.items()}
+        sentences = [
+            replace(
+                sentence,
+                layers={name: tuple(layer.records[at].tags) for name, layer in layers.items()},
+                schemes=schemes,
+            )
+            for at, sentence in enumerate(sentences)
+        ]
+    problems = [*left_out(found.skipped, records, source), *found.problems]
+    described = found.format, found.columns, found.unread, problems, len(found.skipped)
+    return Corpus(
+        sentences, first.tagset, *described, source.name, found.conllu_column, tagsets, found.width
+    )
+
+
+def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:
+    return Sentence(
+        tuple(record.tokens or ()),
+        tuple(record.tags),
+        record.offsets,
+        first_document if record.document is None else record.document,
+        record.file,
+        record.line,
+        record.text,
+        scheme,
+        record.lines if isinstance(record.lines, tuple) else None,
+        {name: tuple(values) for name, values in record.columns.items()} or None,
+        record.id,
+        spans=record.spans,
+        multiwords=record.multiwords,
+    )

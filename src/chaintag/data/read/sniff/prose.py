@@ -1,0 +1,73 @@
+"""Tells columns from prose in a file that is to be tagged, since both are named .txt."""
+
+from collections.abc import Sequence
+
+from chaintag.data.read.formats.rows import DELIMITERS, is_docstart
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.sniff.cells import (
+    holds_parts_of_speech,
+    holds_span_tags,
+    holds_texts,
+    usual_width,
+)
+from chaintag.data.read.sniff.dialect import ANY_SEPARATOR, find_dialect
+from chaintag.data.read.sniff.header import find_header
+from chaintag.data.read.sniff.sentence_rows import find_sentence_table
+from chaintag.data.read.source import Source
+from chaintag.errors import ChaintagError
+
+# No row of columns has more characters than this.
+_LONGEST_ROW = 20_000
+# The share of the rows that must have the same number of cells.
+_EVEN_SHARE = 0.8
+# Blank lines part sentences only if there are this many rows to each. Prose may be double-spaced.
+_ROWS_PER_SENTENCE = 3
+# A lone column holds tokens if it has this many rows, of no more bytes than this on average.
+_FEWEST_TOKENS = 4
+_TOKEN_BYTES = 14
+# A last column in capitals is taken for tags only over this many rows.
+_FEWEST_CAPITAL_TAGS = 11
+
+
+def has_columns(source: Source, lines: Sequence[str], options: ReadOptions) -> bool:
+    """Whether the first lines are rows of columns. They are prose unless the evidence is good."""
+    if options.column is not None or options.token_column is not None:
+        return True
+    if not any(map(str.strip, lines)) or max(map(len, lines)) > _LONGEST_ROW:
+        return False
+    if find_sentence_table(source, lines, options):
+        return True
+    dialect = find_dialect(lines, ANY_SEPARATOR)
+    try:
+        rows = list(dialect.rows(lines, source))
+    except ChaintagError:
+        return False
+    data = [row.cells for row in rows if row.cells and not row.raw.startswith("# ")]
+    if any(is_docstart(cells[0]) for cells in data):
+        return True
+    width, count = usual_width(data)
+    if dialect.separator != " " and width > 1 and find_header(rows, options):
+        return True
+    if count < 2 or count < _EVEN_SHARE * len(data):
+        return False
+    columns = list(zip(*(cells for cells in data if len(cells) == width), strict=True))
+    grouped = 0 < sum(not row.cells for row in rows[:-1]) <= count / _ROWS_PER_SENTENCE
+    if width == 1:
+        words = columns[0]
+        short = len("".join(words).encode()) <= _TOKEN_BYTES * count and " " not in "".join(words)
+        return short and count >= _FEWEST_TOKENS and (grouped or bool({*words} & {*".,!?。，"}))
+    if any(_shows_span_tags(column) for column in columns) or {*columns[-1]} == {"O"}:
+        return True
+    if dialect.separator in DELIMITERS or any(map(holds_texts, columns)):
+        return False
+    capitals = ["".join(column).isupper() for column in columns]
+    capital_tags = grouped and count >= _FEWEST_CAPITAL_TAGS and capitals[-1] and not all(capitals)
+    return dialect.separator == "\t" or capital_tags or any(map(holds_parts_of_speech, columns))
+
+
+def _shows_span_tags(column: Sequence[str]) -> bool:
+    """Whether these are surely span tags, and not words of prose such as "I" or "e-mail"."""
+    distinct = set(column)
+    outside = bool(distinct & {"O", "o"})
+    typed = any(tag[:1].isupper() and tag[1:2] == "-" for tag in distinct)
+    return holds_span_tags(column) and len(distinct) > 1 and (outside or typed)

@@ -1,0 +1,131 @@
+"""Gives each column of a table its role: token, tag, sentence id, document id or index."""
+
+from chaintag.data.read.description import Roles
+from chaintag.data.read.findings import Findings
+from chaintag.data.read.formats import names
+from chaintag.data.read.formats.layers import Layers
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.sniff.cells import holds_parts_of_speech, numbering
+from chaintag.data.read.sniff.sample import Sample
+from chaintag.data.terminal import quoted
+
+_ONE_SIDE = "expected a gold and a predicted column. Give the predictions as a second file."
+# Ids and indices are looked for among this many first columns.
+_LEADING_COLUMNS = 3
+# From this many rows on, a column of placeholders alone cannot hold the tokens.
+_ROWS_TO_SHOW_EMPTY = 3
+# Of two columns, the second holds the words if it has more distinct cells than a tag set has,
+# and this many times as many as the first.
+_MOST_TAGS = 50
+_WORDS_PER_TAG = 3
+
+
+def find_roles(
+    sample: Sample, layers: Layers | None, options: ReadOptions, found: Findings
+) -> Roles:
+    """Each column's role: by the user's choice, else by the header, else by its cells."""
+    source, header = sample.source, sample.header
+    tag = sample.take(sample.chosen_tags(options))
+    token = sample.take(
+        sample.chosen(options.token_column, "--token-column")
+        or sample.named(names.TOKENS, sample.free)
+    )
+    sentence = sample.take(sample.named(names.SENTENCES, sample.free))
+    document = sample.take(sample.named(names.DOCUMENTS, sample.free))
+    numbers = _take_numbers(sample, has_token=token is not None)
+    if token is None:
+        token = sample.take(_token_columns(sample))
+    if token is None:
+        raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
+    if options.side and len(sample.filled()) + (tag is not None) < 2 - len(options.other_columns):
+        raise source.error(None, _ONE_SIDE)
+    if tag is None:
+        best = tag_columns(sample, options)[:1]
+        if layers and options.nested:
+            best = [layers.columns.start]
+        elif layers and best and best[0] in layers.columns:
+            best = sample.named(names.TAGS, layers.columns) or [layers.columns.start]
+        elif options.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
+            message = "several columns hold span tags, and the last was read. See --column."
+            found.report(source, None, "columns", message)
+        tag = sample.take(best)
+        if options.side and tag is None:
+            raise source.error(None, _ONE_SIDE)
+        if options.as_gold and tag is not None and names.is_prediction(sample.titles[tag]):
+            message = f"the predictions in {quoted(sample.titles[tag])} were read as the gold tags"
+            found.report(source, None, "gold", message)
+    return Roles(
+        token=token,
+        tag=tag,
+        sentence=numbers.get("sentence") if sentence is None else sentence,
+        document=document,
+        index=numbers.get("index"),
+        misc=next(iter(sample.named(["misc"], sample.free)), None),
+    )
+
+
+def find_feature(choice: str | int, sample: Sample, tag: int | None, options: ReadOptions) -> int:
+    """The column that a model takes as a feature."""
+    at = names.position(choice, sample.titles)
+    if at is None:
+        message = f"the model needs column {choice}, but no column has that name or number"
+        raise sample.source.error(None, message)
+    if at == tag and options.labelled:
+        message = f"column {choice} holds the tags, so it cannot be a feature"
+        raise sample.source.error(None, message)
+    return at
+
+
+def _take_numbers(sample: Sample, *, has_token: bool) -> dict[str, int]:
+    """Leading columns of numbers, by their role, unless nothing else could be the token."""
+    first, last = sample.data[0].line, sample.data[-1].line
+    parted = any(not row.cells and first < row.line < last for row in sample.body)
+    roles: dict[str, int] = {}
+    for at in sample.free[:_LEADING_COLUMNS]:
+        role = None if at in sample.spans else numbering(sample.columns[at])
+        others = set(sample.free) - {at, *sample.spans}
+        if role is None or not (has_token or (others and (sample.width > 2 or role == "index"))):
+            break
+        # Where blank lines part the sentences, an id without a header may be a document's.
+        roles.setdefault("other" if role == "sentence" and parted else role, at)
+        sample.take([at])
+    return roles
+
+
+def _token_columns(sample: Sample) -> list[int]:
+    """The columns that may hold the tokens, the best first."""
+    free = sample.filled() if len(sample.fitting) >= _ROWS_TO_SHOW_EMPTY else sample.free
+    words = [at for at in free if at not in sample.spans]
+    if len(words) == 2 and not sample.spans:
+        first, second = (sample.columns[at] for at in words)
+        few = len(set(second)) > max(_MOST_TAGS, _WORDS_PER_TAG * len(set(first)))
+        if few or (holds_parts_of_speech(first) and not holds_parts_of_speech(second)):
+            return words[1:]
+    return words or (free if len(free) > 1 else [])
+
+
+def tag_columns(sample: Sample, options: ReadOptions) -> list[int]:
+    """The columns that may hold the tags, the best first: span tags, then named, then last."""
+    rest, spans = sample.filled(), sample.spans
+    predicted = sample.named(names.PREDICTED, rest[::-1])
+    others = [at for at in rest if not names.is_prediction(sample.titles[at])]
+    if options.side == "predicted":
+        return predicted or rest[-1:]
+    if options.side == "gold":
+        prediction = (predicted or rest[-1:])[0]
+        others = [at for at in reversed(others) if at != prediction]
+        if prediction in spans:
+            return [at for at in others if at in spans] or others
+        if others and others[0] in spans:
+            return [at for at in others if holds_parts_of_speech(sample.columns[at])] or others
+        return others
+    ranked = [
+        *predicted,
+        *sample.named(names.TAGS, spans),
+        *reversed(spans),
+        *sample.named(names.TAGS, rest),
+    ]
+    if options.as_gold and predicted:
+        alike = (at for at in ranked if (at in spans) == (predicted[0] in spans))
+        return [at for at in alike if at in others] or predicted
+    return [*ranked, *reversed(rest)]

@@ -1,0 +1,96 @@
+"""Writes a token on each row: CoNLL columns, CSV and TSV."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from chaintag.data.read.formats.rows import spreadsheet_cell
+from chaintag.data.read.record import Frame
+from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.terminal import quoted
+from chaintag.data.write.layout import Layout, TagColumn
+from chaintag.errors import ChaintagError
+
+BREAKS = re.compile(r"[\t\r\n]")
+
+
+def conll(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    document = None
+    for sentence in sentences:
+        if sentence.document != document:
+            document = sentence.document
+            yield "-DOCSTART-\tO\n\n"
+        yield _rows(sentence.tokens, *layout.tags(sentence))
+
+
+def csv(sentences: Iterable[Sentence], layout: Layout, separator: str = ",") -> Iterator[str]:
+    for number, sentence in enumerate(sentences, 1):
+        if number == 1:
+            titles = ["document"] * (sentence.document is not None) + ["sentence", "token"]
+            titles += (spreadsheet_cell(_title(column), separator) for column in layout.columns)
+            yield separator.join(titles) + "\n"
+        ids = [str(n) for n in (sentence.document, number) if n is not None]
+        for row in zip(sentence.tokens, *layout.tags(sentence), strict=True):
+            cells = (spreadsheet_cell(cell, separator) for cell in row)
+            yield separator.join([*ids, *cells]) + "\n"
+
+
+def tsv(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    return csv(sentences, layout, "\t")
+
+
+def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+    columns = (tagged.tokens, *layout.tags(tagged))
+    parts = [_rows(*(column[part] for column in columns)) for part in sentence_slices(tagged)]
+    return "".join(parts) or "\n"
+
+
+def fill(frame: Frame, tags: Sequence[str], *further: Sequence[str]) -> str:
+    """A sentence's lines as they were read, with its tags in the gaps, and any further columns."""
+    columns = [tags, *further]
+    if frame.spreadsheet:
+        columns = [[spreadsheet_cell(tag, frame.separator) for tag in each] for each in columns]
+    elif frame.separator == " " and any(" " in "".join(checked_cells(each)) for each in columns):
+        raise ChaintagError("a tag holds a space, which separates these columns. Pass --to jsonl.")
+    elif frame.format == "conllu" and not frame.pieces[0].endswith("\t"):
+        checked_values(tags)
+    return in_gaps(
+        frame, map(frame.separator.join, zip(*columns, strict=True)) if further else columns[0]
+    )
+
+
+def in_gaps(frame: Frame, texts: Iterable[str]) -> str:
+    return "".join(map(str.__add__, frame.pieces, [*texts, ""]))
+
+
+def sentence_slices(tagged: Tagged) -> Iterable[slice]:
+    """The tokens of each sentence in an answer."""
+    whole = [(0, len(tagged.tokens))] if tagged.tokens else []
+    return (slice(*pair) for pair in tagged.sentences or whole)
+
+
+def checked_cells(values: Sequence[str]) -> Sequence[str]:
+    """The values, unless one has a tab or a line break, which would break its row."""
+    if BREAKS.search("".join(values)):
+        broken = next(value for value in values if BREAKS.search(value))
+        raise ChaintagError(f"columns cannot hold {quoted(broken)}. Write JSON Lines instead.")
+    return values
+
+
+def checked_values(tags: Sequence[str]) -> Sequence[str]:
+    """The tags, unless one cannot be the value of a key in CoNLL-U's MISC column."""
+    if broken := next((tag for tag in checked_cells(tags) if "|" in tag), None):
+        raise ChaintagError(
+            f"a key of MISC cannot hold {quoted(broken)}. Write JSON Lines instead."
+        )
+    return tags
+
+
+def _rows(*columns: Sequence[str]) -> str:
+    return "\n".join(map("\t".join, zip(*map(checked_cells, columns), strict=True))) + "\n\n"
+
+
+def _title(column: TagColumn) -> str:
+    """A column's title. A number alone would be taken for the column's place."""
+    name = column.layer or "tag"
+    return f"{'column' * name.isdigit()}{name}" + f"_level{column.level + 1}" * bool(column.level)

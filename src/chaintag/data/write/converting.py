@@ -1,0 +1,153 @@
+"""Writes labelled sentences in another format or scheme, or refuses if anything would change."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from chaintag.data.layers import EMPTY, levels_of
+from chaintag.data.partial import is_open
+from chaintag.data.read.reading import read_corpus
+from chaintag.data.read.registry import FORMATS, writable_formats
+from chaintag.data.read.source import Source
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet, find_spans
+from chaintag.data.terminal import printable, quoted
+from chaintag.data.write.fitting import fitted_to, layout_of, reading_for
+from chaintag.data.write.objects import as_json_list
+from chaintag.data.write.output import draft_folder, open_output, replacing
+from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
+from chaintag.errors import ChaintagError
+
+
+def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
+    """The sentences with the same spans, tagged in this scheme."""
+    target = TagSet((), scheme)
+
+    def retagged(sentence: Sentence, tags: Sequence[str]) -> tuple[str, ...]:
+        levels = [find_spans(tags), *levels_of(sentence.spans or ())[1:]]
+        rows = [target.encode(spans, len(tags)) for spans in levels]
+        if list(map(find_spans, rows)) != levels:
+            raise _refusal(sentence, f"{scheme} cannot part two spans of one type that touch")
+        return tuple(rows[0])
+
+    converted = []
+    for sentence in sentences:
+        layers = sentence.layers or {"": sentence.tags or ()}
+        old = sentence.schemes or {"": sentence.scheme or scheme}
+        if {*old.values()} == {"plain"}:
+            raise ChaintagError(f"{sentence.file}: plain tags mark no spans to write in {scheme}")
+        schemes = {name: "plain" if was == "plain" else scheme for name, was in old.items()}
+        layers = {n: t if old[n] == "plain" else retagged(sentence, t) for n, t in layers.items()}
+        first = next(iter(layers))
+        new = replace(sentence, tags=tuple(layers[first]), scheme=schemes[first])
+        converted.append(replace(new, layers=layers, schemes=schemes) if sentence.layers else new)
+    return converted
+
+
+def format_for(path: str | PathLike[str], asked: str | None) -> str:
+    """The format to write: the one asked for, or else that of the path's suffix."""
+    if asked and asked not in writable_formats():
+        raise ChaintagError(
+            f"{asked} cannot be written: use one of {', '.join(writable_formats())}"
+        )
+    return output_format(path, asked, suffixes_of(writable_formats())) or "conll"
+
+
+def write(
+    sentences: Sequence[Sentence],
+    path: str | PathLike[str],
+    format: str | None,
+    *,
+    column: str | None = None,
+) -> list[str]:
+    """Writes a draft, reads it back, and gives it out only if it holds the same labels.
+
+    `column` is the one of CoNLL-U that the tags came from. Returns a notice for each kind of
+    label that the format cannot hold.
+    """
+    format, suffix = format_for(path, format), output_suffix(path)
+    entry, zipped = FORMATS[format], fspath(path).endswith(".gz")
+    if entry.magic and (fspath(path) == "-" or zipped):
+        raise ChaintagError(
+            f"{format.capitalize()} is binary and already compressed: "
+            f"write it to NAME.{entry.suffixes[0]}"
+        )
+    if len({sentence.document for sentence in sentences}) == len(sentences):
+        sentences = [replace(sentence, document=None) for sentence in sentences]
+    sentences, notices = fitted_to(format, sentences)
+    layout = layout_of(sentences, column)
+    writer = entry.writer(layout)
+
+    with draft_folder(path) as folder:
+        draft = Path(folder, f"output.{suffix or 'txt'}" + ".gz" * zipped)
+        if entry.magic:
+            draft.write_bytes(writer(sentences))
+        else:
+            with open_output(draft) as out:
+                texts = _text(sentences, writer)
+                out.writelines(as_json_list(texts) if suffix == "json" else texts)
+        check_reads_back(sentences, draft, format, reading_for(format, layout, sentences[0]))
+        publish(draft, path)
+    return notices
+
+
+def publish(draft: Path, path: str | PathLike[str]) -> None:
+    """Copies a finished draft to its place, or to standard output for "-"."""
+    if fspath(path) == "-":
+        with open_output(None) as out, Source(draft) as written:
+            out.writelines(map(printable if out.isatty() else str, written.lines()))
+        return
+    with replacing(Path(path)) as final, final.open("ab") as file, draft.open("rb") as done:
+        shutil.copyfileobj(done, file)
+
+
+def check_reads_back(
+    sentences: Sequence[Sentence], draft: Path, format: str, reading: Mapping[str, Any]
+) -> None:
+    """Raises unless the draft has these tokens and labels. `reading` is for `read_corpus`."""
+    way_out = "" if format == "jsonl" else " JSON Lines can hold any token."
+    try:
+        with Source(draft) as source:
+            returned = read_corpus(
+                source, **reading, missing_ok=bool(sentences[0].layers)
+            ).sentences
+    except ChaintagError as error:
+        cause = str(error).replace(str(draft), "output").splitlines()[0]
+        raise ChaintagError(
+            f"{sentences[0].file}: nothing was written: as {format} it would not read back "
+            f"({cause}).{way_out}"
+        ) from error
+    for sentence, back in zip_longest(sentences, returned):
+        if sentence is None or back is None or _labels(sentence) != _labels(back):
+            sentence = sentence or sentences[-1]
+            words = quoted(" ".join(sentence.tokens))
+            raise _refusal(sentence, f"{words} would not read back the same as {format}.{way_out}")
+
+
+def _labels(sentence: Sentence) -> list[object]:
+    """What must read back. A layer of "_" alone need not, since a file with no other lacks it."""
+    layers = [sentence.layer(name) for name in sentence.layers or ()] or [sentence]
+    labels: list[object] = [sentence.tokens, sentence.spans or ()]
+    for layer in layers:
+        tags = layer.tags or ()
+        if {*tags} != {EMPTY}:
+            is_literal = layer.scheme == "plain" or any(map(is_open, set(tags)))
+            labels.append(tags if is_literal else find_spans(tags))
+    return labels
+
+
+def _refusal(sentence: Sentence, cause: str) -> ChaintagError:
+    return ChaintagError(f"{sentence.file}:{sentence.line}: nothing was written: {cause}")
+
+
+def _text(sentences: Sequence[Sentence], writer: Callable[..., Iterable[str]]) -> Iterator[str]:
+    """The writer's text. If it fails, the error names the sentence that it had reached."""
+    reached = sentences[0]
+    try:
+        yield from writer((reached := sentence) for sentence in sentences)
+    except ChaintagError as error:
+        raise _refusal(reached, str(error)) from error

@@ -1,0 +1,33 @@
+"""Writes a tagger's answers as a table with a row for each entity."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from chaintag.data.read.formats.rows import spreadsheet_cell
+from chaintag.data.read.inputs import Input
+from chaintag.data.sentence import Entity, Tagged
+
+_HEADER = "file,line,type,text,start_char,end_char,confidence\n"
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+def every_entity(tagged: Tagged) -> Sequence[Entity]:
+    """The entities of all the layers, by their start, the longer first."""
+    if not tagged.layers:
+        return tagged.entities
+    entities = (entity for layer in tagged.layers.values() for entity in layer.entities or ())
+    return sorted(entities, key=lambda entity: (entity.start, -entity.end))
+
+
+def entity_rows(pairs: Iterable[tuple[Input, Tagged]]) -> Iterator[str]:
+    """The lines of a CSV file. In plain text an entity's line is its own, and else its record's."""
+    yield _HEADER
+    for given, tagged in pairs:
+        line, counted = given.line, 0
+        for entity in every_entity(tagged):
+            if line and given.is_plain_text and entity.start_char is not None:
+                line += len(_LINE_END.findall(tagged.text or "", counted, entity.start_char))
+                counted = entity.start_char
+            place = (entity.start_char, entity.end_char, f"{entity.confidence:.4f}")
+            cells = (given.file, line, entity.type, entity.text, *place)
+            yield ",".join(spreadsheet_cell("" if c is None else str(c), ",") for c in cells) + "\n"

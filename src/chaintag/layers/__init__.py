@@ -1,0 +1,1 @@
+"""The kinds of layer, their heads and their decoders."""

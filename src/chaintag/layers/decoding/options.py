@@ -1,0 +1,110 @@
+"""How to decode, and the answer that it gives for a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from chaintag.errors import ChaintagError
+from chaintag.kernels.chain import Floats, Ints
+from chaintag.layers.decoding import decoders
+from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.posterior import Posterior
+
+MAX_WIDTH = 1000
+
+
+class Answer(NamedTuple):
+    """The chosen paths and their confidences: arrays with an entry for each token."""
+
+    paths: Ints  # training tags
+    confidences: Floats
+    factors: Floats  # their product over a span is its probability
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """The options of one call to a tagger, and the model's calibration."""
+
+    decode: str
+    theta: float
+    beam_width: int
+    nbest: int
+    threshold: float
+    temperature: float
+    knots: tuple[float, ...]
+    values: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if self.decode not in DECODERS:
+            raise ChaintagError(f"unknown decoder {self.decode!r}: use {', '.join(DECODERS)}")
+        limits = {
+            "theta": (decoders.LEAST_THETA, 0.99),
+            "beam_width": (1, MAX_WIDTH),
+            "nbest": (0, MAX_WIDTH),
+            "threshold": (0, 1),
+        }
+        for name, (least, most) in limits.items():
+            value, kind = getattr(self, name), Integral if most == MAX_WIDTH else Real
+            if not (isinstance(value, kind) and least <= cast(float, value) <= most):
+                raise ChaintagError(f"{name} must be from {least} to {most}, not {value!r}")
+
+    @property
+    def decoder(self) -> "Decoder":
+        return DECODERS[self.decode]
+
+    @property
+    def is_plain_viterbi(self) -> bool:
+        """Whether the answer is just the best path and its confidences."""
+        return self.decode == "viterbi" and not (self.nbest or self.threshold)
+
+    @property
+    def paths_kept(self) -> int:
+        """The most paths that are held for a sentence at once."""
+        return max(self.nbest, self.beam_width if self.decode == "beam" else 1)
+
+    def answer(self, posterior: Posterior, notation: Notation) -> Answer:
+        """Decodes a batch."""
+        paths = notation.repair(self.decoder.choose(posterior, notation, self).clip(0))
+        confidences, factors = posterior.confidences(paths, notation)
+        if self.threshold:
+            starts, ends = notation.spans(paths)
+            uncertain = self.span_confidences(factors, starts) < self.threshold
+            # A span that is certain but for rounding, as a forced one is, always stays.
+            uncertain &= np.multiply.reduceat(factors.ravel(), starts) < 1 - 1e-5
+            for start, end in zip(starts[uncertain], ends[uncertain], strict=True):
+                paths.flat[start:end] = 0
+            confidences, factors = posterior.confidences(paths, notation)
+        return Answer(paths, confidences, factors)
+
+    def span_confidences(self, factors: Floats, starts: Ints) -> Floats:
+        """The calibrated confidences of the spans that begin at `starts`.
+
+        Factors are 1 between spans, so each product may run on to the next start.
+        """
+        products = np.multiply.reduceat(factors.ravel(), starts, dtype=np.float64)
+        return np.asarray(np.interp(products, self.knots, self.values))
+
+
+class Decoder(NamedTuple):
+    """A way to choose each sentence's path. One that needs a chain gets a `ChainPosterior`."""
+
+    choose: Callable[[Any, Notation, Decoding], Ints]
+    needs_chain: bool = True
+    needs_spans: bool = False
+
+
+DECODERS = {
+    "viterbi": Decoder(lambda posterior, *_: posterior.best()),
+    "marginal": Decoder(lambda posterior, notation, _: decoders.marginal(posterior, notation)),
+    "f1": Decoder(
+        lambda posterior, notation, options: decoders.f1(posterior, notation, options.theta),
+        needs_spans=True,
+    ),
+    "greedy": Decoder(lambda posterior, *_: posterior.beam(1), needs_chain=False),
+    "beam": Decoder(
+        lambda posterior, _, options: posterior.beam(options.beam_width), needs_chain=False
+    ),
+}

@@ -1,0 +1,171 @@
+"""A tagger's model folder: JSON and safetensors, so that loading one runs no code."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from chaintag.data.tagset import TagSet
+from chaintag.data.text.vectors import Vectors
+from chaintag.data.text.versions import stored_tokenizer
+from chaintag.errors import ChaintagError
+from chaintag.model.manifest import (
+    FORMAT,
+    StoredFolder,
+    compressed,
+    read_folder,
+    remove_files,
+    write_folder,
+)
+from chaintag.model.model import Calibration, Epoch, Layer, Model, Training
+from chaintag.model.packing import Arrays, PackedWeights, stored_weights, unpacked
+from chaintag.model.settings import Settings
+from chaintag.model.weights import check_finite
+from chaintag.model.writing import is_empty, locked
+
+SUBWORDS = "tokenizer.json"
+ENCODER_CONFIG = "encoder.json"
+ENCODER_GRAPH = "encoder.onnx"
+_FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)  # in other libraries' formats
+_WEIGHTS = "weights.safetensors"
+_VOCABULARIES = "vocabularies.json"
+_LAYERS = "layers.json"
+_SEEN = "seen.json"
+_VECTORS = "vectors.safetensors"
+_VECTOR_WORDS = "vectors.json"
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    """Locks a folder for a save that must replace nothing."""
+    if folder.exists() and not folder.is_dir():
+        raise ChaintagError(f"{folder} exists, and is not an empty folder")
+    with locked(folder):
+        if not is_empty(folder):
+            raise ChaintagError(f"{folder} exists, and is not an empty folder")
+        yield
+
+
+def write_bundle(bundle: Model, folder: Path) -> None:
+    """Saves a model in place of any that is in the folder. The caller holds its lock."""
+    training = asdict(bundle.training)
+    files = {
+        _SEEN: json.dumps(training.pop("seen")).encode(),
+        _WEIGHTS: safetensors.numpy.save(dict(stored_weights(bundle.weights))),
+        _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
+        **bundle.files,
+    }
+    if bundle.layers:
+        layers = [_layer_as_json(layer) for layer in bundle.layers]
+        files[_LAYERS] = json.dumps(layers, separators=(",", ":")).encode()
+    if bundle.vectors is not None:
+        table = bundle.vectors.packed or {"table": bundle.vectors.table}
+        files[_VECTORS] = safetensors.numpy.save(dict(table))
+        files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
+        files |= {SUBWORDS: bundle.vectors.subwords} if bundle.vectors.subwords else {}
+    manifest = {
+        "tags": bundle.tagset.tags,
+        "scheme": bundle.tagset.scheme,
+        "settings": bundle.settings.as_stored(bundle.format),
+        "tokenizer": bundle.tokenizer.as_json(),
+        "calibration": asdict(bundle.calibration),
+        "training": training,
+    }
+    manifest |= {} if bundle.licence is None else {"licence": bundle.licence}
+    stored, format = (compressed(files), FORMAT) if _is_compact(bundle) else (files, bundle.format)
+    write_folder(folder, manifest, stored, format=format)
+    remove_files(folder, {_LAYERS, _VECTORS, _VECTOR_WORDS, *_FOREIGN, *files}, keep=stored)
+
+
+def _is_compact(bundle: Model) -> bool:
+    has_packed_vectors = bundle.vectors is not None and bundle.vectors.packed is not None
+    return has_packed_vectors or isinstance(bundle.weights, PackedWeights)
+
+
+def read_bundle(path: str | PathLike[str]) -> Model:
+    """The model in a folder. All of it is read into memory, and checked."""
+    return read_folder(Path(path), _bundle)
+
+
+def _bundle(folder: StoredFolder) -> Model:
+    fields = folder.fields
+    if "kind" in fields:
+        raise ChaintagError(
+            f"{folder.path} takes features, not text. Open it with chaintag.sklearn.CRF.load."
+        )
+    files = {name: folder.read(name) for name in _FOREIGN if name in folder}
+    vectors = _vectors(folder, files.pop(SUBWORDS, None)) if _VECTORS in folder else None
+    weights = unpacked(safetensors.numpy.load(folder.read(_WEIGHTS)))
+    check_finite(weights, folder.path)
+    return Model(
+        settings=Settings.from_json(fields["settings"]),
+        tagset=TagSet(tuple(fields["tags"]), fields["scheme"]),
+        tokenizer=stored_tokenizer(fields["tokenizer"]),
+        vocabularies=json.loads(folder.read(_VOCABULARIES)),
+        vectors=vectors,
+        weights=weights,
+        calibration=_calibration(fields["calibration"]),
+        training=_training(folder),
+        files=files,
+        name=str(folder.path),
+        licence=fields.get("licence"),
+        layers=tuple(map(_layer, json.loads(folder.read(_LAYERS)))) if _LAYERS in folder else (),
+    )
+
+
+def _layer_as_json(layer: Layer) -> dict[str, Any]:
+    calibrations = list(map(asdict, layer.calibrations))
+    return vars(layer) | {"tagset": asdict(layer.tagset), "calibrations": calibrations}
+
+
+def _layer(fields: dict[str, Any]) -> Layer:
+    tagset = TagSet(tuple(fields["tagset"]["tags"]), fields["tagset"]["scheme"])
+    calibrations = tuple(map(_calibration, fields["calibrations"]))
+    seen = tuple(fields["seen"])
+    parsed: dict[str, Any] = {"tagset": tagset, "calibrations": calibrations, "seen": seen}
+    return Layer(**fields | parsed)
+
+
+def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:
+    words, (table, packed) = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
+    rows = len(words if subwords is None else json.loads(subwords)["model"]["vocab"])
+    if table.ndim != 2 or len(table) < rows:
+        raise ValueError(f"{_VECTORS} does not have a row for each word")
+    check_finite({_VECTORS: table}, folder.path)
+    return Vectors(words, table, subwords, packed)
+
+
+def _table(data: bytes) -> tuple[NDArray[np.float16], Arrays | None]:
+    """The table of vectors in a safetensors file, and its packed form if it is stored so."""
+    offset = 8 + int.from_bytes(data[:8], "little")
+    if plain := json.loads(data[8:offset]).get("table"):
+        # It is the one tensor, and follows the header. The library would copy it.
+        return np.frombuffer(data, dtype="<f2", offset=offset).reshape(plain["shape"]), None
+    packed = safetensors.numpy.load(data)
+    return unpacked(packed, np.float16)["table"], packed
+
+
+def _calibration(fields: dict[str, Any]) -> Calibration:
+    fields = fields | {name: tuple(fields[name]) for name in ("knots", "values")}
+    found = Calibration(**fields)
+    numbers = (found.temperature, found.theta, *found.knots, *found.values)
+    is_line = 0 < len(found.knots) == len(found.values)
+    if not (all(map(math.isfinite, numbers)) and found.temperature > 0 and is_line):
+        raise ValueError("its calibration is not one that training can find")
+    return found
+
+
+def _training(folder: StoredFolder) -> Training:
+    training = dict(folder.fields["training"])
+    if _SEEN in folder:
+        training["seen"] = tuple(json.loads(folder.read(_SEEN)))
+    training["epochs"] = tuple(Epoch(**epoch) for epoch in training["epochs"])
+    return Training(**training)

@@ -1,0 +1,1 @@
+"""Entities from lists of names and from patterns."""

@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from chaintag.data.read.inputs import read_inputs
+from chaintag.data.read.reading import read, read_corpus
+from chaintag.data.read.source import Source
+from chaintag.errors import ChaintagError, ChaintagWarning
+
+WORDS = ["Bank", "of", "New York", "fell"]
+
+
+def gliner(*spans, **fields):
+    return json.dumps({"tokenized_text": WORDS, "ner": spans, **fields}) + "\n"
+
+
+def test_gliners_spans_count_tokens_and_include_their_last(save, labels):
+    content = gliner() + gliner([0, 2, "central bank"], ["3", "3", "move"], label=["a"] * 4)
+    assert [(e.text, e.type) for s in read(save(content)) for e in s.entities] == [
+        ("Bank of New York", "central bank"),
+        ("fell", "move"),
+    ]
+    assert [given.content for given in read_inputs(save(content))] == [tuple(WORDS)] * 2
+    with Source(save(content)) as source:
+        assert not read_corpus(source).marks_characters
+
+
+def test_gliners_record_keeps_its_id(save):
+    assert read(save(gliner([0, 0, "X"], id=12)))[0].id == "12"
+
+
+def test_of_gliners_nested_spans_the_outermost_is_read(labels):
+    with pytest.warns(ChaintagWarning, match='L "New York" overlaps B "Bank of New York"'):
+        assert labels(gliner([2, 2, "L"], [0, 2, "B"])) == ["Bank/B-B of/I-B New York/I-B fell/O"]
+
+
+@pytest.mark.parametrize("edges", [(2, 4), (2, 1), (-1, 0)])
+def test_a_span_outside_the_tokens_is_refused(labels, edges):
+    with pytest.raises(ChaintagError, match=r":2: .*not within tokens 0 to 3"):
+        labels(gliner() + gliner([*edges, "X"]))
+
+
+@pytest.mark.parametrize(
+    "passed_on",
+    [
+        {"tokenized_text": ["Ada"], "ner": [[0, 0, "GOLD"]]},
+        {"spans": [{"start": 0, "end": 3, "label": "GOLD"}], "_view_id": "ner"},
+        {"id": 1, "annotator": 1, "annotation_id": 1},
+    ],
+)
+def test_a_tagged_export_reads_back_as_what_was_tagged(labels, passed_on):
+    record = passed_on | {"text": "Ada", "tokens": ["Ada"], "tags": ["B-PER"]}
+    assert labels(json.dumps([record] * 2)) == ["Ada/B-PER"] * 2

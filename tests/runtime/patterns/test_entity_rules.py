@@ -1,0 +1,220 @@
+"""The options `patterns` and `types`."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+import chaintag
+from chaintag import ChaintagError
+from chaintag.api import open_tagger
+from chaintag.data.tagset import TagSet
+from chaintag.data.text.tokenizer import Tokenizer
+from chaintag.runtime.patterns.matching import Matcher
+from chaintag.runtime.patterns.reading import Name
+from tests.paths import RELEASE_MODELS, STORED
+
+TEXT = "Marie Curie's trip ended in Lisbon. Write to ada@example.org about the zorblat  widget."
+RECORDS = [
+    {"label": "EMAIL", "regex": r"\S+@\S+\w"},
+    {"label": "ORG", "pattern": [{"LOWER": "zorblat"}, {"lower": "widget"}]},
+    {"label": "PRODUCT", "pattern": "widget", "id": "w"},
+]
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return chaintag.load(STORED, threads=1)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="patterns.jsonl"):
+        lines = content if isinstance(content, str) else "\n".join(map(json.dumps, content))
+        (tmp_path / name).write_bytes(lines.encode())
+        return tmp_path / name
+
+    return write
+
+
+def found(record):
+    return [(entity.text, entity.type) for entity in record.entities]
+
+
+def assert_sound(record, scheme):
+    tagset, spans = TagSet((), scheme), [(e.start, e.end, e.type) for e in record.entities]
+    assert list(record.tags) == tagset.encode(spans, len(record.tokens))
+    for entity in record.entities if record.text else ():
+        assert record.text[entity.start_char : entity.end_char] == entity.text
+
+
+def test_patterns_force_known_types_add_new_ones_and_the_longer_match_wins(stored, write):
+    record = stored.tag(TEXT, patterns=write(RECORDS), nbest=3)
+    assert found(record)[-2:] == [("ada@example.org", "EMAIL"), ("zorblat  widget", "ORG")]
+    assert {("Marie Curie", "PER"), ("Lisbon", "LOC")} <= set(found(record))
+    assert [entity.confidence for entity in record.entities[-2:]] == pytest.approx([1, 1], abs=1e-5)
+    assert record.nbest[0].tags == record.tags and all("B-EMAIL" in p.tags for p in record.nbest)
+    assert_sound(record, "BIO")
+
+
+@pytest.mark.parametrize("name", ["crf", "iob1", "features", "history", "transformer-crf", "onnx"])
+def test_patterns_work_with_every_family_on_texts_and_tokens(name, write):
+    tagger, patterns = chaintag.load(RELEASE_MODELS / name, threads=1), write(RECORDS)
+    text = "a widget widget for Zorblat Widget zorblat widget"
+    for record in tagger.tag([text, text.split()], patterns=patterns):
+        assert {(1, 2, "PRODUCT"), (2, 3, "PRODUCT"), (4, 6, "ORG"), (6, 8, "ORG")} <= {
+            (e.start, e.end, e.type) for e in record.entities
+        }
+        assert_sound(record, tagger.scheme)
+
+
+def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(stored, write):
+    tagset = TagSet(("O", "I-LOC", "I-ORG", "I-PER"), "IO")
+    tagger = open_tagger(replace(stored.bundle, tagset=tagset), 1)
+    record = tagger.tag("acme acme", patterns=write("acme", "org.txt"))
+    assert (found(record), record.tags) == ([("acme", "ORG")] * 2, ("I-ORG", "I-ORG"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("firm.txt", "\ufeff\r\nAcme, Inc.\r\n\r\n"),
+        ("a.tsv", "Acme, Inc.\tFIRM\t\n"),
+        ("a.csv", 'Name,Type\n"Acme, Inc.",FIRM\n'),
+        ("a.csv", "label;pattern\nFIRM;Acme, Inc.\n;\n"),
+        ("a.json", '[\n {"label": "FIRM",\n  "pattern": "Acme , Inc."}\n]'),
+        ("a.txt", '{"label": "FIRM", "pattern": [{"ORTH": "Acme,"}, {"TEXT": "Inc."}]}\n\n'),
+        ("a.txt", '[\n{"label": "FIRM", "pattern": "Acme, Inc."}]'),
+        ("a.csv", "Acme, Inc.;FIRM\n"),
+        ("a.csv", "sep=;\nAcme, Inc.;FIRM\n"),
+        ("a.csv", 'Our clients\n\nid,Type,Name,note\n7,FIRM, "Acme, Inc.",old\n'),
+        ("a.tsv", "Acme, Inc.\tFIRM\nname\ttype\nZorblat\tFIRM"),
+        ("a.tsv", '\t"Acme, Inc."\t"FIRM"\n'),
+        ("a.tsv", "FIRM\tAcme, Inc.\nFIRM\tZorblat\n"),
+        ("a.txt", '"Acme, Inc.",FIRM\nZorblat,FIRM\n'),
+        ("firm.csv", 'They sued them\n"Acme, Inc."\n'),
+    ],
+)
+def test_a_list_of_names_reads_alike_however_it_was_saved(stored, write, name, content):
+    record = stored.tag("They sued Acme, Inc. today", patterns=write(content, name), types="FIRM")
+    assert found(record) == [("Acme, Inc.", "FIRM")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("at Café O'Neil's door", ["Café O'Neil"]),
+        ("at Cafe\u0301\nO’Ne\u00adil", ["Cafe\u0301\nO’Ne\u00adil"]),
+        ("Café\n\nO'Neil, café o'neil, Café O'Neill, www.Café", []),
+        ("到東京去", ["東京"]),
+    ],
+)
+def test_a_name_matches_whole_tokens_in_its_own_case_and_any_typography(
+    stored, write, text, expected
+):
+    record = stored.tag(text, patterns=write("Café O'Neil\n東京", "x.txt"), types=["X"])
+    assert [entity.text for entity in record.entities] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<p>AT&amp;T and <b>Jos&eacute;</b>\n Moe</p>", ["AT&amp;T", "Jos&eacute;</b>\n Moe"]),
+        ("\u200eJosé\u200e Moe² of A\u2060T&T", ["José\u200e Moe", "A\u2060T&T"]),
+        ('<li>José<li>Moe <a title="AT&T" href="mailto:a@b.org">', []),
+        ("<td>a&#64;b.org</td><td>c@d\u00ad.org</td>", ["a&#64;b.org", "c@d\u00ad.org"]),
+        ("<i>O’Neil</i> of Acme Inc., not Acme Inc.com", ["O’Neil", "Acme Inc"]),
+        (["José\u200e", "Moe\u200e", "AT&amp;T"], ["José\u200e Moe\u200e", "AT&amp;T"]),
+    ],
+)
+def test_html_and_invisible_characters_hide_no_match(stored, write, text, expected):
+    tagger = open_tagger(replace(stored.bundle, tokenizer=Tokenizer()), 1)
+    records = [{"label": "X", "pattern": name} for name in ("AT&T", "José Moe", "Acme Inc")]
+    records += [{"label": "X", "regex": expression} for expression in (r"\S+@\S+", r"O’\w+")]
+    (record,) = tagger.tag([text], patterns=write(records), types=["X"])
+    assert [entity.text for entity in record.entities] == expected
+    assert_sound(record, "BIO")
+
+
+def test_the_header_of_a_list_is_no_name_and_initials_are_no_types(stored, write):
+    for name, content in ("x.csv", "name\nIBM"), ("a.tsv", "IBM\tX\nSAP\tY"):
+        record = stored.tag("the name IBM", patterns=write(content, name), types="X")
+        assert found(record) == [("IBM", "X")]
+
+
+def test_a_regular_expression_in_the_place_of_a_name_is_pointed_out(stored, write):
+    with pytest.warns(chaintag.ChaintagWarning, match=r'a\.tsv: .* as "regex"'):
+        stored.tag(TEXT, patterns=write("\\d+\tID", "a.tsv"))
+
+
+def test_a_regular_expression_may_cut_a_text_but_not_the_callers_tokens(stored, write):
+    options = {"patterns": write([{"label": "ID", "regex": r"\u200b| ?\d*"}]), "types": ["ID"]}
+    text, tokens = stored.tag(["\u200b order ab12 or 34", ["order", "ab12", "or", "34"]], **options)
+    assert (found(text), found(tokens)) == ([("12", "ID"), ("34", "ID")], [("34", "ID")])
+
+
+def test_what_the_caller_forces_wins_and_the_type_o_keeps_entities_out(stored, write):
+    patterns = write("Lisbon\tO\nMarie Curie\tORG", "a.tsv")
+    record = stored.tag(TEXT[:35], patterns=patterns, forced=[(0, 5, "LOC")])
+    assert ("Marie", "LOC") in found(record) and "Lisbon" not in dict(found(record))
+    record = stored.tag_tokens(["Marie", "Curie"], patterns=patterns, forced=["B-PER", None])
+    assert record.entities[0].type == "PER"
+
+
+def test_types_drops_the_other_entities_and_changes_nothing_else(stored, dev_set):
+    pairs = zip(stored.tag(dev_set), stored.tag(dev_set, types=["PER", "LOC"]), strict=True)
+    for whole, kept in pairs:
+        assert kept.entities == tuple(e for e in whole.entities if e.type != "ORG")
+        assert kept.confidences == whole.confidences
+        assert_sound(kept, "BIO")
+
+
+def test_a_changed_file_is_read_again(stored, write):
+    for name in "trip", "ended in":
+        record = stored.tag(TEXT, patterns=write(name, "x.txt"), types=["X"])
+        assert found(record) == [(name, "X")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", " \n", r"a\.txt: this file has no patterns"),
+        ("a.tsv", "Ada\tPER\nBob\n", r"a\.tsv:2: expected a name and its type"),
+        ("a.csv", "name,type\nAcme, Inc.,ORG", r"a\.csv:2: .* more cells than the header"),
+        ("a.txt", "x" * 2000, r"a\.txt:1: a name must have"),
+        ("a.csv", 'Ada,PER\n"Bob,PER', r"a\.csv:2: "),
+        ("a.jsonl", '\n{"label": "X"', r"a\.jsonl:2: this is not JSON"),
+        ("a.jsonl", '{"text": "Ada"}', r'a\.jsonl:1: expected a "label"'),
+        ("a.jsonl", '{"label": "X", "regex": "("}', "no regular expression"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "only its text.*POS"),
+        ("a.jsonl", '{"label": " ", "pattern": "Ada"}', "has no type"),
+    ],
+)
+def test_a_bad_file_is_refused_by_line(stored, write, name, content, message):
+    with pytest.raises(ChaintagError, match=message):
+        stored.tag(TEXT, patterns=write(content, name))
+
+
+def test_bad_options_are_refused(stored):
+    with pytest.raises(ChaintagError, match=r"'PERSON'\. Choose among: LOC, ORG, PER"):
+        stored.tag(TEXT, types=["PERSON"])
+    with pytest.raises(ChaintagError, match=r"absent\.txt"):
+        stored.tag(TEXT, patterns="absent.txt")
+    with pytest.raises(ChaintagError, match="mark none"):
+        chaintag.load(RELEASE_MODELS / "plain-tags").tag(TEXT, types=["CAP"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_matches_are_those_of_trying_every_name_everywhere(seed):
+    chance = random.Random(seed)
+    names = {" ".join(chance.choices("abc", k=chance.randint(1, 4))) for _ in range(5)}
+    text = " ".join(chance.choices("abc", k=30))
+    every = [(at, at + len(n), n) for n in names for at in range(59) if text.startswith(n, at)]
+    expected = []
+    for span in sorted(every, key=lambda span: (-len(span[2]), span[0])):
+        if all(span[1] <= start or end <= span[0] for start, end, _ in expected):
+            expected.append(span)
+    matcher = Matcher([Name(name, ((name, True),)) for name in names])
+    tokens = [(at, at + 1) for at in range(0, 59, 2)]
+    assert matcher.find(text, tokens, [], may_cut=False) == sorted(expected)
