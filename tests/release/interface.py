@@ -2,16 +2,19 @@
 
 import dataclasses
 import inspect
+import re
 from importlib import import_module
 
 import chaintag
 from chaintag.cli.main import parse
 from chaintag.integrations.server.app import make_app
+from tests.paths import ROOT
 
 # Modules whose `__all__` is public, and modules whose functions all are.
 PACKAGES = (
     "chaintag",
     "chaintag.crf",
+    "chaintag.crfsuite",
     "chaintag.sklearn",
     "chaintag.integrations.spacy",
     "chaintag.integrations.spark",
@@ -60,6 +63,22 @@ def python_names():
     for name in "flat_accuracy", "sequence_accuracy":
         names[f"chaintag.sklearn.scorers:{name}"] = parameters(getattr(scorers, name))
     return names
+
+
+def documented_names():
+    """The public names, less the members of our own classes that the manual does not show.
+
+    The replacements promise all the names of their peers.
+    """
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    pages = [page for page in pages if page.stem not in ("architecture", "contributing")]
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    shown = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`.*?`", manual))))
+    return {
+        name: found
+        for name, found in python_names().items()
+        if not (member := re.fullmatch(r"chaintag:\w+\.(\w+)", name)) or member[1] in shown
+    }
 
 
 def members(cls):

@@ -19,8 +19,9 @@ import transformers
 import chaintag
 from chaintag.cli.main import main
 from chaintag.sklearn import CRF
+from tests import treebank
 from tests.release import interface
-from tests.release.inputs import TEXTS, features_of
+from tests.release.inputs import TEXTS, ask, features_of
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -36,6 +37,8 @@ TRANSFORMER = (
 FEATURES = "--recipe features --set c1=0.3"
 BIO = "train inputs/train.conll --dev inputs/dev.conll"
 VECTORS = "--vectors inputs/vectors.txt"
+LAYERS = f"train inputs/treebank.conllu --dev inputs/treebank.conllu --column {treebank.COLUMNS}"
+NESTED = "train inputs/nested.jsonl --dev inputs/nested.jsonl --nested"
 
 MODELS = {
     "crf": f"{BIO} {RECURRENT} {VECTORS}",
@@ -51,8 +54,18 @@ MODELS = {
     "transformer-pair-crf": f"{BIO} {TRANSFORMER} --set head=pair-crf",
     "transformer-independent": f"{BIO} {TRANSFORMER} --set head=independent",
     "transformer-history": f"{BIO} {TRANSFORMER} --set head=history --set history_size=4",
+    "documents": f"train inputs/documents.conll {RECURRENT}",
+    "layered": f"{LAYERS} {RECURRENT}",
+    "lemmas": f"train inputs/treebank.conllu --column lemma {RECURRENT}",
+    "nested": f"{NESTED} {RECURRENT}",
+    "transformer-layered": f"{LAYERS} {TRANSFORMER}",
 }
-EXPORTS = {"onnx": [], "onnx-int8": ["--int8"]}
+DERIVED = {
+    "onnx": "export models/transformer-crf models/onnx",
+    "onnx-int8": "export models/transformer-crf models/onnx-int8 --int8",
+    "compact": "compact models/crf models/compact",
+    "compact-layered": "compact models/layered models/compact-layered",
+}
 CHECKPOINTS = {
     "recurrent": f"{BIO} {RECURRENT} {VECTORS}",
     "missed-entities": f"{BIO} {RECURRENT} --set unknown_o=true --set entity_ratio=0.4",
@@ -60,6 +73,8 @@ CHECKPOINTS = {
     "distilled": f"distill models/crf inputs/train.conll --dev inputs/dev.conll {RECURRENT}",
     "features": f"{BIO} {FEATURES}",
     "transformer": f"{BIO} {TRANSFORMER}",
+    "layered": f"{LAYERS} {RECURRENT}",
+    "nested": f"{NESTED} {RECURRENT}",
 }
 
 
@@ -69,6 +84,13 @@ def write_inputs(folder):
     for name, sentences in ("train", train), ("dev", chaintag.read(EXAMPLES / "dev.conll")[:10]):
         rows = ["\n".join(map("\t".join, zip(s.tokens, s.tags, strict=True))) for s in sentences]
         (folder / f"{name}.conll").write_text("\n\n".join(rows) + "\n")
+        if name == "train":
+            documents = ["-DOCSTART- O\n\n" + "\n\n".join(rows[n : n + 4]) for n in range(0, 40, 4)]
+            (folder / "documents.conll").write_text(
+                "\n\n".join(documents).replace("\t", " ") + "\n"
+            )
+    treebank.write_treebank(folder / "treebank.conllu", 60)
+    write_nested(folder / "nested.jsonl", treebank.nested_sentences(60))
     run(f"convert {folder}/train.conll {folder}/iob1.conll --scheme IOB1")
     with (folder / "plain.conllu").open("w") as file:
         for sentence in train:
@@ -82,6 +104,13 @@ def write_inputs(folder):
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, table, strict=True)]
     (folder / "vectors.txt").write_text("\n".join(lines) + "\n")
     write_encoder(folder / "encoder", train)
+
+
+def write_nested(path, sentences):
+    with path.open("w") as file:
+        for sentence in sentences:
+            spans = [[start, end - 1, kind] for start, end, kind in treebank.spans_of(sentence)]
+            print(json.dumps({"tokenized_text": sentence.tokens, "ner": spans}), file=file)
 
 
 def write_encoder(folder, sentences):
@@ -104,8 +133,7 @@ def run(command, status=0):
 
 
 def store_model_answers(name):
-    records = chaintag.load(f"models/{name}", threads=1).tag(TEXTS, nbest=2)
-    return [record.as_json() for record in records]
+    return ask(chaintag.load(f"models/{name}", threads=1), name)
 
 
 def store_checkpoint(name, command):
@@ -145,13 +173,13 @@ def store():
     for name, command in MODELS.items():
         epochs = 2 if name == "features" else 12
         run(f"{command} --out models/{name} --epochs {epochs} --threads 1")
-    for name, flags in EXPORTS.items():
-        run(" ".join(["export models/transformer-crf", f"models/{name}", *flags]))
+    for command in DERIVED.values():
+        run(command)
     stored = {
-        "answers": {name: store_model_answers(name) for name in [*MODELS, *EXPORTS]},
+        "answers": {name: store_model_answers(name) for name in [*MODELS, *DERIVED]},
         "checkpoints": {name: store_checkpoint(name, line) for name, line in CHECKPOINTS.items()},
         "estimator": store_estimator(),
-        "python": interface.python_names(),
+        "python": interface.documented_names(),
         "commands": interface.commands(),
         "routes": interface.routes("models/crf"),
     }

@@ -10,7 +10,7 @@ import pytest
 import chaintag
 from chaintag.cli.main import main
 from chaintag.sklearn import CRF
-from tests.release.inputs import TEXTS, features_of
+from tests.release.inputs import TEXTS, ask, features_of
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 
@@ -42,7 +42,7 @@ def assert_holds(found, expected, tolerance):
 
 
 def assert_answers(folder, name, answers):
-    records = [own.as_json() for own in chaintag.load(folder, threads=1).tag(TEXTS, nbest=2)]
+    records = ask(chaintag.load(folder, threads=1), name)
     if name == "onnx-int8":
         # Rounding to 8 bits can fall either way on another processor, and reorder close paths.
         fields = ("tokens", "confidences")
