@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from chaintag.features.likelihood import observed
-from chaintag.features.state_products import StateProducts
+from chaintag.features.likelihood import StateProducts, observed
 from chaintag.kernels.sparse import Sparse
 
 

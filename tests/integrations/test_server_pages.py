@@ -131,7 +131,7 @@ def test_the_openapi_page_needs_no_other_server_and_its_example_runs(page):
         page.click("#tag button")
         expect(page.locator("#tag pre")).to_contain_text('"start_char"')
         assert texts(page, "#tag pre")[0].startswith("200")
-        assert {"POST /tag", "GET /health", "Tagged", "Entity"} <= set(texts(page, "h2"))
+        assert {"POST /tag", "GET /health", "TagResult", "Entity"} <= set(texts(page, "h2"))
         assert {"texts", "413", "503", "confidence"} <= set(texts(page, "td:first-child"))
         assert "undefined" not in page.inner_text("main")
 
@@ -262,10 +262,10 @@ def test_entities_are_marked_inside_one_another_and_a_table_has_the_layers(page,
         assert answer == results([text, ["Ada"]], tagger)
         schemas = ask(port, path="/openapi.json")[1]["components"]["schemas"]
         record = answer["results"][0]
-        assert record.keys() <= schemas["Tagged"]["properties"].keys()
-        assert record["layers"]["entities"].keys() == schemas["TaggedLayer"]["properties"].keys()
+        assert record.keys() <= schemas["TagResult"]["properties"].keys()
+        assert record["layers"]["entities"].keys() == schemas["LayerResult"]["properties"].keys()
         page.click("header a")
-        expect(page.locator("#reference")).to_contain_text("{name: TaggedLayer, …}")
+        expect(page.locator("#reference")).to_contain_text("{name: LayerResult, …}")
 
 
 def test_lemmas_are_shown_with_no_paths(page, mixed_model):

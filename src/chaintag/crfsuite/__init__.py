@@ -1,8 +1,8 @@
 """`import chaintag.crfsuite as pycrfsuite` replaces python-crfsuite, and keeps its model files."""
 
-from chaintag.crfsuite.errors import CRFSuiteError
 from chaintag.crfsuite.explanation import explain_weights
-from chaintag.crfsuite.items import ItemSequence
+from chaintag.crfsuite.labels import CRFSuiteError
+from chaintag.crfsuite.sequences import ItemSequence
 from chaintag.crfsuite.tagger import Tagger
 from chaintag.crfsuite.trainer import BaseTrainer, Trainer
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chaintag.features.dicts.crfsuite_format.layout import STATE, TRANSITION, Features, Header
-from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
+from chaintag.features.dicts.crfsuite_file import CrfsuiteModel
+from chaintag.features.dicts.crfsuite_layout import STATE, TRANSITION, Features, Header
 
 Weights = dict[tuple[str, str], float]
 

@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 
 from chaintag.crfsuite.dump import Weights
-from chaintag.crfsuite.labels import Labels
+from chaintag.crfsuite.labels import ModelLabels
 from chaintag.crfsuite.tagger import Tagger
 from chaintag.errors import ChaintagError, printable
 
@@ -58,7 +58,9 @@ def explain_weights(
     if top is not None and not (isinstance(top, int) and top >= 0):
         raise ChaintagError(f"top must be a whole number or None, not {top!r:.60}")
     wanted = names if targets is None else [targets] if isinstance(targets, str) else targets
-    found: dict[str, list[tuple[str, float]]] = {names[i]: [] for i in Labels(names).path(wanted)}
+    found: dict[str, list[tuple[str, float]]] = {
+        names[i]: [] for i in ModelLabels(names).path(wanted)
+    }
     pattern = re.compile(feature_re or "")
     for (name, label), weight in states.items():
         if label in found and pattern.search(name):

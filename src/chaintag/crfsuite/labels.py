@@ -1,4 +1,4 @@
-"""A model's labels: their numbers, the spans that they mark, and constraints on them."""
+"""Labels as python-crfsuite takes them, and a model's own: their numbers, spans and constraints."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -6,14 +6,41 @@ from numbers import Integral
 import numpy as np
 
 from chaintag.caching import cached_property
-from chaintag.crfsuite.errors import CRFSuiteError
-from chaintag.crfsuite.items import Label, label_text
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.answers import Span, spans_of
+from chaintag.features.dicts.model import ScoredSpan, spans_of
 from chaintag.kernels.chain import Floats
 from chaintag.layers.decoding.notation import Rules
 from chaintag.layers.decoding.posterior import ChainPosterior
+
+
+class CRFSuiteError(ChaintagError, RuntimeError):
+    """A failed training, an unknown label or a closed tagger.
+
+    python-crfsuite raises this class, `RuntimeError` or `ValueError` for those, so it is all three.
+    """
+
+
+Label = str | bytes
+
+
+def label_text(label: Label) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="surrogateescape")
+    if not isinstance(label, str):
+        raise ChaintagError(f"a label must be a string, not {label!r:.60}")
+    return str.__str__(label)  # plain, even if it is NumPy's or an enum's
+
+
+def label_list(yseq: Iterable[Label], tokens: int) -> list[str]:
+    """The labels of a sequence of so many tokens. A string has one in each character."""
+    if not isinstance(yseq, Iterable):
+        raise ChaintagError(f"the labels must be a list of strings, not {yseq!r:.60}")
+    labels = [label if type(label) is str else label_text(label) for label in yseq]
+    if len(labels) != tokens:
+        raise ChaintagError(f"{tokens} tokens but {len(labels)} labels")
+    return labels
+
 
 # For some tokens, by their positions, the label or labels that each may have.
 Allowed = Mapping[int, Label | Iterable[Label]]
@@ -21,7 +48,7 @@ Allowed = Mapping[int, Label | Iterable[Label]]
 Pairs = Iterable[tuple[Label | None, Label | None]]
 
 
-class Labels:
+class ModelLabels:
     """The labels of an open model."""
 
     def __init__(self, names: list[str]) -> None:
@@ -71,7 +98,7 @@ class Labels:
             emissions[position, forbidden] = -np.inf
         return emissions
 
-    def spans(self, posterior: ChainPosterior, path: list[str]) -> list[Span]:
+    def spans(self, posterior: ChainPosterior, path: list[str]) -> list[ScoredSpan]:
         """A path's spans. Where labels have no prefixes, any run of one but O is a span."""
         tagset = self._span_tags
         found = spans_of(posterior, 0, [tagset.tags[self.numbers[x]] for x in path], tagset)

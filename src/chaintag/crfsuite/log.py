@@ -1,9 +1,17 @@
-"""What a training reports, as numbers and as text."""
+"""What a training reports, as numbers and as text, with the scores of held-out sequences."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from chaintag.data.tagset import TagSet
 from chaintag.errors import printable
+from chaintag.features.dicts.fitting import TrainingSet
+from chaintag.features.weights import LinearWeights
+from chaintag.layers.decoding.notation import Rules
+from chaintag.runtime.batch import Ragged
 
 # Programs search CRFsuite's log for these words.
 _LINES = {
@@ -18,7 +26,7 @@ _LINES = {
 
 
 @dataclass
-class TrainingLog:
+class TrainerLog:
     """A training so far. It has the fields of python-crfsuite's `Trainer.logparser`."""
 
     iterations: list[dict[str, Any]] = field(default_factory=list)
@@ -46,3 +54,54 @@ def iteration_text(info: dict[str, Any]) -> str:
         lines.append(f"Item accuracy: {info['item_accuracy_float']:.4f}")
         lines.append(f"Instance accuracy: {info['instance_accuracy_float']:.4f}")
     return "\n".join(lines) + "\n\n"
+
+
+class LabelScore(NamedTuple):
+    """A label's tokens: those that are right, predicted and true. With none true, no scores."""
+
+    match: int
+    model: int
+    ref: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Holdout:
+    """Tagged sequences that have the training set's attributes and labels, and some tokens."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        tagset = TagSet(data.classes, "plain")
+        self._features, self._labels, self._rules = data.features, data.classes, Rules.of(tagset)
+        gold = np.array([tagset.index[tag] for row in data.tags for tag in row])
+        self._gold = Ragged(gold, data.features.lengths)
+
+    def scores(self, weights: LinearWeights, threads: int) -> dict[str, Any]:
+        """By python-crfsuite's names. The averages are over all labels, as CRFsuite's are."""
+        gold, lengths, labels = self._gold.values, self._gold.lengths, self._labels
+        predicted, whole = np.empty_like(gold), int((lengths == 0).sum())
+        for rows, posterior in weights.posteriors(self._features, self._rules, threads):
+            paths = posterior.best()
+            predicted[self._gold.places(rows)] = paths[posterior.mask]
+            whole += int(((paths == self._gold.padded(rows)) | ~posterior.mask).all(1).sum())
+        right = gold[gold == predicted]
+        counts = (np.bincount(x, minlength=len(labels)).tolist() for x in (right, predicted, gold))
+        scores = dict(zip(labels, map(_label_score, *counts), strict=True))
+        found: dict[str, Any] = {"scores": scores}
+        for name in "precision", "recall", "f1":
+            found[f"avg_{name}"] = sum(getattr(s, name) or 0 for s in scores.values()) / len(labels)
+        shares = {
+            "item": Fraction(len(right), len(gold)),
+            "instance": Fraction(whole, len(lengths)),
+        }
+        for name, share in shares.items():
+            found |= {f"{name}_accuracy": share, f"{name}_accuracy_float": float(share)}
+        return found
+
+
+def _label_score(match: int, model: int, ref: int) -> LabelScore:
+    if not ref:
+        return LabelScore(match, model, ref, None, None, None)
+    return LabelScore(
+        match, model, ref, match / max(model, 1), match / ref, 2 * match / (model + ref)
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.parameters import (
-    Options,
+    FitOptions,
     algorithm_named,
     checked,
     defaults_of,
@@ -73,7 +73,7 @@ class Parameters:
     def help(self, name: str) -> str:
         return _HELP[self._known(name)]
 
-    def options(self) -> Options:
+    def options(self) -> FitOptions:
         given = {key: self.values[name] for name, key in self._keys.items()}
         return resolve(given | {"algorithm": self.algorithm})
 

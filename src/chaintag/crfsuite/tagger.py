@@ -11,15 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from chaintag.crfsuite.dump import ModelInfo, dump_text
-from chaintag.crfsuite.errors import CRFSuiteError
-from chaintag.crfsuite.items import Label, label_list
-from chaintag.crfsuite.labels import Allowed, Labels, Pairs
+from chaintag.crfsuite.labels import Allowed, CRFSuiteError, Label, ModelLabels, Pairs, label_list
 from chaintag.data.sentence import NBestPath
 from chaintag.errors import ChaintagError, printable
-from chaintag.features.dicts.answers import NO_PATH, Span, check_nbest, nbest_paths
-from chaintag.features.dicts.crfsuite_format.layout import Header
-from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
-from chaintag.features.dicts.crfsuite_format.reading import read_bytes, read_file
+from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, read_bytes, read_file
+from chaintag.features.dicts.crfsuite_layout import Header
+from chaintag.features.dicts.model import NO_PATH, ScoredSpan, check_nbest, nbest_paths
 from chaintag.kernels.chain import Floats
 from chaintag.kernels.sequence import listed_kernel
 from chaintag.kernels.sparse import Names
@@ -33,7 +30,7 @@ class _OpenModel:
     """A model file, ready to tag under some rules. It never changes."""
 
     def __init__(self, model: CrfsuiteModel, header: Header, rules: Rules | None = None) -> None:
-        self.model, self.header, self.labels = model, header, Labels(model.labels)
+        self.model, self.header, self.labels = model, header, ModelLabels(model.labels)
         transitions, start, end = rules or self.labels.rules(None, ())
         self.edges = model.transition_table() + transitions, start, end
         states, names = model.states, Names(model.attributes)
@@ -122,7 +119,7 @@ class Tagger:
         check_nbest(n, np.array([tokens]), len(labels))
         return nbest_paths(model.posterior(emissions), n, labels)[0] if tokens else []
 
-    def spans(self, xseq: Any = None, *, allowed: Allowed | None = None) -> list[Span]:
+    def spans(self, xseq: Any = None, *, allowed: Allowed | None = None) -> list[ScoredSpan]:
         """The best path's spans, each with `start`, `end`, `type` and its exact `confidence`."""
         emissions = self._emissions_of(model := self._opened(), xseq, allowed)
         return model.labels.spans(model.posterior(emissions), model.best(emissions))

@@ -7,15 +7,12 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from chaintag.crfsuite.corpus import Corpus
-from chaintag.crfsuite.errors import CRFSuiteError
-from chaintag.crfsuite.holdout import Holdout
-from chaintag.crfsuite.items import Label
-from chaintag.crfsuite.log import TrainingLog, iteration_text
+from chaintag.crfsuite.labels import CRFSuiteError, Label
+from chaintag.crfsuite.log import Holdout, TrainerLog, iteration_text
 from chaintag.crfsuite.parameters import Parameters
+from chaintag.crfsuite.sequences import AppendedSequences
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
-from chaintag.features.dicts.crfsuite_format.writing import check_writable, write_file
+from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, check_writable, write_file
 from chaintag.features.dicts.fitting import Fitting
 from chaintag.features.weights import LinearWeights
 from chaintag.kernels import default_threads
@@ -27,7 +24,7 @@ class BaseTrainer:
     `threads` is every core by default. The model does not depend on it.
     """
 
-    logparser: TrainingLog | None = None  # of the latest training
+    logparser: TrainerLog | None = None  # of the latest training
 
     def __init__(
         self,
@@ -40,17 +37,17 @@ class BaseTrainer:
         if threads is not None and not (isinstance(threads, Integral) and threads > 0):
             raise ChaintagError(f"threads must be a whole number from 1, not {threads!r}")
         self.verbose, self._threads = verbose, threads
-        self._parameters, self._corpus = Parameters(algorithm), Corpus()
+        self._parameters, self._sequences = Parameters(algorithm), AppendedSequences()
         self._event: tuple[str, tuple[Any, ...]] = ("start", ())
         self.set_params(params or {})
 
     def append(self, xseq: Any, yseq: Iterable[Label], group: int = 0) -> None:
         """Adds a sequence: its tokens' features, their labels, and a group that can be held out."""
-        self._corpus.append(xseq, yseq, group)
+        self._sequences.append(xseq, yseq, group)
 
     def clear(self) -> None:
         """Forgets every sequence."""
-        self._corpus = Corpus()
+        self._sequences = AppendedSequences()
 
     def select(self, algorithm: str, type: str = "crf1d") -> None:
         """Chooses lbfgs, l2sgd, ap, pa or arow. Every parameter goes back to its default."""
@@ -90,7 +87,7 @@ class BaseTrainer:
             raise ChaintagError(f'model must be a file name, or "" for none, not {model!r:.60}')
         if path := Path(fsdecode(model)) if model else None:
             check_writable(path)
-        self.logparser = log = TrainingLog()
+        self.logparser = log = TrainerLog()
         try:
             fitting, held_out = self._prepare(holdout, log)
             weights = self._optimise(fitting, held_out, log)
@@ -109,9 +106,9 @@ class BaseTrainer:
         if self.verbose:
             print(message, end="")
 
-    def _prepare(self, holdout: int, log: TrainingLog) -> tuple[Fitting, Holdout | None]:
+    def _prepare(self, holdout: int, log: TrainerLog) -> tuple[Fitting, Holdout | None]:
         began = perf_counter()
-        training, held = self._corpus.split(holdout)
+        training, held = self._sequences.split(holdout)
         self._report(log, "start", "Feature generation\n")
         fitting = Fitting(training, self._parameters.options())
         log.featgen_num_features, log.featgen_seconds = fitting.size, perf_counter() - began
@@ -123,7 +120,7 @@ class BaseTrainer:
         return fitting, held and Holdout(held)
 
     def _optimise(
-        self, fitting: Fitting, held_out: Holdout | None, log: TrainingLog
+        self, fitting: Fitting, held_out: Holdout | None, log: TrainerLog
     ) -> LinearWeights:
         threads, last = int(self._threads or default_threads()), None
         first = began = perf_counter()
@@ -138,7 +135,7 @@ class BaseTrainer:
         self._report(log, "optimization_end", text)
         return last.weights() if last else fitting.start
 
-    def _report(self, log: TrainingLog, event: str, text: str, *details: Any) -> None:
+    def _report(self, log: TrainerLog, event: str, text: str, *details: Any) -> None:
         log.log.append(text)
         self._event = event, details
         self.message(text)

@@ -8,8 +8,8 @@ from typing import Any
 from chaintag.data.layers import levels_of
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import TagSet
+from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.gold import Gold, GoldLayer
-from chaintag.evaluation.report import Evaluation
 from chaintag.runtime.outputs import Output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.scoring.alignment import line_up, raw_texts, sentences_of

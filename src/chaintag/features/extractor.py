@@ -1,4 +1,8 @@
-"""From sentences to the attributes that a recipe's templates give them."""
+"""From sentences to the attributes that a recipe's templates give them.
+
+Among a word's properties is the cluster of its vector, which a linear model cannot read off the
+vector's numbers.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,12 +15,11 @@ import numpy as np
 from chaintag.data.sentence import Columns
 from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
-from chaintag.features.clusters import nearest, unit
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.features.templates import Template, Window
 from chaintag.features.weights import TokenFeatures
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Float32Array
+from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
 from chaintag.model.settings.features import FeatureSettings
@@ -164,3 +167,30 @@ def _column(
             f"it, or Sentences from read(path, columns=[{name!r}])."
         )
     return list(rows)
+
+
+_ROUNDS = 10
+_BLOCK = 4096
+
+
+def unit(vectors: Float32Array) -> Float32Array:
+    norms = np.sqrt(np.square(vectors).sum(1, keepdims=True))
+    return np.asarray(vectors / np.maximum(norms, np.float32(1e-12)))
+
+
+def nearest(vectors: Float32Array, centres: Float32Array, threads: int) -> Ints:
+    """The number of each vector's nearest centre, by cosine."""
+    blocks = np.array_split(vectors, len(vectors) // _BLOCK + 1)
+    return np.concatenate(
+        [product(b, centres.T, bfloat16=False, threads=threads).argmax(1) for b in blocks]
+    )
+
+
+def fit_centres(vectors: Float32Array, count: int, seed: int, threads: int) -> Float32Array:
+    """Spherical k-means on unit vectors."""
+    centres = vectors[np.random.default_rng(seed).permutation(len(vectors))[:count]]
+    for _ in range(_ROUNDS):
+        members = Sparse.of_rows(nearest(vectors, centres, threads)[:, None], len(centres))
+        # A trace of the old centre keeps an empty cluster in place.
+        centres = unit(members.transposed().times(vectors, threads) + np.float32(1e-3) * centres)
+    return centres

@@ -28,7 +28,7 @@ from spacy.tokens import Doc  # noqa: E402
 from spacy.training import Example  # noqa: E402
 
 if TYPE_CHECKING:
-    from chaintag.integrations._targets import Targets
+    from chaintag.integrations._annotation import DocTargets
     from chaintag.runtime.tagger import Tagger
 
 __all__ = ["make_component"]
@@ -153,8 +153,8 @@ class _Component(Pipe):
         self._targets(tagger)
         return tagger
 
-    def _targets(self, tagger: "Tagger") -> "Targets":
-        from chaintag.integrations._targets import targets_of
+    def _targets(self, tagger: "Tagger") -> "DocTargets":
+        from chaintag.integrations._annotation import targets_of
 
         return targets_of(tagger, _listed(self._settings.target), self._settings.spans_key)
 

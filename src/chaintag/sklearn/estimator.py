@@ -14,9 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.answers import Span as Span  # pickled predictions hold this name
-from chaintag.features.dicts.crfsuite_format.model import CrfsuiteModel
-from chaintag.features.dicts.crfsuite_format.writing import write_file
+from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, write_file
 from chaintag.features.dicts.fitting import Fitting, TrainingSet, checked_tags
 from chaintag.features.dicts.model import FeatureDictModel, Predictions, Sequences, read_features
 from chaintag.features.dicts.parameters import resolve
@@ -28,7 +26,7 @@ from chaintag.sklearn.metrics import Tags, flat_accuracy_score
 
 
 class TrainingLog(NamedTuple):
-    """A fit's iterations, each a dict with `num`, `loss`, `time` and more."""
+    """A fit's iterations: dicts with `num`, `loss`, `time` and more. Pickles hold this name."""
 
     iterations: list[dict[str, float]]
 

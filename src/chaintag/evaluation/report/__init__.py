@@ -1,6 +1,100 @@
-"""The page that `chaintag evaluate --report` writes."""
+"""The page that `chaintag evaluate --report` writes: sections, style and script in one file."""
 
-from chaintag.evaluation.report.evaluation import Evaluation
-from chaintag.evaluation.report.page import render
+import base64
+import hashlib
+from collections.abc import Mapping
+from importlib.resources import files
+from string import Template
 
-__all__ = ["Evaluation", "render"]
+from chaintag.evaluation.analysis import Evaluation
+from chaintag.evaluation.report import plots, tables
+from chaintag.evaluation.report.confusion import commonest_confusions, confusion
+from chaintag.evaluation.report.listing import listing
+from chaintag.evaluation.report.markup import Markup, element, join, script_data
+from chaintag.model import Training
+from chaintag.scoring.scores import counted
+
+_SECTIONS = {
+    "scores": "Scores",
+    "confusion": "Confusion",
+    "novelty": "Seen and unseen",
+    "calibration": "Confidence",
+}
+
+
+def render(
+    layers: Mapping[str | None, Evaluation],
+    *,
+    model: str,
+    gold: str,
+    decoding: Mapping[str, object],
+    training: Training,
+) -> str:
+    """The page. A layer with no name is the only one. `decoding` has the options asked for."""
+    first, script = next(iter(layers.values())), _file("errors.js")
+    if None in layers:
+        headline, sections, links = _headline(first, 0), _sections(first, 0, "h2"), _SECTIONS
+        measure = "dev F1" if first.marks_spans else "dev accuracy"
+    else:
+        named = {f"layer-{number + 1}": name or "" for number, name in enumerate(layers)}
+        headline, links, measure = tables.by_layer(layers), named, "dev score"
+        articles = map(_article, named, named.values(), layers.values(), range(len(layers)))
+        sections = join(*articles)
+    facts = [*_facts(first), f"recipe {training.recipe}"]
+    facts += [f"{name} {value}" for name, value in decoding.items()]
+    return Template(_file("page.html")).substitute(
+        style=_file("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        model=join(model),
+        gold=join(gold),
+        facts=join(" · ".join(facts)),
+        headline=headline,
+        links=join(*(element("a", text, href=f"#{target}") for target, text in links.items())),
+        sections=sections,
+        learning=plots.learning(training, measure),
+        listing=script_data([listing(name, layer) for name, layer in layers.items()]),
+    )
+
+
+def _article(target: str, name: str, layer: Evaluation, number: int) -> Markup:
+    title = element("h2", element("bdi", name))
+    return element(
+        "article", title, _headline(layer, number), _sections(layer, number, "h3"), id=target
+    )
+
+
+def _headline(layer: Evaluation, number: int) -> Markup:
+    return element("dl", tables.headline(layer), id=f"headline{_suffix(number)}")
+
+
+def _sections(layer: Evaluation, number: int, heading: str) -> Markup:
+    has_rows, has_matrix = layer.unit != "lemma", layer.unit in ("type", "tag")
+    html = Template(_file("layer.html")).substitute(
+        suffix=_suffix(number),
+        heading=heading,
+        unit=layer.unit,
+        no_scores="" if has_rows else " hidden",
+        scores=join(tables.by_type(layer), tables.by_level(layer)) if has_rows else "",
+        confusion_title="Confusion matrix" if has_matrix else "Commonest confusions",
+        confusion=(confusion if has_matrix else commonest_confusions)(layer, number),
+        novelty=tables.by_novelty(layer),
+        calibration=plots.calibration(layer),
+        trade_off=plots.trade_off(layer),
+    )
+    return Markup(html)
+
+
+def _suffix(number: int) -> str:
+    """What keeps the ids of a later layer's sections apart from the first's."""
+    return f"-{number + 1}" if number else ""
+
+
+def _facts(layer: Evaluation) -> list[str]:
+    scores = layer.scores
+    facts = [counted(scores.sentences, "sentence"), counted(scores.tokens, "token")]
+    return facts + ([f"scheme {scores.scheme}", f"rule {scores.rule}"] if layer.marks_spans else [])
+
+
+def _file(name: str) -> str:
+    return files("chaintag.evaluation.report").joinpath(name).read_text("utf-8")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from chaintag.evaluation.report.evaluation import KINDS, Evaluation
+from chaintag.evaluation.analysis import KINDS, Evaluation
 from chaintag.evaluation.report.markup import Markup, absent, element, join, note, row, table
 
 # A row or a column is the number of a type, or a kind of error that has no type on that side.

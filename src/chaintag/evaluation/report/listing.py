@@ -10,8 +10,7 @@ import numpy as np
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable
-from chaintag.evaluation.report.evaluation import KINDS, Evaluation
-from chaintag.evaluation.report.text import Excerpt
+from chaintag.evaluation.analysis import KINDS, Evaluation, Excerpt
 from chaintag.scoring.matching import Units
 
 

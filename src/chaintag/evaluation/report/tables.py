@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from chaintag.evaluation.report.evaluation import KINDS, Evaluation, label_of
+from chaintag.evaluation.analysis import KINDS, Evaluation, label_of
 from chaintag.evaluation.report.markup import (
     Markup,
     absent,

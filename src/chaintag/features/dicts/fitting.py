@@ -17,7 +17,7 @@ from chaintag.features.dicts.model import (
     read_features,
     rules_for,
 )
-from chaintag.features.dicts.parameters import Options
+from chaintag.features.dicts.parameters import FitOptions
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import Likelihood, check_training_size, observed
 from chaintag.features.online import Correction, Descent
@@ -60,7 +60,7 @@ class Fitting:
     def __init__(
         self,
         data: TrainingSet,
-        options: Options,
+        options: FitOptions,
         pair_features: Sequence[str] = (),
         previous: FeatureDictModel | None = None,
         constrain: bool = False,

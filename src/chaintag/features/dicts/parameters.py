@@ -12,7 +12,7 @@ from chaintag.features.online import Correction, Descent
 from chaintag.kernels.sparse import Rule
 
 
-class Options(NamedTuple):
+class FitOptions(NamedTuple):
     """The checked parameters of a training."""
 
     name: str  # the algorithm's
@@ -55,7 +55,7 @@ def defaults_of(algorithm: str) -> dict[str, Any]:
     return _COMMON | ALGORITHMS[algorithm][1]
 
 
-def resolve(given: Mapping[str, Any]) -> Options:
+def resolve(given: Mapping[str, Any]) -> FitOptions:
     """Checks the parameters, by sklearn-crfsuite's names. None stands for a default."""
     parameters = defaults_of(name := algorithm_named(given["algorithm"]))
     for key, value in given.items():
@@ -65,7 +65,7 @@ def resolve(given: Mapping[str, Any]) -> Options:
         elif value is not None and takers:
             raise ChaintagError(f"{key} is a parameter of {' and '.join(takers)}, not of {name}")
     common = {key: parameters.pop(key) for key in (*_COMMON, "max_iterations")}
-    return Options(name, ALGORITHMS[name][0](**parameters), **common)
+    return FitOptions(name, ALGORITHMS[name][0](**parameters), **common)
 
 
 def checked(key: str, value: Any, algorithm: str, *, called: str | None = None) -> Any:

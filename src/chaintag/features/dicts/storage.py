@@ -10,8 +10,8 @@ import safetensors.numpy
 
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.crfsuite_format.layout import MAGIC
-from chaintag.features.dicts.crfsuite_format.reading import read_file
+from chaintag.features.dicts.crfsuite_file import read_file
+from chaintag.features.dicts.crfsuite_layout import MAGIC
 from chaintag.features.dicts.model import FeatureDictModel
 from chaintag.model.manifest import MANIFEST, StoredFolder, is_ours, read_folder, write_folder
 from chaintag.model.weights import Weights, check_finite

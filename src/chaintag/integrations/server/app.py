@@ -21,7 +21,7 @@ from chaintag.integrations.server.messages import (
     PAGE_CHARACTERS,
     Health,
     PageRequest,
-    Problem,
+    Refusal,
     TagRequest,
     TagResponse,
     parse,
@@ -99,7 +99,7 @@ def make_app(tagger: Tagger, limits: Limits = _LIMITS, *, name: str = "model") -
     operation_id="tag",
     response_model=TagResponse,
     response_description="The records.",
-    responses={code: {"model": Problem, "description": why} for code, why in _REFUSALS.items()},
+    responses={code: {"model": Refusal, "description": why} for code, why in _REFUSALS.items()},
     openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
 )
 async def tag(request: Request) -> Response:

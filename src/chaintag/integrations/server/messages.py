@@ -45,7 +45,7 @@ class PageRequest(BaseModel):
 
 
 @dataclass(frozen=True)
-class TaggedLayer:
+class LayerResult:
     """One layer's answer. A lemma layer's tags are the lemmas. Only spans give `entities`."""
 
     tags: list[str]
@@ -54,7 +54,7 @@ class TaggedLayer:
 
 
 @dataclass(frozen=True)
-class Multiword:
+class SplitToken:
     """A token of the text, such as "del", that was split into the tokens `start` to `end`."""
 
     start: int
@@ -63,7 +63,7 @@ class Multiword:
 
 
 @dataclass(frozen=True)
-class Tagged(sentence.Tagged):
+class TagResult(sentence.Tagged):
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
     For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of
@@ -71,15 +71,15 @@ class Tagged(sentence.Tagged):
     outermost. With several layers, `layers` has each by its name, and the other fields the first.
     """
 
-    layers: dict[str, TaggedLayer] | None = None  # type: ignore[assignment]
-    multiwords: list[Multiword] | None = None  # type: ignore[assignment]
+    layers: dict[str, LayerResult] | None = None  # type: ignore[assignment]
+    multiwords: list[SplitToken] | None = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
 class TagResponse:
     """A record for each input, in order. A field that does not apply is left out."""
 
-    results: list[Tagged]
+    results: list[TagResult]
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Health:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Refusal:
     """Why a request was refused."""
 
     detail: str

@@ -7,8 +7,7 @@ import numpy as np
 
 from chaintag.errors import ChaintagError
 from chaintag.features.backend import FeatureBackend
-from chaintag.features.clusters import fit_centres, unit
-from chaintag.features.extractor import Extractor
+from chaintag.features.extractor import Extractor, fit_centres, unit
 from chaintag.features.lbfgs import Lbfgs
 from chaintag.features.likelihood import Likelihood, check_training_size, observed
 from chaintag.features.templates import check_size

@@ -1,8 +1,7 @@
 // Sends the text as it is typed, and shows the analysis that comes back.
 import { byId, element } from "./dom.js";
-import { lattice } from "./lattice.js";
-import { layersTable } from "./layers.js";
 import { entityMarks, mark, percent, tagMarks, withMarks } from "./marks.js";
+import { lattice, layersTable } from "./tables.js";
 
 const PAUSE_MS = 120;
 const box = byId("text");

@@ -1,10 +1,12 @@
-// A table of marginals, with a dot in each cell and the answer's path drawn through them.
-// `order` lists the tokens' positions in the order of their columns.
+// The two tables of one sentence: its lattice, and its layers.
 import { element } from "./dom.js";
 import { coloured, percent } from "./marks.js";
 
 const SVG = "http://www.w3.org/2000/svg";
+const heading = (scope, text) => element("th", { scope }, element("bdi", {}, text));
 
+// A table of marginals, with a dot in each cell and the answer's path drawn through them.
+// `order` lists the tokens' positions in the order of their columns.
 export function lattice(tokens, order, path, rows, typeOf) {
   const chosen = [];
   const cell = (tag, probability, time) => {
@@ -19,7 +21,6 @@ export function lattice(tokens, order, path, rows, typeOf) {
     }
     return node;
   };
-  const heading = (scope, text) => element("th", { scope }, element("bdi", {}, text));
   const row = ({ tag, marginals }) => {
     const cells = order.map((time) => cell(tag, marginals[time], time));
     return coloured(element("tr", {}, heading("row", tag), cells), typeOf(tag));
@@ -42,4 +43,19 @@ export function lattice(tokens, order, path, rows, typeOf) {
   });
   observer.observe(table);
   return element("div", { className: "frame" }, drawing, table);
+}
+
+// A table of one sentence, with a row for each word and a column for each layer.
+export function layersTable(tokens, layers, [first, end]) {
+  const cell = ({ tags, confidences }, at) => {
+    // A long set of features may wrap after any of its bars.
+    const pieces = tags[at].split(/(?<=\|)/).map((piece) => [piece, element("wbr")]);
+    const figure = element("span", { className: "confidence" }, percent(confidences[at]));
+    return element("td", {}, element("bdi", {}, pieces), " ", figure);
+  };
+  const row = (token, at) =>
+    element("tr", {}, heading("row", token), layers.map(([, layer]) => cell(layer, first + at)));
+  const top = element("tr", {}, element("td"), layers.map(([name]) => heading("col", name)));
+  const body = element("tbody", {}, tokens.slice(first, end).map(row));
+  return element("table", {}, element("thead", {}, top), body);
 }

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from chaintag import ChaintagError, crfsuite
-from chaintag.features.dicts.crfsuite_format.reading import read_bytes
-from chaintag.features.dicts.crfsuite_format.writing import to_bytes
+from chaintag.features.dicts.crfsuite_file import read_bytes, to_bytes
 from tests.feature_dicts import dicts_and_tags, train_with_crfsuite
 
 TRIALS = 50 * int(os.environ.get("EXAMPLES", "12"))

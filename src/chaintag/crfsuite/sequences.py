@@ -1,4 +1,4 @@
-"""The sequences that a trainer has been given."""
+"""The features of one sequence, and all the sequences that a trainer has been given."""
 
 import sys
 from collections.abc import Iterable
@@ -8,14 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.crfsuite.items import Label, label_list
+from chaintag.crfsuite.labels import Label, label_list
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.fitting import TrainingSet
 from chaintag.features.weights import TokenFeatures
 from chaintag.kernels.sparse import GrowingRows, named_items
 
 
-class Corpus:
+class ItemSequence:
+    """The features of a sequence's tokens, read once for any number of trainers and taggers."""
+
+    def __init__(self, pyseq: Any) -> None:
+        self._named_items = named_items(pyseq)  # the native reader looks for this name
+
+    def items(self) -> list[dict[str, float]]:
+        """For each token, the value of each attribute."""
+        return self._named_items.items()
+
+    def __len__(self) -> int:
+        return len(self._named_items)
+
+    def __repr__(self) -> str:
+        return f"<ItemSequence of size {len(self)}>"
+
+
+class AppendedSequences:
     """Labelled sequences, each in a numbered group. Their features are kept as numbers."""
 
     def __init__(self) -> None:

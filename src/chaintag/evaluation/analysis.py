@@ -1,7 +1,9 @@
-"""A model's predictions in one layer, and all that the page works out from them."""
+"""A model's predictions in one layer: their scores and errors, and their places in the gold."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,6 @@ from chaintag.data.layers import EMPTY, features_of
 from chaintag.data.sentence import Sentence, Tagged
 from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable
-from chaintag.evaluation.report.text import GoldText
 from chaintag.model import fingerprint
 from chaintag.scoring.alignment import entity_confidences
 from chaintag.scoring.matching import Matching, Units
@@ -19,6 +20,77 @@ from chaintag.scoring.mistakes import Mistake, list_mistakes
 from chaintag.scoring.reliability import Confidences
 from chaintag.scoring.scores import Scores, scores_of
 from chaintag.scoring.significance import Interval, interval_of
+
+
+class Excerpt(NamedTuple):
+    """A sentence as the page shows it. `offsets` maps a token's position to its characters."""
+
+    text: str
+    offsets: dict[int, tuple[int, int]]
+
+
+class GoldText:
+    """The gold file's text, looked up by position: a token's index among all those of `scored`.
+
+    `scored` is `read` itself, unless spans of characters were lined up. Then tokens have been cut
+    at the edges of the predictions, and sentences joined where a prediction crosses them.
+    """
+
+    def __init__(self, read: Sequence[Sentence], scored: Sequence[Sentence]) -> None:
+        self._read = read
+        self._tokens = [token for sentence in scored for token in sentence.tokens]
+        self._offsets = [pair for s in scored for pair in s.offsets or [None] * len(s.tokens)]
+        self._bounds = [0, *accumulate(len(sentence.tokens) for sentence in read)]
+        # As in a JSON array on one line. The sentences of one raw text are one record.
+        self._shares_lines = any(
+            (a.file, a.line) == (b.file, b.line) and (a.text is None or a.text is not b.text)
+            for a, b in pairwise(read)
+        )
+        # For each position, the token of `read` that it is part of.
+        self._origins: Sequence[int] = range(len(self._tokens))
+        if self._bounds[-1] != len(self._tokens):
+            ends = list(accumulate(len(token) for sentence in read for token in sentence.tokens))
+            self._origins = [bisect_left(ends, end) for end in accumulate(map(len, self._tokens))]
+
+    def words(self, start: int, end: int) -> list[str]:
+        """These tokens, with any that lining up has cut put together again."""
+        pieces = groupby(range(start, end), self._origins.__getitem__)
+        return ["".join(self._tokens[at] for at in piece) for _, piece in pieces]
+
+    def place(self, position: int) -> tuple[str | None, int | None, str | None]:
+        """The file, the line, and the record's id, or its number if records share lines."""
+        number = self._sentence(position)
+        sentence, record = self._read[number], None
+        if sentence.id is not None:
+            record = f"id {printable(sentence.id)}"
+        elif self._shares_lines and sentence.document is not None:
+            record = f"document {sentence.document + 1}"
+        elif self._shares_lines:
+            record = f"sentence {number + 1}"
+        line = sentence.line_of(self._origins[position] - self._bounds[number])
+        return sentence.file, line, record
+
+    def around(self, start: int, end: int) -> range:
+        """The positions of the sentence that holds these tokens. A prediction may join two."""
+        edges = self._bounds[self._sentence(start)], self._bounds[self._sentence(end - 1) + 1]
+        return range(*(bisect_left(self._origins, edge) for edge in edges))
+
+    def excerpt(self, positions: range) -> Excerpt:
+        """These tokens as text, spaced as in the raw text, with control characters spelt out."""
+        pieces: list[str] = []
+        offsets, length = {}, 0
+        for at in positions:
+            before, here = self._offsets[at - 1], self._offsets[at]
+            touches = before and here and before[1] == here[0]
+            gap, token = " " if pieces and not touches else "", printable(self._tokens[at])
+            pieces += gap, token
+            length += len(gap) + len(token)
+            offsets[at] = length - len(token), length
+        return Excerpt("".join(pieces), offsets)
+
+    def _sentence(self, position: int) -> int:
+        return bisect_right(self._bounds, self._origins[position]) - 1
+
 
 KINDS = {
     "wrong_type": "wrong type",
@@ -28,7 +100,7 @@ KINDS = {
 }
 
 
-class Labels(NamedTuple):
+class ErrorLabels(NamedTuple):
     """The labels of the errors: their `names`, and the number that each unit has among them."""
 
     names: dict[int, str]
@@ -77,13 +149,13 @@ class Evaluation:
         return list_mistakes(self.matching)
 
     @cached_property
-    def labels(self) -> Labels:
+    def labels(self) -> ErrorLabels:
         """Every type or tag that has a row of scores, or else what differs in the wrong tags."""
         names = self.matching.types
         gold, predicted = self.matching.gold.types.tolist(), self.matching.predicted.types.tolist()
         if self.unit in ("type", "tag"):
             used = sorted({*gold, *predicted})
-            return Labels({at: label_of(names[at]) for at in used}, gold, predicted)
+            return ErrorLabels({at: label_of(names[at]) for at in used}, gold, predicted)
         wrong = np.flatnonzero(~self.matching.correct).tolist()
         pairs = {at: (names[gold[at]], names[predicted[at]]) for at in wrong}
         if self.unit == "feature":
@@ -91,7 +163,7 @@ class Evaluation:
         shown = sorted({name for pair in pairs.values() for name in pair})
         numbers = {name: number for number, name in enumerate(shown)}
         sides = ({at: numbers[pair[side]] for at, pair in pairs.items()} for side in (0, 1))
-        return Labels(dict(enumerate(map(printable, shown))), *sides)
+        return ErrorLabels(dict(enumerate(map(printable, shown))), *sides)
 
     @cached_property
     def confidences(self) -> Confidences:

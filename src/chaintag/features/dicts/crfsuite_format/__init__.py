@@ -1,1 +1,0 @@
-"""CRFsuite's binary model files. `layout` describes them."""
