@@ -5,14 +5,14 @@ import sys
 import pytest
 
 import chaintag
-from chaintag import ChaintagError, memory
-from chaintag.memory import memory_limit
+from chaintag import ChaintagError, limits
+from chaintag.limits import memory_limit
 from tests.paths import STORED
 
 
 @pytest.fixture(autouse=True)
 def laptop(monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 8_000_000_000)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 8_000_000_000)
 
 
 def test_pair_scores_for_a_thousand_tags_are_refused_and_plain_ones_train(train, tmp_path):
@@ -42,7 +42,7 @@ def test_a_huge_network_is_refused(train):
 
 @pytest.mark.parametrize("gigabytes", [4, 1000])
 def test_a_thousand_paths_through_a_huge_input_are_refused(gigabytes, monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: gigabytes * 10**9)
+    monkeypatch.setattr(limits, "memory_limit", lambda: gigabytes * 10**9)
     tagger, tokens = chaintag.load(STORED, threads=1), ["word"] * 100_000
     with pytest.raises(
         ChaintagError, match=r"100,000 tokens with 1,000 paths needs about [\d.]+ GB"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from chaintag.data.read.options import ColumnChoice, column_names
 from chaintag.errors import ChaintagError
 from chaintag.families import family_of, open_backend, settings_in_force
+from chaintag.families.loading import read_model
 from chaintag.heads import HEADS
 from chaintag.kernels.tagging import Precision
 from chaintag.model import Model, write_bundle
@@ -16,7 +17,6 @@ from chaintag.model.folder import ENCODER_GRAPH, new_folder
 from chaintag.model.info import model_info
 from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
-from chaintag.training.named_models import read_model
 
 if TYPE_CHECKING:
     from chaintag.training.job import OnEpoch, UserCost

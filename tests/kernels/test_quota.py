@@ -3,7 +3,7 @@ import os
 import pytest
 
 from chaintag.kernels import default_threads, machine
-from chaintag.kernels.quota import cpu_quota
+from chaintag.limits import cpu_quota
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import torch
 
 from chaintag.kernels.strings import StringTable
 from chaintag.kernels.tagging import Context, Embedder, network
+from chaintag.layers.ragged import pad
 from chaintag.nn.recurrent.context import DocumentContext
-from chaintag.runtime.batch import pad
 from chaintag.runtime.recurrent.batch import Batch
 
 

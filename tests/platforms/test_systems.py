@@ -15,7 +15,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.data.write.output import open_output
-from chaintag.memory import memory_limit
+from chaintag.limits import memory_limit
 from chaintag.model import read_bundle, write_bundle
 from chaintag.model.writing import is_empty, locked
 from tests.paths import DEV, RELEASE_MODELS, STORED

@@ -9,8 +9,8 @@ import chaintag
 from chaintag.data.tagset import TagSet
 from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import columns, legend
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation, Rules
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.results import Results
 from chaintag.runtime.tokenized_input import TokenizedInput
 from tests.paths import STORED

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn_crfsuite import metrics as their_metrics
 
 import chaintag
-from chaintag import ChaintagError, memory
+from chaintag import ChaintagError, limits
 from chaintag.data.tagset import TagSet
 from chaintag.features.dicts import fitting
 from chaintag.sklearn import CRF, explain_weights, metrics, scorers, utils
@@ -312,14 +312,14 @@ def test_bad_input_is_refused_with_its_place(isa, parameters, X, y, message):
     [(1000, 20, {}), (1000, 10, {"algorithm": "ap"}), (150, 1, {"pair_features": ["f"]})],
 )
 def test_a_fit_that_cannot_fit_in_memory_is_refused(monkeypatch, tags, features, parameters):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 3 * 10**8)
     X = [[{"f": [f"{n} {i}" for i in range(features)]}] for n in range(1000)]
     with pytest.raises(ChaintagError, match=rf"by {tags:,} tags .* needs about [\d.]+ GB"):
         CRF(max_iterations=1, **parameters).fit(X, [[str(n % tags)] for n in range(1000)])
 
 
 def test_nbest_paths_that_cannot_fit_in_memory_are_refused(crf, monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 3 * 10**8)
     with pytest.raises(ChaintagError, match=r"1,000 paths for 8,000 tokens .* about 0\.4 GB"):
         crf.predict_nbest([[["bias"]] * 8000], 1000)
 

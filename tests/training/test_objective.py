@@ -9,8 +9,8 @@ from chaintag import ChaintagError
 from chaintag.crf import Costs, objectives
 from chaintag.families import recurrent
 from chaintag.heads import HEADS
+from chaintag.layers.ragged import pad
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
-from chaintag.runtime.batch import pad
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.training.supervision.labels import gold_path
 

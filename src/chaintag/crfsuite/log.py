@@ -11,7 +11,7 @@ from chaintag.errors import printable
 from chaintag.features.dicts.fitting import TrainingSet
 from chaintag.features.weights import LinearWeights
 from chaintag.layers.decoding.notation import Rules
-from chaintag.runtime.batch import Ragged
+from chaintag.layers.ragged import Ragged
 
 # Programs search CRFsuite's log for these words.
 _LINES = {

@@ -22,8 +22,8 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.kernels.strings import Strings, StringTable
-from chaintag.model.settings.features import FeatureSettings
-from chaintag.runtime.batch import Ragged, number_words
+from chaintag.layers.ragged import Ragged, number_words
+from chaintag.model.settings.sections import FeatureSettings
 from chaintag.runtime.spelling import Spellings, index_of
 
 _BUILT_IN = re.compile(r"bias|exact|word|shape|kind|(prefix|suffix)[1-9]\d?|cluster[1-9]\d{0,3}")

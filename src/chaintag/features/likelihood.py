@@ -13,8 +13,8 @@ from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import SKIP, Sparse, corpus_loss
 from chaintag.layers.decoding.notation import Bools, Rules
-from chaintag.memory import check_memory
-from chaintag.runtime.batch import Ragged, like_lengths, mask_of
+from chaintag.layers.ragged import Ragged, like_lengths, mask_of
+from chaintag.limits import check_memory
 
 _GROUP_TOKENS = 8192
 

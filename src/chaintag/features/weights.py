@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Bools, Rules
 from chaintag.runtime.backend import ExactGroups
-from chaintag.runtime.chains import Chains
 
 _EMPTY = np.zeros((0, 0), np.float32)
 

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 from chaintag.api import open_tagger
 from chaintag.data.sentence import Tagged
 from chaintag.errors import ChaintagError, require
+from chaintag.families.loading import read_model
 from chaintag.integrations._checks import check_usable
 from chaintag.runtime.outputs import chosen_output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger
-from chaintag.training.named_models import read_model
 
 require("pyspark", extra="spark")
 require("pyarrow", extra="spark")

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from chaintag.errors import ChaintagError
-from chaintag.kernels.quota import cpu_quota
+from chaintag.limits import cpu_quota
 
 # This build runs everywhere, and it alone has the kernels that work on strings.
 baseline = import_module("chaintag.kernels._baseline")

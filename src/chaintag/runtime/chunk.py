@@ -13,12 +13,12 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.forcing import Forced, forcing_scores
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.options import Answer, Decoding
 from chaintag.layers.decoding.posterior import Posterior
 from chaintag.runtime.backend import Backend, Groups, Surroundings
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.results import Results
 from chaintag.runtime.tokenized_input import TokenizedInput
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.options import Decoding
-from chaintag.memory import check_memory
+from chaintag.limits import check_memory
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.tokenized_input import TokenizedInput
 

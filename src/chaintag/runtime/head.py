@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from chaintag.data.tagset import TagSet
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import Posterior
 from chaintag.model import Model, Settings
 from chaintag.model.weights import Weights
 from chaintag.runtime.backend import Groups
-from chaintag.runtime.chains import Chains
 
 if TYPE_CHECKING:
     from torch import nn

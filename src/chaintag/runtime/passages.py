@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import group_by_size
+from chaintag.layers.ragged import group_by_size
 
 
 def number_passages(documents: Iterable[object]) -> list[int]:

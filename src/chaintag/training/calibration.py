@@ -13,9 +13,9 @@ from chaintag.kernels.chain import Floats, Ints
 from chaintag.layers.decoding import decoders
 from chaintag.layers.decoding.notation import Bools, Notation
 from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
+from chaintag.layers.ragged import pad
 from chaintag.model import Calibration, Model
 from chaintag.runtime.backend import Backend
-from chaintag.runtime.batch import pad
 from chaintag.scoring.reliability import calibration_error
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.labels import gold_path

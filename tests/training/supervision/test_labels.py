@@ -10,7 +10,7 @@ import chaintag
 from chaintag import ChaintagError, Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.supervision.entity_ratio import EntityRatio
 from chaintag.training.supervision.labels import Labels, gold_path

@@ -9,7 +9,7 @@ import pytest
 import chaintag
 from chaintag import Sentence
 from chaintag.cli.main import main
-from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.runtime import chunking
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import chaintag
-from chaintag import ChaintagError, memory
+from chaintag import ChaintagError, limits
 from chaintag.api import describe
 from chaintag.features.gazetteer import Gazetteer
 from chaintag.model import read_bundle, write_bundle
@@ -165,6 +165,6 @@ def test_wrong_weights_are_refused_under_a_valid_checksum(tmp_path, name, change
 
 
 def test_a_training_that_cannot_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 3 * 10**8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 3 * 10**8)
     with pytest.raises(ChaintagError, match=r"by 1,000 tags .* needs about [\d.]+ GB"):
         train([([word], [word]) for word in twins(1000)[0] * 2])

@@ -9,9 +9,9 @@ import transformers
 
 import chaintag
 from chaintag.cli.main import main
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import read_bundle
-from chaintag.runtime.chains import Chains
 from chaintag.training.workflows import teachers
 from chaintag.training.workflows.hub_teacher import HubTeacher
 from tests.paths import EXAMPLES, RELEASE_MODELS

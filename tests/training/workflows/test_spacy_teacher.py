@@ -7,7 +7,7 @@ from chaintag.cli.main import main
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
-from chaintag.runtime.chains import Chains
+from chaintag.layers.decoding.chains import Chains
 from chaintag.training.workflows.teachers import open_teacher
 
 NAMES = {"Ada Lovelace": "PERSON", "Bayer": "ORG", "Lisbon": "GPE", "New York": "GPE"}

@@ -36,7 +36,7 @@ from chaintag.features.dicts.crfsuite_layout import (
     run_places,
 )
 from chaintag.features.dicts.model import MAX_TAGS, FeatureDictModel
-from chaintag.memory import check_memory
+from chaintag.limits import check_memory
 from chaintag.model.writing import DRAFT_PREFIX
 
 

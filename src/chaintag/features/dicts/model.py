@@ -20,7 +20,7 @@ from chaintag.kernels.sparse import Names
 from chaintag.layers.decoding.notation import Rules
 from chaintag.layers.decoding.options import MAX_WIDTH
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.memory import check_memory
+from chaintag.limits import check_memory
 
 NO_PATH = "the constraints forbid every sequence of tags for these tokens"
 

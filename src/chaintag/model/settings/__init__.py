@@ -11,14 +11,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from chaintag.errors import ChaintagError
-from chaintag.model.settings.features import FeatureSettings
-from chaintag.model.settings.head import HeadSettings
-from chaintag.model.settings.loop import LoopSettings
-from chaintag.model.settings.objective import ObjectiveSettings
-from chaintag.model.settings.optimiser import OptimiserSettings
 from chaintag.model.settings.recurrent import RecurrentSettings
-from chaintag.model.settings.supervision import SupervisionSettings
-from chaintag.model.settings.transformer import TransformerSettings
+from chaintag.model.settings.sections import (
+    FeatureSettings,
+    HeadSettings,
+    LoopSettings,
+    ObjectiveSettings,
+    OptimiserSettings,
+    SupervisionSettings,
+    TransformerSettings,
+)
 from chaintag.model.settings.values import Architecture, Role, checked
 
 NEW_IN_FORMAT_2 = ("context_size", "context_dropout", "lower_case", "upper_case", "int8")

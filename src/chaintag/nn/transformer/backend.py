@@ -6,13 +6,13 @@ import numpy as np
 import torch
 
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.ragged import Ragged, like_lengths, mask_of
 from chaintag.model import Model
 from chaintag.model.weights import Weights
 from chaintag.nn.backend import load_module, posterior_of
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.encoder import TaggingEncoder
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.batch import Ragged, like_lengths, mask_of
 from chaintag.runtime.head import Head
 from chaintag.runtime.transformer.backend import WindowReader, encode_words
 

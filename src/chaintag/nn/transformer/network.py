@@ -9,10 +9,10 @@ from torch import nn
 from chaintag.crf.objectives import TagDistribution
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
+from chaintag.layers.ragged import mask_of, pad
 from chaintag.model import Settings
 from chaintag.nn.dropout import ByteDropoutMode, Dropout
 from chaintag.nn.transformer.encoder import SubwordEncoder
-from chaintag.runtime.batch import mask_of, pad
 from chaintag.runtime.head import Head
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
 from chaintag.runtime.transformer.windows import Windows

@@ -16,10 +16,10 @@ from chaintag.data.sentence import Entity, Tagged, TaggedLayer
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns, legend, record_builder
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.layers.decoding.options import Answer
 from chaintag.model import Calibration, Layer
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 _BUILDER = record_builder(Tagged, Entity)

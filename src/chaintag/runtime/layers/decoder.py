@@ -9,9 +9,9 @@ from chaintag.data.sentence import TaggedLayer
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.columns import plain_answers
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.options import Answer
 from chaintag.model import Calibration, Layer
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.tokenized_input import TokenizedInput
 
 # A name for each place along an axis of a weight. Fine-tuning matches old places to new by them.

@@ -14,8 +14,8 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.lemmas import FEATURES, WIDTH, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import Chains
 from chaintag.model import Layer
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 # Added to every query, so that the features can rank candidates before the encoder has learnt to.

@@ -13,9 +13,9 @@ from chaintag.data.layers import features_of
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import TagSets, best_sets
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Rules
 from chaintag.model import Layer
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.layers.decoder import Axis, LayerDecoder, PendingAnswers, Request, plain_tags
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import mask_of, number_words, pad
+from chaintag.layers.ragged import mask_of, number_words, pad
 from chaintag.runtime.passages import cut_passages, number_passages, rows_of_passages
 from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from chaintag.kernels.chain import Ints
-from chaintag.runtime.batch import Ragged, number_words
+from chaintag.layers.ragged import Ragged, number_words
 from chaintag.runtime.subwords import Subwords
 
 

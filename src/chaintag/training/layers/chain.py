@@ -12,11 +12,11 @@ from chaintag.data.layers import levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, sum_rows
+from chaintag.layers.decoding.chains import padded_chain
 from chaintag.layers.decoding.notation import Rules
+from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
-from chaintag.runtime.batch import Ragged
-from chaintag.runtime.chains import padded_chain
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.chain import edges_of
 from chaintag.training.layers.learner import Learner, Step
 from chaintag.training.native.likelihood import negative_log_likelihood

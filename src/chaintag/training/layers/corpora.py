@@ -9,7 +9,7 @@ from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet, join_tag
 from chaintag.errors import ChaintagError
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.training.supervision.corpora import (
     TrainingData,
     check_size,

@@ -10,7 +10,7 @@ from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.training.supervision.corpora import TrainingData
 
 

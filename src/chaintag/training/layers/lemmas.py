@@ -12,9 +12,9 @@ from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, lemmatiser
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
-from chaintag.runtime.batch import Ragged
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.lemmas import lemmatiser_of, queries_of
 from chaintag.training.layers.edit_rules import edit_rules, lowered
 from chaintag.training.layers.learner import Learner, Step

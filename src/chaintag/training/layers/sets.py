@@ -11,9 +11,9 @@ from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import set_loss
+from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
-from chaintag.runtime.batch import Ragged
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.sets import tag_sets
 from chaintag.training.layers.learner import Learner, Step
 from chaintag.training.supervision.corpora import TrainingData

@@ -7,8 +7,8 @@ import numpy as np
 from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import padded_chain
 from chaintag.layers.decoding.notation import Rules
-from chaintag.runtime.chains import padded_chain
 from chaintag.runtime.recurrent.backend import NativeBackend
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import UNKNOWN

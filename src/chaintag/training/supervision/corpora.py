@@ -15,7 +15,7 @@ from chaintag.data.tagset import TagArray, TagSet
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import Layer
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
 

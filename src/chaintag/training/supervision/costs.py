@@ -8,7 +8,7 @@ from torch import Tensor
 from chaintag.crf import Chain, Costs
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
-from chaintag.model.settings.objective import ObjectiveSettings
+from chaintag.model.settings.sections import ObjectiveSettings
 from chaintag.nn.heads import Constraints
 from chaintag.training.job import UserCost
 

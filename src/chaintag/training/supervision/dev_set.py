@@ -12,7 +12,7 @@ from chaintag.data.partial import UNKNOWN, is_open
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError, ChaintagWarning
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
 from chaintag.training.supervision.corpora import TrainingData, tags_of

@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 
 from chaintag.errors import ChaintagWarning
-from chaintag.model.settings.supervision import SupervisionSettings
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.training.loop.trainer import Arrays
 
 _LEAST_PENALTY, _MOST_PENALTY = 0.001, 4.0

@@ -12,8 +12,8 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import Bools, Notation, penalties
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.model.settings.supervision import SupervisionSettings
-from chaintag.runtime.batch import Ragged, like_lengths, mask_of
+from chaintag.layers.ragged import Ragged, like_lengths, mask_of
+from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.training.supervision.corpora import TrainingData
 
 # The training tags that a token may have, and those of them that would start a missed entity.

@@ -10,9 +10,9 @@ from chaintag.errors import ChaintagError
 from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.chains import padded_chain
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.runtime.batch import mask_of
-from chaintag.runtime.chains import padded_chain
+from chaintag.layers.ragged import mask_of
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.objectives import OBJECTIVES
 from chaintag.training.plan import Plan

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from chaintag.kernels.chain import Ints
-from chaintag.model.settings.optimiser import OptimiserSettings
-from chaintag.runtime.batch import group_by_size
+from chaintag.layers.ragged import group_by_size
+from chaintag.model.settings.sections import OptimiserSettings
 
 
 def shuffled(

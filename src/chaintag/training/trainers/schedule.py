@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import assert_never
 
-from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.model.settings.sections import OptimiserSettings
 
 
 @dataclass(frozen=True)

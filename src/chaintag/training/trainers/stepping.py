@@ -9,8 +9,8 @@ import numpy as np
 from chaintag.data.sentence import Sentence
 from chaintag.heads import head_of
 from chaintag.kernels.chain import Ints
-from chaintag.memory import check_memory
-from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.limits import check_memory
+from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.training.fine_tuning import carry_over
 from chaintag.training.layers.fine_tuning import carry_over_layers
 from chaintag.training.layers.targets import LayerTargets

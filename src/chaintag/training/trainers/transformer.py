@@ -12,15 +12,15 @@ from torch import nn
 from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.kernels.chain import Ints
+from chaintag.layers.ragged import like_lengths
 from chaintag.model.folder import ENCODER_CONFIG, SUBWORDS
-from chaintag.model.settings.optimiser import OptimiserSettings
+from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.model.weights import Weights
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.nn.transformer.hub import Pretrained, longest_window
 from chaintag.nn.transformer.network import TransformerNetwork
 from chaintag.runtime.backend import document_of
-from chaintag.runtime.batch import like_lengths
 from chaintag.runtime.passages import number_passages, rows_of_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS

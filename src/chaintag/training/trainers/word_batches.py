@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.model.settings.optimiser import OptimiserSettings
 from chaintag.model.settings.recurrent import RecurrentSettings
+from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.runtime.passages import rows_of_passages
 from chaintag.runtime.recurrent.batch import Batch, NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon

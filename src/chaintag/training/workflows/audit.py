@@ -12,7 +12,7 @@ from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.layers.decoding.notation import Bools, Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.runtime.batch import pad
+from chaintag.layers.ragged import pad
 from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
 from chaintag.training.job import Job

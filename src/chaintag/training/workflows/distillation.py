@@ -15,9 +15,9 @@ from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.families import family_of
+from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import Model
-from chaintag.runtime.chains import Chains
 from chaintag.runtime.device import tagging_on
 from chaintag.training.job import Job
 from chaintag.training.output_folder import claimed_folder

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from chaintag.caching import cached_property
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Rules
-from chaintag.memory import check_memory
+from chaintag.limits import check_memory
 from chaintag.training.job import Job
 from chaintag.training.output_folder import TEACHER_SCORES
 from chaintag.training.plan import ChainScores, checksum, checksum_arrays

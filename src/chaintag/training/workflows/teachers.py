@@ -15,9 +15,9 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError, require
 from chaintag.families import open_backend
 from chaintag.layers.decoding.notation import Rules
+from chaintag.layers.ragged import Ragged
 from chaintag.model import Model, read_bundle
 from chaintag.model.manifest import CHECKPOINT, MANIFEST
-from chaintag.runtime.batch import Ragged
 from chaintag.training.plan import ChainScores, checksum_arrays
 
 # The score of what a teacher rules out. It is finite, so that a label can overrule it.

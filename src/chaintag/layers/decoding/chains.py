@@ -10,7 +10,7 @@ from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.layers.decoding.options import Answer
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.runtime.batch import like_lengths, mask_of
+from chaintag.layers.ragged import like_lengths, mask_of
 
 
 @dataclass(slots=True)
