@@ -15,7 +15,7 @@ from statistics import median
 from timing import seconds_once
 
 import chaintag
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 
 Spans = set[tuple[int, int, str]]
 

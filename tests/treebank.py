@@ -3,7 +3,7 @@
 import random
 
 from chaintag import Sentence
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.tagset import TagSet
 
 COLUMNS = "upos,feats,lemma"

@@ -7,8 +7,10 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
     from chaintag.api import audit, load, train
+    from chaintag.data.annotation import Entity
     from chaintag.data.read.reading import read
-    from chaintag.data.sentence import Entity, Sentence, Tagged
+    from chaintag.data.sentence import Sentence
+    from chaintag.data.tagged import Tagged
     from chaintag.evaluation import evaluate
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
@@ -37,7 +39,9 @@ __all__ = [
 _HOMES = {
     "api": ("audit", "load", "train"),
     "data.read.reading": ("read",),
-    "data.sentence": ("Entity", "Sentence", "Tagged"),
+    "data.annotation": ("Entity",),
+    "data.sentence": ("Sentence",),
+    "data.tagged": ("Tagged",),
     "evaluation": ("evaluate",),
     "runtime.tagger": ("Tagger",),
     "scoring": ("Scores", "compare", "confidence_interval", "score"),

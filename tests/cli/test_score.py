@@ -6,7 +6,7 @@ import pytest
 
 from chaintag.cli.main import main
 from chaintag.data.read.inputs import read_inputs
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import open_output
 from chaintag.data.write.writing import write_tagged
 

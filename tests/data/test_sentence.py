@@ -1,6 +1,8 @@
 import pytest
 
-from chaintag.data.sentence import Entity, Sentence, Tagged
+from chaintag.data.annotation import Entity
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError
 
 

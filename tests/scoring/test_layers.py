@@ -3,16 +3,19 @@ from dataclasses import replace
 import pytest
 
 from chaintag import ChaintagError, compare, confidence_interval, score
-from chaintag.data.sentence import Entity, Sentence, TaggedInLayers, TaggedLayer
+from chaintag.data.annotation import Annotation, Entity
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import TaggedInLayers
 from tests.scoring.treebank import in_layers, treebank
 
 BANK = Sentence(
     ("Bank", "of", "Ghana"),
-    ("NOUN", "ADP", "PROPN"),
-    scheme="plain",
-    layers={"upos": ("NOUN", "ADP", "PROPN"), "ner": ("B-ORG", "I-ORG", "I-ORG")},
-    schemes={"upos": "plain", "ner": "BIO"},
-    spans=((0, 3, "ORG"), (2, 3, "LOC")),
+    annotations={
+        "upos": Annotation(("NOUN", "ADP", "PROPN"), scheme="plain"),
+        "ner": Annotation(
+            ("B-ORG", "I-ORG", "I-ORG"), scheme="BIO", spans=((0, 3, "ORG"), (2, 3, "LOC"))
+        ),
+    },
 )
 
 
@@ -37,8 +40,8 @@ def test_flat_scores_have_no_further_fields():
 
 def test_a_record_is_scored_in_its_plain_and_its_nested_layers():
     ones = (1.0,) * 3
-    upos = TaggedLayer(("NOUN", "ADP", "NOUN"), ones)
-    ner = TaggedLayer(BANK.layers["ner"], ones, (Entity("ORG", "", 0, 3), Entity("PER", "", 2, 3)))
+    upos = Annotation(("NOUN", "ADP", "NOUN"), ones)
+    ner = Annotation(BANK.layers["ner"], ones, (Entity("ORG", "", 0, 3), Entity("PER", "", 2, 3)))
     record = TaggedInLayers(BANK.tokens, upos.tags, ones, (), layers={"ner": ner, "upos": upos})
     scores = score([BANK], [record], scheme="BIO")
     assert (scores.accuracy, scores.levels) == (2 / 3, None)

@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 from chaintag import compare, confidence_interval, score
-from chaintag.data.layers import in_order, levels_of
-from chaintag.data.sentence import Entity, Sentence, Tagged
+from chaintag.data.annotation import Entity, in_order, levels_of
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.scoring.layers import match_layer
 from chaintag.scoring.mistakes import list_mistakes

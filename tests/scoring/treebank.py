@@ -2,6 +2,7 @@
 
 import random
 
+from chaintag.data.annotation import Annotation
 from chaintag.data.sentence import Sentence
 
 # Typo and Number[psor] are not among the features that the CoNLL 2018 script compares.
@@ -16,9 +17,8 @@ FEATURES = {
 
 def in_layers(tokens, **layers):
     """A sentence with these layers of plain tags."""
-    layers = {name: tuple(tags) for name, tags in layers.items()}
-    first, schemes = next(iter(layers.values())), dict.fromkeys(layers, "plain")
-    return Sentence(tuple(tokens), first, scheme="plain", layers=layers, schemes=schemes)
+    annotations = {name: Annotation(tuple(tags), scheme="plain") for name, tags in layers.items()}
+    return Sentence(tuple(tokens), annotations=annotations)
 
 
 def treebank():

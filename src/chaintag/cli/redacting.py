@@ -9,7 +9,7 @@ from chaintag.cli.options import text_options
 from chaintag.cli.protection import protect_inputs
 from chaintag.data.documents.folders import documents_in, is_folder
 from chaintag.data.documents.redaction import read_pieces, redacted
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
 from chaintag.data.write.output import open_output
 from chaintag.errors import ChaintagError

@@ -218,9 +218,7 @@ def _named_as(gold: "Corpus", corpus: "Corpus") -> "Corpus":
     def renamed(layers: Mapping[str, Any] | None) -> dict[str, Any]:
         return dict(zip(names, (layers or {}).values(), strict=True))
 
-    sentences = [
-        replace(s, layers=renamed(s.layers), schemes=renamed(s.schemes)) for s in corpus.sentences
-    ]
+    sentences = [s.annotated(renamed(s.annotations)) for s in corpus.sentences]
     return replace(corpus, sentences=sentences, tagsets=renamed(own))
 
 

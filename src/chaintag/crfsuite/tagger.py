@@ -12,7 +12,7 @@ import numpy as np
 
 from chaintag.crfsuite.dump import ModelInfo, dump_text
 from chaintag.crfsuite.labels import Allowed, CRFSuiteError, Label, ModelLabels, Pairs, label_list
-from chaintag.data.sentence import NBestPath
+from chaintag.data.tagged import NBestPath
 from chaintag.errors import ChaintagError, printable
 from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, read_bytes, read_file
 from chaintag.features.dicts.crfsuite_layout import Header

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from chaintag.data.layers import in_order, levels_of
+from chaintag.data.annotation import in_order, levels_of
 from chaintag.data.partial import is_open
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.record import Record

@@ -1,12 +1,13 @@
-"""The frozen records that reading and tagging give back."""
+"""A sentence: its tokens, where they came from, and their labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
+from types import EllipsisType
 from typing import Any, NamedTuple
 
-from chaintag.data.layers import in_order
-from chaintag.data.tagset import Span, find_spans, possible_schemes
+from chaintag.data.annotation import UNNAMED, Annotation, Entity, levels_of
+from chaintag.data.tagset import Span, TagSet
 from chaintag.errors import ChaintagError
 
 Offsets = tuple[tuple[int, int], ...]
@@ -28,96 +29,110 @@ def spaced(tokens: Sequence[str]) -> tuple[str, Offsets]:
     return " ".join(tokens), tuple((start, after - 1) for start, after in pairwise(starts))
 
 
-@dataclass(frozen=True, slots=True)
-class Entity:
-    """Tokens `start` to `end`, exclusive. From raw text, `text` is text[start_char:end_char]."""
-
-    type: str
-    text: str
-    start: int
-    end: int
-    confidence: float | None = None
-    start_char: int | None = None
-    end_char: int | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        result = {
-            "type": self.type,
-            "text": self.text,
-            "start": self.start,
-            "end": self.end,
-            "confidence": self.confidence,
-        }
-        if self.start_char is not None:
-            result |= {"start_char": self.start_char, "end_char": self.end_char}
-        return result
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Sentence:
-    """Tokens, their tags if they have any, and where they came from.
+    """Tokens, their labels if they have any, and where they came from.
+
+    `annotations` has each layer's labels by its name. `tags`, `scheme` and `entities` are the
+    first layer's. In the constructor, `layers` gives each layer's tags by its name, and
+    `tags`, `scheme` and `spans` are short for a single layer, or change the first of `annotations`.
 
     `offsets` index `text`, where the file gives the raw text. `document` numbers a file's
-    documents from 0, and is None where it marks none. `scheme` is that of the whole file.
-    `lines` has each token's line, where they do not simply count up from `line`. `id` is
-    that of the JSON or Parquet record that the sentence is from, if it has one.
-
-    With several layers, `layers` has the tags of each by its name, `schemes` their schemes, and
-    `tags` the first's. With nested entities, `spans` has them all as (start, end, type), and the
-    tags of the one layer that marks spans show the outermost. Where further layers mark spans,
-    `layer_spans` has theirs by name, or None for one that is flat.
+    documents from 0, and is None where it marks none. `lines` has each token's line, where they
+    do not simply count up from `line`. `id` is that of the JSON or Parquet record, if it has one.
     """
 
     tokens: tuple[str, ...]
-    tags: tuple[str, ...] | None = None
-    offsets: Offsets | None = None
-    document: int | None = None
-    file: str | None = None
-    line: int | None = None
-    text: str | None = None
-    scheme: str | None = field(default=None, repr=False)
-    lines: tuple[int, ...] | None = field(default=None, repr=False)
-    columns: Columns = field(default=None, repr=False, hash=False)
-    id: str | None = field(default=None, repr=False, compare=False)
-    layers: Columns = field(default=None, repr=False, hash=False)
-    schemes: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
-    spans: tuple[Span, ...] | None = field(default=None, repr=False)
-    multiwords: tuple[Multiword, ...] = field(default=(), repr=False)
-    layer_spans: Mapping[str, tuple[Span, ...] | None] | None = field(
-        default=None, repr=False, hash=False
-    )
+    annotations: Mapping[str, Annotation] = field(hash=False)
+    offsets: Offsets | None
+    document: int | None
+    file: str | None
+    line: int | None
+    text: str | None
+    lines: tuple[int, ...] | None = field(repr=False)
+    columns: Columns = field(repr=False, hash=False)
+    id: str | None = field(repr=False, compare=False)
+    multiwords: tuple[Multiword, ...] = field(repr=False)
 
-    def __post_init__(self) -> None:
-        for tags in (self.tags, *self.layers.values()) if self.layers else (self.tags,):
-            if tags is not None and len(tags) != len(self.tokens):
-                place = f"{self.file}:{self.line}: " if self.file else ""
-                raise ChaintagError(f"{place}{len(self.tokens)} tokens but {len(tags)} tags")
+    def __init__(
+        self,
+        tokens: tuple[str, ...],
+        tags: tuple[str, ...] | EllipsisType | None = ...,
+        offsets: Offsets | None = None,
+        document: int | None = None,
+        file: str | None = None,
+        line: int | None = None,
+        text: str | None = None,
+        scheme: str | None = None,
+        lines: tuple[int, ...] | None = None,
+        columns: Columns = None,
+        id: str | None = None,
+        *,
+        layers: Columns = None,
+        spans: tuple[Span, ...] | EllipsisType | None = ...,
+        multiwords: tuple[Multiword, ...] = (),
+        annotations: Mapping[str, Annotation] | None = None,
+    ) -> None:
+        labels = dict(annotations or {})
+        if layers:
+            labels = {n: _retagged(labels.get(n), own) for n, own in layers.items()}
+        elif tags is None:
+            labels = {}
+        elif tags is not ...:
+            first = next(iter(labels), UNNAMED)
+            labels[first] = _retagged(labels.get(first), tags)
+        if isinstance(spans, Sequence) and not labels:
+            outermost = next(iter(levels_of(spans)), [])
+            labels = {UNNAMED: Annotation(tuple(TagSet((), "BIO").encode(outermost, len(tokens))))}
+        if scheme and labels:
+            first = next(iter(labels))
+            labels[first] = labels[first]._replace(scheme=scheme)
+        if spans is not ...:
+            labels |= {n: own._replace(spans=spans) for n, own in labels.items() if own.marks_spans}
+        for own in labels.values():
+            if len(own.tags) != len(tokens):
+                place = f"{file}:{line}: " if file else ""
+                raise ChaintagError(f"{place}{len(tokens)} tokens but {len(own.tags)} tags")
+        values = tokens, labels, offsets, document, file, line, text, lines, columns, id, multiwords
+        for name, value in zip(self.__slots__, values, strict=True):
+            object.__setattr__(self, name, value)
 
-    def layer(self, name: str) -> "Sentence":
-        """The sentence with that layer alone as its tags, or with none if it lacks the layer."""
-        tags, scheme = (self.layers or {}).get(name), (self.schemes or {}).get(name)
-        spans = (self.layer_spans or {}).get(name, self.spans)
-        is_nested = spans is not None and tags is not None and _marks_spans(tags, scheme)
-        return replace(
-            self,
-            tags=None if tags is None else tuple(tags),
-            scheme=scheme,
-            layers=None,
-            schemes=None,
-            spans=spans if is_nested else None,
-            layer_spans=None,
-        )
+    @property
+    def tags(self) -> tuple[str, ...] | None:
+        return first.tags if (first := self._first) else None
+
+    @property
+    def scheme(self) -> str | None:
+        """The scheme of the tags in the whole file."""
+        return first.scheme if (first := self._first) else None
+
+    @property
+    def spans(self) -> tuple[Span, ...] | None:
+        """The nested entities as (start, end, type), of the first layer that has any such."""
+        return next((own.spans for own in self.annotations.values() if own.spans is not None), None)
+
+    @property
+    def layers(self) -> Mapping[str, tuple[str, ...]] | None:
+        """Each layer's tags by its name, or None if no layer has a name."""
+        return {name: own.tags for name, own in self.annotations.items() if name} or None
 
     @property
     def entities(self) -> tuple[Entity, ...]:
-        """The spans that the tags mark, by conlleval's rule. Plain tags mark none.
+        """The first layer's spans, by their start and the longer first. Plain tags mark none."""
+        return tuple(self._entity(*s) for s in first.all_spans()) if (first := self._first) else ()
 
-        Nested entities are by their start, the longer first.
-        """
-        if self.tags is not None and not _marks_spans(self.tags, self.scheme):
-            return ()
-        spans = find_spans(self.tags or ()) if self.spans is None else in_order(self.spans)
-        return tuple(self._entity(*span) for span in spans)
+    def annotated(self, annotations: Mapping[str, Annotation]) -> "Sentence":
+        """The same sentence with these labels instead of its own."""
+        return replace(self, annotations=annotations)
+
+    def with_tags(self, tags: Sequence[str], scheme: str | None = None) -> "Sentence":
+        """The same sentence with other tags in its first layer, and perhaps another scheme."""
+        return replace(self, tags=tuple(tags), scheme=scheme)  # type: ignore[call-arg]
+
+    def layer(self, name: str) -> "Sentence":
+        """The sentence with that layer alone as its tags, or with none if it lacks the layer."""
+        own = self.annotations.get(name)
+        return self.annotated({UNNAMED: own} if own else {})
 
     def line_of(self, token: int) -> int | None:
         """The line of the file that a token is on."""
@@ -126,7 +141,11 @@ class Sentence:
         return None if self.line is None else self.line + token
 
     def _repr_html_(self) -> str:
-        return _as_html(self, self.tags, self.scheme, self.entities)
+        return as_html(self, self._first, self.entities)
+
+    @property
+    def _first(self) -> Annotation | None:
+        return next(iter(self.annotations.values()), None)
 
     def _entity(self, start: int, end: int, kind: str) -> Entity:
         if self.offsets is None or self.text is None:
@@ -135,104 +154,16 @@ class Sentence:
         return Entity(kind, self.text[first:last], start, end, None, first, last)
 
 
-def _marks_spans(tags: Sequence[str], scheme: str | None) -> bool:
-    return (scheme or possible_schemes(set(tags))[0]) != "plain"
+def _retagged(old: Annotation | None, tags: Sequence[str]) -> Annotation:
+    return old._replace(tags=tuple(tags)) if old else Annotation(tuple(tags))
 
 
-def _as_html(
-    record: "Sentence | Tagged",
-    tags: Sequence[str] | None,
-    scheme: str | None,
-    entities: Sequence[Entity],
-) -> str:
-    """How a notebook shows a record: with its entities marked, or else under its plain tags."""
+def as_html(record: Any, first: Annotation | None, entities: Sequence[Entity]) -> str:
+    """How a notebook shows a sentence or an answer: with its entities, or else its plain tags."""
     from chaintag.data.write.display import with_entities_marked, with_tags_above
 
-    if tags and not entities and not _marks_spans(tags, scheme):
-        return with_tags_above(record.tokens, tags)
+    if first and first.tags and not entities and not first.marks_spans:
+        return with_tags_above(record.tokens, first.tags)
     if record.text is None or record.offsets is None:
         return with_entities_marked(*spaced(record.tokens), entities)
     return with_entities_marked(record.text, record.offsets, entities)
-
-
-class TaggedLayer(NamedTuple):
-    """A tagger's answer in one layer. `entities` is None where the layer's tags mark no spans."""
-
-    tags: tuple[str, ...]
-    confidences: tuple[float, ...]
-    entities: tuple[Entity, ...] | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {"tags": list(self.tags), "confidences": list(self.confidences)}
-        if self.entities is not None:
-            result["entities"] = [entity.as_json() for entity in self.entities]
-        return result
-
-
-@dataclass(frozen=True, slots=True)
-class NBestPath:
-    """One of the n best tag sequences."""
-
-    tags: tuple[str, ...]
-    probability: float
-
-
-@dataclass(frozen=True, slots=True)
-class Tagged:
-    """A tagger's answer for one sentence of tokens, or for one raw text.
-
-    For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of
-    token indices for each sentence.
-    """
-
-    tokens: tuple[str, ...]
-    tags: tuple[str, ...]
-    confidences: tuple[float, ...]
-    entities: tuple[Entity, ...]
-    text: str | None = None
-    offsets: Offsets | None = None
-    sentences: Offsets | None = None
-    nbest: tuple[NBestPath, ...] | None = None
-
-    @property
-    def layers(self) -> Mapping[str, TaggedLayer] | None:
-        """Each layer's answer by its name, if the model has several. The first is also above."""
-        return None
-
-    @property
-    def multiwords(self) -> tuple[Multiword, ...]:
-        """The tokens of a raw text that were split into several of `tokens`."""
-        return ()
-
-    def as_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {} if self.text is None else {"text": self.text}
-        result |= {
-            "tokens": list(self.tokens),
-            "tags": list(self.tags),
-            "confidences": list(self.confidences),
-            "entities": [entity.as_json() for entity in self.entities],
-        }
-        if self.text is not None:
-            result["offsets"] = [list(pair) for pair in self.offsets or ()]
-            result["sentences"] = [list(pair) for pair in self.sentences or ()]
-        if self.nbest is not None:
-            result["nbest"] = [
-                {"tags": list(r.tags), "probability": r.probability} for r in self.nbest
-            ]
-        if self.layers:
-            result["layers"] = {name: layer.as_json() for name, layer in self.layers.items()}
-        if self.multiwords:
-            result["multiwords"] = [multiword._asdict() for multiword in self.multiwords]
-        return result
-
-    def _repr_html_(self) -> str:
-        further = (layer.entities for layer in (self.layers or {}).values())
-        return _as_html(self, self.tags, None, self.entities or next(filter(None, further), ()))
-
-
-@dataclass(frozen=True, slots=True)
-class TaggedInLayers(Tagged):
-    """The answer of a model with several layers."""
-
-    layers: Mapping[str, TaggedLayer] | None = field(default=None, hash=False)
-    multiwords: tuple[Multiword, ...] = ()

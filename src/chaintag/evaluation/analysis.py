@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from chaintag.caching import cached_property
-from chaintag.data.layers import EMPTY, features_of
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.annotation import EMPTY, features_of
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Bools
 from chaintag.data.terminal import printable
 from chaintag.model import fingerprint

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
-from chaintag.data.layers import EMPTY
+from chaintag.data.annotation import EMPTY
 from chaintag.data.partial import is_partial
 from chaintag.data.read.reading import read_corpus, warn_of
 from chaintag.data.read.source import Source

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from chaintag.data.layers import levels_of
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.annotation import levels_of
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.gold import Gold, GoldLayer

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from spacy.parts_of_speech import IDS  # type: ignore[import-not-found]
 from spacy.tokens import Doc, Span, Token
 
-from chaintag.data.layers import EMPTY, are_feature_sets
-from chaintag.data.sentence import Entity, Sentence
+from chaintag.data.annotation import EMPTY, Entity, are_feature_sets
+from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.runtime.outputs import Output, outputs_of, record_in
 from chaintag.runtime.tagger import Tagger

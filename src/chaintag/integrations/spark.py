@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, Unpack
 
 from chaintag.api import open_tagger
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError, require
 from chaintag.families.loading import read_model
 from chaintag.integrations._checks import check_usable

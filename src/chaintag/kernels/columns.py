@@ -46,7 +46,7 @@ def columns(
 def plain_answers(
     layer: type, inputs: list[Any], names: tuple[str, ...], tags: Ints, confidences: Floats
 ) -> list[Any]:
-    """Each input's `TaggedLayer`. The arrays have an entry for each token: tags index `names`."""
+    """Each input's `Annotation`. The arrays have an entry for each token: tags index `names`."""
     answers: list[Any] = machine.baseline.plain_answers(layer, inputs, names, tags, confidences)
     return answers
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from chaintag.data.sentence import NBestPath, Tagged
+from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Notation

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from chaintag.data.sentence import Entity, Tagged
+from chaintag.data.annotation import Entity
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import Columns, record_builder
 

@@ -6,7 +6,8 @@ from itertools import groupby, pairwise
 from numbers import Integral
 from typing import NamedTuple, Protocol, cast
 
-from chaintag.data.sentence import Columns, Entity, Multiword, Sentence, spaced
+from chaintag.data.annotation import Entity
+from chaintag.data.sentence import Columns, Multiword, Sentence, spaced
 from chaintag.data.tagset import Span
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError

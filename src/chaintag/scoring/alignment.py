@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, zip_longest
 
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.read.formats.spans import cut_at
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span, TagSet
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from chaintag.data.layers import are_feature_sets, are_lemmas
+from chaintag.data.annotation import are_feature_sets, are_lemmas
 from chaintag.data.sentence import Sentence
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.data.layers import EMPTY, features_of
+from chaintag.data.annotation import EMPTY, features_of
 from chaintag.data.tagset import Bools, Ints
 from chaintag.scoring.matching import Matching, Units
 

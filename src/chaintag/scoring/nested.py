@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from chaintag.data.layers import in_order, levels_of
+from chaintag.data.annotation import in_order, levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import Ints, Span, TagSet
 from chaintag.scoring.matching import Matching, Units, match

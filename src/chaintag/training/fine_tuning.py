@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.families import family_of, settings_in_force

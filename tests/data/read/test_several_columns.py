@@ -35,7 +35,7 @@ def test_columns_of_any_format_are_layers(save, name, content, column, recwarn):
     (sentence,) = read(save(content, name), column=column)
     assert sentence.tokens == ("Ada", "wrote", "3") and sentence.tags == POS
     assert list(sentence.layers.values()) == [POS, NER]
-    assert list(sentence.schemes.values()) == ["plain", "BIO"]
+    assert [own.scheme for own in sentence.annotations.values()] == ["plain", "BIO"]
 
 
 def test_parquet_names_each_columns_integers_itself(tmp_path):
@@ -65,7 +65,7 @@ def test_lemmas_are_never_respelt_mapped_or_taken_for_spans(save):
     path = save("B-52\tb-52\tB-MISC\nO\to\tO\nI\tI\tO\nI-95\tI-95\tB-LOC\n", "a.conll")
     (sentence,) = read(path, column="2,3", token_column=1, map_types={"MISC": "X"})
     assert sentence.layers == {"2": ("b-52", "o", "I", "I-95"), "3": ("B-X", "O", "O", "B-LOC")}
-    assert sentence.schemes["2"] == "plain"
+    assert sentence.annotations["2"].scheme == "plain"
 
 
 def test_standard_input_gives_several_columns(monkeypatch):

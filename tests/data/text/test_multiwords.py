@@ -1,6 +1,5 @@
 import pickle
 import unicodedata
-from dataclasses import replace
 
 import pytest
 
@@ -73,7 +72,7 @@ def test_decomposed_accents_and_markup_change_no_word(tokenizer):
 
 
 def test_a_corpus_with_one_column_teaches_none_and_stores_none():
-    flat = Tokenizer.fit(replace(each, layers=None) for each in CORPUS)
+    flat = Tokenizer.fit(each.layer(next(iter(each.layers))) for each in CORPUS)
     assert split(flat, "del Ada's") == ("del Ada 's", [])
     assert flat.as_json().keys() == Tokenizer().as_json().keys()
 

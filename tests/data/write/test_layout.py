@@ -6,11 +6,13 @@ import re
 
 import pytest
 
+from chaintag.data.annotation import Annotation, Entity
 from chaintag.data.documents.redaction import redacted
 from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source
-from chaintag.data.sentence import Entity, Multiword, Tagged, TaggedInLayers, TaggedLayer
+from chaintag.data.sentence import Multiword
+from chaintag.data.tagged import Tagged, TaggedInLayers
 from chaintag.data.write.entities import entity_rows
 from chaintag.data.write.layout import Layout
 from chaintag.data.write.treebank import places_for
@@ -37,9 +39,9 @@ def answer(tokens, text=None, offsets=None, sentences=None, multiwords=()):
         entities.append(Entity(kind, covered, start, end, 0.5, *edges))
     ner = ("B-ORG", "I-ORG", "I-ORG", *"O" * (len(tokens) - 3))
     layers = {
-        "upos": TaggedLayer(("X",) * len(tokens), ones),
-        "lemma": TaggedLayer(tuple(map(str.lower, tokens)), ones),
-        "ner": TaggedLayer(ner, ones, tuple(entities)),
+        "upos": Annotation(("X",) * len(tokens), ones),
+        "lemma": Annotation(tuple(map(str.lower, tokens)), ones),
+        "ner": Annotation(ner, ones, tuple(entities)),
     }
     whole = text, offsets, sentences, None, layers, multiwords
     return TaggedInLayers(tuple(tokens), layers["upos"].tags, ones, (), *whole)

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
+from chaintag.data.annotation import Entity
 from chaintag.data.read.reading import read
-from chaintag.data.sentence import Entity, Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.tasks import Task, tasks_of, write_doccano, write_label_studio
 
 

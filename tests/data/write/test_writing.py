@@ -5,7 +5,8 @@ import pytest
 
 from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError

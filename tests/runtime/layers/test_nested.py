@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from chaintag import Sentence
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.tagset import TagSet
 from chaintag.model import Calibration, Layer, Settings
 from chaintag.runtime.layers.chain import ChainDecoder

@@ -10,7 +10,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.api import compact, describe
-from chaintag.data.sentence import TaggedLayer
+from chaintag.data.annotation import Annotation
 from tests import treebank
 from tests.commands import base_install
 from tests.treebank import spans_of
@@ -50,7 +50,7 @@ def test_an_answer_does_not_depend_on_the_batch_or_the_threads(morphology_model,
     together = chaintag.load(morphology_model, threads=2).tag(inputs)
     assert together[:40] == [morphology.tag([each])[0] for each in inputs[:40]]
     assert together == pickle.loads(pickle.dumps(morphology)).tag(inputs)
-    assert together[0].layers["lemma"] == TaggedLayer((), ())
+    assert together[0].layers["lemma"] == Annotation((), ())
     assert morphology.tag([]) == []
 
 

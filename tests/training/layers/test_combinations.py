@@ -19,9 +19,7 @@ BRIEF = OPTIONS | {"epochs": 1}
 def with_shapes(sentence, name):
     """The sentence with its tags as the layer `name`, after a layer of plain tags."""
     shapes = tuple("TITLE" if token.istitle() else "OTHER" for token in sentence.tokens)
-    return replace(
-        sentence, tags=shapes, scheme=None, layers={"shape": shapes, name: sentence.tags}
-    )
+    return replace(sentence, layers={"shape": shapes, name: sentence.tags}, spans=sentence.spans)
 
 
 def chunked(count):

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from statistics import fmean, median
 from typing import Any
 
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.read.findings import Problem
 from chaintag.data.read.reading import Corpus
 from chaintag.data.sentence import Sentence

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from chaintag.data.layers import are_feature_sets, are_lemmas
+from chaintag.data.annotation import are_feature_sets, are_lemmas
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import find_spans
 from chaintag.data.terminal import quoted

@@ -8,7 +8,7 @@ from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.registry import format_of_suffix
 from chaintag.data.read.sniff.format import find_format
 from chaintag.data.read.source import Source
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.text.markup import tags_in
 from chaintag.data.write.entities import every_entity
 

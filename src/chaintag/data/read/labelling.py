@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
+from chaintag.data.annotation import EMPTY, are_lemmas
 from chaintag.data.corpus.checks import has_lost_its_breaks
-from chaintag.data.layers import EMPTY, are_lemmas
 from chaintag.data.read.findings import Findings, Problem
 from chaintag.data.read.normalising import TypeMap, normalise_tags
 from chaintag.data.read.options import ReadOptions

@@ -4,9 +4,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 
+from chaintag.data.annotation import UNNAMED, Annotation
 from chaintag.data.nesting import nest
 from chaintag.data.read.findings import Problem
 from chaintag.data.read.labelling import Labelling, left_out, read_labelling
@@ -166,22 +167,15 @@ def _corpus(
     records = first.records
     for layer in layers.values():
         if nested and layer.tagset.marks_spans:
-            for record, own in zip(records, layer.records, strict=True):
+            for own in layer.records:
                 nest(own, layer.tagset.scheme, source, found)
-                record.spans = own.spans
     first_document = 0 if records[-1].document is not None else None
-    sentences = [_sentence(record, first.tagset.scheme, first_document) for record in records]
+    named = layers if in_layers else {UNNAMED: first}
+    sentences = [
+        _sentence(record, {name: _labels(own, at) for name, own in named.items()}, first_document)
+        for at, record in enumerate(records)
+    ]
     tagsets = {name: layer.tagset for name, layer in layers.items()} if in_layers else None
-    if tagsets:
-        schemes = {name: tagset.scheme for name, tagset in tagsets.items()}
-        sentences = [
-            replace(
-                sentence,
-                layers={name: tuple(layer.records[at].tags) for name, layer in layers.items()},
-                schemes=schemes,
-            )
-            for at, sentence in enumerate(sentences)
-        ]
     problems = [*left_out(found.skipped, records, source), *found.problems]
     described = found.format, found.columns, found.unread, problems, len(found.skipped)
     return Corpus(
@@ -189,19 +183,24 @@ def _corpus(
     )
 
 
-def _sentence(record: Record, scheme: str, first_document: int | None) -> Sentence:
+def _labels(layer: Labelling, at: int) -> Annotation:
+    record = layer.records[at]
+    return Annotation(tuple(record.tags), scheme=layer.tagset.scheme, spans=record.spans)
+
+
+def _sentence(
+    record: Record, labels: dict[str, Annotation], first_document: int | None
+) -> Sentence:
     return Sentence(
         tuple(record.tokens or ()),
-        tuple(record.tags),
-        record.offsets,
-        first_document if record.document is None else record.document,
-        record.file,
-        record.line,
-        record.text,
-        scheme,
-        record.lines if isinstance(record.lines, tuple) else None,
-        {name: tuple(values) for name, values in record.columns.items()} or None,
-        record.id,
-        spans=record.spans,
+        annotations=labels,
+        offsets=record.offsets,
+        document=first_document if record.document is None else record.document,
+        file=record.file,
+        line=record.line,
+        text=record.text,
+        lines=record.lines if isinstance(record.lines, tuple) else None,
+        columns={name: tuple(values) for name, values in record.columns.items()} or None,
+        id=record.id,
         multiwords=record.multiwords,
     )

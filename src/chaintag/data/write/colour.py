@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from chaintag.data.layers import EMPTY
-from chaintag.data.sentence import Tagged, spaced
+from chaintag.data.annotation import EMPTY
+from chaintag.data.sentence import spaced
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span, possible_schemes
 from chaintag.data.terminal import printable
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from chaintag.data.read.formats.rows import spreadsheet_cell
 from chaintag.data.read.record import Frame
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import quoted
 from chaintag.data.write.layout import Layout, TagColumn
 from chaintag.errors import ChaintagError

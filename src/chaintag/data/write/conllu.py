@@ -9,7 +9,8 @@ from typing import Any
 
 from chaintag.data.read.formats import names
 from chaintag.data.read.formats.misc import DEFAULT_KEY, MiscKey
-from chaintag.data.sentence import Offsets, Sentence, Tagged
+from chaintag.data.sentence import Offsets, Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.write import treebank
 from chaintag.data.write.columns import (
     BREAKS,

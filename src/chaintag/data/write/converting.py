@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from chaintag.data.layers import EMPTY, levels_of
+from chaintag.data.annotation import EMPTY, Annotation, levels_of
 from chaintag.data.partial import is_open
 from chaintag.data.read.reading import read_corpus
 from chaintag.data.read.registry import FORMATS, writable_formats
@@ -27,25 +27,19 @@ def in_scheme(sentences: Sequence[Sentence], scheme: str) -> list[Sentence]:
     """The sentences with the same spans, tagged in this scheme."""
     target = TagSet((), scheme)
 
-    def retagged(sentence: Sentence, tags: Sequence[str]) -> tuple[str, ...]:
-        levels = [find_spans(tags), *levels_of(sentence.spans or ())[1:]]
-        rows = [target.encode(spans, len(tags)) for spans in levels]
+    def retagged(sentence: Sentence, own: Annotation) -> Annotation:
+        if own.scheme == "plain":
+            return own
+        levels = [find_spans(own.tags), *levels_of(own.spans or ())[1:]]
+        rows = [target.encode(spans, len(own.tags)) for spans in levels]
         if list(map(find_spans, rows)) != levels:
             raise _refusal(sentence, f"{scheme} cannot part two spans of one type that touch")
-        return tuple(rows[0])
+        return Annotation(tuple(rows[0]), scheme=scheme, spans=own.spans)
 
-    converted = []
     for sentence in sentences:
-        layers = sentence.layers or {"": sentence.tags or ()}
-        old = sentence.schemes or {"": sentence.scheme or scheme}
-        if {*old.values()} == {"plain"}:
+        if {own.scheme for own in sentence.annotations.values()} == {"plain"}:
             raise ChaintagError(f"{sentence.file}: plain tags mark no spans to write in {scheme}")
-        schemes = {name: "plain" if was == "plain" else scheme for name, was in old.items()}
-        layers = {n: t if old[n] == "plain" else retagged(sentence, t) for n, t in layers.items()}
-        first = next(iter(layers))
-        new = replace(sentence, tags=tuple(layers[first]), scheme=schemes[first])
-        converted.append(replace(new, layers=layers, schemes=schemes) if sentence.layers else new)
-    return converted
+    return [s.annotated({n: retagged(s, a) for n, a in s.annotations.items()}) for s in sentences]
 
 
 def format_for(path: str | PathLike[str], asked: str | None) -> str:
@@ -130,13 +124,11 @@ def check_reads_back(
 
 def _labels(sentence: Sentence) -> list[object]:
     """What must read back. A layer of "_" alone need not, since a file with no other lacks it."""
-    layers = [sentence.layer(name) for name in sentence.layers or ()] or [sentence]
-    labels: list[object] = [sentence.tokens, sentence.spans or ()]
-    for layer in layers:
-        tags = layer.tags or ()
-        if {*tags} != {EMPTY}:
-            is_literal = layer.scheme == "plain" or any(map(is_open, set(tags)))
-            labels.append(tags if is_literal else find_spans(tags))
+    labels: list[object] = [sentence.tokens]
+    for own in sentence.annotations.values():
+        if {*own.tags} != {EMPTY}:
+            is_literal = own.scheme == "plain" or any(map(is_open, set(own.tags)))
+            labels += [own.tags if is_literal else find_spans(own.tags), own.spans or ()]
     return labels
 
 

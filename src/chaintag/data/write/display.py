@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from chaintag.errors import printable
 
 if TYPE_CHECKING:
-    from chaintag.data.sentence import Entity, Offsets
+    from chaintag.data.annotation import Entity
+    from chaintag.data.sentence import Offsets
 
 # The classes keep a notebook from reading the text between two dollar signs as mathematics.
 _OPENING = (

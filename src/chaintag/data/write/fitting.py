@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.read.formats.misc import DEFAULT_KEY
 from chaintag.data.read.registry import FORMATS, loss
 from chaintag.data.sentence import Sentence
@@ -15,7 +15,7 @@ from chaintag.data.write.treebank import places_for
 
 def fitted_to(format: str, sentences: Sequence[Sentence]) -> tuple[Sequence[Sentence], list[str]]:
     """The sentences with only what the format can hold, and a notice of each thing left out."""
-    holds, schemes, notices = FORMATS[format].holds, sentences[0].schemes, []
+    holds, schemes, notices = FORMATS[format].holds, _schemes(sentences[0]), []
     if (
         schemes
         and "multiwords" not in holds
@@ -26,19 +26,27 @@ def fitted_to(format: str, sentences: Sequence[Sentence]) -> tuple[Sequence[Sent
         kept = next((name for name in schemes if schemes[name] != "plain"), next(iter(schemes)))
         sentences = [sentence.layer(kept) for sentence in sentences]
         notices.append(loss(format, "layers", f"every layer but {kept}"))
-    if "levels" not in holds and any(sentence.spans is not None for sentence in sentences):
+    if "levels" not in holds and any(
+        own.spans is not None for s in sentences for own in s.annotations.values()
+    ):
         inner = sum(len(level) for s in sentences for level in levels_of(s.spans or ())[1:])
         sentences = [replace(sentence, spans=None) for sentence in sentences]
         notices += [loss(format, "levels", f"{inner:,} entities inside others")] * bool(inner)
     return sentences, notices
 
 
+def _schemes(sentence: Sentence) -> dict[str, str]:
+    return {name: own.scheme or "plain" for name, own in sentence.annotations.items() if name}
+
+
 def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:
     """The columns for these sentences. `column` is the one of CoNLL-U that the tags came from."""
     first = sentences[0]
-    levels = max(len(levels_of(sentence.spans)) if sentence.spans else 1 for sentence in sentences)
-    if first.schemes:
-        return Layout.in_layers(first.schemes, places_for(first.schemes), levels)
+    levels = max(
+        len(levels_of(a.spans or ())) or 1 for s in sentences for a in s.annotations.values()
+    )
+    if schemes := _schemes(first):
+        return Layout.in_layers(schemes, places_for(schemes), levels)
     # Plain tags from "misc" are its whole cells, which no key can hold.
     column = column_for(None if column == "misc" else column, marks_spans=first.scheme != "plain")
     if column == "misc" or (levels > 1 and ":" not in column):
@@ -48,7 +56,10 @@ def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:
 
 def reading_for(format: str, layout: Layout, first: Sentence) -> dict[str, Any]:
     """The options with which `read_corpus` reads back what was written in this layout."""
-    reading: dict[str, Any] = {"partial": True, "nested": first.spans is not None}
+    reading: dict[str, Any] = {
+        "partial": True,
+        "nested": first.spans is not None,
+    }
     outer = [column for column in layout.columns if column.level == 0]
     if outer[0].layer is None:
         return reading | {"conllu_column": outer[0].conllu}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from chaintag.data.nesting import level_tags
 from chaintag.data.read.formats.names import predicted_title
-from chaintag.data.sentence import Sentence, Tagged
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span
 
 
@@ -88,6 +89,6 @@ def _tags(item: Sentence | Tagged, layer: str | None) -> Sequence[str]:
 
 def _spans(item: Sentence | Tagged, layer: str | None) -> Sequence[Span]:
     if isinstance(item, Sentence):
-        return item.spans or ()
+        return item.annotations[layer or ""].spans or ()
     entities = item.layers[layer].entities if layer and item.layers else item.entities
     return [(entity.start, entity.end, entity.type) for entity in entities or ()]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from chaintag.data.read.formats import names
-from chaintag.data.sentence import Sentence, Tagged, spaced
+from chaintag.data.sentence import Sentence, spaced
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
 from chaintag.errors import ChaintagError
 

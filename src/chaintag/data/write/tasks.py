@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
 from chaintag.data.read.sniff.offsets import UTF16, UTF16_WITHOUT_CR, positions
-from chaintag.data.sentence import Tagged, spaced
+from chaintag.data.sentence import spaced
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
 
 

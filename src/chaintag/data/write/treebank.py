@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from unicodedata import normalize
 
-from chaintag.data.layers import EMPTY
+from chaintag.data.annotation import EMPTY
 from chaintag.data.read.formats import names
 from chaintag.data.read.formats.misc import DEFAULT_KEY, MiscKey
-from chaintag.data.sentence import Multiword, Sentence, Tagged
+from chaintag.data.sentence import Multiword, Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.write.columns import checked_cells, sentence_slices
 from chaintag.data.write.layout import Layout, TagColumn
 from chaintag.errors import ChaintagError

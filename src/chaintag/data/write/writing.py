@@ -8,7 +8,7 @@ from chaintag.data.read.inputs import Input
 from chaintag.data.read.record import Frame
 from chaintag.data.read.registry import FORMATS, loss, tagged_formats
 from chaintag.data.read.source import STANDARD_INPUT
-from chaintag.data.sentence import Tagged
+from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
 from chaintag.data.write.colour import coloured_text
 from chaintag.data.write.columns import fill, in_gaps

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
-from chaintag.data.sentence import NBestPath
+from chaintag.data.tagged import NBestPath
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.features.weights import LinearWeights, TokenFeatures

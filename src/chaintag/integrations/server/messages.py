@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from chaintag.data import sentence
+from chaintag.data import annotation, tagged
 from chaintag.integrations.server.intake import RefusalError
 from chaintag.layers.decoding.options import MAX_WIDTH
 
@@ -50,7 +50,7 @@ class LayerResult:
 
     tags: list[str]
     confidences: list[float]
-    entities: list[sentence.Entity] | None = None
+    entities: list[annotation.Entity] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class SplitToken:
 
 
 @dataclass(frozen=True)
-class TagResult(sentence.Tagged):
+class TagResult(tagged.Tagged):
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
     For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of

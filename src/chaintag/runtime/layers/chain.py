@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.data.sentence import Entity, Tagged, TaggedLayer
+from chaintag.data.annotation import Annotation, Entity
+from chaintag.data.tagged import Tagged
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import columns, legend, record_builder
 from chaintag.kernels.network import Float32Array
@@ -81,7 +82,7 @@ class ChainDecoder(LayerDecoder):
         assert answer, "the rules leave only legal paths"
         return answer
 
-    def _outermost(self, answer: Answer, request: Request) -> list[TaggedLayer]:
+    def _outermost(self, answer: Answer, request: Request) -> list[Annotation]:
         notation, calibration = self._notation, request.calibrations[0]
         names = legend(
             notation.roles,
@@ -92,7 +93,7 @@ class ChainDecoder(LayerDecoder):
             values=calibration.values,
         )
         records = columns(names, request.inputs, *answer).records(_BUILDER)
-        return [TaggedLayer(each.tags, each.confidences, each.entities) for each in records]
+        return [Annotation(each.tags, each.confidences, each.entities) for each in records]
 
     def _inner_entities(
         self, scores: Float32Array, paths: Ints, request: Request
@@ -129,8 +130,8 @@ def _confidences(answer: Answer, starts: Ints, calibration: Calibration) -> list
 
 
 def _with_inner_entities(
-    answers: list[TaggedLayer], inner: list[InnerEntity], request: Request
-) -> list[TaggedLayer]:
+    answers: list[Annotation], inner: list[InnerEntity], request: Request
+) -> list[Annotation]:
     """The answers with these entities too. One that repeats an outer entity is left out."""
     if not inner:
         return answers

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from chaintag.data.sentence import Tagged, TaggedInLayers
+from chaintag.data.tagged import Tagged, TaggedInLayers
 from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import layer_records
 from chaintag.model import Calibration

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from chaintag.data.sentence import TaggedLayer
+from chaintag.data.annotation import Annotation
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.columns import plain_answers
 from chaintag.kernels.network import Float32Array
@@ -17,7 +17,7 @@ from chaintag.runtime.tokenized_input import TokenizedInput
 # A name for each place along an axis of a weight. Fine-tuning matches old places to new by them.
 Axis = Sequence[Hashable]
 # Builds a layer's answer for each input. It is apart from decoding, since it needs the interpreter.
-PendingAnswers = Callable[[], list[TaggedLayer]]
+PendingAnswers = Callable[[], list[Annotation]]
 
 
 class Request(NamedTuple):
@@ -63,4 +63,5 @@ def plain_tags(
     request: Request, names: tuple[str, ...], tags: Ints, confidences: Floats
 ) -> PendingAnswers:
     """The answers of a layer whose tags mark no spans, from each token's place in `names`."""
-    return partial(plain_answers, TaggedLayer, request.inputs, names, tags, confidences)
+    answers = partial(plain_answers, tuple, request.inputs, names, tags, confidences)
+    return lambda: [Annotation(*answer) for answer in answers()]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from chaintag.data.layers import features_of
+from chaintag.data.annotation import features_of
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import TagSets, best_sets

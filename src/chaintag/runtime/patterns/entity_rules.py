@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 
-from chaintag.data.layers import levels_of
-from chaintag.data.sentence import Entity, NBestPath, Tagged
+from chaintag.data.annotation import Entity, levels_of
+from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.tagset import Span, TagSet, find_spans
 from chaintag.errors import ChaintagError
 from chaintag.runtime.patterns.matching import open_matcher

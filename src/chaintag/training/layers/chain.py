@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.data.layers import levels_of
+from chaintag.data.annotation import levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array, sum_rows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chaintag.data.layers import EMPTY, are_feature_sets, are_lemmas
+from chaintag.data.annotation import EMPTY, Annotation, are_feature_sets, are_lemmas
 from chaintag.data.partial import UNKNOWN, detect_tagset
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet, join_tag
@@ -56,7 +56,7 @@ def layer_names(corpus: Corpus) -> list[str]:
 def as_layer(corpus: Corpus, name: str) -> list[Sentence]:
     """A corpus with one column of tags, as one with a layer of this name."""
     return [
-        replace(s, layers={name: s.tags or ()}, schemes={name: s.scheme} if s.scheme else None)
+        s.annotated({name: Annotation(s.tags or (), scheme=s.scheme, spans=s.spans)})
         for s in corpus
     ]
 
@@ -98,7 +98,9 @@ def join_layers(
             schemes[place][name] = sentence.scheme or "plain"
             unmarked[place] |= qualified(layer, absent)
     train = [
-        with_first_layer(replace(s, schemes=own), layers)
+        with_first_layer(
+            s.annotated({n: s.annotations[n]._replace(scheme=own[n]) for n in own}), layers
+        )
         for s, own in zip(train, schemes, strict=True)
     ]
     return TrainingData(
@@ -112,12 +114,9 @@ def join_layers(
 
 
 def with_first_layer(sentence: Sentence, layers: Sequence[Layer]) -> Sentence:
-    """The sentence with the model's first layer as its own tags, or with none if it lacks that."""
-    tags = (sentence.layers or {}).get(layers[0].name)
-    scheme = (sentence.schemes or {}).get(layers[0].name)
-    if (tags, scheme) == (sentence.tags, sentence.scheme):
-        return sentence
-    return replace(sentence, tags=None if tags is None else tuple(tags), scheme=scheme)
+    """The sentence with the model's first layer first, if it has that."""
+    own, name = sentence.annotations, layers[0].name
+    return sentence.annotated({name: own[name], **own}) if name in own else sentence
 
 
 def _joined(

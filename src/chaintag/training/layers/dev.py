@@ -8,8 +8,9 @@ from typing import cast
 
 import numpy as np
 
-from chaintag.data.layers import levels_of
-from chaintag.data.sentence import Sentence, Tagged, TaggedLayer
+from chaintag.data.annotation import Annotation, levels_of
+from chaintag.data.sentence import Sentence
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span
 from chaintag.families import open_backend
 from chaintag.kernels.chain import Floats
@@ -24,11 +25,11 @@ from chaintag.training.layers.lemmas import is_given
 from chaintag.training.plan import Plan
 
 
-def answer_in(record: Tagged, name: str) -> TaggedLayer:
+def answer_in(record: Tagged, name: str) -> Annotation:
     """A record's answer in a layer. A model with one layer does not name it."""
     if record.layers:
         return record.layers[name]
-    return TaggedLayer(record.tags, record.confidences, record.entities)
+    return Annotation(record.tags, record.confidences, record.entities)
 
 
 def dev_scores(plan: Plan, bundle: Model, backend: Backend) -> dict[str, float]:
@@ -106,7 +107,7 @@ def _chances(judged: Floats, count: int) -> Floats:
 
 
 def _judged_tags(
-    layer: Layer, dev: Sequence[Sentence], answers: Sequence[TaggedLayer]
+    layer: Layer, dev: Sequence[Sentence], answers: Sequence[Annotation]
 ) -> list[Floats]:
     """For the one level, [tokens, 2]: each tag's confidence, and whether it is right."""
     rows = [
@@ -121,7 +122,7 @@ def _judged_tags(
 
 
 def _judged_entities(
-    layer: Layer, dev: Sequence[Sentence], answers: Sequence[TaggedLayer]
+    layer: Layer, dev: Sequence[Sentence], answers: Sequence[Annotation]
 ) -> list[Floats]:
     """For each level, [entities, 2]: their confidences, and whether gold has them at any level."""
     rows: list[list[tuple[float | None, bool]]] = [[] for _ in range(layer.levels)]
@@ -133,7 +134,7 @@ def _judged_entities(
     return [np.array(level, float).reshape(-1, 2) for level in rows]
 
 
-def _f1(dev: Sequence[Sentence], answers: Sequence[TaggedLayer], unmarked: frozenset[str]) -> float:
+def _f1(dev: Sequence[Sentence], answers: Sequence[Annotation], unmarked: frozenset[str]) -> float:
     right = total = 0
     for sentence, answer in zip(dev, answers, strict=True):
         gold, found = _spans(sentence), {span for span in _spans(answer) if span[2] not in unmarked}
@@ -141,5 +142,5 @@ def _f1(dev: Sequence[Sentence], answers: Sequence[TaggedLayer], unmarked: froze
     return 2 * right / max(total, 1)
 
 
-def _spans(record: Sentence | TaggedLayer) -> set[Span]:
+def _spans(record: Sentence | Annotation) -> set[Span]:
     return {(entity.start, entity.end, entity.type) for entity in record.entities or ()}

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.data.layers import levels_of
-from chaintag.data.sentence import Sentence, TaggedLayer
+from chaintag.data.annotation import Annotation, levels_of
+from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Layer, Model
@@ -41,19 +41,16 @@ def layers_of(source: Model, corpora: Sequence[Corpus]) -> tuple[Layer, ...]:
 
 
 def with_answers(
-    sentence: Sentence, answers: Mapping[str, TaggedLayer], layers: Sequence[Layer]
+    sentence: Sentence, answers: Mapping[str, Annotation], layers: Sequence[Layer]
 ) -> Sentence:
     """The sentence with a model's answers as its labels in those layers."""
-    tags, schemes = dict(sentence.layers or {}), dict(sentence.schemes or {})
-    spans = dict(sentence.layer_spans or {})
+    own = dict(sentence.annotations)
     for layer in layers:
         if answer := answers.get(layer.name):
-            tags[layer.name], schemes[layer.name] = answer.tags, layer.tagset.scheme
-            if layer.tagset.marks_spans:
-                found = tuple((e.start, e.end, e.type) for e in answer.entities or ())
-                spans[layer.name] = found if layer.kind == "nested" else None
-    labelled = replace(sentence, layers=tags, schemes=schemes, layer_spans=spans or None)
-    return with_first_layer(labelled, layers)
+            found = tuple((e.start, e.end, e.type) for e in answer.entities or ())
+            spans = found if layer.kind == "nested" else None
+            own[layer.name] = Annotation(answer.tags, scheme=layer.tagset.scheme, spans=spans)
+    return with_first_layer(sentence.annotated(own), layers)
 
 
 def with_old_layers(data: TrainingData, source: Tagger, known: Sequence[Layer]) -> TrainingData:
@@ -79,7 +76,7 @@ def with_old_layers(data: TrainingData, source: Tagger, known: Sequence[Layer]) 
     return replace(data, train=train, unmarked=unmarked)
 
 
-def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: set[str]) -> Sentence:
+def _with_entities(sentence: Sentence, name: str, answer: Annotation, types: set[str]) -> Sentence:
     """The sentence with the answer's entities of these types, where all the layer's tags are O."""
     own = sentence.layer(name)
     tags = own.tags or ()
@@ -92,8 +89,9 @@ def _with_entities(sentence: Sentence, name: str, answer: TaggedLayer, types: se
         return sentence
     added = TagSet((), own.scheme or "BIO").encode(levels_of(found)[0], len(tags))
     merged = tuple(new if old == "O" else old for old, new in zip(tags, added, strict=True))
-    spans = sentence.spans if own.spans is None else (*own.spans, *found)
-    return replace(sentence, layers={**(sentence.layers or {}), name: merged}, spans=spans)
+    spans = None if own.spans is None else (*own.spans, *found)
+    changed = Annotation(merged, scheme=own.scheme, spans=spans)
+    return sentence.annotated({**sentence.annotations, name: changed})
 
 
 def carry_over_layers(source: Model, data: TrainingData, weights: Arrays) -> None:

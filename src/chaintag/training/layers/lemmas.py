@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.data.layers import EMPTY
+from chaintag.data.annotation import EMPTY
 from chaintag.data.sentence import Sentence
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints

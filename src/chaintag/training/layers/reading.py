@@ -174,12 +174,12 @@ def _with_held_out(job: Job, data: TrainingData, layer: Layer) -> TrainingData:
 def _scorable_part(job: Job, sentence: Sentence, layers: Sequence[Layer]) -> Sentence:
     """The sentence without the layers in which some of its tags are unknown."""
     kept = {
-        layer.name: tags
+        layer.name: own
         for layer in layers
-        if (tags := (sentence.layers or {}).get(layer.name)) is not None
+        if (own := sentence.annotations.get(layer.name)) is not None
         and (
             not layer.is_chain
             or is_fully_labelled(sentence.layer(layer.name), layer.tagset, job.settings.supervision)
         )
     }
-    return replace(sentence, layers=kept)
+    return sentence.annotated(kept)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chaintag.data.layers import features_of
+from chaintag.data.annotation import features_of
 from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array

@@ -68,7 +68,7 @@ def plan_with_layers(
         sentences, ahead = tee(sentences)
         for sentence, record in zip(sentences, tagger.stream(ahead), strict=True):
             answers = {layer.name: answer_in(record, layer.name) for layer in known}
-            yield with_answers(replace(sentence, layers=None, spans=None), answers, labelled.layers)
+            yield with_answers(sentence.annotated({}), answers, labelled.layers)
 
     job.say("the teacher labels the text")
     text = spool(with_labels(cut(tokenizer)))
