@@ -17,7 +17,7 @@ import chaintag
 from chaintag.training.job import Job
 from chaintag.training.reading import read_training_set
 from chaintag.training.recipe import Recipe
-from chaintag.training.supervision.labels import gold_path
+from chaintag.training.targets.labels import gold_path
 from chaintag.training.workflows.audit import audit, cross_validate
 
 

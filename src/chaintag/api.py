@@ -19,8 +19,8 @@ from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
 
 if TYPE_CHECKING:
+    from chaintag.training.corpora import Corpora
     from chaintag.training.job import OnEpoch, UserCost
-    from chaintag.training.supervision.corpora import Corpora
     from chaintag.training.workflows.suspects import SuspectLabel
 
 

@@ -22,7 +22,7 @@ def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
 
 
 def new_trainer(plan: "Plan") -> "Trainer":
-    from chaintag.training.trainers.linear import LinearTrainer
+    from chaintag.training.loop.linear import LinearTrainer
 
     return LinearTrainer(plan)
 

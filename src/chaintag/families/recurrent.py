@@ -48,7 +48,7 @@ def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
     if trains_natively(job, settings):
         return
     require("torch", extra="train")
-    from chaintag.training.supervision.loss import Loss
+    from chaintag.training.pytorch.loss import Loss
 
     Loss(settings, tagset, job.cost)
 
@@ -58,7 +58,7 @@ def new_trainer(plan: "Plan") -> "Trainer":
         from chaintag.training.native.trainer import NativeTrainer
 
         return NativeTrainer(plan)
-    from chaintag.training.trainers.recurrent import RecurrentTrainer
+    from chaintag.training.pytorch.recurrent import RecurrentTrainer
 
     return RecurrentTrainer(plan)
 

@@ -35,13 +35,13 @@ def check(job: "Job", settings: Settings, tagset: TagSet) -> None:
     if job.vectors is not None:
         raise ChaintagError("a transformer has its own embeddings. Leave --vectors out.")
     require("torch", extra="transformers")
-    from chaintag.training.supervision.loss import Loss
+    from chaintag.training.pytorch.loss import Loss
 
     Loss(settings, tagset, job.cost)
 
 
 def new_trainer(plan: "Plan") -> "Trainer":
-    from chaintag.training.trainers.transformer import TransformerTrainer
+    from chaintag.training.pytorch.transformer import TransformerTrainer
 
     return TransformerTrainer(plan)
 

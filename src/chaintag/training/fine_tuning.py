@@ -19,9 +19,9 @@ from chaintag.model.settings import KEYS
 from chaintag.model.settings.values import Role
 from chaintag.runtime.head import Head, TagAxis
 from chaintag.runtime.tagger import Tagger
+from chaintag.training.corpora import TrainingData
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.recipe import Recipe, checked_settings
-from chaintag.training.supervision.corpora import TrainingData
 
 # How far a new tag's score starts below that of the tag which it is copied from.
 _NEW_TAG_OFFSET = 4

@@ -22,10 +22,10 @@ from chaintag.layers.decoding.notation import Rules
 from chaintag.model import Calibration, Epoch, Layer, Model, Settings, Training, fingerprint
 from chaintag.runtime.backend import Backend
 from chaintag.scoring import score
+from chaintag.training.corpora import TrainingData
 from chaintag.training.job import Job
 from chaintag.training.loop.trainer import Arrays, Trainer
-from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.supervision.labels import Labels
+from chaintag.training.targets.labels import Labels
 
 _DEV_RUN_TOKENS = 16_384
 

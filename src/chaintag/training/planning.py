@@ -5,10 +5,10 @@ from dataclasses import replace
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.families import family_of
+from chaintag.training.corpora import TrainingData
 from chaintag.training.job import Job
 from chaintag.training.layers.targets import with_fitted_layers
 from chaintag.training.plan import Plan, Teaching
-from chaintag.training.supervision.corpora import TrainingData
 from chaintag.training.vectors import (
     advice_without_vectors,
     coverage,

@@ -14,16 +14,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.families import open_backend
 from chaintag.model import Layer
 from chaintag.runtime.tagger import Tagger, reading_of
-from chaintag.training.fine_tuning import with_old_types
-from chaintag.training.job import Job
-from chaintag.training.layers.fine_tuning import layers_of, with_old_layers
-from chaintag.training.layers.reading import (
-    calls_for_layers,
-    layered_data,
-    with_given_dev_sets,
-    with_held_out_dev_sets,
-)
-from chaintag.training.supervision.corpora import (
+from chaintag.training.corpora import (
     Corpora,
     TrainingData,
     conllu_column,
@@ -33,7 +24,16 @@ from chaintag.training.supervision.corpora import (
     read_corpora,
     read_labelled,
 )
-from chaintag.training.supervision.dev_set import hold_out, scorable, with_given_dev_set
+from chaintag.training.dev_set import hold_out, scorable, with_given_dev_set
+from chaintag.training.fine_tuning import with_old_types
+from chaintag.training.job import Job
+from chaintag.training.layers.fine_tuning import layers_of, with_old_layers
+from chaintag.training.layers.reading import (
+    calls_for_layers,
+    layered_data,
+    with_given_dev_sets,
+    with_held_out_dev_sets,
+)
 
 
 def read_labelled_data(job: Job, corpora: Corpora, dev: Corpora | None) -> TrainingData:

@@ -9,8 +9,8 @@ from chaintag.families import open_backend
 from chaintag.model import Model
 from chaintag.runtime.layers.choosing import only_layers
 from chaintag.runtime.tagger import Tagger
+from chaintag.training.corpora import TrainingData
 from chaintag.training.job import Job
-from chaintag.training.supervision.corpora import TrainingData
 
 # So many sentences are enough to see which labels coincide.
 _SAMPLE = 5000

@@ -3,6 +3,7 @@
 from chaintag.model import Model
 from chaintag.runtime.device import tagging_on
 from chaintag.training.calibration import calibrated
+from chaintag.training.corpora import Corpora
 from chaintag.training.job import Job
 from chaintag.training.layers.dev import with_calibrated_layers
 from chaintag.training.loop.epochs import fit
@@ -11,7 +12,6 @@ from chaintag.training.plan import Plan
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.replacing_types import with_origins
-from chaintag.training.supervision.corpora import Corpora
 
 
 def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Model:

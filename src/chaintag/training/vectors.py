@@ -13,7 +13,7 @@ from chaintag.errors import ChaintagError, require
 from chaintag.model import read_bundle
 from chaintag.model.names import ENGLISH, chaintag_folder, is_installed
 from chaintag.runtime.spelling import Spellings, index_of
-from chaintag.training.supervision.corpora import count_words
+from chaintag.training.corpora import count_words
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _FILE_SUFFIX = re.compile(r"\.(txt|vec|gz|zip|bin|emb|tsv)(/|$)", re.IGNORECASE)

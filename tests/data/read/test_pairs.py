@@ -3,7 +3,7 @@ import pytest
 
 import chaintag
 from chaintag.errors import ChaintagError, ChaintagWarning
-from chaintag.training.supervision.corpora import read_labelled
+from chaintag.training.corpora import read_labelled
 
 TEXT = "😀 Ada saw New York. It rained."
 SPANS = [(2, 5, "PER"), (np.int64(10), 18, np.str_("LOC"))]

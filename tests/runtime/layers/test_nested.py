@@ -13,9 +13,9 @@ from chaintag.model import Calibration, Layer, Settings
 from chaintag.runtime.layers.chain import ChainDecoder
 from chaintag.runtime.layers.decoder import Request
 from chaintag.runtime.tokenized_input import TokenizedInput
+from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.chain import ChainLearner
 from chaintag.training.layers.learner import Step
-from chaintag.training.supervision.corpora import TrainingData
 
 TAGSET = TagSet(("O", "B-A", "I-A", "B-B", "I-B"), "BIO")
 TRAINING = TAGSET.for_training()

@@ -13,9 +13,9 @@ from chaintag.training.job import Job
 from chaintag.training.layers.pytorch_loss import surrogate_loss
 from chaintag.training.native.trainer import NativeTrainer
 from chaintag.training.planning import make_plan
+from chaintag.training.pytorch.recurrent import RecurrentTrainer
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.recipe import Recipe
-from chaintag.training.trainers.recurrent import RecurrentTrainer
 from tests import treebank
 from tests.paths import EXAMPLES, TRAIN
 from tests.treebank import COLUMNS, OPTIONS, spans_of

@@ -13,10 +13,10 @@ from chaintag.training.job import Job
 from chaintag.training.native.likelihood import negative_log_likelihood
 from chaintag.training.native.trainer import NativeTrainer
 from chaintag.training.planning import make_plan
+from chaintag.training.pytorch.recurrent import RecurrentTrainer
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.recipe import Recipe
-from chaintag.training.supervision.targets import Target
-from chaintag.training.trainers.recurrent import RecurrentTrainer
+from chaintag.training.targets.chain import Target
 
 SIZES = {"hidden_size": 19, "character_filters": 11, "character_size": 5, "word_size": 6}
 NOISES = ("word", "rare", "affix", "vector", "context", "character", "output")

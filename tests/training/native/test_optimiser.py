@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from chaintag.model import Settings
+from chaintag.training.loop.schedule import Schedule
 from chaintag.training.native.optimiser import NativeOptimiser
-from chaintag.training.trainers.optimiser import Optimiser
-from chaintag.training.trainers.schedule import Schedule
+from chaintag.training.pytorch.optimiser import Optimiser
 
 SHAPES = {"table": (40, 11), "matrix": (7, 9), "bias": (3,)}
 

@@ -12,7 +12,7 @@ from chaintag.cli.main import main
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.training.supervision.corpora import TrainingData
+from chaintag.training.corpora import TrainingData
 from chaintag.training.workflows.audit import _folds, audit
 from tests.paths import EXAMPLES
 

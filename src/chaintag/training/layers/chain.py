@@ -18,11 +18,11 @@ from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.chain import edges_of
+from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.learner import Learner, Step
 from chaintag.training.native.likelihood import negative_log_likelihood
-from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.supervision.labels import Labels
-from chaintag.training.supervision.targets import Target
+from chaintag.training.targets.chain import Target
+from chaintag.training.targets.labels import Labels
 
 
 class Level:

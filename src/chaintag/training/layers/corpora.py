@@ -10,7 +10,7 @@ from chaintag.data.tagset import TagArray, TagSet, join_tag
 from chaintag.errors import ChaintagError
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.supervision.corpora import (
+from chaintag.training.corpora import (
     TrainingData,
     check_size,
     conllu_column,

@@ -14,11 +14,11 @@ from chaintag.runtime.layers.choosing import as_one_layer
 from chaintag.runtime.layers.decoder import Axis
 from chaintag.runtime.layers.layout import DECODERS, LINEAR_MAP, layouts_of
 from chaintag.runtime.tagger import Tagger
+from chaintag.training.corpora import TrainingData, qualified
 from chaintag.training.fine_tuning import write_into_corner
 from chaintag.training.layers.corpora import Corpus, layer_names, matching_layer, with_first_layer
 from chaintag.training.layers.dev import answer_in
 from chaintag.training.loop.trainer import Arrays
-from chaintag.training.supervision.corpora import TrainingData, qualified
 
 # How far the score of a new tag starts below zero, so that it is no rival to the old ones at first.
 _NEW_TAG_OFFSET = 4

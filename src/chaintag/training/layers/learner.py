@@ -11,7 +11,7 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.supervision.corpora import TrainingData
+from chaintag.training.corpora import TrainingData
 
 
 class Step(NamedTuple):

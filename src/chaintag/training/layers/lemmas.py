@@ -16,9 +16,9 @@ from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.lemmas import lemmatiser_of, queries_of
+from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.edit_rules import edit_rules, lowered
 from chaintag.training.layers.learner import Learner, Step
-from chaintag.training.supervision.corpora import TrainingData
 
 # A feature has an embedding if it is right for so many tokens, or is proposed for so many words.
 _LEAST_RIGHT, _LEAST_PROPOSED = 2, 5

@@ -9,6 +9,13 @@ from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.families import family_of
 from chaintag.model import Layer
+from chaintag.training.corpora import TrainingData, name_of, qualified
+from chaintag.training.dev_set import (
+    hold_out,
+    is_fully_labelled,
+    scorable,
+    with_given_dev_set,
+)
 from chaintag.training.job import Job
 from chaintag.training.layers.corpora import (
     Corpus,
@@ -19,13 +26,6 @@ from chaintag.training.layers.corpora import (
     layer_names,
     matching_layer,
     with_first_layer,
-)
-from chaintag.training.supervision.corpora import TrainingData, name_of, qualified
-from chaintag.training.supervision.dev_set import (
-    hold_out,
-    is_fully_labelled,
-    scorable,
-    with_given_dev_set,
 )
 
 

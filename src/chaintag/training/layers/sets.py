@@ -15,8 +15,8 @@ from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.layers.sets import tag_sets
+from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.learner import Learner, Step
-from chaintag.training.supervision.corpora import TrainingData
 
 # So many of the commonest sets of features are parts themselves, for what is not a sum of features.
 _WHOLE_SETS = 16

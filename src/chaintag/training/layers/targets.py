@@ -10,13 +10,13 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Layer
 from chaintag.runtime.layers.layout import layouts_of
+from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.chain import ChainLearner
 from chaintag.training.layers.learner import Learner, Step
 from chaintag.training.layers.lemmas import LemmaLearner
 from chaintag.training.layers.sets import FeaturesLearner, ManyTagsLearner
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.corpora import TrainingData
 
 LEARNERS: dict[str, type[Learner]] = {
     "tags": ChainLearner,

@@ -7,7 +7,7 @@ import numpy as np
 
 from chaintag.kernels.chain import Floats, Ints, chain_kernel
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.training.supervision.targets import Target
+from chaintag.training.targets.chain import Target
 
 
 class Loss(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.optimiser import Parameter, adamw
+from chaintag.training.loop.schedule import Schedule
 from chaintag.training.loop.trainer import Arrays
-from chaintag.training.trainers.schedule import Schedule
 
 
 class NativeOptimiser:

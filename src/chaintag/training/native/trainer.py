@@ -16,15 +16,15 @@ from chaintag.training.layers.dev import mean_dev_score
 from chaintag.training.layers.learner import Step
 from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.progress import Progress
+from chaintag.training.loop.stepping import AnyTargets, SteppingTrainer, TrainingBatches
 from chaintag.training.loop.trainer import Arrays
+from chaintag.training.loop.vocabulary import Vocabulary
+from chaintag.training.loop.word_batches import WordBatches
 from chaintag.training.native import layers, parameters
 from chaintag.training.native.likelihood import negative_log_likelihood
 from chaintag.training.native.optimiser import NativeOptimiser
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.targets import Targets
-from chaintag.training.trainers.stepping import AnyTargets, SteppingTrainer, TrainingBatches
-from chaintag.training.trainers.vocabulary import Vocabulary
-from chaintag.training.trainers.word_batches import WordBatches
+from chaintag.training.targets.chain import Targets
 
 
 class NativeTrainer(SteppingTrainer):

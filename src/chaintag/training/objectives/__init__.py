@@ -9,7 +9,7 @@ from chaintag.variants import Variants
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from chaintag.training.supervision.costs import TrainingCosts
+    from chaintag.training.pytorch.costs import TrainingCosts
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from chaintag.crf.objectives import TagDistribution
-    from chaintag.training.supervision.costs import TrainingCosts
+    from chaintag.training.pytorch.costs import TrainingCosts
 
 
 def loss(distribution: "TagDistribution", gold: "Tensor", costs: "TrainingCosts") -> "Tensor":

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from chaintag.crf import Chain, objectives
 from chaintag.training.objectives import Objective
-from chaintag.training.supervision.costs import TrainingCosts
+from chaintag.training.pytorch.costs import TrainingCosts
 
 
 def loss(chain: Chain, gold: Tensor, costs: TrainingCosts) -> Tensor:

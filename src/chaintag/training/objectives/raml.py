@@ -7,7 +7,7 @@ from torch import Tensor
 
 from chaintag.crf import objectives
 from chaintag.training.objectives import Objective
-from chaintag.training.supervision.costs import TrainingCosts
+from chaintag.training.pytorch.costs import TrainingCosts
 
 
 def loss(distribution: Any, gold: Tensor, costs: TrainingCosts) -> Tensor:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from chaintag.crf import objectives
 from chaintag.training.objectives import Objective
-from chaintag.training.supervision.costs import TrainingCosts
+from chaintag.training.pytorch.costs import TrainingCosts
 
 # Pure risk has no gradient for a mistake that the model is sure of. This much likelihood gives one.
 _LIKELIHOOD_SHARE = 0.1

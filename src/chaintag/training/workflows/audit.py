@@ -15,12 +15,12 @@ from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.ragged import pad
 from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
+from chaintag.training.corpora import TrainingData, name_of
+from chaintag.training.dev_set import is_fully_labelled
 from chaintag.training.job import Job
 from chaintag.training.loop.epochs import fit
 from chaintag.training.planning import make_plan
-from chaintag.training.supervision.corpora import TrainingData, name_of
-from chaintag.training.supervision.dev_set import is_fully_labelled
-from chaintag.training.supervision.labels import gold_path
+from chaintag.training.targets.labels import gold_path
 
 FOLDS = 5
 # The folds cut through documents, and their models tag only the corpus as it is written.

@@ -19,13 +19,13 @@ from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import Model
 from chaintag.runtime.device import tagging_on
+from chaintag.training.corpora import Corpora, TrainingData
+from chaintag.training.dev_set import hold_out
 from chaintag.training.job import Job
 from chaintag.training.output_folder import claimed_folder
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import carry_out
-from chaintag.training.supervision.corpora import Corpora, TrainingData
-from chaintag.training.supervision.dev_set import hold_out
 from chaintag.training.workflows.teacher_labels import plan_with_layers
 from chaintag.training.workflows.teacher_scores import TeacherScores, within_rules
 from chaintag.training.workflows.teachers import ModelTeacher, Teacher, open_teacher

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from chaintag.data.sentence import Sentence
 from chaintag.scoring import Scores
+from chaintag.training.corpora import Corpora
 from chaintag.training.job import Job
 from chaintag.training.reading import read_training_set
-from chaintag.training.supervision.corpora import Corpora
 from chaintag.training.workflows.audit import Suspect, audit, cross_validate
 
 _AROUND = 6

@@ -11,6 +11,7 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Rules
 from chaintag.runtime.tagger import Tagger
+from chaintag.training.corpora import Corpora, TrainingData
 from chaintag.training.job import Job
 from chaintag.training.layers.dev import answer_in
 from chaintag.training.layers.fine_tuning import with_answers
@@ -18,7 +19,6 @@ from chaintag.training.layers.reading import with_held_out_dev_sets
 from chaintag.training.plan import ChainScores, Plan
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_parts, with_layers_and_dev_set
-from chaintag.training.supervision.corpora import Corpora, TrainingData
 from chaintag.training.workflows.teachers import ModelTeacher
 from chaintag.training.workflows.text_parts import TextParts
 

@@ -14,11 +14,11 @@ from chaintag.caching import cached_property
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Rules
 from chaintag.limits import check_memory
+from chaintag.training.corpora import TrainingData
+from chaintag.training.dev_set import scorable
 from chaintag.training.job import Job
 from chaintag.training.output_folder import TEACHER_SCORES
 from chaintag.training.plan import ChainScores, checksum, checksum_arrays
-from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.supervision.dev_set import scorable
 from chaintag.training.workflows.teachers import Teacher
 from chaintag.training.workflows.text_parts import TextParts, chunks
 

@@ -21,7 +21,7 @@ SETTINGS |= {"optimizer": "sgd", "learning_rate": 0.05, "precision": "float32", 
 WORKER = """
 import os, sys
 from chaintag.cli.main import main
-from chaintag.training.trainers.network import NetworkTrainer as Trainer
+from chaintag.training.pytorch.trainer import NetworkTrainer as Trainer
 
 def run_epoch(self, number, progress, run=Trainer.run_epoch):
     if number == 2 and os.environ["RANK"] == "1" and not os.path.exists("died"):

@@ -16,7 +16,7 @@ from chaintag.layers.ragged import mask_of
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.objectives import OBJECTIVES
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.entity_ratio import EntityRatio
+from chaintag.training.targets.entity_ratio import EntityRatio
 
 
 class Target(NamedTuple):

@@ -13,8 +13,8 @@ from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.runtime import chunking
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.training.loop.batches import shuffled_passages
 from chaintag.training.recipe import Recipe
-from chaintag.training.trainers.batches import shuffled_passages
 
 CLEAR = {"PER": ("Ms", "{}", "spoke", "."), "LOC": ("We", "flew", "to", "{}", ".")}
 UNCLEAR = ("All", "liked", "{}", ".")

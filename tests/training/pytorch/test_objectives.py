@@ -12,7 +12,7 @@ from chaintag.heads import HEADS
 from chaintag.layers.ragged import pad
 from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
 from chaintag.runtime.recurrent.batch import NumberedSentences
-from chaintag.training.supervision.labels import gold_path
+from chaintag.training.targets.labels import gold_path
 
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}
 CHAINS = ["crf", "pair-crf", "independent"]
@@ -102,7 +102,7 @@ def test_a_cost_function_gets_tags_in_the_users_scheme(train):
 def test_risk_keeps_an_epoch_from_after_its_warm_up(train, monkeypatch):
     scores = iter([0.9, 0.8, 0.7, 0.5, 0.4])
     monkeypatch.setattr(
-        "chaintag.training.trainers.network.NetworkTrainer.dev_score", lambda *_: next(scores)
+        "chaintag.training.pytorch.trainer.NetworkTrainer.dev_score", lambda *_: next(scores)
     )
     assert train(epochs=5, settings={"objective": "risk"}).bundle.training.best == 4
 

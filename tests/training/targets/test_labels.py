@@ -11,9 +11,9 @@ from chaintag import ChaintagError, Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.supervision.corpora import TrainingData
-from chaintag.training.supervision.entity_ratio import EntityRatio
-from chaintag.training.supervision.labels import Labels, gold_path
+from chaintag.training.corpora import TrainingData
+from chaintag.training.targets.entity_ratio import EntityRatio
+from chaintag.training.targets.labels import Labels, gold_path
 from tests.training.partial_labels import keeping
 
 SCHEMES = ["BIO", "BIOES", "BILOU", "IOE", "IOB1", "IOE1", "IO"]

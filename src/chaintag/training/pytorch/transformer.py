@@ -25,8 +25,8 @@ from chaintag.runtime.passages import number_passages, rows_of_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
 from chaintag.runtime.transformer.windows import Passages
-from chaintag.training.trainers.batches import shuffled
-from chaintag.training.trainers.network import NetworkTrainer, count_parameters
+from chaintag.training.loop.batches import shuffled
+from chaintag.training.pytorch.trainer import NetworkTrainer, count_parameters
 
 # English text has about 1.3 subwords for a word in an English encoder, and Portuguese has 2.
 _FOREIGN = 1.8

@@ -15,8 +15,8 @@ from chaintag.kernels.chain import Floats, Ints
 from chaintag.model import Settings
 from chaintag.training.job import UserCost
 from chaintag.training.objectives import OBJECTIVES
-from chaintag.training.supervision.costs import TrainingCosts
-from chaintag.training.supervision.targets import Target, Targets
+from chaintag.training.pytorch.costs import TrainingCosts
+from chaintag.training.targets.chain import Target, Targets
 
 
 class Loss:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from chaintag.model import Settings
 from chaintag.training.loop.checkpoint import with_prefix
-from chaintag.training.trainers.schedule import Schedule
+from chaintag.training.loop.schedule import Schedule
 
 _ALGORITHMS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": torch.optim.AdamW,

@@ -15,10 +15,10 @@ from chaintag.training.fine_tuning import carry_over
 from chaintag.training.layers.fine_tuning import carry_over_layers
 from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.progress import Progress
+from chaintag.training.loop.schedule import Schedule
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.targets import Targets
-from chaintag.training.trainers.schedule import Schedule
+from chaintag.training.targets.chain import Targets
 
 # A batch that is counted in tokens is weighed as if its sentences were this long.
 _SENTENCE_TOKENS = 15

@@ -14,19 +14,19 @@ from chaintag.nn.device import choose_device
 from chaintag.training.layers.dev import mean_dev_score
 from chaintag.training.layers.pytorch_loss import surrogate_loss
 from chaintag.training.layers.targets import LayerTargets
-from chaintag.training.loop.distributed import Replica
 from chaintag.training.loop.progress import Progress
-from chaintag.training.loop.trainer import Arrays
-from chaintag.training.plan import Plan
-from chaintag.training.supervision.loss import Loss
-from chaintag.training.trainers.optimiser import Optimiser
-from chaintag.training.trainers.random_state import forked_random_state, seed_random_state
-from chaintag.training.trainers.stepping import (
+from chaintag.training.loop.stepping import (
     AnyTargets,
     Batches,
     SteppingTrainer,
     TrainingBatches,
 )
+from chaintag.training.loop.trainer import Arrays
+from chaintag.training.plan import Plan
+from chaintag.training.pytorch.distributed import Replica
+from chaintag.training.pytorch.loss import Loss
+from chaintag.training.pytorch.optimiser import Optimiser
+from chaintag.training.pytorch.random_state import forked_random_state, seed_random_state
 
 T = TypeVar("T")
 

@@ -15,12 +15,12 @@ from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
 from chaintag.layers.decoding.notation import Notation
 from chaintag.runtime.spelling import Spellings
+from chaintag.training.corpora import count_words
 from chaintag.training.fine_tuning import appended, new_tag_offsets, tag_sources
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.corpora import count_words
-from chaintag.training.supervision.entity_ratio import EntityRatio
+from chaintag.training.targets.entity_ratio import EntityRatio
 
 # Each epoch starts L-BFGS afresh, so that the weights are all that a checkpoint needs.
 ITERATIONS = 30

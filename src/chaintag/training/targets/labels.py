@@ -14,7 +14,7 @@ from chaintag.layers.decoding.notation import Bools, Notation, penalties
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.ragged import Ragged, like_lengths, mask_of
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.supervision.corpora import TrainingData
+from chaintag.training.corpora import TrainingData
 
 # The training tags that a token may have, and those of them that would start a missed entity.
 _Set = tuple[frozenset[int], frozenset[int]]

@@ -10,10 +10,10 @@ from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon, input_width
+from chaintag.training.corpora import count_words
 from chaintag.training.fine_tuning import appended
+from chaintag.training.loop.word_batches import Uniform, WordBatches, in_case, other_cases
 from chaintag.training.plan import Plan
-from chaintag.training.supervision.corpora import count_words
-from chaintag.training.trainers.word_batches import Uniform, WordBatches, in_case, other_cases
 
 # How often a source model's training is taken to have seen each of its words.
 _SEEN_BEFORE = 5

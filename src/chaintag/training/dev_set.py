@@ -15,7 +15,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
-from chaintag.training.supervision.corpora import TrainingData, tags_of
+from chaintag.training.corpora import TrainingData, tags_of
 
 
 def with_given_dev_set(

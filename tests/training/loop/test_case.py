@@ -8,7 +8,7 @@ import pytest
 import chaintag
 from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.runtime.recurrent.lexicon import Lexicon
-from chaintag.training.trainers.word_batches import WordBatches
+from chaintag.training.loop.word_batches import WordBatches
 
 
 def recased(sentences, change):

@@ -9,9 +9,9 @@ from chaintag.data.sentence import Sentence
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
 from chaintag.runtime.recurrent.batch import NumberedSentences
-from chaintag.training.trainers.network import NetworkTrainer, count_parameters
-from chaintag.training.trainers.vocabulary import Vocabulary
-from chaintag.training.trainers.word_batches import WordBatches
+from chaintag.training.loop.vocabulary import Vocabulary
+from chaintag.training.loop.word_batches import WordBatches
+from chaintag.training.pytorch.trainer import NetworkTrainer, count_parameters
 
 
 class RecurrentTrainer(NetworkTrainer):

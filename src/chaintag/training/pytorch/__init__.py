@@ -1,0 +1,1 @@
+"""Trains a network in PyTorch, with any head, objective and device."""
