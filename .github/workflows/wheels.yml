@@ -1,4 +1,4 @@
-# Builds the wheels and the sdist, and tests each where it was built. pyproject.toml has the tests.
+# Builds the wheels, the sdist and the English model's wheel, and tests each where it was built. pyproject.toml has the tests.
 name: wheels
 
 on:
@@ -53,3 +53,20 @@ jobs:
         with:
           name: sdist
           path: dist/*.tar.gz
+
+  english:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: pipx run build --wheel --outdir dist models/en
+      - run: |
+          python3 -m venv "$RUNNER_TEMP/clean"
+          "$RUNNER_TEMP/clean/bin/pip" install . dist/*.whl
+          "$RUNNER_TEMP/clean/bin/chaintag" tag en --text "Boeing opened an office in Lisbon."
+      - uses: actions/upload-artifact@v5
+        with:
+          name: english
+          path: dist/*.whl
