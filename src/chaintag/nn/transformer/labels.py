@@ -1,13 +1,21 @@
 """Reads a Hugging Face token classifier's labels as tags, and finds their scheme."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from chaintag.data.read.suffixed import prefix_first
 from chaintag.data.tagset import TagArray, TagSet, join_tag, possible_schemes, split_tag
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+
+# What classifiers call the label of a word that is in no entity, the likeliest first.
+_OUTSIDE = ("o", "0", "outside", "out", "other", "others", "none", "no", "-")
+# Labels for padding, special tokens and a word's later subwords, which are never right for a word.
+_FILLER = re.compile(r"\[\w+\]|</?\w+>|_*(pad|padding|ignore|ign|unk)_*|x|-100|", re.IGNORECASE)
+_PARTS_OF_SPEECH = {"NOUN", "VERB", "NN", "VB", "N", "V"}
 
 
 class ClassifierLabels:
@@ -19,15 +27,10 @@ class ClassifierLabels:
             raise ChaintagError(
                 f"{name} does not name its labels. Set id2label in its config.json."
             )
-        # Among span tags, a label such as [PAD] is never right.
-        among_spans = TagArray.of([names]).first_stray() is not None
-        kept = {tag: n for n, tag in enumerate(names) if not among_spans or split_tag(tag)}
-        self._schemes = possible_schemes(kept)
-        if self._schemes != ["plain"]:
-            kept = {join_tag(*(split_tag(tag) or (tag, None))): n for tag, n in kept.items()}
+        self.numbers = _numbers_by_tag(name, names)
+        self._schemes = possible_schemes(self.numbers)
         if (stated := getattr(config, "crf_scheme", "plain")) != "plain":
             self._schemes = [stated or self._schemes[0]]
-        self.numbers = kept
 
     def tagset(self, sample_scores: Callable[[], Float32Array], *, margin: int = 0) -> TagSet:
         """The tag set that its predictions keep to best. Names alone cannot tell BIO from IOB1.
@@ -44,3 +47,34 @@ class ClassifierLabels:
         legal = [int(tagset.legal_transitions[ids[:-1], ids[1:]].sum()) for tagset in tagsets]
         legal[0] += margin
         return tagsets[int(np.argmax(legal))]
+
+
+def _numbers_by_tag(name: str, labels: list[str]) -> dict[str, int]:
+    """Each label in its usual spelling, with its place among the outputs.
+
+    As in Transformers' pipeline, bare types beside an outside label mark runs of words.
+    """
+    places = {label: number for number, label in enumerate(labels)}
+    words = [label for label in labels if not _FILLER.fullmatch(label)]
+    outside = next((label for known in _OUTSIDE for label in words if label.lower() == known), None)
+    others = [label for label in words if label != outside]
+    respelt = prefix_first(others)
+    tags = {label: respelt.get(label, label) for label in others}
+    prefixed = [tag for tag in tags.values() if split_tag(tag)]
+    if not others or _PARTS_OF_SPEECH & {*others}:
+        return places
+    if prefixed and possible_schemes(prefixed) != ["plain"]:
+        if bare := [label for label in others if not split_tag(tags[label])]:
+            raise ChaintagError(
+                f"{name} has the label {bare[0]!r} among span tags such as {prefixed[0]!r}, and it "
+                "is unclear what it marks. In id2label of its config.json, name it O, or give it a "
+                "prefix."
+            )
+        tags = {label: join_tag(*(split_tag(tag) or (tag, None))) for label, tag in tags.items()}
+    elif outside and all(label[0].isalpha() for label in others):
+        tags = {label: join_tag("I", label) for label in others}
+    else:
+        return places
+    if outside:
+        tags[outside] = "O"
+    return {tags[label]: number for label, number in places.items() if label in tags}
