@@ -1,6 +1,7 @@
 """What chaintag raises and warns with when the fault is in what it was given."""
 
 import re
+import sys
 from importlib.util import find_spec
 
 # Control characters, which a terminal obeys, and the marks that reorder what it shows.
@@ -39,5 +40,10 @@ def require(module: str, *, extra: str) -> None:
     if find_spec(module) is None:
         raise MissingExtraError(
             f"this needs the package {module!r}, which is not installed. "
-            f'In chaintag\'s folder, run: pip install ".[{extra}]"'
+            f"Run: {extra_command(extra)}"
         )
+
+
+def extra_command(extra: str) -> str:
+    """The command that adds an extra to this very installation, from any folder."""
+    return f'{sys.executable} -m pip install "chaintag[{extra}]"'

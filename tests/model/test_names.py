@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 import sys
+from importlib.metadata import Distribution
 
 import pytest
 
@@ -67,23 +69,10 @@ def test_a_revision_follows_the_name(publish):
     assert [scheme == "plain" for scheme in schemes] == [False, True, True]
 
 
-def test_only_the_models_own_files_are_fetched_and_all_of_one_commit(publish, monkeypatch):
-    folder, asked = publish(STORED, "someone/tiny"), []
-
-    def download(repository, *, revision, allow_patterns, **_):
-        asked.append((revision, set(allow_patterns)))
-        return folder
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    chaintag.load("someone/tiny")
-    files = json.loads((STORED / "model.json").read_text())["files"]
-    assert asked[1:] == [(folder.name, set(files))]
-
-
 @pytest.mark.parametrize("slip", ["nre", "runs/nre", "./a/b", "a/b/c", "a/dev.conll", "a/", ""])
 def test_a_mistyped_folder_is_refused_without_asking_the_hub(slip, install, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: pytest.fail("asked"))
+    monkeypatch.setattr("huggingface_hub.model_info", lambda *_, **__: pytest.fail("asked"))
     (tmp_path / "runs").mkdir()
     install(STORED, "tiny")
     cause = "does not exist.*Installed models: .*tiny" if slip else "not a chaintag model"
@@ -91,17 +80,30 @@ def test_a_mistyped_folder_is_refused_without_asking_the_hub(slip, install, tmp_
         chaintag.load(slip)
 
 
-def test_a_name_that_is_nowhere_says_what_would_help(publish, tmp_path, monkeypatch):
+def test_a_hub_name_without_the_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "empty").mkdir()
-    publish(tmp_path / "empty", "someone/empty")
-    with pytest.raises(ChaintagError, match="someone/empty on the Hugging Face hub is not a"):
-        chaintag.load("someone/empty")
-    with pytest.raises(ChaintagError, match="does not exist here, and the Hugging Face hub did"):
-        chaintag.load("someone/absent")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ChaintagError, match=r"does not exist here.*\[hub\]"):
+    with pytest.raises(ChaintagError, match=r'does not exist here.*pip install "chaintag\[hub\]"'):
         chaintag.load("someone/absent")
+
+
+@pytest.mark.parametrize(
+    ("origin", "place"),
+    [
+        (
+            {"url": "https://example.org/chaintag", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            '"git+https://example.org/chaintag@abc#subdirectory=models/en"',
+        ),
+        ({"url": "file:///src/chaintag", "dir_info": {}}, '"file:///src/chaintag/models/en"'),
+        ({"url": "file:///chaintag.whl", "archive_info": {}}, "chaintag_en-*.whl"),
+    ],
+)
+def test_a_missing_english_model_is_installed_from_where_chaintag_came(
+    origin, place, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "direct_url.json").write_text(json.dumps(origin))
     monkeypatch.setattr("importlib.metadata.entry_points", lambda **_: ())
-    with pytest.raises(ChaintagError, match=r"pip install \./models/en"):
+    monkeypatch.setattr("importlib.metadata.distributions", lambda **_: [Distribution.at(tmp_path)])
+    with pytest.raises(ChaintagError, match=re.escape(f"pip install {place}")):
         chaintag.load("en")

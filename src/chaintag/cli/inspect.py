@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.data.write.output import open_output, to_json
-    from chaintag.model.names import local_folder, may_be_on_hub
+    from chaintag.model.hub import may_be_on_hub
+    from chaintag.model.names import local_folder
 
     path = Path(args.path)
     if path.exists() or args.path == "-":

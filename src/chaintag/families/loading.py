@@ -8,7 +8,8 @@ from pathlib import Path
 
 from chaintag.errors import ChaintagError, require
 from chaintag.model import Model, read_bundle
-from chaintag.model.names import HUB_CARD, HUB_CONFIG, ModelName, is_model, model_folder
+from chaintag.model.hub import HUB_CARD, HUB_CONFIG
+from chaintag.model.names import ModelName, is_model, model_folder
 
 
 def read_model(name: ModelName) -> tuple[Model, Path]:

@@ -1,43 +1,35 @@
-"""Finds the folder that a model's name stands for: itself, an installed model's, or the hub's."""
+"""Finds the folder that a model's name stands for: itself, an installed model's, or the Hub's."""
 
+import json
 import os
-import re
-from functools import partialmethod
 from importlib.util import find_spec
 from pathlib import Path
 
-from chaintag.errors import ChaintagError, MissingExtraError
-from chaintag.model.manifest import CHECKPOINT, MANIFEST, StoredFolder
+from chaintag.errors import ChaintagError
+from chaintag.model.hub import HUB_CONFIG, HubModel, may_be_on_hub
+from chaintag.model.manifest import CHECKPOINT, MANIFEST
 
 ModelName = str | os.PathLike[str]
 
 # The group of entry points. Each names a package whose folder `model` is the model.
 INSTALLED_MODELS = "chaintag.models"
 ENGLISH = "en"  # the model that comes with the project, as a package of its own
-# The files by which a Hugging Face model is known, and that hold its card.
-HUB_CONFIG, HUB_CARD = "config.json", "README.md"
-_HUB_NAME = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*(@\w[\w./-]*)?", re.ASCII)
-_FILE_SUFFIX = re.compile(
-    r"\.(ann|bin|bio|conllu?|csv|emb|gz|iob2?|jsonl?|parquet|spacy|tsv|txt|vec|zip)(/|$)", re.I
-)
-# A download that is over sooner shows no progress bar.
-_QUIET_SECONDS = 2
 
 
 def model_folder(name: ModelName) -> Path:
-    """The folder of a model, which is downloaded if it is on the hub and not in the hub's cache.
+    """The folder of a model, which is downloaded if it is on the Hugging Face Hub and not cached.
 
-    A `Path` is always a folder. Of a hub model that is not chaintag's, only the configuration and
+    A `Path` is always a folder. Of a Hub model that is not chaintag's, only the configuration and
     the card are fetched.
     """
     folder = local_folder(name)
     if not isinstance(name, str) or folder.exists():
         return folder
     if may_be_on_hub(name):
-        return _downloaded(name)
+        return HubModel(name).folder()
     advice = "`chaintag train --out` makes one."
     if name == ENGLISH:
-        advice = "To install the English model, run in chaintag's folder: pip install ./models/en"
+        advice = f"To install the English model, run: {english_command()}"
     elif installed := ", ".join(sorted(_installed_packages())):
         advice += f" Installed models: {installed}."
     raise ChaintagError(f"the model {name} does not exist. {advice}")
@@ -72,10 +64,19 @@ def is_installed(name: str) -> bool:
     return name in _installed_packages()
 
 
-def may_be_on_hub(name: ModelName) -> bool:
-    """Whether it reads as OWNER/NAME or OWNER/NAME@REVISION, and not as a mistyped path."""
-    found = _HUB_NAME.fullmatch(name) if isinstance(name, str) else None
-    return bool(found and not Path(found["owner"]).is_dir() and not _FILE_SUFFIX.search(found[0]))
+def english_command() -> str:
+    """The command that installs the English model from where chaintag itself came."""
+    from importlib.metadata import distributions
+
+    recorded = (found.read_text("direct_url.json") for found in distributions(name="chaintag"))
+    origin = json.loads(next(recorded, None) or "{}")
+    if vcs := origin.get("vcs_info"):
+        place = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}#subdirectory=models/en"
+    elif "dir_info" in origin:
+        place = f"{origin['url']}/models/en"
+    else:
+        return "pip install chaintag_en-*.whl, with the wheel that is published beside chaintag's"
+    return f'pip install "{place}"'
 
 
 def is_model(folder: Path) -> bool:
@@ -87,38 +88,3 @@ def _installed_packages() -> dict[str, str]:
     from importlib.metadata import entry_points  # slow to import, and of no use to a folder
 
     return {entry.name: entry.module for entry in entry_points(group=INSTALLED_MODELS)}
-
-
-def _downloaded(name: str) -> Path:
-    if find_spec("huggingface_hub") is None:
-        raise MissingExtraError(
-            f"the model {name} does not exist here. If it is on the Hugging Face hub, run in "
-            'chaintag\'s folder: pip install ".[hub]"'
-        )
-    folder = _snapshot(name, name.partition("@")[2] or None, [MANIFEST, HUB_CONFIG, HUB_CARD])
-    if (folder / MANIFEST).exists():
-        # A snapshot's folder is named for its commit, so the files are those of this manifest.
-        _snapshot(name, folder.name, list(StoredFolder(folder).fields.get("files", ())))
-    elif not (folder / HUB_CONFIG).exists():
-        raise ChaintagError(
-            f"{name} on the Hugging Face hub is not a chaintag model: it has no {MANIFEST}"
-        )
-    return folder
-
-
-def _snapshot(name: str, revision: str | None, files: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    late = type("Late", (tqdm,), {"__init__": partialmethod(tqdm.__init__, delay=_QUIET_SECONDS)})
-    try:
-        repository = name.partition("@")[0]
-        return Path(
-            snapshot_download(repository, revision=revision, allow_patterns=files, tqdm_class=late)
-        )
-    except Exception as error:  # The hub's client and the network raise their own.
-        cause = " ".join(str(error).split())[:200]
-        raise ChaintagError(
-            f"the model {name} does not exist here, and the Hugging Face hub did not give it. "
-            f"Check its name, and the network. The cause: {cause}"
-        ) from None

@@ -1,7 +1,6 @@
 """Opens what `--vectors` names, and says how much of a corpus it covers."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,11 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import ChaintagError, require
 from chaintag.model import read_bundle
-from chaintag.model.names import ENGLISH, chaintag_folder, is_installed
+from chaintag.model.hub import HUB_CONFIG, may_be_on_hub
+from chaintag.model.names import ENGLISH, chaintag_folder, english_command, is_installed
 from chaintag.runtime.spelling import Spellings, index_of
 from chaintag.training.corpora import count_words
 
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-_FILE_SUFFIX = re.compile(r"\.(txt|vec|gz|zip|bin|emb|tsv)(/|$)", re.IGNORECASE)
 # Words that are common in English and rare in other languages, and the least share of a text's
 # tokens that they make up if it is English. In news and in tweets they have about 10%.
 _ENGLISH_WORDS = frozenset(
@@ -32,8 +30,7 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
         if (vectors := read_bundle(folder).vectors) is None:
             raise ChaintagError(f"the model {text} has no vectors. To start from it, pass --from.")
         return vectors
-    on_hub = isinstance(name, str) and _HUB_NAME.fullmatch(text) and not _FILE_SUFFIX.search(text)
-    if not ((path / "config.json").is_file() or (on_hub and not path.exists())):
+    if not ((path / HUB_CONFIG).is_file() or may_be_on_hub(name, needs_owner=False)):
         return read_vectors(name)
     require("torch", extra="transformers")
     from chaintag.nn.transformer.subword_vectors import subword_vectors
@@ -60,7 +57,7 @@ def advice_without_vectors(sentences: Sequence[Sentence]) -> Iterator[str]:
     counts = count_words(sentences)
     english = sum(count for word, count in counts.items() if word.lower() in _ENGLISH_WORDS)
     if english > _ENGLISH_SHARE * counts.total():
-        install = "" if is_installed(ENGLISH) else ", after `pip install ./models/en`"
+        install = "" if is_installed(ENGLISH) else f", after: {english_command()}"
         yield (
             "no vectors, and this text looks English: --vectors en or --from en would likely give "
             f"a better model{install}"

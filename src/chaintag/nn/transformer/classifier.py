@@ -13,6 +13,7 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from chaintag.crf import CRF, Chain
 from chaintag.crf.potentials import SKIP
 from chaintag.errors import ChaintagError
+from chaintag.nn.transformer.hub import OWN_KERNELS
 
 # These say where the files are, so the configuration and the weights both need them.
 _HUB_OPTIONS = (
@@ -36,7 +37,9 @@ class AutoModelWithCRF:
         """`scheme` is that of the labels, where their names do not show it."""
         config = options.pop("config", None)
         hub = {key: options[key] for key in _HUB_OPTIONS if key in options}
+        kernels = {key: options.pop(key, None) for key in OWN_KERNELS}
         if config is None:
+            options.setdefault("trust_remote_code", False)
             auto = transformers.AutoConfig
             config, options = auto.from_pretrained(name, return_unused_kwargs=True, **options)
         config.crf_scheme = scheme or getattr(config, "crf_scheme", None)
@@ -44,7 +47,7 @@ class AutoModelWithCRF:
         if type(config) not in mapping:
             raise ChaintagError(f"transformers has no token classifier for {config.model_type}")
         return _with_crf(mapping[type(config)]).from_pretrained(
-            name, config=config, **options | hub
+            name, config=config, **options | hub | kernels
         )
 
 

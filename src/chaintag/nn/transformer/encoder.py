@@ -16,7 +16,7 @@ from chaintag.model.folder import ENCODER_CONFIG
 from chaintag.model.manifest import damaged
 from chaintag.model.weights import Weights
 from chaintag.nn.device import PlacedModule, run_on_arrays
-from chaintag.nn.transformer.hub import quietly
+from chaintag.nn.transformer.hub import OWN_KERNELS, quietly
 
 _LAYER = re.compile(r"\.(\d+)\.")
 
@@ -84,6 +84,7 @@ def load_encoder(bundle: Model, weights: Weights) -> SubwordEncoder:
             state_dict={name: torch.tensor(array) for name, array in arrays.items()},
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # they are reported below
+            **OWN_KERNELS,
         )
     for name, *_ in report["mismatched_keys"]:
         raise damaged(bundle.name, f"encoder.network.{name} has the wrong shape")

@@ -8,9 +8,13 @@ from typing import Any
 import torch
 
 from chaintag.errors import ChaintagError, require
+from chaintag.model.hub import HubModel, may_be_on_hub
 from chaintag.runtime.subwords import Subwords
 
 _LONGEST_WINDOW = 8192
+# A config.json can name kernels on the Hub, which Transformers would fetch and run. With these
+# arguments it chooses among its own.
+OWN_KERNELS = {"attn_implementation": None, "experts_implementation": None}
 
 
 @contextmanager
@@ -43,6 +47,9 @@ class Pretrained:
 
     def __init__(self, name: str, *, classifier: bool = False) -> None:
         self.name = name
+        self._on_hub = HubModel(name) if may_be_on_hub(name, needs_owner=False) else None
+        if not (self._on_hub or Path(name).is_dir()):
+            raise ChaintagError(f"cannot open the Hugging Face model {name!r}: no such folder")
         with quietly() as transformers:
             config = self._open(transformers.AutoConfig)
             if config.is_encoder_decoder or not hasattr(config, "hidden_size"):
@@ -61,7 +68,9 @@ class Pretrained:
 
                 has_crf = hasattr(config, "crf_scheme")
                 auto = AutoModelWithCRF if has_crf else transformers.AutoModelForTokenClassification
-            self.network, report = self._open(auto, dtype=torch.float32, output_loading_info=True)
+            self.network, report = self._open(
+                auto, dtype=torch.float32, output_loading_info=True, **OWN_KERNELS
+            )
         if lacking := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ChaintagError(f"{name} has no weights for {lacking[0]}, so it cannot serve here")
         if max(tokenizer.get_vocab().values()) >= len(self.network.get_input_embeddings().weight):
@@ -74,15 +83,15 @@ class Pretrained:
         self.window: int = min(longest_window(self.network), tokenizer.model_max_length)
 
     def _open(self, auto: Any, **options: object) -> Any:
-        name, _, revision = (
-            (self.name, "", "") if Path(self.name).exists() else self.name.partition("@")
-        )
-        options |= {"revision": revision} if revision else {}
+        options["trust_remote_code"] = False
+        if hub := self._on_hub:
+            options |= {"revision": hub.revision or "main", "local_files_only": hub.offline}
+            with hub.explaining_failures():
+                return auto.from_pretrained(hub.repository, **options)
         try:
-            return auto.from_pretrained(name, trust_remote_code=False, **options)
-        except Exception as error:  # The hub's client, the network and the formats raise their own.
-            cause = " ".join(str(error).split())[:300]
+            return auto.from_pretrained(self.name, local_files_only=True, **options)
+        except Exception as error:  # Each format's library raises its own.
+            cause = " ".join(str(error).split())
             raise ChaintagError(
-                f"cannot open the Hugging Face model {self.name!r}. Check its name or folder, and "
-                f"the network. The cause: {cause}"
+                f"cannot open the Hugging Face model {self.name!r}: {cause}"
             ) from None
