@@ -1,3 +1,4 @@
+import numpy as np
 import pycrfsuite
 import pytest
 
@@ -36,3 +37,8 @@ def test_what_is_not_a_model_or_a_label_is_refused(their_file):
         crfsuite.explain_weights(their_file)
     with pytest.raises(ChaintagError, match="no label 'PER'"):
         crfsuite.explain_weights(opened(crfsuite, their_file), targets="PER")
+
+
+def test_top_may_be_a_numpy_integer(their_file):
+    tagger = opened(crfsuite, their_file)
+    assert crfsuite.explain_weights(tagger, np.int8(3)) == crfsuite.explain_weights(tagger, 3)

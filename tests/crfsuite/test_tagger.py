@@ -191,3 +191,15 @@ def test_bad_input_is_refused_and_changes_nothing(ours, call, message):
 def test_a_position_may_be_a_narrow_numpy_integer(ours):
     ours.set([["bias"]] * 99 + [["title"]])
     assert ours.marginal("O", np.uint8(99)) == ours.marginal("O", 99)
+
+
+@pytest.mark.parametrize("allowed", [None, {0: "O"}])
+def test_none_is_no_sequence_to_set(ours, allowed):
+    ours.set([["word:Lisbon"]])
+    with pytest.raises(ChaintagError, match="set needs a sequence"):
+        ours.set(None, allowed=allowed)
+
+
+def test_counts_and_positions_may_be_numpy_integers(ours):
+    xseq, two = [["word:Lisbon"]] * 200, np.int8(2)
+    assert ours.nbest(xseq, n=two, allowed={two: "O"}) == ours.nbest(xseq, n=2, allowed={2: "O"})

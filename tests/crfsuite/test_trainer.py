@@ -165,3 +165,15 @@ def test_bad_input_is_refused_and_changes_nothing(tmp_path, monkeypatch, call, m
 def test_train_refuses_arguments_that_it_would_have_to_ignore(model, holdout, message):
     with pytest.raises(ChaintagError, match=message):
         small().train(model, holdout)
+
+
+@pytest.mark.parametrize("kind", [crfsuite.Trainer, crfsuite.BaseTrainer])
+def test_a_subclass_that_skips_init_trains_and_gets_the_log_line_by_line(kind, tmp_path):
+    class Listener(kind):
+        def __init__(self, lines):
+            self.message = lines.append
+
+    Listener([]).append([["another trainer's"]], ["C"])
+    filled(Listener(lines := []), [[["a"], ["b"]]], [["A", "B"]]).train(tmp_path / "m")
+    assert opened(crfsuite, tmp_path / "m").labels() == ["A", "B"]
+    assert {"Feature generation\n", "type: CRF1d\n", "***** Iteration #1 *****\n"} <= set(lines)

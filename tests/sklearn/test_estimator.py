@@ -352,3 +352,26 @@ def test_arrays_of_any_rank_and_any_bytes_are_features(isa):
     item = {"zero": np.array(1.5), "two": np.ones((2, 1)), "raw": b"\xff"}
     found = CRF().fit([[item, {}]], [["A", "B"]]).attributes_
     assert found == ["zero", "two:0", "two:1", "raw:\udcff"]
+
+
+def test_tagger_and_size_are_those_of_the_crfsuite_file(crf, data, tmp_path):
+    crf.save_crfsuite(tmp_path / "m")
+    assert crf.size_ == (tmp_path / "m").stat().st_size
+    crf.tagger_.set(xseq := data[2][0])
+    assert crf.tagger_.tag() == crf.predict_single(xseq)
+    wanted = crf.predict_marginals_single(xseq)[0]["O"]
+    assert crf.tagger_.marginal("O", 0) == pytest.approx(wanted, abs=1e-5)
+    assert pickle.loads(pickle.dumps(crf)).tagger_.labels() == crf.classes_
+    assert CRF().tagger_ is None
+
+
+def test_the_tagger_follows_a_new_fit_and_the_constraints():
+    X = [[["a"], ["b"]]]
+    crf = CRF().fit(X, [["B-X", "I-X"]])
+    assert crf.tagger_.tag([["b"]]) == ["I-X"]
+    assert crf.set_params(constrain=True).tagger_.tag([["b"]]) == ["B-X"]
+    assert crf.fit(X, [["B-Y", "O"]]).tagger_.labels() == ["B-Y", "O"]
+    paired = CRF(pair_features=["b"]).fit(X, [["A", "B"]])
+    assert paired.size_ > 0
+    with pytest.raises(AttributeError, match="pair_features"):
+        paired.tagger_.labels()

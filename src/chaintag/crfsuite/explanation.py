@@ -7,6 +7,8 @@ from heapq import nlargest
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from chaintag.crfsuite.dump import Weights
 from chaintag.crfsuite.labels import ModelLabels
 from chaintag.crfsuite.tagger import Tagger
@@ -55,7 +57,7 @@ def explain_weights(
         names, moves, states = model.classes_, model.transition_features_, model.state_features_
     else:
         raise ChaintagError(f"explain_weights needs a Tagger or a fitted CRF, not {model!r:.60}")
-    if top is not None and not (isinstance(top, int) and top >= 0):
+    if top is not None and not (isinstance(top, int | np.integer) and top >= 0):
         raise ChaintagError(f"top must be a whole number or None, not {top!r:.60}")
     wanted = names if targets is None else [targets] if isinstance(targets, str) else targets
     found: dict[str, list[tuple[str, float]]] = {
@@ -66,7 +68,7 @@ def explain_weights(
         if label in found and pattern.search(name):
             found[label].append((name, weight))
     for label, pairs in found.items():
-        kept = pairs if top is None else nlargest(top, pairs, key=lambda pair: abs(pair[1]))
+        kept = pairs if top is None else nlargest(int(top), pairs, key=lambda pair: abs(pair[1]))
         found[label] = sorted(kept, key=lambda pair: -pair[1])
     return Explanation({(a, b): moves.get((a, b), 0.0) for a in found for b in found}, found)
 

@@ -30,7 +30,7 @@ class TrainerLog:
     """A training so far. It has the fields of python-crfsuite's `Trainer.logparser`."""
 
     iterations: list[dict[str, Any]] = field(default_factory=list)
-    log: list[str] = field(default_factory=list)  # every message
+    log: list[str] = field(default_factory=list)  # every line
     featgen_num_features: int | None = None
     featgen_seconds: float | None = None
     training_seconds: float | None = None

@@ -87,6 +87,8 @@ class Tagger:
 
     def set(self, xseq: Any, *, allowed: Allowed | None = None) -> None:
         """Sets the sequence. `allowed` limits the tokens at some positions to some labels."""
+        if xseq is None:
+            raise ChaintagError("set needs a sequence, with features for each token, not None")
         self._emissions_of(self._opened(), xseq, allowed)
 
     def tag(self, xseq: Any = None, *, allowed: Allowed | None = None) -> list[str]:

@@ -5,7 +5,7 @@ from numbers import Integral
 from os import PathLike, fsdecode
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, Self
 
 from chaintag.crfsuite.labels import CRFSuiteError, Label
 from chaintag.crfsuite.log import Holdout, TrainerLog, iteration_text
@@ -25,6 +25,18 @@ class BaseTrainer:
     """
 
     logparser: TrainerLog | None = None  # of the latest training
+    verbose = False
+    _threads: int | None = None
+    # While a part's last line is being reported: its name, and the arguments of its hook.
+    _event: tuple[str, tuple[Any, ...]] | None = None
+    _parameters: Parameters
+    _sequences: AppendedSequences
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Makes a trainer that works as it is: python-crfsuite's subclasses may skip `__init__`."""
+        trainer = super().__new__(cls)
+        trainer._parameters, trainer._sequences = Parameters(None), AppendedSequences()
+        return trainer
 
     def __init__(
         self,
@@ -37,8 +49,7 @@ class BaseTrainer:
         if threads is not None and not (isinstance(threads, Integral) and threads > 0):
             raise ChaintagError(f"threads must be a whole number from 1, not {threads!r}")
         self.verbose, self._threads = verbose, threads
-        self._parameters, self._sequences = Parameters(algorithm), AppendedSequences()
-        self._event: tuple[str, tuple[Any, ...]] = ("start", ())
+        self._parameters = Parameters(algorithm)
         self.set_params(params or {})
 
     def append(self, xseq: Any, yseq: Iterable[Label], group: int = 0) -> None:
@@ -102,14 +113,14 @@ class BaseTrainer:
             self._report(log, "end", f"Storing the model\n{text}\n")
 
     def message(self, message: str) -> None:
-        """Receives the training's log, part by part. It prints that if `verbose`."""
+        """Receives the training's log, line by line. It prints that if `verbose`."""
         if self.verbose:
             print(message, end="")
 
     def _prepare(self, holdout: int, log: TrainerLog) -> tuple[Fitting, Holdout | None]:
         began = perf_counter()
         training, held = self._sequences.split(holdout)
-        self._report(log, "start", "Feature generation\n")
+        self._report(log, "start", "Feature generation\ntype: CRF1d\n")
         fitting = Fitting(training, self._parameters.options())
         log.featgen_num_features, log.featgen_seconds = fitting.size, perf_counter() - began
         self._report(log, "featgen_progress", "", 100)
@@ -136,18 +147,20 @@ class BaseTrainer:
         return last.weights() if last else fitting.start
 
     def _report(self, log: TrainerLog, event: str, text: str, *details: Any) -> None:
-        log.log.append(text)
-        self._event = event, details
-        self.message(text)
+        lines = text.splitlines(keepends=True) or [""]
+        for number, line in enumerate(lines, 1):
+            log.log.append(line)
+            self._event = (event, (text, *details)) if number == len(lines) else None
+            self.message(line)
 
 
 class Trainer(BaseTrainer):
     """A trainer that, if `verbose`, hands each part of its log to a method. Each prints it."""
 
     def message(self, message: str) -> None:
-        if self.verbose:
-            event, details = self._event
-            getattr(self, f"on_{event}")(message, *details)
+        if self.verbose and self._event:
+            event, arguments = self._event
+            getattr(self, f"on_{event}")(*arguments)
 
     def on_start(self, log: str) -> None:
         print(log, end="")

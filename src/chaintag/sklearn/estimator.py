@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from chaintag.crfsuite import Tagger
 from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError
-from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, write_file
+from chaintag.features.dicts.crfsuite_file import CrfsuiteModel, to_bytes, write_file
 from chaintag.features.dicts.fitting import Fitting, TrainingSet, checked_tags
 from chaintag.features.dicts.model import FeatureDictModel, Predictions, Sequences, read_features
 from chaintag.features.dicts.parameters import resolve
@@ -23,6 +25,9 @@ from chaintag.kernels import default_threads
 from chaintag.kernels.sparse import Names
 from chaintag.model.manifest import damaged
 from chaintag.sklearn.metrics import Tags, flat_accuracy_score
+
+# A tagger remembers its last sequence, so each model keeps one. Here, no pickle takes it along.
+_TAGGERS: WeakKeyDictionary[FeatureDictModel, Tagger] = WeakKeyDictionary()
 
 
 class TrainingLog(NamedTuple):
@@ -178,10 +183,24 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def size_(self) -> int | None:
-        """The size of the weights and the attributes' names, in bytes."""
+        """The bytes that the model takes as a CRFsuite file, plus those of any pair weights."""
         if not (model := self._found()):
             return None
-        return sum(table.nbytes for table in model.weights.tables) + sum(map(len, model.attributes))
+        return len(_crfsuite_bytes(model)) + model.pairs.nbytes
+
+    @property
+    def tagger_(self) -> Tagger | None:
+        """The model as a `chaintag.crfsuite.Tagger`."""
+        if not self._found():
+            return None
+        if len((model := self._fitted()).pair_rows):
+            raise AttributeError("a model with pair_features has no tagger_. Use its own methods.")
+        if (tagger := _TAGGERS.get(model)) is None:
+            (tagger := Tagger()).open_inmemory(_crfsuite_bytes(model))
+            if model.constrained:
+                tagger.constrain(model.scheme)
+            _TAGGERS[model] = tagger
+        return tagger
 
     @property
     def state_features_(self) -> dict[tuple[str, ...], float] | None:
@@ -229,6 +248,12 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if jobs != int(jobs):
             raise ChaintagError(f"n_jobs must be a whole number, not {jobs}")
         return int(jobs if jobs > 0 else max(default_threads() + 1 + jobs, 1))
+
+
+def _crfsuite_bytes(model: FeatureDictModel) -> bytes:
+    """As much of the model as a CRFsuite file can hold: all but constraints and pair weights."""
+    plain = replace(model, constrained=False, pair_rows=model.pair_rows[:0])
+    return to_bytes(CrfsuiteModel.of(plain))
 
 
 def _checked_dev(X: Sequences, y: Tags) -> tuple[list[Any], list[list[str]]]:
