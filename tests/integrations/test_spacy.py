@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import spacy
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
 import chaintag
@@ -82,6 +82,31 @@ def test_an_entity_that_takes_our_place_does_not_take_our_confidence():
     assert first._.ent_confidence > 0
     doc.ents = [doc.char_span(first.start_char, first.end_char, "DRUG")]
     assert doc.ents[0]._.ent_confidence is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_confidences_stay_when_docs_are_joined_cut_or_stored(tagger):
+    docs = list(pipeline().pipe(TEXTS))
+    wanted = [entity.confidence for record in tagger.tag(TEXTS) for entity in record.entities]
+    joined = Doc.from_docs(docs)
+    (stored,) = DocBin(docs=[joined], store_user_data=True).get_docs(joined.vocab)
+    for doc, first in (joined, 0), (stored, 0), (joined[1:].as_doc(copy_user_data=True), 1):
+        assert [entity._.ent_confidence for entity in doc.ents] == wanted[first:]
+
+
+def test_only_a_folder_that_holds_a_model_hides_an_installed_one(
+    tagger, install, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    install(STORED, "tiny")
+    (tmp_path / "tiny").mkdir()
+    nlp = pipeline("tiny")
+    assert nlp.pipe_labels["chaintag"] == ["LOC", "ORG", "PER"]
+    assert found(nlp(TEXT)) == expected(tagger.tag(TEXT))
+    write_bundle(replace(read_bundle(STORED), tagset=TagSet(UNIVERSAL, "plain")), tmp_path / "tiny")
+    nlp = pipeline("tiny")
+    monkeypatch.chdir(ROOT)
+    assert nlp(TEXT).has_annotation("POS")
 
 
 def test_options_reach_the_tagger():

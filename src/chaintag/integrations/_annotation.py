@@ -103,12 +103,13 @@ def _confidence_of(span: Span) -> float | None:
     return span.doc.user_data.get(_key(span))
 
 
-def _key(span: Span) -> str:
+def _key(span: Span) -> tuple[str, str, int, int]:
     """Where `user_data` keeps an entity's confidence.
 
-    spaCy keys extensions by place alone, so another component's entity would inherit the value.
+    It has the form of an extension's key, which spaCy moves along when it joins or cuts Docs. The
+    label is in it, or another component's entity in the same place would inherit the value.
     """
-    return f"chaintag {span.start_char} {span.end_char} {span.label_}"
+    return "._.", f"ent_confidence {span.label_}", span.start_char, span.end_char
 
 
 def set_entities(

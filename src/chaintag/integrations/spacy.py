@@ -213,5 +213,7 @@ def make_component(
 
 
 def _from_anywhere(model: str) -> str:
-    """A folder as its absolute path, which outlasts a change of directory, or else the name."""
-    return str(Path(model).absolute()) if Path(model).exists() else model
+    """The model's absolute path, which outlasts a change of directory, or else its name."""
+    from chaintag.model.names import local_folder
+
+    return str(folder.absolute()) if (folder := local_folder(model)).exists() else model
