@@ -133,7 +133,9 @@ def test_every_link_leads_somewhere(page):
 
 def test_optuna_prunes_a_trial_and_mlflow_keeps_each_epoch(clone, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-    optuna, mlflow = map(pytest.importorskip, ("optuna", "mlflow"))
+    import mlflow
+    import optuna
+
     names = {}
     for block in blocks("docs/tracking.md", "python"):
         exec(block, names)
