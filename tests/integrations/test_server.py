@@ -224,9 +224,24 @@ def test_short_requests_of_one_turn_share_a_call_on_the_event_loop():
 def test_a_client_that_offers_http_2_is_answered_in_http_1(port):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
     with connect(port) as connection:
-        for _ in range(2):
-            connection.request("POST", "/tag", json.dumps({"texts": [TEXT]}), offer)
+        for headers in {}, offer, offer, {}, offer | {"Connection": "close, Upgrade"}:
+            connection.request("POST", "/tag", json.dumps({"texts": [TEXT]}), headers)
             assert answer(connection) == (200, results([TEXT]))
+
+
+@pytest.mark.parametrize("size", [7, 1000])
+def test_offers_of_http_2_may_be_pipelined_and_arrive_in_pieces(port, size):
+    start = b"POST /tag HTTP/1.1\r\nHost: here\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+    body = b'{"texts": ["Oslo"]}'
+    sent = start + b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+    sent += start + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+    sent += b"GET /health HTTP/1.1\r\nHost: here\r\nConnection: close\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", port), PATIENCE) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for at in range(0, len(sent), size):
+            connection.sendall(sent[at : at + size])
+        received = b"".join(iter(lambda: connection.recv(4096), b""))
+    assert (received.count(b"HTTP/1.1 200"), received.count(b'"tokens": ["Oslo"]')) == (3, 2)
 
 
 def test_headers_without_end_are_refused(port):

@@ -1,14 +1,16 @@
 """The server as a process: its socket and its signals."""
 
+import asyncio
 import gc
 import os
 import signal
 import socket
 import sys
+from typing import Any
 
+import httptools
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from chaintag.errors import ChaintagError
@@ -16,39 +18,65 @@ from chaintag.errors import ChaintagError
 _MOST_HEADER_BYTES = 65_536
 
 
+class _Parser(httptools.HttpRequestParser):
+    """It stops after the headers of a request to change protocols, and keeps what follows."""
+
+    unread = b""
+
+    def feed_data(self, data: Any) -> None:
+        try:
+            super().feed_data(data)
+        except httptools.HttpParserUpgrade as stop:
+            self.unread = data[stop.args[0] :]
+
+
 class _Protocol(HttpToolsProtocol):
     """uvicorn's fast HTTP parser, mended where it differs from the slow one.
 
     By itself it takes headers of any size, and drops the body of a request that offers HTTP/2.
+    Here such a request is parsed a second time, without its offer.
     """
 
-    _bytes_without_body, _is_new = 0, True
+    parser: _Parser
+    _bytes_without_body = 0
+    _head_without_offer = b""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_parser()
 
     def data_received(self, data: bytes) -> None:
-        if self._is_new and b"\nupgrade:" in data[:_MOST_HEADER_BYTES].lower():
-            self._hand_over(data)
-            return
-        self._is_new = False
         self._bytes_without_body += len(data)
         super().data_received(data)
+        while head := self._head_without_offer:
+            self._head_without_offer, unread = b"", self.parser.unread
+            self._start_parser()
+            super().data_received(head + unread)
         if self._bytes_without_body > _MOST_HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response(f"A request's headers may have {_MOST_HEADER_BYTES:,} bytes.")
+
+    def on_headers_complete(self) -> None:
+        if not (self.parser.should_upgrade() and b"upgrade" in dict(self.headers)):
+            super().on_headers_complete()
+            return
+        version = self.parser.get_http_version().encode()
+        lines = [b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, version)]
+        lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        self._head_without_offer = b"\r\n".join([*lines, b"", b""])
 
     def on_body(self, body: bytes) -> None:
         self._bytes_without_body = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._bytes_without_body = 0
-        super().on_message_complete()
+        if not self._head_without_offer:
+            self._bytes_without_body = 0
+            super().on_message_complete()
 
-    def _hand_over(self, data: bytes) -> None:
-        """Gives a new connection to the slow parser, which declines the offer and answers."""
-        self.connections.discard(self)
-        protocol = H11Protocol(self.config, self.server_state, self.app_state)
-        protocol.connection_made(self.transport)
-        self.transport.set_protocol(protocol)
-        protocol.data_received(data)
+    def _start_parser(self) -> None:
+        self.parser = _Parser(self)
+        # As in uvicorn: bytes after a connection's last request do not cost it its answer.
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
 
 
 def serve(app: FastAPI, host: str, port: int) -> None:
