@@ -1,5 +1,6 @@
 // The optimiser as a Python class. chaintag/kernels/optimiser.py describes it.
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
@@ -10,24 +11,27 @@ namespace {
 
 // The weights, the gradient, both moments and the average.
 using ParameterArrays = std::array<Writable<float>, 5>;
+// Each parameter's multiples of the learning rate and of the weight decay.
+using Paces = std::vector<std::pair<double, double>>;
 
-std::vector<Parameter> read_parameters(const std::vector<ParameterArrays>& arrays, const std::vector<bool>& are_tables) {
+std::vector<Parameter> read_parameters(const std::vector<ParameterArrays>& arrays, const std::vector<bool>& are_tables, const Paces& paces) {
   if (arrays.size() != are_tables.size()) throw std::invalid_argument("each parameter must say whether it is a table");
   std::vector<Parameter> parameters;
   for (const ParameterArrays& of : arrays) {
     for (const Writable<float>& array : of)
       if (array.size() != of[0].size() || array.ndim() == 0) throw std::invalid_argument("a parameter's arrays differ in size");
     const Index rows = of[0].shape(0);
+    const auto [rate, decay] = paces.at(parameters.size());
     parameters.push_back({of[0].data(), of[1].data(), of[2].data(), of[3].data(), of[4].data(), rows,
-                          rows ? Index(of[0].size()) / rows : 0, are_tables[parameters.size()]});
+                          rows ? Index(of[0].size()) / rows : 0, are_tables[parameters.size()], rate, decay});
   }
   return parameters;
 }
 
 class BoundAdamW {
  public:
-  BoundAdamW(std::vector<ParameterArrays> arrays, std::vector<bool> are_tables)
-      : arrays_(std::move(arrays)), are_tables_(std::move(are_tables)), optimiser_(read_parameters(arrays_, are_tables_)) {}
+  BoundAdamW(std::vector<ParameterArrays> arrays, std::vector<bool> are_tables, const Paces& paces)
+      : arrays_(std::move(arrays)), are_tables_(std::move(are_tables)), optimiser_(read_parameters(arrays_, are_tables_, paces)) {}
 
   void touch(size_t parameter, In<int64_t> rows) {
     if (!are_tables_.at(parameter)) throw std::invalid_argument("the parameter is no table");
@@ -55,7 +59,8 @@ class BoundAdamW {
 
 void bind_optimiser(nb::module_& module) {
   nb::class_<BoundAdamW>(module, "AdamW")
-      .def(nb::init<std::vector<ParameterArrays>, std::vector<bool>>(), nb::arg("arrays").noconvert(), nb::arg("are_tables"))
+      .def(nb::init<std::vector<ParameterArrays>, std::vector<bool>, const Paces&>(), nb::arg("arrays").noconvert(), nb::arg("are_tables"),
+           nb::arg("paces"))
       .def("touch", &BoundAdamW::touch)
       .def("step", &BoundAdamW::step)
       .def("settle", &BoundAdamW::settle);

@@ -1,5 +1,8 @@
 // The string table as a Python class. chaintag/kernels/strings.py wraps it.
+#include <nanobind/stl/pair.h>
+
 #include "arrays.h"
+#include "network/subwords.h"
 #include "string_tables.h"
 
 namespace chaintag {
@@ -26,6 +29,19 @@ class BoundStringTable {
     return found;
   }
 
+  std::pair<Out<int64_t>, Out<int64_t>> cut(In<uint32_t> codes, In<int64_t> starts, In<int64_t> ends) const {
+    const Slices words = read_slices(codes, starts, ends);
+    Out<int64_t> bounds = full<int64_t>({words.count + 1}, 0);
+    std::vector<int64_t> found;
+    for (Index i = 0; i < words.count; ++i) {
+      for (Index row : Subwords(table_, words[i])) found.push_back(row);
+      bounds.data()[i + 1] = found.size();
+    }
+    Out<int64_t> rows = empty<int64_t>({Index(found.size())});
+    std::copy(found.begin(), found.end(), rows.data());
+    return {rows, bounds};
+  }
+
   nb::capsule capsule() const { return nb::capsule(&table_, kStringTableCapsule); }
 
  private:
@@ -42,6 +58,7 @@ void bind_strings(nb::module_& module) {
   nb::class_<BoundStringTable>(module, "StringTable")
       .def(nb::init<In<uint32_t>, In<int64_t>, In<int64_t>>())
       .def("find", &BoundStringTable::find)
+      .def("cut", &BoundStringTable::cut)
       .def_prop_ro("capsule", &BoundStringTable::capsule);
 }
 

@@ -58,8 +58,9 @@ using FeatureArrays = std::tuple<std::string, size_t, nb::object, In<float>>;
 class BoundEmbedder {
  public:
   BoundEmbedder(std::vector<FeatureArrays> features, nb::object vector_words, In<uint16_t> vectors, float vector_scale, bool tuned,
-                In<int64_t> characters, In<float> responses)
-      : features_(std::move(features)), vector_words_(vector_words), vectors_(vectors), characters_(characters), responses_(responses) {
+                nb::object subwords, In<float> subword_embeddings, In<int64_t> characters, In<float> responses)
+      : features_(std::move(features)), vector_words_(vector_words), subwords_(subwords), vectors_(vectors), characters_(characters),
+        subword_embeddings_(subword_embeddings), responses_(responses) {
     embedder.vectors = {vector_words.is_none() ? nullptr : read_string_table(vector_words), vectors.data(), size_of(vectors, 1), vector_scale, tuned};
     if (embedder.vectors.words) expect_shape(vectors, {embedder.vectors.words->size(), embedder.vectors.width}, "vectors");
     for (const auto& [kind, length, values, rows] : features_) {
@@ -68,6 +69,8 @@ class BoundEmbedder {
     }
     if (tuned && (embedder.features.empty() || embedder.features[0].width != embedder.vectors.width))
       throw std::invalid_argument("tuned vectors need a feature of their width");
+    embedder.subwords = {read_string_table(subwords), subword_embeddings.data(), size_of(subword_embeddings, 1)};
+    expect_shape(subword_embeddings, {embedder.subwords.known->size() + 1, embedder.subwords.width}, "the subwords' embeddings");
     embedder.characters = {characters.data(), Index(characters.size()), responses.data(), size_of(responses, 2)};
     expect_shape(responses, {std::max<Index>(size_of(responses, 0), 2), 3, size_of(responses, 2)}, "responses");
     expect_shape(characters, {std::max<Index>(characters.size(), 1)}, "characters");
@@ -87,10 +90,10 @@ class BoundEmbedder {
 
   // These keep the arrays alive.
   std::vector<FeatureArrays> features_;
-  nb::object vector_words_;
+  nb::object vector_words_, subwords_;
   In<uint16_t> vectors_;
   In<int64_t> characters_;
-  In<float> responses_;
+  In<float> subword_embeddings_, responses_;
 };
 
 DocumentContext new_context(In<float> document_weights, In<float> bias, In<float> head) {
@@ -105,21 +108,28 @@ bool is_finite(const In<float>& array) {
   return std::all_of(array.data(), array.data() + array.size(), [](float x) { return std::abs(x) < 1e30f; });
 }
 
-std::unique_ptr<Encoder> new_encoder(const CellArrays& weights, Index inputs, const In<float>& head, const std::string& precision) {
-  const Cell both[2] = {read_cell(weights, 0, inputs), read_cell(weights, 1, inputs)};
+std::unique_ptr<Encoder> new_encoder(const std::vector<CellArrays>& weights, Index inputs, const In<float>& head, const std::string& precision) {
+  Layers layers;
+  bool are_finite = is_finite(head);
+  for (const CellArrays& arrays : weights) {
+    expect_shape(arrays[1], {size_of(weights[0][1], 0), size_of(weights[0][1], 1)}, "hidden weights");
+    layers.push_back({read_cell(arrays, 0, inputs), read_cell(arrays, 1, inputs)});
+    inputs = 2 * layers[0][0].hidden;
+    are_finite &= std::all_of(arrays.begin(), arrays.end(), is_finite);
+  }
+  if (layers.empty()) throw std::invalid_argument("the encoder has no layers");
   const Index outputs = size_of(head, 0);
-  expect_shape(head, {outputs, 2 * both[0].hidden}, "head");
-  if (precision == "bfloat16") return std::make_unique<FloatEncoder<BFloat16IfSupported>>(both, head.data(), outputs);
+  expect_shape(head, {outputs, inputs}, "head");
+  if (precision == "bfloat16") return std::make_unique<FloatEncoder<BFloat16IfSupported>>(layers, head.data(), outputs);
   if (precision != "float32" && precision != "int8") throw std::invalid_argument("unknown precision " + precision);
   // Integers would hide a NaN, which floats carry on to the error that it deserves.
-  if (precision == "int8" && is_finite(head) && std::all_of(weights.begin(), weights.end(), is_finite))
-    return std::make_unique<int8::Encoder>(both, head.data(), outputs);
-  return std::make_unique<FloatEncoder<Float32>>(both, head.data(), outputs);
+  if (precision == "int8" && are_finite) return std::make_unique<int8::Encoder>(layers, head.data(), outputs);
+  return std::make_unique<FloatEncoder<Float32>>(layers, head.data(), outputs);
 }
 
 class BoundNetwork {
  public:
-  BoundNetwork(const BoundEmbedder& bound, CellArrays cells, In<float> head, const DocumentContext* context, const std::string& precision,
+  BoundNetwork(const BoundEmbedder& bound, std::vector<CellArrays> cells, In<float> head, const DocumentContext* context, const std::string& precision,
                Index cache_bytes)
       : network_(bound.embedder, new_encoder(cells, bound.embedder.width(), head, precision), size_of(head, 0), context, cache_bytes),
         given_width_(bound.embedder.vectors.words ? 0 : bound.embedder.vectors.width), has_context_(context) {
@@ -150,12 +160,12 @@ class BoundNetwork {
 void bind_tagging(nb::module_& module) {
   nb::class_<Text>(module, "Text").def("words", &distinct_words).def_ro("lengths", &Text::lengths);
   nb::class_<BoundEmbedder>(module, "Embedder")
-      .def(nb::init<std::vector<FeatureArrays>, nb::object, In<uint16_t>, float, bool, In<int64_t>, In<float>>(), "features"_a,
-           "vector_words"_a.none(), "vectors"_a, "vector_scale"_a, "tuned"_a, "characters"_a, "responses"_a);
+      .def(nb::init<std::vector<FeatureArrays>, nb::object, In<uint16_t>, float, bool, nb::object, In<float>, In<int64_t>, In<float>>(), "features"_a,
+           "vector_words"_a.none(), "vectors"_a, "vector_scale"_a, "tuned"_a, "subwords"_a, "subword_embeddings"_a, "characters"_a, "responses"_a);
   nb::class_<DocumentContext>(module, "DocumentContext");
   module.def("document_context", &new_context);
   nb::class_<BoundNetwork>(module, "Network")
-      .def(nb::init<const BoundEmbedder&, CellArrays, In<float>, const DocumentContext*, const std::string&, Index>(), "embedder"_a,
+      .def(nb::init<const BoundEmbedder&, std::vector<CellArrays>, In<float>, const DocumentContext*, const std::string&, Index>(), "embedder"_a,
            "cells"_a, "head"_a, "context"_a.none(), "precision"_a, "cache_bytes"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 5>())
       .def_static("read", &read_text)
       .def("run", &BoundNetwork::run, "text"_a, "vectors"_a.none(), "passages"_a, "threads"_a);

@@ -24,18 +24,22 @@ void use_forward_pass(bool& is_ready) {
 
 class BoundEncoderPass {
  public:
-  BoundEncoderPass(In<float> inputs, In<int64_t> starts, In<int64_t> lengths, CellArrays weights, Index fixed, bool bfloat16, int threads)
-      : inputs_(inputs), weights_(weights), rows_(size_of(inputs, 0)), fixed_(fixed), cell_(read_cell(weights, 0, size_of(inputs, 1))), threads_(threads) {
+  BoundEncoderPass(In<float> inputs, In<int64_t> of_token, In<int64_t> starts, In<int64_t> lengths, CellArrays weights, Index fixed, bool bfloat16,
+                   int threads)
+      : inputs_(inputs), of_token_(of_token), weights_(weights), rows_(of_token.is_valid() ? of_token.size() : size_of(inputs, 0)), fixed_(fixed),
+        cell_(read_cell(weights, 0, size_of(inputs, 1))), threads_(threads) {
     const Index batch = lengths.size();
-    expect_shape(inputs, {rows_, cell_.inputs}, "inputs");
+    const EncoderInputs read{inputs.data(), size_of(inputs, 0), fixed, optional_data(of_token, {rows_}, "the tokens' inputs")};
+    expect_shape(inputs, {read.count, cell_.inputs}, "inputs");
+    if (read.of_token) expect_range(of_token, 0, read.count - 1, "a token's input");
     expect_shape(starts, {batch}, "starts");
     expect_range(lengths, 0, rows_, "a length");
     for (Index b = 0, end = 0; b < batch; end = starts.data()[b] + lengths.data()[b], ++b)
       if (starts.data()[b] < end || starts.data()[b] > rows_ - lengths.data()[b]) throw std::invalid_argument("a sentence is out of place");
     if (fixed < 0 || fixed > cell_.inputs) throw std::invalid_argument("too many inputs are fixed");
     const Cell both[2] = {cell_, read_cell(weights, 1, cell_.inputs)};
-    if (bfloat16) pass_ = std::make_unique<BothDirections<BFloat16IfSupported>>(both, inputs.data(), fixed, starts.data(), lengths.data(), batch);
-    else pass_ = std::make_unique<BothDirections<Float32>>(both, inputs.data(), fixed, starts.data(), lengths.data(), batch);
+    if (bfloat16) pass_ = std::make_unique<BothDirections<BFloat16IfSupported>>(both, read, starts.data(), lengths.data(), batch);
+    else pass_ = std::make_unique<BothDirections<Float32>>(both, read, starts.data(), lengths.data(), batch);
   }
 
   Out<float> forward() {
@@ -50,7 +54,7 @@ class BoundEncoderPass {
     expect_shape(upstream, {rows_, 2 * cell_.hidden}, "upstream");
     use_forward_pass(is_ready_);
     const Index rows = cell_.gates * cell_.hidden;
-    std::vector<Out<float>> out{full<float>({rows_, cell_.inputs - fixed_}, 0)};
+    std::vector<Out<float>> out{full<float>({size_of(inputs_, 0), cell_.inputs - fixed_}, 0)};
     for (int d = 0; d < 2; ++d)
       for (const Shape& shape : {Shape{rows, cell_.inputs}, Shape{rows, cell_.hidden}, Shape{rows}})
         out.push_back(empty<float>(shape));
@@ -62,6 +66,7 @@ class BoundEncoderPass {
 
  private:
   In<float> inputs_;
+  In<int64_t> of_token_;
   CellArrays weights_;
   Index rows_, fixed_;
   Cell cell_;
@@ -231,7 +236,8 @@ Out<int64_t> argmax_rows(In<float> values, In<int64_t> bounds) {
 void bind_training(nb::module_& module) {
   nb::class_<Dropout>(module, "Dropout").def(nb::init<float, uint64_t>()).def("apply", &drop, "values"_a.noconvert(), "threads"_a);
   nb::class_<BoundEncoderPass>(module, "EncoderPass")
-      .def(nb::init<In<float>, In<int64_t>, In<int64_t>, CellArrays, Index, bool, int>())
+      .def(nb::init<In<float>, In<int64_t>, In<int64_t>, In<int64_t>, CellArrays, Index, bool, int>(), "inputs"_a, "of_token"_a.none(),
+           "starts"_a, "lengths"_a, "cells"_a, "fixed"_a, "bfloat16"_a, "threads"_a)
       .def("forward", &BoundEncoderPass::forward)
       .def("backward", &BoundEncoderPass::backward);
   nb::class_<BoundCharacterPass>(module, "CharacterPass")

@@ -56,7 +56,7 @@ def test_the_native_layer_follows_the_formula_on_any_threads(isa, size, outputs,
     sentences = [[], *([names[w] for w in part] for part in np.split(words, lengths.cumsum()[:-1]))]
 
     def run(head, context, passages=range(documents + 1), threads=1):
-        kernel = network(embedder, cells, head, context, precision="float32", cache_bytes=0)
+        kernel = network(embedder, [cells], head, context, precision="float32", cache_bytes=0)
         return kernel.run(kernel.read(sentences), None, list(passages), threads)
 
     states = torch.from_numpy(run(np.eye(6, dtype=np.float32), None))

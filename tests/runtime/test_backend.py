@@ -16,11 +16,12 @@ ARCHITECTURES = {
     "pair with context": {"head": "pair-crf", "context_size": 5},
     "independent": {"head": "independent", "characters": "none", "suffixes": [1, 4]},
     "rnn": {"head": "independent", "constrain": False, "encoder": "rnn", "shape_size": 0},
+    "deep": {"depth": 3, "hidden_size": 37, "context_size": 9, "subword_size": 21},
 }
 
 
 @pytest.fixture(scope="module", params=ARCHITECTURES)
-def bundle(request, train, train_set, tmp_path_factory):
+def bundle(request, train, train_set, encoder, tmp_path_factory):
     vectors = tmp_path_factory.mktemp("vectors") / "vectors.txt"
     words, random = (
         sorted({t.lower() for s in train_set[::3] for t in s.tokens}),
@@ -28,6 +29,7 @@ def bundle(request, train, train_set, tmp_path_factory):
     )
     vectors.write_text("".join(f"{w} {' '.join(map(str, random.normal(size=7)))}\n" for w in words))
     settings = ARCHITECTURES[request.param] | {"precision": "float32"}
+    settings |= {"subwords": encoder} if "subword_size" in settings else {}
     return train(train_set[:100], vectors=vectors, settings=settings, epochs=2).bundle
 
 

@@ -1,8 +1,9 @@
-// A word's input to the encoder, for tagging: its vector, its features' embeddings and its characters.
+// A word's input to the encoder, for tagging: its vector, its features' embeddings, its subwords' and its characters.
 // chaintag/runtime/recurrent/lexicon.py makes the same look-ups for training.
 #pragma once
 
 #include "network/cell.h"
+#include "network/subwords.h"
 #include "text/string_table.h"
 #include "text/words.h"
 
@@ -56,6 +57,23 @@ struct VectorTable {
   }
 };
 
+// The embeddings of subwords. A model without them has the width 0.
+struct SubwordTable {
+  const StringTable* known;
+  const float* rows;
+  Index width;
+
+  // out = the row of the word's first subword, and then the mean of all their rows.
+  void embed(std::u32string_view word, float* out) const {
+    if (width == 0) return;
+    const Subwords subwords(*known, word);
+    float* mean = std::copy_n(rows + *subwords.begin() * width, width, out);
+    std::fill_n(mean, width, 0.0f);
+    for (Index row : subwords) add_to(mean, rows + row * width, width);
+    for (Index j = 0; j < width; ++j) mean[j] /= float(subwords.size());
+  }
+};
+
 // The character convolution as a table [rows, 3, filters]. A filter's response is the sum of the
 // entries for three neighbouring characters.
 struct CharacterTable {
@@ -83,6 +101,7 @@ struct CharacterTable {
 struct Embedder {
   VectorTable vectors;
   std::vector<FeatureTable> features;
+  SubwordTable subwords;
   CharacterTable characters;
 
   // Room to work in, which spares an allocation for each word.
@@ -92,7 +111,7 @@ struct Embedder {
   };
 
   Index width() const {
-    Index total = (vectors.is_tuned ? 0 : vectors.width) + characters.filters;
+    Index total = (vectors.is_tuned ? 0 : vectors.width) + 2 * subwords.width + characters.filters;
     for (const FeatureTable& feature : features) total += feature.width;
     return total;
   }
@@ -111,7 +130,8 @@ struct Embedder {
       if (vectors.is_tuned && &feature == &features[0]) std::transform(row, row + feature.width, out, out, std::plus<>());
       else next = std::copy_n(row, feature.width, next);
     }
-    characters.filter(word.written, next);
+    subwords.embed(word.written, next);
+    characters.filter(word.written, next + 2 * subwords.width);
   }
 
  private:

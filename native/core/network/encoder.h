@@ -1,13 +1,21 @@
 // The encoder and the head's linear map for tagging, in any arithmetic.
 //
-// A word's share of the gates, its projection, depends on the word alone, so it is computed once for
-// each distinct word. Sentences of like length then step together, which makes the recurrence a matrix
-// product. Every row is summed in the same order, so a sentence's scores never depend on the others.
+// Each layer after the first reads the states so far, and adds its own to them.
+//
+// A word's share of the first layer's gates, its projection, depends on the word alone, so it is computed
+// once for each distinct word. Sentences of like length then step together, which makes the recurrence a
+// matrix product. Every row is summed in the same order, so a sentence's scores never depend on the others.
 #pragma once
+
+#include <array>
+#include <vector>
 
 #include "network/cell.h"
 
 namespace chaintag {
+
+// Each layer's rightward and leftward cell. All have the same gates and hidden size.
+using Layers = std::vector<std::array<Cell, 2>>;
 
 // A sentence that is not empty: each token's projection, and where its scores [length, outputs] go.
 struct EncoderSentence {

@@ -9,14 +9,14 @@ template <class P>
 class FloatEncoder : public Encoder {
  public:
   // head: [outputs, 2 * hidden].
-  FloatEncoder(const Cell (&both)[2], const float* head, Index outputs) : cell_(both[0]), outputs_(outputs) {
-    const Index hidden = cell_.hidden, inputs = cell_.inputs;
-    for (int d : {0, 1}) {
-      input_weights_[d] = pack_transposed<P>(cell_.width(), inputs, cell_.rows_of(both[d].input_weights, inputs));
-      hidden_weights_[d] = pack_transposed<P>(cell_.width(), hidden, cell_.rows_of(both[d].hidden_weights, hidden));
-      head_weights_[d] = pack_transposed<P>(outputs, hidden, [&](Index i) { return head + (2 * i + d) * hidden; });
-      bias_[d] = both[d].padded_bias();
-    }
+  FloatEncoder(const Layers& layers, const float* head, Index outputs)
+      : cell_(layers[0][0]), outputs_(outputs),
+        head_weights_(pack_transposed<P>(outputs, 2 * cell_.hidden, [&](Index i) { return head + 2 * i * cell_.hidden; })) {
+    for (const auto& layer : layers)
+      for (const Cell& cell : layer)
+        directions_.push_back({pack_transposed<P>(cell.width(), cell.inputs, cell.rows_of(cell.input_weights, cell.inputs)),
+                               pack_transposed<P>(cell.width(), cell.hidden, cell.rows_of(cell.hidden_weights, cell.hidden)),
+                               cell.padded_bias()});
   }
 
   // The extra cache line keeps the rows from falling in the same few cache sets.
@@ -26,40 +26,63 @@ class FloatEncoder : public Encoder {
   void project(const Matrix<float>& inputs, Index count, float* projections) const override {
     const auto packed = pack_left<P>(count, cell_.inputs, [&](Index i) { return inputs[i]; });
     for (int d : {0, 1})
-      multiply_packed<P>(packed[0], packed.stride(), input_weights_[d], projections + d * cell_.width(), projection_size(),
+      multiply_packed<P>(packed[0], packed.stride(), directions_[d].input_weights, projections + d * cell_.width(), projection_size(),
                          count, cell_.inputs, cell_.width());
   }
 
   void score(const EncoderSentence* sentences, Index count) const override {
-    for (int d : {0, 1}) recur(sentences, count, d);
+    std::vector<Index> firsts{0};
+    for (Index r = 0; r < count; ++r) firsts.push_back(firsts[r] + sentences[r].length);
+    const Index size = 2 * cell_.hidden;
+    Matrix<float> states(firsts[count], size, 0), packed, out(kBlock, outputs_);
+    for (size_t layer = 0; 2 * layer < directions_.size(); ++layer) {
+      for (int d : {0, 1}) recur(sentences, count, layer, d, firsts.data(), packed, states);
+      packed = pack_left<P>(firsts[count], size, [&](Index t) { return states[t]; });
+    }
+    for (Index r = 0; r < count; ++r)
+      for (Index first = 0; first < sentences[r].length; first += kBlock) {
+        const Index rows = std::min(kBlock, sentences[r].length - first);
+        multiply_packed<P>(packed[firsts[r] + first], packed.stride(), head_weights_, out[0], out.stride(), rows, size, outputs_);
+        for (Index i = 0; i < rows; ++i) std::copy_n(out[i], outputs_, sentences[r].scores + (first + i) * outputs_);
+      }
   }
 
  private:
-  // One direction. The second adds its scores to the first's.
-  void recur(const EncoderSentence* sentences, Index count, int d) const {
-    const Index hidden = cell_.hidden, width = cell_.width();
-    Matrix<float> states(count, cells<P>(hidden)), recurrent(count, width, 0), c(count, hidden, 0), h(1, hidden), out(count, outputs_);
+  static constexpr Index kBlock = 64;
+
+  struct Direction {
+    Matrix<float> input_weights, hidden_weights, bias;
+  };
+
+  // One direction of one layer, which adds to its half of `states`. `below` has the earlier layers' sum, packed.
+  void recur(const EncoderSentence* sentences, Index count, size_t layer, int d, const Index* firsts, const Matrix<float>& below,
+             Matrix<float>& states) const {
+    const Direction& weights = directions_[2 * layer + d];
+    const Index hidden = cell_.hidden, width = cell_.width(), depth = cells<P>(2 * hidden);
+    Matrix<float> before(count, cells<P>(hidden)), recurrent(count, width, 0), c(count, hidden, 0), h(1, hidden);
+    Matrix<float> inputs(count, depth), projected(count, width);
     for (Index s = 0, alive = count; s < sentences[0].length; ++s) {
       while (sentences[alive - 1].length <= s) --alive;
-      auto projection = [&](Index r) { return sentences[r].projections[sentences[r].token(d, s)] + d * width; };
-      if (s) multiply_packed<P>(states[0], states.stride(), hidden_weights_[d], recurrent[0], recurrent.stride(), alive, hidden, width);
+      auto token = [&](Index r) { return sentences[r].token(d, s); };
+      auto projection = [&](Index r) { return layer ? projected[r] : sentences[r].projections[token(r)] + d * width; };
+      if (layer) {
+        for (Index r = 0; r < alive; ++r) std::copy_n(below[firsts[r] + token(r)], depth, inputs[r]);
+        multiply_packed<P>(inputs[0], inputs.stride(), weights.input_weights, projected[0], projected.stride(), alive, 2 * hidden, width);
+      }
+      if (s) multiply_packed<P>(before[0], before.stride(), weights.hidden_weights, recurrent[0], recurrent.stride(), alive, hidden, width);
       for (Index r = 0; r < alive; ++r) {
         if (r + 1 < alive) prefetch(projection(r + 1), width);
-        cell_.step(projection(r), recurrent[r], bias_[d][0], c[r], c[r], h[0], nullptr);
-        pack_row<P>(h[0], hidden, states[r]);
-      }
-      multiply_packed<P>(states[0], states.stride(), head_weights_[d], out[0], out.stride(), alive, hidden, outputs_);
-      for (Index r = 0; r < alive; ++r) {
-        float* to = sentences[r].scores + sentences[r].token(d, s) * outputs_;
-        for (Index j = 0; j < outputs_; j += kWidth)
-          store_first(to + j, outputs_ - j, load(out[r] + j) + load_or_zero(d ? to : nullptr, j, outputs_));
+        cell_.step(projection(r), recurrent[r], weights.bias[0], c[r], c[r], h[0], nullptr);
+        pack_row<P>(h[0], hidden, before[r]);
+        add_to(states[firsts[r] + token(r)] + d * hidden, h[0], hidden);
       }
     }
   }
 
-  Cell cell_;  // for its sizes
+  Cell cell_;  // the first, for its sizes
   Index outputs_;
-  Matrix<float> input_weights_[2], hidden_weights_[2], head_weights_[2], bias_[2];
+  Matrix<float> head_weights_;
+  std::vector<Direction> directions_;  // two for each layer
 };
 
 }  // namespace chaintag

@@ -2,6 +2,7 @@
 //
 // A state lies between -1 and 1, so it has a fixed step. A word's input is scaled by its own largest
 // value. Every gate is a tanh, since sigmoid(z) = (1 + tanh(z / 2)) / 2, and the halving is in the weights.
+// The sum of n layers' states is kept as their mean, and the n is in the weights that read it.
 #pragma once
 
 #include "network/encoder.h"
@@ -19,21 +20,17 @@ CHAINTAG_INLINE Floats quick_tanh(Floats x) {
 class Encoder : public chaintag::Encoder {
  public:
   // head: [outputs, 2 * hidden].
-  Encoder(const Cell (&both)[2], const float* head, Index outputs)
-      : gates_(both[0].gates), hidden_(both[0].hidden), inputs_(both[0].inputs), outputs_(outputs),
+  Encoder(const Layers& layers, const float* head, Index outputs)
+      : gates_(layers[0][0].gates), hidden_(layers[0][0].hidden), inputs_(layers[0][0].inputs), outputs_(outputs), depth_(layers.size()),
         state_size_(round_up(hidden_, kBlock)), width_(round_up(gates_ * state_size_, Weights::kPanel * kWidth)),
-        bias_(1, 2 * width_, 0) {
+        bias_(1, 2 * width_, 0), later_biases_(2 * depth_, width_ / 2) {
     input_weights_ = Weights(2 * width_, inputs_, [&](Index j, float* values) {
-      copy_gate(both[j / width_].input_weights, inputs_, j % width_, kProjectionSteps, values);
+      copy_gate(layers[0][j / width_].input_weights, inputs_, j % width_, kProjectionSteps, values);
     });
-    for (int d : {0, 1}) {
-      hidden_weights_[d] = Weights(width_, hidden_, [&](Index j, float* values) {
-        copy_gate(both[d].hidden_weights, hidden_, j, 1.0f / kLargest, values);
-      });
-      for (Index j = 0; j < width_; ++j) copy_gate(both[d].bias, 1, j, kProjectionSteps, bias_[0] + d * width_ + j);
-    }
+    for (Index layer = 0; layer < depth_; ++layer)
+      for (int d : {0, 1}) add_direction(layers[layer][d], layer, d);
     head_weights_ = Weights(outputs, 2 * state_size_, [&](Index j, float* values) {
-      for (Index k = 0; k < 2 * hidden_; ++k) values[k / hidden_ * state_size_ + k % hidden_] = head[2 * j * hidden_ + k] / kLargest;
+      for (Index k = 0; k < 2 * hidden_; ++k) values[place_of_state(k)] = head[2 * j * hidden_ + k] * float(depth_) / kLargest;
     });
   }
 
@@ -53,10 +50,10 @@ class Encoder : public chaintag::Encoder {
       for (Index r = 0; r < rows; ++r) {
         auto gate = [&, step = steps[r]](Index v) {
           const Floats sum = to_floats(sums[r * vectors + v]) * load(input_weights_.scales() + v * kWidth);
-          return rounded(smaller(larger(sum * step + load(bias_[0] + v * kWidth), splat(-32767.0f)), splat(32767.0f)));
+          return sum * step + load(bias_[0] + v * kWidth);
         };
         for (Index v = 0; v < vectors; v += 2)
-          store(projections + (first + r) * width_ + v / 2 * kWidth, (Floats)((gate(v) & 0xFFFF) | gate(v + 1) << 16));
+          store(projections + (first + r) * width_ + v / 2 * kWidth, paired(gate(v), gate(v + 1)));
       }
     }
   }
@@ -64,9 +61,13 @@ class Encoder : public chaintag::Encoder {
   void score(const EncoderSentence* sentences, Index count) const override {
     Index firsts[kRows + 1] = {};
     for (Index r = 0; r < count; ++r) firsts[r + 1] = firsts[r] + sentences[r].length;
-    const auto states = allocate<uint8_t>(firsts[count] * 2 * state_size_);
+    const Index size = firsts[count] * 2 * state_size_;
+    const auto states = allocate<uint8_t>(size), own = allocate<uint8_t>(depth_ > 1 ? size : 0);
     const auto sums = allocate<Ints>(kRows * std::max(width_, head_weights_.outputs()) / kWidth);
-    for (int d : {0, 1}) recur(sentences, count, d, firsts, states.get(), sums.get());
+    for (Index layer = 0; layer < depth_; ++layer) {
+      for (int d : {0, 1}) recur(sentences, count, layer, d, firsts, states.get(), (layer ? own : states).get(), sums.get());
+      if (layer) take_into_mean(own.get(), size, layer + 1, states.get());
+    }
     for (Index first = 0, r = 0; first < firsts[count]; first += kRows) {
       const Index rows = std::min(kRows, firsts[count] - first);
       head_weights_.multiply(&states[first * 2 * state_size_], 2 * state_size_, rows, sums.get());
@@ -83,6 +84,38 @@ class Encoder : public chaintag::Encoder {
  private:
   static constexpr Index kRows = 8;               // their gates' sums fill half of the first-level cache
   static constexpr float kProjectionSteps = 1024;  // in one unit of a tanh's argument
+
+  // Two vectors of gates, counted in steps, as one vector of a projection.
+  static CHAINTAG_INLINE Floats paired(Floats even, Floats odd) {
+    auto whole = [](Floats x) { return rounded(smaller(larger(x, splat(-32767.0f)), splat(32767.0f))); };
+    return (Floats)((whole(even) & 0xFFFF) | whole(odd) << 16);
+  }
+
+  // Where one of both directions' units is in a padded row of states.
+  Index place_of_state(Index unit) const { return unit / hidden_ * state_size_ + unit % hidden_; }
+
+  // After the first layer, one product reads a direction's last state and then the token's states so far.
+  void add_direction(const Cell& cell, Index layer, int d) {
+    std::vector<float> of_inputs(2 * hidden_), bias(width_);
+    step_weights_.emplace_back(width_, (layer ? 3 : 1) * state_size_, [&](Index j, float* values) {
+      copy_gate(cell.hidden_weights, hidden_, j, 1.0f / kLargest, values);
+      if (layer == 0) return;
+      std::fill(of_inputs.begin(), of_inputs.end(), 0.0f);
+      copy_gate(cell.input_weights, 2 * hidden_, j, float(layer) / kLargest, of_inputs.data());
+      for (Index k = 0; k < 2 * hidden_; ++k) values[state_size_ + place_of_state(k)] = of_inputs[k];
+    });
+    for (Index j = 0; j < width_; ++j) copy_gate(cell.bias, 1, j, kProjectionSteps, layer ? &bias[j] : bias_[0] + d * width_ + j);
+    for (Index j = 0; j < width_; j += 2 * kWidth) store(later_biases_[2 * layer + d] + j / 2, paired(load(&bias[j]), load(&bias[j + kWidth])));
+  }
+
+  // Turns the mean of the states of `layers` - 1 layers into that of one more.
+  static void take_into_mean(const uint8_t* own, Index size, Index layers, uint8_t* mean) {
+    const float share = 1.0f / float(layers);
+    for (Index j = 0; j < size; j += kWidth) {
+      const Floats before = load_inputs(mean + j);
+      store_inputs(mean + j, before + (load_inputs(own + j) - before) * share);
+    }
+  }
 
   // Output j's row of PyTorch's weights, times a factor. The outputs go by vectors of units, and
   // within those by gate. One in the padding is left as it is.
@@ -105,20 +138,27 @@ class Encoder : public chaintag::Encoder {
     return step;
   }
 
-  // One direction, which fills its half of each token's row of `states`.
-  void recur(const EncoderSentence* sentences, Index count, int d, const Index* firsts, uint8_t* states, Ints* sums) const {
-    const Index vectors = width_ / kWidth;
-    const auto h = allocate<uint8_t>(count * state_size_);
+  // One direction of one layer, which fills its half of each token's row of `states`. `below` has the earlier layers' mean.
+  void recur(const EncoderSentence* sentences, Index count, Index layer, int d, const Index* firsts, const uint8_t* below, uint8_t* states,
+             Ints* sums) const {
+    const Weights& weights = step_weights_[2 * layer + d];
+    const Index vectors = width_ / kWidth, stride = weights.depth();
+    const auto h = allocate<uint8_t>(count * stride);
     Matrix<float> c(count, state_size_, 0), output_gates(1, state_size_);
+    std::fill_n(h.get(), count * stride, kOffset);
     std::fill_n(sums, count * vectors, Ints{});
-    auto projection = [&](Index r, Index s) { return sentences[r].projections[sentences[r].token(d, s)] + d * width_ / 2; };
+    auto projection = [&](Index r, Index s) {
+      return layer ? later_biases_[2 * layer + d] : sentences[r].projections[sentences[r].token(d, s)] + d * width_ / 2;
+    };
     for (Index s = 0, alive = count; s < sentences[0].length; ++s) {
       while (sentences[alive - 1].length <= s) --alive;
-      if (s) hidden_weights_[d].multiply(h.get(), state_size_, alive, sums);
+      auto row = [&](Index r) { return (firsts[r] + sentences[r].token(d, s)) * 2 * state_size_; };
+      for (Index r = 0; layer && r < alive; ++r) std::copy_n(below + row(r), 2 * state_size_, &h[r * stride + state_size_]);
+      if (s || layer) weights.multiply(h.get(), stride, alive, sums);
       for (Index r = 0; r < alive; ++r) {
         const float* next = projection(r, std::min(s + 1, sentences[r].length - 1));
-        step(sums + r * vectors, hidden_weights_[d].scales(), projection(r, s), next, c[r], output_gates[0], &h[r * state_size_]);
-        std::copy_n(&h[r * state_size_], state_size_, states + (2 * (firsts[r] + sentences[r].token(d, s)) + d) * state_size_);
+        step(sums + r * vectors, weights.scales(), projection(r, s), next, c[r], output_gates[0], &h[r * stride]);
+        std::copy_n(&h[r * stride], state_size_, states + row(r) + d * state_size_);
       }
     }
   }
@@ -147,10 +187,11 @@ class Encoder : public chaintag::Encoder {
     for (Index j = 0; j < units; j += kWidth) store_inputs(h + j, load(output_gates + j) * quick_tanh(load(c + j)));
   }
 
-  Index gates_, hidden_, inputs_, outputs_;
+  Index gates_, hidden_, inputs_, outputs_, depth_;
   Index state_size_, width_;  // one direction's units and gates, with their padding
-  Matrix<float> bias_;
-  Weights input_weights_, hidden_weights_[2], head_weights_;
+  Matrix<float> bias_, later_biases_;  // a later layer's bias stands in for a word's projection
+  Weights input_weights_, head_weights_;
+  std::vector<Weights> step_weights_;  // two for each layer
 };
 
 }  // namespace chaintag::int8

@@ -18,7 +18,8 @@ namespace chaintag {
 struct Parameter {
   float *weights, *gradient, *first_moment, *second_moment, *average;
   Index rows, width;
-  bool is_table;  // whether its rows are updated lazily
+  bool is_table;       // whether its rows are updated lazily
+  double rate, decay;  // its multiples of the learning rate and of the weight decay
 };
 
 class AdamW {
@@ -30,7 +31,7 @@ class AdamW {
   };
 
   explicit AdamW(std::vector<Parameter> parameters) : parameters_(std::move(parameters)) {
-    for (const Parameter& p : parameters_) tables_.push_back({std::vector<int32_t>(p.is_table ? p.rows : 0), {}});
+    for (const Parameter& p : parameters_) tables_.push_back({std::vector<int32_t>(p.is_table ? p.rows : 0), {}, {{kEpsilon}}});
   }
 
   // Brings rows of a table up to date, and has the next step update them. Call it before reading them.
@@ -39,7 +40,7 @@ class AdamW {
     Table& table = tables_[parameter];
     for (const int64_t* row = rows; row < rows + count; ++row) {
       if (table.left_at[*row] == kTouched) continue;
-      catch_up(parameters_[parameter], *row, table.left_at[*row]);
+      catch_up(parameter, *row, table.left_at[*row]);
       table.left_at[*row] = kTouched;
       table.touched.push_back(*row);
     }
@@ -61,18 +62,24 @@ class AdamW {
     for (double square : squares) norm += square;
     norm = std::sqrt(norm);
     const double root = std::sqrt(1 - std::pow(kBeta2, step.number)), size = step.rate * root / (1 - std::pow(kBeta1, step.number));
-    const double decay = 1 - step.rate * step.weight_decay;
-    const Factors factors{float(step.clip > 0 && norm > step.clip ? step.clip / norm : 1), float(decay), float(size), float(kEpsilon * root), float(step.averaging)};
+    const float clip = float(step.clip > 0 && norm > step.clip ? step.clip / norm : 1);
+    auto decay = [&](const Parameter& p) { return 1 - step.rate * p.rate * step.weight_decay * p.decay; };
     parallel_for(tasks.size(), threads, [&](Index i) {
+      const Parameter& own = parameters_[tasks[i].parameter];
+      const Factors factors{clip, float(decay(own)), float(size * own.rate), float(kEpsilon * root), float(step.averaging)};
       for_each_vector(tasks[i], [factors](const Parameter& p, Index at, Index count) { update(p, at, count, factors); });
     });
-    for (Idle& idle : idle_) idle.advance(decay, size, step.averaging);
-    for (Table& table : tables_) {
-      for (int64_t row : table.touched) table.left_at[row] = int32_t(idle_.size());
+    bool is_due = false;
+    for (size_t n = 0; n < tables_.size(); ++n) {
+      if (!parameters_[n].is_table) continue;
+      Table& table = tables_[n];
+      for (Idle& idle : table.idle) idle.advance(decay(parameters_[n]), size * parameters_[n].rate, step.averaging);
+      for (int64_t row : table.touched) table.left_at[row] = int32_t(table.idle.size());
       table.touched.clear();
+      table.idle.push_back({kEpsilon * root});
+      is_due = table.idle.size() > kLongestIdle;
     }
-    idle_.push_back({kEpsilon * root});
-    if (idle_.size() > kLongestIdle) settle(threads);
+    if (is_due) settle(threads);
   }
 
   // Brings every row up to date. Call it between steps, before the whole arrays are read or written.
@@ -83,10 +90,10 @@ class AdamW {
       const Index rows = left_at.size();
       parallel_for((rows + kRows - 1) / kRows, threads, [&](Index task) {
         for (Index row = task * kRows; row < std::min(rows, (task + 1) * kRows); ++row)
-          if (left_at[row] != kTouched) catch_up(parameters_[n], row, std::exchange(left_at[row], 0));
+          if (left_at[row] != kTouched) catch_up(n, row, std::exchange(left_at[row], 0));
       });
+      tables_[n].idle.assign(1, {kEpsilon});
     }
-    idle_.assign(1, {kEpsilon});
   }
 
  private:
@@ -112,8 +119,9 @@ class AdamW {
   };
 
   struct Table {
-    std::vector<int32_t> left_at;  // each row's place in idle_, or kTouched
+    std::vector<int32_t> left_at;  // each row's place in `idle`, or kTouched
     std::vector<int64_t> touched;
+    std::vector<Idle> idle;
   };
 
   struct Factors {
@@ -159,9 +167,10 @@ class AdamW {
     put(p, at, count, weight, m, v, average * (1 - f.averaging) + weight * f.averaging);
   }
 
-  void catch_up(const Parameter& p, Index row, size_t left_at) const {
-    if (left_at + 1 == idle_.size()) return;
-    const Idle& idle = idle_[left_at];
+  void catch_up(size_t parameter, Index row, size_t left_at) const {
+    if (left_at + 1 == tables_[parameter].idle.size()) return;
+    const Parameter& p = parameters_[parameter];
+    const Idle& idle = tables_[parameter].idle[left_at];
     for (Index at = row * p.width, end = at + p.width; at < end; at += kWidth) {
       auto get = [&](const float* values) { return load_first(values + at, end - at, 0.0f); };
       const Floats weight = get(p.weights), m = get(p.first_moment), v = get(p.second_moment), drift = m / (vsqrt(v) + float(idle.epsilon));
@@ -177,7 +186,6 @@ class AdamW {
 
   std::vector<Parameter> parameters_;
   std::vector<Table> tables_;
-  std::vector<Idle> idle_{{kEpsilon}};
 };
 
 }  // namespace chaintag

@@ -46,16 +46,18 @@ def encoder_pass(
     lengths: Ints,
     cells: Sequence[Float32Array],
     *,
+    of_token: Ints | None = None,
     fixed: int = 0,
     bfloat16: bool,
     threads: int,
 ) -> EncoderPass:
     """The pass over sentences that start at these rows of inputs [rows, size].
 
+    With `of_token` the rows are inputs[of_token], and those that are equal share their products.
     The first `fixed` columns get no gradient.
     """
     kernel: EncoderPass = machine.native.EncoderPass(
-        inputs, starts, lengths, cells, fixed, bfloat16, threads
+        inputs, of_token, starts, lengths, cells, fixed, bfloat16, threads
     )
     return kernel
 
@@ -134,10 +136,15 @@ def embed_back(
     machine.native.embed_back(gradients, columns, rows, upstream, fixed, dropout, threads)
 
 
+def add_rows(values: Float32Array, groups: Ints, sums: Float32Array) -> None:
+    """Adds each row of values to its group's row of sums."""
+    embed_back([sums], [0], groups[None], values, 0, dropout(0, 0), 1)
+
+
 def sum_rows(values: Float32Array, groups: Ints, count: int) -> Float32Array:
     """[count, width]: the sum of each group's rows."""
     sums = np.zeros((count, values.shape[1]), np.float32)
-    embed_back([sums], [0], groups[None], values, 0, dropout(0, 0), 1)
+    add_rows(values, groups, sums)
     return sums
 
 

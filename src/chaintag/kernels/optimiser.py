@@ -43,7 +43,16 @@ class AdamW(Protocol):
         """Brings every row up to date."""
 
 
-def adamw(parameters: Sequence[Parameter], are_tables: Sequence[bool]) -> AdamW:
+class Pace(NamedTuple):
+    """A parameter's multiples of the learning rate and of the weight decay."""
+
+    rate: float = 1
+    decay: float = 1
+
+
+def adamw(
+    parameters: Sequence[Parameter], are_tables: Sequence[bool], paces: Sequence[Pace]
+) -> AdamW:
     """The optimiser for these parameters, with PyTorch's default betas and epsilon."""
-    kernel: AdamW = machine.native.AdamW(parameters, are_tables)
+    kernel: AdamW = machine.native.AdamW(parameters, are_tables, paces)
     return kernel

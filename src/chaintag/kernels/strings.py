@@ -44,3 +44,13 @@ class StringTable:
         """Each string's first position in the list, or -1."""
         places: Ints = self._table.find(*strings)
         return places
+
+    def cut(self, words: Strings) -> tuple[Ints, Ints]:
+        """Cuts words into the list's strings, by taking the longest that fits at each place.
+
+        Returns rows and bounds: word i has rows[bounds[i]:bounds[i + 1]], from 1 to 16 of them. A
+        row is a position in the list plus 1, or 0 for a character that no string fits. Each word
+        is cut with a space before it.
+        """
+        found: tuple[Ints, Ints] = self._table.cut(*words)
+        return found

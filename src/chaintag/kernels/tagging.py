@@ -25,7 +25,7 @@ class Feature(NamedTuple):
 
 
 class Embedder(NamedTuple):
-    """What makes a word's input: its vector, its features' embeddings and its characters."""
+    """What makes a word's input: its vector, its features, its subwords and its characters."""
 
     features: Sequence[Feature]
     vector_words: StringTable | None  # None where the caller works out the words' vectors
@@ -34,6 +34,8 @@ class Embedder(NamedTuple):
     tuned: bool  # whether the first feature's embedding is added to the vector
     characters: Ints  # each code point's row of `responses`. The last serves all higher ones.
     responses: Float32Array  # [rows, 3, filters], to a character left of, at and right of a centre
+    subwords: StringTable = StringTable([])
+    subword_embeddings: Float32Array = np.zeros((1, 0), np.float32)  # [1 + subwords, width]
 
 
 class Context(NamedTuple):
@@ -71,14 +73,14 @@ class Network(Protocol):
 
 def network(
     embedder: Embedder,
-    cells: Sequence[Float32Array],
+    cells: Sequence[Sequence[Float32Array]],
     head: Float32Array,
     context: Context | None,
     *,
     precision: Precision,
     cache_bytes: int,
 ) -> Network:
-    """The network with these weights. `kernels.network` describes `cells`.
+    """The network with these weights. `kernels.network` describes each layer's `cells`.
 
     head: [outputs, 2 * hidden]. With a context, its rows go on with those of the query, the
     message and the gate.

@@ -1,5 +1,6 @@
 """Words as the subwords of a pretrained encoder."""
 
+import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
@@ -11,6 +12,8 @@ from chaintag.errors import ChaintagError, require
 from chaintag.kernels.chain import Ints
 
 _UNKNOWN_NAMES = ("[UNK]", "<unk>")
+# A byte-level tokenizer writes the bytes that do not print as the characters from 256 on.
+_BYTES = dict(enumerate([*range(33), *range(127, 161), 173], 256))
 
 
 class Subwords:
@@ -43,6 +46,30 @@ class Subwords:
         # A Unigram model has the special tokens among its pieces, and so finds them all the same.
         pieces[np.isin(pieces, self._special)] = self._unknown
         return pieces, np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+def subword_texts(definition: bytes) -> dict[str, int]:
+    """The subwords of a `tokenizer.json` as plain text, with their numbers, in rising order.
+
+    One that starts a word has a space before it. Special tokens are left out, and so are subwords
+    that hold only part of a character.
+    """
+    parts = json.loads(definition)
+    known, mark = parts["model"]["vocab"], parts["model"].get("continuing_subword_prefix")
+    if isinstance(known, list):
+        known = {token: number for number, (token, _) in enumerate(known)}
+    added = {token["id"] for token in parts["added_tokens"] if token["special"]}
+    is_bytes, texts = "ByteLevel" in json.dumps(parts["pre_tokenizer"]), {}
+    for token in sorted(known, key=known.get):
+        if is_bytes:
+            text = token.translate(_BYTES).encode("latin-1", "replace").decode(errors="replace")
+        elif mark:
+            text = token.removeprefix(mark) if token.startswith(mark) else " " + token
+        else:
+            text = token.replace("\N{LOWER ONE EIGHTH BLOCK}", " ")
+        if known[token] not in added and "\N{REPLACEMENT CHARACTER}" not in text:
+            texts[text] = known[token]
+    return texts
 
 
 def _open(definition: bytes) -> tuple[Callable[..., Any], Callable[[str], Any], dict[int, Any]]:

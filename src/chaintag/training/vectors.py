@@ -1,18 +1,24 @@
-"""Opens what `--vectors` names, and says how much of a corpus it covers."""
+"""Opens what `--vectors` and `subwords` name, and says how much of a corpus the vectors cover."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import ChaintagError, require
+from chaintag.kernels.network import Float32Array
 from chaintag.model import read_bundle
 from chaintag.model.hub import HUB_CONFIG, may_be_on_hub
 from chaintag.model.names import ENGLISH, chaintag_folder, english_command, is_installed
+from chaintag.runtime.recurrent.lexicon import SUBWORDS
+from chaintag.runtime.recurrent.weights import SUBWORD_TABLE
 from chaintag.runtime.spelling import Spellings, index_of
+from chaintag.runtime.subwords import subword_texts
 from chaintag.training.corpora import count_words
 
 # Words that are common in English and rare in other languages, and the least share of a text's
@@ -21,6 +27,7 @@ _ENGLISH_WORDS = frozenset(
     ("the", "and", "of", "that", "with", "for", "from", "this", "it", "you", "have", "are", "at")
 )
 _ENGLISH_SHARE = 0.035
+_SUBWORD_SPREAD = 0.5  # as the vectors' is, once they are scaled
 
 
 def open_vectors(name: str | os.PathLike[str]) -> Vectors:
@@ -36,6 +43,36 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
     from chaintag.nn.transformer.subword_vectors import subword_vectors
 
     return subword_vectors(text)
+
+
+def open_subwords(name: str, size: int) -> tuple[list[str], Float32Array]:
+    """The subwords of a chaintag model or a Hugging Face encoder, and their embeddings.
+
+    Those are [1 + subwords, size], where the first row is for a character that no subword has.
+    """
+    if folder := chaintag_folder(name):
+        model = read_bundle(folder)
+        if SUBWORD_TABLE not in model.weights:
+            raise ChaintagError(f"the model {name} has no subwords")
+        subwords, table = list(model.vocabularies[SUBWORDS]), model.weights[SUBWORD_TABLE]
+    else:
+        subwords, table = _subwords_of_encoder(name, size)
+    if table.shape[1] != size:
+        raise ChaintagError(f"for the subwords of {name}, set subword_size to {table.shape[1]}")
+    return subwords, np.array(table, np.float32)
+
+
+def _subwords_of_encoder(name: str, size: int) -> tuple[list[str], Float32Array]:
+    require("torch", extra="transformers")
+    from chaintag.nn.transformer.subword_vectors import subword_vectors
+
+    vectors = subword_vectors(name, size)
+    assert vectors.subwords
+    rows = subword_texts(vectors.subwords)
+    if all(text == text.lower() for text in rows):
+        raise ChaintagError(f"the subwords of {name} have no capitals. Choose a cased model.")
+    table = vectors.table[list(rows.values())].astype(np.float32)
+    return list(rows), np.pad(table * (_SUBWORD_SPREAD / table.std()), ((1, 0), (0, 0)))
 
 
 def with_normalised_words(vectors: Vectors, tokenizer: Tokenizer) -> Vectors:

@@ -31,12 +31,14 @@ ARCHITECTURES = {
     "tuned": {"context_size": 10, "tune_vectors": True, "characters": "none"},
     "partial": {"context_size": 0, "unknown_o": True, "entity_ratio": 0.5},
     "rnn": {"context_size": 0, "encoder": "rnn", "shape_size": 0},
+    "deep": {"context_size": 7, "depth": 3, "subword_size": 9},
+    "by word": {"context_size": 0, "depth": 2, "subword_size": 20, "noise_by_word": True},
 }
 ROWS = np.arange(20)
 
 
 @pytest.fixture(scope="module")
-def plan_for(train_set, tmp_path_factory):
+def plan_for(train_set, encoder, tmp_path_factory):
     vectors, random = tmp_path_factory.mktemp("vectors") / "vectors.txt", np.random.default_rng(0)
     words = sorted({token.lower() for s in train_set[:40:2] for token in s.tokens})
     lines = (f"{word} {' '.join(map(str, random.normal(size=7)))}\n" for word in words)
@@ -44,6 +46,8 @@ def plan_for(train_set, tmp_path_factory):
     sentences = [replace(s, document=n // 8) for n, s in enumerate(train_set[:40])]
 
     def plan_for(settings, threads=1):
+        if "subword_size" in settings:
+            settings = settings | {"subwords": encoder}
         recipe = Recipe.load(None, SIZES | {"precision": "float32"} | settings)
         job = Job(recipe=recipe, vectors=vectors, threads=threads, quiet=True)
         return make_plan(job, read_labelled_data(job, sentences, sentences[:5]))
@@ -81,8 +85,9 @@ def test_the_loss_and_every_gradient_are_pytorchs(isa, plan_for, name):
 
 
 @pytest.mark.native
-def test_with_dropout_each_gradient_is_the_slope_of_the_loss(isa, plan_for):
-    trainer = NativeTrainer(plan_for({"context_size": 0}))  # its ReLU has corners, and no dropout
+@pytest.mark.parametrize("name", ["alone", "by word"])  # the context's ReLU has corners
+def test_with_dropout_each_gradient_is_the_slope_of_the_loss(isa, plan_for, name):
+    trainer = NativeTrainer(plan_for(ARCHITECTURES[name]))
     _, gradients = loss_and_gradients(trainer)
     for name, gradient in gradients.items():
         weights, norm = trainer.optimiser.weights[name], np.linalg.norm(gradient)
@@ -96,8 +101,9 @@ def test_with_dropout_each_gradient_is_the_slope_of_the_loss(isa, plan_for):
 
 @pytest.mark.native
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_the_threads_change_no_bit_of_a_gradient(isa, plan_for, precision):
-    settings = {"context_size": 9, "precision": precision}
+@pytest.mark.parametrize("name", ["context", "by word"])
+def test_the_threads_change_no_bit_of_a_gradient(isa, plan_for, precision, name):
+    settings = ARCHITECTURES[name] | {"precision": precision}
     one, *others = (loss_and_gradients(NativeTrainer(plan_for(settings, n))) for n in (1, 2, 5))
     for other in others:
         np.testing.assert_equal(other, one)

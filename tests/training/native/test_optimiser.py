@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from chaintag.kernels.optimiser import Pace
 from chaintag.model import Settings
 from chaintag.training.loop.schedule import Schedule
 from chaintag.training.native.optimiser import NativeOptimiser
@@ -15,8 +16,9 @@ def optimisers(changes, steps):
     weights = {name: random.normal(size=shape).astype(np.float32) for name, shape in SHAPES.items()}
     model = torch.nn.ParameterDict([(name, torch.tensor(x)) for name, x in weights.items()])
     schedule = Schedule(settings.optimiser, 1, steps)
-    native = NativeOptimiser(weights, list(SHAPES), ["table"], schedule, 2)
-    return native, Optimiser(model, settings, schedule)
+    paces = {"table": Pace(settings.recurrent.subword_rate, 0)} if "subwords" in changes else {}
+    native = NativeOptimiser(weights, list(SHAPES), ["table"], schedule, 2, paces)
+    return native, Optimiser(model, settings, schedule, [model[name] for name in paces])
 
 
 def step_both(native, reference, random, progress):
@@ -42,7 +44,9 @@ def assert_same_state(native, reference):
 
 
 @pytest.mark.native
-@pytest.mark.parametrize("changes", [{}, {"average": 0, "clip": 0, "weight_decay": 0}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"subwords": "any"}, {"average": 0, "clip": 0, "weight_decay": 0}]
+)
 def test_lazy_rows_end_where_pytorchs_dense_adamw_does(isa, changes):
     native, reference = optimisers(changes, steps := 600)
     random = np.random.default_rng(1)

@@ -13,6 +13,9 @@ class RecurrentSettings:
     encoder: Architecture[Literal["lstm", "rnn"]] = "lstm"
     characters: Architecture[Literal["cnn", "none"]] = "cnn"
     hidden_size: Architecture[Size] = 128
+    depth: Architecture[Annotated[int, Range(1, 8)]] = 1  # each later layer adds to the states
+    subwords: Architecture[str] = ""  # the model whose embeddings of subwords this one starts from
+    subword_size: Architecture[Size] = 128
     word_size: Architecture[OptionalSize] = 32
     shape_size: Architecture[OptionalSize] = 16
     affix_size: Architecture[OptionalSize] = 16
@@ -25,6 +28,8 @@ class RecurrentSettings:
     initialisation: Literal["default", "glorot"] = "default"
     int8: bool = False  # whether it tags with products of 8-bit integers
 
+    subword_rate: Weight = 0.125  # the subwords' share of the learning rate
+    noise_by_word: bool = False  # whether a word's tokens in a batch share one input, for speed
     dropout: Share = 0.3
     character_dropout: Share = 0.15
     word_dropout: Share = 0.5

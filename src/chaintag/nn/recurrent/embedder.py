@@ -12,6 +12,7 @@ from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.runtime.recurrent.lexicon import (
     CHARACTERS,
+    SUBWORDS,
     UNKNOWN,
     Lexicon,
     Words,
@@ -54,8 +55,15 @@ def look_up(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.flatten()).view(*rows.shape, -1)
 
 
+def _first_and_mean(table: Tensor, rows: Ints, bounds: Ints) -> Tensor:
+    """[words, 2 * size]: the embedding of each word's first subword, and the mean of them all."""
+    subwords, starts = (torch.from_numpy(x).to(table.device) for x in (rows, bounds[:-1]))
+    means = nn.functional.embedding_bag(subwords, table, starts, mode="mean")
+    return torch.cat([look_up(table, subwords[starts]), means], dim=1)
+
+
 class Embedder(nn.Module):
-    """Joins a word's pretrained vector, its features' embeddings and its characters' filters.
+    """Joins a word's pretrained vector, its features' and subwords' embeddings, and its filters.
 
     Tuned vectors are the fixed ones plus the word's embedding, so a word that training never saw
     keeps its own.
@@ -69,6 +77,9 @@ class Embedder(nn.Module):
         sizes = feature_sizes(settings, lexicon.vector_width)
         self.settings = settings
         self.tuned = settings.tune_vectors and lexicon.vector_width > 0
+        self.subwords = None
+        if settings.subwords:
+            self.subwords = nn.Embedding(lexicon.rows(SUBWORDS), settings.subword_size)
         self.features = nn.ModuleDict(
             {name: nn.Embedding(lexicon.rows(name), size) for name, size in sizes.items()}
         )
@@ -114,6 +125,8 @@ class Embedder(nn.Module):
             vectors *= torch.rand(*tokens.shape, 1, device=device) >= self.settings.vector_dropout
         if self.tuned:
             vectors = vectors + parts.pop(0)
+        if self.subwords is not None and words.subwords:
+            parts.append(look_up(_first_and_mean(self.subwords.weight, *words.subwords), tokens))
         if self.characters is not None:
             parts.append(look_up(self.characters(words), tokens))
         return torch.cat([vectors, *parts], dim=-1)

@@ -8,14 +8,15 @@ from torch import Tensor, nn
 
 from chaintag.crf.objectives import TagDistribution
 from chaintag.data.tagset import TagSet
+from chaintag.kernels.chain import Ints
 from chaintag.model import Settings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.recurrent.context import DocumentContext
-from chaintag.nn.recurrent.embedder import Embedder
+from chaintag.nn.recurrent.embedder import Embedder, look_up
 from chaintag.nn.recurrent.encoder import Encoder
 from chaintag.runtime.head import Head
 from chaintag.runtime.recurrent.batch import Batch
-from chaintag.runtime.recurrent.lexicon import Lexicon
+from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
 
 class RecurrentNetwork(nn.Module):
@@ -27,7 +28,12 @@ class RecurrentNetwork(nn.Module):
         bfloat16 = settings.optimiser.bfloat16
         self.embedder = Embedder(self.settings, lexicon, bfloat16=bfloat16)
         self.input_dropout = Dropout(self.settings.dropout)
-        self.encoder = Encoder(self.settings, self.embedder.width, bfloat16=bfloat16)
+        self.encoder = Encoder(
+            self.settings,
+            self.embedder.width,
+            bfloat16=bfloat16,
+            dropout=settings.head.output_dropout,
+        )
         self.output_dropout = Dropout(settings.head.output_dropout)
         width, size = self.encoder.width, self.settings.context_size
         self.context = DocumentContext(width, size, bfloat16=bfloat16) if size else None
@@ -54,9 +60,16 @@ class RecurrentNetwork(nn.Module):
         distribution: TagDistribution = self.head(states, mask)
         return distribution
 
+    def _inputs(self, words: Words, tokens: Ints) -> Tensor:
+        """[..., width], for tokens [...] that are these rows of `words`."""
+        by_word = self.settings.noise_by_word
+        rows = np.arange(len(words.features)) if by_word else tokens
+        inputs: Tensor = self.input_dropout(self.embedder(words, rows))
+        return look_up(inputs, torch.from_numpy(tokens).to(inputs.device)) if by_word else inputs
+
     def _alone(self, batch: Batch) -> Tensor:
         """[batch, time, width]: the states of sentences that are each read alone."""
-        inputs = self.input_dropout(self.embedder(batch.words, batch.tokens))
+        inputs = self._inputs(batch.words, batch.tokens)
         states: Tensor = self.output_dropout(self.encoder(inputs, torch.from_numpy(batch.lengths)))
         return states
 
@@ -66,7 +79,7 @@ class RecurrentNetwork(nn.Module):
         A document's sentences differ in length, so the layers work on its tokens end to end.
         """
         mask = batch.mask
-        inputs = self.input_dropout(self.embedder(batch.words, batch.tokens[mask]))
+        inputs = self._inputs(batch.words, batch.tokens[mask])
         places = torch.from_numpy(np.flatnonzero(mask)).to(inputs.device)
 
         def padded(rows: Tensor) -> Tensor:

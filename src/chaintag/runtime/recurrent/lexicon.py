@@ -1,4 +1,4 @@
-"""What a model knows of a word by itself: its vector, its features and its characters.
+"""What a model knows of a word by itself: its vector, features, subwords and characters.
 
 Nothing here looks at a word's neighbours, so a tagger can work out each distinct word once.
 """
@@ -20,7 +20,7 @@ from chaintag.runtime.spelling import Spellings, index_of
 
 UNKNOWN = 0  # in every table
 BOUNDARY = 1  # the character between words
-CHARACTERS = "characters"
+CHARACTERS, SUBWORDS = "characters", "subwords"
 
 
 def feature_sizes(settings: RecurrentSettings, vector_width: int) -> dict[str, int]:
@@ -36,7 +36,8 @@ def input_width(settings: RecurrentSettings, vector_width: int) -> int:
     """The width of all that the embedder joins for a word."""
     fixed = 0 if settings.tune_vectors else vector_width
     filters = settings.character_filters if settings.characters == "cnn" else 0
-    return fixed + sum(feature_sizes(settings, vector_width).values()) + filters
+    subwords = 2 * settings.subword_size if settings.subwords else 0
+    return fixed + sum(feature_sizes(settings, vector_width).values()) + subwords + filters
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ class Words:
     vectors: NDArray[np.float32]  # [words, width]
     characters: Ints  # all words' end to end: word i has characters[bounds[i]:bounds[i + 1]]
     bounds: Ints
+    subwords: tuple[Ints, Ints] | None = None  # end to end too, and their bounds
 
     def select(self, rows: Ints) -> "Words":
-        sizes = self.bounds[rows + 1] - self.bounds[rows]
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        places = np.repeat(self.bounds[rows] - bounds[:-1], sizes) + np.arange(bounds[-1])
-        return Words(self.features[rows], self.vectors[rows], self.characters[places], bounds)
+        characters = _select_runs(self.characters, self.bounds, rows)
+        subwords = self.subwords and _select_runs(*self.subwords, rows)
+        return Words(self.features[rows], self.vectors[rows], *characters, subwords)
 
     def windows(self) -> Ints:
         """[characters, 3]: each character between its neighbours in the word."""
@@ -61,8 +62,15 @@ class Words:
         return windows
 
 
+def _select_runs(values: Ints, bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """These runs of values, end to end, and their new bounds."""
+    sizes = bounds[rows + 1] - bounds[rows]
+    chosen = np.concatenate([[0], np.cumsum(sizes)])
+    return values[np.repeat(bounds[rows] - chosen[:-1], sizes) + np.arange(chosen[-1])], chosen
+
+
 class Lexicon:
-    """A model's tables of words, shapes, affixes and characters, and its vectors.
+    """A model's tables of words, shapes, affixes, subwords and characters, and its vectors.
 
     `vocabularies` lists each feature's known values, which are numbered from 1.
     """
@@ -73,8 +81,11 @@ class Lexicon:
         self.vector_width: int = 0 if vectors is None else vectors.table.shape[1]
         self.vector_index = None if vectors is None else index_of(vectors)
         self.features = {
-            name: StringTable(values) for name, values in vocabularies.items() if name != CHARACTERS
+            name: StringTable(values)
+            for name, values in vocabularies.items()
+            if name not in (CHARACTERS, SUBWORDS)
         }
+        self.subwords = StringTable(vocabularies.get(SUBWORDS, ()))
         codes = code_points("".join(vocabularies[CHARACTERS]))
         # Each code point's row. The last serves all higher ones.
         self.characters = np.full(int(codes.max(initial=0)) + 2, UNKNOWN, dtype=np.int64)
@@ -85,6 +96,7 @@ class Lexicon:
         """A stored model's lexicon, with the features that its settings imply."""
         width = 0 if bundle.vectors is None else bundle.vectors.table.shape[1]
         names = [*feature_sizes(bundle.settings.recurrent, width), CHARACTERS]
+        names += [SUBWORDS] if bundle.settings.recurrent.subwords else []
         if set(names) != set(bundle.vocabularies):
             raise damaged(bundle.name, "its vocabularies are not those of its settings")
         return cls({name: bundle.vocabularies[name] for name in names}, bundle.vectors)
@@ -112,7 +124,7 @@ class Lexicon:
         return cls(vocabularies, vectors)
 
     def rows(self, name: str) -> int:
-        """The height of a feature's table, or the characters'."""
+        """The height of a feature's table, the subwords' or the characters'."""
         return len(self.vocabularies[name]) + (2 if name == CHARACTERS else 1)
 
     def vector_scale(self) -> float:
@@ -138,4 +150,5 @@ class Lexicon:
             vectors,
             self.characters.take(codes, mode="clip"),
             np.concatenate([[0], ends]),
+            self.subwords.cut(spellings.written) if SUBWORDS in self.vocabularies else None,
         )

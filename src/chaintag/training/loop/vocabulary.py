@@ -9,11 +9,13 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.recurrent.batch import NumberedSentences
-from chaintag.runtime.recurrent.lexicon import Lexicon, input_width
+from chaintag.runtime.recurrent.lexicon import SUBWORDS, Lexicon, input_width
+from chaintag.runtime.recurrent.weights import SUBWORD_TABLE
 from chaintag.training.corpora import count_words
 from chaintag.training.fine_tuning import appended
 from chaintag.training.loop.word_batches import Uniform, WordBatches, in_case, other_cases
 from chaintag.training.plan import Plan
+from chaintag.training.vectors import open_subwords
 
 # How often a source model's training is taken to have seen each of its words.
 _SEEN_BEFORE = 5
@@ -28,7 +30,15 @@ class Vocabulary:
             raise ChaintagError(
                 "these settings leave the model no input. Raise word_size, or give vectors."
             )
-        self.lexicon = self._fit_lexicon()
+        vocabularies = self._fit_vocabularies()
+        self.pretrained: dict[str, Float32Array] = {}  # the weights that start from another's
+        if self._settings.subwords and plan.source_model:
+            vocabularies[SUBWORDS] = list(plan.source_model.vocabularies[SUBWORDS])
+        elif self._settings.subwords:
+            vocabularies[SUBWORDS], self.pretrained[SUBWORD_TABLE] = open_subwords(
+                self._settings.subwords, self._settings.subword_size
+            )
+        self.lexicon = Lexicon(vocabularies, plan.vectors)
         self.batches = self.batches_of(plan.train)
 
     def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
@@ -50,18 +60,17 @@ class Vocabulary:
             counts[1 : 1 + len(source.vocabularies["word"])] += _SEEN_BEFORE
         return counts.astype(np.float32)
 
-    def _fit_lexicon(self) -> Lexicon:
+    def _fit_vocabularies(self) -> dict[str, list[str]]:
         """The values of any source model, then the corpus's, and then those of its other cases."""
         plan, settings = self._plan, self._settings
         counts = count_words(plan.train)
         corpora = [counts, *(in_case(counts, change) for change in other_cases(settings))]
         found = [Lexicon.fit(each, plan.vectors, settings).vocabularies for each in corpora]
         old = plan.source_model.vocabularies if plan.source_model else {}
-        vocabularies = {
+        return {
             key: appended(old.get(key, ()), (value for each in found for value in each[key]))
             for key in found[0]
         }
-        return Lexicon(vocabularies, plan.vectors)
 
     def _documents(self, sentences: Sequence[Sentence]) -> list[object]:
         return list(map(document_of, sentences)) if self._plan.settings.reads_documents else []

@@ -6,6 +6,7 @@ the weights' gradients, and returns the gradient of its inputs.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -15,8 +16,17 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Settings
 from chaintag.runtime.recurrent.batch import Batch
+from chaintag.runtime.recurrent.weights import (
+    CHARACTER_WEIGHTS,
+    CONTEXT_WEIGHTS,
+    SUBWORD_TABLE,
+    VECTOR_SCALE,
+    cell_names,
+    cells_of,
+)
 from chaintag.training.loop.trainer import Arrays
-from chaintag.training.native.parameters import CELL_WEIGHTS, CHARACTER_WEIGHTS, VECTOR_SCALE
+
+_PROJECTION, _DOCUMENT, _DOCUMENT_BIAS = CONTEXT_WEIGHTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,30 +51,73 @@ class Network:
         return kernels.product(left, right, bfloat16=self.bfloat16, threads=self.threads)
 
 
+def input_words(batch: Batch, settings: Settings) -> Ints:
+    """The word of each input. Each token has an input of its own, unless noise is by word."""
+    if settings.recurrent.noise_by_word:
+        return np.arange(len(batch.folded))
+    return batch.tokens[batch.mask]
+
+
+class SubwordPass:
+    """Each word's first subword's embedding, and then the mean of all its subwords'."""
+
+    def __init__(self, model: Network, rows: Ints, bounds: Ints) -> None:
+        self._model, self._rows, self._firsts = model, rows, bounds[:-1]
+        sizes = np.diff(bounds)
+        self._owners = np.arange(len(sizes)).repeat(sizes)
+        self._shares = (1 / sizes[:, None]).astype(np.float32)
+        found = model.weights[SUBWORD_TABLE][rows]
+        means = kernels.sum_rows(found, self._owners, len(sizes)) * self._shares
+        self.outputs = np.concatenate([found[self._firsts], means], axis=1)
+
+    def backward(self, upstream: Float32Array) -> None:
+        of_firsts, of_means = np.split(upstream, 2, axis=1)
+        of_found = (of_means * self._shares)[self._owners]
+        of_found[self._firsts] += of_firsts
+        kernels.add_rows(of_found, self._rows, self._model.gradients[SUBWORD_TABLE])
+
+
+class CharacterPass:
+    """Each word's filters of characters."""
+
+    def __init__(self, model: Network, characters: Ints, bounds: Ints) -> None:
+        self._model = model
+        self._kernel = kernels.character_pass(
+            [model.weights[name] for name in CHARACTER_WEIGHTS],
+            characters,
+            bounds,
+            model.dropout(model.settings.recurrent.character_dropout),
+            bfloat16=model.bfloat16,
+            threads=model.threads,
+        )
+        self.outputs = self._kernel.forward()
+
+    def backward(self, upstream: Float32Array) -> None:
+        self._kernel.backward(upstream, [self._model.gradients[n] for n in CHARACTER_WEIGHTS])
+
+
 class EmbedderPass:
-    """Each token's input: its vector, its features' embeddings and its characters' filters."""
+    """The inputs: a word's vector, its features' and subwords' embeddings, and its filters."""
 
     def __init__(self, model: Network, batch: Batch, features: Mapping[str, Ints]) -> None:
-        """`features` has each token's row of each feature's table, by the table's name."""
-        settings, words, tokens = model.settings.recurrent, batch.words, batch.tokens[batch.mask]
-        self._model, self._names, self._characters = model, list(features), None
-        tables, rows = [model.weights[name] for name in features], list(features.values())
+        """`features` has each input's row of each feature's table, by the table's name."""
+        settings, words = model.settings.recurrent, batch.words
+        self._model, self._names = model, list(features)
+        self._of_words: list[SubwordPass | CharacterPass] = []
+        if words.subwords:
+            self._of_words.append(SubwordPass(model, *words.subwords))
         if settings.characters == "cnn":
-            self._characters = kernels.character_pass(
-                [model.weights[name] for name in CHARACTER_WEIGHTS],
-                words.characters,
-                words.bounds,
-                model.dropout(settings.character_dropout),
-                bfloat16=model.bfloat16,
-                threads=model.threads,
-            )
-            tables, rows = [*tables, self._characters.forward()], [*rows, tokens]
+            self._of_words.append(CharacterPass(model, words.characters, words.bounds))
+        tables = [model.weights[name] for name in features] + [p.outputs for p in self._of_words]
         # The first columns, which learn nothing. Tuned vectors lie under the words' embeddings.
         self.fixed = 0 if settings.tune_vectors else words.vectors.shape[1]
         *self._columns, width = accumulate((t.shape[1] for t in tables), initial=self.fixed)
-        has_vector = model.random.random(len(tokens)) >= settings.vector_dropout
-        self._rows = np.stack([*rows, np.where(has_vector, tokens, -1)])
-        self._dropout, self._words = model.dropout(settings.dropout), len(words.vectors)
+        own = input_words(batch, model.settings)
+        vectors = np.where(model.random.random(len(own)) >= settings.vector_dropout, own, -1)
+        self._rows = np.stack([*features.values(), *[own] * len(self._of_words), vectors])
+        self._dropout = model.dropout(settings.dropout)
+        # Each token's input, where they share them.
+        self.of_token = batch.tokens[batch.mask] if settings.noise_by_word else None
         self.outputs = kernels.embed(
             [*tables, words.vectors * model.weights[VECTOR_SCALE]],
             [*self._columns, 0],
@@ -75,51 +128,59 @@ class EmbedderPass:
         )
 
     def backward(self, upstream: Float32Array) -> None:
-        """upstream: [tokens, the columns that are not fixed]."""
-        model = self._model
-        tables = [model.gradients[name] for name in self._names]
-        if self._characters:
-            filters = model.settings.recurrent.character_filters
-            tables.append(np.zeros((self._words, filters), np.float32))
+        """upstream: [inputs, the columns that are not fixed]."""
+        of_words = [np.zeros_like(each.outputs) for each in self._of_words]
         kernels.embed_back(
-            tables,
+            [self._model.gradients[name] for name in self._names] + of_words,
             self._columns,
             self._rows[:-1],
             upstream,
             self.fixed,
             self._dropout,
-            model.threads,
+            self._model.threads,
         )
-        if self._characters:
-            self._characters.backward(tables[-1], [model.gradients[n] for n in CHARACTER_WEIGHTS])
+        for each, gradient in zip(self._of_words, of_words, strict=True):
+            each.backward(gradient)
 
 
 class EncoderPass:
-    """Each token's state, with dropout."""
+    """Each token's state, with dropout. A later layer reads the states so far, and adds its own."""
 
-    def __init__(self, model: Network, inputs: Float32Array, lengths: Ints, fixed: int) -> None:
-        self._model, cells = model, []
-        for names in CELL_WEIGHTS:
-            of_inputs, of_states, bias, other_bias = map(model.weights.__getitem__, names)
-            cells += [of_inputs, of_states, bias + other_bias]
-        self._kernel = kernels.encoder_pass(
-            inputs,
-            lengths.cumsum() - lengths,
-            lengths,
-            cells,
-            fixed=fixed,
+    def __init__(self, model: Network, embedder: EmbedderPass, lengths: Ints) -> None:
+        self._model, rate = model, model.settings.head.output_dropout
+        encode = partial(
+            kernels.encoder_pass,
+            starts=lengths.cumsum() - lengths,
+            lengths=lengths,
             bfloat16=model.bfloat16,
             threads=model.threads,
         )
-        self._dropout = model.dropout(model.settings.head.output_dropout)
-        self.outputs = self._kernel.forward()
-        self._dropout.apply(self.outputs, model.threads)
+        first = cells_of(model.weights, 0)
+        self._layers = [
+            encode(embedder.outputs, cells=first, of_token=embedder.of_token, fixed=embedder.fixed)
+        ]
+        # Of what each later layer reads, and then of the outputs.
+        self._dropouts = [model.dropout(rate) for _ in range(model.settings.recurrent.depth)]
+        self.outputs = self._layers[0].forward()
+        for layer, dropout in enumerate(self._dropouts[:-1], 1):
+            inputs = self.outputs.copy()
+            dropout.apply(inputs, model.threads)
+            self._layers.append(encode(inputs, cells=cells_of(model.weights, layer)))
+            self.outputs += self._layers[layer].forward()
+        self._dropouts[-1].apply(self.outputs, model.threads)
 
     def backward(self, upstream: Float32Array) -> Float32Array:
         """It changes `upstream`."""
-        self._dropout.apply(upstream, self._model.threads)
-        of_inputs, *cells = self._kernel.backward(upstream)
-        for names, found in zip(CELL_WEIGHTS, (cells[:3], cells[3:]), strict=True):
+        self._dropouts[-1].apply(upstream, self._model.threads)
+        for layer in range(len(self._layers) - 1, 0, -1):
+            of_inputs = self._layer_backward(layer, upstream)
+            self._dropouts[layer - 1].apply(of_inputs, self._model.threads)
+            upstream += of_inputs
+        return self._layer_backward(0, upstream)
+
+    def _layer_backward(self, layer: int, upstream: Float32Array) -> Float32Array:
+        of_inputs, *cells = self._layers[layer].backward(upstream)
+        for names, found in zip(cell_names(layer), (cells[:3], cells[3:]), strict=True):
             for name, gradient in zip(names, [*found, found[-1]], strict=True):
                 self._model.gradients[name] += gradient
         return of_inputs
@@ -150,17 +211,17 @@ class ContextPass:
         weights, size = model.weights, model.settings.recurrent.context_size
         head = weights["head.emissions.weight"]
         self._model, self._states, self._head = model, states, head[:, -size:].copy()
-        self._weight = np.concatenate([head[:, :-size], weights["context.projection.weight"]])
+        self._weight = np.concatenate([head[:, :-size], weights[_PROJECTION]])
         products = model.product(states, self._weight.T)
         emissions, queries, messages, _ = np.split(products, len(head) + size * np.arange(3), 1)
         self._documents, words = batch.mentions()
         self._mentions = kernels.mentions_pass(products, size, words)
         self._counts = np.bincount(self._documents).clip(1).astype(np.float32)[:, None]
         self._means = kernels.sum_rows(messages, self._documents, len(self._counts)) / self._counts
-        shared = model.product(self._means, weights["context.document.weight"].T)
+        shared = model.product(self._means, weights[_DOCUMENT].T)
         self._context = self._mentions.forward()
         self._context += queries
-        self._context += (shared + weights["context.document.bias"])[self._documents]
+        self._context += (shared + weights[_DOCUMENT_BIAS])[self._documents]
         np.maximum(self._context, 0, out=self._context)
         self.outputs = model.product(self._context, self._head.T)
         self.outputs += emissions + weights["head.emissions.bias"]
@@ -172,13 +233,13 @@ class ContextPass:
         of_queries = model.product(upstream, self._head)
         of_queries *= self._context > 0
         of_shared = kernels.sum_rows(of_queries, self._documents, len(self._counts))
-        gradients["context.document.bias"] += of_shared.sum(0)
-        gradients["context.document.weight"] += model.product(of_shared.T, self._means)
-        of_means = model.product(of_shared, model.weights["context.document.weight"])
+        gradients[_DOCUMENT_BIAS] += of_shared.sum(0)
+        gradients[_DOCUMENT] += model.product(of_shared.T, self._means)
+        of_means = model.product(of_shared, model.weights[_DOCUMENT])
         of_messages_and_gates = self._mentions.backward(of_queries)
         of_messages_and_gates[:, :size] += (of_means / self._counts)[self._documents]
         of_products = np.concatenate([upstream, of_queries, of_messages_and_gates], axis=1)
         of_weight = model.product(of_products.T, self._states)
         gradients["head.emissions.weight"][:, :-size] += of_weight[:tags]
-        gradients["context.projection.weight"] += of_weight[tags:]
+        gradients[_PROJECTION] += of_weight[tags:]
         return model.product(of_products, self._weight)

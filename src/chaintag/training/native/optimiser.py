@@ -1,12 +1,12 @@
 """The weights while they train on the native core, and what a checkpoint holds of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.kernels.optimiser import Parameter, adamw
+from chaintag.kernels.optimiser import Pace, Parameter, adamw
 from chaintag.training.loop.schedule import Schedule
 from chaintag.training.loop.trainer import Arrays
 
@@ -21,6 +21,7 @@ class NativeOptimiser:
         tables: Collection[str],
         schedule: Schedule,
         threads: int,
+        paces: Mapping[str, Pace] | None = None,
     ) -> None:
         """Of the weights that are `learnt`, a step changes only the touched rows of `tables`."""
         self.weights, self._schedule, self._threads = weights, schedule, threads
@@ -28,7 +29,8 @@ class NativeOptimiser:
         self._parameters = [_parameter(weights[name], self._averages[name]) for name in learnt]
         self._numbers = {name: number for number, name in enumerate(learnt)}
         self.gradients = {name: self._parameters[n].gradient for name, n in self._numbers.items()}
-        self._kernel = adamw(self._parameters, [name in tables for name in learnt])
+        own_paces = [(paces or {}).get(name, Pace()) for name in learnt]
+        self._kernel = adamw(self._parameters, [name in tables for name in learnt], own_paces)
         self._steps = 0
 
     def touch(self, table: str, rows: Ints) -> None:

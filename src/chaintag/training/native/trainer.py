@@ -12,6 +12,7 @@ from chaintag.layers.decoding.notation import Rules
 from chaintag.runtime.recurrent.backend import NativeBackend
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import UNKNOWN
+from chaintag.runtime.recurrent.weights import SUBWORD_TABLE, table_name
 from chaintag.training.layers.dev import mean_dev_score
 from chaintag.training.layers.learner import Step
 from chaintag.training.layers.targets import LayerTargets
@@ -37,18 +38,21 @@ class NativeTrainer(SteppingTrainer):
         vocabulary = Vocabulary(plan, lambda count: self._noise.random(count))
         self._vocabulary, self.vocabularies = vocabulary, vocabulary.lexicon.vocabularies
         self.batches, self._rules = vocabulary.batches, Rules.of(training)
-        self._tables = {name: parameters.table_name(name) for name in vocabulary.lexicon.features}
+        self._tables = {name: table_name(name) for name in vocabulary.lexicon.features}
         counts = vocabulary.word_counts()
         seen = counts / np.maximum(counts + settings.rare_dropout, 1e-9)
         self._word_chances = (1 - settings.word_dropout) * seen  # of not turning unknown
         layouts = parameters.layouts(settings, vocabulary.lexicon, len(training.tags), plan.layers)
         schedule = self.checked_schedule(parameters.count_weights(layouts), [], on_cpu=True)
         weights = parameters.starting_weights(layouts, settings, vocabulary.lexicon, plan.seed)
+        weights |= vocabulary.pretrained
         self.start_from_source(weights)
-        tables = list(self._tables.values())
+        tables = [*self._tables.values(), SUBWORD_TABLE]
         if isinstance(self.targets, LayerTargets):
             tables += self.targets.tables
-        self.optimiser = NativeOptimiser(weights, list(layouts), tables, schedule, plan.threads)
+        self.optimiser = NativeOptimiser(
+            weights, list(layouts), tables, schedule, plan.threads, parameters.paces(settings)
+        )
 
     def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
         return self._vocabulary.batches_of(sentences)
@@ -94,7 +98,7 @@ class NativeTrainer(SteppingTrainer):
             random=self._noise,
         )
         embedder = layers.EmbedderPass(model, batch, self._features(batch))
-        encoder = layers.EncoderPass(model, embedder.outputs, batch.lengths, embedder.fixed)
+        encoder = layers.EncoderPass(model, embedder, batch.lengths)
         scorer = layers.ContextPass if self.plan.settings.reads_documents else layers.EmissionsPass
         emissions = scorer(model, encoder.outputs, batch)
         if isinstance(targets, LayerTargets):
@@ -123,8 +127,10 @@ class NativeTrainer(SteppingTrainer):
         return np.asarray(of_emissions[chain.mask], np.float32)
 
     def _features(self, batch: Batch) -> dict[str, Ints]:
-        """Each token's row of each table. Values turn unknown at random, but for the shape."""
-        features = batch.words.features[batch.tokens[batch.mask]].T
+        """Each input's row of each table. Values turn unknown at random, but for the shape."""
+        if batch.words.subwords:
+            self.optimiser.touch(SUBWORD_TABLE, batch.words.subwords[0])
+        features = batch.words.features[layers.input_words(batch, self.plan.settings)].T
         kept, found = 1 - self.plan.settings.recurrent.affix_dropout, {}
         for (name, table), rows in zip(self._tables.items(), features, strict=True):
             chances = self._word_chances[rows] if name == "word" else 1 if name == "shape" else kept

@@ -40,6 +40,9 @@ class Optimiser:
             {"params": self.parameters[:count], "peak": settings.transformer.encoder_learning_rate},
             {"params": self.parameters[count:], "peak": self.settings.learning_rate},
         ]
+        if settings.recurrent.subwords:
+            rate = self.settings.learning_rate * settings.recurrent.subword_rate
+            groups[0] |= {"peak": rate, "weight_decay": 0}
         self.algorithm = _ALGORITHMS[self.settings.optimizer](
             groups, weight_decay=self.settings.weight_decay, fused=True
         )

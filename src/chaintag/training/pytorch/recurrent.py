@@ -9,6 +9,7 @@ from chaintag.data.sentence import Sentence
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.nn.threads import using_threads
 from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.runtime.recurrent.weights import SUBWORD_TABLE
 from chaintag.training.loop.vocabulary import Vocabulary
 from chaintag.training.loop.word_batches import WordBatches
 from chaintag.training.pytorch.trainer import NetworkTrainer, count_parameters
@@ -36,7 +37,12 @@ class RecurrentTrainer(NetworkTrainer):
     def new_network(self) -> RecurrentNetwork:
         network = self._blank_network()
         network.initialise(self.lexicon, torch.from_numpy(self._vocabulary.word_counts()))
+        for name, array in self._vocabulary.pretrained.items():
+            network.state_dict()[name].copy_(torch.from_numpy(array))
         return network
+
+    def pretrained(self, network: torch.nn.Module) -> list[torch.nn.Parameter]:
+        return [weight for name, weight in network.named_parameters() if name == SUBWORD_TABLE]
 
     def threads(self) -> AbstractContextManager[None]:
         return using_threads(pytorch=1, native=self.plan.threads)
