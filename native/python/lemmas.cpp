@@ -11,7 +11,7 @@ namespace {
 
 std::u32string text_of(nb::handle text) { return CodePoints(text).copy(); }
 
-LemmaLexicon read_lexicon(nb::handle rules, nb::handle known) {
+LemmaLexicon read_lexicon(nb::handle rules, nb::handle known, int hashing) {
   std::vector<EditRule> edits;
   for (nb::handle rule : Items(rules)) {
     const Items fields(rule);
@@ -22,7 +22,7 @@ LemmaLexicon read_lexicon(nb::handle rules, nb::handle known) {
     const Items fields(entry);
     lemmas.push_back({text_of(fields[0]), text_of(fields[1]), std::max(nb::cast<int32_t>(fields[2]), 1)});
   }
-  return {std::move(edits), lemmas};
+  return {std::move(edits), lemmas, LemmaHashing(hashing)};
 }
 
 // Each letter stays one letter. Python's tables of cases need no GIL.
@@ -35,8 +35,8 @@ void set_cases(std::u32string_view word, WordCases& cases) {
 
 class Lemmatiser {
  public:
-  Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features)
-      : lexicon_(read_lexicon(rules, known)), ranker_(features.data(), features.size()), rows_(kLemmaFeatures + features.size()) {}
+  Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features, int hashing)
+      : lexicon_(read_lexicon(rules, known, hashing)), ranker_(features.data(), features.size()), rows_(kLemmaFeatures + features.size()) {}
 
   std::tuple<Out<int64_t>, Out<int64_t>, Out<uint32_t>, Out<int32_t>> candidates(nb::handle pairs) const {
     const Items items(pairs);
@@ -112,7 +112,7 @@ class Lemmatiser {
 
 void bind_lemmas(nb::module_& module) {
   nb::class_<Lemmatiser>(module, "Lemmatiser")
-      .def(nb::init<nb::handle, nb::handle, In<uint32_t>>())
+      .def(nb::init<nb::handle, nb::handle, In<uint32_t>, int>())
       .def("candidates", &Lemmatiser::candidates)
       .def("lemmatise", &Lemmatiser::lemmatise);
 }

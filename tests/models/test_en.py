@@ -48,3 +48,8 @@ def test_it_has_the_18_types_and_the_treebanks_layers():
 def test_the_package_is_within_25_megabytes():
     files = (ROOT / "models/en/chaintag_en/model").iterdir()
     assert 0 < sum(file.stat().st_size for file in files) <= 25e6
+
+
+def test_a_words_lemma_is_no_other_word():
+    lemmas = chaintag.load("en").tag("I met Daniel and José at the café.").layers["lemma"].tags
+    assert lemmas == ("I", "meet", "Daniel", "and", "José", "at", "the", "café", ".")

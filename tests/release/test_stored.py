@@ -1,5 +1,6 @@
 """What each release stored opens, answers alike and resumes. `store.py` made the folders."""
 
+import copy
 import json
 import pickle
 import shutil
@@ -41,8 +42,22 @@ def assert_holds(found, expected, tolerance):
         assert found == expected
 
 
+def with_mended_lemmas(answer, record):
+    """The lemma of "Ada" was "a", by a rule that did not fit it. Such rules no longer compete."""
+    answer = copy.deepcopy(answer)
+    old, new = (each.get("layers", {}).get("lemma", each) for each in (answer, record))
+    old["tags"] = [
+        "ada" if pair == ("Ada", "a") else pair[1]
+        for pair in zip(answer["tokens"], old["tags"], strict=True)
+    ]
+    assert_holds(new["confidences"], old.pop("confidences"), 0.15)
+    return answer
+
+
 def assert_answers(folder, name, answers):
     records = ask(chaintag.load(folder, threads=1), name)
+    if name.endswith(("layered", "lemmas")):
+        answers = list(map(with_mended_lemmas, answers, records))
     if name == "onnx-int8":
         # Rounding to 8 bits can fall either way on another processor, and reorder close paths.
         fields = ("tokens", "confidences")

@@ -7,7 +7,8 @@
 
 namespace chaintag {
 
-// Stored models hold these hashes, so they must never change.
+// Stored models hold these hashes, so they must never change. `Hash{a}.then(b)` depends on a ^ b alone,
+// so two small numbers are told apart only by `start.then(a).then(b)`.
 struct Hash {
   uint64_t value;
 

@@ -1,5 +1,5 @@
 // The lemmas that edit rules make of a word, and the features by which a model ranks them.
-// Stored models depend on both, so neither may change without a new format.
+// Stored models' weights are indexed by the features' hashes, so those must never change.
 #pragma once
 
 #include <algorithm>
@@ -42,6 +42,7 @@ struct LemmaCandidate {
   uint64_t hash;     // of the lemma
   size_t rule, cut;  // the rule's number, and where its ending starts in the word
   uint64_t form;     // the case of the word that the rule was applied to
+  bool is_irregular;  // it is a candidate only because training gave this word this lemma
   std::array<uint32_t, kLemmaFeatures> features;
 
   void spell(std::u32string& lemma) const { lemma.assign(parts[0]).append(parts[1]).append(parts[2]); }
@@ -49,20 +50,25 @@ struct LemmaCandidate {
 
 using LemmaCandidates = std::vector<LemmaCandidate>;
 
+// As `Hashing` in chaintag/kernels/lemmas.py.
+enum class LemmaHashing { kOrdered, kXored, kLoose };
+
 class LemmaLexicon {
  public:
-  LemmaLexicon(std::vector<EditRule> rules, const std::vector<KnownLemma>& known)
-      : rules_(std::move(rules)), by_ending_(rules_.size()), counts_(2 * known.size()), forms_(known.size()) {
+  LemmaLexicon(std::vector<EditRule> rules, const std::vector<KnownLemma>& known, LemmaHashing hashing)
+      : rules_(std::move(rules)), by_ending_(rules_.size()), counts_(2 * known.size()), forms_(known.size()), hashing_(hashing) {
     for (size_t number = 0; number < rules_.size(); ++number) {
       const EditRule& rule = rules_[number];
-      Hash key{rule.reach == EditRule::kOpen};
+      Hash key = no_ending(rule.reach == EditRule::kOpen);
       for (size_t i = rule.ending.size(); i--;) key = key.then(rule.ending[i]);
       if (!by_ending_[key.value]) lists_.emplace_back(), by_ending_.add(key.value, int32_t(lists_.size()));
       lists_[by_ending_[key.value] - 1].push_back(number);
     }
     rules_.push_back({});  // which leaves a word unchanged
     for (const EditRule& rule : rules_) edits_.push_back(Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition));
+    uses_.resize(rules_.size());
     for (const KnownLemma& each : known) {
+      if (each.word != each.lemma) count_uses(each);
       const Hash word = kStart.then(each.word), lemma = kStart.then(each.lemma);
       counts_.add(word.value, each.count), counts_.add(word.then(lemma.value).value, each.count), forms_.add(lemma.value, 1);
     }
@@ -70,19 +76,23 @@ class LemmaLexicon {
 
   // Appends the word's candidates, of which there is at least one. In training, `gold` is this token's lemma,
   // which the counts then leave out: a word that was seen once must look as an unseen one will.
+  // An irregular lemma stays in the counts, since no unseen word can have it.
   void propose(const WordCases& word, const std::u32string* gold, LemmaCandidates& found) const {
     const Hash lowered = kStart.then(word.lowered);
     const uint64_t casing = 3 * (word.written != word.lowered) + 6 * (word.written == word.capitalised);
-    const Word whole{word, lowered, casing, counts_[lowered.value], gold ? kStart.then(*gold).value : 0, gold != nullptr, found.size()};
+    Word whole{word, lowered, casing, counts_[lowered.value], gold ? kStart.then(*gold).value : 0, gold != nullptr, found.size()};
     apply_rules(whole, word.lowered, kLowered, found);
     if (word.written != word.lowered) apply_rules(whole, word.written, kWritten, found);
     if (word.capitalised != word.lowered && word.capitalised != word.written) apply_rules(whole, word.capitalised, kCapitalised, found);
+    for (size_t number = whole.first_candidate; number < found.size(); ++number)
+      if (found[number].hash == whole.gold && found[number].is_irregular) whole.has_gold = false;
     for (size_t number = whole.first_candidate; number < found.size(); ++number) describe(whole, found[number]);
   }
 
  private:
   static constexpr Hash kStart{2};
-  static constexpr size_t kLongestEnding = 32;
+  static constexpr size_t kLongestEnding = 32, kLongStem = 3, kRegularUses = 2;
+  static constexpr char32_t kFirstSyllable = 0x2E80;  // where the Chinese, Japanese and Korean scripts start
   enum Case { kLowered, kWritten, kCapitalised };
 
   struct Word {
@@ -95,35 +105,80 @@ class LemmaLexicon {
     size_t first_candidate;
   };
 
-  void apply_rules(const Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
-    if (form != kCapitalised) add(word, text, form, rules_.size() - 1, text.size(), found);
+  // Calls `visit` with the number of each rule that fits the text, and where its ending starts.
+  template <class Visit>
+  void for_each_rule(std::u32string_view text, Visit visit) const {
     auto apply = [&](Hash key, size_t cut) {
       if (const int32_t list = by_ending_[key.value])
         for (size_t number : lists_[list - 1]) {
           const EditRule& rule = rules_[number];
           const size_t prefix = rule.old_prefix.size();
-          const bool fits = rule.reach == EditRule::kWhole ? cut == 0 : cut > prefix && text.substr(0, prefix) == rule.old_prefix;
-          if (fits && rule.capitalises == (form == kCapitalised)) add(word, text, form, number, cut, found);
+          const bool has_ending = text.substr(cut, rule.reach == EditRule::kOpen ? 1 : text.npos) == rule.ending;
+          const bool has_start = rule.reach == EditRule::kWhole ? cut == 0 : cut > prefix && text.substr(0, prefix) == rule.old_prefix;
+          if (has_start && (has_ending || is_loose())) visit(number, cut);
         }
     };
-    Hash ending{0};
+    Hash ending = no_ending(false);
     apply(ending, text.size());
     for (size_t cut = text.size(); cut-- && text.size() - cut <= kLongestEnding;) {
       apply(ending = ending.then(text[cut]), cut);
-      apply(Hash{1}.then(text[cut]), cut);
+      apply(no_ending(true).then(text[cut]), cut);
     }
   }
 
-  // Adds the lemma of a rule whose ending starts at `cut`, unless an earlier rule gave the same.
-  void add(const Word& word, std::u32string_view text, Case form, size_t number, size_t cut, LemmaCandidates& found) const {
-    const EditRule& rule = rules_[number];
+  static LemmaParts parts_of(const EditRule& rule, std::u32string_view text, size_t cut) {
     const size_t skipped = std::min(rule.old_prefix.size(), cut);
-    const LemmaParts parts{rule.new_prefix, text.substr(skipped, cut - skipped), rule.addition};
+    return {rule.new_prefix, text.substr(skipped, cut - skipped), rule.addition};
+  }
+
+  // Counts a known word for the rules that give its lemma. The word is in lower case, so the stem's first letter may differ.
+  void count_uses(const KnownLemma& known) {
+    const std::u32string_view lemma = known.lemma;
+    for_each_rule(known.word, [&](size_t number, size_t cut) {
+      const auto [prefix, stem, addition] = parts_of(rules_[number], known.word, cut);
+      if (stem.empty() || lemma.size() != prefix.size() + stem.size() + addition.size()) return;
+      uses_[number] += lemma.substr(0, prefix.size()) == prefix && lemma.substr(prefix.size() + 1, stem.size() - 1) == stem.substr(1) &&
+                       last(lemma, addition.size()) == addition;
+    });
+  }
+
+  void apply_rules(const Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
+    if (form != kCapitalised) add(word, text, form, rules_.size() - 1, text.size(), found);
+    for_each_rule(text, [&](size_t number, size_t cut) {
+      if (rules_[number].capitalises == (form == kCapitalised)) add(word, text, form, number, cut, found);
+    });
+  }
+
+  // Adds the lemma of a rule whose ending starts at `cut`, unless an earlier rule gave the same or nothing speaks for it.
+  void add(const Word& word, std::u32string_view text, Case form, size_t number, size_t cut, LemmaCandidates& found) const {
+    const LemmaParts parts = parts_of(rules_[number], text, cut);
     const uint64_t hash = kStart.with(parts[0]).with(parts[1]).then(parts[2]).value;
     if (std::any_of(found.begin() + word.first_candidate, found.end(), [=](const auto& other) { return other.hash == hash; })) return;
-    found.push_back({parts, hash, number, cut, form, {}});
+    LemmaCandidate candidate{parts, hash, number, cut, form, false, {}};
+    candidate.is_irregular = !is_loose() && !is_related(word, candidate, text);
+    if (candidate.is_irregular && !was_seen(word, hash)) return;
+    found.push_back(candidate);
     forms_.prefetch(hash);
     if (word.count) counts_.prefetch(word.hash.then(hash).value);
+  }
+
+  // Whether a word could have a lemma that training never gave it. Either the rule changes only its case,
+  // or two of these hold: the rule serves several words, it keeps a long stem, and the lemma is another word's.
+  bool is_related(const Word& word, const LemmaCandidate& candidate, std::u32string_view text) const {
+    const auto& [prefix, stem, addition] = candidate.parts;
+    if (stem.size() == text.size() && prefix.empty() && addition.empty()) return true;
+    if (stem.empty()) return false;
+    const bool is_long = stem.size() >= kLongStem || 2 * stem.size() >= text.size() || stem[0] >= kFirstSyllable;
+    // An open rule would leave the first letter of almost any word.
+    if (!is_long && stem.size() == 1 && rules_[candidate.rule].reach == EditRule::kOpen) return false;
+    const bool is_regular = uses_[candidate.rule] >= kRegularUses;
+    if (is_long == is_regular) return is_long;
+    const int32_t forms = forms_[candidate.hash];
+    return forms > 1 || (forms == 1 && !was_seen(word, candidate.hash));
+  }
+
+  bool was_seen(const Word& word, uint64_t lemma) const {
+    return (word.has_gold && lemma == word.gold) || (word.count && counts_[word.hash.then(lemma).value]);
   }
 
   // Fills in a candidate's features. It is apart from `add`, so that the counts are fetched meanwhile.
@@ -142,14 +197,17 @@ class LemmaLexicon {
         edit.then(last(stem, 1)).then(ending.substr(0, 2)),
         edit.then(last(stem, 2)).then(ending.substr(0, 1)),
         edit.then(last(stem, 3)),
-        Hash{length}.then(std::min<size_t>(ending.size(), 12)),
+        pair(length, std::min<size_t>(ending.size(), 12)),
         Hash{hash},
-        Hash{other_forms}.then(std::min<uint64_t>(length, 5)).then(ending.empty()),
-        Hash{bucket(alike)}.then(bucket(in_all - alike)),
+        pair(other_forms, std::min<uint64_t>(length, 5)).then(ending.empty()),
+        pair(bucket(alike), bucket(in_all - alike)),
     };
     for (Index i = 0; i < kLemmaFeatures; ++i) candidate.features[i] = uint32_t(Hash{features[i].value + i}.then(0).value);
   }
 
+  bool is_loose() const { return hashing_ == LemmaHashing::kLoose; }
+  Hash no_ending(bool is_open) const { return is_loose() ? Hash{is_open} : kStart.then(is_open); }
+  Hash pair(uint64_t first, uint64_t second) const { return (hashing_ == LemmaHashing::kOrdered ? kStart.then(first) : Hash{first}).then(second); }
   static uint64_t bucket(int32_t count) { return (count > 0) + (count > 1) + (count > 3) + (count > 9); }
   static std::u32string_view last(std::u32string_view text, size_t size) { return text.substr(text.size() - std::min(size, text.size())); }
 
@@ -159,6 +217,8 @@ class LemmaLexicon {
   HashMap<uint64_t> by_ending_;             // 1 + the number of its list
   HashMap<uint64_t> counts_;                // of each word, and of each word with a lemma
   HashMap<uint64_t> forms_;                 // how many words have each lemma
+  std::vector<size_t> uses_;                // how many words each rule gives their lemma
+  LemmaHashing hashing_;
 };
 
 }  // namespace chaintag

@@ -24,6 +24,18 @@ class Reach(IntEnum):
     WHOLE = 2  # only the word that is its ending
 
 
+class Hashing(IntEnum):
+    """How a lexicon's features are hashed, and so which weights they index."""
+
+    ORDERED = 0
+    # A feature of two small numbers knows only their exclusive or, so it cannot tell "twice with
+    # this lemma and never with another" from the reverse. A model that learnt so keeps it.
+    XORED = 1
+    # Also, rules fit wherever hashes collide, and every lemma is a candidate. No model tags so:
+    # it finds the features of a checkpoint whose training did.
+    LOOSE = 2
+
+
 class EditRule(NamedTuple):
     """A word `old_prefix + stem + ending` has the lemma `new_prefix + stem + addition`.
 
@@ -66,11 +78,15 @@ class Lemmatiser(Protocol):
 
 
 def lemmatiser(
-    rules: Sequence[Sequence[Any]], known: Sequence[Sequence[Any]], features: Sequence[int]
+    rules: Sequence[Sequence[Any]],
+    known: Sequence[Sequence[Any]],
+    features: Sequence[int],
+    hashing: int = Hashing.ORDERED,
 ) -> Lemmatiser:
     """The kernel for these `EditRule`s, and (word in lower case, lemma, count) of the training set.
 
     The embeddings have FEATURES rows for unknown features, and then one for each of `features`.
     """
-    kernel: Lemmatiser = machine.baseline.Lemmatiser(rules, known, np.array(features, np.uint32))
+    hashes = np.array(features, np.uint32)
+    kernel: Lemmatiser = machine.baseline.Lemmatiser(rules, known, hashes, int(hashing))
     return kernel

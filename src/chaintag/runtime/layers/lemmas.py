@@ -2,17 +2,19 @@
 
 A candidate scores the token's query times the sum of the embeddings of the candidate's features.
 The layer's lexicon has the `rules`, the `known` lemmas and the `features`, as `kernels.lemmas`
-takes them.
+takes them, and the `hashing` of those features.
 """
 
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, starmap
+from typing import Any
 
 import numpy as np
 
+from chaintag.data.text.private import is_private
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.lemmas import FEATURES, WIDTH, Lemmatiser, lemmatiser
+from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.chains import Chains
 from chaintag.model import Layer
@@ -27,7 +29,24 @@ def queries_of(scores: Float32Array) -> Float32Array:
 
 
 def lemmatiser_of(layer: Layer) -> Lemmatiser:
-    return lemmatiser(layer.lexicon["rules"], layer.lexicon["known"], layer.lexicon["features"])
+    known, features = layer.lexicon["known"], layer.lexicon["features"]
+    return lemmatiser(public_rules(layer.lexicon["rules"]), known, features, hashing_of(layer))
+
+
+def hashing_of(layer: Layer) -> int:
+    """The `Hashing` that a lexicon names. One with features and no name for it has XORED."""
+    unnamed = Hashing.XORED if layer.lexicon.get("features") else Hashing.ORDERED
+    return int(layer.lexicon.get("hashing", [unnamed])[0])
+
+
+def public_rules(rules: Iterable[Sequence[Any]]) -> list[EditRule]:
+    """The edit rules, without any that reads or writes a private string."""
+    return [
+        rule
+        for rule in starmap(EditRule, rules)
+        if not is_private(f"{rule.old_prefix}stem{rule.ending}")
+        and not is_private(f"{rule.new_prefix}stem{rule.addition}")
+    ]
 
 
 class LemmaDecoder(LayerDecoder):

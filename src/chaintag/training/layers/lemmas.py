@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from chaintag.data.annotation import EMPTY
 from chaintag.data.sentence import Sentence
+from chaintag.data.text.private import is_private
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, lemmatiser
+from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.runtime.layers.lemmas import lemmatiser_of, queries_of
+from chaintag.runtime.layers.lemmas import hashing_of, lemmatiser_of, public_rules, queries_of
 from chaintag.training.corpora import TrainingData
 from chaintag.training.layers.edit_rules import edit_rules, lowered
 from chaintag.training.layers.learner import Learner, Step
@@ -48,16 +50,25 @@ class LemmaLearner(Learner):
 
     @staticmethod
     def fitted(layer: Layer, sentences: Sequence[Sentence]) -> Layer:
-        old, counts = layer.lexicon, Counter(pair for pair in _pairs(sentences) if is_given(*pair))
+        old, hashing = layer.lexicon, hashing_of(layer)
+        counts = Counter(
+            _pairs(sentences) if hashing == Hashing.LOOSE else _public_pairs(sentences)
+        )
+        counts = Counter({pair: count for pair, count in counts.items() if is_given(*pair)})
         rules = [*(EditRule(*rule) for rule in old.get("rules", ())), *edit_rules(counts)]
         rules = list(dict.fromkeys(rules))
         totals = Counter({(word, lemma): count for word, lemma, count in old.get("known", ())})
         for (word, lemma), count in counts.items():
             totals[lowered(word), lemma] += count
         known = [(*pair, count) for pair, count in totals.items()]
-        features = [*old.get("features", ()), *_common_features(rules, known, counts)]
-        features = list(dict.fromkeys(features))
-        return replace(layer, lexicon={"rules": rules, "known": known, "features": features})
+        common = _common_features(lemmatiser(rules, known, [], hashing), counts)
+        lexicon: dict[str, Sequence[Any]] = {
+            "rules": public_rules(rules),
+            "known": [entry for entry in known if not any(map(is_private, entry[:2]))],
+            "features": list(dict.fromkeys([*old.get("features", ()), *common])),
+            "hashing": [int(Hashing.XORED if hashing == Hashing.LOOSE else hashing)],
+        }
+        return replace(layer, lexicon=lexicon)
 
     def loss(self, scores: Float32Array, rows: Ints, step: Step) -> tuple[float, Float32Array]:
         pairs = self._pairs.values[self._pairs.places(rows)]
@@ -101,12 +112,18 @@ def _softmax_loss(scores: Float32Array, counts: Ints, gold: Ints) -> tuple[float
     return float((np.log(totals) - shifted[firsts + gold]).sum()), slopes
 
 
-def _common_features(
-    rules: Sequence[EditRule],
-    known: Sequence[tuple[str, str, int]],
-    counts: Counter[tuple[str, str]],
-) -> list[int]:
-    sizes, gold, features, _ = lemmatiser(rules, known, []).candidates(list(counts))
+def _public_pairs(sentences: Sequence[Sentence]) -> Iterator[tuple[str, str]]:
+    """Each token's word and lemma, unless one is private. Copies of a sentence count once.
+
+    The model learns what to do with new words from those that it saw once, and a corpus that is
+    given twice would have none.
+    """
+    distinct = {(tuple(s.tokens), tuple(s.tags or ())): s for s in sentences}
+    return (pair for pair in _pairs(list(distinct.values())) if not any(map(is_private, pair)))
+
+
+def _common_features(kernel: Lemmatiser, counts: Counter[tuple[str, str]]) -> list[int]:
+    sizes, gold, features, _ = kernel.candidates(list(counts))
     is_found = gold >= 0
     right = features[(sizes.cumsum() - sizes + gold)[is_found]]
     times = np.minimum(np.array(list(counts.values()), np.int64)[is_found], _LEAST_RIGHT)
