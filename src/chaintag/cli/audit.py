@@ -61,7 +61,7 @@ def _cells(row: dict[str, Any]) -> dict[str, str]:
 
 
 def _write_table(rows: Sequence[dict[str, Any]], out: TextIO, separator: str) -> None:
-    from chaintag.data.read.formats.rows import spreadsheet_cell
+    from chaintag.data.read.rows import spreadsheet_cell
 
     for cells in (_COLUMNS, *(_cells(row).values() for row in rows)):
         out.write(separator.join(spreadsheet_cell(cell, separator) for cell in cells) + "\n")

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from chaintag.cli.tables import print_table
-    from chaintag.data.corpus.parts import write_parts
+    from chaintag.data.corpus.copying import write_parts
     from chaintag.data.corpus.splitting import split
     from chaintag.data.read.reading import read_corpus, warn_of
     from chaintag.data.read.source import Source

@@ -1,11 +1,11 @@
-"""One layer's labels on one sentence, and what kind of labels a layer holds."""
+"""One layer's labels on one sentence: what kind they are, and the levels of nested entities."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from chaintag.data.tagset import Span, find_spans, possible_schemes
+from chaintag.data.tagset import Span, TagSet, find_spans, possible_schemes
 
 # The name of a layer that nobody has named, such as the only column of tags in a file.
 UNNAMED = ""
@@ -13,6 +13,13 @@ UNNAMED = ""
 EMPTY = "_"
 
 _FEATURE_SET = re.compile(r"[^=|\s]+=[^|]+(\|[^=|\s]+=[^|]+)*")
+
+MAX_LEVELS = 32
+TOO_DEEP = f"entities may be nested {MAX_LEVELS} levels deep at most"
+RULE = "the longest span wins, then the first"
+
+# A tuple that starts with a span's start, end and type.
+Spanned = TypeVar("Spanned", bound=tuple)  # type: ignore[type-arg]
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +122,43 @@ def levels_of(spans: Iterable[Span]) -> Sequence[list[Span]]:
         levels[len(open_ends)].append(span)
         open_ends.append(span[1])
     return levels
+
+
+def settle(
+    spans: Iterable[Spanned], *, levels: int
+) -> tuple[list[Spanned], list[tuple[Spanned, Spanned]]]:
+    """The spans that are kept, and each that is dropped with the one that it lost to.
+
+    The longest wins, then the earliest, then the first listed. A span is dropped if it crosses a
+    winner, or if `levels` of them already lie around it. Repeats go without a word.
+    """
+    kept: dict[Span, Spanned] = {}
+    dropped = []
+    innermost: dict[int, tuple[Spanned, int]] = {}  # The span over each position, and its level.
+    for span in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
+        start, end, kind = span[:3]
+        if (start, end, kind) in kept:
+            continue
+        # A span that is no shorter cannot lie strictly inside this one, so the edges tell all.
+        over = [innermost[at] for at in (start, end - 1) if start < end and at in innermost]
+        crossed = [rival for rival, _ in over if not rival[0] <= start < end <= rival[1]]
+        level = over[0][1] + 1 if over else 0
+        if crossed or level >= levels:
+            dropped.append((span, crossed[0] if crossed and levels > 1 else over[0][0]))
+        else:
+            kept[start, end, kind] = span
+            innermost.update(dict.fromkeys(range(start, end), (span, level)))
+    return list(kept.values()), dropped
+
+
+def lies_within(span: Spanned, other: Spanned) -> bool:
+    return bool(other[0] <= span[0] and span[1] <= other[1])
+
+
+def level_tags(spans: Iterable[Span], length: int, scheme: str = "BIO") -> list[list[str]]:
+    """The tags of each level of spans that do not cross, the outermost first. There is one or more.
+
+    A scheme that cannot part two spans that touch gives way to IOB1, which differs only there.
+    """
+    tagset = TagSet((), "IOB1" if scheme == "IO" else scheme)
+    return [tagset.encode(level, length) for level in levels_of(spans) or [[]]]

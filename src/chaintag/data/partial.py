@@ -1,5 +1,9 @@
-"""Partial labels among span tags: ? is any tag, and B-ORG|B-LOC is one of these."""
+"""Span tags outside the usual spelling: partial labels, and tags such as PER-B.
 
+In a partial label, ? stands for any tag, and B-ORG|B-LOC for one of these.
+"""
+
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -14,6 +18,10 @@ from chaintag.data.tagset import (
 )
 
 UNKNOWN = "?"
+
+_SUFFIXED = re.compile(r"(.+)[-_]([BIESLUM])", re.IGNORECASE | re.ASCII)
+# Corpora with such tags often have this in place of O.
+_OUTSIDE = "-"
 
 
 def is_open(tag: str) -> bool:
@@ -68,3 +76,22 @@ def detect_tagset(array: TagArray) -> TagSet:
         (TagSet(names, scheme) for scheme in possible_schemes(names)),
         key=lambda tagset: int(tagset.legal_transitions[ids[:-1], ids[1:]][known].sum()),
     )
+
+
+def prefix_first(tags: Iterable[str]) -> dict[str, str]:
+    """The usual spelling of each tag, if these are suffixed span tags, and otherwise nothing.
+
+    They are judged together, since a lone NOUN-S may as well be a part of speech.
+    """
+    others = set(tags) - {"O", "o", _OUTSIDE, "?"}
+    parts = {tag: match for tag in others if (match := _SUFFIXED.fullmatch(tag))}
+    letters = {match[2].upper() for match in parts.values()}
+    prefixed = sum(split_tag(tag) is not None for tag in others)
+    if not letters & {"B", "I"} or 2 * len(parts) < len(others) or len(parts) <= prefixed:
+        return {}
+    return {_OUTSIDE: "O"} | {tag: join_tag(m[2].upper(), m[1]) for tag, m in parts.items()}
+
+
+def is_span_cell(cell: str) -> bool:
+    """Whether a cell could be a span tag in either spelling, or a partial label."""
+    return could_be_span_tag(cell) or bool(_SUFFIXED.fullmatch(cell))

@@ -160,7 +160,7 @@ def _retagged(old: Annotation | None, tags: Sequence[str]) -> Annotation:
 
 def as_html(record: Any, first: Annotation | None, entities: Sequence[Entity]) -> str:
     """How a notebook shows a sentence or an answer: with its entities, or else its plain tags."""
-    from chaintag.data.write.display import with_entities_marked, with_tags_above
+    from chaintag.data.display import with_entities_marked, with_tags_above
 
     if first and first.tags and not entities and not first.marks_spans:
         return with_tags_above(record.tokens, first.tags)

@@ -7,8 +7,7 @@ from os import PathLike
 from typing import Any
 
 from chaintag.data.partial import UNKNOWN, detect_tagset, is_partial, named_by, settled
-from chaintag.data.read.pairs import PairReader
-from chaintag.data.read.reading import Corpus, read_corpus, warn_of
+from chaintag.data.read.reading import Corpus, PairReader, read_corpus, warn_of
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet

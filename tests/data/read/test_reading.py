@@ -1,17 +1,23 @@
 import json
 import warnings
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import chaintag
 from chaintag.data.read.inputs import read_inputs
 from chaintag.data.read.reading import read
 from chaintag.data.read.registry import writable_formats
 from chaintag.data.write.converting import write
 from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.training.corpora import read_labelled
 
 pytestmark = pytest.mark.filterwarnings("error::chaintag.errors.ChaintagWarning")
+
+TEXT = "😀 Ada saw New York. It rained."
+SPANS = [(2, 5, "PER"), (np.int64(10), 18, np.str_("LOC"))]
 
 
 def test_ill_formed_gold_is_read_by_conllevals_rule_with_one_warning(save):
@@ -105,3 +111,38 @@ def test_damaged_input_is_read_or_refused_with_the_products_own_error(intact, su
             assert path.stem + "." in str(error)
         finally:
             path.write_bytes(intact[path])
+
+
+@pytest.mark.parametrize("spans", [SPANS, tuple(SPANS), {"entities": SPANS}])
+def test_a_text_with_spans_is_cut_into_tagged_sentences(spans):
+    first, second, third = read_labelled([(TEXT, spans), ("Snow", [])], "the set", {})
+    assert [(e.text, e.type) for e in first.entities] == [("Ada", "PER"), ("New York", "LOC")]
+    assert (second.tags, third.tags) == (("O", "O", "O"), ("O",))
+    assert [s.document for s in (first, second, third)] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("spans", "message"),
+    [
+        ([(0, 9, "X")], "not within the text's 3 characters"),
+        ([(0, 3)], "a span needs a start, an end and a label"),
+        (["B-PER"], "a span needs"),
+        ({"cats": {}}, "after a text comes a list"),
+        ("PER", "after a text comes a list"),
+    ],
+)
+def test_a_bad_pair_is_refused_by_its_number(spans, message):
+    with pytest.raises(ChaintagError, match=f"^item 1 of the set: .*{message}"):
+        read_labelled([(TEXT, SPANS), ("Ada", spans)], "the set", {})
+
+
+def test_each_kind_of_problem_is_warned_of_once():
+    with pytest.warns(ChaintagWarning, match="item 0 of the set: .* cuts a word") as caught:
+        read_labelled([("Oslobased", [(0, 4, "LOC")])] * 3, "the set", {})
+    assert len(caught) == 1
+
+
+def test_train_learns_from_pairs():
+    pairs = [(TEXT, {"entities": SPANS})] * 20
+    tagger = chaintag.train(pairs, dev=pairs[:2], recipe="features", threads=1, quiet=True)
+    assert [entity.text for entity in tagger.tag(TEXT).entities] == ["Ada", "New York"]

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from chaintag.data.partial import is_span_cell
+from chaintag.data.read.cells import Levels, MiscKey
 from chaintag.data.read.findings import Problem
-from chaintag.data.read.formats.layers import Layers
-from chaintag.data.read.formats.misc import MiscKey
-from chaintag.data.read.formats.rows import Dialect, Row
-from chaintag.data.read.suffixed import is_span_cell
+from chaintag.data.read.rows import Dialect, Row
 from chaintag.data.terminal import quoted
 
 
@@ -63,7 +62,7 @@ class TokenTable(Description):
     roles: Roles
     features: Mapping[str, int]
     span_column: int | None
-    layers: Layers | None
+    layers: Levels | None
     merges_layers: bool
     keeps_levels: bool
 

@@ -1,4 +1,4 @@
-"""Reads a labelled file into sentences."""
+"""Reads sentences from a labelled file, or from the (text, spans) pairs that a program gives."""
 
 import warnings
 from collections import defaultdict
@@ -6,20 +6,34 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any
 
-from chaintag.data.annotation import UNNAMED, Annotation
-from chaintag.data.nesting import nest
-from chaintag.data.read.findings import Problem
-from chaintag.data.read.labelling import Labelling, left_out, read_labelling
+from chaintag.data.annotation import (
+    MAX_LEVELS,
+    RULE,
+    TOO_DEEP,
+    UNNAMED,
+    Annotation,
+    in_order,
+    level_tags,
+    levels_of,
+    lies_within,
+    settle,
+)
+from chaintag.data.partial import is_open
+from chaintag.data.read.findings import Findings, Problem
+from chaintag.data.read.formats.spans import tag_text
 from chaintag.data.read.normalising import TypeMap
 from chaintag.data.read.options import ColumnChoice, ReadOptions, column_names
-from chaintag.data.read.record import Record
+from chaintag.data.read.parsing import Labelling, left_out, read_labelling
+from chaintag.data.read.record import MarkedText, Record, read_marks
 from chaintag.data.read.registry import FORMATS
 from chaintag.data.read.several_columns import is_title, joint_findings, read_columns
+from chaintag.data.read.sniff.offsets import CHARACTERS, in_characters
 from chaintag.data.read.source import MissingColumn, Source
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagset import TagSet
-from chaintag.data.terminal import printable
+from chaintag.data.tagset import TagSet, find_spans
+from chaintag.data.terminal import printable, quoted
 from chaintag.errors import ChaintagWarning
 
 
@@ -204,3 +218,53 @@ def _sentence(
         id=record.id,
         multiwords=record.multiwords,
     )
+
+
+class PairReader:
+    """Reads the pairs of one collection, which messages call `name`."""
+
+    def __init__(self, name: str, *, nested: bool = False) -> None:
+        self.name, self.found, self.nested = name, Findings("spans"), nested
+
+    def sentences(self, text: str, spans: Any, number: int) -> list[Sentence]:
+        """Item `number`, cut as a file's text is. `spans` may be spaCy's {"entities": spans}."""
+        source = Source(f"item {number} of {self.name}")
+        items = spans.get("entities") if isinstance(spans, Mapping) else spans
+        if not isinstance(items, Iterable) or isinstance(items, str | Mapping):
+            wanted = 'a list of (start, end, type), or {"entities": that list}'
+            raise source.error(None, f"after a text comes {wanted}, not {spans!r:.80}")
+        marks = read_marks(list(items), None, source)
+        marked = in_characters(MarkedText(Record("", 0, text=text), marks, source), CHARACTERS)
+        records = list(tag_text(marked, ReadOptions(nested=self.nested), self.found))
+        for record in records if self.nested else ():
+            nest(record, "BIO", source, self.found)
+        return [
+            Sentence(
+                tuple(r.tokens or ()), tuple(r.tags), r.offsets, number, text=text, spans=r.spans
+            )
+            for r in records
+        ]
+
+    def warn(self) -> None:
+        """Warns of what looked wrong, once for each kind of problem."""
+        warn_of(self.found.problems)
+
+
+def nest(record: Record, scheme: str, source: Source, found: Findings) -> None:
+    """Gathers the entities of the record's rows of tags in `spans`, and tags the outermost."""
+    if not record.inner:
+        record.spans = tuple(find_spans(record.tags))
+        return
+    rows, tokens = [record.tags, *record.inner], record.tokens or ()
+    kept, dropped = settle((span for row in rows for span in find_spans(row)), levels=MAX_LEVELS)
+    for span, rival in dropped:
+        line = record.lines[span[0]] if record.lines else record.line
+        if lies_within(span, rival):
+            raise source.error(line, TOO_DEEP)
+        loser, winner = (f"{k} {quoted(' '.join(tokens[a:b]))}" for a, b, k in (span, rival))
+        found.report(source, line, "overlap", f"{loser} crosses {winner} and was dropped: {RULE}")
+    record.spans, record.inner = tuple(in_order(kept)), ()
+    if find_spans(record.tags) != list(next(iter(levels_of(kept)), [])):
+        record.tags = level_tags(kept, len(tokens), scheme)[0]
+    partial = {at: tag for row in rows for at, tag in enumerate(row) if tag != "O" and is_open(tag)}
+    record.tags = [partial.get(at, tag) for at, tag in enumerate(record.tags)]

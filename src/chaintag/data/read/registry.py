@@ -68,7 +68,7 @@ _NUMBERED = Format(
     takes_layout=True,
     trusts_suffix=False,
 )
-_JSON = Format("read.formats.jsonl:parse", "read.sniff.fields:describe_json")
+_JSON = Format("read.formats.datasets:parse_json", "read.sniff.fields:describe_json")
 
 # Where two formats fit a file equally well, the later wins.
 FORMATS = {
@@ -79,7 +79,7 @@ FORMATS = {
         shared_suffixes=("tsv",),
     ),
     "conllu": _NUMBERED._replace(
-        describe="read.sniff.learnt_column:describe",
+        describe="read.sniff.conllu:describe_conllu",
         write="write.conllu:conllu",
         write_tagged="write.conllu:tagged_conllu",
         holds=_EVERYTHING,
@@ -110,7 +110,7 @@ FORMATS = {
         signature=r'\s*(\[\s*+\[?\s*)?\{\s*"[^\n]*?"\s*:|\s*\[\s*\[\s*"',
     ),
     "parquet": Format(
-        "read.formats.parquet:parse",
+        "read.formats.datasets:parse_parquet",
         write="write.objects:parquet",
         holds=_EVERYTHING,
         suffixes=("parquet",),

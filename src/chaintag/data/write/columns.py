@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from chaintag.data.read.formats.rows import spreadsheet_cell
 from chaintag.data.read.record import Frame
+from chaintag.data.read.rows import spreadsheet_cell
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import quoted

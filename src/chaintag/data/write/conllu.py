@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.misc import DEFAULT_KEY, MiscKey
+from chaintag.data.read import names
+from chaintag.data.read.cells import DEFAULT_KEY, MiscKey
 from chaintag.data.sentence import Offsets, Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.write import treebank

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from chaintag.data.annotation import Entity
-from chaintag.data.read.formats.rows import spreadsheet_cell
 from chaintag.data.read.inputs import Input
+from chaintag.data.read.rows import spreadsheet_cell
 from chaintag.data.tagged import Tagged
 
 _HEADER = "file,line,type,text,start_char,end_char,confidence\n"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from chaintag.data.nesting import level_tags
-from chaintag.data.read.formats.names import predicted_title
+from chaintag.data.annotation import level_tags
+from chaintag.data.read.names import predicted_title
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span

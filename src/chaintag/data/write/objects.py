@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from chaintag.data.read.formats import names
+from chaintag.data.read import names
 from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
@@ -33,7 +33,7 @@ def as_json_list(records: Iterable[str]) -> Iterator[str]:
 
 
 def parquet(sentences: Iterable[Sentence]) -> bytes:
-    from chaintag.data.read.formats.parquet import import_pyarrow
+    from chaintag.data.read.formats.datasets import import_pyarrow
 
     arrow = import_pyarrow()
     records = [_object(sentence) for sentence in sentences]

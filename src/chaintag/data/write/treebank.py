@@ -7,8 +7,8 @@ from itertools import groupby
 from unicodedata import normalize
 
 from chaintag.data.annotation import EMPTY
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.misc import DEFAULT_KEY, MiscKey
+from chaintag.data.read import names
+from chaintag.data.read.cells import DEFAULT_KEY, MiscKey
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.write.columns import checked_cells, sentence_slices

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.data.read.suffixed import prefix_first
+from chaintag.data.partial import prefix_first
 from chaintag.data.tagset import TagArray, TagSet, join_tag, possible_schemes, split_tag
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from chaintag.data.read.description import Description
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.mark import Mark, MarkedText
 from chaintag.data.read.formats.spans import tag_text
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Record
+from chaintag.data.read.record import Mark, MarkedText, Record
 from chaintag.data.read.sniff.offsets import file_unit, in_characters
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted

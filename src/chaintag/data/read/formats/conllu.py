@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from chaintag.data.nesting import level_tags
+from chaintag.data.annotation import level_tags
+from chaintag.data.read import names
+from chaintag.data.read.cells import MiscKey, values_by_key
 from chaintag.data.read.description import NumberedColumns
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.misc import MiscKey, values_by_key
-from chaintag.data.read.formats.rows import split_spaces, split_tabs
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Frame, Record, align
+from chaintag.data.read.rows import WORD_ID, split_spaces, split_tabs
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.terminal import quoted
 
-# A word's number, a range of words that are written as one, or an empty node.
-ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _FORM = names.CONLLU.index("form")
 _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
@@ -145,7 +143,7 @@ def _around_tag(raw: str, description: NumberedColumns) -> tuple[str, str]:
 def _flaw(cells: list[str], description: NumberedColumns, options: ReadOptions) -> str | None:
     """Why a row cannot be read, if it cannot."""
     widths = description.widths
-    if len(cells) not in widths or not ID.fullmatch(cells[0]):
+    if len(cells) not in widths or not WORD_ID.fullmatch(cells[0]):
         return (
             f"expected a word's number and {widths.start - 1} more columns, "
             f"but found {len(cells)} columns"

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from chaintag.data.partial import UNKNOWN
 from chaintag.data.read.description import Description
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.mark import Mark
 from chaintag.data.read.formats.spans import sentence_bounds, tag_tokens
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Record
+from chaintag.data.read.record import Mark, Record
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Offsets
 from chaintag.data.terminal import quoted

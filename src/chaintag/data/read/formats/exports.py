@@ -1,22 +1,30 @@
 """Reads the JSON and Parquet records that have spans, as annotation tools export them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import label_studio, prodigy
-from chaintag.data.read.formats.annotations import marks_of, not_a_span, read_marks
-from chaintag.data.read.formats.hypertext import without_markup
-from chaintag.data.read.formats.mark import Mark, MarkedText
+from chaintag.data.read.formats import label_studio
+from chaintag.data.read.formats.label_studio import without_markup
 from chaintag.data.read.formats.spans import tag_text, tag_tokens
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Record, align
+from chaintag.data.read.record import (
+    Mark,
+    MarkedText,
+    Record,
+    align,
+    marks_of,
+    not_a_span,
+    ordered_pairs,
+    read_marks,
+)
 from chaintag.data.read.sniff import fields
-from chaintag.data.read.sniff.fields import Object
+from chaintag.data.read.sniff.fields import Object, is_binary, listed, way_out
 from chaintag.data.read.sniff.offsets import CHARACTERS, UNITS, UTF16, file_unit, in_characters
-from chaintag.data.read.sniff.shapes import listed, way_out
 from chaintag.data.read.source import Source
+from chaintag.data.sentence import Offsets
 from chaintag.data.terminal import quoted
 
 _ONE_SET = "this file has one set of spans. Give a second file."
@@ -43,7 +51,7 @@ class SpanReader:
                 advice = way_out(record, source, self.options)
                 raise source.error(line, f"found no tags among {listed(record)}. {advice}")
             whole.text = text
-        if prodigy.is_turned_down(record):
+        if is_turned_down(record):
             found.report(source, line, "answer", f'skipped: its answer is "{record["answer"]}"')
             return []
         if (marks := self._marks(record, line)) is None:
@@ -58,7 +66,7 @@ class SpanReader:
             message = f"the task has only a link, {quoted(whole.text or '')}. Put its text there."
             raise source.error(line, message)
         unit = record["offset_unit"] if record.get("offset_unit") in UNITS else None
-        if offsets := prodigy.token_offsets(record.get("tokens"), whole.text or ""):
+        if offsets := token_offsets(record.get("tokens"), whole.text or ""):
             whole.offsets, unit = offsets, CHARACTERS
         if fields.is_from_doccano(record):
             self.usual_unit = UTF16
@@ -106,7 +114,7 @@ class SpanReader:
         if items is None:
             return []  # Prodigy and JSON_MIN leave the field out where a text has no spans.
         items = items if isinstance(items, list) else [items] * bool(items)
-        items = [item for item in items if not prodigy.is_turned_down(item)]
+        items = [item for item in items if not is_turned_down(item)]
         if is_task or any(map(fields.has_label_list, items)):
             self.is_html |= any(map(fields.is_in_html, items))
             marks = label_studio.region_marks(items, line, source, found)
@@ -118,3 +126,29 @@ class SpanReader:
         found.columns["spans"] = field
         found.format = "spans" if found.format == "jsonl" else found.format
         return marks
+
+
+def merge_binary(records: Iterable[tuple[int, Object]]) -> Iterator[tuple[int, Object]]:
+    """The records, with all the accepted binary ones of a text as one. Those come last."""
+    merged: dict[str, tuple[int, dict[str, Any]]] = {}
+    for line, record in records:
+        if is_binary(record) and not is_turned_down(record):
+            _, first = merged.setdefault(record["text"], (line, {**record, "spans": []}))
+            first["spans"] += record["spans"]
+        else:
+            yield line, record
+    yield from merged.values()
+
+
+def is_turned_down(item: Any) -> bool:
+    """Whether this record or span was rejected or ignored."""
+    return isinstance(item, dict) and item.get("answer") in ("reject", "ignore")
+
+
+def token_offsets(tokens: Any, text: str) -> Offsets | None:
+    """The offsets of the tokens that a record lists, without those that are only spacing."""
+    if not isinstance(tokens, list) or not all(isinstance(token, dict) for token in tokens):
+        return None
+    offsets = ordered_pairs([[token.get("start"), token.get("end")] for token in tokens], len(text))
+    kept = [(start, end) for start, end in offsets or () if text[start:end].strip(" \t\r\n")]
+    return align([text[start:end] for start, end in kept], text) if kept else None

@@ -4,16 +4,24 @@ In JSON a task lists its annotations. JSON_MIN has a record for each annotation,
 """
 
 import json
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from html.parser import HTMLParser
 from typing import Any
 
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.annotations import read_marks, whole_number
-from chaintag.data.read.formats.mark import Mark
+from chaintag.data.read.record import Mark, MarkedText, read_marks, whole_number
 from chaintag.data.read.sniff import fields
 from chaintag.data.read.sniff.fields import LABEL_KEYS, Object
+from chaintag.data.read.sniff.offsets import CHARACTERS
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
+
+_BLOCK = re.compile(r"p|div|h\d|li|d[dt]|t[dhr]|title|pre|blockquote|section|article|header|footer")
+# Browsers differ in the white space that they count, so a span's text is looked for this far away.
+_DRIFT = 200
 
 
 def newest_annotations(
@@ -117,3 +125,55 @@ def _report_differences(
     if len(versions) > 1 and len(set(map(spelt, versions))) > 1:
         message = f"the task has {len(versions)} annotations that differ; the last was read"
         found.report(source, line, "annotations", message)
+
+
+class _Page(HTMLParser):
+    """A page's text in `pieces`. `breaks` are the offsets at which an empty line was added."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self.breaks: list[int] = []
+        self.counted = 0
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(" " * len(data) if self.cdata_elem in ("script", "style") else data)
+        self.counted += len(data)
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag == "br":
+            self.handle_data("\n")
+        self.handle_endtag(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if _BLOCK.fullmatch(tag) and self.breaks[-1:] != [self.counted]:
+            self.pieces.append("\n\n")
+            self.breaks.append(self.counted)
+
+
+def without_markup(marked: MarkedText) -> MarkedText:
+    page = _Page()
+    try:
+        page.feed(marked.text.replace("\r\n", "\n"))
+        page.close()
+    except (AssertionError, ValueError) as error:
+        raise marked.source.error(marked.whole.line, f"the HTML is damaged: {error}") from error
+    text = "".join(page.pieces)
+    marks = [_located(mark, text, page.breaks) for mark in marked.marks]
+    whole = replace(marked.whole, text=text, offsets=None)
+    return marked._replace(whole=whole, marks=marks, unit=CHARACTERS)
+
+
+def _located(mark: Mark, text: str, breaks: list[int]) -> Mark:
+    """The mark on the occurrence of its text that is nearest to its offsets."""
+    start = mark.start + 2 * bisect_right(breaks, mark.start)
+    end = mark.end + 2 * bisect_left(breaks, mark.end)
+    wanted = "".join((mark.text or "").replace("\\n", " ").split())
+    nearby = range(max(start - _DRIFT, 0), min(end + _DRIFT, len(text)))
+    places = [at for at in nearby if not text[at].isspace()]
+    bare, near = "".join(text[at] for at in places), bisect_left(places, start)
+    if wanted and wanted in bare:
+        either_side = {bare.find(wanted, near), bare.rfind(wanted, 0, near + len(wanted))} - {-1}
+        first = min(sorted(either_side), key=lambda at: abs(at - near))
+        start, end = places[first], places[first + len(wanted) - 1] + 1
+    return mark._replace(start=start, end=end)

@@ -4,12 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from chaintag.data.nesting import MAX_LEVELS, RULE, TOO_DEEP, level_tags, lies_within, settle
+from chaintag.data.annotation import MAX_LEVELS, RULE, TOO_DEEP, level_tags, lies_within, settle
 from chaintag.data.partial import UNKNOWN
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.mark import Mark, MarkedText
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Record
+from chaintag.data.read.record import Mark, MarkedText, Record
 from chaintag.data.read.sniff.offsets import is_inside_word
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted

@@ -4,24 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chaintag.data.read import names
+from chaintag.data.read.cells import webanno_labels, webanno_text
 from chaintag.data.read.description import WebAnnoFile
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.mark import Mark, MarkedText
-from chaintag.data.read.formats.rows import Row
 from chaintag.data.read.formats.spans import tag_text
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Record, align
+from chaintag.data.read.record import Mark, MarkedText, Record, align
+from chaintag.data.read.rows import Row, split_webanno
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Offsets, spaced
 from chaintag.data.terminal import quoted
 
 # A row starts with its sentence's and token's numbers, a sub-token's, and offsets in UTF-16.
 _PLACE = re.compile(r"([0-9]+)-[0-9]+(\.[0-9]+)?\t([0-9]{1,15})-([0-9]{1,15})\t")
-# One of the labels that are stacked in a cell, and the id that joins its rows.
-_LABEL = re.compile(r"((?:[^\\|]|\\.?)+?)(?:\[([0-9]+)\])?(?:\||\Z)")
-_ESCAPE = re.compile(r"\\(->|[][\\|_;*tnrfb])")
-_CONTROLS = dict(zip("tnrfb", "\t\n\r\f\b", strict=True))
-TOKEN_COLUMN = 2
 
 
 class _Unit(NamedTuple):
@@ -54,20 +50,10 @@ def parse(
                 yield record
                 continue
             texts = (row.raw[6:].rstrip("\r\n") for row in rows if row.raw.startswith("#Text="))
-            text = _unescaped("\n".join(texts))
+            text = webanno_text("\n".join(texts))
             offsets = align(tokens, text)
             record.text, record.offsets = (text, offsets) if offsets else spaced(tokens)
             yield _tagged(record, units, description, source, options, found)
-
-
-def labels_in(cell: str) -> list[tuple[str | None, str | None]]:
-    """Each annotation in a cell: its label, or None for *, and its id if it has one."""
-    pairs = () if cell == "_" else _LABEL.findall(cell)
-    return [(None if label == "*" else _unescaped(label), id or None) for label, id in pairs]
-
-
-def cells_of(line: str) -> list[str]:
-    return line.rstrip("\r\n").rstrip("\t").split("\t")
 
 
 def _sentences(source: Source) -> Iterator[list[Row]]:
@@ -75,7 +61,7 @@ def _sentences(source: Source) -> Iterator[list[Row]]:
     rows: list[Row] = []
     for number, line in enumerate(source.lines(), 1):
         if line.strip():
-            row = Row(number, line.lstrip("\ufeff"), cells_of(line.lstrip("\ufeff")))
+            row = Row(number, line.lstrip("\ufeff"), split_webanno(line.lstrip("\ufeff")))
             starts = row.is_hashed or row.cells[0].endswith("-1")
             if rows and starts and not rows[-1].is_hashed:
                 yield rows
@@ -99,10 +85,10 @@ def _units(
                 f"expected {description.width} columns, as the header declares, that start with "
                 f"a number such as 1-2, offsets and a token: {quoted(row.raw.rstrip())}",
             )
-        start, end, token = int(place[3]), int(place[4]), row.cells[TOKEN_COLUMN]
+        start, end, token = int(place[3]), int(place[4]), row.cells[names.WEBANNO_TOKEN]
         if not place[2] and token:
             # Older versions do not escape tokens, which their length shows.
-            tokens.append(token if len(token) == end - start else _unescaped(token))
+            tokens.append(token if len(token) == end - start else webanno_text(token))
             token_start, in_utf16 = start, tokens[-1].encode("utf-16-le")
             units.append(_Unit(row, len(tokens) - 1, 0, len(tokens[-1])))
         elif not place[2]:
@@ -128,7 +114,7 @@ def _tagged(
     marks: dict[object, Mark] = {}
     for row, token, start, end in units:
         start, end = offsets[token][0] + start, offsets[token][0] + end
-        for at, (label, id) in enumerate(labels_in(row.cells[description.tag])):
+        for at, (label, id) in enumerate(webanno_labels(row.cells[description.tag])):
             kind = label or description.unlabelled or ""
             key = (id, kind) if id else (row.line, at)
             mark = marks.get(key) or Mark(start, end, kind, row.line)
@@ -147,7 +133,3 @@ def _tagged(
     line = record.line
     tagged.lines = [line := lines.get(start, line) for start, _ in tagged.offsets or ()]
     return tagged
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda match: _CONTROLS.get(match[1], match[1]), text)

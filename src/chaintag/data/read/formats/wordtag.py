@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from chaintag.data.read.description import TaggedWords
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.rows import is_docstart, split_spaces
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Record
+from chaintag.data.read.rows import is_docstart, split_spaces
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
 

@@ -1,17 +1,17 @@
 """Recognises and describes CoNLL-U and Universal NER, whose rows start with a word's number."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from string import digits
 
+from chaintag.data.read import names
+from chaintag.data.read.cells import DEFAULT_KEY, MiscKey, values_by_key
 from chaintag.data.read.description import NumberedColumns
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.conllu import ID
-from chaintag.data.read.formats.misc import MiscKey
-from chaintag.data.read.formats.rows import split_spaces, split_tabs
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.registry import format_of_suffix
-from chaintag.data.read.sniff.cells import holds_chunks, holds_span_tags, span_types, usual_width
-from chaintag.data.read.sniff.misc import MiscSample
+from chaintag.data.read.rows import WORD_ID, split_spaces, split_tabs
+from chaintag.data.read.sniff.sample import holds_chunks, holds_span_tags, span_types, usual_width
 from chaintag.data.read.source import Source
 
 COLUMNS = {
@@ -120,7 +120,7 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
         empty_texts = "# text =" in map(str.rstrip, lines)
         return named if named in COLUMNS else "conllu" if empty_texts else None
     width, _ = usual_width(rows)
-    numbered = ID.fullmatch(rows[0][0]) if rows[0] else None
+    numbered = WORD_ID.fullmatch(rows[0][0]) if rows[0] else None
     fitting = [row for row in rows if len(row) == width]
     if width > len(COLUMNS["conllu"]) and lines[0].startswith("# global.columns"):
         return None  # CoNLL-U Plus, whose further columns are found as any table's are.
@@ -145,3 +145,62 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
             else None
         )
     return "iob2" if holds_span_tags(third) or named == "iob2" else None
+
+
+def describe_conllu(source: Source, format: str, options: ReadOptions) -> NumberedColumns:
+    """Describes CoNLL-U with the column that the user chose, or else the one that was learnt."""
+    column = _learnt_column(source, options) if options.column is None else options.column
+    return describe(source, format, options._replace(column=column))
+
+
+def _learnt_column(source: Source, options: ReadOptions) -> str | None:
+    """`options.conllu_column`, unless that is MISC and this file has its entities elsewhere."""
+    learnt = options.conllu_column
+    name, _, key = (learnt or "misc").partition(":")
+    if name != "misc":
+        return learnt
+    cut = map(split_tabs, source.head(_SAMPLE_LINES))
+    rows = [row for row in cut if len(row) > _MISC and row[0].isdigit()]
+    upos, misc = [row[_UPOS] for row in rows], MiscSample(row[_MISC] for row in rows)
+    if learnt is None:
+        # As chaintag writes entities, of which the first lines may have none.
+        only_ours = {*upos} == {"_"} and misc.values.keys() - {"SpaceAfter"} == {DEFAULT_KEY}
+        return f"misc:{DEFAULT_KEY}" if only_ours else None
+    if not misc.entity_keys and {*upos} != {"_"} and (holds_span_tags(upos) or {*upos} == {"O"}):
+        return "upos"
+    if not options.labelled or key in misc.values:
+        return learnt
+    return "misc" if len(misc.entity_keys) == 1 else f"misc:{key or DEFAULT_KEY}"
+
+
+class MiscSample:
+    """The values that each key has in a file's first MISC cells.
+
+    `entity_keys` are those with span tags that have types, unlike BunsetuBILabel=B.
+    `inner_keys`, such as NER2 beside NER, are left out of them: they hold nested entities.
+    """
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        self.values: dict[str, list[str]] = defaultdict(list)
+        for cell in cells:
+            for key, value in values_by_key(cell).items():
+                if value not in ("", "_"):
+                    self.values[key].append(value)
+        keys = [
+            key for key, tags in self.values.items() if holds_span_tags(tags) and span_types(tags)
+        ]
+        self.inner_keys = [k for k in keys if k[-1:].isdigit() and k.rstrip(digits) in keys]
+        self.entity_keys = [key for key in keys if key not in self.inner_keys]
+
+    def named(self, name: str) -> MiscKey:
+        """The key that the user means, who may have typed it in another case."""
+        if name not in self.values:
+            name = next((key for key in self.values if key.lower() == name.lower()), name)
+        tags = self.values.get(name)
+        return MiscKey(name, "O" if not tags or holds_span_tags(tags) else "_")
+
+    def unnamed(self, *, labelled: bool) -> MiscKey | None:
+        """What a bare "misc" means. The whole cell, None, may be read but is never overwritten."""
+        if len(self.entity_keys) == 1:
+            return MiscKey(self.entity_keys[0])
+        return None if labelled else MiscKey(DEFAULT_KEY)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.mark import Mark, MarkedText
+from chaintag.data.read.record import Mark, MarkedText
 from chaintag.data.terminal import quoted
 from chaintag.data.text.conventions import UNSPACED
 

@@ -1,18 +1,18 @@
-"""Tells columns from prose in a file that is to be tagged, since both are named .txt."""
+"""Tells tokens from raw text: columns from prose, and a token on each row from a text on each."""
 
 from collections.abc import Sequence
 
-from chaintag.data.read.formats.rows import DELIMITERS, is_docstart
+from chaintag.data.read import names
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import (
+from chaintag.data.read.rows import DELIMITERS, Dialect, Row, is_docstart
+from chaintag.data.read.sniff.sample import (
     holds_parts_of_speech,
     holds_span_tags,
     holds_texts,
     usual_width,
 )
-from chaintag.data.read.sniff.dialect import ANY_SEPARATOR, find_dialect
-from chaintag.data.read.sniff.header import find_header
 from chaintag.data.read.sniff.sentence_rows import find_sentence_table
+from chaintag.data.read.sniff.structure import ANY_SEPARATOR, find_dialect, find_header
 from chaintag.data.read.source import Source
 from chaintag.errors import ChaintagError
 
@@ -27,6 +27,10 @@ _FEWEST_TOKENS = 4
 _TOKEN_BYTES = 14
 # A last column in capitals is taken for tags only over this many rows.
 _FEWEST_CAPITAL_TAGS = 11
+
+_IDS = (*names.SENTENCES, "id", "index")
+# Ids group the rows into sentences if the distinct ones are at most this share of the rows.
+_DISTINCT_ID_SHARE = 3 / 4
 
 
 def has_columns(source: Source, lines: Sequence[str], options: ReadOptions) -> bool:
@@ -71,3 +75,47 @@ def _shows_span_tags(column: Sequence[str]) -> bool:
     outside = bool(distinct & {"O", "o"})
     typed = any(tag[:1].isupper() and tag[1:2] == "-" for tag in distinct)
     return holds_span_tags(column) and len(distinct) > 1 and (outside or typed)
+
+
+def text_column(
+    header: Row, sample: Sequence[Row], options: ReadOptions, dialect: Dialect
+) -> int | None:
+    """The column of raw text, in a table that has a text on each row and not a token."""
+    titles = header.cells
+    if options.token_column is not None:
+        at = names.position(options.token_column, titles)
+    else:
+        known = names.ranked(titles, (*names.TOKENS, *names.TEXTS))
+        at = titles.index(known[0]) if known else None
+    rows = [row.cells for row in sample if row.line > header.line]
+    body = [cells for cells in rows if len(cells) > (at or 0)]
+    if len(titles) > 1:
+        body = [cells for cells in body if len(cells) > 1 or not cells[0].startswith("#")]
+    if at is None or holds_span_tags([cells[-1] for cells in body]):
+        return None
+    if holds_texts([cells[at] for cells in body]):
+        return at
+    # A name, or a sentence of Chinese, has no space, so the lack of one shows nothing.
+    name = names.key(titles[at])
+    says_tokens = name in names.TOKENS and name not in names.TEXTS
+    if options.labelled or says_tokens or dialect.separator == " ":
+        return None
+    if len(titles) == 1 and name in names.TEXTS:
+        return at
+    return None if _shows_tokens(titles, rows, at) else at
+
+
+def _shows_tokens(titles: Sequence[str], rows: Sequence[Sequence[str]], text: int) -> bool:
+    """Whether the rows have tokens' tags, or ids or blank rows that group them into sentences."""
+    filled = [at for at, cells in enumerate(rows) if cells]
+    has_row_ids = False
+    for at, title in enumerate(titles):
+        column = [rows[row][at] if at < len(rows[row]) else "" for row in filled]
+        if at != text and (holds_span_tags(column) or holds_parts_of_speech(column)):
+            return True
+        if names.key(title) in _IDS:
+            if len(set(column) - {""}) <= _DISTINCT_ID_SHARE * len(column):
+                return True
+            has_row_ids = True
+    blanks = filled[-1] - filled[0] + 1 - len(filled) if filled else 0
+    return not has_row_ids and 0 < blanks < len(filled) - 1

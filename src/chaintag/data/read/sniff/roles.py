@@ -1,12 +1,11 @@
 """Gives each column of a table its role: token, tag, sentence id, document id or index."""
 
+from chaintag.data.read import names
+from chaintag.data.read.cells import Levels
 from chaintag.data.read.description import Roles
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.layers import Layers
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import holds_parts_of_speech, numbering
-from chaintag.data.read.sniff.sample import Sample
+from chaintag.data.read.sniff.sample import Sample, holds_parts_of_speech, numbering
 from chaintag.data.terminal import quoted
 
 _ONE_SIDE = "expected a gold and a predicted column. Give the predictions as a second file."
@@ -21,7 +20,7 @@ _WORDS_PER_TAG = 3
 
 
 def find_roles(
-    sample: Sample, layers: Layers | None, options: ReadOptions, found: Findings
+    sample: Sample, layers: Levels | None, options: ReadOptions, found: Findings
 ) -> Roles:
     """Each column's role: by the user's choice, else by the header, else by its cells."""
     source, header = sample.source, sample.header

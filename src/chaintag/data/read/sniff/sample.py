@@ -1,17 +1,41 @@
-"""A table's first rows, arranged by column for the rules that give each column its role."""
+"""A table's first rows by column, and rules for what a column holds: tags, texts or numbers."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.rows import Row, is_docstart
+from chaintag.data.partial import named_by, prefix_first
+from chaintag.data.read import names
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import holds_span_tags, usual_width
+from chaintag.data.read.rows import Row, is_docstart
 from chaintag.data.read.source import Source
+from chaintag.data.tagset import possible_schemes, split_tag
 from chaintag.data.terminal import quoted
 
 MAX_COLUMNS = 1000
 PROSE = "this looks like plain text, which has no tag column"
 FILLERS = {"", "_", "-"}
+
+_NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?[0-9]{1,15}")
+# A sentence's number and a token's, as in WebAnno TSV 2.
+_PLACE = re.compile(r"[0-9]+-[0-9]+")
+_PART_OF_SPEECH = re.compile(
+    r"AD[JPV]|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X"
+    r"|NNP?S?|VB[DGNPZ]?|(JJ|RB)[RS]?|[PW]?DT|(PRP|WP)\$?|IN|TO|CC|CD|MD|POS|RP|WRB|EX|UH|\W+"
+)
+_PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "INTJ", "LST", "NC", "VC", "PC"}
+# The shares of a column's cells that make it one of span tags, parts of speech or texts.
+_SPAN_TAG_SHARE = 2 / 3
+_PART_OF_SPEECH_SHARE = 0.9
+_TEXT_SHARE = 1 / 2
+# The share of a column's numbers that must count up in an index, or repeat in sentence ids.
+_NUMBERING_SHARE = 1 / 2
+# From this many cells on, one may be odd: a header in unknown words, or a spreadsheet's #N/A.
+_CELLS_FOR_ONE_ODD = 4
+# Longer cells are not tried as tags, or as numbers.
+_LONGEST_TAG = 998
+_LONGEST_NUMBER = 15
 
 
 class Sample:
@@ -92,3 +116,70 @@ class Sample:
     def filled(self) -> list[int]:
         """The free columns that hold more than blanks and placeholders."""
         return [at for at in self.free if set(self.columns[at]) - FILLERS]
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
+    """The commonest number of cells, the greater on a tie, and how many rows have it."""
+    widths = Counter(map(len, rows))
+    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def holds_span_tags(values: Sequence[str]) -> bool:
+    turned = prefix_first(value for value in values if len(value) <= _LONGEST_TAG)
+    known = named_by(turned.get(value, value) for value in values)
+    if values and not known:
+        return True
+    tags = [value for value in known if len(value) <= _LONGEST_TAG and split_tag(value)]
+    mostly = len(tags) >= _SPAN_TAG_SHARE * len(known) > 0
+    return mostly and possible_schemes(set(tags)) != ["plain"]
+
+
+def span_types(values: Iterable[str]) -> set[str]:
+    """The types that the span tags among these cells name."""
+    return {part[1] for part in map(split_tag, set(values)) if part and part[1]}
+
+
+def holds_only_tags(values: Sequence[str]) -> bool:
+    """Whether every cell is O or a span tag with a type, so that none can be a token."""
+    typed = (value == "O" or bool(span_types([value])) for value in values)
+    return all(typed) and bool(span_types(values))
+
+
+def holds_tag_sequences(values: Sequence[str]) -> bool:
+    """Whether most cells have several span tags with spaces between, as a sentence's would."""
+    cells = (value.split() for value in values if " " in value)
+    sequences = sum(all(map(split_tag, tags)) for tags in cells)
+    return sequences > _TEXT_SHARE * len(values)
+
+
+def holds_chunks(values: Iterable[str]) -> bool:
+    """Whether these are the span tags of phrases, which stand beside entities in CoNLL-2003."""
+    types = span_types(values)
+    return "NP" in types or 2 * len(types & _PHRASES) > len(types)
+
+
+def holds_parts_of_speech(values: Sequence[str]) -> bool:
+    known = [value for value in values if _PART_OF_SPEECH.fullmatch(value)]
+    return len(known) >= _PART_OF_SPEECH_SHARE * len(values) and any(map(str.isalpha, known))
+
+
+def holds_texts(values: Sequence[str]) -> bool:
+    return sum(" " in value for value in values) > _TEXT_SHARE * len(values)
+
+
+def numbering(cells: Sequence[str]) -> str | None:
+    """Whether a column counts tokens ("index"), names sentences, or is some "other" number."""
+    values = [cell.removesuffix(".0") for cell in cells]
+    filled = [value for value in values if value]
+    if all(map(_PLACE.fullmatch, filled)):
+        return "other"
+    odd = sum(not _NUMBERED.fullmatch(value) for value in filled)
+    if len(values) < 2 or odd > (len(filled) >= _CELLS_FOR_ONE_ODD):
+        return None
+    numbers = [int(v) if v.isdecimal() and len(v) <= _LONGEST_NUMBER else None for v in values]
+    counted = sum(a is not None and b == a + 1 for a, b in pairwise(numbers))
+    if counted >= _NUMBERING_SHARE * len(values):
+        return "index"
+    if sum(b in (a, "") for a, b in pairwise(values)) >= _NUMBERING_SHARE * (len(values) - 1):
+        return "sentence"
+    return "other" if None not in numbers else None

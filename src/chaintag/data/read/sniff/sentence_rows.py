@@ -7,17 +7,16 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from chaintag.data.partial import is_span_cell
+from chaintag.data.read import names
+from chaintag.data.read.cells import is_list, items_of
 from chaintag.data.read.description import SentenceTable, column_name
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, Row
-from chaintag.data.read.formats.sequences import is_list, items_of
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import holds_parts_of_speech
+from chaintag.data.read.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, Row
 from chaintag.data.read.sniff.roles import find_feature, tag_columns
-from chaintag.data.read.sniff.sample import Sample
+from chaintag.data.read.sniff.sample import Sample, holds_parts_of_speech
 from chaintag.data.read.source import Source
-from chaintag.data.read.suffixed import is_span_cell
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 

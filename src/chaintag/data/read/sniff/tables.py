@@ -3,6 +3,8 @@
 from enum import IntEnum
 from itertools import islice
 
+from chaintag.data.read import names
+from chaintag.data.read.cells import Levels
 from chaintag.data.read.description import (
     Description,
     EmptyTable,
@@ -12,11 +14,14 @@ from chaintag.data.read.description import (
     column_name,
 )
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.layers import Layers
-from chaintag.data.read.formats.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, split_spaces
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import (
+from chaintag.data.read.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, split_spaces
+from chaintag.data.read.sniff.levels import find_layers, find_levels
+from chaintag.data.read.sniff.prose import text_column
+from chaintag.data.read.sniff.roles import find_feature, find_roles
+from chaintag.data.read.sniff.sample import (
+    PROSE,
+    Sample,
     holds_chunks,
     holds_only_tags,
     holds_parts_of_speech,
@@ -25,14 +30,14 @@ from chaintag.data.read.sniff.cells import (
     holds_texts,
     usual_width,
 )
-from chaintag.data.read.sniff.dialect import ANY_SEPARATOR, find_dialect
-from chaintag.data.read.sniff.header import find_header, find_text_header, skip_title
-from chaintag.data.read.sniff.layers import find_layers
-from chaintag.data.read.sniff.levels import find_levels
-from chaintag.data.read.sniff.roles import find_feature, find_roles
-from chaintag.data.read.sniff.sample import PROSE, Sample
 from chaintag.data.read.sniff.sentence_rows import find_sentence_table
-from chaintag.data.read.sniff.texts import text_column
+from chaintag.data.read.sniff.structure import (
+    ANY_SEPARATOR,
+    find_dialect,
+    find_header,
+    find_text_header,
+    skip_title,
+)
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
@@ -191,7 +196,7 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
     )
 
 
-def _report_other_entities(sample: Sample, layers: Layers, read: str, found: Findings) -> None:
+def _report_other_entities(sample: Sample, layers: Levels, read: str, found: Findings) -> None:
     """Reports the columns of entities that were taken for another labelling, and not for levels."""
     others = (at for at in sample.spans if at not in layers.columns)
     if numbers := [str(at + 1) for at in others if not holds_chunks(sample.columns[at])]:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
+from chaintag.data.read import names
+from chaintag.data.read.cells import webanno_labels
 from chaintag.data.read.description import WebAnnoFile
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.webanno import TOKEN_COLUMN, cells_of, labels_in
 from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.rows import split_webanno
 from chaintag.data.read.source import Source
 
 _HEADER_LINES = 1000
@@ -34,7 +35,7 @@ def describe(source: Source, format: str, options: ReadOptions) -> WebAnnoFile:
     if options.side:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
     declarations = _declarations(source)
-    features, width = [], TOKEN_COLUMN + 1
+    features, width = [], names.WEBANNO_TOKEN + 1
     for declaration in declarations:
         layer, *columns = declaration.partition("=")[2].split("|")
         for at, name in enumerate(columns or [""]):
@@ -49,7 +50,7 @@ def describe(source: Source, format: str, options: ReadOptions) -> WebAnnoFile:
 
 def _declarations(source: Source) -> tuple[str, ...]:
     """The header's line for each layer."""
-    lines = [cells_of(line)[0] for line in source.head(_HEADER_LINES) if line.strip()]
+    lines = [split_webanno(line)[0] for line in source.head(_HEADER_LINES) if line.strip()]
     if not lines or not lines[0].startswith("#FORMAT=WebAnno TSV 3"):
         raise source.error(1, "expected #FORMAT=WebAnno TSV 3. Export the file in that version.")
     header = takewhile(lambda line: line.startswith("#"), lines)
@@ -61,10 +62,10 @@ def _with_labels(
 ) -> WebAnnoFile:
     """Chooses the feature: entities before other spans, and those before parts of speech."""
     labels: dict[_Feature, set[str | None]] = {feature: set() for feature in features}
-    for cells in map(cells_of, source.look_ahead()):
+    for cells in map(split_webanno, source.look_ahead()):
         if len(cells) == layout.width:
             for feature in features:
-                labels[feature].update(label for label, _ in labels_in(cells[feature.column]))
+                labels[feature].update(label for label, _ in webanno_labels(cells[feature.column]))
     labelled = {feature for feature in features if labels[feature] - {None, "true", "false"}}
     ranked = sorted(
         features,

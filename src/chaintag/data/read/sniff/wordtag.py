@@ -5,11 +5,15 @@ from collections.abc import Sequence
 
 from chaintag.data.read.description import TaggedWords
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.rows import Row, split_spaces
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.sniff.cells import holds_parts_of_speech, holds_span_tags, span_types
+from chaintag.data.read.rows import Row, split_spaces
 from chaintag.data.read.sniff.roles import find_feature, tag_columns
-from chaintag.data.read.sniff.sample import Sample
+from chaintag.data.read.sniff.sample import (
+    Sample,
+    holds_parts_of_speech,
+    holds_span_tags,
+    span_types,
+)
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
 

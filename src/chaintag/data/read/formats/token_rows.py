@@ -1,15 +1,16 @@
 """Reads a token on each row: CoNLL columns, CSV and TSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from operator import not_
 
-from chaintag.data.nesting import MAX_LEVELS, TOO_DEEP
+from chaintag.data.annotation import MAX_LEVELS, TOO_DEEP
+from chaintag.data.read import names
 from chaintag.data.read.description import TokenTable, column_name
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats import names
-from chaintag.data.read.formats.layers import outermost
-from chaintag.data.read.formats.rows import (
+from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.record import Frame, Record
+from chaintag.data.read.rows import (
     NEW_DOCUMENT,
     Row,
     is_docstart,
@@ -18,10 +19,9 @@ from chaintag.data.read.formats.rows import (
     spreadsheet_row,
     unguarded,
 )
-from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Frame, Record
-from chaintag.data.read.sniff.comments import is_comment
+from chaintag.data.read.sniff.structure import is_comment
 from chaintag.data.read.source import Source
+from chaintag.data.tagset import TagSet, find_spans, split_tag
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 
@@ -229,3 +229,37 @@ class TokenReader:
             return spreadsheet_row(body, cells, self.separator) + self.separator, ending
         missing = sum(1 for _ in takewhile(not_, reversed(cells)))
         return body.rstrip(" \t") + self.separator * (1 + missing), ending
+
+
+def outermost(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The tags of a sentence's outermost entities, given each token's tag in each layer.
+
+    Of entities that overlap, the longest wins, and then the one in the last layer.
+    """
+    layers: list[dict[int, str]] = [{} for _ in range(max(map(len, rows)))]
+    for at, row in enumerate(rows):
+        for layer, tag in zip(layers, row, strict=False):
+            if tag != "O":
+                layer[at] = tag
+    found = [(span, layer) for layer in reversed(layers) for span in _spans(layer)]
+    tags, kept = ["O"] * len(rows), []
+    for (start, end, kind), layer in sorted(found, key=lambda pair: pair[0][0] - pair[0][1]):
+        # An entity that is no shorter cannot lie strictly inside this one.
+        if tags[start] == tags[end - 1] == "O":
+            tags[start:end] = [layer[at] for at in range(start, end)]
+            kept.append((start, end, kind))
+    if find_spans(tags) != sorted(kept):
+        tags = TagSet((), "BIO").encode(kept, len(rows))  # Two that touch would have run together.
+    # A partial label, or a slip that is yet to be reported, must not be lost.
+    unread = {at: tag for layer in layers for at, tag in layer.items() if not split_tag(tag)}
+    return [unread.get(at, tag) for at, tag in enumerate(tags)]
+
+
+def _spans(layer: dict[int, str]) -> list[tuple[int, int, str]]:
+    """A layer's spans, from its tags other than O by position. It costs nothing where empty."""
+    places, tags = [], []
+    for at, tag in layer.items():
+        gap = at - 1 not in layer
+        places += [at] * (1 + gap)
+        tags += ["O"] * gap + [tag]
+    return [(places[start], places[end - 1] + 1, kind) for start, end, kind in find_spans(tags)]

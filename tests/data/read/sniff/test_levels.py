@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from chaintag.cli.main import main
-from chaintag.data.read.formats.layers import outermost
+from chaintag.data.read.formats.token_rows import outermost
 from chaintag.data.read.inputs import read_inputs
 from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source

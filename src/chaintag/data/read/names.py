@@ -14,6 +14,8 @@ TAGS = (
     *("upo", "postag", "po", "xpo"),
 )
 CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+# The column of tokens in WebAnno TSV, from 0.
+WEBANNO_TOKEN = 2
 # The outermost of HIPE's layers.
 COARSE = ("necoarselit", "necoarse")
 SENTENCES = tuple(

@@ -1,11 +1,11 @@
-"""Reads JSON Lines, and JSON files that hold a list of the same records."""
+"""Decodes JSON Lines, JSON lists and Parquet into the objects that `objects` reads."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from chaintag.data.read.description import JsonFile
+from chaintag.data.read.description import Description, JsonFile
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.formats.objects import ObjectReader, class_names
 from chaintag.data.read.options import ReadOptions
@@ -16,7 +16,7 @@ from chaintag.errors import ChaintagError
 _BETWEEN = re.compile(r"[\s,]*")
 
 
-def parse(
+def parse_json(
     source: Source, description: JsonFile, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
     reader = ObjectReader(source, options, found, lambda field: _names_beside(source, field))
@@ -66,3 +66,31 @@ def _names_beside(source: Source, field: str) -> list[str] | None:
         if path.is_file() and (known := class_names(path.read_bytes(), field)):
             return known
     return None
+
+
+def import_pyarrow() -> Any:
+    try:
+        import pyarrow.parquet
+    except ImportError as error:
+        raise ChaintagError("Parquet needs an extra: pip install 'chaintag[parquet]'") from error
+    return pyarrow
+
+
+def parse_parquet(
+    source: Source, description: Description, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    """Yields the rows' records. A row's number stands in for a line's."""
+    arrow = import_pyarrow()
+    # The index is at the end of the file, which a pipe or a gzip stream cannot skip to.
+    in_place = not source.is_stdin and source.path.is_file() and hasattr(source.binary, "raw")
+    try:
+        file = arrow.parquet.ParquetFile(
+            source.binary if in_place else arrow.BufferReader(source.content)
+        )
+        info = (file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
+        batches = file.iter_batches(batch_size=1024, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist())
+        reader = ObjectReader(source, options, found, lambda field: class_names(info, field))
+        yield from reader.records(enumerate(rows, 1))
+    except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise source.error(None, f"this is not Parquet, or it is damaged: {error}") from error

@@ -3,9 +3,8 @@ import random
 
 import pytest
 
-from chaintag.data.nesting import MAX_LEVELS, settle
-from chaintag.data.read.pairs import PairReader
-from chaintag.data.read.reading import read, read_corpus
+from chaintag.data.annotation import MAX_LEVELS, settle
+from chaintag.data.read.reading import PairReader, read, read_corpus
 from chaintag.data.read.source import Source
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import LEVELS, SPANS, TREEBANK

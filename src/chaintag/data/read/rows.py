@@ -19,6 +19,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-](?:[.,]?[0-9]+(?:[.,][0-9]+)*\.?(?:[eE][+-]?[0-9]+)?%?)?")
 _TYPED_TAG = re.compile(r"[BIESLUM]-.")
 _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?|###MEDLINE:[0-9]+")
+# A word's number, a range of words that are written as one, or an empty node.
+WORD_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 # A comment that starts a document.
 NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document|(hipe2022:)?document_id\s*=)")
 
@@ -159,3 +161,7 @@ def _quoted(text: str, separator: str) -> str:
 def unguarded(cell: str) -> str:
     """Undoes the apostrophe of `spreadsheet_cell`."""
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def split_webanno(line: str) -> list[str]:
+    return line.rstrip("\r\n").rstrip("\t").split("\t")
