@@ -1,4 +1,13 @@
-"""Measures what a page shows, from where the browser has drawn it."""
+"""Measures what a page shows, from where the browser has drawn it, and waits for it."""
+
+import operator
+import time
+from functools import partial, partialmethod
+
+from playwright.sync_api import expect
+
+PATIENCE = 60  # seconds, after which a test that would hang fails
+expect.set_options(timeout=1000 * PATIENCE)
 
 # Each word under a node, with the boxes that it is drawn in.
 _WORDS = """(node, skip) => {
@@ -29,6 +38,38 @@ _SHOWN = """node => {
 }"""
 
 
+class soon:
+    """What `read(*arguments)` gives once the page has caught up.
+
+    `assert soon(texts, page, "h2") == ["Errors"]` reads again and again, until the comparison holds
+    or patience ends. It serves where Playwright's own `expect` has no such assertion.
+    """
+
+    def __init__(self, read, *arguments, **options):
+        self._read, self._last = partial(read, *arguments, **options), None
+
+    def _comes_to(self, holds, *others):
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            self._last = self._read()
+            if (held := bool(holds(self._last, *others))) or time.monotonic() > deadline:
+                return held
+            time.sleep(0.05)
+
+    __bool__ = partialmethod(_comes_to, operator.truth)
+    __contains__ = partialmethod(_comes_to, operator.contains)
+    __eq__ = partialmethod(_comes_to, operator.eq)
+    __ge__ = partialmethod(_comes_to, operator.ge)
+    __gt__ = partialmethod(_comes_to, operator.gt)
+
+    def __repr__(self):
+        return repr(self._last)
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
 def left_to_right(node, skip=None):
     """The visible words, line by line and from the left, except those inside `skip`."""
     lines, bottom = [], float("-inf")
@@ -49,5 +90,5 @@ def broken_words(nodes):
 
 
 def is_shown(node):
-    """Whether all of a node's text is on the screen now, neither clipped nor covered."""
-    return node.evaluate(_SHOWN)
+    """Whether all of a node's text comes to be on the screen, neither clipped nor covered."""
+    return bool(soon(node.evaluate, _SHOWN))

@@ -1,5 +1,6 @@
 """Both pages, in Chromium."""
 
+import itertools
 import json
 import re
 from contextlib import contextmanager
@@ -13,12 +14,14 @@ from chaintag.api import open_tagger
 from chaintag.data.tagset import TagSet
 from chaintag.integrations.server.analysis import analyse
 from chaintag.model import read_bundle
-from tests.integrations.serving import PATIENCE, TAGGER, TEXT, ask, results, serving
+from tests.integrations.serving import TAGGER, TEXT, ask, results, serving
 from tests.paths import STORED
-from tests.screen import broken_words, is_shown, left_to_right
+from tests.screen import broken_words, is_shown, left_to_right, soon, texts
 
-expect.set_options(timeout=1000 * PATIENCE)
 MARKUP = '<img src=x onerror="alert(1)"> 😀 <b>Bayer</b> &amp; <script>x()</script> in Lisbon'
+
+# How far to the right of the second node the first one starts.
+_HOW_FAR_RIGHT = "([a, b]) => a.getBoundingClientRect().x - b.getBoundingClientRect().x"
 
 
 @contextmanager
@@ -46,10 +49,6 @@ def type_in(page, text):
     )
 
 
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
 def percents(page, selector):
     return [float(text.strip("<>%")) / 100 for text in texts(page, selector)]
 
@@ -60,7 +59,7 @@ def plain_tagger(tags):
 
 
 def test_the_lattice_holds_the_marginals_of_which_the_confidences_are_part():
-    analysis = json.loads(analyse(TAGGER, f"{TEXT} It closed. Maria Lopez left Acme for Oslo."))
+    analysis = json.loads(analyse(TAGGER, f"{TEXT} It closed. Maria Lopez left Acme for Oslo.", {}))
     assert len(analysis["lattices"]) == 3
     for rows, (first, end) in zip(analysis["lattices"], analysis["sentences"], strict=True):
         table = {row["tag"]: row["marginals"] for row in rows}
@@ -74,24 +73,28 @@ def test_typing_shows_entities_nbest_paths_and_the_lattice(page):
     record = TAGGER.tag(TEXT, nbest=5)
     with visiting(page):
         type_in(page, TEXT)
-        assert texts(page, "#tagged .words") == [entity.text for entity in record.entities] != []
-        assert texts(page, "#tagged .badge bdi") == [entity.type for entity in record.entities]
+        assert (
+            soon(texts, page, "#tagged .words") == [entity.text for entity in record.entities] != []
+        )
+        assert soon(texts, page, "#tagged .badge bdi") == [
+            entity.type for entity in record.entities
+        ]
         probabilities = [entity.confidence for entity in record.entities]
-        assert percents(page, "#tagged .confidence") == pytest.approx(probabilities, abs=1e-3)
+        assert soon(percents, page, "#tagged .confidence") == pytest.approx(probabilities, abs=1e-3)
         probabilities = [path.probability for path in record.nbest]
-        assert percents(page, "#paths .bar") == pytest.approx(probabilities, abs=1e-3)
+        assert soon(percents, page, "#paths .bar") == pytest.approx(probabilities, abs=1e-3)
         changes = zip(record.nbest[1].tags, record.tags, strict=True)
-        assert texts(page, "#paths li:nth-child(2) .changed bdi") == [
+        assert soon(texts, page, "#paths li:nth-child(2) .changed bdi") == [
             new for new, old in changes if new != old
         ]
-        assert texts(page, "#lattice thead th") == list(record.tokens)
-        assert texts(page, "#lattice tbody th") == list(TAGGER.tags)
+        assert soon(texts, page, "#lattice thead th") == list(record.tokens)
+        assert soon(texts, page, "#lattice tbody th") == list(TAGGER.tags)
         steps = rf"^M[^L]+(L[^L]+){{{len(record.tokens) - 1}}}$"
         expect(page.locator("#lattice path")).to_have_attribute("d", re.compile(steps))
 
         type_in(page, f"{TEXT} It closed.")
         page.select_option("#sentence", index=1)
-        assert texts(page, "#lattice thead th") == ["It", "closed", "."]
+        assert soon(texts, page, "#lattice thead th") == ["It", "closed", "."]
 
         page.fill("#text", " ")
         expect(page.locator("#problem")).to_be_hidden()
@@ -104,15 +107,14 @@ def test_plain_tags_are_shown_and_text_stays_text(page):
     with visiting(page, tagger) as port:
         assert ask(port, {"texts": [TEXT]}) == (200, results([TEXT], tagger))
         type_in(page, MARKUP)
-        assert texts(page, "#kind") == ["Tags"]
-        assert texts(page, "#tagged .words") == list(record.tokens)
-        assert texts(page, "#tagged .badge bdi") == list(record.tags)
-        assert page.locator("main :is(img, b, i, script)").count() == 0
+        assert soon(texts, page, "#kind") == ["Tags"]
+        assert soon(texts, page, "#tagged .words") == list(record.tokens)
+        assert soon(texts, page, "#tagged .badge bdi") == list(record.tags)
+        assert soon(page.locator("main :is(img, b, i, script)").count) == 0
 
         type_in(page, "דוד גר בחיפה")
         for words in ("#tagged .words", "#lattice thead th"):
-            first, second = (page.locator(words).nth(at).bounding_box()["x"] for at in (0, 1))
-            assert first > second
+            assert soon(page.locator(words).evaluate_all, _HOW_FAR_RIGHT) > 0
         expect(page.locator("#paths li div").first).to_have_css("direction", "rtl")
 
 
@@ -122,7 +124,7 @@ def test_the_history_head_has_nbest_paths_and_says_why_it_has_no_lattice(page, t
         inputs = [TEXT, "", ["Lisbon"], []]
         assert ask(port, {"texts": inputs, "nbest": 2}) == (200, results(inputs, tagger, nbest=2))
         type_in(page, TEXT)
-        assert page.locator("#paths li").count() == 5
+        assert soon(page.locator("#paths li").count) == 5
         expect(page.locator("#lattice")).to_contain_text("no marginals")
 
 
@@ -130,10 +132,14 @@ def test_the_openapi_page_needs_no_other_server_and_its_example_runs(page):
     with visiting(page, path="docs"):
         page.click("#tag button")
         expect(page.locator("#tag pre")).to_contain_text('"start_char"')
-        assert texts(page, "#tag pre")[0].startswith("200")
-        assert {"POST /tag", "GET /health", "TagResult", "Entity"} <= set(texts(page, "h2"))
-        assert {"texts", "413", "503", "confidence"} <= set(texts(page, "td:first-child"))
-        assert "undefined" not in page.inner_text("main")
+        assert soon(lambda: texts(page, "#tag pre")[0].startswith("200"))
+        assert {"POST /tag", "GET /health", "TagResult", "Entity"} <= soon(
+            lambda: set(texts(page, "h2"))
+        )
+        assert {"texts", "413", "503", "confidence"} <= soon(
+            lambda: set(texts(page, "td:first-child"))
+        )
+        assert soon(lambda: "undefined" not in page.inner_text("main"))
 
 
 ENGLISH = "Angela Merkel met Barack Obama in Paris"
@@ -156,11 +162,13 @@ def test_marked_words_stand_where_they_do_in_the_plain_text(page, tags):
             type_in(page, text)
             plain.evaluate("(pre, text) => { pre.dir = 'auto'; pre.textContent = text; }", text)
             wanted = left_to_right(plain)
-            assert page.locator("#tagged mark").count() > 0
-            assert left_to_right(page.locator("#tagged"), skip=".badge") == wanted
+            assert soon(page.locator("#tagged mark").count) > 0
+            assert soon(left_to_right, page.locator("#tagged"), skip=".badge") == wanted
             if "\n" not in text:
-                assert left_to_right(page.locator("#paths li div").last, skip=".badge") == wanted
-                assert left_to_right(page.locator("#lattice thead")) == wanted
+                assert (
+                    soon(left_to_right, page.locator("#paths li div").last, skip=".badge") == wanted
+                )
+                assert soon(left_to_right, page.locator("#lattice thead")) == wanted
 
 
 def test_an_old_answer_leaves_the_screen_while_the_server_hangs(page):
@@ -174,7 +182,7 @@ def test_an_old_answer_leaves_the_screen_while_the_server_hangs(page):
         expect(page.get_by_text("Waiting for the server")).to_be_visible()
         held[-1].continue_()
         expect(page.locator("#tagged")).to_be_visible()
-        assert left_to_right(page.locator("#tagged"), skip=".badge") == ["Oslo"]
+        assert soon(left_to_right, page.locator("#tagged"), skip=".badge") == ["Oslo"]
         expect(page.get_by_text("Waiting for the server")).to_be_hidden()
 
 
@@ -185,14 +193,16 @@ def test_after_back_the_answer_is_that_of_the_text_in_the_box(page):
         expect(page.locator("#tag")).to_be_visible()
         page.go_back()
         expect(page.locator("#tagged")).to_be_visible()
-        assert page.input_value("#text") == "Oslo froze"
-        assert left_to_right(page.locator("#tagged"), skip=".badge") == ["Oslo", "froze"]
+        assert soon(page.input_value, "#text") == "Oslo froze"
+        assert soon(left_to_right, page.locator("#tagged"), skip=".badge") == ["Oslo", "froze"]
 
 
 def test_on_a_phone_the_openapi_page_shows_its_whole_example(page):
     page.set_viewport_size({"width": 360, "height": 640})
     with visiting(page, path="docs"):
-        assert page.locator("textarea").evaluate("box => box.scrollHeight <= box.clientHeight")
+        assert soon(
+            page.locator("textarea").evaluate, "box => box.scrollHeight <= box.clientHeight"
+        )
 
 
 def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
@@ -208,7 +218,7 @@ def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
         held[0].fulfill(json={"results": "late"})
         page.click("#health button")  # a whole round trip, for the late answer to arrive in
         expect(page.locator("#health pre")).to_contain_text("ok")
-        assert left_to_right(output) == before
+        assert soon(left_to_right, output) == before
         page.fill("#tag textarea", "{}")
         expect(output).to_be_hidden()
 
@@ -217,11 +227,11 @@ def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
 def test_typing_replaces_the_example(page, click):
     with visiting(page):
         expect(page.locator("#tagged")).to_be_visible()
-        assert "Warsaw" in left_to_right(page.locator("#tagged"))
+        assert "Warsaw" in soon(left_to_right, page.locator("#tagged"))
         if click:
             page.click("#text")
         page.keyboard.type("Oslo")
-        assert page.input_value("#text") == "Oslo"
+        assert soon(page.input_value, "#text") == "Oslo"
 
 
 def test_the_page_names_its_model_and_its_limit_and_refuses_in_plain_words(page):
@@ -240,11 +250,11 @@ def test_no_figure_or_label_breaks_across_lines_on_a_phone(page):
     with visiting(page) as port:
         for length in range(1, 30, 4):
             type_in(page, f"Angela {'M' * length} Merkel met Barack Obama in Paris.")
-            assert broken_words(page.locator(".badge, .bar")) == []
-            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            assert soon(broken_words, page.locator(".badge, .bar")) == []
+            assert soon(page.evaluate, "document.documentElement.scrollWidth") == 360
         page.goto(f"http://127.0.0.1:{port}/docs")
         expect(page.locator("#tag")).to_be_visible()
-        assert broken_words(page.locator("td:first-child")) == []
+        assert soon(broken_words, page.locator("td:first-child")) == []
 
 
 def test_entities_are_marked_inside_one_another_and_a_table_has_the_layers(page, mixed_model):
@@ -252,11 +262,11 @@ def test_entities_are_marked_inside_one_another_and_a_table_has_the_layers(page,
     layers = tagger.tag(text).layers
     with visiting(page, tagger) as port:
         type_in(page, text)
-        assert texts(page, "#tagged mark mark mark .words") == ["Bonn"]
-        assert texts(page, "#tagged .badge bdi") == ["PER", "LOC", "ORG", "FAC"]
-        assert texts(page, "#layers thead th") == list(layers)
-        assert texts(page, "#layers td:nth-child(4) bdi") == list(layers["lemma"].tags)
-        assert texts(page, ".scope") == [" of upos"] * 2
+        assert soon(texts, page, "#tagged mark mark mark .words") == ["Bonn"]
+        assert soon(texts, page, "#tagged .badge bdi") == ["PER", "LOC", "ORG", "FAC"]
+        assert soon(texts, page, "#layers thead th") == list(layers)
+        assert soon(texts, page, "#layers td:nth-child(4) bdi") == list(layers["lemma"].tags)
+        assert soon(texts, page, ".scope") == [" of upos"] * 2
 
         _, answer = ask(port, {"texts": [text, ["Ada"]]})
         assert answer == results([text, ["Ada"]], tagger)
@@ -271,5 +281,90 @@ def test_entities_are_marked_inside_one_another_and_a_table_has_the_layers(page,
 def test_lemmas_are_shown_with_no_paths(page, mixed_model):
     with visiting(page, chaintag.load(mixed_model, threads=1, layers=["lemma"])):
         type_in(page, "bomuplar gotusecek.")
-        assert texts(page, "#tagged .badge bdi") == ["bomup", "gotusmek", "."]
-        assert page.locator("#answer section:visible").count() == 1
+        assert soon(texts, page, "#tagged .badge bdi") == ["bomup", "gotusmek", "."]
+        assert soon(page.locator("#answer section:visible").count) == 1
+
+
+def answering(page, text, *marked):
+    """Has the page's next answers mark these parts of the text, as ORG and then as GPE."""
+    answer = json.loads(analyse(TAGGER, text, {"name": "model", "recipe": "crf"}))
+    starts, ends = zip(*answer["offsets"], strict=True)
+    answer["entities"] = []
+    for part, kind in zip(marked, ("ORG", "GPE"), strict=False):
+        first, last = text.index(part), text.index(part) + len(part)
+        tokens = {"start": starts.index(first), "end": ends.index(last) + 1}
+        characters = {"start_char": first, "end_char": last}
+        answer["entities"].append({"type": kind, "confidence": 0.5} | tokens | characters)
+    page.route("**/_analysis", lambda route: route.fulfill(json=answer))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["مرحبا Bank of America hired John", "Bayer said 1990 דוד גר today", "قال 2019 World Cup"],
+)
+def test_no_mark_reorders_the_text_whatever_words_it_covers(page, text):
+    words = text.split()
+    with visiting(page):
+        plain = page.evaluate_handle("document.body.appendChild(document.createElement('pre'))")
+        plain.evaluate("(pre, text) => { pre.dir = 'auto'; pre.textContent = text; }", text)
+        for first, end in itertools.combinations(range(len(words) + 1), 2):
+            answering(page, text, part := " ".join(words[first:end]))
+            type_in(page, text)
+            expect(page.locator("#tagged .words")).to_have_text(part)
+            assert soon(left_to_right, page.locator("#tagged"), ".badge") == left_to_right(plain)
+
+
+def test_the_page_explains_the_types_that_it_found_or_says_that_it_found_none(page):
+    text, legend = "Acme left Peru", page.locator("#legend")
+    with visiting(page):
+        answering(page, text, "Acme", "Peru")
+        type_in(page, text)
+        expect(legend.locator("dt")).to_have_text(["ORG", "GPE"])
+        assert is_shown(legend.get_by_text("a country, state or city"))
+        expect(page.get_by_text("No entity was found.")).to_be_hidden()
+        answering(page, "it rained")
+        type_in(page, "it rained")
+        assert is_shown(page.get_by_text("No entity was found."))
+        expect(legend).to_be_hidden()
+
+
+def test_after_a_restart_the_page_names_the_model_that_answered(page):
+    with visiting(page) as port:
+        type_in(page, TEXT)
+        expect(page.locator("#model")).to_contain_text(STORED.name)
+    with serving(name="another", port=port):
+        type_in(page, "Oslo")
+        expect(page.locator("#model bdi")).to_have_text("another")
+        expect(page).to_have_title("another · chaintag")
+
+
+def test_the_box_grows_and_shrinks_with_its_text(page):
+    box = page.locator("#text")
+    with visiting(page):
+        type_in(page, "Oslo")
+        least = box.bounding_box()["height"]
+        type_in(page, "Oslo\n" * 6)
+        assert soon(box.evaluate, "box => box.scrollHeight <= box.clientHeight")
+        type_in(page, "Oslo\n" * 60)
+        expect(page.locator("#kind")).to_be_in_viewport()
+        type_in(page, "Oslo")
+        assert soon(lambda: box.bounding_box()["height"]) == least
+
+
+def test_on_a_phone_every_layer_of_a_word_is_on_the_screen(page, mixed_model):
+    page.set_viewport_size({"width": 360, "height": 2000})
+    with visiting(page, chaintag.load(mixed_model, threads=1)):
+        type_in(page, "Ada bomuplarbomuplarbomuplarbomuplarbomuplarbomuplar gotusecek.")
+        expect(cells := page.locator("#layers tbody :is(th, td)")).to_have_count(4 * 5)
+        assert (
+            soon(page.locator("#layers").evaluate, "node => node.scrollWidth - node.clientWidth")
+            == 0
+        )
+        assert all(map(is_shown, cells.all()))
+
+
+@pytest.mark.parametrize("path", ["", "docs"])
+def test_paper_is_light_though_the_screen_is_dark(page, path):
+    with visiting(page, path=path):
+        page.emulate_media(media="print", color_scheme="dark")
+        expect(page.locator("section").first).to_have_css("background-color", "rgb(255, 255, 255)")

@@ -1,5 +1,7 @@
 """What the page shows of a text: its record, and each sentence's n-best paths and marginals."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from chaintag.data.sentence import Sentence
@@ -12,8 +14,8 @@ _NBEST = 5
 _LATTICE_TAGS = 12
 
 
-def analyse(tagger: Tagger, text: str) -> bytes:
-    """The JSON that page.js shows."""
+def analyse(tagger: Tagger, text: str, model: Mapping[str, object]) -> bytes:
+    """The JSON that page.js shows. It names its `model`, since a page may outlive a server."""
     record = tagger.tag(text)
     parts = [slice(*pair) for pair in record.sentences or ()]
     # As one document, so that a model with context reads them as it read the text.
@@ -24,6 +26,7 @@ def analyse(tagger: Tagger, text: str) -> bytes:
     # Lemmas have no fixed set of tags for a path to go through.
     ranked = [] if output.holds_lemmas else tagger.tag(sentences, nbest=_NBEST)
     analysis = record.as_json() | {
+        "model": model,
         # As pairs, since JavaScript would reorder an object's keys that are numbers.
         "layers": [(name, layer.as_json()) for name, layer in (record.layers or {}).items()],
         "scope": _scope(name, output),

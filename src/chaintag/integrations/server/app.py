@@ -138,7 +138,8 @@ async def analysis(request: Request) -> Response:
     service: _Service = request.app.state.service
     async with service.intake.admit(request) as body:
         text = parse(PageRequest, body).text
-        return await _respond(request, service.workers.submit(analyse, service.tagger, text))
+        work = service.workers.submit(analyse, service.tagger, text, await model(request))
+        return await _respond(request, work)
 
 
 @_router.get("/", include_in_schema=False)

@@ -20,18 +20,49 @@ export function percent(probability) {
   return probability > 0.999 ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
 }
 
-// Words in a box with their label. To the bidirectional algorithm a box has no direction, so boxes
-// would change places in mixed text. The style hides the words' outer letters on each side of the
-// box, which then goes where the words would.
+// Words with their label. The mark is plain inline text, so the browser orders its words as it would
+// without it, even in mixed directions. The label has no direction and could drift away from them,
+// so the style hides a copy of their last letter after it.
 // `content` is what shows the words, where some of them are marked in turn.
 export function mark(text, label, type, confidence, content = text) {
   const figure = confidence === undefined ? [] : element("span", { className: "confidence" }, percent(confidence));
-  const badge = element("span", { className: "badge", dir: "ltr" }, element("bdi", {}, label), figure);
-  const box = element("mark", { dir: "auto" }, element("span", { className: "words" }, content), badge);
-  const node = element("span", { className: "marked" }, coloured(box, type));
-  const letters = text.match(/[\p{L}\p{N}]/gu) ?? [""];
-  Object.assign(node.dataset, { first: letters[0], last: letters.at(-1) });
-  return node;
+  const badge = element("span", { className: "badge" }, element("bdi", {}, label), figure);
+  const node = element("mark", {}, element("span", { className: "words" }, content), badge);
+  node.dataset.last = text.match(/([\p{L}\p{N}])\p{M}*$/u)?.[1] ?? "";
+  return coloured(node, type);
+}
+
+// What the types of CoNLL-2003 and OntoNotes stand for.
+const MEANINGS = new Map(
+  Object.entries({
+    PER: "a person",
+    PERSON: "a person",
+    ORG: "a company, agency or other organisation",
+    LOC: "a location",
+    MISC: "another name, such as a nationality or an event",
+    GPE: "a country, state or city",
+    NORP: "a nationality, or a religious or political group",
+    FAC: "a building, airport, road or bridge",
+    PRODUCT: "a vehicle, device, food or other product",
+    EVENT: "a named war, storm, contest or other event",
+    WORK_OF_ART: "the title of a book, song or other work",
+    LAW: "a named law or treaty",
+    LANGUAGE: "a language",
+    DATE: "a date or period",
+    TIME: "a time shorter than a day",
+    PERCENT: "a percentage",
+    MONEY: "an amount of money",
+    QUANTITY: "a measurement, such as a weight or distance",
+    ORDINAL: "first, second and so on",
+    CARDINAL: "any other number",
+  }),
+);
+
+// An entry for each well-known type among the entities.
+export function legend(entities) {
+  const known = [...new Set(entities.map(({ type }) => type))].filter((type) => MEANINGS.has(type));
+  const entry = (type) => element("div", {}, element("dt", {}, type), element("dd", {}, MEANINGS.get(type)));
+  return known.map((type) => coloured(entry(type), type));
 }
 
 // The text from `from` to `to` with marks, which are in order, each before those inside it.

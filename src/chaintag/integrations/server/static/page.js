@@ -1,6 +1,6 @@
 // Sends the text as it is typed, and shows the analysis that comes back.
 import { byId, element } from "./dom.js";
-import { entityMarks, mark, percent, tagMarks, withMarks } from "./marks.js";
+import { entityMarks, legend, mark, percent, tagMarks, withMarks } from "./marks.js";
 import { lattice, layersTable } from "./tables.js";
 
 const PAUSE_MS = 120;
@@ -15,6 +15,7 @@ function textChanged() {
   pending?.abort();
   clearTimeout(timer);
   if (box.value) [example, box.placeholder] = ["", "Type some text"];
+  fitBox();
   if (limit === undefined) return;
   byId("problem").hidden = true;
   document.body.classList.add("waiting");
@@ -24,6 +25,17 @@ function textChanged() {
     : `${count(length)} of ${count(limit)} characters`;
   if (length <= limit) timer = setTimeout(ask, PAUSE_MS);
   else settle(`This page takes up to ${count(limit)} characters. Shorten the text, or tag it with the command "chaintag tag".`);
+}
+
+// The box grows with its text, until it would push the answer off the screen.
+function fitBox() {
+  box.style.minHeight = "";
+  box.style.minHeight = `min(${box.scrollHeight + box.offsetHeight - box.clientHeight}px, 45vh)`;
+}
+
+function showModel({ name, recipe }) {
+  document.title = `${name} · chaintag`;
+  byId("model").replaceChildren(element("bdi", {}, name), ` · recipe ${recipe}`);
 }
 
 async function ask() {
@@ -47,6 +59,7 @@ function settle(problem) {
   document.body.classList.remove("waiting");
   Object.assign(byId("problem"), { textContent: problem, hidden: !problem });
   byId("answer").hidden = Boolean(problem) || !analysis.tokens.length;
+  if (!problem) showModel(analysis.model);
   if (!byId("answer").hidden) show();
 }
 
@@ -67,6 +80,8 @@ function show() {
   const marks = found ? entityMarks(found) : tagMarks(tags, confidences, offsets);
   byId("kind").textContent = found ? "Entities" : "Tags";
   byId("tagged").replaceChildren(...withMarks(slice, marks, 0));
+  byId("legend").replaceChildren(...legend(found ?? []));
+  byId("nothing").hidden = found?.length !== 0;
 
   const chooser = byId("sentence");
   const kept = Math.min(Math.max(chooser.selectedIndex, 0), sentences.length - 1);
@@ -129,14 +144,14 @@ function pathRow({ tags, probability }, tokens, path, dir) {
 box.addEventListener("input", textChanged);
 // After Back or a reload, the browser puts the old text into the box without an input event.
 addEventListener("pageshow", textChanged);
+addEventListener("resize", fitBox);
 byId("sentence").addEventListener("change", showSentence);
 
 fetch("_model")
   .then((response) => response.json())
   .then((model) => {
     limit = model.limit;
-    document.title = `${model.name} · chaintag`;
-    byId("model").append(element("bdi", {}, model.name), ` · recipe ${model.recipe}`);
+    showModel(model);
     textChanged();
   })
   .catch(() => settle("The server did not answer. Reload the page."));

@@ -47,14 +47,16 @@ export function lattice(tokens, order, path, rows, typeOf) {
 
 // A table of one sentence, with a row for each word and a column for each layer.
 export function layersTable(tokens, layers, [first, end]) {
-  const cell = ({ tags, confidences }, at) => {
+  const cell = ([name, { tags, confidences }], at) => {
     // A long set of features may wrap after any of its bars.
     const pieces = tags[at].split(/(?<=\|)/).map((piece) => [piece, element("wbr")]);
     const figure = element("span", { className: "confidence" }, percent(confidences[at]));
-    return element("td", {}, element("bdi", {}, pieces), " ", figure);
+    const node = element("td", {}, element("bdi", {}, pieces), " ", figure);
+    node.dataset.layer = name; // for a phone, where there are no columns
+    return node;
   };
   const row = (token, at) =>
-    element("tr", {}, heading("row", token), layers.map(([, layer]) => cell(layer, first + at)));
+    element("tr", {}, heading("row", token), layers.map((layer) => cell(layer, first + at)));
   const top = element("tr", {}, element("td"), layers.map(([name]) => heading("col", name)));
   const body = element("tbody", {}, tokens.slice(first, end).map(row));
   return element("table", {}, element("thead", {}, top), body);
