@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 import chaintag
 from chaintag.cli.main import main
@@ -37,6 +38,7 @@ def show(page, evaluate):
     def show(*arguments):
         scores = evaluate(*arguments, "--report", "report.html")
         page.goto(Path("report.html").resolve().as_uri())
+        expect(page.locator("#count")).not_to_be_empty()  # so the script has run
         return scores
 
     return show

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 from string import Template
+from typing import Any
 
 from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.report import plots, tables
@@ -27,19 +28,26 @@ def render(
     *,
     model: str,
     gold: str,
-    decoding: Mapping[str, object],
+    decoding: Mapping[str, Any],
     training: Training,
 ) -> str:
     """The page. A layer with no name is the only one. `decoding` has the options asked for."""
     first, script = next(iter(layers.values())), _file("errors.js")
+    threshold = float(decoding.get("threshold", 0))
+    measure: str | None
     if None in layers:
-        headline, sections, links = _headline(first, 0), _sections(first, 0, "h2"), _SECTIONS
+        headline, sections, links = (
+            _headline(first, 0),
+            _sections(first, 0, "h2", threshold),
+            _SECTIONS,
+        )
         measure = "dev F1" if first.marks_spans else "dev accuracy"
     else:
         named = {f"layer-{number + 1}": name or "" for number, name in enumerate(layers)}
-        headline, links, measure = tables.by_layer(layers), named, "dev score"
-        articles = map(_article, named, named.values(), layers.values(), range(len(layers)))
-        sections = join(*articles)
+        headline, links, measure = tables.by_layer(layers), named, None
+        sections = join(
+            *(_article(n, name or "", layers[name], threshold) for n, name in enumerate(layers))
+        )
     facts = [*_facts(first), f"recipe {training.recipe}"]
     facts += [f"{name} {value}" for name, value in decoding.items()]
     return Template(_file("page.html")).substitute(
@@ -57,18 +65,16 @@ def render(
     )
 
 
-def _article(target: str, name: str, layer: Evaluation, number: int) -> Markup:
-    title = element("h2", element("bdi", name))
-    return element(
-        "article", title, _headline(layer, number), _sections(layer, number, "h3"), id=target
-    )
+def _article(number: int, name: str, layer: Evaluation, threshold: float) -> Markup:
+    title, sections = element("h2", element("bdi", name)), _sections(layer, number, "h3", threshold)
+    return element("article", title, _headline(layer, number), sections, id=f"layer-{number + 1}")
 
 
 def _headline(layer: Evaluation, number: int) -> Markup:
     return element("dl", tables.headline(layer), id=f"headline{_suffix(number)}")
 
 
-def _sections(layer: Evaluation, number: int, heading: str) -> Markup:
+def _sections(layer: Evaluation, number: int, heading: str, threshold: float) -> Markup:
     has_rows, has_matrix = layer.unit != "lemma", layer.unit in ("type", "tag")
     html = Template(_file("layer.html")).substitute(
         suffix=_suffix(number),
@@ -80,7 +86,7 @@ def _sections(layer: Evaluation, number: int, heading: str) -> Markup:
         confusion=(confusion if has_matrix else commonest_confusions)(layer, number),
         novelty=tables.by_novelty(layer),
         calibration=plots.calibration(layer),
-        trade_off=plots.trade_off(layer),
+        trade_off=plots.trade_off(layer, threshold),
     )
     return Markup(html)
 

@@ -150,11 +150,25 @@ function show(wanted) {
   history.replaceState(view(), "");
 }
 
+// What the filters by label offer, as [text, value]. A value is "is:" and a label, or "has:" and one
+// feature of a set. Values are names, so that they mean the same in a report that replaces this one.
+function labelChoices() {
+  const names = Object.values(data.types);
+  if (data.unit !== "feature") return names.map((name) => [name, `is:${name}`]);
+  const features = [...new Set(names.flatMap((name) => name.split("|")))].filter((name) => name !== "_").sort();
+  return [...features.map((name) => [name, `has:${name}`]), ...names.map((name) => [`only ${name}`, `is:${name}`])];
+}
+
+// Whether any of an error's spans has the label that a filter asks for.
+function hasLabel(spans, wanted) {
+  const fits = (name) => wanted === `is:${name}` || name.split("|").some((part) => wanted === `has:${part}`);
+  return !wanted || spans.some((span) => fits(data.types[span.type]));
+}
+
 // Each layer has its own kinds of error and its own labels.
-function chooseLayer(number) {
-  fields.layer.value = number;
-  if (data === layers[number]) return;
-  data = layers[number];
+function chooseLayer() {
+  if (data === layers[fields.layer.selectedIndex]) return;
+  data = layers[fields.layer.selectedIndex];
   [errors, split, folded] = [data.errors.map(toError), [], []];
   fields.kind.length = 1;
   for (const [kind, name] of data.kinds) {
@@ -164,7 +178,7 @@ function chooseLayer(number) {
   for (const [field, side] of [[fields.gold, "Gold"], [fields.predicted, "Predicted"]]) {
     field.labels[0].firstChild.data = `${side} ${data.unit} `;
     field.length = 1;
-    for (const [number, name] of Object.entries(data.types)) field.add(new Option(name, number));
+    for (const [text, value] of labelChoices()) field.add(new Option(text, value));
   }
   fields.seen.value = fields.inner.value = "";
   fields.kind.parentElement.hidden = data.kinds.length === 1;
@@ -174,17 +188,16 @@ function chooseLayer(number) {
 }
 
 function filter(wanted = 1) {
-  chooseLayer(fields.layer.value);
+  chooseLayer();
   const { kind, gold, predicted, inner, seen, text, scope, order } = Object.fromEntries(new FormData(filters));
   const matches = matcher(text);
-  const has = (spans, type) => !type || spans.some((span) => span.type === Number(type));
   chosen = errors.filter(
     (error) =>
       (!kind || error.kind === kind) &&
       (!seen || error.seen === Number(seen)) &&
       (!inner || error.inner === Number(inner)) &&
-      has(error.gold, gold) &&
-      has(error.predicted, predicted) &&
+      hasLabel(error.gold, gold) &&
+      hasLabel(error.predicted, predicted) &&
       (!text || matches(searched[scope](error))),
   );
   if (order === "confidence") chosen.sort((a, b) => b.confidence - a.confidence);
@@ -194,17 +207,34 @@ function filter(wanted = 1) {
 // What the browser's history keeps of the list.
 const view = () => ({ values: Object.fromEntries(new FormData(filters)), page });
 
+const offers = (field, value) =>
+  field && (!field.options || [...field.options].some((option) => option.value === value));
+
+// The file may have been replaced since the view was kept. What this one does not offer is dropped.
 function restore({ values, page }) {
-  const layer = values.layer ?? fields.layer.value;
+  const isKnown = offers(fields.layer, values.layer);
   filters.reset();
-  chooseLayer(layer);
-  for (const [name, value] of Object.entries(values)) fields[name].value = value;
-  filter(page);
+  if (isKnown) fields.layer.value = values.layer;
+  chooseLayer();
+  for (const [name, value] of Object.entries(isKnown ? values : {})) {
+    if (offers(fields[name], value) && !fields[name].closest("[hidden]")) fields[name].value = value;
+  }
+  filter(isKnown ? page : 1);
 }
 
-function filterBy(values) {
-  restore({ values, page: 1 });
+function jumpToList() {
+  byId("errors").focus({ preventScroll: true });
   byId("errors").scrollIntoView();
+}
+
+// Lists the errors behind a count of the confusions, whose data has numbers for its layer and labels.
+function listCounted({ dataset }, number) {
+  history.replaceState({ ...view(), count: number }, ""); // so that Back returns to the count
+  history.pushState(view(), "");
+  const { name, types } = layers[dataset.layer];
+  const [gold, predicted] = [dataset.gold, dataset.predicted].map((label) => label && `is:${types[label]}`);
+  restore({ values: { layer: name ?? "", kind: dataset.kind, gold, predicted }, page: 1 });
+  jumpToList();
 }
 
 // Paper has no pager and no form, so it gets the whole list, and says how that was chosen.
@@ -227,26 +257,26 @@ function showForPrint() {
 
 function turnTo(page) {
   show(page);
-  byId("errors").scrollIntoView();
+  jumpToList();
 }
 
-layers.forEach(({ name }, number) => fields.layer.add(new Option(name ?? "", number)));
+layers.forEach(({ name }) => fields.layer.add(new Option(name ?? "", name ?? "")));
 fields.layer.parentElement.hidden = layers.length === 1;
 filters.hidden = layers.every(({ errors }) => errors.length === 0);
 
 filters.oninput = () => filter();
 filters.onsubmit = (event) => event.preventDefault();
-byId("clear").onclick = () => filterBy({});
+byId("clear").onclick = () => restore({ values: { layer: fields.layer.value }, page: 1 });
 byId("previous").onclick = () => turnTo(byId("page").valueAsNumber - 1);
 byId("next").onclick = () => turnTo(byId("page").valueAsNumber + 1);
 byId("page").onchange = () => turnTo(byId("page").valueAsNumber);
-document.querySelector("main").onclick = ({ target }) => {
-  if (!target.dataset.kind) return;
-  history.pushState(view(), ""); // so that Back returns to the matrix
-  filterBy(target.dataset);
-};
+const counts = document.querySelectorAll("button[data-kind]");
+counts.forEach((button, number) => (button.onclick = () => listCounted(button, number)));
 // A link to a section makes an entry with no state, which keeps the list as it is.
-addEventListener("popstate", ({ state }) => restore(state ?? view()));
+addEventListener("popstate", ({ state }) => {
+  restore(state ?? view());
+  counts[state?.count]?.focus({ preventScroll: true });
+});
 addEventListener("beforeprint", showForPrint);
 addEventListener("afterprint", () => show(page));
 restore(history.state ?? view());

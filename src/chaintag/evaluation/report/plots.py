@@ -110,6 +110,8 @@ _THRESHOLDS = (0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
 # The first few predictions swing precision from end to end, which would flatten all the rest.
 _LEAST_RECALL = 0.02
 _MOST_DOTS = 40
+_MEAN = " That is the mean over the model's layers: of F1 for entities, and accuracy for the rest."
+_ROUNDING = 1e-6  # of a confidence in float32
 
 
 def calibration(evaluation: Evaluation) -> Markup:
@@ -147,7 +149,11 @@ def calibration(evaluation: Evaluation) -> Markup:
     )
 
 
-def trade_off(evaluation: Evaluation) -> Markup:
+def trade_off(evaluation: Evaluation, asked: float) -> Markup:
+    """The scores at each threshold above the one that was `asked` for, which is 0 for none.
+
+    The entities below that one are gone, so the scores at lower thresholds are unknown.
+    """
     support = len(evaluation.matching.correct)
     if not support:
         return absent("The gold has no entities, so there is no recall.")
@@ -167,31 +173,37 @@ def trade_off(evaluation: Evaluation) -> Markup:
         f1 = harmonic_mean([precision[at], recall[at]])
         return row(threshold, *(f"{value:.2f}" for value in (precision[at], recall[at], f1)))
 
-    chart.label(recall[-1], precision[-1], "none")
+    # A threshold applies to one layer. Another shows that by having predictions below it.
+    least = asked if evaluation.confidences.min() >= asked - _ROUNDING else 0
+    last = f"{least:g}" if least else "none"
+    chart.label(recall[-1], precision[-1], last)
     rows = []
-    for threshold in _THRESHOLDS:
+    for threshold in (value for value in _THRESHOLDS if value > least):
         at = int((curve.thresholds >= threshold).sum()) - 1
         if at >= 0:
             rows.append(scores(str(threshold), at))
         if first <= at < len(recall) - 1:
             chart.dot(recall[at], precision[at], f"threshold {threshold}: {tip(at)}")
             chart.label(recall[at], precision[at], str(threshold))
-    chart.dot(recall[-1], precision[-1], f"every prediction: {tip(-1)}", "chosen", 5)
+    kept = f"threshold {last}" if least else "every prediction"
+    chart.dot(recall[-1], precision[-1], f"{kept}: {tip(-1)}", "chosen", 5)
     how = (
         join("as ", element("code", "--threshold"), " drops the less confident entities")
         if evaluation.marks_spans
         else "if the less confident tags are left blank"
     )
+    lower = f" For thresholds below {last}, evaluate without one."
     return join(
         chart.svg("Precision against recall, as the threshold of confidence falls"),
-        note("The scores ", how, ". Each dot is a row of the table."),
-        table(
-            ("threshold", "precision", "recall", "F1"), [*rows, scores("none", -1)], kind="points"
-        ),
+        note("The scores ", how, ". Each dot is a row of the table.", lower if least else ""),
+        table(("threshold", "precision", "recall", "F1"), [*rows, scores(last, -1)], kind="points"),
     )
 
 
-def learning(training: Training, measure: str) -> Markup:
+def learning(training: Training, measure: str | None) -> Markup:
+    """The loss and the dev score by epoch. With several layers there is no one `measure`."""
+    meaning = "" if measure else _MEAN
+    measure = measure or "mean dev score"
     epochs, best = dict(enumerate(training.epochs, 1)), training.best
     if not epochs:
         return absent("Unknown: the model keeps no record of its epochs.")
@@ -204,7 +216,12 @@ def learning(training: Training, measure: str) -> Markup:
         else absent("The model was trained without a dev set."),
     )
     score = join(f", with {measure} ", element("b", f"{dev[best]:.2f}")) if best in dev else ""
-    kept = note(f"The ring marks epoch {best} of {len(epochs)}, which was kept", score, ".")
+    kept = note(
+        f"The ring marks epoch {best} of {len(epochs)}, which was kept",
+        score,
+        ".",
+        meaning if dev else "",
+    )
     return join(element("div", *charts, class_="pair"), kept if best in epochs else "")
 
 
