@@ -23,7 +23,7 @@ def test_the_name_gives_the_format_and_unwritten_columns_are_warned_of(capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("in.txt", "the input file"),
+        ("in.txt", "holds the input"),
         ("out.ann", "brat cannot"),
         ("out --column 2 --scheme BIO", "plain"),
     ],

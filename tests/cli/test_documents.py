@@ -41,8 +41,8 @@ def tag(capsys, *arguments):
 def test_each_record_of_a_folder_has_its_file_and_line_and_a_pdf_is_named(folder, capsys):
     (folder / "in" / "c.jsonl").write_text('{"text": "Hello", "line": "mine"}\n')
     (folder / "in" / "d.conll").write_text("Ada B-PER\nwrote O\n\nit O\n")
-    for _ in range(2):  # the second time, the output is in the folder
-        assert main(["tag", str(STORED), "in", "-o", "in/out.jsonl"]) == 0
+    for status in 0, 1:  # the second time, the output is one of the inputs
+        assert main(["tag", str(STORED), "in", "-o", "in/out.jsonl"]) == status
     records = map(json.loads, (folder / "in" / "out.jsonl").read_text().splitlines())
     assert [(record["file"], record["line"]) for record in records] == [
         *(("in/a.txt", line) for line in range(1, 6)),

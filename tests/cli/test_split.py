@@ -72,15 +72,6 @@ def test_nothing_is_replaced_unasked_and_the_input_never(tmp_path, capsys):
     assert (tmp_path / "train.txt").read_text() == before
 
 
-def test_a_part_left_from_an_earlier_split_is_pointed_out(tmp_path, capsys):
-    path, *_ = write(tmp_path, "a.txt")
-    assert run(path, "--out", tmp_path, "--shares", "90,0,10") == 0
-    assert run(path, "--out", tmp_path, "--overwrite") == 0
-    assert "not of this split" not in capsys.readouterr().err
-    assert run(path, "--out", tmp_path, "--shares", "90,0,10", "--overwrite") == 0
-    assert f"{tmp_path / 'dev.txt'} is not of this split" in capsys.readouterr().err
-
-
 def test_a_json_list_is_cut_into_lists_of_its_records(tmp_path):
     records = [{"id": n, "text": f"Ada {n}. So {n}.", "label": [[0, 3, "P"]]} for n in range(COUNT)]
     (tmp_path / "a.json").write_text(json.dumps(records))

@@ -30,8 +30,8 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.training.workflows.suspects import find_suspects
 
     job = job_of(args, processes=ProcessGroup())
-    further = filter(None, (args.vectors, args.recipe, *job.settings.features.gazetteers))
-    protect_inputs("-o", args.output, [args.data, *further])
+    if args.output not in (None, "-"):
+        protect_inputs(args, args.output, also=job.settings.features.gazetteers)
     to = output_format(args.output, "json" if args.json else None, _SUFFIXES)
     with open_output(args.output) as out:
         suspects, scores = find_suspects(job, args.data)

@@ -3,11 +3,10 @@
 import argparse
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
 from chaintag.data.read.registry import FORMATS, writable_formats
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagWarning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +33,7 @@ def run(args: argparse.Namespace) -> None:
     to, options = format_for(args.output, args.to), reading_options(args)
     can_copy = FORMATS[to].retag is not None
     with Source(args.input, options.pop("encoding"), keep=can_copy) as source:
-        corpus, output = read_corpus(source, **options), Path(args.output)
-        if "-" not in (args.input, args.output) and output.exists() and output.samefile(args.input):
-            raise ChaintagError(f"{output}: this is the input file. Write to another.")
+        corpus = read_corpus(source, **options)
         warn_of(corpus.problems)
         if args.scheme:
             corpus = replace(corpus, sentences=in_scheme(corpus.sentences, args.scheme))

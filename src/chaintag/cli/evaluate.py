@@ -13,7 +13,6 @@ from chaintag.cli.model_options import (
     name_without_path,
 )
 from chaintag.cli.options import add_reading_options, reading_options
-from chaintag.cli.protection import protect_inputs
 from chaintag.cli.tables import print_scores
 
 
@@ -44,8 +43,6 @@ def run(args: argparse.Namespace) -> None:
 
     if args.report == "-":
         args.usage_error("--report needs a file name: the scores go to standard output")
-    if args.report is not None:
-        protect_inputs("--report", args.report, [args.gold], args.model)
     # Opened first, so that a bad path fails before the tagging does its work.
     with nullcontext() if args.report is None else open_output(args.report) as page:
         tagger = load(

@@ -83,6 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> None:
+    from chaintag.cli.protection import guarded
     from chaintag.data.terminal import NoticeStream, notify
     from chaintag.data.write.output import open_output
 
@@ -92,7 +93,8 @@ def _run(args: argparse.Namespace) -> None:
         follows = "out" in args and os.environ.get("RANK", "0") != "0"
         warnings.simplefilter("ignore" if follows else "always", ChaintagWarning)
         warnings.showwarning = lambda message, *_, **__: notify(f"warning: {message}")
-        args.run(args)
+        with guarded(args):
+            args.run(args)
     with open_output(None) as out:
         out.flush()
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from chaintag.cli.options import text_options
-from chaintag.cli.protection import protect_inputs
 from chaintag.data.documents.folders import documents_in, is_folder
 from chaintag.data.documents.redaction import read_pieces, redacted
 from chaintag.data.tagged import Tagged
@@ -34,7 +33,6 @@ def redact(args: argparse.Namespace, tag: Tag, *, typed: bool) -> None:
                 if typed:
                     out.flush()
 
-    protect_inputs("-o", args.output, [] if args.text else args.files or ["-"], args.model)
     if args.text:
         write((text + "\n" for text in args.text), args.output)
     elif args.output not in (None, "-") and any(map(is_folder, args.files)):

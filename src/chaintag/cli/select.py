@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from chaintag.cli.model_options import add_layers_option, add_threads_option, positive
 from chaintag.cli.options import add_text_options, text_options
-from chaintag.cli.protection import protect_inputs
 from chaintag.errors import ChaintagWarning
 
 if TYPE_CHECKING:
@@ -50,7 +49,6 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.write.tasks import write_doccano, write_label_studio
     from chaintag.runtime.selection import select
 
-    protect_inputs("-o", args.output, [*args.files, *args.exclude], args.model)
     to = output_format(args.output, args.to, _SUFFIXES) or "doccano"
     tagger = load(args.model, threads=args.threads, layers=args.layers)
     with open_output(args.output) as out:

@@ -4,10 +4,14 @@ import argparse
 import math
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import add_reading_options, reading_options
 from chaintag.cli.protection import protect_inputs
 from chaintag.errors import ChaintagError, ChaintagWarning
+
+if TYPE_CHECKING:
+    from chaintag.data.read.reading import Corpus
 
 _PARTS = ("train", "dev", "test")
 
@@ -51,21 +55,19 @@ def run(args: argparse.Namespace) -> None:
         result = split(corpus.sentences, args.shares, args.seed)
         drafts, notices = write_parts(source, corpus, result.parts, temporary, options)
         paths = [folder / draft.name for draft in drafts]
-        for path in paths:
-            protect_inputs("--out", str(path), [args.data])
-        if not args.overwrite and (there := next(filter(Path.exists, paths), None)):
+        unused = [part for part in _PARTS if part not in result.parts]
+        stale = _earlier_parts(folder, unused, corpus, reading_options(args))
+        for path in (*paths, *stale):
+            protect_inputs(args, path)
+        if not args.overwrite and (there := next(filter(Path.exists, [*paths, *stale]), None)):
             raise ChaintagError(f"{there}: this exists. Pass --overwrite, or another --out.")
         folder.mkdir(parents=True, exist_ok=True)
         for draft, path in zip(drafts, paths, strict=True):
             publish(draft, path)
-    suffix = paths[0].name.removeprefix(next(iter(result.parts)))
-    older = [folder / f"{part}{suffix}" for part in _PARTS if part not in result.parts]
-    stale = [
-        f"{path} is not of this split, and may share sentences with it. Remove it."
-        for path in older
-        if path.exists()
-    ]
-    for notice in (*result.notices, *notices, *stale):
+    for path in stale:
+        path.unlink()
+        notify(f"removed {path}, of an earlier split: its sentences are in the new files")
+    for notice in (*result.notices, *notices):
         warnings.warn(notice, ChaintagWarning, stacklevel=1)
 
     rows = [["file", "documents", "sentences", "share"]]
@@ -75,6 +77,36 @@ def run(args: argparse.Namespace) -> None:
         rows.append([str(path), f"{len(documents):,}", f"{len(places):,}", f"{share:.1%}"])
     with open_output(None):
         print_table(rows)
+
+
+def _earlier_parts(
+    folder: Path, parts: list[str], corpus: "Corpus", options: dict[str, Any]
+) -> list[Path]:
+    """The files of these parts that an earlier split of the corpus has left.
+
+    A file of mostly other sentences, such as an official test set, is none of them. One that is
+    mostly this corpus, but not wholly, can neither stay nor go without loss, and is refused.
+    """
+    from chaintag.data.read.reading import read_corpus
+    from chaintag.data.read.source import Source
+
+    encoding, found = options.pop("encoding"), []
+    for path in sorted(path for part in parts for path in folder.glob(f"{part}.*")):
+        try:
+            with Source(str(path), encoding) as source:
+                sentences = read_corpus(source, **options, partial=True).sentences
+        except ChaintagError:
+            continue  # It is no corpus like this one.
+        texts = {sentence.tokens for sentence in corpus.sentences}
+        labelled = {(sentence.tokens, sentence.tags) for sentence in corpus.sentences}
+        if all((sentence.tokens, sentence.tags) in labelled for sentence in sentences):
+            found.append(path)
+        elif 2 * sum(sentence.tokens in texts for sentence in sentences) > len(sentences):
+            raise ChaintagError(
+                f"{path}: most of its sentences would be in the new files too, but it has "
+                "sentences or labels of its own. Move it away, or pass another --out."
+            )
+    return found
 
 
 def _shares(text: str) -> dict[str, float]:

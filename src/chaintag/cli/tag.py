@@ -19,7 +19,6 @@ from chaintag.cli.model_options import (
     sentence_options,
 )
 from chaintag.cli.options import add_text_options, text_options
-from chaintag.cli.protection import protect_inputs
 from chaintag.data.read.registry import tagged_formats
 from chaintag.errors import ChaintagError, printable
 
@@ -75,7 +74,6 @@ def run(args: argparse.Namespace) -> None:
     to = args.to if redacts_alike else output_format(args.output, args.to, suffixes_of(formats))
     if args.nbest and to not in (None, "jsonl"):
         args.usage_error("only --to jsonl has room for --nbest")
-    protect_inputs("-o", args.output, [], args.model)
     tagger = load(args.model, threads=args.threads, precision=args.precision, layers=args.layers)
     if not _marks_spans(tagger) and args.to in ("csv", "redacted"):
         raise ChaintagError(f"--to {args.to} is about entities, and this model's tags mark none")
@@ -146,7 +144,6 @@ def _write(
             frame, pairs = first and first[0][0].frame, chain(first, pairs)
             by_entity = has_folder or not (frame and frame.format == "csv")
         if by_entity:
-            protect_inputs("-o", args.output, [] if args.text else args.files or ["-"])
             rows = entity_rows((given, result.record()) for given, result in pairs)
             out.writelines(map(printable, rows) if out.isatty() else rows)
             return

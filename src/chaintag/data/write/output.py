@@ -5,11 +5,11 @@ import gzip
 import io
 import json
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
@@ -21,6 +21,21 @@ STANDARD_OUTPUT = "standard output"
 
 # JSON can hold half of a surrogate pair, which UTF-8 cannot. It is written as its escape.
 TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+
+_WITHHELD = ContextVar("withheld permissions", default=0)
+
+
+@contextmanager
+def withholding(permissions: int) -> Iterator[None]:
+    """No file that is made or replaced meanwhile has these permissions."""
+    usual = os.umask(0o077)
+    os.umask(usual | permissions)
+    token = _WITHHELD.set(permissions)
+    try:
+        yield
+    finally:
+        _WITHHELD.reset(token)
+        os.umask(usual)
 
 
 @contextmanager
@@ -54,14 +69,15 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     target = path.resolve()
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
+    kept = stat.S_IMODE(target.stat().st_mode) & ~_WITHHELD.get() if target.exists() else None
     try:
-        draft.touch(exist_ok=False)
+        draft.touch(0o666 if kept is None else 0o600, exist_ok=False)
     except OSError as error:
         raise ChaintagError(f"{path}: cannot write there: {error.strerror}") from error
     try:
         with _naming_failures(str(path), draft):
-            if target.exists():
-                shutil.copymode(target, draft)
+            if kept is not None:
+                draft.chmod(kept)
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
