@@ -41,7 +41,7 @@ def test_the_default_training_fine_tuning_and_distillation_need_no_pytorch(model
 def test_a_training_that_needs_pytorch_says_what_to_install(tmp_path):
     result = base_install("train", TRAIN, "--out", tmp_path / "model", "--set", "head=pair-crf")
     assert (
-        result.returncode == 1 and ".[train]" in result.stderr and "Traceback" not in result.stderr
+        result.returncode == 1 and "[train]" in result.stderr and "Traceback" not in result.stderr
     )
 
 
