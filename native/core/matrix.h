@@ -5,6 +5,10 @@
 #include <memory>
 #include <new>
 
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
 #include "simd.h"
 
 namespace chaintag {
@@ -18,9 +22,19 @@ struct AlignedDelete {
 template <class T>
 using Buffer = std::unique_ptr<T[], AlignedDelete>;
 
+// A product walks down columns, and so would miss the cache of small pages' addresses at every few rows.
+inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(data) % 4096;
+  if (bytes >= 1 << 20) madvise(static_cast<char*>(data) - offset, bytes + offset, MADV_HUGEPAGE);
+#endif
+}
+
 template <class T>
 Buffer<T> allocate(Index count) {
-  return Buffer<T>(static_cast<T*>(::operator new(count * sizeof(T), kCacheLine)));
+  Buffer<T> buffer(static_cast<T*>(::operator new(count * sizeof(T), kCacheLine)));
+  prefer_huge_pages(buffer.get(), count * sizeof(T));
+  return buffer;
 }
 
 // A matrix whose rows are padded to whole vectors.

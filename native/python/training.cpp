@@ -38,40 +38,43 @@ class BoundEncoderPass {
       if (starts.data()[b] < end || starts.data()[b] > rows_ - lengths.data()[b]) throw std::invalid_argument("a sentence is out of place");
     if (fixed < 0 || fixed > cell_.inputs) throw std::invalid_argument("too many inputs are fixed");
     const Cell both[2] = {cell_, read_cell(weights, 1, cell_.inputs)};
-    if (bfloat16) pass_ = std::make_unique<BothDirections<BFloat16IfSupported>>(both, read, starts.data(), lengths.data(), batch);
-    else pass_ = std::make_unique<BothDirections<Float32>>(both, read, starts.data(), lengths.data(), batch);
+    const Grouping grouping(starts.data(), lengths.data(), batch);
+    is_full_ = std::accumulate(lengths.data(), lengths.data() + batch, Index(0)) == rows_;
+    if (bfloat16) pass_ = std::make_unique<BothDirections<BFloat16IfSupported>>(both, read, grouping);
+    else pass_ = std::make_unique<BothDirections<Float32>>(both, read, grouping);
   }
 
   Out<float> forward() {
-    Out<float> states = full<float>({rows_, 2 * cell_.hidden}, 0);
+    Out<float> states = new_rows({rows_, 2 * cell_.hidden});
     Unlocked unlocked;
     pass_->forward(states.data(), threads_);
     is_ready_ = true;
     return states;
   }
 
-  std::vector<Out<float>> backward(In<float> upstream) {
+  Out<float> backward(In<float> upstream, std::array<Writable<float>, 6> gradients) {
     expect_shape(upstream, {rows_, 2 * cell_.hidden}, "upstream");
+    for (size_t n = 0; n < gradients.size(); ++n)
+      if (gradients[n].size() != weights_[n].size()) throw std::invalid_argument("a gradient has the wrong shape");
     use_forward_pass(is_ready_);
-    const Index rows = cell_.gates * cell_.hidden;
-    std::vector<Out<float>> out{full<float>({size_of(inputs_, 0), cell_.inputs - fixed_}, 0)};
-    for (int d = 0; d < 2; ++d)
-      for (const Shape& shape : {Shape{rows, cell_.inputs}, Shape{rows, cell_.hidden}, Shape{rows}})
-        out.push_back(empty<float>(shape));
+    Out<float> of_inputs = new_rows({size_of(inputs_, 0), cell_.inputs - fixed_});
+    auto of = [&](int d) { return CellGradients{gradients[3 * d].data(), gradients[3 * d + 1].data(), gradients[3 * d + 2].data()}; };
     Unlocked unlocked;
-    const CellGradients weights[2] = {{out[1].data(), out[2].data(), out[3].data()}, {out[4].data(), out[5].data(), out[6].data()}};
-    pass_->backward(upstream.data(), out[0].data(), weights, threads_);
-    return out;
+    pass_->backward(upstream.data(), of_inputs.data(), {of(0), of(1)}, threads_);
+    return of_inputs;
   }
 
  private:
+  // The pass writes only the rows that are in a sentence.
+  Out<float> new_rows(const Shape& shape) const { return is_full_ ? empty<float>(shape) : full<float>(shape, 0); }
+
   In<float> inputs_;
   In<int64_t> of_token_;
   CellArrays weights_;
   Index rows_, fixed_;
   Cell cell_;
   int threads_;
-  bool is_ready_ = false;
+  bool is_full_, is_ready_ = false;
   std::unique_ptr<EncoderPass> pass_;
 };
 
@@ -239,7 +242,7 @@ void bind_training(nb::module_& module) {
       .def(nb::init<In<float>, In<int64_t>, In<int64_t>, In<int64_t>, CellArrays, Index, bool, int>(), "inputs"_a, "of_token"_a.none(),
            "starts"_a, "lengths"_a, "cells"_a, "fixed"_a, "bfloat16"_a, "threads"_a)
       .def("forward", &BoundEncoderPass::forward)
-      .def("backward", &BoundEncoderPass::backward);
+      .def("backward", &BoundEncoderPass::backward, "upstream"_a, "gradients"_a.noconvert());
   nb::class_<BoundCharacterPass>(module, "CharacterPass")
       .def(nb::init<std::array<In<float>, 3>, In<int64_t>, In<int64_t>, const Dropout&, bool, int>())
       .def("forward", &BoundCharacterPass::forward)

@@ -27,14 +27,14 @@ struct Cell {
     return row;
   }
 
-  //   c = f * c_before + i * g,  h = o * tanh(c)
+  //   c = f * c_before + i * g,  h = o * tanh(c).  With one gate, c = h.
   // The gates are squashed sums of three rows. `kept` gets them if it is not null, and may be one of the three.
   CHAINTAG_INLINE void step(const float* from_input, const float* from_hidden, const float* from_bias,
                             const float* c_before, float* c, float* h, float* kept) const {
     const Index n = padded();
     auto sum = [&](Index j) { return load(from_input + j) + load(from_hidden + j) + load(from_bias + j); };
     if (gates == 1) {
-      for (Index j = 0; j < n; j += kWidth) store(h + j, vtanh(sum(j)));
+      for (Index j = 0; j < n; j += kWidth) store(c + j, vtanh(sum(j))), store(h + j, load(c + j));
       return;
     }
     for (Index j = 0; j < n; j += kWidth) {
@@ -48,13 +48,12 @@ struct Cell {
   }
 
   // Turns `kept` into the gradient of the sums, and dc into the gradient of c_before.
-  CHAINTAG_INLINE void step_back(const float* dh, const float* h, const float* c_before, const float* c, float* dc,
-                                 float* kept) const {
+  CHAINTAG_INLINE void step_back(const float* dh, const float* c_before, const float* c, float* dc, float* kept) const {
     const Index n = padded();
     for (Index j = 0; j < n; j += kWidth) {
       const Floats up = load(dh + j);
       if (gates == 1) {
-        store(kept + j, up * (1 - load(h + j) * load(h + j)));
+        store(kept + j, up * (1 - load(c + j) * load(c + j)));
         continue;
       }
       const Floats i = load(kept + j), f = load(kept + n + j), g = load(kept + 2 * n + j), o = load(kept + 3 * n + j);

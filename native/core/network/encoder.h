@@ -42,8 +42,4 @@ class Encoder {
   virtual void score(const EncoderSentence* sentences, Index count) const = 0;
 };
 
-CHAINTAG_INLINE void prefetch(const float* cells, Index count) {
-  for (Index j = 0; j < count; j += 16) __builtin_prefetch(cells + j);
-}
-
 }  // namespace chaintag

@@ -25,6 +25,14 @@ CHAINTAG_INLINE void add_to(float* to, const float* from, Index count) {
   if (j < count) store_first(to + j, count - j, load_or_zero(to, j, count) + load_or_zero(from, j, count));
 }
 
+CHAINTAG_INLINE void copy_row(const float* from, Index count, float* to) {
+  for (Index j = 0; j < count; j += kWidth) store_first(to + j, count - j, load_first(from + j, count - j, 0.0f));
+}
+
+CHAINTAG_INLINE void prefetch(const float* row, Index count) {
+  for (Index j = 0; j < count; j += 16) __builtin_prefetch(row + j);
+}
+
 // log(1 + exp x), as PyTorch has it.
 inline float softplus(float x) { return x > 20 ? x : std::log1p(std::exp(x)); }
 
@@ -68,7 +76,7 @@ CHAINTAG_INLINE void pack_row(const float* row, Index count, float* packed) {
   for (Index cell = 0; cell < cells<P>(count); cell += kWidth) store(packed + cell, P::along(row, cell, count));
 }
 
-// In pack_left, pack_right and pack_transposed, row(i) points to `columns` values, or is null for zeros.
+// In the functions below, row(i) points to `columns` values, or is null for zeros.
 
 // A left factor, summed over its columns.
 template <class P, class Row>
@@ -78,15 +86,22 @@ Matrix<float> pack_left(Index rows, Index columns, const Row& row) {
   return packed;
 }
 
+// Packs some rows of a right factor, from its row `first` on, which must be even.
+template <class P, class Row>
+void pack_columns(Index rows, Index columns, const Row& row, Matrix<float>& packed, Index first) {
+  for (Index i = 0; i < rows; i += P::kPack) {
+    const float* pair[P::kPack];
+    for (Index k = 0; k < P::kPack; ++k) pair[k] = i + k < rows ? row(i + k) : nullptr;
+    float* to = packed[(first + i) / P::kPack];
+    for (Index j = 0; j < columns; j += kWidth) store(to + j, P::across(pair, j, columns));
+  }
+}
+
 // A right factor, summed over its rows.
 template <class P, class Row>
 Matrix<float> pack_right(Index rows, Index columns, const Row& row) {
   Matrix<float> packed(cells<P>(rows), columns);
-  for (Index i = 0; i < rows; i += P::kPack) {
-    const float* pair[P::kPack];
-    for (Index k = 0; k < P::kPack; ++k) pair[k] = i + k < rows ? row(i + k) : nullptr;
-    for (Index j = 0; j < columns; j += kWidth) store(packed[i / P::kPack] + j, P::across(pair, j, columns));
-  }
+  pack_columns<P>(rows, columns, row, packed, 0);
   return packed;
 }
 

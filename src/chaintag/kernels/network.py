@@ -36,8 +36,10 @@ class EncoderPass(Protocol):
     def forward(self) -> Float32Array:
         """The states [rows, 2 * hidden], zero in rows that belong to no sentence."""
 
-    def backward(self, upstream: Float32Array, /) -> list[Float32Array]:
-        """The gradients of the inputs that are not fixed, and then of each of `cells`."""
+    def backward(
+        self, upstream: Float32Array, gradients: Sequence[Float32Array], /
+    ) -> Float32Array:
+        """Adds to the gradients of `cells`, and returns that of the inputs that are not fixed."""
 
 
 def encoder_pass(

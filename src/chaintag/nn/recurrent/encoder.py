@@ -23,6 +23,7 @@ class _NativePass(torch.autograd.Function):
     def forward(
         ctx: Any, inputs: Tensor, lengths: Tensor, bfloat16: bool, *cells: Tensor
     ) -> Tensor:
+        ctx.shapes = [weights.shape for weights in cells]
         ctx.kernel = encoder_pass(
             inputs.flatten(0, 1).numpy(),
             np.arange(len(inputs)) * inputs.shape[1],
@@ -36,9 +37,10 @@ class _NativePass(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, *cells = map(torch.from_numpy, ctx.kernel.backward(upstream.flatten(0, 1).numpy()))
+        cells = [torch.zeros(shape, dtype=torch.float32) for shape in ctx.shapes]
+        found = ctx.kernel.backward(upstream.flatten(0, 1).numpy(), [x.numpy() for x in cells])
         del ctx.kernel
-        return inputs.unflatten(0, upstream.shape[:2]), None, None, *cells
+        return torch.from_numpy(found).unflatten(0, upstream.shape[:2]), None, None, *cells
 
 
 _encode: Callable[..., Tensor] = _NativePass.apply

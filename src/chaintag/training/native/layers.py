@@ -179,10 +179,10 @@ class EncoderPass:
         return self._layer_backward(0, upstream)
 
     def _layer_backward(self, layer: int, upstream: Float32Array) -> Float32Array:
-        of_inputs, *cells = self._layers[layer].backward(upstream)
-        for names, found in zip(cell_names(layer), (cells[:3], cells[3:]), strict=True):
-            for name, gradient in zip(names, [*found, found[-1]], strict=True):
-                self._model.gradients[name] += gradient
+        gradients = [[self._model.gradients[n] for n in names] for names in cell_names(layer)]
+        of_inputs = self._layers[layer].backward(upstream, gradients[0][:3] + gradients[1][:3])
+        for *_, of_bias, of_other_bias in gradients:
+            of_other_bias[...] = of_bias
         return of_inputs
 
 
