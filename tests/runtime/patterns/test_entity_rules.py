@@ -93,6 +93,10 @@ def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(
         ("a.tsv", '\t"Acme, Inc."\t"FIRM"\n'),
         ("a.tsv", "FIRM\tAcme, Inc.\nFIRM\tZorblat\n"),
         ("a.txt", '"Acme, Inc.",FIRM\nZorblat,FIRM\n'),
+        ("firm.csv", 'name,email\n"Acme, Inc.",js@example.org\n,ir@example.org\n'),
+        ("firm.txt", 'name,email\n"Acme, Inc.",js@example.org\n'),
+        ("firm.csv", "Clients\nID;Company name;CITY\n7;Acme, Inc.;Ulm\n"),
+        ("firm.tsv", "Name\tID\nAcme, Inc.\tA\n"),
         ("firm.csv", 'They sued them\n"Acme, Inc."\n'),
     ],
 )
@@ -143,9 +147,41 @@ def test_the_header_of_a_list_is_no_name_and_initials_are_no_types(stored, write
         assert found(record) == [("IBM", "X")]
 
 
-def test_a_regular_expression_in_the_place_of_a_name_is_pointed_out(stored, write):
-    with pytest.warns(chaintag.ChaintagWarning, match=r'a\.tsv: .* as "regex"'):
-        stored.tag(TEXT, patterns=write("\\d+\tID", "a.tsv"))
+@pytest.mark.parametrize(
+    "name", [r"\d+", "[A-Z]{2}", "INV-.*", "colou?r", "(cat|dog)", "(?i)acme", "^Dr", "x{3}"]
+)
+def test_a_regular_expression_in_a_list_is_refused(stored, write, name):
+    with pytest.raises(ChaintagError, match=r'a\.txt:2: .* "regex"'):
+        stored.tag(TEXT, patterns=write(f"Acme\n{name}", "a.txt"))
+
+
+@pytest.mark.parametrize("name", ["benzo[a]pyrene", "[Cu(NH3)4]+", "C++", "Who?", "E*Trade"])
+def test_a_name_may_have_marks(stored, write, name):
+    record = stored.tag(f"on {name} now", patterns=write(name, "x.txt"), types="X")
+    assert found(record) == [(name, "X")]
+
+
+def test_a_regular_expression_in_the_place_of_a_json_name_is_pointed_out(stored, write):
+    with pytest.warns(chaintag.ChaintagWarning, match=r'jsonl:1: .* as "regex"'):
+        stored.tag(TEXT, patterns=write([{"label": "ID", "pattern": r"\d+"}]))
+
+
+@pytest.mark.parametrize(
+    "record", [{"regex": "(a|aa)+$"}, {"pattern": [{"TEXT": {"REGEX": "(a|aa)+$"}}]}]
+)
+def test_an_endless_regular_expression_is_stopped_and_named(stored, write, record, monkeypatch):
+    monkeypatch.setattr("chaintag.runtime.patterns.expressions._SECONDS", 0.01)
+    with pytest.raises(ChaintagError, match=r"jsonl:1: the regular expression .\(a\|aa.* stopped"):
+        stored.tag("a" * 60 + "b", patterns=write([{"label": "X"} | record]))
+
+
+def test_a_lists_name_in_lower_case_matches_in_any_case(stored, write):
+    patterns = write("aspirin\tDRUG\nNO\tDRUG\napple\tFOOD\nApple\tFIRM", "a.tsv")
+    text = "Aspirin, ASPIRIN, no NO, Apple APPLE"
+    assert found(stored.tag(text, patterns=patterns, types=["DRUG", "FOOD", "FIRM"])) == [
+        *[("Aspirin", "DRUG"), ("ASPIRIN", "DRUG"), ("NO", "DRUG")],
+        *[("Apple", "FIRM"), ("APPLE", "FOOD")],
+    ]
 
 
 def test_a_regular_expression_may_cut_a_text_but_not_the_callers_tokens(stored, write):
@@ -182,12 +218,15 @@ def test_a_changed_file_is_read_again(stored, write):
         ("a.txt", " \n", r"a\.txt: this file has no patterns"),
         ("a.tsv", "Ada\tPER\nBob\n", r"a\.tsv:2: expected a name and its type"),
         ("a.csv", "name,type\nAcme, Inc.,ORG", r"a\.csv:2: .* more cells than the header"),
+        ("a.csv", "Ida Roth,ir@example.org", r"a\.csv:1: the second column should have types"),
+        ("a.txt", "Ida Roth,ir@example.org", r"a\.txt:1: the second column should have types"),
+        ("a.csv", "Roth,Ida\nMoe,Jan", r"a\.csv:1: the second column should have types"),
         ("a.txt", "x" * 2000, r"a\.txt:1: a name must have"),
         ("a.csv", 'Ada,PER\n"Bob,PER', r"a\.csv:2: "),
         ("a.jsonl", '\n{"label": "X"', r"a\.jsonl:2: this is not JSON"),
         ("a.jsonl", '{"text": "Ada"}', r'a\.jsonl:1: expected a "label"'),
         ("a.jsonl", '{"label": "X", "regex": "("}', "no regular expression"),
-        ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "only its text.*POS"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"DEP": "nsubj"}]}', r"a\.jsonl:1: .*DEP"),
         ("a.jsonl", '{"label": " ", "pattern": "Ada"}', "has no type"),
     ],
 )

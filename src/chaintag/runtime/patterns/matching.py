@@ -3,18 +3,23 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from heapq import heappop, heappush
 from itertools import chain, pairwise
 from os import PathLike
 from typing import Any
 
 import regex
 
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span
 from chaintag.data.text.conventions import UNSPACED
 from chaintag.data.text.normalisation import PlainText, WithoutMarkup, normalised, plain_tokens
-from chaintag.runtime.patterns.reading import Name, Regex, read_patterns
+from chaintag.errors import ChaintagError
+from chaintag.runtime.patterns.reading import Name, Pattern, Regex, read_patterns
+from chaintag.runtime.patterns.token_patterns import LAYER_ATTRIBUTES, SENTENCE_START, TokenPattern
+from chaintag.runtime.patterns.word_attributes import WORD_ATTRIBUTES
 
 # Names and texts are compared as atoms: runs of letters and digits, and single other characters.
 # So the white space in a name does not matter, and nor does the model's way of cutting tokens.
@@ -27,14 +32,22 @@ _PARAGRAPH_END = re.compile(r"\n[ \t]*+\n|\u2029")
 
 Atoms = tuple[str, ...]
 Spelling = tuple[str | None, ...]  # the atoms, with None for those whose case does not matter
+Pairs = Sequence[tuple[int, int]]
+Rivals = Iterator[Span]  # matches with one start, the longest first
+Tag = Callable[[str | Sequence[str]], Tagged]  # a model's answer for a text or for tokens
 
 
 class Matcher:
     """Patterns, indexed for search."""
 
-    def __init__(self, patterns: Sequence[Name | Regex]) -> None:
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
         self.types = {pattern.type for pattern in patterns}
         self._regexes = [pattern for pattern in patterns if isinstance(pattern, Regex)]
+        of_tokens = [pattern for pattern in patterns if isinstance(pattern, TokenPattern)]
+        self._token_patterns = _TokenPatterns(of_tokens)
+        self.layer_attributes = {
+            a for p in of_tokens for a in p.attributes if a in LAYER_ATTRIBUTES
+        }
         # These hold only tuples, which the garbage collector need not search again and again.
         # For a name's atoms in lower case: its type, and its spelling.
         self._names: dict[Atoms, tuple[tuple[str, Spelling], ...]] = {}
@@ -44,17 +57,26 @@ class Matcher:
             key, spelling = _spell(name)
             known, lengths = self._names.get(key, ()), self._lengths.get(key[:2], ())
             if all(spelling != other for _, other in known):
-                self._names[key] = (*known, (name.type, spelling))
+                # "Apple" is tried before an "apple" that matches in any case.
+                alike = (*known, (name.type, spelling))
+                self._names[key] = tuple(sorted(alike, key=lambda each: not any(each[1])))
             if len(key) not in lengths:
                 self._lengths[key[:2]] = (*lengths, len(key))
 
     def find(
-        self, text: str, tokens: Sequence[tuple[int, int]], taken: Iterable[Span], *, may_cut: bool
+        self,
+        text: str,
+        tokens: Pairs,
+        taken: Iterable[Span],
+        *,
+        may_cut: bool,
+        tag: Tag | None = None,
     ) -> list[Span]:
         """Spans of characters that overlap neither each other nor those that are `taken`.
 
         The longer of two matches wins, and then the earlier. A name matches whole tokens. A
-        regular expression may match part of one, if `may_cut`.
+        regular expression may match part of one, if `may_cut`. Token patterns that ask for
+        lemmas, parts of speech or sentences call `tag`.
         """
         plain = PlainText(text)
         names = _in_source(plain, self._find_names(plain.text))
@@ -68,16 +90,10 @@ class Matcher:
             found += [span for span in expressions if _has_token(span, tokens)]
         else:
             found += _on_whole_tokens(expressions, text, tokens, may_cut_stop=False)
-        if not found:
-            return []
-        chosen, used = [], bytearray(len(text))
-        for start, end, _ in taken:
-            used[start:end] = b"\1" * (end - start)
-        for start, end, kind in sorted(found, key=lambda span: (span[0] - span[1], span[0])):
-            if used.find(1, start, end) < 0:
-                used[start:end] = b"\1" * (end - start)
-                chosen.append((start, end, kind))
-        return sorted(chosen)
+        rivals: list[Rivals] = [iter([span]) for span in found]
+        if self._token_patterns and tokens:
+            rivals += self._token_patterns.find(text, tokens, tag, is_raw=may_cut)
+        return _longest_first(rivals, taken, len(text)) if rivals else []
 
     def _find_names(self, text: str) -> Iterator[Span]:
         atoms = _atoms(text) if self._names else []
@@ -102,10 +118,106 @@ class Matcher:
 
     def _find_regexes(self, text: str) -> Iterator[Span]:
         for kind, expression in self._regexes:
-            for match in expression.finditer(text):
-                if inner := match[0].strip():
-                    start = match.start() + len(match[0]) - len(match[0].lstrip())
+            for start, end in expression.spans(text):
+                if inner := text[start:end].strip():
+                    start = end - len(text[start:end].lstrip())
                     yield start, start + len(inner), kind
+
+
+class _TokenPatterns:
+    """Token patterns, of which a text meets only those whose anchors it has."""
+
+    def __init__(self, patterns: Sequence[TokenPattern]) -> None:
+        self._patterns = patterns
+        self._unanchored = [n for n, pattern in enumerate(patterns) if not pattern.anchors]
+        self._by_anchor: dict[str, list[int]] = {}
+        for number, pattern in enumerate(patterns):
+            for word in pattern.anchors:
+                self._by_anchor.setdefault(word, []).append(number)
+
+    def __len__(self) -> int:
+        return len(self._patterns)
+
+    def find(self, text: str, tokens: Pairs, tag: Tag | None, *, is_raw: bool) -> list[Rivals]:
+        """For each pattern and token at which it matches: those matches, the longest first."""
+        written = [text[start:end] for start, end in tokens]
+        words = plain_tokens(written)
+        record = cache(lambda: _tagged(text if is_raw else written, tag))
+
+        @cache
+        def values(attribute: str) -> Sequence[Any]:
+            if attribute in WORD_ATTRIBUTES:
+                distinct = {word: WORD_ATTRIBUTES[attribute](word) for word in set(words)}
+                return [distinct[word] for word in words]
+            return _from_model(attribute, record(), tokens)
+
+        def spans(kind: str, first: int, ends: Iterator[int]) -> Rivals:
+            start = tokens[first][0]
+            paragraph = bisect_left(breaks, start)
+            for end in (tokens[end - 1][1] for end in ends):
+                if bisect_left(breaks, end) == paragraph:
+                    yield start, end, kind
+
+        breaks = [match.start() for match in _PARAGRAPH_END.finditer(text)]
+        anchored = (self._by_anchor.get(word, ()) for word in set(values("LOWER")))
+        patterns = [self._patterns[n] for n in sorted({*self._unanchored, *chain(*anchored)})]
+        return [
+            spans(pattern.type, first, ends)
+            for pattern in patterns
+            for first, ends in pattern.matches(values, len(words))
+        ]
+
+
+def _tagged(given: str | Sequence[str], tag: Tag | None) -> Tagged:
+    if tag is None:
+        raise ChaintagError("these patterns ask for a model's tags, and no model is at hand")
+    return tag(given)
+
+
+def _from_model(attribute: str, record: Tagged, tokens: Pairs) -> Sequence[Any]:
+    """Each token's value in the model's answer. A multiword token has that of its first word."""
+    firsts = [start for start, _ in record.offsets or tokens]
+    words = [min(bisect_left(firsts, start), len(firsts) - 1) for start, _ in tokens]
+    if attribute == SENTENCE_START:
+        starts = {first for first, _ in record.sentences or [(0, 0)]}
+        return [word in starts for word in words]
+    layers = record.layers or {}
+    tags = layers[layer_for(attribute, layers)].tags
+    return [tags[word] for word in words]
+
+
+def layer_for(attribute: str, layers: Collection[str]) -> str:
+    """The layer that gives one of the `LAYER_ATTRIBUTES`."""
+    for name in layers:
+        if name.lower() in LAYER_ATTRIBUTES[attribute]:
+            return name
+    raise ChaintagError(
+        f"a pattern asks for {attribute}, which needs a model that runs a layer named "
+        f"{LAYER_ATTRIBUTES[attribute][0]} beside its entities"
+    )
+
+
+def _longest_first(rivals: Iterable[Rivals], taken: Iterable[Span], size: int) -> list[Span]:
+    """The spans that overlap no longer or earlier one. Of each set of rivals, one at most wins."""
+    chosen, used = [], bytearray(size)
+    for start, end, _ in taken:
+        used[start:end] = b"\1" * (end - start)
+    queue: list[tuple[int, int, int, Span, Rivals]] = []
+
+    def enter(number: int, spans: Rivals) -> None:
+        if span := next(spans, None):
+            heappush(queue, (span[0] - span[1], span[0], number, span, spans))
+
+    for number, spans in enumerate(rivals):
+        enter(number, spans)
+    while queue:
+        _, _, number, (start, end, kind), shorter = heappop(queue)
+        if used.find(1, start, end) < 0:
+            used[start:end] = b"\1" * (end - start)
+            chosen.append((start, end, kind))
+        elif not used[start]:
+            enter(number, shorter)
+    return sorted(chosen)
 
 
 def open_matcher(path: str | PathLike[str]) -> Matcher:
@@ -150,14 +262,14 @@ def _in_source(text: WithoutMarkup, spans: Iterable[Span]) -> list[Span]:
     return [(*place, span[2]) for place, span in zip(places, found, strict=True)]
 
 
-def _has_token(span: Span, tokens: Sequence[tuple[int, int]]) -> bool:
+def _has_token(span: Span, tokens: Pairs) -> bool:
     """Whether a span touches a token. Invisible characters alone are none, and so no entity."""
     last = bisect_left(tokens, (span[1],)) - 1
     return last >= 0 and tokens[last][1] > span[0]
 
 
 def _on_whole_tokens(
-    spans: list[Span], text: str, tokens: Sequence[tuple[int, int]], *, may_cut_stop: bool
+    spans: list[Span], text: str, tokens: Pairs, *, may_cut_stop: bool
 ) -> Iterator[Span]:
     """The spans that leave nothing visible of a token, or only the stop of one such as "Inc."."""
     for start, end, kind in spans:

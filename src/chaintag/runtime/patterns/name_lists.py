@@ -8,8 +8,11 @@ from typing import Any
 
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
+from chaintag.data.text.private import is_private
 
-_SAMPLE_ROWS = 20
+_SAMPLE_ROWS, _TITLE_ROWS = 20, 4
+_MOST_TYPES_USED_ONCE = 30
+_HEADER_ADVICE = 'Give a table a header, with "name" over its names and "type" over any types.'
 # The surer headers come first.
 _NAME_HEADERS = ("name", "names", "text", "pattern", "phrase", "term", "entity")
 _TYPE_HEADERS = (
@@ -20,10 +23,15 @@ _TYPE_HEADERS = (
     "tag",
     "class",
     "category",
+    "kind",
     "entity",
 )
 _TYPE = re.compile(r"[A-Z_]{2,}")
-_USUAL_TYPES = {"PER", "PERSON", "ORG", "LOC", "GPE", "MISC", "PRODUCT"}
+_WORDS = re.compile(r"[^\W\d][\w /-]*+")
+_USUAL_TYPES = {
+    *("PER", "PERSON", "ORG", "ORGANISATION", "ORGANIZATION", "COMPANY", "LOC", "LOCATION", "GPE"),
+    *("PLACE", "MISC", "PRODUCT", "EVENT", "CHEMICAL", "DISEASE", "DRUG", "GENE"),
+}
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _EXCEL_HINT = re.compile(r"sep=.?")
 
@@ -31,48 +39,72 @@ Row = tuple[int, tuple[str, ...]]  # its line, and its cells
 
 
 def read_names(source: Source) -> Iterator[tuple[int, str, str]]:
-    """Each name's line, text and type. A name alone has the type that the file is named."""
+    """Each name's line, text and type. Where no column has types, the file's name is the type."""
     separator = _separator(source)
     rows = list(_rows(source, separator))
-    for number, (_, cells) in enumerate(rows[:_SAMPLE_ROWS]):
-        if columns := _header(cells):
-            for line, row in rows[number + 1 :]:
-                if len(row) > len(cells) and any(row[len(cells) :]):
-                    raise source.error(line, "this row has more cells than the header")
-                text, kind = (row[column] if column < len(row) else "" for column in columns)
-                yield line, text, kind
-            return
-        if len(cells) == 2 and _TYPE.fullmatch(cells[1]):
-            break  # This is a name, and no title above a header.
+    own_type = Path(source.name.removesuffix(".gz")).stem.upper()
+    if not (header := _find_header(rows)):
+        yield from _without_header(source, separator, rows, own_type)
+        return
+    number, names, types = header
+    width = len(rows[number][1])
+    for line, cells in rows[number + 1 :]:
+        if any(cells[width:]):
+            raise source.error(line, "this row has more cells than the header")
+        row = cells + ("",) * (width - len(cells))
+        if types is not None:
+            yield line, row[names], row[types]
+        elif row[names]:
+            yield line, row[names], own_type
+
+
+def _without_header(
+    source: Source, separator: str, rows: Sequence[Row], own_type: str
+) -> Iterator[tuple[int, str, str]]:
+    """One column of names, or two of which one has their types."""
     rows = [(line, tuple(filter(None, cells))) for line, cells in rows]
     width = min(len(rows[0][1]), 2) if rows else 0
     for line, cells in rows:
         if len(cells) != width:
             wanted = "a name alone" if width == 1 else "a name and its type"
-            raise source.error(
-                line,
-                f"expected {wanted}, but found {quoted(separator.join(cells))}. "
-                'A table with a title or more columns needs a header with "name" and "type".',
-            )
-    if width == 1:
-        kind = Path(source.name.removesuffix(".gz")).stem.upper()
-        has_header = rows[0][1][0].lower() in _NAME_HEADERS
-        yield from ((line, text, kind) for line, (text,) in rows[has_header:])
-    else:
-        name = int(_has_types_first(rows))
-        yield from ((line, cells[name], cells[1 - name]) for line, cells in rows)
+            found = quoted(separator.join(cells))
+            raise source.error(line, f"expected {wanted}, but found {found}. {_HEADER_ADVICE}")
+    if width < 2:
+        yield from ((line, text, own_type) for line, (text,) in rows)
+        return
+    name = int(_has_types_first(rows))
+    if odd := _first_that_is_no_type([(line, cells[1 - name]) for line, cells in rows]):
+        cause = f"the second column should have types, but has {quoted(odd[1])}"
+        raise source.error(odd[0], f"{cause}. {_HEADER_ADVICE}")
+    yield from ((line, cells[name], cells[1 - name]) for line, cells in rows)
+
+
+def _first_that_is_no_type(cells: Sequence[tuple[int, str]]) -> tuple[int, str] | None:
+    """Types are words. They repeat, or are few and written unlike names: in one case, or usual."""
+    if odd := next((cell for cell in cells if not _WORDS.fullmatch(cell[1])), None):
+        return odd
+    distinct = len({text for _, text in cells})
+    if 2 * distinct <= len(cells):
+        return None
+    if distinct > _MOST_TYPES_USED_ONCE:
+        return cells[0]
+    plain = (cell for cell in cells if not (cell[1].isupper() or cell[1].islower()))
+    return next((cell for cell in plain if cell[1].upper() not in _USUAL_TYPES), None)
 
 
 def _separator(source: Source) -> str:
-    """A tab, unless the file is CSV or its lines end as "Acme,ORG" does. Names have commas."""
+    """A tab, unless the file is CSV or reads as a table with another mark. Names have commas."""
     lines = [line.strip("\r\n") for line in source.head(_SAMPLE_ROWS) if line.strip()]
     if source.suffix == "csv":
         counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
         return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
+    if any("\t" in line for line in lines):
+        return "\t"
     for mark in ";,":
-        ends = [line.rpartition(mark)[2] if mark in line else "" for line in lines]
-        typed = [end.lower() in _TYPE_HEADERS or _TYPE.fullmatch(end) for end in ends]
-        if all(typed):
+        rows = [[cell.strip(' "') for cell in line.split(mark)] for line in lines]
+        has_header = any(len(row) > 1 and _columns(row) for row in rows[:_TITLE_ROWS])
+        ends = [row[-1] if len(row) > 1 else "" for row in rows]
+        if has_header or all(_TYPE.fullmatch(end) or is_private(end) for end in ends):
             return mark
     return "\t"
 
@@ -97,12 +129,38 @@ def _unquoted(cell: str) -> str:
     return match[1].replace('""', '"') if match else cell
 
 
-def _header(cells: Sequence[str]) -> tuple[int, int] | None:
-    """The columns of the names and of the types, if this row is a header."""
+def _find_header(rows: Sequence[Row]) -> tuple[int, int, int | None] | None:
+    """The header's place among the rows, its column of names, and any of types."""
+    for number, (_, cells) in enumerate(rows[:_SAMPLE_ROWS]):
+        columns, filled = _columns(cells), list(filter(None, cells))
+        is_sure = columns and (columns[1] is not None or filled[0].upper() == "NAME")
+        if len(filled) == 2 and _TYPE.fullmatch(filled[1]) and not is_sure:
+            return None  # This is a name and its type, and no title above a header.
+        # Further down a list of one column, "name" is one of the names.
+        if columns and (len(filled) > 1 or number == 0 or _is_under_title(rows, number)):
+            return number, *columns
+    return None
+
+
+def _is_under_title(rows: Sequence[Row], number: int) -> bool:
+    """Whether a row is "name", near the top and after an empty line."""
+    (before, _), (line, cells) = rows[number - 1 : number + 1]
+    return (
+        number < _TITLE_ROWS and line > before + 1 and "".join(cells).lower() in ("name", "names")
+    )
+
+
+def _columns(cells: Sequence[str]) -> tuple[int, int | None] | None:
+    """The columns of the names and of any types, if this row could be a header."""
     titles = [cell.lower() for cell in cells]
     names = [titles.index(title) for title in _NAME_HEADERS if title in titles]
     types = [titles.index(title) for title in _TYPE_HEADERS if title in titles]
-    return next(((name, kind) for name in names for kind in types if name != kind), None)
+    if not names and len(titles) > 1:
+        names = [at for at, title in enumerate(titles) if title.endswith((" name", "_name"))]
+        if len(names) > 1:
+            return None
+    pairs = ((name, kind) for name in names for kind in types if name != kind)
+    return next(pairs, (names[0], None)) if names else None
 
 
 def _has_types_first(rows: Sequence[Row]) -> bool:

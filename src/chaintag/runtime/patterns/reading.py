@@ -1,4 +1,4 @@
-"""Reads a file of patterns: names, regular expressions, or spaCy's and Prodigy's phrases."""
+"""Reads a file of patterns: names, regular expressions, or spaCy's and Prodigy's patterns."""
 
 import json
 import re
@@ -11,13 +11,19 @@ from typing import Any, NamedTuple
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagWarning
+from chaintag.runtime.patterns.expressions import Expression
 from chaintag.runtime.patterns.name_lists import read_names
+from chaintag.runtime.patterns.token_patterns import TokenPattern, token_pattern
 
 MAX_NAME = 1000  # characters
-# The attributes of spaCy's token patterns that need no model, and whether each minds letter case.
-_ATTRIBUTES = {"ORTH": True, "TEXT": True, "LOWER": False}
+# The attributes of spaCy's token patterns that spell a token, and whether each minds letter case.
+_SPELLINGS = {"ORTH": True, "TEXT": True, "LOWER": False}
 _JSON_START = re.compile(r'\s*+(\[\s*+)?\{\s*+"')
-_REGEX_SYNTAX = re.compile(r"\\[dswS.]|\][+*{]")
+# What no name has. Chemistry's have brackets, as in "benzo[a]pyrene" and "[Cu(NH3)4]+".
+_REGEX_SYNTAX = re.compile(
+    r"\\[bdswS.]|\[\^?(?:a-z|A-Z|[01]-9)|[a-z]\][+*]|\.[+*]|\(\?|\S\{\d{1,3}(?:,\d{0,3})?\}"
+    r"|\w\|\w|[a-z)]\?[a-z]|^\^\w"
+)
 
 
 class Name(NamedTuple):
@@ -31,28 +37,38 @@ class Regex(NamedTuple):
     """A regular expression, each of whose matches is an entity."""
 
     type: str
-    expression: re.Pattern[str]
+    expression: Expression
 
 
-def read_patterns(path: str | PathLike[str]) -> list[Name | Regex]:
+Pattern = Name | Regex | TokenPattern
+
+
+def read_patterns(path: str | PathLike[str]) -> list[Pattern]:
     """The patterns of a file in UTF-8, in order. docs/patterns.md describes the forms."""
     with Source(Path(path).absolute() if str(path) == "-" else path, keep=True) as source:
         start = "".join(source.head(20)).lstrip()
         if source.suffix in ("json", "jsonl") or _JSON_START.match(start):
             patterns = list(_from_json(source, start[:1]))
         else:
-            rows = read_names(source)
-            patterns = [_name(kind, [(text, True)], source, line) for line, text, kind in rows]
+            patterns = list(_from_list(source))
     if not patterns:
         raise source.error(None, "this file has no patterns")
-    names = (name.parts[0][0] for name in patterns if isinstance(name, Name))
-    if odd := next(filter(_REGEX_SYNTAX.search, names), None):
-        cause = f'{quoted(odd)} is taken as a name. Give a regular expression as "regex", in JSON.'
-        warnings.warn(str(source.error(None, cause)), ChaintagWarning, stacklevel=1)
     return patterns
 
 
-def _from_json(source: Source, start: str) -> Iterator[Name | Regex]:
+def _from_list(source: Source) -> Iterator[Pattern]:
+    """A name that is written in lower case matches in any case."""
+    for line, text, kind in read_names(source):
+        if _REGEX_SYNTAX.search(text):
+            raise source.error(
+                line,
+                f"{quoted(text)} looks like a regular expression, and a list holds only names. In "
+                'JSON Lines, give it as {"label": ..., "regex": ...}, or a name as "pattern".',
+            )
+        yield _name(kind, [(text, not text.islower())], source, line)
+
+
+def _from_json(source: Source, start: str) -> Iterator[Pattern]:
     """JSON Lines, or one list, which then counts as being on the first line."""
     texts = ["".join(source.lines())] if start == "[" else source.lines()
     for line, text in enumerate(texts, 1):
@@ -65,33 +81,33 @@ def _from_json(source: Source, start: str) -> Iterator[Name | Regex]:
             yield _of_record(record, source, line)
 
 
-def _of_record(record: Any, source: Source, line: int) -> Name | Regex:
+def _of_record(record: Any, source: Source, line: int) -> Pattern:
+    place = f"{source.name}:{line}"
     match record:
         case {"label": str(kind), "regex": str(expression)} if "pattern" not in record:
-            try:
-                return Regex(_type(kind, source, line), re.compile(expression))
-            except (re.error, OverflowError, RecursionError) as error:
-                raise source.error(line, f"this is no regular expression: {error}") from None
+            return Regex(_type(kind, source, line), Expression(expression, place))
         case {"label": str(kind), "pattern": str(text)}:
+            if _REGEX_SYNTAX.search(text):
+                cause = f'{quoted(text)} is taken as a name. Give a regular expression as "regex".'
+                warnings.warn(str(source.error(line, cause)), ChaintagWarning, stacklevel=1)
             return _name(kind, [(text, True)], source, line)
         case {"label": str(kind), "pattern": list(tokens)}:
-            return _name(kind, [_part(token, source, line) for token in tokens], source, line)
+            # Tokens that give only their text are a name, however the model would cut it.
+            if len(parts := list(filter(None, map(_part, tokens)))) == len(tokens):
+                return _name(kind, parts, source, line)
+            return token_pattern(_type(kind, source, line), tokens, place)
     raise source.error(
         line,
         f'expected a "label" with a "pattern" or a "regex", but found {quoted(json.dumps(record))}',
     )
 
 
-def _part(token: Any, source: Source, line: int) -> tuple[str, bool]:
+def _part(token: Any) -> tuple[str, bool] | None:
     if isinstance(token, dict) and len(token) == 1:
         ((attribute, text),) = token.items()
-        if attribute.upper() in _ATTRIBUTES and isinstance(text, str):
-            return text, _ATTRIBUTES[attribute.upper()]
-    raise source.error(
-        line,
-        f"a token of a pattern may give only its text, as {', '.join(_ATTRIBUTES)}, but one is "
-        f'{quoted(json.dumps(token))}. Write this pattern as a "regex".',
-    )
+        if attribute.upper() in _SPELLINGS and isinstance(text, str):
+            return text, _SPELLINGS[attribute.upper()]
+    return None
 
 
 def _name(kind: str, parts: list[tuple[str, bool]], source: Source, line: int) -> Name:

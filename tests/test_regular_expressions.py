@@ -16,7 +16,7 @@ PACKAGE = Path(chaintag.__file__).parent
 SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))}
 METHODS = ("match", "fullmatch", "search", "sub", "subn", "split", "findall", "finditer")
 USERS_OWN = {
-    ("chaintag.runtime.patterns.reading", "expression"),
+    ("chaintag.runtime.patterns.expressions", "expression"),
     ("chaintag.crfsuite.explanation", "feature_re or ''"),
 }
 
