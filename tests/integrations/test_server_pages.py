@@ -22,6 +22,10 @@ MARKUP = '<img src=x onerror="alert(1)"> 😀 <b>Bayer</b> &amp; <script>x()</sc
 
 # How far to the right of the second node the first one starts.
 _HOW_FAR_RIGHT = "([a, b]) => a.getBoundingClientRect().x - b.getBoundingClientRect().x"
+_ON_THEIR_WORDS_LINES = """labels => labels.every((label) => {
+  const words = [...label.previousSibling.getClientRects()].at(-1);
+  return label.getBoundingClientRect().top < words.bottom;
+})"""
 
 
 @contextmanager
@@ -251,6 +255,7 @@ def test_no_figure_or_label_breaks_across_lines_on_a_phone(page):
         for length in range(1, 30, 4):
             type_in(page, f"Angela {'M' * length} Merkel met Barack Obama in Paris.")
             assert soon(broken_words, page.locator(".badge, .bar")) == []
+            assert soon(page.locator("#tagged .badge").evaluate_all, _ON_THEIR_WORDS_LINES)
             assert soon(page.evaluate, "document.documentElement.scrollWidth") == 360
         page.goto(f"http://127.0.0.1:{port}/docs")
         expect(page.locator("#tag")).to_be_visible()

@@ -103,7 +103,7 @@ def _confidence_of(span: Span) -> float | None:
     return span.doc.user_data.get(_key(span))
 
 
-def _key(span: Span) -> tuple[str, str, int, int]:
+def _key(span: Span) -> Any:  # spaCy's stubs know only keys that are strings
     """Where `user_data` keeps an entity's confidence.
 
     It has the form of an extension's key, which spaCy moves along when it joins or cuts Docs. The

@@ -152,9 +152,9 @@ function show(wanted) {
 
 // What the filters by label offer, as [text, value]. A value is "is:" and a label, or "has:" and one
 // feature of a set. Values are names, so that they mean the same in a report that replaces this one.
-function labelChoices() {
-  const names = Object.values(data.types);
-  if (data.unit !== "feature") return names.map((name) => [name, `is:${name}`]);
+function labelChoices(side) {
+  if (data.unit !== "feature") return Object.values(data.types).map((name) => [name, `is:${name}`]);
+  const names = [...new Set(errors.map((error) => data.types[error[side][0].type]))].sort();
   const features = [...new Set(names.flatMap((name) => name.split("|")))].filter((name) => name !== "_").sort();
   return [...features.map((name) => [name, `has:${name}`]), ...names.map((name) => [`only ${name}`, `is:${name}`])];
 }
@@ -178,7 +178,7 @@ function chooseLayer() {
   for (const [field, side] of [[fields.gold, "Gold"], [fields.predicted, "Predicted"]]) {
     field.labels[0].firstChild.data = `${side} ${data.unit} `;
     field.length = 1;
-    for (const [text, value] of labelChoices()) field.add(new Option(text, value));
+    for (const [text, value] of labelChoices(field.name)) field.add(new Option(text, value));
   }
   fields.seen.value = fields.inner.value = "";
   fields.kind.parentElement.hidden = data.kinds.length === 1;
