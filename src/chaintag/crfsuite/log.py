@@ -57,7 +57,7 @@ def iteration_text(info: dict[str, Any]) -> str:
 
 
 class LabelScore(NamedTuple):
-    """A label's tokens: those that are right, predicted and true. With none true, no scores."""
+    """Counts of a label's right, predicted and gold tokens. With no gold, the scores are None."""
 
     match: int
     model: int
@@ -68,7 +68,7 @@ class LabelScore(NamedTuple):
 
 
 class Holdout:
-    """Tagged sequences that have the training set's attributes and labels, and some tokens."""
+    """The held-out sequences, with attributes and labels numbered as in the training set."""
 
     def __init__(self, data: TrainingSet) -> None:
         tagset = TagSet(data.classes, "plain")
@@ -77,7 +77,7 @@ class Holdout:
         self._gold = Ragged(gold, data.features.lengths)
 
     def scores(self, weights: LinearWeights, threads: int) -> dict[str, Any]:
-        """By python-crfsuite's names. The averages are over all labels, as CRFsuite's are."""
+        """The scores of these weights, by python-crfsuite's names. Averages cover all labels."""
         gold, lengths, labels = self._gold.values, self._gold.lengths, self._labels
         predicted, whole = np.empty_like(gold), int((lengths == 0).sum())
         for rows, posterior in weights.posteriors(self._features, self._rules, threads):

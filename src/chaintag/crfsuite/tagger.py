@@ -39,7 +39,7 @@ class _OpenModel:
         self.kernel = listed_kernel(names, model.labels, self.edges, starts, *weights)
 
     def table(self, emissions: bytes) -> Floats:
-        """[tokens, labels]"""
+        """The kernel's emissions as an array [tokens, labels]."""
         return np.frombuffer(emissions).reshape(-1, len(self.model.labels))
 
     def best(self, emissions: bytes) -> list[str]:
@@ -48,7 +48,7 @@ class _OpenModel:
         return path
 
     def marginals(self, emissions: bytes) -> "memoryview[float]":
-        """[tokens * labels]"""
+        """The probability of each label at each token, flattened to [tokens * labels]."""
         flat = memoryview(self.kernel.marginals(emissions)).cast("d")
         if flat and not any(flat[: len(self.model.labels)]):
             raise ChaintagError(NO_PATH)
@@ -159,7 +159,7 @@ class Tagger:
         return self._open
 
     def _emissions_of(self, model: _OpenModel, xseq: Any, allowed: Allowed | None) -> bytes:
-        """The scores of this sequence, or of the last one. They become the last."""
+        """The emissions of `xseq`, or of the last sequence if it is None. They are remembered."""
         if xseq is None and allowed is None:
             return self._emissions
         emissions = self._emissions if xseq is None else model.kernel.emissions(xseq)

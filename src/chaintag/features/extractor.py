@@ -174,6 +174,7 @@ _BLOCK = 4096
 
 
 def unit(vectors: Float32Array) -> Float32Array:
+    """Each row scaled to length 1. A row of zeros stays so."""
     norms = np.sqrt(np.square(vectors).sum(1, keepdims=True))
     return np.asarray(vectors / np.maximum(norms, np.float32(1e-12)))
 

@@ -14,7 +14,7 @@ _JSON = re.compile(r'[\s\[]*(\{\s*)?"[^"]*"\s*:')
 
 
 def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
-    """A name on each line. Each comes back as its words in lower case, joined by tabs."""
+    """Reads a file with a name on each line. Each becomes its lower-case words, joined by tabs."""
     entries = set()
     with Source(Path(path), "utf-8") as source:
         for number, line in enumerate(source.lines(), 1):
@@ -39,6 +39,8 @@ def read_gazetteer(path: str, tokenizer: Tokenizer) -> list[str]:
 
 
 class Gazetteer:
+    """A list of names, as `read_gazetteer` gives it, ready to be matched against tokens."""
+
     def __init__(self, entries: Sequence[str]) -> None:
         self._entries = {tuple(entry.split("\t")) for entry in entries}
         self._longest: dict[str, int] = {}

@@ -18,7 +18,7 @@ from chaintag.runtime.tagger import Tagger
 
 
 class DocTargets(NamedTuple):
-    """Layers, by their names in the records, under the targets that they set.
+    """Which of the model's layers sets which part of a Doc. Layers are given by name.
 
     `ents` has one layer or none. `spans` is by the key in `doc.spans`, `tokens` by the attribute.
     """
@@ -43,7 +43,7 @@ def targets_of(tagger: Tagger, asked: Sequence[str] | None, spans_key: str) -> D
             )
 
     def layers(target: str) -> list[str | None]:
-        """Those that are to set it, XPOS before the others."""
+        """The layers that are to set this target, XPOS before the others."""
         able = [name for name, (usual, _) in fitting.items() if target in usual]
         if asked:
             able += [name for name, (_, rest) in fitting.items() if target in rest]

@@ -64,7 +64,7 @@ def headline(evaluation: Evaluation) -> Markup:
 
 
 def _second_figure(evaluation: Evaluation) -> Markup:
-    """What stands beside the accuracy of plain tags."""
+    """The figure beside the accuracy of plain tags: F1 over features, or else macro F1."""
     scores, features = evaluation.scores, evaluation.matching.features
     if features is not None:
         total = _total(features)

@@ -58,7 +58,7 @@ class CrfsuiteModel:
         return cls(model.classes, model.attributes, *features)
 
     def transition_table(self) -> NDArray[np.float64]:
-        """[previous, next]"""
+        """The transitions' weights as an array [previous label, next label]."""
         return _table(self.transitions, len(self.labels), len(self.labels), np.float64)
 
     def dense(self) -> FeatureDictModel:

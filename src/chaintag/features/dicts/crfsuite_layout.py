@@ -91,7 +91,7 @@ class FilePart:
 
 
 def run_places(starts: Ints, lengths: Ints, stride: int) -> Ints:
-    """The place of each item of some runs, one run after another."""
+    """The byte offset of every item in several arrays, whose items are `stride` bytes apart."""
     within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
     return np.asarray(np.repeat(starts, lengths) + stride * within)
 
