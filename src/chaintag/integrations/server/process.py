@@ -18,7 +18,7 @@ from chaintag.errors import ChaintagError
 _MOST_HEADER_BYTES = 65_536
 
 
-class _Parser(httptools.HttpRequestParser):
+class _RequestParser(httptools.HttpRequestParser):
     """It stops after the headers of a request to change protocols, and keeps what follows."""
 
     unread = b""
@@ -37,7 +37,7 @@ class _Protocol(HttpToolsProtocol):
     Here such a request is parsed a second time, without its offer.
     """
 
-    parser: _Parser
+    parser: _RequestParser
     _bytes_without_body = 0
     _head_without_offer = b""
 
@@ -74,7 +74,7 @@ class _Protocol(HttpToolsProtocol):
             super().on_message_complete()
 
     def _start_parser(self) -> None:
-        self.parser = _Parser(self)
+        self.parser = _RequestParser(self)
         # As in uvicorn: bytes after a connection's last request do not cost it its answer.
         self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
 
