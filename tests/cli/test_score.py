@@ -214,3 +214,15 @@ def test_a_sentence_that_one_side_skips_is_left_out_of_both(capsys):
     assert err.count("skipped 1 of 9") == err.count("another file skipped them: 1") == 2
     Path("guess").write_text("".join(rows[:5]))
     assert main(["score", "gold", "guess", "--skip-bad"]) == 1
+
+
+def test_other_names_for_the_golds_types_are_refused_with_the_mapping_to_use(tmp_path, capsys):
+    both = tmp_path / "both.conll"
+    both.write_text(
+        "Ada B-PER B-PERSON\nin O O\nUlm B-LOC B-GPE\ntoday O B-DATE\nIBM B-ORG B-ORG\n"
+    )
+    assert main(["score", str(both)]) == 1
+    advice = capsys.readouterr().err.split()[-2:]
+    assert advice == ["--map-types", "DATE=,GPE=LOC,PERSON=PER"]
+    assert main(["score", str(both), "--json", *advice]) == 0
+    assert json.loads(capsys.readouterr().out)["f1"] == 1

@@ -74,6 +74,8 @@ def run(args: argparse.Namespace) -> None:
     gold, predicted, *rival = line_up(*(corpus.sentences for corpus in corpora))
     for corpus in corpora[1:]:
         _check_labels(corpora[0], corpus)
+        if not args.map_types:
+            _check_type_names(corpora[0], corpus)
     # Where lining up cuts the texts anew, it also writes their tags anew.
     predicted_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
     rules = args.rule, args.scheme, predicted_scheme
@@ -149,6 +151,7 @@ def _shared(corpora: list["Corpus"]) -> list["Corpus"]:
 
 
 def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
+    """Objects to predictions with no label of the gold's, which are likely the wrong column."""
     from chaintag.data.terminal import printable
 
     wanted, found = gold.tagset, predicted.tagset
@@ -163,6 +166,29 @@ def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
         warnings.warn(message, ChaintagWarning, stacklevel=1)
     elif not {*wanted.tags} & {*found.tags}:
         raise ChaintagError(message)
+
+
+def _check_type_names(gold: "Corpus", predicted: "Corpus") -> None:
+    """Refuses predictions that have other well-known names for the gold's types."""
+    from chaintag.data.terminal import printable
+    from chaintag.scoring.type_names import common_names
+
+    tagsets = [(each.tagsets or {"": each.tagset}).values() for each in (gold, predicted)]
+    for wanted, found in zip(*tagsets, strict=False):
+        if not (wanted.marks_spans and found.marks_spans):
+            continue
+        if names := common_names(found.types, (), dict.fromkeys(wanted.types, 0)):
+            new = {**names.gold, **names.predicted}
+            changed = sorted(
+                kind for kind in {*wanted.types, *found.types} if new.get(kind) != kind
+            )
+            mapping = ",".join(f"{kind}={new.get(kind, '')}" for kind in changed)
+            raise ChaintagError(
+                printable(
+                    f"{predicted.sentences[0].file}: the predictions name their types unlike the "
+                    f"gold. To score the types that both have, pass --map-types {mapping}"
+                )
+            )
 
 
 def _read(args: argparse.Namespace) -> list["Corpus"]:

@@ -96,6 +96,7 @@ def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(
         ("firm.csv", 'name,email\n"Acme, Inc.",js@example.org\n,ir@example.org\n'),
         ("firm.txt", 'name,email\n"Acme, Inc.",js@example.org\n'),
         ("firm.csv", "Clients\nID;Company name;CITY\n7;Acme, Inc.;Ulm\n"),
+        ("a.csv", "Report name;Clients\nname;type\nAcme, Inc.;FIRM\n"),
         ("firm.tsv", "Name\tID\nAcme, Inc.\tA\n"),
         ("firm.csv", 'They sued them\n"Acme, Inc."\n'),
     ],

@@ -131,15 +131,18 @@ def _unquoted(cell: str) -> str:
 
 def _find_header(rows: Sequence[Row]) -> tuple[int, int, int | None] | None:
     """The header's place among the rows, its column of names, and any of types."""
+    untyped = None
     for number, (_, cells) in enumerate(rows[:_SAMPLE_ROWS]):
         columns, filled = _columns(cells), list(filter(None, cells))
         is_sure = columns and (columns[1] is not None or filled[0].upper() == "NAME")
         if len(filled) == 2 and _TYPE.fullmatch(filled[1]) and not is_sure:
-            return None  # This is a name and its type, and no title above a header.
+            break  # This is a name and its type, and no title above a header.
+        if columns and columns[1] is not None:
+            return number, *columns
         # Further down a list of one column, "name" is one of the names.
         if columns and (len(filled) > 1 or number == 0 or _is_under_title(rows, number)):
-            return number, *columns
-    return None
+            untyped = untyped or (number, *columns)
+    return untyped
 
 
 def _is_under_title(rows: Sequence[Row], number: int) -> bool:
