@@ -43,7 +43,7 @@ def folder(tmp_path_factory):
 def test_raw_text_gets_its_tags_in_the_column_that_was_learnt(folder, capsys, column):
     model = folder / column.partition(":")[0]
     written = output(capsys, "tag", model, "--text", "Ada saw Oslo.", "--to", "conllu")
-    expected = [[*row[:2], *"_" * 8] for row in rows(TREEBANK)]
+    expected = [[*row[:2], *"____", str(at), *"___"] for at, row in enumerate(rows(TREEBANK))]
     expected[2][9] = "SpaceAfter=No"
     for new, old in zip(expected, rows(TREEBANK), strict=True):
         new[COLUMNS[column]] = old[COLUMNS[column]]
@@ -73,7 +73,7 @@ def test_entities_that_are_in_upos_already_stay_there(folder, tmp_path, capsys):
 
 def test_convert_puts_entities_in_misc_where_they_read_back(folder, tmp_path, capsys):
     output(capsys, "convert", folder / "entities.conll", tmp_path / "a.conllu")
-    assert rows((tmp_path / "a.conllu").read_text())[0] == ["1", "Ada", *"_" * 7, "NER=B-PER"]
+    assert rows((tmp_path / "a.conllu").read_text())[0] == ["1", "Ada", *"____0__", "NER=B-PER"]
     assert chaintag.read(tmp_path / "a.conllu")[0].tags == ("B-PER", "O", "B-LOC", "O")
 
 

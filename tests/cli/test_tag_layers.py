@@ -67,7 +67,7 @@ def test_entities_of_a_later_layer_are_listed_and_redacted(model, capsys):
 
 @pytest.mark.parametrize("suffix", ["conllu", "conll", "csv", "jsonl"])
 def test_a_tagged_file_is_scored_by_its_predictions(model, tmp_path, capsys, suffix):
-    wrong = TREEBANK.replace("VERB", "AUX").replace("NER2=B-LOC", "NER2=B-GPE")
+    wrong = TREEBANK.replace("VERB", "AUX").replace("NER2=B-LOC", "NER2=B-SHIP")
     (tmp_path / "in.conllu").write_text(wrong)
     gold, tagged = tmp_path / f"gold.{suffix}", tmp_path / f"tagged.{suffix}"
     output(capsys, "convert", tmp_path / "in.conllu", gold, "--column", COLUMNS, "--nested")

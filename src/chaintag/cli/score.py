@@ -221,7 +221,7 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
         # --column suits only a file that is laid out as the gold is.
         if alike and (
             not args.column
-            or gold.tagsets
+            or gold.layer_names
             or (alike.format, alike.unread) == (gold.format, gold.unread)
         ):
             return alike
@@ -237,8 +237,8 @@ def _read(args: argparse.Namespace) -> list["Corpus"]:
 
 def _named_as(gold: "Corpus", corpus: "Corpus") -> "Corpus":
     """The corpus with the gold's names for its layers, if it has as many under other names."""
-    names, own = list(gold.tagsets or ()), corpus.tagsets or {}
-    if len(own) != len(names) or own.keys() == set(names):
+    names, own = gold.layer_names, corpus.tagsets
+    if len(corpus.layer_names) != len(names) or not names or own.keys() == set(names):
         return corpus
 
     def renamed(layers: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -255,7 +255,7 @@ def _predicted_layers(
 
     `tagged` is that table, if it is another file than the gold's.
     """
-    layers = list(gold.tagsets or ())
+    layers = gold.layer_names
     if args.predicted_column or not (layers or (tagged and args.nested)):
         return {}
     if layers and not (gold.width and all(name.isdigit() for name in layers)):

@@ -115,11 +115,9 @@ def _write(
     from chaintag.data.write.writing import write_tagged
 
     layout = _layout(tagger, args.column)
-    columns: dict[str, Any] = {"added_titles": layout.added_titles}
-    if layout.is_flat:
-        # In CoNLL-U that is written anew, --column says nothing about the input's columns.
-        columns["column"] = None if to == "conllu" else args.column
-        columns["conllu_column"] = layout.columns[0].conllu
+    # In CoNLL-U that is written anew, --column says nothing about the input's columns.
+    column = args.column if to != "conllu" and len(layout.columns) == 1 else None
+    columns = {"added_titles": layout.added_titles, "column": column}
     inputs, kept = tee(_inputs(args, columns | {"columns": tagger.columns}, typed=typed))
     results = tag(given.text_or_tokens for given in inputs)
     has_folder = any(map(is_folder, args.files))
@@ -158,24 +156,14 @@ def _marks_spans(tagger: "Tagger") -> bool:
 
 def _layout(tagger: "Tagger", column: str | None) -> "Layout":
     """The model's columns of tags. `column` says where CoNLL-U is to have them."""
-    from dataclasses import replace
-
     from chaintag.data.read.options import column_names
-    from chaintag.data.write.conllu import column_for
-    from chaintag.data.write.layout import Layout
-    from chaintag.data.write.treebank import places_for
+    from chaintag.data.write.layout import Layout, OutputLayer
 
     bundle = tagger.bundle
     levels = max((layer.levels for layer in bundle.layers), default=1)
-    if tagger.layers:
-        schemes = {layer.name: layer.tagset.scheme for layer in bundle.layers}
-        return Layout.in_layers(schemes, places_for(schemes, column_names(column)), levels)
-    column = column or column_for(bundle.training.column, marks_spans=tagger.scheme != "plain")
-    if levels == 1 and not bundle.tokenizer.has_multiwords:
-        return Layout.flat(column, tagger.scheme)
-    (column,) = places_for({"the tags": tagger.scheme}, [column])
-    layout = Layout.flat(column, tagger.scheme, levels)
-    return replace(layout, has_multiwords=bundle.tokenizer.has_multiwords)
+    only = OutputLayer("", bundle.tagset, levels, bundle.training.column)
+    layers = [OutputLayer(layer.name, layer.tagset, layer.levels) for layer in bundle.layers]
+    return Layout(layers if tagger.layers else [only], column_names(column))
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:

@@ -67,9 +67,18 @@ class Annotation(NamedTuple):
 
     def all_spans(self) -> list[Span]:
         """The spans, nested or not, by their start and the longer first. Plain tags mark none."""
+        if self.entities is not None:
+            return [(entity.start, entity.end, entity.type) for entity in self.entities]
         if not self.marks_spans:
             return []
         return find_spans(self.tags) if self.spans is None else in_order(self.spans)
+
+    def levels(self, scheme: str | None = None) -> list[Sequence[str]]:
+        """A row of tags for each level of entities, the outermost first: `tags`, and any others."""
+        if self.spans is None and not self.entities:
+            return [self.tags]
+        inner = level_tags(self.all_spans(), len(self.tags), scheme or self.scheme or "BIO")[1:]
+        return [self.tags, *inner]
 
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {"tags": list(self.tags)}

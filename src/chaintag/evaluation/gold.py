@@ -12,7 +12,7 @@ from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet, split_tag
 from chaintag.data.terminal import printable
-from chaintag.data.write.conllu import column_for
+from chaintag.data.write.layout import column_for
 from chaintag.errors import ChaintagError
 from chaintag.runtime.outputs import Output, outputs_of
 from chaintag.runtime.tagger import Tagger

@@ -58,6 +58,6 @@ def record_in(name: str | None, record: Tagged) -> Tagged:
     """The record as a model with that layer alone would give it."""
     if name is None or record.layers is None:
         return record
-    tags, confidences, entities = record.layers[name]
+    tags, confidences, entities = record.layers[name][:3]
     places = record.text, record.offsets, record.sentences
     return Tagged(record.tokens, tags, confidences, entities or (), *places)

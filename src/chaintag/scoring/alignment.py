@@ -25,7 +25,11 @@ def line_up(*files: Sequence[Sentence]) -> Sequence[Sequence[Sentence]]:
     faults = [fault for other in files[1:] if (fault := _first_difference(gold, other))]
     if not faults:
         return files
-    if not all(s.offsets and s.scheme != "plain" and not s.layers for file in files for s in file):
+    if not all(
+        s.offsets and s.scheme != "plain" and len(s.annotations) == 1
+        for file in files
+        for s in file
+    ):
         raise ChaintagError(faults[0])
     texts = [_by_text(file) for file in files]
     for other in texts[1:]:

@@ -1,14 +1,14 @@
 """Takes sentences apart into layers, and matches each as its kind of labels requires."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from chaintag.data.annotation import are_feature_sets, are_lemmas, in_order, levels_of
+from chaintag.data.annotation import UNNAMED, are_feature_sets, are_lemmas, in_order, levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import Ints, Span, TagSet
 from chaintag.data.terminal import quoted
@@ -32,22 +32,21 @@ def match_layers(
 ) -> Iterator[tuple[str | None, Matching]]:
     """The name and the matching of each layer of the gold, over the sentences that have it.
 
-    Unless both sides have layers, there is one matching, of their tags, and it has no name.
+    Layers are paired by name. If the predictions have a single layer with no name, it is matched
+    with the gold's first, and so is their first with such a layer of the gold.
     """
-    truth, guess = list(gold), list(predicted)
-    names = layer_names(truth)
+    truth, guess = list(map(_by_layer, gold)), list(map(_by_layer, predicted))
+    names, others = _names(truth), _names(guess)
     if only is not None and only not in names:
         raise ChaintagError(f"the gold has no layer {quoted(str(only))}: it has {_listed(names)}")
-    if not (names and (only or layer_names(guess)) and len(truth) == len(guess)):
-        yield None, match_layer(None, truth, guess, rule, scheme, predicted_scheme)
-        return
-    for name in names if only is None else [only]:
-        rows = [at for at, item in enumerate(truth) if name in (getattr(item, "layers", ()) or ())]
-        wanted = [_layer(truth[at], name, at) for at in rows]
-        found = [_layer(guess[at], name, at) for at in rows]
+    by_name = any(names) and (only or any(others)) and len(truth) == len(guess)
+    for name in [UNNAMED] if not by_name else [only] if only else filter(None, names):
+        rows = [at for at, layers in enumerate(truth) if name in layers]
+        wanted = [truth[at][name] for at in rows] if name else list(map(_first, truth))
+        found = [_layer(guess[at], name, at) for at in rows] if name else list(map(_first, guess))
         # A scheme that is given is for the layers that mark spans.
-        schemes = (None, None) if _are_plain(wanted) else (scheme, predicted_scheme)
-        yield name, match_layer(name, wanted, found, rule, *schemes)
+        schemes = (None, None) if name and _are_plain(wanted) else (scheme, predicted_scheme)
+        yield name or None, match_layer(name, wanted, found, rule, *schemes)
 
 
 def match_layer(
@@ -72,8 +71,8 @@ def match_layer(
 
 
 def layer_names(items: Iterable[object]) -> list[str]:
-    """The layers that any of these sentences or records has, in order."""
-    return list(dict.fromkeys(n for item in items for n in getattr(item, "layers", None) or ()))
+    """The named layers that any of these sentences or records has, in order."""
+    return list(filter(None, _names(getattr(item, "annotations", {}) for item in items)))
 
 
 def holds_lemmas(name: str | None, gold: Iterable[object]) -> bool:
@@ -93,18 +92,32 @@ def _are_plain(items: Sequence[object]) -> bool:
     )
 
 
-def _layer(item: Any, name: str, number: int) -> Any:
-    layers = getattr(item, "layers", None) or {}
+def _by_layer(item: Any) -> Mapping[str, Any]:
+    """Each layer of a sentence, of a tagger's answer or of a bare list of tags, by its name."""
+    if isinstance(item, Sentence) and any(item.annotations):
+        return {name: item.layer(name) for name in item.annotations}
+    return getattr(item, "layers", None) or {UNNAMED: item}
+
+
+def _names(items: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(name for layers in items for name in layers))
+
+
+def _first(layers: Mapping[str, Any]) -> Any:
+    return next(iter(layers.values()))
+
+
+def _layer(layers: Mapping[str, Any], name: str, number: int) -> Any:
     if name not in layers:
         raise ChaintagError(
             f"predicted sentence {number + 1} lacks the layer {quoted(name)}: it has "
             f"{_listed(layers)}. Read only the layers that both sides have."
         )
-    return item.layer(name) if isinstance(item, Sentence) else layers[name]
+    return layers[name]
 
 
 def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(quoted, names)) or "none"
+    return ", ".join(map(quoted, filter(None, names))) or "none"
 
 
 def match_nested(outermost: Matching, gold: Sequence[object], found: Sequence[object]) -> Matching:

@@ -45,7 +45,8 @@ def test_prodigys_own_tokens_are_kept(labels):
 
 
 def test_a_rejected_answer_is_skipped_but_a_text_with_no_spans_is_kept(labels):
-    records = [EXPORTS["prodigy"] | {"answer": "reject"}, {"text": "Rain"}, EXPORTS["prodigy"]]
+    rain = {"text": "Rain", "answer": "accept"}
+    records = [EXPORTS["prodigy"] | {"answer": "reject"}, rain, EXPORTS["prodigy"]]
     with pytest.warns(ChaintagWarning, match=':1: skipped: its answer is "reject"'):
         assert labels("\n".join(map(json.dumps, records))) == ["Rain/O", "Ada/B-PER wrote/O"]
 

@@ -3,8 +3,10 @@
 import io
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
+from udtools import udeval
 
 from chaintag.data.annotation import Annotation, Entity
 from chaintag.data.documents.redaction import redacted
@@ -13,9 +15,9 @@ from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword
 from chaintag.data.tagged import Tagged, TaggedInLayers
+from chaintag.data.tagset import TagSet
 from chaintag.data.write.entities import entity_rows
-from chaintag.data.write.layout import Layout
-from chaintag.data.write.treebank import places_for
+from chaintag.data.write.layout import Layout, OutputLayer
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import TREEBANK
@@ -25,8 +27,13 @@ TITLES = ("predicted_upos", "predicted_lemma", "predicted_ner", "predicted_ner_l
 SPANS = ((0, 3, "ORG"), (2, 3, "LOC"))
 
 
-def layout():
-    return Layout.in_layers(SCHEMES, places_for(SCHEMES), levels=2)
+def layout(schemes=SCHEMES, chosen=()):
+    layers = [OutputLayer(n, TagSet((), s), 1 if s == "plain" else 2) for n, s in schemes.items()]
+    return Layout(layers, chosen)
+
+
+def places_for(schemes, chosen=()):
+    return [place.title for place in layout(schemes, chosen).new_places]
 
 
 def answer(tokens, text=None, offsets=None, sentences=None, multiwords=()):
@@ -69,15 +76,15 @@ def tagged_file(path, to=None):
 def test_raw_text_becomes_conllu_with_ids_ranges_and_spacing():
     assert written([(Input(RAW.text), RAW)], "conllu").replace("\t", " ") == (
         "# sent_id = 1\n# text = Bank of Oslo.\n"
-        "1 Bank bank X _ _ _ _ _ ner=B-ORG\n"
-        "2 of of X _ _ _ _ _ ner=I-ORG\n"
-        "3 Oslo oslo X _ _ _ _ _ SpaceAfter=No|ner=I-ORG|ner2=B-LOC\n"
-        "4 . . X _ _ _ _ _ ner=O\n\n"
+        "1 Bank bank X _ _ 0 _ _ ner=B-ORG\n"
+        "2 of of X _ _ 1 _ _ ner=I-ORG\n"
+        "3 Oslo oslo X _ _ 2 _ _ SpaceAfter=No|ner=I-ORG|ner2=B-LOC\n"
+        "4 . . X _ _ 3 _ _ ner=O\n\n"
         "# sent_id = 2\n# text = Del!\n"
         "1-2 Del _ _ _ _ _ _ _ SpaceAfter=No\n"
-        "1 De de X _ _ _ _ _ ner=O\n"
-        "2 el el X _ _ _ _ _ ner=O\n"
-        "3 ! ! X _ _ _ _ _ ner=O\n\n"
+        "1 De de X _ _ 0 _ _ ner=O\n"
+        "2 el el X _ _ 1 _ _ ner=O\n"
+        "3 ! ! X _ _ 2 _ _ ner=O\n\n"
     )
 
 
@@ -98,9 +105,9 @@ def test_every_layer_and_level_reads_back(save, to, column):
 
 
 def test_a_conllu_file_gets_the_learnt_columns_and_keeps_the_rest(save):
-    given = TREEBANK.replace("NER=B-MISC", "ner2=B-OLD|Gloss=jet")
+    given = TREEBANK.replace("NER=B-MISC", "NER2=B-OLD|Gloss=jet")
     old, new = given.splitlines(), tagged_file(save(given, "a.conllu")).splitlines()
-    assert new[6] == "4\tB-52\tb-52\tX\tn\t_\t1\tobl\t_\tSpaceAfter=No|Gloss=jet|ner=O"
+    assert new[6] == "4\tB-52\tb-52\tX\tn\t_\t1\tobl\t_\tSpaceAfter=No|Gloss=jet|NER=O"
     for before, after in zip(old, new, strict=True):
         is_word = re.match(r"\d+\t", before)
         assert after.split("\t")[4:9] == before.split("\t")[4:9] if is_word else after == before
@@ -154,3 +161,44 @@ def test_layers_go_in_the_columns_of_their_names_or_else_in_misc():
     for chosen in ["xpos"], ["xpos", "xpos", "misc"], ["xpos", "form", "misc"]:
         with pytest.raises(ChaintagError, match="--column"):
             places_for(SCHEMES, chosen)
+
+
+def misc_after_tagging(save, cells, layers, chosen=()):
+    """The MISC cells of a file's words, after each layer has given every word its first tag."""
+    rows = (f"{n}\tw\t_\tX\t_\t_\t0\tdep\t_\t{cell}\n" for n, cell in enumerate(cells, 1))
+    (given,) = read_inputs(save("".join(rows), "a.conllu"))
+    labels = {name: Annotation((tag,) * len(cells)) for name, tag in layers.items()}
+    answer = SimpleNamespace(record=lambda: SimpleNamespace(annotations=labels))
+    output = Layout([OutputLayer(n, TagSet.from_names([t])) for n, t in layers.items()], chosen)
+    write_tagged([(given, answer)], out := io.StringIO(), to=None, layout=output)
+    return [line.split("\t")[9] for line in out.getvalue().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("cell", "layers", "expected"),
+    [
+        ("NER=B-PER", {"upos": "X", "entities": "B-ORG"}, "NER=B-ORG"),
+        ("NER=O", {"upos": "X", "entities": "B-ORG"}, "NER=B-ORG"),
+        ("NER=B-PER", {"upos": "X", "ner": "B-ORG"}, "NER=B-ORG"),
+        ("name=B-PER", {"upos": "X", "misc:NER": "B-ORG"}, "name=B-ORG"),
+        ("NER=B-PER|NER2=B-LOC", {"": "B-ORG"}, "NER=B-ORG"),
+        ("NER=B-PER", {"chunk": "B-NP", "entities": "B-ORG"}, "NER=B-ORG|chunk=B-NP"),
+        ("NER=B-PER", {"addresses": "B-ADR", "entities": "B-PER"}, "NER=B-PER|addresses=B-ADR"),
+        ("Chunk=B-NP|NE=B-PER", {"a": "I-PER", "b": "I-NP"}, "Chunk=I-NP|NE=I-PER"),
+        ("Gloss=old|Gloss2=kept", {"upos": "X", "gloss": "new"}, "Gloss=new|Gloss2=kept"),
+    ],
+)
+def test_a_layer_replaces_the_labels_of_its_kind_under_any_key(save, cell, layers, expected):
+    assert misc_after_tagging(save, [cell], layers) == [expected]
+
+
+def test_a_key_that_the_user_chose_leaves_the_old_entities_alone(save):
+    cells = misc_after_tagging(save, ["NER=B-PER"], {"": "B-ORG"}, ["misc:New"])
+    assert cells == ["NER=B-PER|New=B-ORG"]
+
+
+def test_the_universal_dependencies_scorer_reads_what_is_written_from_raw_text():
+    text = written([(Input(RAW.text), RAW)], "conllu")
+    sides = (udeval.load_conllu(io.StringIO(t), "", {}) for t in (text, text.replace("oslo", "x")))
+    scores = udeval.evaluate(*sides)
+    assert (scores["Words"].f1, scores["Lemmas"].correct) == (1, 6)

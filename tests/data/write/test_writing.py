@@ -122,7 +122,9 @@ def test_what_only_starts_as_a_number_is_guarded(save, cell):
 @pytest.mark.parametrize("empty", [1, 40])
 def test_empty_texts_keep_their_place_in_conllu(save, empty):
     output = written([*[Input("")] * empty, Input("Ada ran"), Input(" ")], "conllu")
-    blocks = [block.splitlines()[0] for block in output.split("\n\n")[:-1]]
+    blocks = [
+        block.removeprefix("# sent_id = 1\n").splitlines()[0] for block in output.split("\n\n")[:-1]
+    ]
     assert blocks == ["# text ="] * empty + ["# text = Ada ran", "# text ="]
     assert [(s.text, s.tags) for s in read(save(output))] == [("Ada ran", ("B-N", "O"))]
     assert written(read_inputs(save(output))) == output

@@ -77,14 +77,10 @@ def _excerpts(
                     filter(None, "".join(excerpts.text(places)).split("\n"))
                 )
     asked = column_names(reading["column"])
-    layers: list[str | None] = [*(corpus.tagsets or asked[:1])]
-    for name in layers or [None]:
-        others = [other for other in asked if other != name] if len(asked) > 1 else []
-        options = ReadOptions(**{**reading, "column": name}, other_columns=others)
-        description = describe(source, options)
-        if retag := FORMATS[corpus.format].retag:
-            layer = [s.layer(name) if name and s.layers else s for s in corpus.sentences]
-            lines = load(retag)(lines, description, layer)
+    options = ReadOptions(**{**reading, "column": next(iter(asked), None)}, other_columns=asked[1:])
+    description, _ = describe(source, options)
+    if retag := FORMATS[corpus.format].retag:
+        lines = load(retag)(lines, description, corpus.sentences)
     header_lines = description.first_line - 1 if isinstance(description, TokenTable) else 0
     return Excerpts(lines, corpus.sentences, header_lines, _bad_lines(corpus)).text
 

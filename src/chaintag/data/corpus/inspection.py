@@ -19,7 +19,8 @@ def summarise(corpus: Corpus) -> dict[str, Any]:
     sentences, tagset = corpus.sentences, corpus.tagset
     layers = {
         name: _labels([sentence.layer(name) for sentence in sentences], own)
-        for name, own in (corpus.tagsets or {}).items()
+        for name, own in corpus.tagsets.items()
+        if name
     }
     lengths = [len(sentence.tokens) for sentence in sentences]
     problems = [*corpus.problems, *_conflicts(sentences, tagset)]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from chaintag.data.annotation import are_feature_sets, are_lemmas
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagset import find_spans
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 
@@ -31,13 +30,12 @@ class Split:
 
 def types_of(sentence: Sentence, skipped: Collection[str] = ()) -> Collection[str]:
     """The type of each of its spans, or its plain tags, in each layer that is not `skipped`."""
-    if sentence.layers:
-        layers = (sentence.layer(name) for name in sentence.layers if name not in skipped)
-        return [kind for layer in layers for kind in types_of(layer)]
-    if sentence.spans is not None:
-        return [kind for _, _, kind in sentence.spans]
-    tags = sentence.tags or ()
-    return tags if sentence.scheme == "plain" else [kind for _, _, kind in find_spans(tags)]
+    layers = (own for name, own in sentence.annotations.items() if name not in skipped)
+    return [
+        kind
+        for own in layers
+        for kind in (own.tags if own.scheme == "plain" else (span[2] for span in own.all_spans()))
+    ]
 
 
 def split(sentences: Sequence[Sentence], shares: Mapping[str, float], seed: int) -> Split:
@@ -90,11 +88,11 @@ def _open_ended_layers(sentences: Sequence[Sentence]) -> set[str]:
     """The layers of lemmas or of features, whose tags are too many to be in every part."""
 
     def pairs(name: str) -> Iterator[tuple[str, str]]:
-        return (p for s in sentences for p in zip(s.tokens, (s.layers or {})[name], strict=True))
+        return (p for s in sentences for p in zip(s.tokens, s.annotations[name].tags, strict=True))
 
     return {
         name
-        for name in sentences[0].layers or ()
+        for name in filter(None, sentences[0].annotations)
         if are_lemmas(name, pairs(name)) or are_feature_sets(tag for _, tag in pairs(name))
     }
 

@@ -14,6 +14,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from chaintag.data.partial import could_be_span_tag, is_span_cell
+from chaintag.data.read import names
 from chaintag.data.read.rows import split_spaces, unguarded
 from chaintag.data.tagset import split_tag
 
@@ -28,6 +29,7 @@ _LABEL = re.compile(r"((?:[^\\|]|\\.?)+?)(?:\[([0-9]+)\])?(?:\||\Z)")
 _ESCAPE = re.compile(r"\\(->|[][\\|_;*tnrfb])")
 _CONTROLS = dict(zip("tnrfb", "\t\n\r\f\b", strict=True))
 
+UPOS, HEAD, MISC = map(names.CONLLU.index, ("upos", "head", "misc"))
 # Where tags go when the file and the user name no key.
 DEFAULT_KEY = "NER"
 _LEVEL = re.compile(r"[2-9]|[1-9][0-9]")
@@ -97,7 +99,10 @@ class MiscKey(NamedTuple):
 
     def with_value(self, cell: str, value: str) -> str:
         """The cell with this value for the key. A bar in it is written \\p, as UD has it."""
-        return value.replace("|", "\\p").join(self.around(cell))
+        items = [] if cell in ("", "_") else cell.split("|")
+        at = next((at for at, item in enumerate(items) if _pair(item)[0] == self.name), len(items))
+        items[at : at + 1] = [(self.name and f"{self.name}=") + value.replace("|", "\\p")]
+        return "|".join(items)
 
     def without_inner_levels(self, cell: str) -> str:
         if self.name not in cell:
@@ -105,12 +110,44 @@ class MiscKey(NamedTuple):
         items = (item for item in cell.split("|") if not self.inner_tags(values_by_key(item)))
         return "|".join(items) or "_"
 
-    def around(self, cell: str) -> tuple[str, str]:
-        """What stands before and after the key's value. A key that the cell lacks comes last."""
-        items = [] if cell in ("", "_") else cell.split("|")
-        at = next((at for at, item in enumerate(items) if _pair(item)[0] == self.name), len(items))
-        label = self.name and f"{self.name}="
-        return "|".join([*items[:at], label]), "|".join(["", *items[at + 1 :]])
+
+class Place(NamedTuple):
+    """Where CoNLL-U has a layer: a column, counted from 0, or only a key in that column."""
+
+    column: int
+    key: MiscKey | None = None
+
+    @property
+    def title(self) -> str:
+        """As `--column` names it, such as "xpos" or "misc:NER"."""
+        return f"misc:{self.key.name}".removesuffix(":") if self.key else names.CONLLU[self.column]
+
+    def write(
+        self,
+        rows: Sequence[list[str]],
+        levels: Sequence[Sequence[str]],
+        *,
+        marks_spans: bool,
+        sparse: bool = False,
+    ) -> None:
+        """Puts a layer's tags in the words' cells, in place of any that they had there.
+
+        The inner levels of entities always go in MISC. With `sparse`, a word that lacks the key
+        gains it only for another tag than the absent one.
+        """
+        at, key = self
+        for cells, tag in zip(rows, levels[0], strict=True):
+            if key is None:
+                cells[at] = tag
+            elif not (sparse and tag == key.absent and key.name not in values_by_key(cells[at])):
+                cells[at] = key.with_value(cells[at].strip(" "), tag)
+        if marks_spans and (key or levels[1:]):
+            key = key or MiscKey(DEFAULT_KEY)
+            for word, cells in enumerate(rows):
+                cells[MISC] = key.without_inner_levels(cells[MISC])
+                for level, tags in enumerate(levels[1:], 1):
+                    if tags[word] != "O":
+                        cells[MISC] = key.of_level(level).with_value(cells[MISC], tags[word])
 
 
 def values_by_key(cell: str) -> dict[str, str]:

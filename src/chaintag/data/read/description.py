@@ -1,28 +1,23 @@
 """The description of a file: all that sniffing settles, and that its parser then follows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from chaintag.data.partial import is_span_cell
-from chaintag.data.read.cells import Levels, MiscKey
-from chaintag.data.read.findings import Problem
+from chaintag.data.read.cells import Levels, Place
 from chaintag.data.read.rows import Dialect, Row
 from chaintag.data.terminal import quoted
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Description:
     """A file's format. A subclass adds what that format's parser needs to know.
 
-    `columns`, `unread` and `problems` are for the user, and start the file's `Findings`.
-    `conllu_column` names the column of CoNLL-U that is read, such as "xpos" or "misc:NER".
+    Where a field is named `tags`, it says where each layer is, by the layer's name.
     """
 
     format: str
-    columns: Mapping[str, str] = field(default_factory=dict)
-    unread: tuple[str, ...] = ()
-    problems: tuple[Problem, ...] = ()
-    conllu_column: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +28,7 @@ class Roles:
     """
 
     token: int
-    tag: int | None
+    tags: Mapping[str, int]
     sentence: int | None
     document: int | None
     index: int | None
@@ -47,9 +42,9 @@ class TokenTable(Description):
     The data start on `first_line`, after any title and header. `unknown_header` is the line of a
     header whose words say nothing about the columns. `model_line` has the right number of
     columns, for messages to point at. In a `spreadsheet`, an apostrophe may guard a cell.
-    With `merges_layers`, the tags are those of the outermost entities in any of the `layers`.
-    With `keeps_levels`, each of those is a row of tags. `span_column` is one with span tags that
-    is read, if any is: the same for every layer, so that all agree on which rows are tokens.
+    `levels` are the columns of nested entities, and `nested` names the layer that is read from
+    them all: as a row of tags for each or, with `only_outermost`, as the outermost entities.
+    `span_column` is a column of span tags that is read, which tells tokens from comments.
     """
 
     dialect: Dialect
@@ -62,9 +57,9 @@ class TokenTable(Description):
     roles: Roles
     features: Mapping[str, int]
     span_column: int | None
-    layers: Levels | None
-    merges_layers: bool
-    keeps_levels: bool
+    levels: Levels | None
+    nested: str | None
+    only_outermost: bool
 
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether these cells are certainly a token's row: all are there, with a span tag."""
@@ -92,7 +87,7 @@ class SentenceTable(Description):
     header: Row | None
     first_line: int
     token: int
-    tag: int | None
+    tags: Mapping[str, int]
     document: int | None
     features: Mapping[str, int]
     lists: frozenset[int]
@@ -103,17 +98,17 @@ class EmptyTable(Description):
     """A table that is to be tagged, and has only blank lines."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class NumberedColumns(Description):
     """CoNLL-U or Universal NER, whose rows start with a word's number. Columns count from 0.
 
-    With `misc`, the tag is only that key's value in its column.
+    `first_rows` has the cells of the first words, which show where the file keeps its entities.
     """
 
     widths: range
     token: int
-    tag: int
-    misc: MiscKey | None
+    tags: Mapping[str, Place]
+    first_rows: Sequence[Sequence[str]]
     features: Mapping[str, int]
 
 
@@ -125,23 +120,34 @@ class TaggedWords(Description):
     separator: str
     width: int
     token: int
-    tag: int
+    tags: Mapping[str, int]
     features: Mapping[str, int]
+
+
+class WebAnnoFeature(NamedTuple):
+    """A feature of one of WebAnno's span layers. `name` is "" if the layer has no features."""
+
+    layer: str
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.layer}.{self.name}".rstrip(".")
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebAnnoFile(Description):
-    """WebAnno TSV, whose rows have `width` columns. `tag` counts from 0.
+    """WebAnno TSV: one document, or several that were joined and may declare different layers.
 
-    Where that column holds no spans but a tag for each token, it is `plain`. `unlabelled` is the
-    type of a span that has no label, if its layer never gives one.
+    `documents` has the feature in each column of each document, or None where no label can be.
+    The features in `plain` give a tag for each token, not spans. The WebAnno layers in `unlabelled`
+    never give a label, so their own name is the type of their spans.
     """
 
-    declarations: tuple[str, ...]
-    width: int
-    tag: int = 0
-    plain: bool = False
-    unlabelled: str | None = None
+    documents: Sequence[Sequence[WebAnnoFeature | None]]
+    tags: Mapping[str, WebAnnoFeature]
+    plain: Container[WebAnnoFeature]
+    unlabelled: Container[str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,9 +25,10 @@ class Problem:
 
 @dataclass
 class Findings:
-    """The report on a file, which starts from its description and grows as it is parsed.
+    """The report on a file, which grows as the file is sniffed and parsed.
 
     `columns` says where each role was read from, and `unread` names the columns not used.
+    `origins` says where each layer was read from, and `conllu_columns` too, as in "misc:NER".
     `skipped` holds the error of each record that was left out, of which `most_skipped` may be.
     """
 
@@ -37,9 +38,15 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     skipped: list[LineError] = field(default_factory=list)
     most_skipped: float = 0
-    conllu_column: str | None = None
-    holds_lemmas: bool = False
+    origins: dict[str, str] = field(default_factory=dict)
+    conllu_columns: dict[str, str] = field(default_factory=dict)
     width: int = 0  # of a table with a token on each row
+
+    def note_layer(self, layer: str, origin: str, role: str = "tags") -> None:
+        """Notes where a layer's labels are read from. `role` is "tags" or "spans"."""
+        if self.origins.get(layer) != origin:
+            self.origins[layer] = origin
+            self.columns[role] = ", ".join(self.origins.values())
 
     def report(self, source: Source, line: int | None, kind: str, message: str) -> None:
         self.problems.append(Problem(source.name, line, kind, message))

@@ -58,16 +58,14 @@ def read_inputs(
     column: str | int | None = None,
     encoding: str = "utf-8",
     columns: Sequence[str | int] = (),
-    conllu_column: str | None = None,
     read_ahead: bool = True,
-    added_titles: Sequence[str] = (),
+    added_titles: Sequence[str] = ("predicted",),
 ) -> Iterator[Input]:
     """Yields each text or sentence of a file, or of standard input for "-".
 
-    `unit` is what makes one text in plain text. `column` is where the tags of CoNLL-U or
-    Universal NER go. `conllu_column` is the same, but other formats ignore it. Without
-    `read_ahead`, the sentences before the first mark of a document are in none. `added_titles`
-    name the columns of tags that a table will gain, if it gains several.
+    `unit` is what makes one text in plain text. `column` is where a table or Universal NER has
+    its old tags. Without `read_ahead`, the sentences before the first mark of a document are in
+    none. `added_titles` name the columns of tags that a table will gain.
     """
     # Imported here, since a text that is given directly needs no parser.
     from chaintag.data.read.parsing import parse
@@ -82,7 +80,6 @@ def read_inputs(
         token_column=token_column,
         unit=unit,
         columns=columns,
-        conllu_column=conllu_column,
         added_titles=added_titles,
     )
     with Source(source, encoding) as opened:

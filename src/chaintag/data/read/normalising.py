@@ -1,6 +1,5 @@
 """Normalises a file's tags (spelling, mapped types, scheme), and reports those that look wrong."""
 
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
@@ -27,7 +26,6 @@ TypeMap = Mapping[str, str | None]
 
 # A file that is one sentence of more lines than this has probably lost its blank lines.
 _LONG_SENTENCE = 300
-_LANGUAGE = re.compile(r"[a-z]{2,6}(-[a-z]+)*:")
 
 
 def normalise_tags(
@@ -66,7 +64,7 @@ def normalise_tags(
         problems.append(Problem(source.name, None, "map", message))
     if tagset.marks_spans and type_map:
         array, tagset = _map_types(records, tagset, type_map)
-    problems += [*suspect_names(records, array, tagset), *language_prefix(records)]
+    problems += suspect_names(records, array, tagset)
     if opened:
         for record, tags in zip(records, _reopened(records, opened, type_map), strict=True):
             record.tags = tags
@@ -233,18 +231,6 @@ def suspect_names(records: Sequence[Record], array: TagArray, tagset: TagSet) ->
             f"To read them as spans, pass --map-types {example}"
         )
         yield Problem(records[0].file, None, "prefix", message)
-
-
-def language_prefix(records: Sequence[Record]) -> Iterator[Problem]:
-    """A problem if every token starts with a language's code, as in WikiANN's en:Ada."""
-    if all(_LANGUAGE.match(token) for record in records for token in record.tokens or ()):
-        first = records[0]
-        prefix = (first.tokens or [""])[0].partition(":")[0]
-        message = (
-            f'every token starts with a code such as "{prefix}:", which was read as part of it. '
-            "Remove the codes from the file, or a model will not know the words of other text"
-        )
-        yield Problem(first.file, first.line, "language", message)
 
 
 def has_lost_its_breaks(record: Record, format: str) -> bool:

@@ -1,9 +1,12 @@
 """What the caller says about a file that is to be read."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
+from chaintag.data.read.source import MissingColumn
 from chaintag.errors import ChaintagError
+
+Found = TypeVar("Found")
 
 UNITS = ("line", "paragraph", "file")
 
@@ -18,8 +21,8 @@ class ReadOptions(NamedTuple):
     kept as features. `side` picks "gold" or "predicted" from a file that holds both. `as_gold`
     prefers other tags to those that are named as predictions. `unit` is one of `UNITS`.
     `conllu_column` is what a model learnt, and stands in for `column` if the file is CoNLL-U.
-    `other_columns` are those that are read as further layers, each in a pass of its own.
-    `added_titles` name the columns that tagging will add, if that is not just one of flat tags.
+    `other_columns` are read beside `column`, each as a layer. With `missing_ok`, the file may lack
+    some of them. `added_titles` name the columns that tagging will add to a table.
     Parsers need not look at `skip_bad`: see `Findings.skip`.
     """
 
@@ -37,7 +40,32 @@ class ReadOptions(NamedTuple):
     conllu_column: str | None = None
     nested: bool = False
     other_columns: Sequence[str] = ()
-    added_titles: Sequence[str] = ()
+    missing_ok: bool = False
+    added_titles: Sequence[str] = ("predicted",)
+
+    @property
+    def layers(self) -> list[str]:
+        """The names of the layers to read: the columns as chosen, or "" for an only one."""
+        return [str(self.column), *self.other_columns] if self.other_columns else [""]
+
+    def column_of(self, layer: str) -> str | int | None:
+        return layer or self.column
+
+    def tag_names_of(self, layer: str) -> Sequence[str] | None:
+        """Each column's numbers stand for other tags, so the names serve only the first."""
+        return self.tag_names if layer == self.layers[0] else None
+
+    def each_layer(self, find: Callable[[str], Found]) -> dict[str, Found]:
+        """What `find` gives for each layer, without those that the file lacks and may lack."""
+        found, lacked = {}, []
+        for layer in self.layers:
+            try:
+                found[layer] = find(layer)
+            except MissingColumn as error:
+                lacked.append(error)
+        if lacked and not (found and self.missing_ok):
+            raise lacked[0]
+        return found
 
 
 def column_names(choice: ColumnChoice) -> list[str]:

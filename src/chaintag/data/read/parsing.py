@@ -2,17 +2,17 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise, tee
 from math import inf
 
-from chaintag.data.annotation import EMPTY, are_lemmas
+from chaintag.data.annotation import EMPTY, UNNAMED, are_lemmas
 from chaintag.data.read.findings import Findings, Problem
 from chaintag.data.read.normalising import TypeMap, has_lost_its_breaks, normalise_tags
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Record, check_token_sizes, field_column
 from chaintag.data.read.registry import FORMATS, load
 from chaintag.data.read.sniff.format import describe
+from chaintag.data.read.sniff.prose import LANGUAGE_CODE, language_codes
 from chaintag.data.read.source import LineError, Source
 from chaintag.data.tagset import TagArray, TagSet
 from chaintag.errors import ChaintagError
@@ -26,11 +26,7 @@ _SAMPLE_SENTENCES = 200
 
 def parse(source: Source, options: ReadOptions) -> tuple[Findings, Iterator[Record]]:
     """The file's findings and records. The findings are complete once the records are read."""
-    description = describe(source, options)
-    found = Findings(
-        description.format, {**description.columns}, [*description.unread], [*description.problems]
-    )
-    found.conllu_column = description.conllu_column
+    description, found = describe(source, options)
     if options.labelled:
         found.most_skipped = inf if options.skip_bad else _MOST_TRIED
     parser = load(FORMATS[description.format].parse)
@@ -47,46 +43,49 @@ def parse(source: Source, options: ReadOptions) -> tuple[Findings, Iterator[Reco
             else:
                 yield record
 
-    return found, records()
+    return found, _without_language_codes(records(), source, found)
 
 
-@dataclass
-class Labelling:
-    """A file's records with one column's tags, normalised, and what was found on the way."""
-
-    records: list[Record]
-    tagset: TagSet
-    found: Findings
-
-
-def read_labelling(
+def read_layers(
     source: Source, options: ReadOptions, mapping: TypeMap, *, partial: bool
-) -> Labelling:
-    """Reads `options.column`, or the column that sniffing chooses."""
+) -> tuple[list[Record], dict[str, TagSet], Findings]:
+    """The file's records with their tags normalised, each layer's tag set, and the findings.
+
+    A record that is bad in one layer is left out of all.
+    """
     found, parsed = parse(source, options)
     records: list[Record] = []
-    problems: list[Problem] = []
+    tagsets: dict[str, TagSet] = {}
+    problems: list[list[Problem]] = []  # of each layer that is normalised
     try:
         records += (_packed(record) for record in parsed if record.tokens)
         if not records:
             raise source.error(None, "the file is empty: it has no tokens")
-        if all(tag == EMPTY for record in records for tag in record.tags) and options.other_columns:
-            raise source.lacks(None, f'--column {options.column}: it holds only "_"')
-        found.holds_lemmas = _holds_lemmas(records, options, found)
-        if found.holds_lemmas and (options.other_columns or not mapping):
-            tagset = TagSet(TagArray.of(record.tags for record in records).names, "plain")
-        else:
-            tagset, problems = _normalised(records, source, found, mapping, options, partial)
+        for layer in _layers_present(records, source, options, found):
+            if _holds_lemmas(records, layer, options, found) and (layer or not mapping):
+                lemmas = TagArray.of(record.layers[layer][0] for record in records)
+                tagsets[layer] = TagSet(lemmas.names, "plain")
+            else:
+                names = options.tag_names_of(layer)
+                tagsets[layer], own = _normalised(
+                    records, layer, source, found, mapping, names, partial
+                )
+                problems.append(own)
     except ChaintagError:
         if found.skipped and not (options.skip_bad and records):
             raise found.skipped[0] from None
         raise
     _check_left_out(found.skipped, records, options)
-    found.problems += problems
+    # A type that --map-types names need be in only one layer.
+    found.problems += (
+        problem
+        for problem in dict.fromkeys(chain.from_iterable(problems))
+        if problem.kind != "map" or all(problem in own for own in problems)
+    )
     if len(records) == 1 and has_lost_its_breaks(records[0], found.format):
         message = "the whole file is one sentence. Part sentences by blank lines or an id column."
         found.report(source, None, "one sentence", message)
-    return Labelling(records, tagset, found)
+    return records, tagsets, found
 
 
 def left_out(
@@ -106,32 +105,83 @@ def left_out(
     ]
 
 
-def _holds_lemmas(records: Sequence[Record], options: ReadOptions, found: Findings) -> bool:
+def _without_language_codes(
+    records: Iterator[Record], source: Source, found: Findings
+) -> Iterator[Record]:
+    """The records, with "Ada" for "en:Ada" if all tokens are written so."""
+    records, first = tee(records)
+    code = language_codes(None if record.offsets else record.tokens for record in first)
+    del first  # Or it would hold on to every record.
+    if code:
+        message = f'every token starts with a language\'s code such as "{code}", which was removed'
+        found.report(source, None, "language", message)
+    for record in records:
+        if code and record.tokens:
+            matches = zip(record.tokens, map(LANGUAGE_CODE.match, record.tokens), strict=True)
+            record.tokens = [token[match.end() :] if match else token for token, match in matches]
+        yield record
+
+
+def _layers_present(
+    records: Sequence[Record], source: Source, options: ReadOptions, found: Findings
+) -> list[str]:
+    """The layers that the file has, of those that were chosen. Raises for one that it must have."""
+
+    def origin(layer: str) -> str:
+        if layer and UNNAMED in records[0].layers:
+            raise source.lacks(None, f"--column {layer}: this file has only one set of labels")
+        if layer and layer not in found.origins:
+            raise source.lacks(None, f"--column {layer}: no record has such labels")
+        if layer and not _has_tags(records, layer):
+            raise source.lacks(None, f'--column {layer}: it holds only "_"')
+        return found.origins.get(layer, "")
+
+    origins = options.each_layer(origin)
+    layers: dict[str, str] = {}
+    for layer, place in origins.items():
+        if (earlier := layers.setdefault(place, layer)) != layer:
+            raise source.error(None, f"--column: {earlier} and {layer} are the same column")
+    for role in found.columns.keys() & {"tags", "spans"} if any(origins.values()) else ():
+        found.columns[role] = ", ".join(origins.values())
+    return list(origins)
+
+
+def _has_tags(records: Sequence[Record], layer: str) -> bool:
+    return any(tag != EMPTY for record in records for tag in record.layers[layer][0])
+
+
+def _holds_lemmas(
+    records: Sequence[Record], layer: str, options: ReadOptions, found: Findings
+) -> bool:
     """Whether the tags are words, which are not respelt. A lone column is known by its name."""
-    sample = islice(records, _SAMPLE_SENTENCES if options.other_columns else 0)
-    pairs = (pair for r in sample for pair in zip(r.tokens or (), r.tags, strict=True))
-    is_given = any(tag != EMPTY for record in records for tag in record.tags)
-    return is_given and are_lemmas(found.conllu_column or str(options.column), pairs)
+    sample = islice(records, _SAMPLE_SENTENCES if layer else 0)
+    pairs = (pair for r in sample for pair in zip(r.tokens or (), r.layers[layer][0], strict=True))
+    name = found.conllu_columns.get(layer) or str(options.column_of(layer))
+    return _has_tags(records, layer) and are_lemmas(name, pairs)
 
 
 def _normalised(
     records: list[Record],
+    layer: str,
     source: Source,
     found: Findings,
     mapping: TypeMap,
-    options: ReadOptions,
+    tag_names: Sequence[str] | None,
     partial: bool,
 ) -> tuple[TagSet, list[Problem]]:
-    """`normalise_tags`, to which each inner level of entities is a record of its own."""
-    if not any(record.inner for record in records):
-        return normalise_tags(records, source, found, mapping, options.tag_names, partial=partial)
-    levels = [[r, *(replace(r, tags=row) for row in r.inner)] for r in records]
-    rows = [row for each in levels for row in each]
-    result = normalise_tags(rows, source, found, mapping, options.tag_names, partial=partial)
+    """`normalise_tags` for one layer, to which each level of entities is a record of its own."""
+    levels = [
+        [Record(r.file, r.line, r.tokens, tags, lines=r.lines) for tags in r.layers[layer]]
+        for r in records
+    ]
+    rows = list(chain.from_iterable(levels))
+    result = normalise_tags(rows, source, found, mapping, tag_names, partial=partial)
     sound = set(map(id, rows))
-    for record, *inner in levels:
-        record.inner = [row.tags for row in inner]
-    records[:] = [each[0] for each in levels if sound.issuperset(map(id, each))]
+    for record, own in zip(records, levels, strict=True):
+        record.layers[layer] = [row.tags for row in own]
+    records[:] = [
+        r for r, own in zip(records, levels, strict=True) if sound.issuperset(map(id, own))
+    ]
     if not records:
         raise found.skipped[0]
     return result
@@ -166,7 +216,8 @@ def _sound(records: Sequence[Record]) -> int:
 def _packed(record: Record) -> Record:
     """The record with tuples of shared strings, which save memory and garbage collection."""
     record.tokens = tuple(map(sys.intern, record.tokens or ()))
-    record.tags = tuple(map(sys.intern, record.tags))
+    layers = record.layers or {UNNAMED: [record.tags]}
+    record.layers = {n: [tuple(map(sys.intern, row)) for row in rows] for n, rows in layers.items()}
     lines = record.lines
     counts_up = not lines or lines[-1] - lines[0] == len(lines) - 1
     record.lines = (

@@ -25,14 +25,13 @@ from chaintag.data.read.findings import Findings, Problem
 from chaintag.data.read.formats.spans import tag_text
 from chaintag.data.read.normalising import TypeMap
 from chaintag.data.read.options import ColumnChoice, ReadOptions, column_names
-from chaintag.data.read.parsing import Labelling, left_out, read_labelling
+from chaintag.data.read.parsing import left_out, read_layers
 from chaintag.data.read.record import MarkedText, Record, read_marks
 from chaintag.data.read.registry import FORMATS
-from chaintag.data.read.several_columns import is_title, joint_findings, read_columns
 from chaintag.data.read.sniff.offsets import CHARACTERS, in_characters
 from chaintag.data.read.source import MissingColumn, Source
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagset import TagSet, find_spans
+from chaintag.data.tagset import TagArray, TagSet, find_spans
 from chaintag.data.terminal import printable, quoted
 from chaintag.errors import ChaintagWarning
 
@@ -42,12 +41,12 @@ class Corpus:
     """A file's sentences, and how they were read. `skipped` counts the records left out.
 
     `conllu_column` names the column of CoNLL-U that was read, such as "xpos" or "misc:NER".
-    With several layers, that and `tagset` are the first's, and `tagsets` has each one's.
+    That and `tagset` are the first layer's, and `tagsets` has each layer's by its name.
     `width` counts the columns of a table with a token on each row.
     """
 
     sentences: list[Sentence]
-    tagset: TagSet
+    tagsets: Mapping[str, TagSet]
     format: str
     columns: Mapping[str, str]
     unread: Sequence[str]
@@ -55,8 +54,16 @@ class Corpus:
     skipped: int = 0
     file: str = ""
     conllu_column: str | None = None
-    tagsets: Mapping[str, TagSet] | None = None
     width: int = 0
+
+    @property
+    def tagset(self) -> TagSet:
+        return next(iter(self.tagsets.values()))
+
+    @property
+    def layer_names(self) -> list[str]:
+        """The layers that have a name. A single column has none."""
+        return list(filter(None, self.tagsets))
 
     @property
     def marks_characters(self) -> bool:
@@ -144,23 +151,17 @@ def read_corpus(
         skip_bad=skip_bad,
         conllu_column=conllu_column,
         nested=nested,
+        missing_ok=missing_ok,
     )
     asked = column_names(column)
-    if len(asked) > 1 and isinstance(column, str) and is_title(column, source):
+    if len(asked) > 1 and isinstance(column, str) and _is_title(column, source):
         asked = [column]
-    layers: dict[str, Labelling] = {}
-    if len(asked) > 1:
-        layers = read_columns(
-            source, asked, options, mapping, partial=partial, missing_ok=missing_ok
-        )
-    elif asked:
+    if asked:
         source.keep = source.keep or missing_ok
-        chosen = options._replace(column=asked[0])
+        chosen = options._replace(column=asked[0], other_columns=asked[1:])
         with suppress(*[MissingColumn] * missing_ok):
-            layers = {asked[0]: read_labelling(source, chosen, mapping, partial=partial)}
-    in_layers = len(layers) > 1 or (len(asked) > 1 and missing_ok and bool(layers))
-    layers = layers or {"": read_labelling(source, options, mapping, partial=partial)}
-    return _corpus(layers, source, nested=nested, in_layers=in_layers)
+            return _corpus(source, chosen, mapping, partial=partial)
+    return _corpus(source, options, mapping, partial=partial)
 
 
 def warn_of(problems: Iterable[Problem]) -> None:
@@ -173,33 +174,83 @@ def warn_of(problems: Iterable[Problem]) -> None:
         warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
 
 
-def _corpus(
-    layers: Mapping[str, Labelling], source: Source, *, nested: bool, in_layers: bool
-) -> Corpus:
-    """The corpus of these layers, which have the same sentences. Only `in_layers` names them."""
-    first, found = next(iter(layers.values())), joint_findings(list(layers.values()))
-    records = first.records
-    for layer in layers.values():
-        if nested and layer.tagset.marks_spans:
-            for own in layer.records:
-                nest(own, layer.tagset.scheme, source, found)
+def _is_title(choice: str, source: Source) -> bool:
+    """Whether a choice with commas in it is one column's own title, or one field's name."""
+    if (not source.is_stdin and source.path.is_dir()) or any(
+        entry.magic and source.first_bytes.startswith(entry.magic) for entry in FORMATS.values()
+    ):
+        return False
+    first = "".join(source.head(1))
+    return f'"{choice}"' in first or ("\t" in first and choice in first.rstrip().split("\t"))
+
+
+def _corpus(source: Source, options: ReadOptions, mapping: TypeMap, *, partial: bool) -> Corpus:
+    records, tagsets, found = read_layers(source, options, mapping, partial=partial)
+    if options.nested:
+        _join_levels(records, tagsets)
+    is_named = len(tagsets) > 1 or options.missing_ok
+    names = {layer: _name(layer, found) if is_named else UNNAMED for layer in tagsets}
     first_document = 0 if records[-1].document is not None else None
-    named = layers if in_layers else {UNNAMED: first}
-    sentences = [
-        _sentence(record, {name: _labels(own, at) for name, own in named.items()}, first_document)
-        for at, record in enumerate(records)
-    ]
-    tagsets = {name: layer.tagset for name, layer in layers.items()} if in_layers else None
-    problems = [*left_out(found.skipped, records, source), *found.problems]
-    described = found.format, found.columns, found.unread, problems, len(found.skipped)
+    sentences = []
+    for record in records:
+        labels = {
+            names[layer]: _annotation(record, layer, tagset.scheme, source, options, found)
+            for layer, tagset in tagsets.items()
+        }
+        sentences.append(_sentence(record, labels, first_document))
     return Corpus(
-        sentences, first.tagset, *described, source.name, found.conllu_column, tagsets, found.width
+        sentences,
+        {names[layer]: tagset for layer, tagset in tagsets.items()},
+        found.format,
+        found.columns,
+        found.unread,
+        [*left_out(found.skipped, records, source), *found.problems],
+        skipped=len(found.skipped),
+        file=source.name,
+        conllu_column=found.conllu_columns.get(next(iter(tagsets))),
+        width=found.width,
     )
 
 
-def _labels(layer: Labelling, at: int) -> Annotation:
-    record = layer.records[at]
-    return Annotation(tuple(record.tags), scheme=layer.tagset.scheme, spans=record.spans)
+def _name(layer: str, found: Findings) -> str:
+    """A layer's name: its column as it was asked for, or CoNLL-U's own name for that."""
+    title = found.conllu_columns.get(layer)
+    if not (layer and title) or title.lower() == f"misc:{layer.lower()}":
+        return layer
+    return f"misc:{key}" if (key := layer.partition(":")[2]) else title
+
+
+def _join_levels(records: Sequence[Record], tagsets: dict[str, TagSet]) -> None:
+    """Makes all the layers that mark spans levels of the first of them."""
+    layers = [layer for layer, tagset in tagsets.items() if tagset.marks_spans]
+    if len(layers) > 1:
+        first, *others = layers
+        for record in records:
+            record.layers[first] = [row for layer in layers for row in record.layers[layer]]
+        tags = TagArray.of([tagsets[first].tags, *(tagsets.pop(n).tags for n in others)]).names
+        tagsets[first] = TagSet(tags, tagsets[first].scheme)
+
+
+def _annotation(
+    record: Record, layer: str, scheme: str, source: Source, options: ReadOptions, found: Findings
+) -> Annotation:
+    """One layer of a record. With `options.nested`, the entities of all its rows are gathered."""
+    rows, tokens = record.layers[layer], record.tokens or ()
+    tags = rows[0]
+    if not options.nested or scheme == "plain":
+        return Annotation(tuple(tags), scheme=scheme)
+    kept, dropped = settle((span for row in rows for span in find_spans(row)), levels=MAX_LEVELS)
+    for span, rival in dropped:
+        line = record.lines[span[0]] if record.lines else record.line
+        if lies_within(span, rival):
+            raise source.error(line, TOO_DEEP)
+        loser, winner = (f"{k} {quoted(' '.join(tokens[a:b]))}" for a, b, k in (span, rival))
+        found.report(source, line, "overlap", f"{loser} crosses {winner} and was dropped: {RULE}")
+    if find_spans(tags) != list(next(iter(levels_of(kept)), [])):
+        tags = level_tags(kept, len(tokens), scheme)[0]
+    partial = {at: tag for row in rows for at, tag in enumerate(row) if tag != "O" and is_open(tag)}
+    tags = tuple(partial.get(at, tag) for at, tag in enumerate(tags))
+    return Annotation(tags, scheme=scheme, spans=tuple(in_order(kept)))
 
 
 def _sentence(
@@ -235,36 +286,18 @@ class PairReader:
             raise source.error(None, f"after a text comes {wanted}, not {spans!r:.80}")
         marks = read_marks(list(items), None, source)
         marked = in_characters(MarkedText(Record("", 0, text=text), marks, source), CHARACTERS)
-        records = list(tag_text(marked, ReadOptions(nested=self.nested), self.found))
-        for record in records if self.nested else ():
-            nest(record, "BIO", source, self.found)
-        return [
-            Sentence(
-                tuple(r.tokens or ()), tuple(r.tags), r.offsets, number, text=text, spans=r.spans
+        options, sentences = ReadOptions(nested=self.nested), []
+        for record in tag_text(marked, options, self.found):
+            own = _annotation(record, UNNAMED, "BIO", source, options, self.found)
+            tokens = tuple(record.tokens or ())
+            labels = {UNNAMED: own}
+            sentences.append(
+                Sentence(
+                    tokens, offsets=record.offsets, document=number, text=text, annotations=labels
+                )
             )
-            for r in records
-        ]
+        return sentences
 
     def warn(self) -> None:
         """Warns of what looked wrong, once for each kind of problem."""
         warn_of(self.found.problems)
-
-
-def nest(record: Record, scheme: str, source: Source, found: Findings) -> None:
-    """Gathers the entities of the record's rows of tags in `spans`, and tags the outermost."""
-    if not record.inner:
-        record.spans = tuple(find_spans(record.tags))
-        return
-    rows, tokens = [record.tags, *record.inner], record.tokens or ()
-    kept, dropped = settle((span for row in rows for span in find_spans(row)), levels=MAX_LEVELS)
-    for span, rival in dropped:
-        line = record.lines[span[0]] if record.lines else record.line
-        if lies_within(span, rival):
-            raise source.error(line, TOO_DEEP)
-        loser, winner = (f"{k} {quoted(' '.join(tokens[a:b]))}" for a, b, k in (span, rival))
-        found.report(source, line, "overlap", f"{loser} crosses {winner} and was dropped: {RULE}")
-    record.spans, record.inner = tuple(in_order(kept)), ()
-    if find_spans(record.tags) != list(next(iter(levels_of(kept)), [])):
-        record.tags = level_tags(kept, len(tokens), scheme)[0]
-    partial = {at: tag for row in rows for at, tag in enumerate(row) if tag != "O" and is_open(tag)}
-    record.tags = [partial.get(at, tag) for at, tag in enumerate(record.tags)]

@@ -1,16 +1,23 @@
 """What a parser yields: a record for each sentence, or first a raw text with its spans."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.read.source import MAX_TOKEN, Source
 from chaintag.data.sentence import Multiword, Offsets
-from chaintag.data.tagset import Span
 from chaintag.data.terminal import quoted
+
+if TYPE_CHECKING:
+    from chaintag.data.read.description import NumberedColumns
+
+# One layer's tags for a sentence: a row for each level of nested entities, the outermost first.
+TagRows = Sequence[Sequence[str]]
 
 _EDGES = (("start_char", "end_char"), ("start_offset", "end_offset"), ("start", "end"))
 
@@ -18,8 +25,8 @@ _EDGES = (("start_char", "end_char"), ("start_offset", "end_offset"), ("start", 
 class Frame(NamedTuple):
     """A sentence's lines with a gap for each tag: one more piece than there are tokens.
 
-    `spreadsheet` says whether a tag must be written as a spreadsheet's cell. Where CoNLL-U
-    gets several tags for each word, a gap is the word's whole row, whose cells are in `rows`.
+    `spreadsheet` says whether a tag must be written as a spreadsheet's cell. In CoNLL-U and
+    Universal NER, which `numbered` describes, a gap is a word's whole row. `rows` has its cells.
     """
 
     format: str
@@ -27,14 +34,15 @@ class Frame(NamedTuple):
     pieces: list[str]
     spreadsheet: bool = False
     rows: Sequence[Sequence[str]] = ()
+    numbered: "NumberedColumns | None" = None
 
 
 @dataclass(slots=True)
 class Record:
     """A sentence as it is in the file or, with no tokens, a raw text that is to be tagged.
 
-    For nested entities, a parser gives further rows of tags in `inner`, whose spans may cross.
-    Reading then settles them all as `spans`.
+    `layers` has the tags of each layer in `ReadOptions.layers`: one row, or one for each level of
+    nested entities, whose spans may cross. A format with only one set of flat tags gives `tags`.
     """
 
     file: str
@@ -49,9 +57,29 @@ class Record:
     frame: Frame | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
     id: str | None = None
-    inner: Sequence[Sequence[str]] = ()
-    spans: tuple[Span, ...] | None = None
+    layers: dict[str, TagRows] = field(default_factory=dict)
     multiwords: tuple[Multiword, ...] = ()
+
+    def sentences(self, starts: Iterable[int]) -> Iterator["Record"]:
+        """A record of a whole text, cut into the sentences that start at these tokens."""
+        tokens, multiwords = self.tokens or (), self.multiwords
+        for a, b in pairwise(sorted({0, *starts, len(tokens)})):
+            inside = multiwords[bisect_left(multiwords, (a,)) : bisect_left(multiwords, (b,))]
+            yield (
+                self
+                if (a, b) == (0, len(tokens))
+                else replace(
+                    self,
+                    tokens=tokens[a:b],
+                    offsets=self.offsets and self.offsets[a:b],
+                    lines=self.lines and self.lines[a:b],
+                    columns={name: values[a:b] for name, values in self.columns.items()},
+                    layers={name: [row[a:b] for row in rows] for name, rows in self.layers.items()},
+                    multiwords=tuple(
+                        Multiword(i - a, j - a, form) for i, j, form in inside if j <= b
+                    ),
+                )
+            )
 
 
 def check_token_sizes(record: Record, source: Source) -> None:
@@ -94,6 +122,7 @@ class Mark(NamedTuple):
     type: str
     line: int | None
     text: str | None = None
+    layer: str = UNNAMED
 
     def trimmed(self, text: str) -> "Mark":
         """The span of these characters without the white space at its edges."""
@@ -102,14 +131,14 @@ class Mark(NamedTuple):
             start += 1
         while start < end and text[end - 1].isspace():
             end -= 1
-        return Mark(start, end, self.type, self.line, self.text)
+        return Mark(start, end, *self[2:])
 
 
 class MarkedText(NamedTuple):
     """A raw text, `whole.text`, and the spans that `source` gives for it.
 
     `unit` is what their offsets count, where the file settles that for this text. If it is
-    `partial`, nothing is known of the tokens outside the spans.
+    `partial`, nothing is known of the tokens outside the spans. `layers` are those that were read.
     """
 
     whole: Record
@@ -117,6 +146,7 @@ class MarkedText(NamedTuple):
     source: Source
     unit: str | None = None
     partial: bool = False
+    layers: Sequence[str] = (UNNAMED,)
 
     @property
     def text(self) -> str:

@@ -20,7 +20,7 @@ class Format(NamedTuple):
 
     # (source, description, options, found) -> a Record for each sentence.
     parse: Function
-    # (source, format, options) -> Description, if the parser needs more than the format's name.
+    # (source, options, found) -> Description, if the parser needs more than the format's name.
     describe: Function | None = None
     # (sentences) -> pieces of text, or bytes if the format has `magic`.
     write: Function | None = None
@@ -79,16 +79,15 @@ FORMATS = {
         shared_suffixes=("tsv",),
     ),
     "conllu": _NUMBERED._replace(
-        describe="read.sniff.conllu:describe_conllu",
-        write="write.conllu:conllu",
-        write_tagged="write.conllu:tagged_conllu",
+        write="write.conllu:write",
+        write_tagged="write.conllu:write_tagged",
         holds=_EVERYTHING,
         suffixes=("conllu",),
         recognise="read.sniff.conllu:is_conllu",
     ),
     "iob2": _NUMBERED._replace(
-        write="write.conllu:iob2",
-        write_tagged="write.conllu:tagged_iob2",
+        write="write.conllu:write_iob2",
+        write_tagged="write.conllu:write_tagged_iob2",
         suffixes=("iob2",),
         recognise="read.sniff.conllu:is_iob2",
     ),

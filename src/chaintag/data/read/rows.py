@@ -94,6 +94,11 @@ def split_tabs(line: str) -> list[str]:
     return line.split("\t") if line else []
 
 
+def split_cells(line: str) -> list[str]:
+    """The cells between tabs or, if the line has none, between spaces."""
+    return split_tabs(line) if "\t" in line else split_spaces(line)
+
+
 SPLITTERS = {"\t": split_tabs, " ": split_spaces}
 
 
@@ -164,4 +169,5 @@ def unguarded(cell: str) -> str:
 
 
 def split_webanno(line: str) -> list[str]:
-    return line.rstrip("\r\n").rstrip("\t").split("\t")
+    """A line's cells. Exports that were joined may each start with a byte-order mark."""
+    return line.lstrip("\ufeff").rstrip("\r\n").rstrip("\t").split("\t")

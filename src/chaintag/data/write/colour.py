@@ -7,7 +7,7 @@ from typing import Any
 from chaintag.data.annotation import EMPTY
 from chaintag.data.sentence import spaced
 from chaintag.data.tagged import Tagged
-from chaintag.data.tagset import Span, possible_schemes
+from chaintag.data.tagset import Span
 from chaintag.data.terminal import printable
 
 _COLOURS = (31, 32, 33, 34, 35, 36)
@@ -44,15 +44,10 @@ def coloured_text(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
 
 def _spans(tagged: Tagged) -> list[Span]:
     """The entities of the first layer that marks spans or, with none, each word and its tags."""
-    layers = list((tagged.layers or {}).values())
-    marked = [layer.entities for layer in layers if layer.entities is not None]
-    if (
-        marked
-        or tagged.entities
-        or (not layers and possible_schemes(set(tagged.tags)) != ["plain"])
-    ):
-        return [(e.start, e.end, e.type) for e in (marked[0] if marked else tagged.entities)]
-    words = zip(*([layer.tags for layer in layers] or [tagged.tags]), strict=True)
+    layers = tagged.annotations.values()
+    if marked := next((own for own in layers if own.marks_spans), None):
+        return marked.all_spans()
+    words = zip(*(own.tags for own in layers), strict=True)
     labels = (" ".join(tag for tag in tags if tag != EMPTY) or EMPTY for tags in words)
     return [(at, at + 1, label) for at, label in enumerate(labels)]
 

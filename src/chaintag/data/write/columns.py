@@ -9,10 +9,10 @@ from chaintag.data.read.rows import spreadsheet_cell
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import quoted
-from chaintag.data.write.layout import Layout, TagColumn
+from chaintag.data.write.layout import Layout
 from chaintag.errors import ChaintagError
 
-BREAKS = re.compile(r"[\t\r\n]")
+_BREAKS = re.compile(r"[\t\r\n]")
 
 
 def conll(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
@@ -28,7 +28,7 @@ def csv(sentences: Iterable[Sentence], layout: Layout, separator: str = ",") -> 
     for number, sentence in enumerate(sentences, 1):
         if number == 1:
             titles = ["document"] * (sentence.document is not None) + ["sentence", "token"]
-            titles += (spreadsheet_cell(_title(column), separator) for column in layout.columns)
+            titles += (spreadsheet_cell(_title(*column), separator) for column in layout.columns)
             yield separator.join(titles) + "\n"
         ids = [str(n) for n in (sentence.document, number) if n is not None]
         for row in zip(sentence.tokens, *layout.tags(sentence), strict=True):
@@ -46,18 +46,13 @@ def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layou
     return "".join(parts) or "\n"
 
 
-def fill(frame: Frame, tags: Sequence[str], *further: Sequence[str]) -> str:
-    """A sentence's lines as they were read, with its tags in the gaps, and any further columns."""
-    columns = [tags, *further]
+def fill(frame: Frame, columns: Sequence[Sequence[str]]) -> str:
+    """A table's lines as they were read, with these columns of tags in the gaps."""
     if frame.spreadsheet:
         columns = [[spreadsheet_cell(tag, frame.separator) for tag in each] for each in columns]
     elif frame.separator == " " and any(" " in "".join(checked_cells(each)) for each in columns):
         raise ChaintagError("a tag holds a space, which separates these columns. Pass --to jsonl.")
-    elif frame.format == "conllu" and not frame.pieces[0].endswith("\t"):
-        checked_values(tags)
-    return in_gaps(
-        frame, map(frame.separator.join, zip(*columns, strict=True)) if further else columns[0]
-    )
+    return in_gaps(frame, map(frame.separator.join, zip(*columns, strict=True)))
 
 
 def in_gaps(frame: Frame, texts: Iterable[str]) -> str:
@@ -72,26 +67,16 @@ def sentence_slices(tagged: Tagged) -> Iterable[slice]:
 
 def checked_cells(values: Sequence[str]) -> Sequence[str]:
     """The values, unless one has a tab or a line break, which would break its row."""
-    if BREAKS.search("".join(values)):
-        broken = next(value for value in values if BREAKS.search(value))
+    if _BREAKS.search("".join(values)):
+        broken = next(value for value in values if _BREAKS.search(value))
         raise ChaintagError(f"columns cannot hold {quoted(broken)}. Write JSON Lines instead.")
     return values
-
-
-def checked_values(tags: Sequence[str]) -> Sequence[str]:
-    """The tags, unless one cannot be the value of a key in CoNLL-U's MISC column."""
-    if broken := next((tag for tag in checked_cells(tags) if "|" in tag), None):
-        raise ChaintagError(
-            f"a key of MISC cannot hold {quoted(broken)}. Write JSON Lines instead."
-        )
-    return tags
 
 
 def _rows(*columns: Sequence[str]) -> str:
     return "\n".join(map("\t".join, zip(*map(checked_cells, columns), strict=True))) + "\n\n"
 
 
-def _title(column: TagColumn) -> str:
+def _title(layer: str, level: int) -> str:
     """A column's title. A number alone would be taken for the column's place."""
-    name = column.layer or "tag"
-    return f"{'column' * name.isdigit()}{name}" + f"_level{column.level + 1}" * bool(column.level)
+    return f"{'column' * layer.isdigit()}{layer or 'tag'}" + f"_level{level + 1}" * bool(level)

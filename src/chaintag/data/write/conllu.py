@@ -1,113 +1,133 @@
-"""Writes CoNLL-U, and Universal NER's .iob2.
+"""Writes CoNLL-U, and Universal NER's .iob2, which has a token's number, its form and one tag."""
 
-In CoNLL-U, plain tags go in UPOS and span tags in a key of MISC, unless a column is named.
-"""
-
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from itertools import groupby
 from typing import Any
+from unicodedata import normalize
 
+from chaintag.data.annotation import EMPTY
 from chaintag.data.read import names
-from chaintag.data.read.cells import DEFAULT_KEY, MiscKey
-from chaintag.data.sentence import Offsets, Sentence
+from chaintag.data.read.cells import HEAD, MISC, Place
+from chaintag.data.read.record import TagRows
+from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.tagged import Tagged
-from chaintag.data.write import treebank
-from chaintag.data.write.columns import (
-    BREAKS,
-    checked_cells,
-    checked_values,
-    sentence_slices,
-)
+from chaintag.data.write.columns import checked_cells, sentence_slices
 from chaintag.data.write.layout import Layout
-from chaintag.errors import ChaintagError
+
+# CoNLL-U has no empty sentence. This stands for one where each text must get an answer.
+_EMPTY_TEXT = "# text =\n\n"
 
 
-def column_for(learnt: str | None, *, marks_spans: bool) -> str:
-    """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
-    if learnt is not None:
-        at = names.position(learnt.partition(":")[0], names.CONLLU)
-        if at not in (None, names.CONLLU.index("upos")):
-            return learnt
-    return "misc" if marks_spans else "upos"
-
-
-def conllu(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
-    if layout.is_flat:
-        return _with_documents(sentences, partial(_numbered, layout, layout.columns[0].conllu))
-    return _with_documents(sentences, partial(treebank.labelled_sentence, layout=layout))
-
-
-def iob2(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
-    return _with_documents(sentences, partial(_numbered, layout, None))
-
-
-def tagged_conllu(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
-    if tagged.tokens and not layout.is_flat:
-        return treebank.tagged_sentences(tagged, layout)
-    marks_spans = bool(tagged.entities) or {*tagged.tags} == {"O"}
-    column = layout.columns[0].conllu or column_for(None, marks_spans=marks_spans)
-    return _tagged(tagged, tagged.tags, column)
-
-
-def tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
-    return _tagged(tagged, layout.tags(tagged)[layout.main], None)
-
-
-def _with_documents(
-    sentences: Iterable[Sentence], text_of: Callable[[Sentence], str]
-) -> Iterator[str]:
+def write(sentences: Iterable[Sentence], layout: Layout, format: str = "conllu") -> Iterator[str]:
+    """A corpus, whose tokens and tags stay exactly as they are."""
     document = None
     for sentence in sentences:
         if sentence.document != document:
             document = sentence.document
             yield "# newdoc\n"
-        yield text_of(sentence)
+        whole = [slice(0, len(sentence.tokens))]
+        yield from _sentences(sentence, sentence.multiwords, whole, layout, format, checked_cells)
 
 
-def _numbered(layout: Layout, column: str | None, sentence: Sentence) -> str:
-    rows = _rows(sentence.tokens, sentence.tags or (), sentence.text, sentence.offsets, column)
-    return f"# sent_id = {next(layout.numbers)}\n{rows}"
-
-
-def _tagged(tagged: Tagged, tags: Sequence[str], column: str | None) -> str:
-    if not tagged.tokens:
-        return "# text =\n\n"
-    text, offsets = tagged.text, tagged.offsets
-    return "".join(
-        _rows(tagged.tokens[part], tags[part], text, offsets and offsets[part], column)
-        for part in sentence_slices(tagged)
-    )
-
-
-def _rows(
-    tokens: Sequence[str],
-    tags: Sequence[str],
-    text: str | None,
-    offsets: Offsets | None,
-    column: str | None,
+def write_tagged(
+    tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout, format: str = "conllu"
 ) -> str:
-    """One sentence's text and rows: CoNLL-U with the tags in `column`, or with None, .iob2."""
-    written = text[offsets[0][0] : offsets[-1][1]] if text and offsets else " ".join(tokens)
-    lines = [f"# text = {BREAKS.sub(' ', written)}\n"]
-    apart, touching = (_around_tag(column, misc) for misc in ("_", "SpaceAfter=No"))
-    tags = checked_cells(tags) if apart[0].endswith("\t") else checked_values(tags)
-    for at, (token, tag) in enumerate(zip(checked_cells(tokens), tags, strict=True), 1):
-        touches = offsets and at < len(offsets) and offsets[at - 1][1] == offsets[at][0]
-        before, after = touching if touches else apart
-        lines.append(f"{at}\t{token}{before}{tag}{after}\n")
-    return "".join(lines) + "\n"
+    """An answer's sentences, with Unicode and white space as the format demands them."""
+    given = tagged.multiwords or _sharing_offsets(tagged)
+    multiwords = [each._replace(form="".join(each.form.split())) for each in given]
+    blocks = _sentences(tagged, multiwords, sentence_slices(tagged), layout, format, _tidied)
+    return normalize("NFC", "".join(blocks)) or _EMPTY_TEXT
 
 
-def _around_tag(column: str | None, misc: str) -> tuple[str, str]:
-    """What stands between a row's token and its tag, and what follows the tag."""
-    if column is None:
-        return "\t", "\t-\t-"
-    titles = names.CONLLU[2:]
-    name, _, key = column.partition(":")
-    at = (names.position(name, names.CONLLU) or 0) - 2
-    if at < 0 or (key and titles[at] != "misc") or any(mark in key for mark in "=|\t\r\n"):
-        raise ChaintagError(f"--column {column}: use one of {', '.join(titles)}, or misc:KEY")
-    if titles[at] == "misc":
-        before, after = MiscKey(key or DEFAULT_KEY).around(misc)
-        return "\t_" * at + "\t" + before, after
-    return "\t_" * at + "\t", "\t_" * (len(titles) - at - 2) + "\t" + misc
+def write_iob2(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+    return write(sentences, layout, "iob2")
+
+
+def write_tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+    return write_tagged(tagged, fields, layout, "iob2")
+
+
+def put_tags(
+    rows: Sequence[list[str]], layers: Sequence[TagRows], layout: Layout, places: Sequence[Place]
+) -> None:
+    """Puts each layer's tags in its place in the cells of these words."""
+    for levels, layer, place in zip(layers, layout.layers, places, strict=True):
+        place.write(rows, levels, marks_spans=layer.tagset.marks_spans)
+
+
+def _sentences(
+    item: Sentence | Tagged,
+    multiwords: Sequence[Multiword],
+    parts: Iterable[slice],
+    layout: Layout,
+    format: str,
+    as_cells: Callable[[Sequence[str]], Sequence[str]],
+) -> Iterator[str]:
+    """The lines of each of these parts of the item. `as_cells` makes tokens or tags fit a row."""
+    words = as_cells(item.tokens)
+    layers = [list(map(as_cells, levels)) for levels in layout.levels(item)]
+    for part in parts:
+        first, end = (bisect_left(multiwords, (at,)) for at in (part.start, part.stop))
+        text, rows, word_rows = _untagged(item, words, multiwords[first:end], part)
+        tags = [[row[part] for row in levels] for levels in layers]
+        if format == "conllu":
+            put_tags(word_rows, tags, layout, layout.new_places)
+        else:
+            pairs = zip(word_rows, tags[layout.main][0], strict=True)
+            rows = [[*cells[:2], tag, "-", "-"] for cells, tag in pairs]
+        lines = "".join("\t".join(cells) + "\n" for cells in rows)
+        yield f"# sent_id = {next(layout.numbers)}\n# text = {text}\n{lines}\n"
+
+
+def _untagged(
+    item: Sentence | Tagged, words: Sequence[str], multiwords: Sequence[Multiword], part: slice
+) -> tuple[str, list[list[str]], list[list[str]]]:
+    """A sentence's text, all its rows, and those of its words alone, which leave out the ranges.
+
+    Universal Dependencies' scorer reads only trees, so each word's HEAD is the word before it.
+    DEPREL stays empty, which shows that this is no parse.
+    """
+    starting = {multiword.start: multiword for multiword in multiwords}
+    text, rows, word_rows, covered = [], [], [], 0
+    for number, at in enumerate(range(part.start, part.stop), 1):
+        cells = spaced = _row(str(number), words[at])
+        cells[HEAD] = str(number - 1)
+        if at >= covered:
+            _, covered, form = starting.get(at) or (at, at + 1, words[at])
+            if at in starting:
+                rows.append(spaced := _row(f"{number}-{number + covered - at - 1}", form))
+            text += [form, space := _space_after(item, covered)]
+            spaced[MISC] = EMPTY if space else "SpaceAfter=No"
+        rows.append(cells)
+        word_rows.append(cells)
+    return "".join(text[:-1]), rows, word_rows
+
+
+def _row(number: str, form: str) -> list[str]:
+    return [number, form, *[EMPTY] * (len(names.CONLLU) - 2)]
+
+
+def _tidied(cells: Sequence[str]) -> Sequence[str]:
+    """The cells with single spaces inside them and none around, and "_" for an empty one."""
+    whole = "".join(cells)
+    if whole.isprintable() and " " not in whole and all(cells):
+        return cells
+    return [" ".join(cell.split()) or EMPTY for cell in cells]
+
+
+def _sharing_offsets(tagged: Tagged) -> Iterator[Multiword]:
+    """The multiword tokens that the offsets show, in a flat model's answer, which lists none."""
+    done = 0
+    for (start, end), words in groupby(tagged.offsets or ()):
+        first, done = done, done + len(list(words))
+        if done - first > 1:
+            yield Multiword(first, done, (tagged.text or "")[start:end])
+
+
+def _space_after(item: Sentence | Tagged, end: int) -> str:
+    """What stands before word `end`. Line ends and markup become a space."""
+    if item.text is None or not item.offsets or end >= len(item.offsets):
+        return " "
+    between = item.text[item.offsets[end - 1][1] : item.offsets[end][0]]
+    return " " if between.strip(" ") else between

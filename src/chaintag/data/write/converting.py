@@ -8,21 +8,18 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from chaintag.data.annotation import EMPTY, Annotation, levels_of
+from chaintag.data.annotation import EMPTY, UNNAMED, Annotation, levels_of
 from chaintag.data.partial import is_open
-from chaintag.data.read.cells import DEFAULT_KEY
 from chaintag.data.read.reading import read_corpus
 from chaintag.data.read.registry import FORMATS, loss, writable_formats
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet, find_spans
 from chaintag.data.terminal import printable, quoted
-from chaintag.data.write.conllu import column_for
-from chaintag.data.write.layout import Layout
+from chaintag.data.write.layout import Layout, OutputLayer
 from chaintag.data.write.objects import as_json_list
 from chaintag.data.write.output import draft_folder, open_output, replacing
 from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
-from chaintag.data.write.treebank import places_for
 from chaintag.errors import ChaintagError
 
 
@@ -110,7 +107,7 @@ def check_reads_back(
     try:
         with Source(draft) as source:
             returned = read_corpus(
-                source, **reading, missing_ok=bool(sentences[0].layers)
+                source, **reading, missing_ok=UNNAMED not in sentences[0].annotations
             ).sentences
     except ChaintagError as error:
         cause = str(error).replace(str(draft), "output").splitlines()[0]
@@ -150,58 +147,46 @@ def _text(sentences: Sequence[Sentence], writer: Callable[..., Iterable[str]]) -
 
 def fitted_to(format: str, sentences: Sequence[Sentence]) -> tuple[Sequence[Sentence], list[str]]:
     """The sentences with only what the format can hold, and a notice of each thing left out."""
-    holds, schemes, notices = FORMATS[format].holds, _schemes(sentences[0]), []
-    if (
-        schemes
-        and "multiwords" not in holds
-        and (count := sum(len(s.multiwords) for s in sentences))
-    ):
+    holds, layers, notices = FORMATS[format].holds, sentences[0].annotations, []
+    if "multiwords" not in holds and (count := sum(len(s.multiwords) for s in sentences)):
         notices.append(loss(format, "multiwords", f"{count:,} multiword tokens (their words stay)"))
-    if schemes and "layers" not in holds:
-        kept = next((name for name in schemes if schemes[name] != "plain"), next(iter(schemes)))
+    if "layers" not in holds:
+        kept = next((name for name, own in layers.items() if own.marks_spans), next(iter(layers)))
         sentences = [sentence.layer(kept) for sentence in sentences]
-        notices.append(loss(format, "layers", f"every layer but {kept}"))
-    if "levels" not in holds and any(
-        own.spans is not None for s in sentences for own in s.annotations.values()
-    ):
+        notices += [loss(format, "layers", f"every layer but {kept}")] * (len(layers) > 1)
+    if "levels" not in holds and any(s.spans is not None for s in sentences):
         inner = sum(len(level) for s in sentences for level in levels_of(s.spans or ())[1:])
-        sentences = [replace(sentence, spans=None) for sentence in sentences]
+        sentences = [
+            s.annotated({name: own._replace(spans=None) for name, own in s.annotations.items()})
+            for s in sentences
+        ]
         notices += [loss(format, "levels", f"{inner:,} entities inside others")] * bool(inner)
     return sentences, notices
 
 
-def _schemes(sentence: Sentence) -> dict[str, str]:
-    return {name: own.scheme or "plain" for name, own in sentence.annotations.items() if name}
-
-
 def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:
-    """The columns for these sentences. `column` is the one of CoNLL-U that the tags came from."""
-    first = sentences[0]
-    levels = max(
-        len(levels_of(a.spans or ())) or 1 for s in sentences for a in s.annotations.values()
-    )
-    if schemes := _schemes(first):
-        return Layout.in_layers(schemes, places_for(schemes), levels)
-    # Plain tags from "misc" are its whole cells, which no key can hold.
-    column = column_for(None if column == "misc" else column, marks_spans=first.scheme != "plain")
-    if column == "misc" or (levels > 1 and ":" not in column):
-        column = f"misc:{DEFAULT_KEY}"
-    return Layout.flat(column, first.scheme or "BIO", levels)
+    """The layout for these sentences. `column` is the one of CoNLL-U that the tags came from."""
+    layers = []
+    for name, own in sentences[0].annotations.items():
+        levels = max(len(levels_of(s.annotations[name].spans or ())) or 1 for s in sentences)
+        # Plain tags from "misc" are its whole cells, which no key can hold.
+        is_kept = column != "misc" and (levels == 1 or ":" in (column or ""))
+        tagset = TagSet((), own.scheme or "BIO")
+        layers.append(OutputLayer(name, tagset, levels, column if is_kept else None))
+    return Layout(layers)
 
 
 def reading_for(format: str, layout: Layout, first: Sentence) -> dict[str, Any]:
-    """The options with which `read_corpus` reads back what was written in this layout."""
-    reading: dict[str, Any] = {
-        "partial": True,
-        "nested": first.spans is not None,
-    }
-    outer = [column for column in layout.columns if column.level == 0]
-    if outer[0].layer is None:
-        return reading | {"conllu_column": outer[0].conllu}
+    """The options with which `read_corpus` reads back what was written in this layout.
+
+    A layer without a name must be found as the user's next command will find it: unaided.
+    """
+    reading: dict[str, Any] = {"partial": True, "nested": first.spans is not None}
+    named = [layer.name for layer in layout.layers if layer.name]
     if format == "conllu":
-        return reading | {"column": [column.conllu for column in outer]}
-    if not FORMATS[format].takes_layout:
-        return reading | {"column": [column.layer for column in outer]}
+        return reading | {"column": [place.title for place in layout.new_places]}
+    if not (named and FORMATS[format].takes_layout):
+        return reading | {"column": named}
     token = 1 if format == "conll" else 2 + (first.document is not None)
     places = range(token + 1, token + 1 + len(layout.columns))
     return reading | {"token_column": token, "column": list(places)}

@@ -14,9 +14,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 def every_entity(tagged: Tagged) -> Sequence[Entity]:
     """The entities of all the layers, by their start, the longer first."""
-    if not tagged.layers:
-        return tagged.entities
-    entities = (entity for layer in tagged.layers.values() for entity in layer.entities or ())
+    entities = (entity for own in tagged.annotations.values() for entity in own.entities or ())
     return sorted(entities, key=lambda entity: (entity.start, -entity.end))
 
 

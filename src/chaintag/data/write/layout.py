@@ -1,94 +1,143 @@
-"""The columns of tags that an output has: one for each layer, and for each level of entities."""
+"""An output's layers of tags: their columns in a table, and their places in CoNLL-U."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from chaintag.data.annotation import level_tags
-from chaintag.data.read.names import predicted_title
+from chaintag.caching import cached_property
+from chaintag.data.annotation import UNNAMED
+from chaintag.data.read import names
+from chaintag.data.read.cells import DEFAULT_KEY, MISC, UPOS, MiscKey, Place
+from chaintag.data.read.record import TagRows
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
-from chaintag.data.tagset import Span
+from chaintag.data.tagset import TagSet
+from chaintag.errors import ChaintagError
+
+# The columns of CoNLL-U that can hold a layer.
+_FOR_TAGS = names.CONLLU[names.CONLLU.index("lemma") : MISC]
+# Other names for them, as spaCy and many tables have them.
+_ALIASES = {"lemmas": "lemma", "pos": "upos", "morph": "feats"}
+_NOT_IN_KEY = re.compile(r"[=|\s]+")
 
 
-class TagColumn(NamedTuple):
-    """One column. `layer` is None where there is only one, and level 0 is the outermost.
+class OutputLayer(NamedTuple):
+    """One layer of an output. A table gives it a column for each of its `levels` of entities.
 
-    `conllu` is where CoNLL-U has the layer, such as "lemma" or "misc:NER".
+    `learnt` is the column of CoNLL-U that its tags came from, such as "xpos" or "misc:NER".
     """
 
-    layer: str | None
-    scheme: str
-    conllu: str | None
-    level: int = 0
-
-    @property
-    def marks_spans(self) -> bool:
-        return self.scheme != "plain"
+    name: str = UNNAMED
+    tagset: TagSet = TagSet((), "BIO")
+    levels: int = 1
+    learnt: str | None = None
 
 
 @dataclass(frozen=True)
 class Layout:
-    """An output's columns of tags, in order. `numbers` gives its sentences their ids."""
+    """An output's layers, in order. An only layer needs no name.
 
-    columns: tuple[TagColumn, ...]
-    has_multiwords: bool = False
+    `chosen` is where the user wants each of them in CoNLL-U. `numbers` gives sentences their ids.
+    """
+
+    layers: Sequence[OutputLayer] = (OutputLayer(),)
+    chosen: Sequence[str] = ()
     numbers: Iterator[int] = field(default_factory=lambda: count(1), compare=False, repr=False)
 
-    @classmethod
-    def flat(cls, conllu: str | None = None, scheme: str = "BIO", levels: int = 1) -> "Layout":
-        """The layout of one layer, which has further columns if its entities are nested."""
-        return cls(tuple(TagColumn(None, scheme, conllu, level) for level in range(levels)))
-
-    @classmethod
-    def in_layers(cls, schemes: Mapping[str, str], conllu: Sequence[str], levels: int) -> "Layout":
-        """The layout of named layers. Those that mark spans have `levels` columns."""
-        return cls(
-            tuple(
-                TagColumn(name, scheme, place, level)
-                for (name, scheme), place in zip(schemes.items(), conllu, strict=True)
-                for level in range(1 if scheme == "plain" else levels)
-            )
-        )
-
     @property
-    def is_flat(self) -> bool:
-        """Whether there is one unnamed column, with a tag for each token as it is written."""
-        return len(self.columns) == 1 and self.columns[0].layer is None and not self.has_multiwords
+    def columns(self) -> list[tuple[str, int]]:
+        """The layer and the level of each column in a table. Level 0 is the outermost."""
+        return [(layer.name, level) for layer in self.layers for level in range(layer.levels)]
 
     @property
     def added_titles(self) -> list[str]:
-        """The titles of the columns that tagging adds to a table, unless it is flat."""
-        return [predicted_title(c.layer, c.level) for c in self.columns if not self.is_flat]
+        """The titles of the columns that tagging adds to a table."""
+        return [names.predicted_title(*column) for column in self.columns]
 
     @property
     def main(self) -> int:
-        """The column for a format that holds only one: the first of entities, or the first."""
-        return next((at for at, column in enumerate(self.columns) if column.marks_spans), 0)
+        """The layer for a format that holds only one: the first of entities, or the first."""
+        return next((at for at, layer in enumerate(self.layers) if layer.tagset.marks_spans), 0)
+
+    def levels(self, item: Sentence | Tagged) -> list[TagRows]:
+        """The item's tags in each level of each layer."""
+        annotations = item.annotations
+        result: list[TagRows] = []
+        for name, tagset, levels, _ in self.layers:
+            own = annotations[name] if name else next(iter(annotations.values()))
+            rows = own.levels(tagset.scheme)[:levels] if levels > 1 else [own.tags]
+            result.append([*rows, *[["O"] * len(own.tags)] * (levels - len(rows))])
+        return result
 
     def tags(self, item: Sentence | Tagged) -> list[Sequence[str]]:
-        """The item's tags in each column."""
-        rows: list[Sequence[str]] = []
-        levels: list[list[str]] = []
-        for layer, scheme, _, level in self.columns:
-            if level == 1:
-                levels = level_tags(_spans(item, layer), len(item.tokens), scheme)
-            if level == 0:
-                rows.append(_tags(item, layer))
-            else:
-                rows.append(levels[level] if level < len(levels) else ["O"] * len(item.tokens))
-        return rows
+        """The item's tags in each column of a table."""
+        return [row for rows in self.levels(item) for row in rows]
+
+    @cached_property
+    def new_places(self) -> list[Place]:
+        """Where each layer goes in CoNLL-U that is written anew."""
+        return self.places(())
+
+    def places(self, first_rows: Sequence[Sequence[str]]) -> list[Place]:
+        """Where each layer goes in a CoNLL-U file that starts with these rows."""
+        # Imported here, since a text that is tagged into JSON needs no sniffing.
+        from chaintag.data.read.sniff.conllu import MiscSample, places_in_use
+
+        if self.chosen and len(self.chosen) != len(self.layers):
+            listed = ", ".join(layer.name or "the tags" for layer in self.layers)
+            raise ChaintagError(f"--column: name one column for each layer: {listed}")
+        keys, entity_tags = MiscSample(first_rows).values, {}
+        places: list[Place] = []
+        for number, layer in enumerate(self.layers):
+            choice = self.chosen[number] if self.chosen else None
+            if layer.tagset.marks_spans and (choice or "misc").lower() in ("misc", str(MISC + 1)):
+                entity_tags[number] = layer.tagset.tags
+            if choice is None and not layer.name:
+                choice = column_for(layer.learnt, marks_spans=layer.tagset.marks_spans)
+            place = _chosen(choice, layer, keys) if choice else self._by_name(layer, places)
+            if place in places:
+                message = f"two layers would go in CoNLL-U's {place.title}. Name others: --column"
+                raise ChaintagError(message)
+            places.append(place)
+        return places_in_use(first_rows, places, entity_tags)
+
+    def _by_name(self, layer: OutputLayer, taken: Sequence[Place]) -> Place:
+        """The column that has the layer's name, or else a key of MISC."""
+        name, (title, _, key) = layer.name, layer.name.partition(":")
+        title, alias = title.lower(), _ALIASES.get(title.lower())
+        if alias and all(other.name != alias for other in self.layers):
+            title = alias
+        if title in _FOR_TAGS and not key and not layer.tagset.marks_spans:
+            return Place(names.CONLLU.index(title))
+        if title == "misc" and not _NOT_IN_KEY.search(key):
+            return _in_misc(key, layer)
+        if name.isdigit():
+            is_first = layer.tagset.marks_spans and _in_misc("", layer) not in taken
+            return _in_misc("" if is_first else f"Column{name}", layer)
+        return _in_misc(_NOT_IN_KEY.sub("_", name), layer)
 
 
-def _tags(item: Sentence | Tagged, layer: str | None) -> Sequence[str]:
-    if layer is None or not item.layers:
-        return item.tags or ()
-    return item.layers[layer] if isinstance(item, Sentence) else item.layers[layer].tags
+def column_for(learnt: str | None, *, marks_spans: bool) -> str:
+    """The column for tags that came from the column `learnt`, if any. Spans never go in UPOS."""
+    if learnt and names.position(learnt.partition(":")[0], names.CONLLU) not in (None, UPOS):
+        return learnt
+    return "misc" if marks_spans else "upos"
 
 
-def _spans(item: Sentence | Tagged, layer: str | None) -> Sequence[Span]:
-    if isinstance(item, Sentence):
-        return item.annotations[layer or ""].spans or ()
-    entities = item.layers[layer].entities if layer and item.layers else item.entities
-    return [(entity.start, entity.end, entity.type) for entity in entities or ()]
+def _chosen(choice: str, layer: OutputLayer, keys: Iterable[str]) -> Place:
+    """The place that a column's name or number, misc:KEY, or a key that the file has stands for."""
+    title, _, key = choice.partition(":")
+    at = names.position(_ALIASES.get(title.lower(), title), names.CONLLU)
+    if at == MISC and not _NOT_IN_KEY.search(key):
+        return _in_misc(key, layer)
+    if at is not None and names.CONLLU[at] in _FOR_TAGS and not key:
+        return Place(at)
+    if at is None and choice.lower() in map(str.lower, keys):
+        return _in_misc(choice, layer)
+    raise ChaintagError(f"--column {choice}: use one of {', '.join(_FOR_TAGS)}, or misc:KEY")
+
+
+def _in_misc(key: str, layer: OutputLayer) -> Place:
+    return Place(MISC, MiscKey(key or (DEFAULT_KEY if layer.tagset.marks_spans else "Misc")))

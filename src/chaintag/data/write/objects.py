@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from chaintag.data.annotation import Annotation
 from chaintag.data.read import names
 from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
@@ -74,20 +75,18 @@ def _object(sentence: Sentence) -> dict[str, Any]:
     record: dict[str, Any] = {} if sentence.document is None else {"document": sentence.document}
     if sentence.offsets:
         record["text"] = _with_excerpt(sentence).text
-    record |= {"tokens": sentence.tokens, **_labels(sentence)}
-    if sentence.layers:
-        record["layers"] = {name: _labels(sentence.layer(name)) for name in sentence.layers}
-    if sentence.layers and sentence.multiwords:
-        record["multiwords"] = [multiword._asdict() for multiword in sentence.multiwords]
-    return record
+    record |= {"tokens": sentence.tokens, **_labels(next(iter(sentence.annotations.values())))}
+    named = {name: _labels(own) for name, own in sentence.annotations.items() if name}
+    multiwords = [multiword._asdict() for multiword in sentence.multiwords]
+    return record | {k: v for k, v in (("layers", named), ("multiwords", multiwords)) if v}
 
 
-def _labels(sentence: Sentence) -> dict[str, Any]:
+def _labels(own: Annotation) -> dict[str, Any]:
     """The tags and, where those cannot show them all, the entities."""
-    if sentence.spans is None or sentence.scheme == "plain":
-        return {"tags": sentence.tags}
-    entities = [{"type": kind, "start": start, "end": end} for start, end, kind in sentence.spans]
-    return {"tags": sentence.tags, "entities": entities}
+    if own.spans is None:
+        return {"tags": own.tags}
+    entities = [{"type": kind, "start": start, "end": end} for start, end, kind in own.spans]
+    return {"tags": own.tags, "entities": entities}
 
 
 def _prodigy(sentence: Sentence) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Protocol, TextIO
 
+from chaintag.data.annotation import UNNAMED
+from chaintag.data.read.cells import Place
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.record import Frame
 from chaintag.data.read.registry import FORMATS, loss, tagged_formats
@@ -12,17 +15,17 @@ from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
 from chaintag.data.write.colour import coloured_text
 from chaintag.data.write.columns import fill, in_gaps
+from chaintag.data.write.conllu import put_tags
 from chaintag.data.write.layout import Layout
 from chaintag.data.write.objects import answer_jsonl, as_json_list
-from chaintag.data.write.treebank import with_tags
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
 
 
-class Answer(Protocol):
-    """An input's answer, whose JSON costs less than its record."""
+class LazyAnswer(Protocol):
+    """An answer that is built only when asked for, since its JSON costs less than its record."""
 
     def record(self) -> Tagged: ...
 
@@ -30,21 +33,19 @@ class Answer(Protocol):
 
 
 def write_tagged(
-    pairs: Iterable[tuple[Input, Tagged | Answer]],
+    pairs: Iterable[tuple[Input, Tagged | LazyAnswer]],
     out: TextIO,
     *,
     to: str | None,
-    column: str | None = None,
     as_list: bool = False,
     layout: Layout | None = None,
 ) -> None:
     """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
 
     Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
-    `column` gets the tags in CoNLL-U that is written anew. `as_list` makes JSON Lines one list.
-    `layout` takes the place of `column` for answers with layers or nested entities.
+    `as_list` makes JSON Lines one list. The default `layout` has one layer of entities.
     """
-    layout = layout or Layout.flat(column)
+    layout = layout or Layout()
     writers = {name: FORMATS[name].writer(layout, tagged=True) for name in tagged_formats()}
     writers["color"] = coloured_text
     if to is not None and to not in (*writers, *KEPT_FORMATS):
@@ -55,7 +56,7 @@ def write_tagged(
 
 
 def _texts(
-    pairs: Iterable[tuple[Input, Tagged | Answer]],
+    pairs: Iterable[tuple[Input, Tagged | LazyAnswer]],
     writers: Mapping[str, Callable[..., str]],
     to: str | None,
     layout: Layout,
@@ -64,6 +65,7 @@ def _texts(
 ) -> Iterator[str]:
     file, line, ending = None, 0, ""
     may_lose = len(layout.columns) > 1
+    places = lru_cache(maxsize=1)(lambda numbered: layout.places(numbered.first_rows))
     for given, answer in pairs:
         frame = given.frame
         if may_lose and (entry := FORMATS.get(format := to or (frame and frame.format) or "")):
@@ -73,7 +75,7 @@ def _texts(
                 warnings.warn(notice, ChaintagWarning, stacklevel=1)
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
-            text = _filled(frame, layout.tags(_record(answer)), layout)
+            text = _filled(frame, _record(answer), layout, places)
             # Files need not end in a blank line, but the next one's sentence must start after one.
             another = given.file != file or (given.line or 0) <= line
             if another and ending and not ending.replace("\r", "").endswith("\n\n"):
@@ -95,17 +97,21 @@ def _texts(
         yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
 
 
-def _filled(frame: Frame, tags: Sequence[Sequence[str]], layout: Layout) -> str:
-    """The input's own lines, with the tags of each column."""
-    if frame.rows:
-        pairs = zip(frame.rows, zip(*tags, strict=True), strict=True)
-        return in_gaps(
-            frame, ("\t".join(with_tags(row, layout.columns, own)) for row, own in pairs)
-        )
-    return fill(frame, *(tags if "layers" in FORMATS[frame.format].holds else [tags[layout.main]]))
+def _filled(
+    frame: Frame, tagged: Tagged, layout: Layout, places: Callable[..., list[Place]]
+) -> str:
+    """The input's own lines with the new tags. `places` gives those of the layers in CoNLL-U."""
+    if frame.numbered is None:
+        return fill(frame, layout.tags(tagged))
+    rows, layers = list(map(list, frame.rows)), layout.levels(tagged)
+    if frame.format == "conllu":
+        put_tags(rows, layers, layout, places(frame.numbered))
+    else:
+        frame.numbered.tags[UNNAMED].write(rows, layers[layout.main][:1], marks_spans=False)
+    return in_gaps(frame, map("\t".join, rows))
 
 
-def _record(answer: Tagged | Answer) -> Tagged:
+def _record(answer: Tagged | LazyAnswer) -> Tagged:
     return answer if isinstance(answer, Tagged) else answer.record()
 
 

@@ -1,9 +1,14 @@
+import io
+from types import SimpleNamespace
+
 import pytest
 
 from chaintag.cli.main import main
+from chaintag.data.annotation import Annotation
 from chaintag.data.read.inputs import read_inputs
 from chaintag.data.read.reading import read
-from chaintag.data.write.columns import fill
+from chaintag.data.write.layout import Layout
+from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data import layered
 
@@ -119,7 +124,10 @@ def test_a_key_that_no_word_has_is_refused_with_those_there_are(labels):
 )
 def test_tagging_changes_nothing_but_the_keys_value(save, column, before, after):
     (given,) = read_inputs(save(treebank(*before)), column=column)
-    assert fill(given.frame, ["T"] * len(before)) == treebank(*after)
+    record = SimpleNamespace(annotations={"": Annotation(("T",) * len(before))})
+    answer = SimpleNamespace(record=lambda: record)
+    write_tagged([(given, answer)], out := io.StringIO(), to=None, layout=Layout(chosen=[column]))
+    assert out.getvalue() == treebank(*after)
 
 
 def test_a_layer_that_was_written_to_misc_is_read_by_its_name(tmp_path):

@@ -80,3 +80,41 @@ def test_binary_records_of_a_text_are_one_and_its_other_tokens_unknown(labels):
 def test_an_early_binary_record_is_known_by_its_score(labels):
     assert labels(line(ADA | {"score": 0.5}, _task_hash=7)) == ["Ada/B-PER saw/? Oslo/?"]
     assert labels(line(ADA | {"score": 0.5})) == ["Ada/B-PER saw/O Oslo/O"]
+
+
+TEXT = {"text": "Ada wrote"}
+SPAN = {"start": 0, "end": 3, "label": "PER"}
+ARGILLA = {"tokens": ["Ada", "wrote"], "prediction": [], "status": "Validated"}
+
+
+@pytest.mark.parametrize(
+    ("labelled", "unlabelled"),
+    [
+        (
+            {
+                "annotator": 1,
+                "annotation_id": 4,
+                "label": [{"start": 0, "end": 3, "labels": ["PER"]}],
+            },
+            {"id": 2},
+        ),
+        ({"annotation": [SPAN]}, {"annotation": None}),
+        ({"annotation": [SPAN], **ARGILLA}, {"annotation": None, **ARGILLA, "status": "Default"}),
+        ({"annotation": [SPAN], **ARGILLA}, {"annotation": [], **ARGILLA, "status": "Discarded"}),
+        ({"spans": [SPAN], "answer": "accept"}, {}),
+        ({"label": [[0, 3, "PER"]]}, {"label": None}),
+        ({"label": [[0, 3, "PER"]]}, {"label": float("nan")}),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_record_that_nobody_labelled_is_no_gold(labels, labelled, unlabelled, order):
+    lines = [json.dumps(TEXT | fields) for fields in (labelled, unlabelled)[::order]]
+    with pytest.warns(ChaintagWarning, match="skipped: the task has no annotation"):
+        assert labels("\n".join(lines), "a.jsonl") == ["Ada/B-PER wrote/O"]
+
+
+def test_a_missing_field_means_no_entities_unless_the_file_writes_an_empty_list_for_that(labels):
+    lines = [json.dumps(TEXT | fields) for fields in ({"spans": [SPAN]}, {}, {"spans": []})]
+    assert labels("\n".join(lines[:2]), "a.jsonl") == ["Ada/B-PER wrote/O", "Ada/O wrote/O"]
+    with pytest.warns(ChaintagWarning, match=":2: skipped"):
+        assert labels("\n".join(lines), "a.jsonl") == ["Ada/B-PER wrote/O", "Ada/O wrote/O"]

@@ -210,3 +210,25 @@ def test_comments_that_outnumber_the_tokens_are_not_texts(labels):
     comments = "".join(f"# setting_{n} = a b\n" for n in range(5))
     content = f"TOKEN\tNE-COARSE-LIT\tMISC\n{comments}Ada\tB-pers\t_\nran\tO\t_\n"
     assert labels(content, "a.tsv") == ["Ada/B-pers ran/O"]
+
+
+def with_documents(documents, sentences):
+    rows = (
+        f"{document},{sentence},w,O\n"
+        for document, sentence in zip(documents, sentences, strict=True)
+    )
+    return "document,sentence,token,tag\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("sentences", ["111222333444", "111222111222"])
+@pytest.mark.parametrize("row", range(12))
+def test_a_wrong_document_cell_never_splits_a_sentence_in_silence(labels, sentences, row):
+    documents = list("aaaaaabbbbbb")
+    documents[row] = "x"
+    lines = "|".join(str(row + 2 + step) for step in (0, 1))
+    with pytest.raises((ChaintagError, ChaintagWarning), match=f":({lines}): the document changes"):
+        labels(with_documents(documents, sentences), "a.csv")
+
+
+def test_documents_of_one_sentence_may_all_number_it_alike(labels):
+    assert labels(with_documents("aabbcccc", "11111122"), "a.csv") == ["w/O w/O"] * 4

@@ -68,11 +68,35 @@ def test_entities_are_preferred_among_layers_and_any_other_can_be_chosen(labels)
         labels(content, column="lemma")
 
 
-def test_exports_that_are_joined_are_documents_if_their_layers_agree(save):
+def test_exports_that_are_joined_are_documents(save):
     one = export([LABEL], "1-1 0-3 Eva PER", "2-1 4-7 Ali PER")
     assert [sentence.document for sentence in read(save(one * 2))] == [0, 0, 1, 1]
-    with pytest.raises(ChaintagError, match=":8: this document has other layers"):
-        read(save(one + export([POS], "1-1 0-2 Go VB")))
+
+
+def test_joined_exports_may_declare_different_layers_in_any_order(save):
+    documents = [
+        export([POS], "1-1 0-2 Go VB"),
+        export([ENTITY], "1-1 0-3 Eva * PER"),
+        "\ufeff" + export([POS, ENTITY], "1-1 0-4 Oslo NNP * LOC"),
+        export([ENTITY, POS], "1-1 0-3 Ali * PER NNP"),
+    ]
+    path = save("".join(documents))
+    sentences = read(path, column="NamedEntity")
+    assert [s.tags for s in sentences] == [("O",), ("B-PER",), ("B-LOC",), ("B-PER",)]
+    assert [s.document for s in sentences] == [0, 1, 2, 3]
+    with pytest.warns(ChaintagWarning, match="no annotation of POS"):
+        both = read(path, column="POS,NamedEntity")
+    assert [s.layers["POS"] + s.layers["NamedEntity"] for s in both] == [
+        ("VB", "O"),
+        ("NNP", "B-LOC"),
+        ("NNP", "B-PER"),
+    ]
+
+
+def test_a_joined_document_that_nobody_annotated_is_no_gold(labels):
+    content = export([], "1-1 0-3 Ali") + export([LABEL], "1-1 0-3 Eva PER")
+    with pytest.warns(ChaintagWarning, match=":1: skipped: the document has no annotation"):
+        assert labels(content) == ["Eva/B-PER"]
 
 
 @pytest.mark.parametrize("row", ["2-2 8-10 Bo", "2-2 8 Bo _", "2-2 8-8  _", "2-1.1 5-9 li _"])

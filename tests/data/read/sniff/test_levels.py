@@ -124,7 +124,7 @@ def test_a_token_with_a_space_is_no_further_layer(labels):
 def test_tagged_layers_are_scored_by_the_outermost_against_the_predictions(save, capsys, way):
     gold = save(NESTED[way], "gold.conll")
     predicted = [["B-ORG", "I-ORG", "I-ORG", "O", "B-PER"], ["B-LOC", "O"]]
-    tagged = save("".join(map(fill, (given.frame for given in read_inputs(gold)), predicted)))
+    tagged = save("".join(map(fill, (given.frame for given in read_inputs(gold)), zip(predicted))))
     for files in [tagged], [gold, tagged]:
         with warnings.catch_warnings(action="ignore"):
             assert main(["score", *map(str, files)]) == 0

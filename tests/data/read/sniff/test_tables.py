@@ -9,10 +9,10 @@ from chaintag.data.read.source import Source
 def test_sniffing_describes_a_table_and_leaves_every_line_to_the_parser(save):
     content = "Exported today\nSentence;Word;Lemma;Tag\n1;Ada;ada;B-PER\n1;wrote;write;O\n"
     with Source(save(content)) as source:
-        table = describe(source, ReadOptions(columns=["lemma"]))
+        table, _ = describe(source, ReadOptions(columns=["lemma"]))
         assert "".join(source.lines()) == content
     assert (table.format, table.dialect.separator, table.first_line) == ("csv", ";", 3)
-    assert (table.roles.sentence, table.roles.token, table.roles.tag) == (0, 1, 3)
+    assert (table.roles.sentence, table.roles.token, table.roles.tags) == (0, 1, {"": 3})
     assert table.features == {"lemma": 2}
 
 

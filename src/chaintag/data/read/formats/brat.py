@@ -48,7 +48,7 @@ def parse(
             for record in tag_text(joined, options, found, by_line=True):
                 start = record.offsets[0][0] if record.offsets else at
                 line, at = line + marked.text.count("\n", at, start), start
-                yield replace(record, line=line, lines=[line] * len(record.tags))
+                yield replace(record, line=line, lines=[line] * len(record.tokens or ()))
 
 
 def _beside(path: Path, suffix: str) -> Path:

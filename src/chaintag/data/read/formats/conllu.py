@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from chaintag.data.annotation import level_tags
 from chaintag.data.read import names
-from chaintag.data.read.cells import MiscKey, values_by_key
+from chaintag.data.read.cells import Place, values_by_key
 from chaintag.data.read.description import NumberedColumns
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.record import Frame, Record, align
-from chaintag.data.read.rows import WORD_ID, split_spaces, split_tabs
+from chaintag.data.read.record import Frame, Record, TagRows, align
+from chaintag.data.read.rows import WORD_ID, split_cells, split_spaces
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.terminal import quoted
@@ -23,41 +22,48 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 def parse(
     source: Source, description: NumberedColumns, options: ReadOptions, found: Findings
 ) -> Iterator[Record]:
-    further, faulty, has_words = description.features, False, False
-    token_at, tag_at, misc = description.token, description.tag, description.misc
-    keeps_cells = bool(options.added_titles) and description.format == "conllu"
-    keys: set[str] = set()
+    needed = [description.token, *(p.column for p in description.tags.values() if options.labelled)]
+    keys: set[str] = set()  # of MISC
     record, ended, text, document, new_document = None, True, None, None, False
+    faulty = has_words = False
     waiting: list[str] = []
-    tokens: list[str] = []
-    tags: list[str] = []
+    words: list[list[str]] = []
     lines: list[int] = []
-    pieces: list[str] = []
-    rows: list[list[str]] = []
     ranges: list[list[str]] = []
-    inner: dict[int, dict[int, str]] = {}
+    frame = Frame(description.format, "\t", [])
+    rows: list[list[str]] = []
+
+    def finished(record: Record) -> Record:
+        _read_words(record, words, description)
+        if not options.labelled:
+            frame.pieces.append("".join(waiting))
+            waiting.clear()
+            record.frame = frame
+            return record
+        for layer, place in description.tags.items():
+            record.layers[layer] = _tags(words, place, keys, nested=options.nested)
+        if record.text is not None:
+            record.offsets = align(record.tokens or (), record.text)
+        return record
+
     for number, raw in enumerate(source.lines(), 1):
-        cells = split_tabs(raw) if "\t" in raw else split_spaces(raw)
+        cells = split_cells(raw)
         if not cells:
             # The block of an empty text has no words, and its text is not the next one's.
             ended, text, ranges = True, text or None, []
         elif cells[0].startswith("#"):
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
-        elif (flaw := _flaw(cells, description, options)) or cells[0].isdigit():
+        elif (flaw := _flaw(cells, description.widths, needed)) or cells[0].isdigit():
             # A faulty range belongs to the sentence whose first word follows it.
             if ended or (cells[0] == "1" and has_words):
                 if record and not faulty:
-                    yield _finish(record, pieces, waiting, inner)
+                    yield finished(record)
                 if new_document:
                     document = (document or 0) + bool(record)
-                tokens, tags, lines, pieces, rows, inner = [], [], [], [], [], {}
-                frame = (
-                    None if options.labelled else Frame(description.format, "\t", pieces, rows=rows)
-                )
-                record = Record(
-                    source.name, number, tokens, tags, text, None, document, lines, frame=frame
-                )
+                words, lines, rows = [], [], []
+                frame = Frame(description.format, "\t", [], rows=rows, numbered=description)
+                record = Record(source.name, number, text=text, document=document, lines=lines)
                 ended, text, new_document, faulty = False, None, False, False
             has_words = cells[0].isdigit() or bool(lines)
             if flaw:
@@ -66,89 +72,57 @@ def parse(
                 faulty = True
                 continue
             if ranges and record:
-                record.multiwords += _multiword(ranges.pop(), cells[0], len(tokens), token_at)
-            tokens.append(cells[token_at])
+                first = len(words)
+                record.multiwords += _multiword(ranges.pop(), cells[0], first, description.token)
+            words.append(cells)
             lines.append(number)
-            if further and record:
-                for name, at in further.items():
-                    record.columns.setdefault(name, []).append(cells[at])
-            if options.labelled and misc:
-                values = values_by_key(cells[tag_at])
-                keys.update(values)
-                value = values.get(misc.name) or "_"
-                tags.append(misc.absent if value == "_" else value)
-                if options.nested and record and len(values) > (misc.name in values):
-                    inner[len(tokens) - 1] = misc.inner_tags(values)
-                continue
-            if options.labelled:
-                tags.append(cells[tag_at])
-                continue
-            if keeps_cells:
-                rows.append(cells)
-                before, raw = "", raw[len(raw.rstrip("\r\n")) :]
-            else:
-                before, raw = _around_tag(raw, description)
-            pieces.append("".join(waiting) + before)
-            waiting = []
+            if not options.labelled:
+                exact, raw = _exact_cells(raw)
+                rows.append(exact)
+                frame.pieces.append("".join(waiting))
+                waiting.clear()
         elif "-" in cells[0]:
             ranges = [cells]
         if not options.labelled:
             waiting.append(raw)
-    if record and options.labelled and misc and misc.name not in keys and not found.skipped:
-        others = quoted(", ".join(sorted(keys - {""}))) if keys - {""} else "none"
-        raise source.lacks(None, f"no word has {misc.name}= in MISC. The keys there: {others}")
     if record and not faulty:
-        yield _finish(record, pieces, waiting, inner)
+        last = finished(record)
+        if options.labelled and not found.skipped:
+            _drop_absent_keys(description, keys, source, options, found)
+        yield last
 
 
 def retag(
     lines: Sequence[str], description: NumberedColumns, sentences: Iterable[Sentence]
 ) -> list[str]:
     """The lines that the sentences were read from, with the tags that they have now."""
-    lines, misc = list(lines), description.misc
+    lines = list(lines)
     for sentence in sentences:
-        for token, tag in enumerate(sentence.tags or ()):
-            at = (sentence.line_of(token) or 0) - 1
-            before, after = _around_tag(lines[at], description)
-            # A word that lacks the key of MISC gains it only for another tag.
-            if not misc or tag != misc.absent or lines[at].startswith(before):
-                lines[at] = (
-                    before + (tag.replace("|", "\\p") if misc and "=" in tag else tag) + after
-                )
-        if misc and sentence.spans is not None:
-            _retag_inner_levels(lines, misc, sentence)
+        numbers = [(sentence.line_of(token) or 0) - 1 for token in range(len(sentence.tokens))]
+        rows, endings = zip(*(_exact_cells(lines[at]) for at in numbers), strict=True)
+        for place, own in zip(
+            description.tags.values(), sentence.annotations.values(), strict=False
+        ):
+            place.write(rows, own.levels(), marks_spans=own.spans is not None, sparse=True)
+        for at, cells, ending in zip(numbers, rows, endings, strict=True):
+            lines[at] = "\t".join(cells) + ending
     return lines
 
 
-def _retag_inner_levels(lines: list[str], key: MiscKey, sentence: Sentence) -> None:
-    levels = level_tags(sentence.spans or (), len(sentence.tokens), sentence.scheme or "BIO")
-    for token, tags in enumerate(zip(*levels, strict=True)):
-        at = (sentence.line_of(token) or 0) - 1
-        body = lines[at].rstrip("\r\n")
-        start, _, cell = body.rpartition("\t" if "\t" in body else " ")
-        cell = key.without_inner_levels(cell)
-        for level, tag in enumerate(tags[1:], 1):
-            cell = cell if tag == "O" else key.of_level(level).with_value(cell, tag)
-        lines[at] = body[: len(start) + 1] + cell + lines[at][len(body) :]
+def _exact_cells(raw: str) -> tuple[list[str], str]:
+    """A word's cells with any spaces that they have, and its line's ending."""
+    body = raw.rstrip("\r\n")
+    return body.split("\t") if "\t" in body else split_spaces(body), raw[len(body) :]
 
 
-def _around_tag(raw: str, description: NumberedColumns) -> tuple[str, str]:
-    """What stands before and after the tag in a word's line."""
-    body, at, misc = raw.rstrip("\r\n"), description.tag, description.misc
-    cells = body.split("\t") if "\t" in body else split_spaces(body)
-    before, after = misc.around(cells[at].strip(" ")) if misc else ("", "")
-    return "\t".join([*cells[:at], before]), "\t".join([after, *cells[at + 1 :]]) + raw[len(body) :]
-
-
-def _flaw(cells: list[str], description: NumberedColumns, options: ReadOptions) -> str | None:
-    """Why a row cannot be read, if it cannot."""
-    widths = description.widths
+def _flaw(cells: list[str], widths: range, needed: Sequence[int]) -> str | None:
+    """Why a row cannot be read, if it cannot. The `needed` columns must not be blank."""
     if len(cells) not in widths or not WORD_ID.fullmatch(cells[0]):
         return (
             f"expected a word's number and {widths.start - 1} more columns, "
             f"but found {len(cells)} columns"
         )
-    whole = cells[description.token] and (cells[description.tag] or not options.labelled)
+    whole = "" not in cells or all(cells[at] for at in needed)
     return None if whole or not cells[0].isdigit() else "the token or tag is missing"
 
 
@@ -160,23 +134,45 @@ def _multiword(cells: list[str], number: str, at: int, token_at: int) -> tuple[M
     return (Multiword(at, at + size, cells[token_at]),) if is_sound else ()
 
 
-def _finish(
-    record: Record, pieces: list[str], waiting: list[str], inner: dict[int, dict[int, str]]
-) -> Record:
-    """`inner` has the tags of some words in the inner levels of entities."""
-    size = len(record.tokens or ())
+def _read_words(
+    record: Record, words: Sequence[Sequence[str]], description: NumberedColumns
+) -> None:
+    """Gives the record its tokens and features, and keeps the multiword tokens that fit them."""
+    record.tokens = [cells[description.token] for cells in words]
+    record.columns = {n: [cells[at] for cells in words] for n, at in description.features.items()}
     if record.multiwords:
-        ends = [*(multiword.start for multiword in record.multiwords[1:]), size]
+        ends = [*(multiword.start for multiword in record.multiwords[1:]), len(words)]
         pairs = zip(record.multiwords, ends, strict=True)
         record.multiwords = tuple(multiword for multiword, end in pairs if multiword.end <= end)
-    if inner:
-        levels = sorted({level for tags in inner.values() for level in tags})
-        record.inner = [
-            [inner.get(at, {}).get(level, "O") for at in range(size)] for level in levels
-        ]
-    if record.frame:
-        pieces.append("".join(waiting))
-        waiting.clear()
-    elif record.text is not None:
-        record.offsets = align(record.tokens or (), record.text)
-    return record
+
+
+def _tags(words: Sequence[Sequence[str]], place: Place, keys: set[str], *, nested: bool) -> TagRows:
+    """The words' tags in one place. `keys` gains the keys of MISC that they have."""
+    column, key = [cells[place.column] for cells in words], place.key
+    if key is None:
+        return [column]
+    values = list(map(values_by_key, column))
+    keys.update(*values)
+    outer = [tag if (tag := own.get(key.name) or "_") != "_" else key.absent for own in values]
+    inner = list(map(key.inner_tags, values)) if nested else []
+    levels = sorted({level for tags in inner for level in tags})
+    return [outer, *([tags.get(level, "O") for tags in inner] for level in levels)]
+
+
+def _drop_absent_keys(
+    description: NumberedColumns,
+    keys: set[str],
+    source: Source,
+    options: ReadOptions,
+    found: Findings,
+) -> None:
+    """Refuses a layer whose key of MISC no word has, or leaves it out if it may be missing."""
+
+    def check(layer: str) -> None:
+        key = description.tags[layer].key if layer in description.tags else None
+        if key and key.name not in keys:
+            del found.origins[layer]
+            others = quoted(", ".join(sorted(keys - {""}))) if keys - {""} else "none"
+            raise source.lacks(None, f"no word has {key.name}= in MISC. The keys there: {others}")
+
+    options.each_layer(check)

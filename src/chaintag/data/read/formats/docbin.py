@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from chaintag.data.partial import UNKNOWN
 from chaintag.data.read.description import Description
 from chaintag.data.read.findings import Findings
-from chaintag.data.read.formats.spans import sentence_bounds, tag_tokens
+from chaintag.data.read.formats.spans import outside_entities, tag_tokens
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Mark, Record
 from chaintag.data.read.source import Source
@@ -36,28 +36,31 @@ def parse(
 ) -> Iterator[Record]:
     """Yields the documents' sentences. A document's number stands in for a line's."""
     documents = _load(source)
-    column = _column(documents, source, options, found) if options.labelled else ""
+    columns = _columns(documents, source, options, found) if options.labelled else {}
     for number, document in enumerate(documents, 1):
         text, offsets = document.text, document.offsets
-        tokens = [text[start:end] for start, end in offsets]
-        marks = document.spans.get(column, [])
-        if not all(mark.type for mark in marks):
-            found.skip(source.error(number, f"a span in {quoted(column)} has no label"))
+        if lacked := {*columns.values()} - {*_ATTRIBUTES, *document.spans}:
+            message = f"skipped: the document has no group of spans {quoted(min(lacked))}"
+            found.report(source, number, "answer", message)
             continue
-        if column in _ATTRIBUTES:
-            levels = [document.tags.get(column) or ["_"] * len(tokens)]
-        else:
-            levels = tag_tokens(tokens, marks, source, options, found)
-        tags, *inner = levels
-        for at in document.missing_entity_tags if column == "ents" else ():
-            tags[at] = UNKNOWN
-        features = document.tags.keys() & options.columns
-        for a, b in sentence_bounds(document.sentence_starts, tags):
-            record = Record(source.name, number, tokens[a:b], tags[a:b], text, offsets[a:b])
-            record.document, record.lines = number - 1, [number] * (b - a)
-            record.columns = {name: document.tags[name][a:b] for name in features}
-            record.inner = [row[a:b] for row in inner]
-            yield record
+        tokens = [text[start:end] for start, end in offsets]
+        whole = Record(source.name, number, tokens, (), text, offsets, number - 1)
+        whole.lines = [number] * len(tokens)
+        whole.columns = {n: document.tags[n] for n in document.tags.keys() & options.columns}
+        with found.skippable():
+            for layer, column in columns.items():
+                marks = document.spans.get(column, [])
+                if not all(mark.type for mark in marks):
+                    raise source.error(number, f"a span in {quoted(column)} has no label")
+                if column in _ATTRIBUTES:
+                    rows = [document.tags.get(column) or ["_"] * len(tokens)]
+                else:
+                    rows = tag_tokens(tokens, marks, source, options, found)
+                for at in document.missing_entity_tags if column == "ents" else ():
+                    rows[0][at] = UNKNOWN
+                whole.layers[layer] = rows
+            spans = (whole.layers[n][0] for n in columns if columns[n] not in _ATTRIBUTES)
+            yield from whole.sentences(outside_entities(document.sentence_starts, spans))
 
 
 def _load(source: Source) -> list[_Document]:
@@ -95,10 +98,10 @@ def _document(doc: Any, number: int) -> _Document:
     )
 
 
-def _column(
+def _columns(
     documents: Sequence[_Document], source: Source, options: ReadOptions, found: Findings
-) -> str:
-    """What to read: the caller's choice, or else the first column that has any labels."""
+) -> dict[str, str]:
+    """What to read for each layer: the caller's choice, or else the first that has labels."""
     groups = {name for document in documents for name, marks in document.spans.items() if marks}
     # A Doc's `ents` cannot overlap, so nested entities are in a group of spans.
     filled = sorted(groups, key=lambda name: ((name == "ents") == options.nested, name))
@@ -107,11 +110,15 @@ def _column(
         raise source.error(None, "the documents have no entities, spans or tags")
     if options.side:
         raise source.error(None, "this file has one set of labels. Give a second file.")
-    column = str(options.column or filled[0])
-    column = _CONLLU_NAMES.get(column, column)
-    if column not in filled:
-        listed = ", ".join(map(quoted, filled))
-        raise source.lacks(None, f"--column {options.column}: the documents have only {listed}")
-    found.columns["tags"] = column
-    found.unread = [quoted(name) for name in filled if name != column]
-    return column
+
+    def find(layer: str) -> str:
+        choice = str(options.column_of(layer) or filled[0])
+        if (column := _CONLLU_NAMES.get(choice, choice)) not in filled:
+            listed = ", ".join(map(quoted, filled))
+            raise source.lacks(None, f"--column {choice}: the documents have only {listed}")
+        found.note_layer(layer, column)
+        return column
+
+    columns = options.each_layer(find)
+    found.unread = [quoted(name) for name in filled if name not in columns.values()]
+    return columns

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.formats import label_studio
 from chaintag.data.read.formats.label_studio import without_markup
@@ -14,6 +14,7 @@ from chaintag.data.read.record import (
     Mark,
     MarkedText,
     Record,
+    TagRows,
     align,
     marks_of,
     not_a_span,
@@ -27,6 +28,7 @@ from chaintag.data.read.source import Source
 from chaintag.data.sentence import Offsets
 from chaintag.data.terminal import quoted
 
+_UNLABELLED = "skipped: the task has no annotation"
 _ONE_SET = "this file has one set of spans. Give a second file."
 # What Label Studio exports in place of a text that it fetches from a file or from storage.
 _LINK = re.compile(r"(/data/(upload|local-files)/|[a-z][a-z0-9-]*://)\S+")
@@ -38,6 +40,10 @@ class SpanReader:
     def __init__(self, source: Source, options: ReadOptions, found: Findings) -> None:
         self.source, self.options, self.found = source, options, found
         self.usual_unit, self.is_html = CHARACTERS, False
+        # A text with no field of spans has no entities, unless the file has another way to say
+        # that: an empty list, or a sign of the annotator. Then nobody has labelled the text.
+        self.fieldless: set[int] = set()  # the `id` of each such text's record
+        self.marks_the_labelled = False
 
     def marked_text(self, record: Object, whole: Record) -> list[MarkedText]:
         """The record's text with its spans, or nothing if its answer says to skip it."""
@@ -54,9 +60,13 @@ class SpanReader:
         if is_turned_down(record):
             found.report(source, line, "answer", f'skipped: its answer is "{record["answer"]}"')
             return []
-        if (marks := self._marks(record, line)) is None:
-            found.report(source, line, "answer", "skipped: the task has no annotation")
-            return []
+        chosen = {layer: self.options.column_of(layer) for layer in self.options.layers}
+        marks: list[Mark] = []
+        for layer, choice in chosen.items():
+            if (own := self._marks(record, layer, choice, line)) is None:
+                found.report(source, line, "answer", _UNLABELLED)
+                return []
+            marks += (mark._replace(layer=layer) for mark in own)
         is_spelt = all(mark.text for mark in marks)
         if (
             not is_spelt
@@ -70,7 +80,12 @@ class SpanReader:
             whole.offsets, unit = offsets, CHARACTERS
         if fields.is_from_doccano(record):
             self.usual_unit = UTF16
-        return [MarkedText(whole, marks, source, unit, partial=fields.is_binary(record))]
+        lists = [record.get(str(c or fields.span_field(record))) for c in chosen.values()]
+        self.marks_the_labelled |= fields.was_seen(record) or [] in lists
+        marked = MarkedText(whole, marks, source, unit, fields.is_binary(record), list(chosen))
+        if not (marks or fields.was_seen(record)) and lists.count(None) == len(lists):
+            self.fieldless.add(id(whole))
+        return [marked]
 
     def sentences(self, items: Sequence[Record | MarkedText]) -> Iterator[Record]:
         """The sentences of all the file's texts, in order among those that were tagged already."""
@@ -80,12 +95,15 @@ class SpanReader:
             if isinstance(item, Record):
                 yield item
                 continue
+            if self.marks_the_labelled and id(item.whole) in self.fieldless:
+                self.found.report(self.source, item.whole.line, "answer", _UNLABELLED)
+                continue
             with self.found.skippable():
                 marked = without_markup(item) if self.is_html else item
                 yield from tag_text(in_characters(marked, unit), self.options, self.found)
 
-    def with_gliner_tags(self, record: Object, whole: Record) -> Record:
-        """The sentence of GLiNER's record, whose spans count tokens and include their last."""
+    def gliner_tags(self, record: Object, whole: Record, layer: str) -> TagRows:
+        """The tags of GLiNER's record, whose spans count tokens and include their last."""
         source, line, tokens = self.source, whole.line, whole.tokens or ()
         if self.options.side:
             raise source.error(line, _ONE_SET)
@@ -94,22 +112,26 @@ class SpanReader:
             if not 0 <= mark.start <= mark.end < len(tokens):
                 where = f"the {mark.type} span from token {mark.start} to {mark.end}"
                 raise source.error(line, f"{where} is not within tokens 0 to {len(tokens) - 1}")
-        self.found.columns |= {"tokens": "tokenized_text", "tags": "ner"}
+        self.found.columns["tokens"], whole.lines = "tokenized_text", [line] * len(tokens)
+        self.found.note_layer(layer, "ner")
         marks = [mark._replace(end=mark.end + 1) for mark in marks]
-        tags, *inner = tag_tokens(tokens, marks, source, self.options, self.found)
-        return replace(whole, tags=tags, inner=inner, lines=[line] * len(tags))
+        return tag_tokens(tokens, marks, source, self.options, self.found)
 
-    def _marks(self, record: Object, line: int) -> list[Mark] | None:
-        """A record's spans, or None for a task that nobody has labelled."""
+    def _marks(
+        self, record: Object, layer: str, choice: str | int | None, line: int
+    ) -> list[Mark] | None:
+        """A record's spans in one layer, or None if nobody has labelled it."""
         source, found = self.source, self.found
-        field = str(self.options.column or fields.span_field(record) or "")
+        if fields.is_unlabelled(record, self.options):
+            return None
+        field = str(choice or fields.span_field(record) or "")
         items = record.get(field)
         if is_task := fields.is_from_label_studio(record):
             if (regions := label_studio.task_regions(record, line, source, found)) is None:
                 return None
-            if fields.is_task(record):
+            if fields.is_task(record) and layer in (UNNAMED, "annotations"):
                 field, items = "annotations", regions
-            elif regions and not self.options.column:
+            elif regions and not choice:
                 field, items = (*fields.region_fields(record), field)[0], regions
         if items is None:
             return []  # Prodigy and JSON_MIN leave the field out where a text has no spans.
@@ -123,7 +145,7 @@ class SpanReader:
             raise source.error(line, f"{not_a_span(items[0])}. {advice}")
         else:
             marks = read_marks(items, line, source)
-        found.columns["spans"] = field
+        found.note_layer(layer, field, "spans")
         found.format = "spans" if found.format == "jsonl" else found.format
         return marks
 

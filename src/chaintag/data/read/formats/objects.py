@@ -1,13 +1,12 @@
 """Reads the records of JSON and Parquet: lists of tokens and tags, or a text with spans."""
 
 import json
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
 from typing import Any, cast
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.read import names
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.formats import label_studio
@@ -17,6 +16,7 @@ from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import (
     MarkedText,
     Record,
+    TagRows,
     align,
     field_column,
     ordered_pairs,
@@ -63,7 +63,7 @@ class ObjectReader:
     ) -> None:
         self.source, self.options, self.found = source, options, found
         self.names_of = cache(names_of)
-        self.tag_field: str | None = None
+        self.tag_fields: dict[str, str] = {}
         self.spans = SpanReader(source, options, found)
 
     def records(self, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
@@ -84,13 +84,20 @@ class ObjectReader:
                 continue
             if first is None:
                 first = record
-                used = {*found.columns.values(), "text", "tokens", "document", "data"}
+                used = {
+                    *found.columns.values(),
+                    *found.origins.values(),
+                    "text",
+                    "tokens",
+                    "document",
+                    "data",
+                }
                 used |= own_fields(record, self.options)
                 found.unread = [quoted(name) for name in record if name not in used]
             if waiting and isinstance(waiting[0], Record):
                 yield from cast(list[Record], waiting)
                 waiting.clear()
-        if first is not None and not {"tags", "spans"} & found.columns.keys():
+        if first is not None and not found.origins:
             refusal = source.error if self.options.column is None else source.lacks
             raise refusal(None, self._why_no_labels(first))
         yield from self.spans.sentences(waiting)
@@ -110,13 +117,17 @@ class ObjectReader:
 
     def _labelled(self, record: Object, line: int, document: int) -> Sequence[Record | MarkedText]:
         """A record's sentences, or else its text with spans, unless that is to be skipped."""
-        if fields.is_gliner(record) and self.options.column in (None, "ner"):
+        options = self.options
+        gliner = [layer for layer in options.layers if options.column_of(layer) in (None, "ner")]
+        if gliner and fields.is_gliner(record):
             tokens = self._strings(record["tokenized_text"], "token", line)
             whole = Record(self.source.name, line, tokens, fields=record, id=_id_of(record))
-            return [self.spans.with_gliner_tags(record, whole)]
+            whole.layers[gliner[0]] = self.spans.gliner_tags(record, whole, gliner[0])
+            return [whole]
         whole = self._content(record, line)
-        record = with_layer(record, self.options)
-        if whole.tokens is None or self._tags_field(record, line) is None:
+        if "layers" in record:
+            record = with_layers(record, options)
+        if whole.tokens is None or not self._tag_fields(record, line):
             return self.spans.marked_text(record, replace(whole, document=document, fields=None))
         return list(self._with_tags(record, whole, document))
 
@@ -156,57 +167,57 @@ class ObjectReader:
         lines = [line] * len(tokens)
         return Record(self.source.name, line, tokens, lines=lines, fields=others, id=key)
 
-    def _tags_field(self, record: Object, line: int) -> str | None:
-        """The field of tags, chosen once so that a record without it is not read from another."""
+    def _tag_fields(self, record: Object, line: int) -> dict[str, str]:
+        """Each layer's field. They are chosen once, so that no record is read from another."""
         options = self.options
-        if self.tag_field is None and options.column is not None:
-            self.tag_field = self._chosen(options.column, "--column", record, line)
-        elif self.tag_field is None:
-            self.tag_field = field = fields.tag_field(record, options)
+        if not self.tag_fields and options.column is not None:
+            self.tag_fields = options.each_layer(
+                lambda layer: self._chosen(layer or str(options.column), "--column", record, line)
+            )
+        elif not self.tag_fields:
+            field = fields.tag_field(record, options)
+            self.tag_fields = {UNNAMED: field} if field else {}
             if options.side == "gold" and field is None:
                 message = "expected gold and predicted tags. Give the predictions as a second file."
                 raise self.source.error(line, message)
             if options.as_gold and field and names.is_prediction(field):
                 message = f"the predictions in {quoted(field)} were read as the gold tags"
                 self.found.report(self.source, None, "gold", message)
-        return self.tag_field
+        return self.tag_fields
 
-    def _with_tags(self, record: Object, whole: Record, document: int) -> Iterator[Record]:
-        line, field, tokens = whole.line, self.tag_field or "", whole.tokens or ()
-        values = record.get(field)
+    def _tags(self, record: Object, layer: str, field: str, whole: Record) -> TagRows:
+        line, tokens, values = whole.line, whole.tokens or (), record.get(field)
         if not is_flat(values) or values is None:
             raise self.source.error(line, f"the record has no list of tags in {quoted(field)}")
         if len(values) != len(tokens):
             raise self.source.error(line, f"{len(tokens)} tokens but {len(values)} tags")
-        self.found.columns["tags"] = field
-        tags = self._strings(self._named(values, field, line), "tag", line)
+        if field in map(str, self.options.columns):
+            message = f"{quoted(field)} holds the tags, so it cannot be a feature"
+            raise self.source.error(line, message)
+        self.found.note_layer(layer, field)
+        tags = self._strings(self._named(values, layer, field, line), "tag", line)
+        return [tags, *inner_levels(record, field, whole, self.source, self.options, self.found)]
+
+    def _with_tags(self, record: Object, whole: Record, document: int) -> Iterator[Record]:
+        tokens = whole.tokens or ()
+        for layer, field in self.tag_fields.items():
+            whole.layers[layer] = self._tags(record, layer, field, whole)
         text = record["text"] if isinstance(record.get("text"), str) else None
         offsets = None if text is None else ordered_pairs(record.get("offsets"), len(text))
         if text is not None and [text[a:b] for a, b in offsets or ()] != tokens:
             offsets = align(tokens, text)
-        further = {
-            name: field_column(whole, name, self.source) for name in map(str, self.options.columns)
-        }
-        if field in further:
-            raise self.source.error(
-                line, f"{quoted(field)} holds the tags, so it cannot be a feature"
-            )
-        inner = inner_levels(record, field, whole, self.source, self.options, self.found)
-        multiwords = multiwords_of(record, len(tokens))
+        for name in map(str, self.options.columns):
+            whole.columns[name] = field_column(whole, name, self.source)
         parts = ordered_pairs(record.get("sentences"), len(tokens))
-        number = document if parts else whole_number(record.get("document"))
-        for a, b in pairwise(sorted({0, len(tokens), *(start for start, _ in parts or ())})):
-            edges, lines = offsets and offsets[a:b], [line] * (b - a)
-            part = Record(whole.file, line, tokens[a:b], tags[a:b], text, edges, number, lines)
-            part.id, part.inner = whole.id, [row[a:b] for row in inner]
-            part.multiwords = multiwords_within(multiwords, a, b) if multiwords else ()
-            part.columns = {name: values[a:b] for name, values in further.items()}
-            yield part
+        whole.text, whole.offsets, whole.fields = text, offsets, None
+        whole.multiwords = tuple(multiwords_of(record, len(tokens)))
+        whole.document = document if parts else whole_number(record.get("document"))
+        return whole.sentences(start for start, _ in parts or ())
 
-    def _named(self, tags: list[Any], field: str, line: int) -> list[Any]:
+    def _named(self, tags: list[Any], layer: str, field: str, line: int) -> list[Any]:
         if not tags or isinstance(tags[0], str):
             return tags
-        known = self.options.tag_names or self.names_of(field)
+        known = self.options.tag_names_of(layer) or self.names_of(field)
         if not known:
             raise self.source.error(
                 line,
@@ -247,22 +258,22 @@ def layers_of(record: Object, field: str = "layers") -> Mapping[str, Any]:
     return layers if isinstance(layers, dict) else {}
 
 
-def with_layer(record: Object, options: ReadOptions) -> Object:
-    """The record with the chosen layer's tags as a field of that name, if it has such a layer.
+def with_layers(record: Object, options: ReadOptions) -> Object:
+    """The record with the tags of each chosen layer that it has as a field of that name.
 
     Tagging keeps an input's own fields, so the gold tags are looked for there first.
     """
-    if "layers" not in record or options.column is None:
-        return record
-    name, is_gold = str(options.column), options.as_gold or options.side == "gold"
-    has_field = not name.isdigit() and names.position(name, list(record)) is not None
-    for field in ["input_layers"] * is_gold + ["layers"] * (not (is_gold and has_field)):
-        layers = layers_of(record, field)
-        key = name if name in layers else _same_name(name, list(layers))
-        if isinstance(layer := layers.get(key or ""), dict):
-            unpacked = {name: layer.get("tags"), _entities_field(name): layer.get("entities")}
-            return {**record, **unpacked, "layers": {name: layer}}
-    return record
+    is_gold, unpacked = options.as_gold or options.side == "gold", dict(record)
+    for name in [] if options.column is None else [str(options.column), *options.other_columns]:
+        has_field = not name.isdigit() and names.position(name, list(record)) is not None
+        for field in ["input_layers"] * is_gold + ["layers"] * (not (is_gold and has_field)):
+            layers = layers_of(record, field)
+            key = name if name in layers else _same_name(name, list(layers))
+            if isinstance(layer := layers.get(key or ""), dict):
+                unpacked |= {name: layer.get("tags"), _entities_field(name): layer.get("entities")}
+                unpacked["layers"] = {**layers_of(unpacked), name: layer}
+                break
+    return unpacked
 
 
 def own_fields(record: Object, options: ReadOptions) -> set[str]:
@@ -302,12 +313,6 @@ def multiwords_of(record: Object, words: int) -> list[Multiword]:
                 if (multiwords[-1].end if multiwords else 0) <= start < end - 1 < words:
                     multiwords.append(Multiword(start, end, form))
     return multiwords
-
-
-def multiwords_within(multiwords: Sequence[Multiword], a: int, b: int) -> tuple[Multiword, ...]:
-    """Those in the sentence from word `a` to `b`, counted from its start."""
-    inside = multiwords[bisect_left(multiwords, (a,)) : bisect_left(multiwords, (b,))]
-    return tuple(Multiword(start - a, end - a, form) for start, end, form in inside if end <= b)
 
 
 def _entities_field(tags_field: str) -> str:

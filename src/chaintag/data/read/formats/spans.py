@@ -11,6 +11,7 @@ from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Mark, MarkedText, Record
 from chaintag.data.read.sniff.offsets import is_inside_word
 from chaintag.data.read.source import Source
+from chaintag.data.tagset import Span
 from chaintag.data.terminal import quoted
 from chaintag.data.text.tokenizer import Pairs
 from chaintag.data.text.versions import tokenizer_for_files
@@ -21,7 +22,10 @@ def tag_text(
 ) -> Iterator[Record]:
     """The sentences of a text whose spans count characters. With offsets, it is one sentence."""
     whole, text, source = marked.whole, marked.text, marked.source
-    marks = _settled((mark.trimmed(text) for mark in marked.marks), text, source, options, found)
+    marks = []
+    for layer in marked.layers:
+        own = (mark.trimmed(text) for mark in marked.marks if mark.layer == layer)
+        marks += _settled(own, text, source, options, found)
     split = tokenizer_for_files().split
     offsets, sentences = (list(whole.offsets), []) if whole.offsets else split(text)
     breaks = {offsets[first][0] for first, _ in sentences}
@@ -30,29 +34,26 @@ def tag_text(
     cuts = {edge for mark in marks for edge in mark[:2]}.difference(*offsets)
     offsets = cut_at(offsets, cuts) if cuts else offsets
 
-    spans = []
+    spans: dict[str, list[Span]] = {layer: [] for layer in marked.layers}
     for mark in marks:
         first, end = bisect_left(offsets, (mark.start,)), bisect_left(offsets, (mark.end,))
         if first == end:
             message = f"the {mark.type} span at {mark.start}-{mark.end} holds no token; dropped"
             found.report(source, mark.line, "empty span", message)
             continue
-        spans.append((first, end, mark.type))
+        spans[mark.layer].append((first, end, mark.type))
         if any(at in cuts and is_inside_word(text, at) for at in mark[:2]):
             around = quoted(text[max(mark.start - 12, 0) : mark.end + 12].strip())
             message = f"{_shown(mark, text)} cuts a word in {around}; the word was split"
             found.report(source, mark.line, "cut word", message)
-    tags, *inner = level_tags(spans, len(offsets))
-    if marked.partial:
-        tags = [UNKNOWN if tag == "O" else tag for tag in tags]
+    layers = {layer: level_tags(own, len(offsets)) for layer, own in spans.items()}
+    for rows in layers.values() if marked.partial else ():
+        rows[0] = [UNKNOWN if tag == "O" else tag for tag in rows[0]]
     starts = (at for at, pair in enumerate(offsets) if pair[0] in breaks)
-    for first, end in sentence_bounds(starts, tags):
-        edges = tuple(offsets[first:end])
-        tokens, lines = [text[a:b] for a, b in edges], [whole.line] * len(edges)
-        content = tokens, tags[first:end], text, edges
-        record = Record(whole.file, whole.line, *content, whole.document, lines, id=whole.id)
-        record.inner = [row[first:end] for row in inner]
-        yield record
+    tokens, lines = [text[start:end] for start, end in offsets], [whole.line] * len(offsets)
+    cut = Record(whole.file, whole.line, tokens, (), text, tuple(offsets), whole.document, lines)
+    cut.id, cut.layers = whole.id, dict(layers)
+    yield from cut.sentences(outside_entities(starts, (rows[0] for rows in layers.values())))
 
 
 def tag_tokens(
@@ -67,9 +68,15 @@ def tag_tokens(
     return level_tags([(mark.start, mark.end, mark.type) for mark in kept], len(tokens))
 
 
+def outside_entities(starts: Iterable[int], rows: Iterable[Sequence[str]]) -> list[int]:
+    """Those of these tokens at which a sentence can start: no row has an entity go on there."""
+    rows = list(rows)
+    return [at for at in starts if all(tags[at][:2] != "I-" for tags in rows)]
+
+
 def sentence_bounds(starts: Iterable[int], tags: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The sentences that start at these tokens, except that none starts inside an entity."""
-    return pairwise(sorted({0, *(at for at in starts if tags[at][:2] != "I-"), len(tags)}))
+    return pairwise(sorted({0, *outside_entities(starts, [tags]), len(tags)}))
 
 
 def cut_at(offsets: Iterable[tuple[int, int]], edges: Iterable[int]) -> Pairs:

@@ -63,8 +63,9 @@ def _sentences(
             record = Record(source.name, row.line, tokens, lines=[row.line] * len(tokens))
             for name, at in table.features.items():
                 record.columns[name] = _items(row, at, table, source, len(tokens))
-            if options.labelled and table.tag is not None:
-                record.tags = _items(row, table.tag, table, source, len(tokens))
+            if options.labelled:
+                for layer, at in table.tags.items():
+                    record.layers[layer] = [_items(row, at, table, source, len(tokens))]
             else:
                 fields = enumerate(zip(header, row.cells, strict=False))
                 record.fields = {name: cell for at, (name, cell) in fields if at != table.token}

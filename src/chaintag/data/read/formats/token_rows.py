@@ -26,6 +26,40 @@ from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
 
 
+class _DocumentIds:
+    """Follows a table's column of documents, in which a wrong cell would split a sentence."""
+
+    def __init__(self, source: Source, found: Findings) -> None:
+        self.source, self.found = source, found
+        self.seen: set[str] = set()
+        self.document = self.sentence = self.first_sentence = ""
+        self.rows = 0  # of this document
+        self.may_have_split = False  # Whether nothing but its id marked this document's start.
+
+    def check(self, document: str, sentence: str | None, line: int, *, ended: bool) -> None:
+        """Takes a row's ids. `sentence` is None without such a column, and blank cells repeat.
+
+        Raises if the document changes where no sentence can start. `ended` says that one has ended.
+        """
+        goes_on = not ended and sentence in (None, "", self.sentence)
+        self.sentence = sentence or self.sentence
+        self.first_sentence = self.first_sentence or self.sentence
+        if document in ("", self.document):
+            self.rows += 1
+            return
+        change = f"the document changes from {quoted(self.document)} to {quoted(document)}"
+        # Each document may number its sentences anew, and have only one.
+        is_wrong = self.sentence != self.first_sentence or document in self.seen
+        is_lone = self.rows == 1 and (goes_on or self.may_have_split)
+        self.seen.add(document)
+        self.document, self.rows, self.may_have_split = document, 1, goes_on
+        if goes_on and is_wrong and sentence is not None:
+            raise self.source.error(line, f"{change} inside the sentence {quoted(self.sentence)}")
+        if is_lone or (goes_on and is_wrong):
+            message = f"{change}, which was read as a new sentence. Is a cell of that column wrong?"
+            self.found.report(self.source, line, "document id", message)
+
+
 class TokenReader:
     """Groups a table's rows into sentences. For tagging, it also keeps the lines to write back."""
 
@@ -33,37 +67,32 @@ class TokenReader:
         self, source: Source, table: TokenTable, options: ReadOptions, found: Findings
     ) -> None:
         self.source, self.table, self.found = source, table, found
-        self.separator, found.width = table.dialect.separator, table.width
-        self.labelled = options.labelled
-        self.added_titles = options.added_titles or ("predicted",)
-        self.further = table.features
-        self.spreadsheet = table.spreadsheet
+        self.separator, self.spreadsheet = table.dialect.separator, table.spreadsheet
+        self.labelled, self.added_titles = options.labelled, options.added_titles
         self.started = False
         self.ids: dict[int, str] = {}
         self.seen: set[tuple[str, ...]] = set()
         self.document: int | None = None
         self.new_document = False
         self.flagged_end = False
-        self.layered: list[list[str]] = []
+        self.document_ids = _DocumentIds(source, found)
 
     def sentences(self) -> Iterator[Record]:
         table, roles, labelled = self.table, self.table.roles, self.labelled
-        width = table.width
-        token_at, tag_at = roles.token, roles.tag or 0
+        width, levels = table.width, table.levels
         header = table.header.cells if table.header else None
-        layers = table.layers
         counted = {roles.sentence, roles.document, roles.index, roles.misc} != {None}
         record, ended, waiting = None, True, []
         fault: ChaintagError | None = None
-        tokens: list[str] = []
-        tags: list[str] = []
+        rows: list[list[str]] = []
         lines: list[int] = []
         pieces: list[str] = []
+        nested: list[list[str]] = []
         for row in table.dialect.rows(self.source.lines(), self.source):
             line, raw, cells = row
             error = None
-            if layers:
-                cells = layers.filled(cells)
+            if levels:
+                cells = levels.filled(cells)
             if not cells:
                 ended = ended or roles.sentence is None
             elif line < table.first_line or cells == header:
@@ -82,44 +111,60 @@ class TokenReader:
                 if not labelled:
                     waiting.append(raw)
                 continue
-            if (counted and self._starts_sentence(cells, line)) or ended:
+            if counted:
+                try:
+                    ended = self._starts_sentence(cells, line, ended=ended) or ended
+                except ChaintagError as caught:
+                    error = error or caught
+            if ended:
                 if record and not fault:
-                    yield self._finish(record, pieces, waiting)
-                tokens, tags, lines, pieces = [], [], [], []
-                record = self._start(line, tokens, tags, lines, pieces)
+                    yield self._finish(record, rows, nested, waiting)
+                rows, nested, lines, pieces = [], [], [], []
+                record = self._start(line, lines, pieces)
                 ended, fault = False, None
-            if self.spreadsheet and "\n" in cells[token_at]:
+            if self.spreadsheet and "\n" in cells[roles.token]:
                 message = 'a quotation mark swallows the next rows. Write the token " as """".'
                 error = self.source.error(line, message)
             if error and not fault:
                 self.found.skip(fault := error)
-            tokens.append(unguarded(cells[token_at]) if self.spreadsheet else cells[token_at])
+            rows.append(cells)
             lines.append(line)
-            if self.further and record:
-                for name, at in self.further.items():
-                    record.columns.setdefault(name, []).append(cells[at])
-            if labelled:
-                tags.append(unguarded(cells[tag_at]) if self.spreadsheet else cells[tag_at])
-                if layers and (table.merges_layers or table.keeps_levels):
-                    self.layered.append(layers.tags(row.cells))
-            else:
-                if layers and len(row.cells) < len(cells):
-                    raw = self._with_blank_layers(row, cells)
+            if not labelled:
+                if levels and len(row.cells) < len(cells):
+                    raw = self._with_blank_levels(row, cells)
                 before, after = self._around_tag(raw, cells)
                 pieces.append("".join([*waiting, before]))
                 waiting = [after]
+            elif levels and table.nested is not None:
+                nested.append(levels.tags(row.cells))
         if record and not fault:
-            yield self._finish(record, pieces, waiting)
+            yield self._finish(record, rows, nested, waiting)
 
-    def _finish(self, record: Record, pieces: list[str], waiting: list[str]) -> Record:
-        pieces.append("".join(waiting))
-        waiting.clear()
-        if self.layered and self.table.keeps_levels and self.table.layers:
-            if max(map(len, self.layered)) > MAX_LEVELS:
+    def _finish(
+        self, record: Record, rows: list[list[str]], nested: list[list[str]], waiting: list[str]
+    ) -> Record:
+        """Fills the record from its rows. `nested` has each row's tag in each level."""
+        table = self.table
+
+        def column(at: int) -> list[str]:
+            cells = [row[at] for row in rows]
+            return list(map(unguarded, cells)) if self.spreadsheet else cells
+
+        record.tokens = column(table.roles.token)
+        record.columns = {name: [row[at] for row in rows] for name, at in table.features.items()}
+        if record.frame:
+            record.frame.pieces.append("".join(waiting))
+            waiting.clear()
+            return record
+        for layer, at in table.roles.tags.items():
+            if layer != table.nested or not table.levels:
+                record.layers[layer] = [column(at)]
+            elif table.only_outermost:
+                record.layers[layer] = [outermost(nested)]
+            elif max(map(len, nested)) > MAX_LEVELS:
                 raise self.source.error(record.line, TOO_DEEP)
-            record.tags, *record.inner = self.table.layers.levels(self.layered)
-        elif self.layered:
-            record.tags = outermost(self.layered)
+            else:
+                record.layers[layer] = table.levels.levels(nested)
         return record
 
     def _ids_of(self, cells: list[str]) -> list[str]:
@@ -128,24 +173,24 @@ class TokenReader:
         sure = cells if len(cells) == width else cells[: self.table.roles.token]
         return sure + [""] * (width - len(sure))
 
-    def _start(
-        self, line: int, tokens: list[str], tags: list[str], lines: list[int], pieces: list[str]
-    ) -> Record:
+    def _start(self, line: int, lines: list[int], pieces: list[str]) -> Record:
         if self.new_document:
             # Sentences before the first mark, if there are any, are document 0.
             self.document = (self.document or 0) + self.started
-        self.new_document, self.started, self.layered = False, True, []
+        self.new_document, self.started = False, True
         frame = (
             None
             if self.labelled
             else Frame(self.table.format, self.separator, pieces, self.spreadsheet)
         )
-        return Record(
-            self.source.name, line, tokens, tags, document=self.document, lines=lines, frame=frame
-        )
+        return Record(self.source.name, line, document=self.document, lines=lines, frame=frame)
 
-    def _starts_sentence(self, cells: list[str], line: int) -> bool:
+    def _starts_sentence(self, cells: list[str], line: int, *, ended: bool) -> bool:
+        """Whether a row's ids, number or flag start a sentence. Raises for a wrong document."""
         roles, ids = self.table.roles, self.ids
+        if roles.document is not None:
+            sentence = None if roles.sentence is None else cells[roles.sentence].strip()
+            self.document_ids.check(cells[roles.document].strip(), sentence, line, ended=ended)
         starts = False
         for at in roles.document, roles.sentence:
             if at is not None and cells[at].strip() and cells[at] != ids.get(at):
@@ -201,8 +246,9 @@ class TokenReader:
                 f"expected {width} columns, as on line {table.model_line}, but found "
                 f"{len(cells)}: {quoted(raw.rstrip())}\n{hint}",
             )
-        for role, at in ("token", roles.token), ("tag", roles.tag if self.labelled else None):
-            if at is not None and not cells[at]:
+        tags = [("tag", at) for at in roles.tags.values() if self.labelled]
+        for role, at in ("token", roles.token), *tags:
+            if not cells[at]:
                 column = column_name(at, table.header)
                 message = f"the {role} in {column} is missing: {quoted(raw.rstrip())}"
                 raise self.source.error(line, message)
@@ -215,8 +261,8 @@ class TokenReader:
         added = [spreadsheet_cell(title, self.separator) for title in self.added_titles]
         return self.separator.join(added).join(self._around_tag(raw, titles))
 
-    def _with_blank_layers(self, row: Row, cells: list[str]) -> str:
-        """A ragged row with the layers that it lacks, so that the predictions line up."""
+    def _with_blank_levels(self, row: Row, cells: list[str]) -> str:
+        """A ragged row with the levels that it lacks, so that the predictions line up."""
         body = row.raw.rstrip("\r\n")
         parts = [body.rstrip(" \t" + self.separator), *cells[len(row.cells) :]]
         return self.separator.join(parts) + row.raw[len(body) :]

@@ -1,12 +1,13 @@
 """Reads WebAnno TSV 3, which INCEpTION exports: a token on each row, with labels such as PER[1]."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chaintag.data.read import names
 from chaintag.data.read.cells import webanno_labels, webanno_text
-from chaintag.data.read.description import WebAnnoFile
+from chaintag.data.read.description import WebAnnoFeature, WebAnnoFile
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.formats.spans import tag_text
 from chaintag.data.read.options import ReadOptions
@@ -34,18 +35,24 @@ def parse(
 ) -> Iterator[Record]:
     document = -1
     for rows in _sentences(source):
-        for row in rows:
-            # Exports are often joined end to end, and each is a document.
-            document += row.raw.startswith("#FORMAT=")
-            if row.raw.startswith("#T_") and row.cells[0] not in description.declarations:
-                message = "this document has other layers than the first. Keep it in its own file."
-                raise source.error(row.line, message)
+        # Exports are often joined end to end, and each is a document.
+        started = sum(row.raw.startswith("#FORMAT=") for row in rows)
+        document += started
+        features = description.documents[document]
+        # A layer without annotations is not declared. So a document that lacks a layer of spans
+        # has none of them, unless it has no layers at all: then nobody has worked on it.
+        lacked = [f for f in description.tags.values() if f not in features]
+        if lacked and (not any(features) or any(f in description.plain for f in lacked)):
+            if started:
+                message = f"skipped: the document has no annotation of {lacked[0].layer}"
+                found.report(source, rows[0].line, "answer", message)
+            continue
         with found.skippable():
-            tokens, units = _units(rows, description, source)
+            tokens, units = _units(rows, len(features), source)
             if not tokens:
                 continue
             lines = [unit.row.line for unit in units if "." not in unit.row.cells[0]]
-            record = Record(source.name, lines[0], tokens, document=max(document, 0), lines=lines)
+            record = Record(source.name, lines[0], tokens, document=document, lines=lines)
             if not options.labelled:
                 yield record
                 continue
@@ -53,7 +60,7 @@ def parse(
             text = webanno_text("\n".join(texts))
             offsets = align(tokens, text)
             record.text, record.offsets = (text, offsets) if offsets else spaced(tokens)
-            yield _tagged(record, units, description, source, options, found)
+            yield _tagged(record, units, features, description, source, options, found)
 
 
 def _sentences(source: Source) -> Iterator[list[Row]]:
@@ -61,7 +68,7 @@ def _sentences(source: Source) -> Iterator[list[Row]]:
     rows: list[Row] = []
     for number, line in enumerate(source.lines(), 1):
         if line.strip():
-            row = Row(number, line.lstrip("\ufeff"), split_webanno(line.lstrip("\ufeff")))
+            row = Row(number, line.lstrip("\ufeff"), split_webanno(line))
             starts = row.is_hashed or row.cells[0].endswith("-1")
             if rows and starts and not rows[-1].is_hashed:
                 yield rows
@@ -70,19 +77,17 @@ def _sentences(source: Source) -> Iterator[list[Row]]:
     yield rows
 
 
-def _units(
-    rows: Sequence[Row], description: WebAnnoFile, source: Source
-) -> tuple[list[str], list[_Unit]]:
+def _units(rows: Sequence[Row], width: int, source: Source) -> tuple[list[str], list[_Unit]]:
     tokens: list[str] = []
     units, token_start, in_utf16 = [], 0, b""
     for row in rows:
         if row.is_hashed:
             continue
         place = _PLACE.match(row.raw)
-        if not place or len(row.cells) != description.width:
+        if not place or len(row.cells) != width:
             raise source.error(
                 row.line,
-                f"expected {description.width} columns, as the header declares, that start with "
+                f"expected {width} columns, as the header declares, that start with "
                 f"a number such as 1-2, offsets and a token: {quoted(row.raw.rstrip())}",
             )
         start, end, token = int(place[3]), int(place[4]), row.cells[names.WEBANNO_TOKEN]
@@ -105,6 +110,7 @@ def _units(
 def _tagged(
     record: Record,
     units: Sequence[_Unit],
+    features: Sequence[WebAnnoFeature | None],
     description: WebAnnoFile,
     source: Source,
     options: ReadOptions,
@@ -112,24 +118,29 @@ def _tagged(
 ) -> Record:
     offsets: Offsets = record.offsets or ()
     marks: dict[object, Mark] = {}
-    for row, token, start, end in units:
-        start, end = offsets[token][0] + start, offsets[token][0] + end
-        for at, (label, id) in enumerate(webanno_labels(row.cells[description.tag])):
-            kind = label or description.unlabelled or ""
-            key = (id, kind) if id else (row.line, at)
-            mark = marks.get(key) or Mark(start, end, kind, row.line)
-            marks[key] = mark._replace(end=max(end, mark.end))
-    if description.plain:
-        kinds = {(m.start, m.end): m.type for m in reversed(marks.values())}
-        record.tags = [kinds.get(pair) or "_" for pair in offsets]
-        return record
-    for mark in marks.values():
+    for layer, feature in description.tags.items():
+        unlabelled = feature.layer if feature.layer in description.unlabelled else ""
+        column = features.index(feature) if feature in features else None
+        for row, token, start, end in units:
+            start, end = offsets[token][0] + start, offsets[token][0] + end
+            for at, (label, id) in enumerate(webanno_labels(row.cells[column] if column else "_")):
+                kind = label or unlabelled
+                key = (layer, id, kind) if id else (layer, row.line, at)
+                mark = marks.get(key) or Mark(start, end, kind, row.line, layer=layer)
+                marks[key] = mark._replace(end=max(end, mark.end))
+    plain = [layer for layer, feature in description.tags.items() if feature in description.plain]
+    spans = [mark for mark in marks.values() if mark.layer not in plain]
+    for mark in spans:
         if not mark.type:
             text = quoted((record.text or "")[mark.start : mark.end])
             found.report(source, mark.line, "no label", f"the span {text} has no label; dropped")
-    labelled = MarkedText(record, [mark for mark in marks.values() if mark.type], source)
+    layers = [layer for layer in description.tags if layer not in plain]
+    labelled = MarkedText(record, [mark for mark in spans if mark.type], source, layers=layers)
     (tagged,) = tag_text(labelled, options, found)
-    lines = dict(zip((start for start, _ in offsets), record.lines or (), strict=True))
-    line = record.line
-    tagged.lines = [line := lines.get(start, line) for start, _ in tagged.offsets or ()]
+    # A span may have cut a token, whose pieces then share its line and its plain tags.
+    tokens = [bisect_left(offsets, (start + 1,)) - 1 for start, _ in tagged.offsets or ()]
+    tagged.lines = [(record.lines or ())[token] for token in tokens]
+    for layer in plain:
+        kinds = {(m.start, m.end): m.type for m in reversed(marks.values()) if m.layer == layer}
+        tagged.layers[layer] = [[kinds.get(offsets[token]) or "_" for token in tokens]]
     return tagged

@@ -37,7 +37,7 @@ def parse(
             source.name,
             number,
             tokens,
-            parts[description.tag] if options.labelled else (),
+            layers={layer: [parts[at]] for layer, at in description.tags.items()},
             document=document,
             lines=[number] * len(tokens),
             columns={name: list(parts[at]) for name, at in description.features.items()},

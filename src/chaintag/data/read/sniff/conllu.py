@@ -1,16 +1,16 @@
 """Recognises and describes CoNLL-U and Universal NER, whose rows start with a word's number."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import digits
 
 from chaintag.data.read import names
-from chaintag.data.read.cells import DEFAULT_KEY, MiscKey, values_by_key
+from chaintag.data.read.cells import DEFAULT_KEY, HEAD, MISC, UPOS, MiscKey, Place, values_by_key
 from chaintag.data.read.description import NumberedColumns
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.registry import format_of_suffix
-from chaintag.data.read.rows import WORD_ID, split_spaces, split_tabs
+from chaintag.data.read.rows import WORD_ID, split_cells, split_spaces, split_tabs
 from chaintag.data.read.sniff.sample import holds_chunks, holds_span_tags, span_types, usual_width
 from chaintag.data.read.source import Source
 
@@ -20,8 +20,37 @@ COLUMNS = {
 }
 _TAG = {"conllu": "upos", "iob2": "tag"}
 _SAMPLE_LINES = 3000
-_UPOS, _HEAD, _MISC = map(COLUMNS["conllu"].index, ("upos", "head", "misc"))
 _UNER_TAG = COLUMNS["iob2"].index("tag")
+
+
+Rows = Sequence[Sequence[str]]
+
+
+class MiscSample:
+    """The values that each key has in a file's first MISC cells.
+
+    `entity_keys` are those with span tags that have types, unlike BunsetuBILabel=B.
+    `inner_keys`, such as NER2 beside NER, are left out of them: they hold nested entities.
+    """
+
+    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+        self.values: dict[str, list[str]] = defaultdict(list)
+        for row in rows:
+            for key, value in values_by_key(row[MISC]).items():
+                if value not in ("", "_"):
+                    self.values[key].append(value)
+        keys = [
+            key for key, tags in self.values.items() if holds_span_tags(tags) and span_types(tags)
+        ]
+        self.inner_keys = [k for k in keys if k[-1:].isdigit() and k.rstrip(digits) in keys]
+        self.entity_keys = [key for key in keys if key not in self.inner_keys]
+
+    def named(self, name: str) -> MiscKey:
+        """The key that the user means, who may have typed it in another case."""
+        if name not in self.values:
+            name = next((key for key in self.values if key.lower() == name.lower()), name)
+        tags = self.values.get(name)
+        return MiscKey(name, "O" if not tags or holds_span_tags(tags) else "_")
 
 
 def is_conllu(source: Source, lines: Sequence[str], options: ReadOptions) -> bool:
@@ -32,74 +61,142 @@ def is_iob2(source: Source, lines: Sequence[str], options: ReadOptions) -> bool:
     return _numbered_format(lines, format_of_suffix(source.suffix)) == "iob2"
 
 
-def describe(source: Source, format: str, options: ReadOptions) -> NumberedColumns:
+def describe(source: Source, options: ReadOptions, found: Findings) -> NumberedColumns:
     """Which of the format's fixed columns are to be read."""
-    titles = COLUMNS[format]
+    titles, is_conllu = COLUMNS[found.format], found.format == "conllu"
     if options.side:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
-    token_at = _column(options.token_column, 2, "--token-column", titles, source)
-    found = Findings(format)
-    misc = _misc_key(source, options, found) if format == "conllu" else None
-    tag_at = _MISC if misc else _column(options.column, _TAG[format], "--column", titles, source)
-    further = {str(c): _column(c, c, "columns", titles, source) for c in options.columns}
-    if options.labelled and tag_at in further.values():
-        raise source.error(None, f"{titles[tag_at]} holds the tags, so it cannot be a feature")
-    tag_title = f"misc:{misc.name}" if misc and misc.name else titles[tag_at]
-    read = {"tokens": (token_at, titles[token_at]), "tags": (tag_at, tag_title)}
-    unread = tuple(title for at, title in enumerate(titles) if at not in (0, token_at, tag_at))
+    head = source.head(_SAMPLE_LINES)
+    cut = (split_cells(line) for line in head if not line.startswith("#"))
+    rows = [row for row in cut if is_conllu and len(row) > MISC and row[0].isdigit()]
+    misc = MiscSample(rows)
+
+    def find(layer: str) -> Place:
+        choice, key = options.column_of(layer), None
+        if is_conllu:
+            choice = _learnt_column(rows, misc, options) if choice is None else choice
+            key = _misc_key(choice, rows, misc, source, options, found)
+        if key:
+            return Place(MISC, key)
+        return Place(_column(choice, _TAG[found.format], "--column", titles, source))
+
+    token = _column(options.token_column, 2, "--token-column", titles, source)
+    # Where a tagger's tags go in CoNLL-U depends on its layers: see `places_in_use`.
+    tags = options.each_layer(find) if options.labelled or not is_conllu else {}
+    tagged = [place.column for place in tags.values()]
+    features = {str(c): _column(c, c, "columns", titles, source) for c in options.columns}
+    if options.labelled and (both := {*tagged} & {*features.values()}):
+        raise source.error(None, f"{titles[min(both)]} holds the tags, so it cannot be a feature")
+    found.columns["tokens"] = f'column {token + 1} "{titles[token]}"'
+    for layer, place in tags.items():
+        title = place.title if is_conllu else titles[place.column]
+        found.note_layer(layer, f'column {place.column + 1} "{title}"')
     fewest = most = len(titles)
-    if format == "iob2" and (tabbed := [r for r in source.head(_SAMPLE_LINES) if "\t" in r]):
+    if is_conllu:
+        found.conllu_columns = {layer: place.title for layer, place in tags.items()}
+        found.unread = [title for at, title in enumerate(titles) if at not in (0, token, *tagged)]
+    elif tabbed := [line for line in head if "\t" in line]:
         # Its last columns may be blank, and others may follow them.
-        fewest = max(token_at, tag_at, *further.values()) + 1
+        fewest = max(token, *tagged, *features.values()) + 1
         most = max(most, usual_width(map(split_tabs, tabbed))[0])
     return NumberedColumns(
-        format=format,
-        columns={role: f'column {at + 1} "{title}"' for role, (at, title) in read.items()},
-        problems=tuple(found.problems),
-        unread=unread if format == "conllu" else (),
-        conllu_column=tag_title if format == "conllu" else None,
+        format=found.format,
         widths=range(fewest, most + 1),
-        token=token_at,
-        tag=tag_at,
-        misc=misc,
-        features=further,
+        token=token,
+        tags=tags,
+        first_rows=rows,
+        features=features,
     )
 
 
-def _misc_key(source: Source, options: ReadOptions, found: Findings) -> MiscKey | None:
+def places_in_use(
+    rows: Rows, places: Sequence[Place], entity_tags: Mapping[int, Sequence[str]]
+) -> list[Place]:
+    """The places for a tagger's layers in a file that starts with these rows.
+
+    A layer replaces what the file has of its kind, under whatever name: old entities that stayed
+    beside the new could be scored in their place. `entity_tags` has the tag set of each layer
+    that marks spans and may be moved so, by its number.
+    """
+    misc = MiscSample(rows)
+    places = [Place(at, key and misc.named(key.name)) for at, key in places]
+    old = {
+        Place(MISC, misc.named(key)): tags
+        for key, tags in misc.values.items()
+        if key in misc.entity_keys or (key.upper(), {*tags}) == (DEFAULT_KEY, {"O"})
+    }
+    if not old and _has_entities_in_upos(rows):
+        old[Place(UPOS)] = [row[UPOS] for row in rows]
+    moving = [n for n in entity_tags if (key := places[n].key) and key.name not in misc.values]
+    shared = {
+        (number, place): len(span_types(entity_tags[number]) & span_types(tags))
+        for number in moving
+        for place, tags in old.items()
+    }
+    for number, place in sorted(shared, key=lambda pair: -shared[pair]):
+        is_usual = len(old) == 1 or place.title.upper() == f"MISC:{DEFAULT_KEY}"
+        is_alike = is_usual and holds_chunks(entity_tags[number]) == holds_chunks(old[place])
+        if (shared[number, place] or is_alike) and number in moving and place not in places:
+            places[number] = place
+            moving.remove(number)
+    return places
+
+
+def _has_entities_in_upos(rows: Rows) -> bool:
+    upos = [row[UPOS] for row in rows]
+    return {*upos} != {"_"} and (holds_span_tags(upos) or {*upos} == {"O"})
+
+
+def _learnt_column(rows: Rows, misc: MiscSample, options: ReadOptions) -> str | None:
+    """The column that a model learnt, unless that is MISC and the file's entities are elsewhere."""
+    learnt = options.conllu_column
+    name, _, key = (learnt or "misc").partition(":")
+    if learnt is None:
+        # As chaintag writes entities, of which the first lines may have none.
+        has_only_ours = misc.values.keys() - {"SpaceAfter"} == {DEFAULT_KEY}
+        return f"misc:{DEFAULT_KEY}" if has_only_ours and _has_no_upos(rows) else None
+    if name != "misc" or key in misc.values:
+        return learnt
+    if not misc.entity_keys and _has_entities_in_upos(rows):
+        return "upos"
+    return "misc" if len(misc.entity_keys) == 1 else f"misc:{key or DEFAULT_KEY}"
+
+
+def _has_no_upos(rows: Rows) -> bool:
+    return all(row[UPOS] == "_" for row in rows)
+
+
+def _misc_key(
+    choice: str | int | None,
+    rows: Rows,
+    misc: MiscSample,
+    source: Source,
+    options: ReadOptions,
+    found: Findings,
+) -> MiscKey | None:
     """The key of MISC that holds the tags: as chosen, or the only entities where UPOS is empty."""
-    column, _, key = str(options.column).partition(":")
-    position = names.position(column, COLUMNS["conllu"])
-    chosen, may_be_key = position == _MISC, options.column is not None and position is None
-    if not (chosen or may_be_key) and (options.column is not None or not options.labelled):
-        return None
-    lines = (line for line in source.head(_SAMPLE_LINES) if not line.startswith("#"))
-    cut = (split_tabs(line) if "\t" in line else split_spaces(line) for line in lines)
-    rows = [row for row in cut if len(row) > _MISC]
-    sample = MiscSample(row[_MISC] for row in rows)
-    if may_be_key:
-        named = sample.named(str(options.column))
-        return named if named.name in sample.values else None
+    column, _, key = str(choice).partition(":")
+    position = names.position(column, names.CONLLU)
+    if choice is not None and position != MISC:
+        named = misc.named(str(choice))
+        return named if position is None and named.name in misc.values else None
     if any(mark in key for mark in "=|\t\r\n"):
-        raise source.error(None, f"--column {options.column}: a key of MISC cannot hold = or |")
-    is_read = chosen or all(row[_UPOS] == "_" for row in rows)
-    if sample.inner_keys and is_read and options.labelled and not (options.nested or key):
-        inner = ", ".join(sample.inner_keys)
-        found.report(
-            source, None, "layers", f"{inner} of MISC was not read. For that, pass --nested"
-        )
-    if chosen:
-        return sample.named(key) if key else sample.unnamed(labelled=options.labelled)
-    if not sample.entity_keys:
-        return None
-    choices = " or ".join(f"--column misc:{key}".rstrip(":") for key in sample.entity_keys)
-    if not (is_read or options.nested):
+        raise source.error(None, f"--column {choice}: a key of MISC cannot hold = or |")
+    is_read = choice is not None or _has_no_upos(rows)
+    if misc.inner_keys and is_read and not (options.nested or key):
+        message = f"{', '.join(misc.inner_keys)} of MISC was not read. For that, pass --nested"
+        found.report(source, None, "layers", message)
+    if key:
+        return misc.named(key)
+    choices = " or ".join(f"--column misc:{key}".rstrip(":") for key in misc.entity_keys)
+    if choices and not (is_read or options.nested):
         message = f"UPOS was read, and MISC also holds entities. For those, pass {choices}"
         found.report(source, None, "columns", message)
         return None
-    if len(sample.entity_keys) > 1:
+    if len(misc.entity_keys) > 1 and choice is None:
         raise source.error(None, f"several keys of MISC hold entities. Pass {choices}")
-    return MiscKey(sample.entity_keys[0])
+    # Without a key, the whole cell is the tag.
+    return MiscKey(misc.entity_keys[0]) if len(misc.entity_keys) == 1 else None
 
 
 def _column(
@@ -126,7 +223,7 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
         return None  # CoNLL-U Plus, whose further columns are found as any table's are.
     if numbered and named == "conllu" and width > len(COLUMNS["iob2"]):
         return "conllu"
-    heads = (row[_HEAD] == "_" or row[_HEAD].isdigit() for row in fitting)
+    heads = (row[HEAD] == "_" or row[HEAD].isdigit() for row in fitting)
     if numbered and width == len(COLUMNS["conllu"]) and all(heads):
         return "conllu"
     commented = named == "iob2" or any(line.startswith(("# text", "# sent_id")) for line in lines)
@@ -145,62 +242,3 @@ def _numbered_format(lines: Sequence[str], named: str | None) -> str | None:
             else None
         )
     return "iob2" if holds_span_tags(third) or named == "iob2" else None
-
-
-def describe_conllu(source: Source, format: str, options: ReadOptions) -> NumberedColumns:
-    """Describes CoNLL-U with the column that the user chose, or else the one that was learnt."""
-    column = _learnt_column(source, options) if options.column is None else options.column
-    return describe(source, format, options._replace(column=column))
-
-
-def _learnt_column(source: Source, options: ReadOptions) -> str | None:
-    """`options.conllu_column`, unless that is MISC and this file has its entities elsewhere."""
-    learnt = options.conllu_column
-    name, _, key = (learnt or "misc").partition(":")
-    if name != "misc":
-        return learnt
-    cut = map(split_tabs, source.head(_SAMPLE_LINES))
-    rows = [row for row in cut if len(row) > _MISC and row[0].isdigit()]
-    upos, misc = [row[_UPOS] for row in rows], MiscSample(row[_MISC] for row in rows)
-    if learnt is None:
-        # As chaintag writes entities, of which the first lines may have none.
-        only_ours = {*upos} == {"_"} and misc.values.keys() - {"SpaceAfter"} == {DEFAULT_KEY}
-        return f"misc:{DEFAULT_KEY}" if only_ours else None
-    if not misc.entity_keys and {*upos} != {"_"} and (holds_span_tags(upos) or {*upos} == {"O"}):
-        return "upos"
-    if not options.labelled or key in misc.values:
-        return learnt
-    return "misc" if len(misc.entity_keys) == 1 else f"misc:{key or DEFAULT_KEY}"
-
-
-class MiscSample:
-    """The values that each key has in a file's first MISC cells.
-
-    `entity_keys` are those with span tags that have types, unlike BunsetuBILabel=B.
-    `inner_keys`, such as NER2 beside NER, are left out of them: they hold nested entities.
-    """
-
-    def __init__(self, cells: Iterable[str]) -> None:
-        self.values: dict[str, list[str]] = defaultdict(list)
-        for cell in cells:
-            for key, value in values_by_key(cell).items():
-                if value not in ("", "_"):
-                    self.values[key].append(value)
-        keys = [
-            key for key, tags in self.values.items() if holds_span_tags(tags) and span_types(tags)
-        ]
-        self.inner_keys = [k for k in keys if k[-1:].isdigit() and k.rstrip(digits) in keys]
-        self.entity_keys = [key for key in keys if key not in self.inner_keys]
-
-    def named(self, name: str) -> MiscKey:
-        """The key that the user means, who may have typed it in another case."""
-        if name not in self.values:
-            name = next((key for key in self.values if key.lower() == name.lower()), name)
-        tags = self.values.get(name)
-        return MiscKey(name, "O" if not tags or holds_span_tags(tags) else "_")
-
-    def unnamed(self, *, labelled: bool) -> MiscKey | None:
-        """What a bare "misc" means. The whole cell, None, may be read but is never overwritten."""
-        if len(self.entity_keys) == 1:
-            return MiscKey(self.entity_keys[0])
-        return None if labelled else MiscKey(DEFAULT_KEY)

@@ -11,6 +11,7 @@ from typing import Any
 
 from chaintag.data.read import names
 from chaintag.data.read.description import JsonFile
+from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import marks_of
 from chaintag.data.read.sniff.offsets import covers
@@ -26,6 +27,8 @@ _SPAN_FIELDS = ("span", "label", "entitie", "annotation", "ent")
 # Where a region of Label Studio has its labels, and all else that one with no label has.
 LABEL_KEYS = ("labels", "hypertextlabels", "htmllabels")
 _PLACE_KEYS = {"start", "end", "text", "startOffset", "endOffset", "globalOffsets"}
+# What Argilla calls a record that is labelled, and one that is not yet.
+_DONE, _WAITING = ("validated", "completed"), ("default", "pending")
 _ANNOTATION_KEYS = ("id", "annotator", "annotation_id", "created_at", "updated_at")
 
 _SUPPORTED = (
@@ -35,14 +38,14 @@ _SUPPORTED = (
 _MOST_FIELDS = 20
 
 
-def describe_json(source: Source, format: str, options: ReadOptions) -> JsonFile:
+def describe_json(source: Source, options: ReadOptions, found: Findings) -> JsonFile:
     """Whether the file is JSON Lines, or else a list or objects that may span lines."""
     lines = [line.rstrip() for line in source.head(_SAMPLE_LINES) if line.strip()]
     first, second = (*lines, "", "")[:2]
     # An object that is left open goes on, unless the next line starts another.
     is_open = first.endswith(("[", "{")) or (first.endswith(",") and not second.startswith("{"))
     spans_lines = _LIST_OF_RECORDS.match(first) or (first.lstrip().startswith("{") and is_open)
-    return JsonFile(format=format, by_line=not spans_lines)
+    return JsonFile(format=found.format, by_line=not spans_lines)
 
 
 def listed_records(value: Any) -> list[Any] | None:
@@ -77,6 +80,33 @@ def is_annotation(record: Object) -> bool:
 
 def is_from_label_studio(record: Object) -> bool:
     return is_task(record) or is_annotation(record)
+
+
+def was_seen(record: Object) -> bool:
+    """Whether an annotation tool says that someone has dealt with this record."""
+    return "answer" in record or is_from_label_studio(record) or _status(record) in _DONE
+
+
+def is_unlabelled(record: Object, options: ReadOptions) -> bool:
+    """Whether the record itself shows that it has no spans only because nobody has labelled it.
+
+    Argilla and data frames write null for that, and Argilla also gives the record a status.
+    """
+    if _status(record) == "discarded":
+        return True
+    known = _ranked(tuple(record), _SPAN_FIELDS)
+    chosen = known if options.column is None else [str(options.column), *options.other_columns]
+    values = [record[name] for name in chosen if name in record]
+    if was_seen(record) or any(isinstance(value, list) and value for value in values):
+        return False
+    is_null = any(value is None or value != value for value in values)  # NaN differs from itself.
+    return _status(record) in _WAITING or (is_null and [] not in values)
+
+
+def _status(record: Object) -> str | None:
+    """The status that Argilla gives a record, in lower case."""
+    is_argilla = "annotation" in record or any(name.endswith(".responses") for name in record)
+    return str(record.get("status")).lower() if is_argilla else None
 
 
 def is_region(value: Any) -> bool:
@@ -147,6 +177,8 @@ def content_field(record: Object, *, in_task: bool) -> str | None:
 def tag_field(record: Object, options: ReadOptions) -> str | None:
     """The field that lists the tags. Of gold and predicted tags, the options say which."""
     known = [name for name in _ranked(tuple(record), names.TAGS) if is_flat(record[name])]
+    if _status(record):
+        known = [name for name in known if record[name]]  # Argilla's "prediction" lists spans.
     if options.side == "gold":
         known = [name for name in known[1:] if not names.is_prediction(name)]
     elif options.as_gold:

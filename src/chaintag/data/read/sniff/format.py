@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from chaintag.data.read.description import Description
+from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.registry import FORMATS, format_of_suffix, load
 from chaintag.data.read.sniff.prose import has_columns
@@ -28,13 +29,13 @@ _MARKED_SHARE = 1 / 5
 _TO_SPANS = 'Convert it to JSON Lines: {"text": "Ada ran", "label": [[0, 3, "PER"]]}'
 
 
-def describe(source: Source, options: ReadOptions) -> Description:
-    """The file's description. A format that the caller names is not looked for."""
+def describe(source: Source, options: ReadOptions) -> tuple[Description, Findings]:
+    """The file's description, and the report on it so far. A named format is not looked for."""
     if options.format is not None and options.format not in FORMATS:
         raise ChaintagError(f"unknown format {options.format!r}: use one of {', '.join(FORMATS)}")
     format = options.format or find_format(source, options)
-    rule = FORMATS[format].describe
-    return load(rule)(source, format, options) if rule else Description(format=format)
+    rule, found = FORMATS[format].describe, Findings(format)
+    return load(rule)(source, options, found) if rule else Description(format=format), found
 
 
 def find_format(source: Source, options: ReadOptions) -> str:

@@ -33,8 +33,8 @@ _REPEATED_SHARE = 1 / 4
 _FEWEST_TO_JUDGE, _UNNESTED_SHARE = 10, 1 / 2
 
 
-def find_layers(sample: Sample, options: ReadOptions) -> Levels | None:
-    """The layers, if the last columns of span tags, apart from predictions, are such."""
+def guess_levels(sample: Sample, options: ReadOptions) -> Levels | None:
+    """The levels, if the last columns of span tags, apart from predictions, clearly nest."""
     end = sample.width - 1 if options.side else MAX_COLUMNS
     end = min([end, *(at for at, title in enumerate(sample.titles) if names.is_prediction(title))])
     spans = [at for at in sample.spans if at < end]
@@ -116,7 +116,7 @@ def _covers_the_text(columns: Sequence[Sequence[str]]) -> bool:
 def find_levels(sample: Sample, options: ReadOptions) -> Levels | None:
     """The neighbouring columns of span tags that are one labelling: the chosen, gold or predicted.
 
-    Unlike those of `find_layers`, their entities need not nest.
+    Unlike those of `guess_levels`, their entities need not nest.
     """
     # Phrases nest too, but beside entities they are another annotation.
     spans = [at for at in sample.spans if not holds_chunks(sample.columns[at])]
@@ -172,9 +172,11 @@ def _stands_alone(spans: list[Span], before: list[Span], outer: list[Span]) -> b
 def _choose(labellings: Sequence[range], sample: Sample, options: ReadOptions) -> int:
     """Which labelling is read. As with flat tags, the last is taken for the predictions."""
     if options.column is not None:
-        titles = (names.predicted_title(str(options.column)), options.column)
+        chosen = [str(options.column), *options.other_columns]
+        predicted = list(map(names.predicted_title, chosen))
         is_gold = options.as_gold or options.side == "gold"
-        places = [names.position(title, sample.titles) for title in titles][:: -1 if is_gold else 1]
+        titles = chosen + predicted if is_gold else predicted + chosen
+        places = [names.position(title, sample.titles) for title in titles]
         holding = (n for at in places for n, each in enumerate(labellings) if at in each)
         return next(holding, 0)
     last = len(labellings) - 1

@@ -1,8 +1,11 @@
 """Tells tokens from raw text: columns from prose, and a token on each row from a text on each."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from chaintag.data.read import names
+from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.rows import DELIMITERS, Dialect, Row, is_docstart
 from chaintag.data.read.sniff.sample import (
@@ -28,6 +31,9 @@ _TOKEN_BYTES = 14
 # A last column in capitals is taken for tags only over this many rows.
 _FEWEST_CAPITAL_TAGS = 11
 
+LANGUAGE_CODE = re.compile(r"[a-z]{2,6}(-[a-z]+)*:(?!//.)(?=.)", re.DOTALL)
+_SENTENCES_WITH_CODES = 200
+
 _IDS = (*names.SENTENCES, "id", "index")
 # Ids group the rows into sentences if the distinct ones are at most this share of the rows.
 _DISTINCT_ID_SHARE = 3 / 4
@@ -39,7 +45,7 @@ def has_columns(source: Source, lines: Sequence[str], options: ReadOptions) -> b
         return True
     if not any(map(str.strip, lines)) or max(map(len, lines)) > _LONGEST_ROW:
         return False
-    if find_sentence_table(source, lines, options):
+    if find_sentence_table(source, lines, options, Findings("csv")):
         return True
     dialect = find_dialect(lines, ANY_SEPARATOR)
     try:
@@ -119,3 +125,17 @@ def _shows_tokens(titles: Sequence[str], rows: Sequence[Sequence[str]], text: in
             has_row_ids = True
     blanks = filled[-1] - filled[0] + 1 - len(filled) if filled else 0
     return not has_row_ids and 0 < blanks < len(filled) - 1
+
+
+def language_codes(sentences: Iterable[Sequence[str] | None]) -> str | None:
+    """The first code, if every token starts with its sentence's language, as WikiANN's en:Ada does.
+
+    It takes sentences only until one shows that they do not.
+    """
+    first, count = None, 0
+    for tokens in islice(sentences, _SENTENCES_WITH_CODES):
+        codes = {match and match[0] for match in map(LANGUAGE_CODE.match, tokens or [""])}
+        if None in codes or len(codes) > 1:
+            return None
+        first, count = first or codes.pop(), count + len(tokens or ())
+    return first if count > 1 else None

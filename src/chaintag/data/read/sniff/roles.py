@@ -1,10 +1,14 @@
 """Gives each column of a table its role: token, tag, sentence id, document id or index."""
 
+from collections.abc import Mapping, Sequence
+
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.read import names
 from chaintag.data.read.cells import Levels
-from chaintag.data.read.description import Roles
+from chaintag.data.read.description import Roles, column_name
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
+from chaintag.data.read.rows import SEPARATOR_NAMES, Dialect
 from chaintag.data.read.sniff.sample import Sample, holds_parts_of_speech, numbering
 from chaintag.data.terminal import quoted
 
@@ -20,11 +24,11 @@ _WORDS_PER_TAG = 3
 
 
 def find_roles(
-    sample: Sample, layers: Levels | None, options: ReadOptions, found: Findings
+    sample: Sample, levels: Levels | None, options: ReadOptions, found: Findings
 ) -> Roles:
     """Each column's role: by the user's choice, else by the header, else by its cells."""
     source, header = sample.source, sample.header
-    tag = sample.take(sample.chosen_tags(options))
+    tags = sample.chosen_tags(options)
     token = sample.take(
         sample.chosen(options.token_column, "--token-column")
         or sample.named(names.TOKENS, sample.free)
@@ -36,18 +40,19 @@ def find_roles(
         token = sample.take(_token_columns(sample))
     if token is None:
         raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
-    if options.side and len(sample.filled()) + (tag is not None) < 2 - len(options.other_columns):
+    if options.side and len(sample.filled()) + len(tags) < min(2, 3 - len(options.layers)):
         raise source.error(None, _ONE_SIDE)
-    if tag is None:
+    if not tags:
         best = tag_columns(sample, options)[:1]
-        if layers and options.nested:
-            best = [layers.columns.start]
-        elif layers and best and best[0] in layers.columns:
-            best = sample.named(names.TAGS, layers.columns) or [layers.columns.start]
+        if levels and options.nested:
+            best = [levels.columns.start]
+        elif levels and best and best[0] in levels.columns:
+            best = sample.named(names.TAGS, levels.columns) or [levels.columns.start]
         elif options.labelled and "index" in numbers and len(sample.spans) > 1 and not header:
             message = "several columns hold span tags, and the last was read. See --column."
             found.report(source, None, "columns", message)
         tag = sample.take(best)
+        tags = only_tags(best)
         if options.side and tag is None:
             raise source.error(None, _ONE_SIDE)
         if options.as_gold and tag is not None and names.is_prediction(sample.titles[tag]):
@@ -55,7 +60,7 @@ def find_roles(
             found.report(source, None, "gold", message)
     return Roles(
         token=token,
-        tag=tag,
+        tags=tags,
         sentence=numbers.get("sentence") if sentence is None else sentence,
         document=document,
         index=numbers.get("index"),
@@ -63,16 +68,34 @@ def find_roles(
     )
 
 
-def find_feature(choice: str | int, sample: Sample, tag: int | None, options: ReadOptions) -> int:
-    """The column that a model takes as a feature."""
-    at = names.position(choice, sample.titles)
-    if at is None:
-        message = f"the model needs column {choice}, but no column has that name or number"
-        raise sample.source.error(None, message)
-    if at == tag and options.labelled:
-        message = f"column {choice} holds the tags, so it cannot be a feature"
-        raise sample.source.error(None, message)
-    return at
+def find_features(sample: Sample, tags: Mapping[str, int], options: ReadOptions) -> dict[str, int]:
+    """The columns that a model takes as features, by the names that it has for them."""
+    features = {}
+    for choice in map(str, options.columns):
+        at = names.position(choice, sample.titles)
+        if at is None:
+            message = f"the model needs column {choice}, but no column has that name or number"
+            raise sample.source.error(None, message)
+        if at in tags.values() and options.labelled:
+            message = f"column {choice} holds the tags, so it cannot be a feature"
+            raise sample.source.error(None, message)
+        features[choice] = at
+    return features
+
+
+def note_columns(
+    sample: Sample, dialect: Dialect, token: int, tags: Mapping[str, int], found: Findings
+) -> None:
+    """Notes a table's separator, and where its tokens and tags are read from."""
+    found.columns["separator"] = SEPARATOR_NAMES[dialect.separator]
+    found.columns["tokens"] = column_name(token, sample.header)
+    for layer, at in tags.items():
+        found.note_layer(layer, column_name(at, sample.header))
+
+
+def only_tags(candidates: Sequence[int]) -> dict[str, int]:
+    """The best of these columns as the only layer, if there is any."""
+    return dict(zip([UNNAMED], candidates, strict=False))
 
 
 def _take_numbers(sample: Sample, *, has_token: bool) -> dict[str, int]:

@@ -89,24 +89,21 @@ class Sample:
             raise (self.source.lacks if option == "--column" else self.source.error)(None, message)
         return [at]
 
-    def chosen_tags(self, options: ReadOptions) -> list[int]:
-        """The column of tags that the user chose, if any, or else the one that `tag` added for it.
+    def chosen_tags(self, options: ReadOptions) -> dict[str, int]:
+        """Takes each layer's chosen column, or else the one that `tag` added for it."""
 
-        The columns of the other layers are then no longer free.
-        """
-        for at in self.other_layers(options):
-            self.take([at])
-        predicted = names.predicted_title(str(options.column))
-        if options.column is None or predicted not in self.titles:
-            return self.chosen(options.column, "--column")
-        own = names.position(options.column, self.titles)
-        is_gold = (options.as_gold or options.side == "gold") and own is not None
-        return [own or 0] if is_gold else [self.titles.index(predicted)]
+        def find(layer: str) -> int:
+            choice = options.column_of(layer)
+            predicted = names.predicted_title(str(choice))
+            is_gold = options.as_gold or options.side == "gold"
+            has_own = names.position(str(choice), self.titles) is not None
+            if predicted in self.titles and not (is_gold and has_own):
+                return self.titles.index(predicted)
+            return self.chosen(choice, "--column")[0]
 
-    def other_layers(self, options: ReadOptions) -> list[int]:
-        """The columns that are read as further layers."""
-        places = (names.position(choice, self.titles) for choice in options.other_columns)
-        return [at for at in places if at is not None]
+        tags = {} if options.column is None else options.each_layer(find)
+        self.free = [at for at in self.free if at not in tags.values()]
+        return tags
 
     def named(self, wanted: Sequence[str], among: Sequence[int]) -> list[int]:
         """The columns that have one of the wanted titles, the most wanted first."""

@@ -13,8 +13,8 @@ from chaintag.data.read.cells import is_list, items_of
 from chaintag.data.read.description import SentenceTable, column_name
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, Row
-from chaintag.data.read.sniff.roles import find_feature, tag_columns
+from chaintag.data.read.rows import DELIMITERS, Dialect, Row
+from chaintag.data.read.sniff.roles import find_features, note_columns, only_tags, tag_columns
 from chaintag.data.read.sniff.sample import Sample, holds_parts_of_speech
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
@@ -40,7 +40,7 @@ class _Shape(NamedTuple):
 
 
 def find_sentence_table(
-    source: Source, lines: Sequence[str], options: ReadOptions
+    source: Source, lines: Sequence[str], options: ReadOptions, found: Findings
 ) -> SentenceTable | None:
     """The description of such a table, or None if these first lines are something else."""
     shapes = filter(None, (_shape(dialect, lines, source) for dialect in _dialects(lines)))
@@ -59,10 +59,10 @@ def find_sentence_table(
             return None
     if options.side and len(sample.free) < 2:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
-    tag = sample.take(sample.chosen_tags(options) or tag_columns(sample, options))
-    if options.labelled and (tag not in shape.columns or tag == token):
+    tags = sample.chosen_tags(options) or only_tags(tag_columns(sample, options))
+    if options.labelled and not (tags and {*tags.values()} <= {*shape.columns} - {token}):
         raise source.error(shape.fitting[0].line, "no column of tags has one for each token")
-    return _describe(shape, sample, token, tag, options)
+    return _describe(shape, sample, token, tags, options, found)
 
 
 def _dialects(lines: Sequence[str]) -> list[Dialect]:
@@ -145,34 +145,36 @@ def _are_numbers(cells: Sequence[str]) -> bool:
 
 
 def _describe(
-    shape: _Shape, sample: Sample, token: int, tag: int | None, options: ReadOptions
+    shape: _Shape,
+    sample: Sample,
+    token: int,
+    tags: dict[str, int],
+    options: ReadOptions,
+    found: Findings,
 ) -> SentenceTable:
     header, separator = sample.header, shape.dialect.separator
-    found = Findings("tsv" if separator == "\t" else "csv")
+    found.format = "tsv" if separator == "\t" else "csv"
     first = header or next(row for row in shape.rows if len(row.cells) > shape.columns[-1])
     for row in shape.rows:
         if not header and row.line < first.line:
             message = f"skipped as a title or header: {quoted(row.raw.rstrip())}"
             found.report(sample.source, row.line, "title", message)
-    numbered = options.labelled and tag is not None and _are_numbers(sample.columns[tag])
+    numbered = options.labelled and any(_are_numbers(sample.columns[at]) for at in tags.values())
     if numbered and not options.tag_names:
         message = "the tags are numbers, and were read as plain tags. Name them with --tag-names."
         found.report(sample.source, None, "numbers", message)
     document = sample.take(sample.named(names.DOCUMENTS, range(sample.width)))
-    read = {"tokens": token, "tags": tag}
-    shown = {role: column_name(at, header) for role, at in read.items() if at is not None}
-    unread = (at for at in range(sample.width) if at not in (token, tag, document))
+    note_columns(sample, shape.dialect, token, tags, found)
+    used = (token, *tags.values(), document)
+    found.unread = [column_name(at, header) for at in range(sample.width) if at not in used]
     return SentenceTable(
         format=found.format,
-        columns={"separator": SEPARATOR_NAMES[separator], **shown},
-        unread=tuple(column_name(at, header) for at in unread),
-        problems=tuple(found.problems),
         dialect=shape.dialect,
         header=header,
         first_line=first.line + bool(header),
         token=token,
-        tag=tag,
+        tags=tags,
         document=document,
-        features={str(name): find_feature(name, sample, tag, options) for name in options.columns},
+        features=find_features(sample, tags, options),
         lists=shape.lists,
     )

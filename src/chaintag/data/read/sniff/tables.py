@@ -15,10 +15,10 @@ from chaintag.data.read.description import (
 )
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
-from chaintag.data.read.rows import DELIMITERS, SEPARATOR_NAMES, Dialect, split_spaces
-from chaintag.data.read.sniff.levels import find_layers, find_levels
+from chaintag.data.read.rows import DELIMITERS, Dialect, split_spaces
+from chaintag.data.read.sniff.levels import find_levels, guess_levels
 from chaintag.data.read.sniff.prose import text_column
-from chaintag.data.read.sniff.roles import find_feature, find_roles
+from chaintag.data.read.sniff.roles import find_features, find_roles, note_columns
 from chaintag.data.read.sniff.sample import (
     PROSE,
     Sample,
@@ -57,15 +57,16 @@ _WHOLE_TEXTS = (
 )
 
 
-def describe(source: Source, format: str, options: ReadOptions) -> Description:
+def describe(source: Source, options: ReadOptions, found: Findings) -> Description:
     """The table's dialect, what a row holds, and which column holds what."""
-    head = source.head(_SAMPLE_LINES)
+    head, format = source.head(_SAMPLE_LINES), found.format
     if not options.labelled and len(head) < _SAMPLE_LINES and not any(map(str.strip, head)):
         return EmptyTable(format=format)
-    if table := find_sentence_table(source, head, options):
+    if table := find_sentence_table(source, head, options, found):
         if options.labelled or options.columns or table.token in table.lists or not table.header:
             return table
         # A named column of words with spaces is tagged as raw text, whatever stands beside it.
+        found.problems.clear()
         return TextTable(
             format=format, dialect=table.dialect, header=table.header, text=table.token
         )
@@ -84,7 +85,7 @@ def describe(source: Source, format: str, options: ReadOptions) -> Description:
         if options.labelled:
             raise source.error(header.line, _WHOLE_TEXTS)
         return TextTable(format=format, dialect=dialect, header=header, text=text)
-    return _token_table(Sample(rows, find_header(rows, options), source), dialect, format, options)
+    return _token_table(Sample(rows, find_header(rows, options), source), dialect, options, found)
 
 
 def _choose_dialect(source: Source, head: list[str], format: str, options: ReadOptions) -> Dialect:
@@ -134,14 +135,16 @@ def _is_one_column(head: list[str], dialect: Dialect) -> bool:
     return dialect.separator == "\t" and "\t" not in "".join(head)
 
 
-def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOptions) -> TokenTable:
-    header, found = sample.header, Findings(format)
-    layers = (find_levels if options.nested else find_layers)(sample, options)
-    if layers:
-        rows = [row._replace(cells=layers.filled(row.cells)) for row in sample.body]
+def _token_table(
+    sample: Sample, dialect: Dialect, options: ReadOptions, found: Findings
+) -> TokenTable:
+    header = sample.header
+    levels = (find_levels if options.nested else guess_levels)(sample, options)
+    if levels:
+        rows = [row._replace(cells=levels.filled(row.cells)) for row in sample.body]
         sample = Sample(rows, header, sample.source)
-    roles = find_roles(sample, layers, options, found)
-    tagged = [] if roles.tag is None else sorted([roles.tag, *sample.other_layers(options)])
+    roles = find_roles(sample, levels, options, found)
+    tagged = sorted(roles.tags.values())
     span_column = next((at for at in tagged if holds_span_tags(sample.columns[at])), None)
     _check_rows_are_tokens(sample, roles, options, marks_spans=span_column is not None)
     start, unknown_header = (header.line + 1, None) if header else skip_title(sample, span_column)
@@ -149,56 +152,65 @@ def _token_table(sample: Sample, dialect: Dialect, format: str, options: ReadOpt
         if row.line < start:
             message = f"skipped as a title or header: {quoted(row.raw.rstrip())}"
             found.report(sample.source, row.line, "title", message)
-    tabular = dialect.separator == "\t" and (roles.sentence is not None or format == "tsv")
-    format = "csv" if dialect.separator in DELIMITERS else "tsv" if tabular else "conll"
-    read = {"tokens": roles.token, "tags": roles.tag, "sentences": roles.sentence}
-    shown = {role: column_name(at, header) for role, at in read.items() if at is not None}
-    merges_layers = False
-    chosen = [at for at in tagged if layers and at in layers.columns]
-    every = f"columns {layers.columns.start + 1} to {layers.columns.stop}" if layers else ""
-    keeps_levels = options.nested and chosen == [roles.tag]
-    if layers and keeps_levels and len(layers.columns) > 1:
-        shown["tags"] = every
-    elif layers and chosen and options.labelled and options.column is None and not keeps_levels:
-        merges_layers = layers.inner_first and not sample.named(names.TAGS, layers.columns)
-        if merges_layers:
-            shown["tags"] = f"the outermost of {every}"
-        message = (
-            f"{every} are layers of nested entities, and only {shown['tags']} was read. "
-            "To read them all, pass --nested, or for one, --column with its number."
-        )
-        found.report(sample.source, None, "layers", message)
-    if layers and keeps_levels and not (options.side or options.column or header):
-        _report_other_entities(sample, layers, shown["tags"], found)
-    levels = layers.columns if layers and keeps_levels else ()
-    used = (*read.values(), roles.document, roles.index, *levels)
+    tabular = dialect.separator == "\t" and (roles.sentence is not None or found.format == "tsv")
+    found.format = "csv" if dialect.separator in DELIMITERS else "tsv" if tabular else "conll"
+    found.width = sample.width
+    note_columns(sample, dialect, roles.token, roles.tags, found)
+    if roles.sentence is not None:
+        found.columns["sentences"] = column_name(roles.sentence, header)
+    nested = _nested_layer(sample, levels, roles, options, found) if levels else None
+    used = [roles.token, *tagged, roles.sentence, roles.document, roles.index]
+    used += levels.columns if levels and nested is not None and options.nested else ()
+    found.unread = [column_name(at, header) for at in range(sample.width) if at not in used]
     model = header or next((row for row in sample.fitting if row.line >= start), sample.fitting[0])
     return TokenTable(
-        format=format,
-        columns={"separator": SEPARATOR_NAMES[dialect.separator], **shown},
-        unread=tuple(column_name(at, header) for at in range(sample.width) if at not in used),
-        problems=tuple(found.problems),
+        format=found.format,
         dialect=dialect,
-        spreadsheet=format != "conll",
+        spreadsheet=found.format != "conll",
         width=sample.width,
         header=header,
         unknown_header=unknown_header,
         first_line=start,
         model_line=model.line,
         roles=roles,
-        features={
-            str(name): find_feature(name, sample, roles.tag, options) for name in options.columns
-        },
+        features=find_features(sample, roles.tags, options),
         span_column=span_column,
-        layers=layers,
-        merges_layers=merges_layers,
-        keeps_levels=keeps_levels,
+        levels=levels,
+        nested=nested,
+        only_outermost=not options.nested,
     )
 
 
-def _report_other_entities(sample: Sample, layers: Levels, read: str, found: Findings) -> None:
+def _nested_layer(
+    sample: Sample, levels: Levels, roles: Roles, options: ReadOptions, found: Findings
+) -> str | None:
+    """The layer that is read from all of the levels' columns, if one is."""
+    layers = [layer for layer, at in roles.tags.items() if at in levels.columns]
+    if len(layers) != 1:
+        return None
+    (layer,), every = layers, f"columns {levels.columns.start + 1} to {levels.columns.stop}"
+    if options.nested:
+        if len(levels.columns) > 1:
+            found.note_layer(layer, every)
+        if not (options.side or options.column or sample.header):
+            _report_other_entities(sample, levels, found.origins[layer], found)
+        return layer
+    if not options.labelled or options.column is not None:
+        return None
+    merges = levels.inner_first and not sample.named(names.TAGS, levels.columns)
+    if merges:
+        found.note_layer(layer, f"the outermost of {every}")
+    message = (
+        f"{every} are layers of nested entities, and only {found.origins[layer]} was read. "
+        "To read them all, pass --nested, or for one, --column with its number."
+    )
+    found.report(sample.source, None, "layers", message)
+    return layer if merges else None
+
+
+def _report_other_entities(sample: Sample, levels: Levels, read: str, found: Findings) -> None:
     """Reports the columns of entities that were taken for another labelling, and not for levels."""
-    others = (at for at in sample.spans if at not in layers.columns)
+    others = (at for at in sample.spans if at not in levels.columns)
     if numbers := [str(at + 1) for at in others if not holds_chunks(sample.columns[at])]:
         message = (
             f"the entities were read from {read}, and not from column {' or '.join(numbers)}. "
@@ -212,18 +224,18 @@ def _check_rows_are_tokens(
 ) -> None:
     """Refuses prose, whole texts, and a table that lacks the tags that are wanted."""
     source, header, first = sample.source, sample.header, sample.fitting[0]
-    token, tag = roles.token, roles.tag
+    token, tags = roles.token, roles.tags.values()
     if not (header or marks_spans) and len(sample.fitting) < _EVEN_SHARE * len(sample.data):
         raise source.error(first.line, f"the lines differ in their number of columns: {PROSE}")
-    if options.labelled and tag is None:
+    if options.labelled and not tags:
         raise source.error(
             first.line,
             f"there is no tag column: {quoted(first.raw.rstrip())}. "
             "Each line needs a token and its tag; plain text can only be tagged.",
         )
-    if options.labelled and tag == token:
+    if options.labelled and token in tags:
         raise source.error(None, "--column and --token-column name the same column")
-    if options.labelled and tag is not None and holds_tag_sequences(sample.columns[tag]):
+    if options.labelled and any(holds_tag_sequences(sample.columns[at]) for at in tags):
         raise source.error(first.line, _WHOLE_TEXTS)
     unsure = (
         sample.columns if not header and options.token_column is None else [sample.columns[token]]

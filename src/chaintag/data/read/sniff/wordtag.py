@@ -7,7 +7,7 @@ from chaintag.data.read.description import TaggedWords
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.rows import Row, split_spaces
-from chaintag.data.read.sniff.roles import find_feature, tag_columns
+from chaintag.data.read.sniff.roles import find_features, only_tags, tag_columns
 from chaintag.data.read.sniff.sample import (
     Sample,
     holds_parts_of_speech,
@@ -49,7 +49,7 @@ def is_wordtag(source: Source, lines: Sequence[str], options: ReadOptions) -> bo
     return options.labelled and separator != "_" and any(map(str.isalpha, tags))
 
 
-def describe(source: Source, format: str, options: ReadOptions) -> TaggedWords:
+def describe(source: Source, options: ReadOptions, found: Findings) -> TaggedWords:
     """The separator, and which part of a word is its tag. Options number the parts as columns."""
     lines = source.head(_SAMPLE_LINES)
     separator, rows = _cut(_sentences(lines))
@@ -60,27 +60,27 @@ def describe(source: Source, format: str, options: ReadOptions) -> TaggedWords:
     sample.take([token])
     if options.side and len(sample.filled()) < 2:
         raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
-    chosen = sample.chosen(options.column, "--column")
-    tag = (chosen or tag_columns(sample, options) or sample.free)[0]
-    if options.labelled and tag == token:
+    tags = sample.chosen_tags(options) or only_tags(tag_columns(sample, options) or sample.free)
+    if options.labelled and token in tags.values():
         raise source.error(None, "--column and --token-column name the same column")
-    found, first_line = Findings(format), 1
+    first_line = 1
     for first_line, line in enumerate(lines, 1):
         if separator in line:
             break
         if line.strip():
             found.report(source, first_line, "title", f"skipped as a title: {quoted(line.strip())}")
+    found.columns["tokens"] = f"part {token + 1}"
+    for layer, at in tags.items():
+        found.note_layer(layer, f"part {at + 1} of each word")
+    found.unread = [f"part {at + 1}" for at in sample.free if at not in tags.values()]
     return TaggedWords(
-        format=format,
-        columns={"tokens": f"part {token + 1}", "tags": f"part {tag + 1} of each word"},
-        unread=tuple(f"part {at + 1}" for at in sample.free if at != tag),
-        problems=tuple(found.problems),
+        format=found.format,
         first_line=first_line,
         separator=separator,
         width=sample.width,
         token=token,
-        tag=tag,
-        features={str(name): find_feature(name, sample, tag, options) for name in options.columns},
+        tags=tags,
+        features=find_features(sample, tags, options),
     )
 
 

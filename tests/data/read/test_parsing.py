@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from chaintag.data.read.inputs import read_inputs
 from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword
@@ -126,3 +127,32 @@ def test_fields_of_spans_that_cut_a_text_differently_share_their_tokens(save):
     assert sentence.tokens == ("Oslo", "bank", "won", ".", "Ada", "left", ".")
     found = [sentence.layer(name).entities[0].text for name in sentence.layers]
     assert found == ["Oslo", "Oslobank won. Ada"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "en:Ada\tB-PER\nen::\tO\n\nzh-yue:a:b\tO\n"),
+        (
+            "a.jsonl",
+            '{"tokens": ["en:Ada", "en::"], "tags": ["B-PER", "O"]}\n'
+            '{"tokens": ["en:a:b"], "tags": ["O"]}',
+        ),
+    ],
+)
+def test_wikianns_language_codes_are_no_part_of_a_token(save, labels, name, content):
+    with pytest.warns(ChaintagWarning, match='"en:", which was removed'):
+        assert labels(content, name) == ["Ada/B-PER :/O", "a:b/O"]
+        assert next(iter(list(read_inputs(save(content, name))))).content == ("Ada", ":")
+
+
+@pytest.mark.parametrize("tokens", [("http://a", "http://b"), ("en:Ada", "ran"), ("re:a", "to:b")])
+def test_tokens_that_only_look_as_if_they_had_a_code_stay_whole(save, tokens):
+    assert read(save("".join(f"{token}\tO\n" for token in tokens)))[0].tokens == tokens
+
+
+def test_several_columns_are_parsed_in_one_pass(save, monkeypatch):
+    passes, lines = [], Source.lines
+    monkeypatch.setattr(Source, "lines", lambda source: passes.append(1) or lines(source))
+    assert len(read(save(TREEBANK, "a.conllu"), column="upos,xpos,lemma")[0].layers) == 3
+    assert len(passes) == 1
