@@ -7,6 +7,7 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from chaintag.data.annotation import UNNAMED, Annotation, Entity, levels_of
+from chaintag.data.display import with_entities_marked, with_tags_above
 from chaintag.data.tagset import Span, TagSet
 from chaintag.errors import ChaintagError
 
@@ -160,8 +161,6 @@ def _retagged(old: Annotation | None, tags: Sequence[str]) -> Annotation:
 
 def as_html(record: Any, first: Annotation | None, entities: Sequence[Entity]) -> str:
     """How a notebook shows a sentence or an answer: with its entities, or else its plain tags."""
-    from chaintag.data.display import with_entities_marked, with_tags_above
-
     if first and first.tags and not entities and not first.marks_spans:
         return with_tags_above(record.tokens, first.tags)
     if record.text is None or record.offsets is None:

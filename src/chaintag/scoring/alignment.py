@@ -80,7 +80,7 @@ def entity_confidences(gold: Sequence[Sentence], records: Sequence[Tagged]) -> d
 
 
 def _within(spans: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
-    """Of spans in the order of their starts, those of one sentence, counted from its start."""
+    """The spans of one sentence, counted from its start. `spans` must be sorted by start."""
     first, last = (bisect_left(spans, edge, key=lambda span: span[0]) for edge in (start, end))
     return tuple((a - start, b - start, kind) for a, b, kind in spans[first:last])
 

@@ -73,9 +73,9 @@ def _without_partners(matching: Matching) -> tuple[Bools, Bools]:
 
 
 def _overlaps(these: Units, those: Units) -> tuple[Ints, Ints]:
-    """For each of these spans, the range of those that holds all that share a token with it.
+    """For each span of `these`, a range of indices in `those` that covers all its overlaps.
 
-    If the range is not empty, its first one does. So do the others, unless they are nested.
+    The first in a range always overlaps the span. So do the others, unless they are nested.
     """
     over = np.searchsorted(np.maximum.accumulate(those.ends), these.starts, side="right")
     begun = np.searchsorted(those.starts, these.ends, side="left")

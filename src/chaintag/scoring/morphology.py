@@ -60,7 +60,7 @@ def conll18_measures(layers: Mapping[str | None, Matching]) -> dict[str, float]:
 
 
 def _first_equal(keys: list[frozenset[str]], preferred: Ints) -> Ints:
-    """For each key, the number of one that equals it: the same for all that are equal."""
+    """Maps each key to the index of one representative among its equals, a `preferred` if any."""
     numbers: dict[Hashable, int] = {}
     for number in (*np.unique(preferred).tolist(), *range(len(keys))):
         numbers.setdefault(keys[number], number)

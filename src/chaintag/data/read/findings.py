@@ -11,7 +11,7 @@ from chaintag.errors import ChaintagError
 
 @dataclass(frozen=True)
 class Problem:
-    """Something that was read, but that looks wrong. Those of one `kind` share one warning."""
+    """Something in a file that looks wrong. Those of one `kind` share one warning."""
 
     file: str
     line: int | None
@@ -29,7 +29,7 @@ class Findings:
 
     `columns` says where each role was read from, and `unread` names the columns not used.
     `origins` says where each layer was read from, and `conllu_columns` too, as in "misc:NER".
-    `skipped` holds the error of each record that was left out, of which `most_skipped` may be.
+    `skipped` has the error of each record that was left out. Past `most_skipped`, reading stops.
     """
 
     format: str

@@ -1,4 +1,4 @@
-"""What the caller says about a file that is to be read."""
+"""The options for reading a file."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar

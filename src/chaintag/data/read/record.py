@@ -23,8 +23,9 @@ _EDGES = (("start_char", "end_char"), ("start_offset", "end_offset"), ("start", 
 
 
 class Frame(NamedTuple):
-    """A sentence's lines with a gap for each tag: one more piece than there are tokens.
+    """A sentence's own lines, kept so that `tag` can write them back with new tags.
 
+    `pieces` is their text, cut at a gap for each token's tags, so there is one more than tokens.
     `spreadsheet` says whether a tag must be written as a spreadsheet's cell. In CoNLL-U and
     Universal NER, which `numbered` describes, a gap is a word's whole row. `rows` has its cells.
     """
@@ -39,7 +40,7 @@ class Frame(NamedTuple):
 
 @dataclass(slots=True)
 class Record:
-    """A sentence as it is in the file or, with no tokens, a raw text that is to be tagged.
+    """One sentence as the file gives it. A raw text that is to be tagged has `text` but no tokens.
 
     `layers` has the tags of each layer in `ReadOptions.layers`: one row, or one for each level of
     nested entities, whose spans may cross. A format with only one set of flat tags gives `tags`.
@@ -115,7 +116,7 @@ def align(tokens: Sequence[str], text: str) -> Offsets | None:
 
 
 class Mark(NamedTuple):
-    """A span of characters or tokens. `text` is what the file says that it covers, if it says."""
+    """A labelled span of characters or tokens. `text` is its wording, if the file repeats that."""
 
     start: int
     end: int

@@ -6,10 +6,7 @@ It names functions without importing them, so that the command line can list the
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from chaintag.data.write.layout import Layout
+from typing import Any, NamedTuple
 
 # A function, or its name as "module:function" within `chaintag.data`.
 Function = str | Callable[..., Any]
@@ -47,8 +44,8 @@ class Format(NamedTuple):
     # Whether the labels are always spans of raw text.
     marks_characters: bool = False
 
-    def writer(self, layout: "Layout", *, tagged: bool = False) -> Callable[..., Any]:
-        """`write` or `write_tagged`, for an output with these columns of tags."""
+    def writer(self, layout: object, *, tagged: bool = False) -> Callable[..., Any]:
+        """`write` or `write_tagged`, for an output with this `Layout` of tags."""
         function = load((self.write_tagged if tagged else self.write) or "")
         return partial(function, layout=layout) if self.takes_layout else function
 

@@ -73,6 +73,11 @@ class Source:
         error.file, error.line, error.cause = self.name, line, message
         return error
 
+    def has_one_side(self, line: int | None = None) -> ChaintagError:
+        """The error for a file that should hold both gold tags and predictions, and does not."""
+        cause = "expected a gold and a predicted column, but the file has one set of labels"
+        return self.error(line, f"{cause}. Give the predictions as a second file.")
+
     def lacks(self, line: int | None, message: str) -> MissingColumn:
         error = MissingColumn(*self.error(line, message).args)
         error.file, error.line, error.cause = self.name, line or 0, message

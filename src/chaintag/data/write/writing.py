@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Protocol, TextIO
 
-from chaintag.data.annotation import UNNAMED
+from chaintag.data.annotation import EMPTY, UNNAMED, Entity
+from chaintag.data.display import in_colour
 from chaintag.data.read.cells import Place
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.record import Frame
 from chaintag.data.read.registry import FORMATS, loss, tagged_formats
 from chaintag.data.read.source import STANDARD_INPUT
+from chaintag.data.sentence import spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
-from chaintag.data.write.colour import coloured_text
 from chaintag.data.write.columns import fill, in_gaps
 from chaintag.data.write.conllu import put_tags
 from chaintag.data.write.layout import Layout
@@ -47,7 +48,7 @@ def write_tagged(
     """
     layout = layout or Layout()
     writers = {name: FORMATS[name].writer(layout, tagged=True) for name in tagged_formats()}
-    writers["color"] = coloured_text
+    writers["color"] = _coloured
     if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
     texts = _texts(pairs, writers, to, layout, on_terminal=out.isatty())
@@ -109,6 +110,19 @@ def _filled(
     else:
         frame.numbered.tags[UNNAMED].write(rows, layers[layout.main][:1], marks_spans=False)
     return in_gaps(frame, map("\t".join, rows))
+
+
+def _coloured(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
+    """The text with the first layer of entities marked or, without one, each word and its tags."""
+    text, offsets, layers = tagged.text, tagged.offsets, tagged.annotations.values()
+    if text is None or offsets is None or len(set(offsets)) < len(offsets):
+        text, offsets = spaced(tagged.tokens)
+    if marked := next((own for own in layers if own.marks_spans), None):
+        return in_colour(text, offsets, marked.entities or ()) + "\n"
+    words = zip(*(own.tags for own in layers), strict=True)
+    labels = (" ".join(tag for tag in tags if tag != EMPTY) or EMPTY for tags in words)
+    marks = [Entity(label, "", at, at + 1) for at, label in enumerate(labels)]
+    return in_colour(text, offsets, marks) + "\n"
 
 
 def _record(answer: Tagged | LazyAnswer) -> Tagged:

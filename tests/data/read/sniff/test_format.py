@@ -23,8 +23,6 @@ SHAPES = [
     ('<?xml version="1.0"?>\n<doc>\n<w ne="PER"/>\n</doc>\n', "XML"),
     ("<START:person> Ada <END> ran\nin <START:place> Oslo <END>\n", "XML"),
     ("a/b  0  0  Ada  NNP  (TOP(NP*)  -  (PERSON)\na/b  0  1  ran  VBD  *)  -  *\n", "OntoNotes"),
-    ("O B-from O B-to\nO O B-to\n", "no tokens"),
-    ("B-PER\nO\n\nO\n", "no tokens"),
 ]
 
 
@@ -63,3 +61,9 @@ def test_tokens_that_look_like_markup_or_tags_are_tokens(save, text):
 def test_a_file_of_patterns_is_no_gazetteer(save, text):
     with pytest.raises(ChaintagError, match=r"patterns.*a name on each line"):
         read_gazetteer(str(save(text)), Tokenizer())
+
+
+@pytest.mark.parametrize("content", ["O B-from O B-to\nO O B-to\n", "B-PER\nO\n\nO\n", "O,B-X;O\n"])
+def test_a_file_of_tags_alone_is_refused(labels, content):
+    with pytest.raises(ChaintagError, match="tags but no tokens"):
+        labels(content)

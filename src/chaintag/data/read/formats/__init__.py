@@ -1,1 +1,1 @@
-"""A parser for each format. It follows the description of a file, and never guesses."""
+"""A parser for each format. It follows a description, and leaves all guessing to `sniff`."""

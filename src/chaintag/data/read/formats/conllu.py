@@ -127,7 +127,7 @@ def _flaw(cells: list[str], widths: range, needed: Sequence[int]) -> str | None:
 
 
 def _multiword(cells: list[str], number: str, at: int, token_at: int) -> tuple[Multiword, ...]:
-    """The token of a range's row, if the word with this number, the sentence's `at`, starts it."""
+    """The multiword token of a row such as 2-3, if it starts at word `number`, at index `at`."""
     first, _, last = cells[0].partition("-")
     size = int(last) - int(first) + 1
     is_sound = first == number and size > 1 and cells[token_at] and token_at == _FORM

@@ -109,7 +109,7 @@ def _columns(
     if not filled:
         raise source.error(None, "the documents have no entities, spans or tags")
     if options.side:
-        raise source.error(None, "this file has one set of labels. Give a second file.")
+        raise source.has_one_side()
 
     def find(layer: str) -> str:
         choice = str(options.column_of(layer) or filled[0])

@@ -29,13 +29,12 @@ from chaintag.data.sentence import Offsets
 from chaintag.data.terminal import quoted
 
 _UNLABELLED = "skipped: the task has no annotation"
-_ONE_SET = "this file has one set of spans. Give a second file."
 # What Label Studio exports in place of a text that it fetches from a file or from storage.
 _LINK = re.compile(r"(/data/(upload|local-files)/|[a-z][a-z0-9-]*://)\S+")
 
 
 class SpanReader:
-    """Reads one file's spans, and notes what any record shows about all of them."""
+    """Reads one file's spans. One record may show how to read all, such as what offsets count."""
 
     def __init__(self, source: Source, options: ReadOptions, found: Findings) -> None:
         self.source, self.options, self.found = source, options, found
@@ -49,7 +48,7 @@ class SpanReader:
         """The record's text with its spans, or nothing if its answer says to skip it."""
         source, found, line = self.source, self.found, whole.line
         if self.options.side:
-            raise source.error(line, _ONE_SET)
+            raise source.has_one_side(line)
         if whole.tokens is not None:
             text = record.get("text")
             whole.offsets = align(whole.tokens, text) if isinstance(text, str) else None
@@ -106,7 +105,7 @@ class SpanReader:
         """The tags of GLiNER's record, whose spans count tokens and include their last."""
         source, line, tokens = self.source, whole.line, whole.tokens or ()
         if self.options.side:
-            raise source.error(line, _ONE_SET)
+            raise source.has_one_side(line)
         marks = read_marks(record["ner"], line, source)
         for mark in marks:
             if not 0 <= mark.start <= mark.end < len(tokens):

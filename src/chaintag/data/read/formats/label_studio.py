@@ -27,7 +27,7 @@ _DRIFT = 200
 def newest_annotations(
     records: Iterable[tuple[int, Object]], source: Source, found: Findings
 ) -> Iterator[tuple[int, Object]]:
-    """The records, with only the newest of each JSON_MIN task's. Those come last."""
+    """The records, keeping only each JSON_MIN task's newest annotation. The tasks come last."""
     tasks: dict[str, list[tuple[int, Object]]] = {}
     for line, record in records:
         if fields.is_annotation(record):

@@ -116,7 +116,7 @@ class ObjectReader:
                     yield line, record
 
     def _labelled(self, record: Object, line: int, document: int) -> Sequence[Record | MarkedText]:
-        """A record's sentences, or else its text with spans, unless that is to be skipped."""
+        """A record's tagged sentences, or its text with spans. Empty if skipped."""
         options = self.options
         gliner = [layer for layer in options.layers if options.column_of(layer) in (None, "ner")]
         if gliner and fields.is_gliner(record):
@@ -178,8 +178,7 @@ class ObjectReader:
             field = fields.tag_field(record, options)
             self.tag_fields = {UNNAMED: field} if field else {}
             if options.side == "gold" and field is None:
-                message = "expected gold and predicted tags. Give the predictions as a second file."
-                raise self.source.error(line, message)
+                raise self.source.has_one_side(line)
             if options.as_gold and field and names.is_prediction(field):
                 message = f"the predictions in {quoted(field)} were read as the gold tags"
                 self.found.report(self.source, None, "gold", message)
@@ -277,7 +276,7 @@ def with_layers(record: Object, options: ReadOptions) -> Object:
 
 
 def own_fields(record: Object, options: ReadOptions) -> set[str]:
-    """The fields that only repeat or hold what these options read."""
+    """The fields that are not reported as unread, since they repeat the labels that were read."""
     layers = layers_of(record)
     read = {str(options.column), *options.other_columns}
     fields = {"layers", "tags", "multiwords"} if layers and read.issuperset(layers) else set()

@@ -168,7 +168,7 @@ class TokenReader:
         return record
 
     def _ids_of(self, cells: list[str]) -> list[str]:
-        """A faulty row with only the cells that can still say which sentence it is in."""
+        """A faulty row's cells, blank where they cannot be trusted to name its sentence."""
         width = self.table.width
         sure = cells if len(cells) == width else cells[: self.table.roles.token]
         return sure + [""] * (width - len(sure))
@@ -216,7 +216,7 @@ class TokenReader:
         return starts
 
     def _check(self, row: Row, between_sentences: bool) -> list[str]:
-        """The cells of a row that may be no token, or a faulty one. Empty if it is no token."""
+        """Checks an unusual row. Returns its cells, or none for a comment or a document's mark."""
         line, raw, cells = row
         table, roles, width = self.table, self.table.roles, self.table.width
         if any(is_docstart(cells[at]) for at in (0, roles.token) if at < len(cells)):
@@ -302,7 +302,7 @@ def outermost(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _spans(layer: dict[int, str]) -> list[tuple[int, int, str]]:
-    """A layer's spans, from its tags other than O by position. It costs nothing where empty."""
+    """A level's spans, given its tags other than O by position. Time grows with those alone."""
     places, tags = [], []
     for at, tag in layer.items():
         gap = at - 1 not in layer

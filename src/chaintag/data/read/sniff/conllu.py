@@ -65,7 +65,7 @@ def describe(source: Source, options: ReadOptions, found: Findings) -> NumberedC
     """Which of the format's fixed columns are to be read."""
     titles, is_conllu = COLUMNS[found.format], found.format == "conllu"
     if options.side:
-        raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
+        raise source.has_one_side()
     head = source.head(_SAMPLE_LINES)
     cut = (split_cells(line) for line in head if not line.startswith("#"))
     rows = [row for row in cut if is_conllu and len(row) > MISC and row[0].isdigit()]

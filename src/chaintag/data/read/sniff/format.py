@@ -99,11 +99,6 @@ def _is_ontonotes(lines: Sequence[str]) -> bool:
     return _many_match(_ONTONOTES, lines)
 
 
-def _is_only_tags(lines: Sequence[str]) -> bool:
-    cells = {cell for line in lines for cell in re.split(r"[\s,;]+", line)} - {"", "O"}
-    return bool(cells) and all(map(_SPAN_TAG.fullmatch, cells))
-
-
 def _has_no_columns(lines: Sequence[str]) -> bool:
     tabbed = sum("\t" in line.strip() for line in lines)
     return 2 * max(tabbed, sum(bool(_SPAN_TAG.search(line)) for line in lines)) < len(lines)
@@ -126,10 +121,5 @@ _SHAPES = (
         _is_ontonotes,
         "this is CoNLL-2012 (OntoNotes), whose bracketed spans are not read",
         "Convert it to a token and a tag such as B-PER on each line.",
-    ),
-    (
-        _is_only_tags,
-        "the file has tags but no tokens",
-        "Put each token and its tag on a line, with a blank line after each sentence.",
     ),
 )

@@ -116,7 +116,7 @@ def _covers_the_text(columns: Sequence[Sequence[str]]) -> bool:
 def find_levels(sample: Sample, options: ReadOptions) -> Levels | None:
     """The neighbouring columns of span tags that are one labelling: the chosen, gold or predicted.
 
-    Unlike those of `guess_levels`, their entities need not nest.
+    This is for `--nested`, so their entities need not nest as clearly as `guess_levels` asks.
     """
     # Phrases nest too, but beside entities they are another annotation.
     spans = [at for at in sample.spans if not holds_chunks(sample.columns[at])]
@@ -162,7 +162,7 @@ def _starts(entities: Sequence[list[Span]], titles: Sequence[str], *, must_part:
 
 
 def _stands_alone(spans: list[Span], before: list[Span], outer: list[Span]) -> bool:
-    """Whether a column is like the outer level, and no level of the column `before` it."""
+    """Whether a column starts a new labelling: it has the outer types, but does not nest."""
     shares_types = {kind for *_, kind in spans} & {kind for *_, kind in outer}
     unnested = len(spans) - max(nested_counts(spans, set(before)))
     is_enough = len(spans) >= _FEWEST_TO_JUDGE

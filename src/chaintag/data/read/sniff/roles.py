@@ -12,7 +12,6 @@ from chaintag.data.read.rows import SEPARATOR_NAMES, Dialect
 from chaintag.data.read.sniff.sample import Sample, holds_parts_of_speech, numbering
 from chaintag.data.terminal import quoted
 
-_ONE_SIDE = "expected a gold and a predicted column. Give the predictions as a second file."
 # Ids and indices are looked for among this many first columns.
 _LEADING_COLUMNS = 3
 # From this many rows on, a column of placeholders alone cannot hold the tokens.
@@ -41,7 +40,7 @@ def find_roles(
     if token is None:
         raise source.error(None, "no column holds tokens. If one does, pass --token-column.")
     if options.side and len(sample.filled()) + len(tags) < min(2, 3 - len(options.layers)):
-        raise source.error(None, _ONE_SIDE)
+        raise source.has_one_side()
     if not tags:
         best = tag_columns(sample, options)[:1]
         if levels and options.nested:
@@ -54,7 +53,7 @@ def find_roles(
         tag = sample.take(best)
         tags = only_tags(best)
         if options.side and tag is None:
-            raise source.error(None, _ONE_SIDE)
+            raise source.has_one_side()
         if options.as_gold and tag is not None and names.is_prediction(sample.titles[tag]):
             message = f"the predictions in {quoted(sample.titles[tag])} were read as the gold tags"
             found.report(source, None, "gold", message)
@@ -99,7 +98,7 @@ def only_tags(candidates: Sequence[int]) -> dict[str, int]:
 
 
 def _take_numbers(sample: Sample, *, has_token: bool) -> dict[str, int]:
-    """Leading columns of numbers, by their role, unless nothing else could be the token."""
+    """Takes the first columns that hold numbers, by role. One is left if it must be the token."""
     first, last = sample.data[0].line, sample.data[-1].line
     parted = any(not row.cells and first < row.line < last for row in sample.body)
     roles: dict[str, int] = {}

@@ -58,7 +58,7 @@ def find_sentence_table(
         if not (listed or (options.labelled and sample.free and options.column is not None)):
             return None
     if options.side and len(sample.free) < 2:
-        raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
+        raise source.has_one_side()
     tags = sample.chosen_tags(options) or only_tags(tag_columns(sample, options))
     if options.labelled and not (tags and {*tags.values()} <= {*shape.columns} - {token}):
         raise source.error(shape.fitting[0].line, "no column of tags has one for each token")
@@ -66,7 +66,7 @@ def find_sentence_table(
 
 
 def _dialects(lines: Sequence[str]) -> list[Dialect]:
-    """Those to try, of which the first wins a tie. Between tabs, a quotation mark may be a word."""
+    """The dialects to try. The first wins a tie. Between tabs, a quotation mark may be a word."""
     tabbed = [Dialect("\t", "inner"), Dialect("\t", "csv")]
     with suppress(csv.Error):
         if list(csv.reader(lines, delimiter="\t", strict=True)) and '"' in "".join(lines):
@@ -93,7 +93,7 @@ def _shape(dialect: Dialect, lines: Sequence[str], source: Source) -> _Shape | N
 
 
 def _parallel_columns(row: Row, lists: frozenset[int]) -> tuple[int, ...]:
-    """The most cells that are equally long sequences. One alone must be a list."""
+    """The largest group of cells with equally many items. A lone cell counts only as a list."""
     by_length: dict[int, list[int]] = {}
     for at, cell in enumerate(row.cells[:_MOST_CELLS]):
         length = len(items_of(cell, as_list=at in lists) or ())

@@ -70,7 +70,9 @@ def describe(source: Source, options: ReadOptions, found: Findings) -> Descripti
         return TextTable(
             format=format, dialect=table.dialect, header=table.header, text=table.token
         )
-    if options.labelled and holds_only_tags(" ".join(head).split()):
+    if options.labelled and holds_only_tags(
+        " ".join(head).replace(",", " ").replace(";", " ").split()
+    ):
         message = (
             "the file has tags but no tokens. Put each tag beside its token, or paste the two "
             "files together so that each line has a sentence's tokens, a tab, and its tags."

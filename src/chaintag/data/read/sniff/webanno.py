@@ -19,7 +19,7 @@ _LABEL_NAMES = ("value", "posvalue", "label", "type", "tag")
 
 def describe(source: Source, options: ReadOptions, found: Findings) -> WebAnnoFile:
     if options.side:
-        raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
+        raise source.has_one_side()
     documents, labels = _survey(source)
     labelled = {feature for feature in labels if labels[feature] - {None, "true", "false"}}
     # Entities come before other spans, and those before parts of speech.

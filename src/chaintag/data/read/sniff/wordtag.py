@@ -59,7 +59,7 @@ def describe(source: Source, options: ReadOptions, found: Findings) -> TaggedWor
     token = sample.take(sample.chosen(options.token_column, "--token-column")) or 0
     sample.take([token])
     if options.side and len(sample.filled()) < 2:
-        raise source.error(None, "this file has one set of tags. Give the predictions as a second.")
+        raise source.has_one_side()
     tags = sample.chosen_tags(options) or only_tags(tag_columns(sample, options) or sample.free)
     if options.labelled and token in tags.values():
         raise source.error(None, "--column and --token-column name the same column")
