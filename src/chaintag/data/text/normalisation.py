@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 from chaintag.data.text.conventions import UNSPACED
+from chaintag.data.text.layout import BROKEN_WORD, sparing_nicknames
 from chaintag.data.text.markup import MARKUP, rendered, unwrapped
 
 Pairs = list[tuple[int, int]]
@@ -74,12 +75,12 @@ _EMOJI = ((0x2190, 0x2BFF), (0xFE0F, 0xFE0F), (0x1F000, 0x1FAFF))
 class WithoutMarkup:
     """A text with its HTML rendered, and the way back to the source's offsets."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, reads_layout: bool = False) -> None:
         self.text = unwrapped(source) if "<" in source else source
         # For each step that shortened the text: where, and by how many characters up to there.
         self._removals: list[tuple[list[int], list[int]]] = []
         if "<" in source or "&" in source:
-            self._rewrite(MARKUP, rendered)
+            self._rewrite(MARKUP, sparing_nicknames(source) if reads_layout else rendered)
 
     def in_source(self, offsets: Pairs) -> Pairs:
         """Offsets into the source. A token takes in what was removed inside it, not around it."""
@@ -120,11 +121,14 @@ class WithoutMarkup:
 class PlainText(WithoutMarkup):
     """A text without markup and invisible characters, and with its accents composed.
 
-    Its only white space is U+0020, tabs, line feeds and U+2029.
+    Its only white space is U+0020, tabs, line feeds and U+2029. With `reads_layout`, a word that
+    is hyphenated over a line is whole again.
     """
 
-    def __init__(self, source: str) -> None:
-        super().__init__(source)
+    def __init__(self, source: str, *, reads_layout: bool = False) -> None:
+        super().__init__(source, reads_layout=reads_layout)
+        if reads_layout and "\n" in self.text:
+            self._rewrite(BROKEN_WORD, lambda _: "")
         if "\r" in self.text:
             self.text = self.text.replace("\r\n", " \n")
         if _CHANGED_IN_TEXT.search(self.text):

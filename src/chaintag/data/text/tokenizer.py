@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any, ClassVar, Self
 
 from chaintag.caching import cached_property
@@ -10,9 +11,11 @@ from chaintag.data.sentence import Sentence
 from chaintag.data.text import abbreviations as known
 from chaintag.data.text.chunks import ChunkCutter
 from chaintag.data.text.conventions import Usage
+from chaintag.data.text.layout import BROKEN_WORD, with_cells_ended, with_whole_links
 from chaintag.data.text.multiword_rules import learn_rules
 from chaintag.data.text.multiwords import MultiwordSplitter, Words
 from chaintag.data.text.normalisation import PlainText, normalised, plain_tokens
+from chaintag.data.text.private import is_private
 from chaintag.data.text.seams import SeamCutter
 from chaintag.data.text.sentences import SentenceSplitter
 from chaintag.errors import ChaintagError
@@ -41,6 +44,8 @@ class Tokenizer:
     words: tokens that stay whole although the rules would cut them, such as "Dr." and ":)".
     ordinals: whether "3." is one token.
     characters: whether every character is a token. Scripts without spaces always start so.
+    reads_layout: whether a tab ends a sentence, a word that is hyphenated over a line is one
+        token, and so is a link without "https://". It is stored only if true.
 
     These say where sentences end:
 
@@ -79,6 +84,7 @@ class Tokenizer:
     endings: frozenset[str] = frozenset()
     beginnings: frozenset[str] = frozenset()
     attached: frozenset[str] = frozenset()
+    reads_layout: bool = False
 
     @classmethod
     def fit(cls, sentences: Iterable[Sentence]) -> Self:
@@ -102,10 +108,10 @@ class Tokenizer:
         treebanks = {
             sentence.file for sentence in corpus if sentence.layers and sentence.multiwords
         }
-        if not treebanks:
-            return rules
-        learnt = learn_rules([s for s in corpus if s.file in treebanks], rules._cutter.pieces)
-        return replace(rules, **{name: getattr(learnt, name) for name in _MULTIWORD_RULES})
+        if treebanks:
+            learnt = learn_rules([s for s in corpus if s.file in treebanks], rules._cutter.pieces)
+            rules = replace(rules, **{name: getattr(learnt, name) for name in _MULTIWORD_RULES})
+        return rules._without_private_strings()
 
     @classmethod
     def adopting(cls, other: "Tokenizer") -> "Tokenizer":
@@ -148,6 +154,8 @@ class Tokenizer:
 
     def normalise(self, tokens: Sequence[str]) -> Sequence[str]:
         """The words that the model sees, one for each token."""
+        if self.reads_layout and "\n" in "".join(tokens):
+            tokens = [BROKEN_WORD.sub("", token) for token in tokens]
         return normalised(tokens)
 
     def normalise_sentences(self, sentences: Iterable[Sentence]) -> list[Sentence]:
@@ -156,6 +164,7 @@ class Tokenizer:
 
     def as_json(self) -> dict[str, Any]:
         stored = (*self._stored, *_MULTIWORD_RULES * self.has_multiwords)
+        stored += ("reads_layout",) * self.reads_layout
         values = {name: getattr(self, name) for name in stored}
         return {name: v if isinstance(v, bool) else sorted(v) for name, v in values.items()}
 
@@ -164,6 +173,8 @@ class Tokenizer:
         default = cls().as_json()
         if isinstance(data, Mapping) and "multiwords" in data:
             default |= {name: [] for name in _MULTIWORD_RULES}
+        if isinstance(data, Mapping) and "reads_layout" in data:
+            default["reads_layout"] = False
         if not isinstance(data, Mapping) or data.keys() != default.keys():
             raise ChaintagError(f"a tokenizer's settings must be {', '.join(default)}")
         values: dict[str, Any] = {}
@@ -191,10 +202,22 @@ class Tokenizer:
             characters=usage.is_by_character(),
         )
 
+    def _without_private_strings(self) -> Self:
+        public: dict[str, Any] = {
+            name: frozenset(filterfalse(is_private, value))
+            for name, value in self.__getstate__().items()
+            if isinstance(value, frozenset)
+        }
+        return replace(self, **public)
+
     def _split(self, text: str) -> tuple[Pairs, Pairs]:
-        plain = PlainText(text)
-        spaced = plain.text.replace("\n", " ").replace("\t", " ").replace("\u2029", " ")
-        offsets, sentences = self._splitter.split(plain.text, self._cutter.offsets(spaced))
+        plain = PlainText(text, reads_layout=self.reads_layout)
+        text = plain.text
+        spaced = text.replace("\n", " ").replace("\t", " ").replace("\u2029", " ")
+        offsets = self._cutter.offsets(spaced)
+        if self.reads_layout:
+            text, offsets = with_cells_ended(text), with_whole_links(text, offsets)
+        offsets, sentences = self._splitter.split(text, offsets)
         return plain.in_source(offsets), sentences
 
     @cached_property
