@@ -3,14 +3,14 @@ import pytest
 from chaintag.crf import chain
 from chaintag.crf.backends import cpu
 from chaintag.crf.backends.devices import BACKENDS
-from chaintag.crf.backends.pytorch import alphas, lattice
+from chaintag.crf.backends.pytorch import lattice
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch import kernels as plain_kernels
 from chaintag.kernels import machine
 from tests.builds import BUILDS
 from tests.crf.gpus import GPU_BACKENDS, OnDevice, device_and_kernels
 
-PYTORCH = ["plain-blocks", "plain-loop", "autograd-scan", "autograd-loop"]
+PYTORCH = ["plain-scan", "plain-loop", "autograd-scan", "autograd-loop"]
 
 
 @pytest.fixture(params=[*BUILDS, *PYTORCH, *GPU_BACKENDS])
@@ -25,10 +25,8 @@ def backend(request, monkeypatch):
         monkeypatch.setitem(BACKENDS, "cpu", plain_kernels)
     else:
         monkeypatch.setattr(chain, "inference_for", lambda: plain_inference)
-    if name == "plain-blocks":  # which chains this short would not get
-        monkeypatch.setattr(alphas, "_block_count", lambda batch, time, tags: min(time, 3))
     if name.endswith("loop"):
-        monkeypatch.setattr(alphas, "WORKSPACE", 60)
+        monkeypatch.setattr(plain_kernels, "WORKSPACE", 60)
         monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)
     return name
 

@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from chaintag.crf import CRF, Chain
 from chaintag.crf.backends.devices import BACKENDS
-from chaintag.crf.backends.pytorch import alphas, kernels
+from chaintag.crf.backends.pytorch import kernels, lattice
 from chaintag.crf.potentials import Potentials
 from tests.crf.enumeration import INF, Case, assert_close
 
@@ -56,13 +56,14 @@ def test_the_backward_pass_keeps_the_inputs_and_one_float32_number_for_each_emis
 
 
 def test_no_temporary_outgrows_the_workspace(monkeypatch):
-    monkeypatch.setattr(alphas, "WORKSPACE", 20_000)
+    monkeypatch.setattr(kernels, "WORKSPACE", 20_000)
+    monkeypatch.setattr(lattice, "SCAN_BUDGET", 20_000)
     assert 10_000 < operations_of_a_step(batch=2, time=200, tags=12).largest <= 20_000
 
 
-def test_a_further_position_costs_only_a_few_operations():
+def test_twice_the_length_costs_only_one_more_round_of_operations():
     shorter, longer = (operations_of_a_step(2, time, 3).count for time in (200, 400))
-    assert longer - shorter < 4 * 200
+    assert longer - shorter < 40
 
 
 def test_nothing_is_read_back_but_the_checks():

@@ -47,10 +47,8 @@ def marginals(chain: Potentials) -> Tensor:
 def pair_marginals(chain: Potentials) -> Tensor:
     lattice = Lattice(chain)
     alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
-    inputs = [tensor[2:] for tensor in lattice.inputs]
-    scores = alphas[1:-1, :, :, None] + lattice.matrices(inputs) + betas[2:, :, None, :]
-    pairs = torch.where(inputs[2][..., None, None], softmax(scores.flatten(2)).view_as(scores), 0.0)
-    return pairs.transpose(0, 1).to(chain.emissions.dtype)
+    pairs = lattice.pair_marginals(alphas, betas, slice(1, None))
+    return torch.where(chain.joined()[:, 1:, None, None], pairs, 0.0).to(chain.emissions.dtype)
 
 
 def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None) -> Tensor:

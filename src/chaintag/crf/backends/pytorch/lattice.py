@@ -78,6 +78,15 @@ class Lattice:
         inputs = [tensor.flip(0) for tensor in self.inputs]
         return self._run(self.final, inputs, lambda now: self.matrices(now).mT, reduce).flip(0)[1:]
 
+    def pair_marginals(self, alphas: Tensor, betas: Tensor, positions: slice) -> Tensor:
+        """[batch, positions, previous, next]: the probabilities of these positions' matrices.
+
+        They mean nothing at a masked position, and only their sums over `previous` do at the first.
+        """
+        matrices = self.matrices([tensor[1:][positions] for tensor in self.inputs])
+        scores = alphas[:-1][positions, :, :, None] + matrices + betas[1:][positions, :, None]
+        return softmax(scores.flatten(2)).view_as(scores).transpose(0, 1)
+
     def _run(
         self,
         first: Tensor,

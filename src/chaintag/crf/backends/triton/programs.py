@@ -1,7 +1,6 @@
 """The Triton programs. Each instance takes one sequence through all of its positions.
 
-The recurrences are those of `pytorch/alphas.py` and `pytorch/reversed_chain.py`, and so is the
-state. A vector over the tags stays in registers, padded to WIDTH with forbidden tags. The
+A vector over the tags stays in registers, padded to WIDTH with forbidden tags. The
 transitions are read in tiles of COLUMNS next tags, which is all of them up to 64 tags.
 
 Each column of a tile has its maximum taken out. That and the emissions are added up in float64,
