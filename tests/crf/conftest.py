@@ -3,9 +3,9 @@ import pytest
 from chaintag.crf import chain
 from chaintag.crf.backends import cpu
 from chaintag.crf.backends.devices import BACKENDS
-from chaintag.crf.backends.pytorch import lattice
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch import kernels as plain_kernels
+from chaintag.crf.backends.pytorch import lattice
 from chaintag.kernels import machine
 from tests.builds import BUILDS
 from tests.crf.gpus import GPU_BACKENDS, OnDevice, device_and_kernels

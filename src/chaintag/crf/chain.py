@@ -6,8 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends import inference, summed
-from chaintag.crf.backends.private import has_values, in_forward_mode, is_exporting, is_transformed
+from chaintag.crf.backends import inference
 from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
 from chaintag.crf.potentials import (
@@ -20,6 +19,7 @@ from chaintag.crf.potentials import (
     refuse_unknown_tags,
 )
 from chaintag.crf.spans import entity_masks, run_mask
+from chaintag.crf.torch_internals import has_values, in_forward_mode, is_exporting, is_transformed
 from chaintag.data.tagset import TagSet
 
 
@@ -36,11 +36,9 @@ def potentials_of(chain: "Chain") -> Potentials:
 
 
 def summed_log_prob(chain: "Chain", tags: Tensor) -> Tensor:
-    """`chain.log_prob(tags, strict=True).sum()`, sooner, for tags of the right shape."""
-    potentials = chain._potentials
-    if inference_for() is inference and summed.applies(potentials):
-        total: Tensor = summed.summed_log_prob(*potentials, _integers(tags))
-        return total
+    """`chain.log_prob(tags, strict=True).sum()`, but faster. It does not check the tags' shape."""
+    if inference_for() is inference:
+        return inference.summed_log_prob(chain._potentials, _integers(tags))
     return chain.log_prob(tags, strict=True).sum()
 
 

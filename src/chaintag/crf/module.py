@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from chaintag.crf.backends.private import has_values
 from chaintag.crf.chain import Chain, summed_log_prob
 from chaintag.crf.potentials import FORBIDDEN, SKIP, expect_shape, refuse
+from chaintag.crf.torch_internals import has_values
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Rules
 

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values, is_exporting
+from chaintag.crf.torch_internals import has_values, is_exporting
 
 SKIP = -100
 FORBIDDEN = float("-inf")
 
 
 class Potentials(NamedTuple):
+    """The scores and the mask of a batch of chains. A position is "live" if it is not masked."""
+
     emissions: Tensor  # [batch, time, tags]
     transitions: Tensor  # [tags, tags] or [batch, time - 1, tags, tags]
     start: Tensor  # [tags]
@@ -37,9 +39,10 @@ class Potentials(NamedTuple):
         return Potentials(emissions, transitions, start, end, self.mask)
 
     def centred(self) -> tuple["Potentials", Tensor]:
-        """The same distribution with no score above 0, and what each path's score [batch] lost.
+        """The same distribution with each group of scores less its maximum, and the offset [batch].
 
-        In float32, sums of large scores would round away the differences between them.
+        The offset is what that takes from every path's score. In float32, sums of large scores
+        would round away the differences between them.
         """
         if self.emissions.dtype == torch.float64:
             return self, self.emissions.new_zeros(())
@@ -76,7 +79,7 @@ class Potentials(NamedTuple):
         return live & (counts == 1), live & (counts == live.long().sum(1, keepdim=True))
 
     def joined(self) -> Tensor:
-        """The mask [batch, time] of the unmasked positions but the first: a transition enters."""
+        """The mask [batch, time] of the live positions that a transition enters."""
         live = self.live()
         return live & (live.long().cumsum(1) > 1)
 
@@ -163,7 +166,7 @@ def checked(
     lengths: Tensor | None,
     mask: Tensor | None,
 ) -> Potentials:
-    """The arguments of `Chain`, in float64 if any is, and otherwise in float32."""
+    """The arguments of `Chain`, checked, and in float64 if any is and otherwise in float32."""
     if emissions.dim() != 3 or emissions.shape[2] == 0:
         raise ValueError(
             f"emissions must have shape [batch, time, tags], but has {list(emissions.shape)}"

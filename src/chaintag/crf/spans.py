@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values
 from chaintag.crf.potentials import Potentials, refuse_unknown_tags
+from chaintag.crf.torch_internals import has_values
 from chaintag.data.tagset import TagSet
 
 
@@ -37,10 +37,10 @@ def run_mask(chain: Potentials, start: int | Tensor, run: Tensor) -> Tensor:
 def entity_masks(
     chain: Potentials, start: int | Tensor, end: int | Tensor, type: str, tagset: TagSet
 ) -> Iterator[Tensor]:
-    """The masks of disjoint sets of paths: together, those in which the scorer finds this entity.
+    """Masks [batch, time, tags] that together allow just the paths that have this entity.
 
-    There is one for each choice of its first and last tag, since those settle what the neighbours
-    may be.
+    There is one for each choice of the entity's first and last tag, since those settle what its
+    neighbours may be. No path is allowed by two of them.
     """
     if type not in tagset.types:
         raise ValueError(f"no tag has the type {type!r}; the types are: {', '.join(tagset.types)}")

@@ -5,6 +5,5 @@
     inference           through `operators`, which add derivatives to the kernels of a device
     pytorch.inference   in plain PyTorch, for export, torch.func and forward mode
 
-`devices` says what a device's kernels are, and lists the devices that have them. `summed` is a
-shorter way to the usual training loss.
+`devices` says what a device's kernels are, and lists the devices that have them.
 """

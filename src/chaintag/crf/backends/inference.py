@@ -1,13 +1,18 @@
 """`Chain`'s computations through the operators, for devices with kernels and for compilers."""
 
-import torch
-from torch import Tensor
+from typing import Any
 
-from chaintag.crf.backends import operators
+import torch
+from torch import Tensor, from_numpy
+
+from chaintag.crf.backends import cpu, operators
+from chaintag.crf.backends.devices import backend_for
 from chaintag.crf.potentials import Potentials
+from chaintag.crf.torch_internals import has_values, is_traced, plain_apply
 
 
 def _state(chain: Potentials) -> Tensor:
+    """What the forward kernel leaves for the others: the alphas, in the backend's own form."""
     with torch.no_grad():
         state: Tensor = operators.forward(chain, tags=None, strict=False)[1]
     return state
@@ -29,6 +34,20 @@ def log_partition(chain: Potentials) -> Tensor:
 def log_prob(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
     values: Tensor = operators.forward(chain, tags=tags, strict=strict)[0]
     return values
+
+
+def summed_log_prob(chain: Potentials, tags: Tensor) -> Tensor:
+    emissions, transitions, _, _, _ = chain
+    if (
+        not is_traced()
+        and backend_for(emissions) is cpu
+        and torch.is_grad_enabled()
+        and (emissions.requires_grad or transitions.requires_grad)
+        and transitions.dim() == 2
+    ):
+        total: Tensor = _summed_on_cpu(*chain, tags)
+        return total
+    return log_prob(chain, tags, strict=True).sum()
 
 
 def marginals(chain: Potentials) -> Tensor:
@@ -64,3 +83,42 @@ def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tens
     with torch.no_grad():
         paths: Tensor = operators.sample(chain, state=_state(chain), uniforms=uniforms)
     return paths
+
+
+class _SummedOnCpu(torch.autograd.Function):
+    """The sum of log P(tags), whose gradient comes from the same native call.
+
+    It takes the fields of `Potentials`, and then the tags. Most training asks nothing else of a
+    chain, and at small shapes each further call or node of the graph costs as much as the sums.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        total, ctx.of_loss = cpu.kernel_for(inputs[:-1], inputs[-1]).likelihood(True)
+        ctx.save_for_backward(*inputs)
+        return from_numpy(total)
+
+    @staticmethod
+    def backward(ctx: Any, weight: Tensor) -> tuple[Tensor | None, ...]:
+        *scores, tags = ctx.saved_tensors
+        if torch.is_grad_enabled() or not has_values(weight):
+            return *_recomputed(Potentials(*scores), tags, weight), None, None
+        # Autograd takes the arrays over, so a second backward pass computes them again.
+        of_loss = ctx.of_loss or cpu.kernel_for(tuple(scores), tags).likelihood(False)[1]
+        ctx.of_loss = None
+        gradients = tuple(map(from_numpy, of_loss))
+        if (factor := -weight.item()) != 1:
+            for gradient in gradients:
+                gradient.mul_(factor)
+        return *gradients, None, None
+
+
+def _recomputed(chain: Potentials, tags: Tensor, weight: Tensor) -> tuple[Tensor, ...]:
+    """The same gradients from the operators, which have derivatives of their own."""
+    with torch.no_grad():
+        state = operators.forward(chain, tags=tags, strict=False)[1]
+    weights = weight.expand(len(tags))
+    return tuple(operators.backward(chain, tags=tags, state=state, weights=weights, pair_rank=2))
+
+
+_summed_on_cpu = plain_apply(_SummedOnCpu)

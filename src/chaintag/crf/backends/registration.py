@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends.devices import backend_for
-from chaintag.crf.backends.private import in_forward_mode, is_traced, plain_apply
 from chaintag.crf.potentials import Potentials
+from chaintag.crf.torch_internals import in_forward_mode, is_traced, plain_apply
 
 _library = torch.library.Library("chaintag", "DEF")
 _CHAIN = "Tensor emissions, Tensor transitions, Tensor start, Tensor end, Tensor? mask"

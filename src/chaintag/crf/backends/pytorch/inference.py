@@ -4,15 +4,21 @@ It computes in float64 where the device has it, and never copies to the host ins
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values, is_exporting
-from chaintag.crf.backends.pytorch.lattice import Lattice, log_sum_exp, softmax
-from chaintag.crf.backends.pytorch.scans import prefixes, sweep
+from chaintag.crf.backends.pytorch.lattice import (
+    Lattice,
+    log_sum_exp,
+    pair_softmax,
+    prefixes,
+    softmax,
+    sweep,
+)
 from chaintag.crf.potentials import FORBIDDEN, Potentials, refuse, refuse_unknown_tags
+from chaintag.crf.torch_internals import has_values, is_exporting
 from chaintag.errors import InvalidScoresError
 
 
@@ -21,7 +27,7 @@ def log_partition(chain: Potentials) -> Tensor:
 
 
 def gold_scores(chain: Potentials, tags: Tensor, strict: bool) -> Tensor:
-    """What each position [B, T] adds to the score of the tags, which are checked."""
+    """What each position [B, T] adds to the score of the tags. Raises for a bad tag."""
     refuse_unknown_tags(chain, tags)
     steps = chain.step_scores(tags)
     if strict:
@@ -47,7 +53,7 @@ def marginals(chain: Potentials) -> Tensor:
 def pair_marginals(chain: Potentials) -> Tensor:
     lattice = Lattice(chain)
     alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
-    pairs = lattice.pair_marginals(alphas, betas, slice(1, None))
+    pairs = pair_softmax(lattice.pair_scores(alphas, betas, slice(1, None)))
     return torch.where(chain.joined()[:, 1:, None, None], pairs, 0.0).to(chain.emissions.dtype)
 
 
@@ -63,14 +69,60 @@ def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None)
 def covariances(
     chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
 ) -> tuple[Tensor, ...]:
-    """`expectation()`, and then the gradients of `weights @ expectation()`."""
+    """`expectation()`, and then the gradients of `weights @ expectation()`.
 
-    def of_scores(emissions: Tensor, transitions: Tensor, start: Tensor, end: Tensor) -> Tensor:
-        scored = Potentials(emissions, transitions, start, end, chain.mask)
-        return expectation(scored, tag_costs, pair_costs)
+    A pair's gradient is its probability, times how far it raises the expected cost: by its own
+    cost, the expected cost before it given its first tag, and that after it given its second.
+    """
+    lattice, time = Lattice(chain), chain.emissions.shape[1]
+    alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
+    scores = lattice.pair_scores(alphas, betas, slice(None))
+    pairs = pair_softmax(scores)
+    costs = torch.where(chain.live()[..., None], tag_costs, 0.0)[:, :, None]
+    if pair_costs is not None:
+        if pair_costs.dim() == 4:
+            pair_costs = torch.nn.functional.pad(pair_costs, (0, 0, 0, 0, min(time, 1), 0))
+        costs = costs + torch.where(chain.joined()[..., None, None], pair_costs, 0.0)
+    costs = torch.where(pairs == 0, 0.0, costs)
+    means = (pairs * costs).sum((2, 3), keepdim=True)
+    costs = costs - means
 
-    values, pull_back, *_ = torch.func.vjp(of_scores, *chain.scores())
-    return values, *pull_back(weights)
+    def expected_before(scores: Tensor, costs: Tensor) -> Tensor:
+        def step(earlier: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+            return (now[0] * (earlier[..., None] + now[1])).sum(1), earlier
+
+        inputs = [x.transpose(0, 1) for x in (softmax(scores, 2), costs)]
+        return sweep(step, lattice.final, inputs)[1].transpose(0, 1)[..., None]
+
+    if time > 0:
+        after = expected_before(scores.flip(1).mT, costs.flip(1).mT).flip(1).mT
+        pairs = pairs * (expected_before(scores, costs) + costs + after)
+    found = gradients(chain, [(slice(None), pairs)], weights, chain.transitions.dim())
+    return means.sum((1, 2, 3)).to(chain.emissions.dtype), *found
+
+
+def gradients(
+    chain: Potentials, stretches: Iterable[tuple[slice, Tensor]], weights: Tensor, pair_rank: int
+) -> tuple[Tensor, ...]:
+    """The gradients of the emissions, transitions, start and end, from those of the lattice.
+
+    Each stretch is some positions, and the gradients [B, positions, K, K] of their matrices.
+    """
+    batch, _, tags = chain.emissions.shape
+    live, joined = chain.live()[..., None], chain.joined()[..., None, None]
+    none = chain.emissions.new_zeros(batch, 0, tags, tags)
+    of_tags, of_pairs, total = [none.sum(2)], [none], none.sum((0, 1))
+    for now, pairs in stretches:
+        pairs = weights[:, None, None, None] * pairs.to(none.dtype)
+        of_tags.append(torch.where(live[:, now], pairs.sum(2), 0.0))
+        if pair_rank == 2:
+            total = total + torch.where(joined[:, now], pairs, 0.0).sum((0, 1))
+        elif pair_rank == 4:
+            of_pairs.append(torch.where(joined[:, now], pairs, 0.0))
+    emissions = torch.cat(of_tags, 1)
+    start, end = (torch.where(x[..., None], emissions, 0.0).sum((0, 1)) for x in chain.edges())
+    transitions = {0: none.flatten(), 2: total, 4: torch.cat(of_pairs, 1)[:, 1:]}[pair_rank]
+    return emissions, transitions, start, end
 
 
 def refuse_invalid_scores(scores: Tensor) -> None:

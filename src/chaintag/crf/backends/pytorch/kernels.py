@@ -10,7 +10,7 @@ from torch import Tensor
 from chaintag.crf.backends.pytorch import inference
 from chaintag.crf.backends.pytorch.inference import best as best
 from chaintag.crf.backends.pytorch.inference import top_k as top_k
-from chaintag.crf.backends.pytorch.lattice import Lattice
+from chaintag.crf.backends.pytorch.lattice import Lattice, pair_softmax
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak, previous_tags
 
 # The backward pass takes time in stretches that have at most this many pairs of tags.
@@ -38,30 +38,23 @@ def backward(
     """The gradients of log Z are the marginals. Those of log P are the gold less the marginals."""
     chain = chain if tags is None else chain.skipping(tags)
     batch, time, count = state.shape
-    lattice, live, joined = Lattice(chain), chain.live()[..., None], chain.joined()[..., None, None]
+    lattice = Lattice(chain)
     alphas = torch.cat([lattice.origin[None], state.transpose(0, 1)])
     betas = lattice.betas(torch.logsumexp)
     if tags is not None:
         numbers = torch.arange(count, device=state.device)
-        gold = torch.where(live, tags[..., None], 0)
+        gold = torch.where(chain.live(), tags, 0)[..., None]
         is_gold, was_gold = gold == numbers, previous_tags(gold, chain.live()) == numbers
 
-    emissions = state.new_empty(state.shape)
-    transitions = state.new_zeros({0: (0,), 2: (count, count), 4: (*state.shape, count)}[pair_rank])
-    size = max(WORKSPACE // max(batch * count**2, 1), 1)
-    for first in range(0, time, size):
-        now = slice(first, first + size)
-        pairs = lattice.pair_marginals(alphas, betas, now).to(state.dtype)
+    def stretch(now: slice) -> tuple[slice, Tensor]:
+        pairs = pair_softmax(lattice.pair_scores(alphas, betas, now))
         if tags is not None:
             pairs = (was_gold[:, now, :, None] & is_gold[:, now, None]).to(pairs.dtype) - pairs
-        pairs *= weights[:, None, None, None]
-        emissions[:, now] = torch.where(live[:, now], pairs.sum(2), 0.0)
-        if pair_rank == 2:
-            transitions += torch.where(joined[:, now], pairs, 0.0).sum((0, 1))
-        elif pair_rank == 4:
-            transitions[:, now] = torch.where(joined[:, now], pairs, 0.0)
-    start, end = (torch.where(x[..., None], emissions, 0.0).sum((0, 1)) for x in chain.edges())
-    return emissions, transitions[:, 1:] if pair_rank == 4 else transitions, start, end
+        return now, pairs
+
+    size = max(WORKSPACE // max(batch * count**2, 1), 1)
+    stretches = (stretch(slice(first, first + size)) for first in range(0, time, size))
+    return inference.gradients(chain, stretches, weights, pair_rank)
 
 
 def expectation(
@@ -73,7 +66,7 @@ def expectation(
 def covariances(
     chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
 ) -> tuple[Tensor, ...]:
-    return inference.covariances(chain.detached(), tag_costs, pair_costs, weights)
+    return inference.covariances(chain, tag_costs, pair_costs, weights)
 
 
 def sample(chain: Potentials, state: Tensor, uniforms: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
-"""A batch of chains as one matrix for each position, for the PyTorch backend.
+"""The forward and backward recurrences in plain PyTorch, over one matrix for each position.
 
 A masked position's matrix is the identity, and the first unmasked one's has the same scores in
 every row. Start and end scores are added to the emissions. So one recurrence serves any mask.
+Time is the first dimension of everything here.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,11 +10,12 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from chaintag.crf.backends.private import is_exporting
-from chaintag.crf.backends.pytorch.scans import prefixes, sweep
 from chaintag.crf.potentials import FORBIDDEN, Potentials, peak
+from chaintag.crf.torch_internals import is_exporting, scan
 
 Reduce = Callable[[Tensor, int], Tensor]
+Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Tensor]]
+Binary = Callable[[Tensor, Tensor], Tensor]
 
 # A scan in log T rounds multiplies matrices, so it holds batch * time * tags³ numbers.
 SCAN_BUDGET = 2**26
@@ -33,6 +35,44 @@ def softmax(scores: Tensor, dim: int = -1) -> Tensor:
     weights = (scores - top.masked_fill(top == FORBIDDEN, 0)).exp_()
     totals = weights.sum(dim, keepdim=True)
     return weights / (totals + (totals == 0))
+
+
+def pair_softmax(scores: Tensor) -> Tensor:
+    """`softmax` over the last two dimensions together."""
+    return softmax(scores.flatten(-2)).view_as(scores)
+
+
+def sweep(step: Step, carry: Tensor, inputs: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """Runs `carry, output = step(carry, inputs at t)`; returns the last carry and all outputs."""
+    if is_exporting():
+        # A Python loop would be unrolled, and so fix the length.
+        def unaliased(carry: Tensor, now: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+            carry, output = step(carry, now)
+            return carry, output.clone()
+
+        carry, stacked = scan(unaliased, carry, tuple(inputs))
+        return carry, stacked
+    outputs = []
+    for now in zip(*(tensor.unbind() for tensor in inputs), strict=True):
+        carry, output = step(carry, now)
+        outputs.append(output)
+    return carry, torch.stack(outputs)
+
+
+def prefixes(first: Tensor, elements: Tensor, apply: Binary, compose: Binary) -> Tensor:
+    """A parallel scan: `first`, and the result after each element is applied, in 2 log T rounds.
+
+    Neighbours are composed in pairs, which gives every other prefix by recursion; one more round
+    gives those between.
+    """
+    count = elements.shape[0]
+    if count == 1:
+        return torch.stack([first, apply(first, elements[0])])
+    half = count // 2
+    even = prefixes(first, compose(elements[: 2 * half : 2], elements[1::2]), apply, compose)
+    odd = apply(even[: count - half], elements[::2])
+    woven = torch.stack([even[: count - half], odd], 1).flatten(0, 1)
+    return woven if count % 2 else torch.cat([woven, even[-1:]])
 
 
 class Lattice:
@@ -67,7 +107,8 @@ class Lattice:
     def alphas(self, reduce: Reduce) -> tuple[Tensor, Tensor]:
         """The forward scores [time + 1, batch, tags], and the total over all paths [batch].
 
-        A position's alphas, or betas, may all be off by one constant.
+        `reduce` is a log-sum-exp for log Z, or a maximum for the best score. A position's alphas,
+        or betas, may all be off by one constant.
         """
         alphas = self._run(self.origin, self.inputs, self.matrices, reduce)[1:]
         total = reduce(alphas[-1], -1) + self.offset
@@ -78,14 +119,14 @@ class Lattice:
         inputs = [tensor.flip(0) for tensor in self.inputs]
         return self._run(self.final, inputs, lambda now: self.matrices(now).mT, reduce).flip(0)[1:]
 
-    def pair_marginals(self, alphas: Tensor, betas: Tensor, positions: slice) -> Tensor:
-        """[batch, positions, previous, next]: the probabilities of these positions' matrices.
+    def pair_scores(self, alphas: Tensor, betas: Tensor, positions: slice) -> Tensor:
+        """[batch, positions, previous, next]: the log marginals of the matrices, plus a constant.
 
-        They mean nothing at a masked position, and only their sums over `previous` do at the first.
+        `alphas` and `betas` include the extra position, and `positions` count from after it.
         """
         matrices = self.matrices([tensor[1:][positions] for tensor in self.inputs])
         scores = alphas[:-1][positions, :, :, None] + matrices + betas[1:][positions, :, None]
-        return softmax(scores.flatten(2)).view_as(scores).transpose(0, 1)
+        return scores.transpose(0, 1)
 
     def _run(
         self,

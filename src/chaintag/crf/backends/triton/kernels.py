@@ -10,7 +10,6 @@ import torch
 import triton
 from torch import Tensor
 
-from chaintag.crf.backends.private import has_values
 from chaintag.crf.backends.pytorch.inference import gold_scores, refuse_invalid_scores
 from chaintag.crf.backends.pytorch.kernels import covariances as covariances
 from chaintag.crf.backends.pytorch.kernels import expectation as expectation
@@ -19,6 +18,7 @@ from chaintag.crf.backends.pytorch.kernels import state_shape as state_shape
 from chaintag.crf.backends.pytorch.kernels import top_k as top_k
 from chaintag.crf.backends.triton import programs
 from chaintag.crf.potentials import Potentials
+from chaintag.crf.torch_internals import has_values
 
 # The most transitions that an instance holds in registers at once.
 TILE = 4096

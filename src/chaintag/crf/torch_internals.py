@@ -1,4 +1,7 @@
-"""Every private name of PyTorch that the layer uses. A new PyTorch may need changes here."""
+"""Whether PyTorch is running, tracing or transforming a call, which only its private names tell.
+
+All the private names that the layer uses are here, so a new PyTorch may need changes here alone.
+"""
 
 from collections.abc import Callable
 from typing import Any
