@@ -170,4 +170,5 @@ def unguarded(cell: str) -> str:
 
 def split_webanno(line: str) -> list[str]:
     """A line's cells. Exports that were joined may each start with a byte-order mark."""
-    return line.lstrip("\ufeff").rstrip("\r\n").rstrip("\t").split("\t")
+    cells = line.lstrip("\ufeff").rstrip("\r\n").rstrip("\t").split("\t")
+    return [cell.strip(" ") or cell for cell in cells]

@@ -232,3 +232,15 @@ def test_a_wrong_document_cell_never_splits_a_sentence_in_silence(labels, senten
 
 def test_documents_of_one_sentence_may_all_number_it_alike(labels):
     assert labels(with_documents("aabbcccc", "11111122"), "a.csv") == ["w/O w/O"] * 4
+
+
+@pytest.mark.parametrize(("row", "cell"), [(0, "#N/A"), (0, ""), (2, "7"), (3, "n/a"), (3, "9")])
+def test_a_wrong_sentence_cell_is_reported_at_its_line(labels, row, cell):
+    sentences = list("111222333")
+    sentences[row] = cell
+    with pytest.warns(ChaintagWarning, match=f":{row + 2}: only this row has the sentence id"):
+        labels(with_documents("a" * 9, sentences), "a.csv")
+
+
+def test_a_sentence_may_have_one_token(labels):
+    assert len(labels(with_documents("aaaabb", "122312"), "a.csv")) == 5

@@ -1,5 +1,6 @@
 """Reads a token on each row: CoNLL columns, CSV and TSV."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from operator import not_
@@ -24,6 +25,8 @@ from chaintag.data.read.source import Source
 from chaintag.data.tagset import TagSet, find_spans, split_tag
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
+
+_NUMBERED = re.compile(r"(?:[A-Za-z]+[:_ -]*)?([0-9]{1,15})(?:\.0)?")
 
 
 class _DocumentIds:
@@ -60,6 +63,27 @@ class _DocumentIds:
             self.found.report(self.source, line, "document id", message)
 
 
+class _SentenceIds:
+    """Follows a table's column of sentences, in which a wrong cell would split one."""
+
+    def __init__(self, source: Source, found: Findings) -> None:
+        self.source, self.found = source, found
+        self.before: int | None = None  # the number of the sentence before this one
+        self.sentence, self.line, self.rows = "", 0, 0
+
+    def check(self, sentence: str, line: int) -> None:
+        """Takes a row's id, and reports a lone row above it whose id breaks the count."""
+        if self.rows and sentence in ("", self.sentence):
+            self.rows += 1
+            return
+        own, after = (_NUMBERED.fullmatch(name) for name in (self.sentence, sentence))
+        if self.rows == 1 and after and (not own or int(after[1]) - 1 == self.before):
+            message = f"only this row has the sentence id {quoted(self.sentence)}. Is it wrong?"
+            self.found.report(self.source, self.line, "sentence id", message)
+        self.before = int(own[1]) if own else None
+        self.sentence, self.line, self.rows = sentence, line, 1
+
+
 class TokenReader:
     """Groups a table's rows into sentences. For tagging, it also keeps the lines to write back."""
 
@@ -76,6 +100,7 @@ class TokenReader:
         self.new_document = False
         self.flagged_end = False
         self.document_ids = _DocumentIds(source, found)
+        self.sentence_ids = _SentenceIds(source, found)
 
     def sentences(self) -> Iterator[Record]:
         table, roles, labelled = self.table, self.table.roles, self.labelled
@@ -188,8 +213,10 @@ class TokenReader:
     def _starts_sentence(self, cells: list[str], line: int, *, ended: bool) -> bool:
         """Whether a row's ids, number or flag start a sentence. Raises for a wrong document."""
         roles, ids = self.table.roles, self.ids
+        sentence = None if roles.sentence is None else cells[roles.sentence].strip()
+        if sentence is not None and self.labelled:
+            self.sentence_ids.check(sentence, line)
         if roles.document is not None:
-            sentence = None if roles.sentence is None else cells[roles.sentence].strip()
             self.document_ids.check(cells[roles.document].strip(), sentence, line, ended=ended)
         starts = False
         for at in roles.document, roles.sentence:
