@@ -15,9 +15,9 @@ from study import spans_of, with_spans
 
 import chaintag
 from chaintag.training.job import Job
+from chaintag.training.labels import gold_path
 from chaintag.training.reading import read_training_set
 from chaintag.training.recipe import Recipe
-from chaintag.training.targets.labels import gold_path
 from chaintag.training.workflows.audit import audit, cross_validate
 
 
@@ -65,7 +65,7 @@ def runs_of(tokens):
 
 def cleanlab_rows(data, groups):
     """Its two rankings, each on our BIOES marginals and on those merged by type, as it advises."""
-    training = data.tagset.for_training()
+    training = data.layers[0].tagset.for_training()
     marginals = [None] * len(data.train)
     for rows, posterior in groups:
         for row, table, mask in zip(rows, posterior.marginals, posterior.mask, strict=True):
@@ -89,7 +89,7 @@ def main() -> None:
     sentences, faults = corrupt(chaintag.read(args.train), 0.02, args.seed)
     began = time.process_time()
     job = Job(recipe=Recipe.load("fast", {}), vectors=args.vectors, threads=1)
-    data = read_training_set(job, sentences)
+    data, _ = read_training_set(job, sentences)
     groups = cross_validate(job, data)
     suspects, scores = audit(data, groups)
     print(

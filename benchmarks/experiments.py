@@ -65,7 +65,7 @@ class Experiment:
 def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
     """Each token's best tag by itself: the score, and how many sentences are then illegal."""
     bundle = read_bundle(folder)
-    training = bundle.tagset.for_training()
+    training = bundle.layers[0].tagset.for_training()
     predicted: dict[int, list[str]] = {}
     for rows, posterior in open_backend(bundle).prepare([s.tokens for s in gold])(1):
         assert isinstance(posterior, ChainPosterior)

@@ -5,31 +5,40 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 import chaintag
 from chaintag import Sentence, Tagged
-from chaintag.api import open_tagger
 from chaintag.families import open_backend
-from chaintag.heads import HEADS
+from chaintag.families.loading import open_tagger
 from chaintag.kernels import machine
 from chaintag.model import Model, read_bundle
-from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
+from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.runtime.recurrent.batch import NumberedSentences
+from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.scoring.reliability import calibration_error
 from chaintag.training.calibration import calibrate
 
 
 def agreement(bundle: Model, test: Sequence[Sentence]) -> None:
     """The reference is the PyTorch model in float32, with PyTorch's own recurrent network."""
-    in_float32 = replace(bundle, settings=bundle.settings.changed({"precision": "float32"}))
-    backend = PyTorchRecurrentBackend(in_float32, HEADS[bundle.settings.head.name])
-    sentences, model = [s.tokens for s in test], backend.network
-    model.encoder.forward = model.encoder.forward_in_pytorch
-    corpus, reference = NumberedSentences(sentences, backend.lexicon), []
+    settings, lexicon = bundle.settings.changed({"precision": "float32"}), Lexicon.of_bundle(bundle)
+    network = RecurrentNetwork(settings, lexicon, bundle.layers).eval().requires_grad_(False)
+    network.load_state_dict({name: torch.tensor(x) for name, x in bundle.weights.items()})
+    network.encoder.forward = network.encoder.forward_in_pytorch
+    sentences = [s.tokens for s in test]
+    corpus, reference = NumberedSentences(sentences, lexicon), []
+
+    def best(rows: np.ndarray) -> np.ndarray:
+        mask = torch.from_numpy((batch := corpus.batch(rows)).mask)
+        return network.head.distribution(0, 0, network(batch), mask).best()[0].numpy()
+
     for isa in machine.SUPPORTED:
         machine.native = machine.load_build(isa)
-        groups = list(open_backend(bundle).prepare(sentences)(1))
-        reference = reference or [model(corpus.batch(rows)).best()[0].numpy() for rows, _ in groups]
+        backend = open_backend(bundle)
+        (scores,), lengths = backend.prepare(sentences)(1)
+        groups = list(backend.layers[0].posteriors(scores, lengths))
+        reference = reference or [best(rows) for rows, _ in groups]
         differing = sum(
             (posterior.best() != paths).sum()
             for (_, posterior), paths in zip(groups, reference, strict=True)
@@ -64,9 +73,9 @@ def confidences(bundle: Model, dev: Sequence[Sentence], test: Sequence[Sentence]
         [],
     )
     for fitted, scored in halves, halves[::-1]:
-        refitted = replace(
-            bundle, calibration=calibrate(open_backend(bundle), bundle.tagset, fitted, 1)
-        )
+        backend = open_backend(bundle)
+        found = calibrate(backend.layers[0], backend.scores(fitted, 1).layers[0], fitted, 1)
+        refitted = replace(bundle, layers=(replace(bundle.layers[0], calibrations=found),))
         crossed += outcomes(open_tagger(refitted, None).tag(scored), scored)
     raw = [error(outcomes(tagger.tag(part, calibrated=False), part)) for part in (dev, test)]
     print(f"  calibration error on dev: {error(crossed)} cross-fitted by halves, {raw[0]} raw")

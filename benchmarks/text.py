@@ -14,7 +14,6 @@ from time import process_time
 
 from chaintag.data.read.reading import read
 from chaintag.data.sentence import Sentence
-from chaintag.data.text.format_1 import Format1Tokenizer
 from chaintag.data.text.tokenizer import Tokenizer
 
 Spans = list[tuple[int, int]]
@@ -85,7 +84,7 @@ def main() -> None:
     rivals = {
         "chaintag, fitted": ours(Tokenizer.fit(train)),
         "chaintag, not fitted": ours(Tokenizer()),
-        "chaintag, format 1, fitted": ours(Format1Tokenizer.fit(train)),
+        "chaintag, simple rules, fitted": ours(Tokenizer.fit(train, simple=True)),
         "spaCy, blank with sentencizer": spacy_rules(args.language),
     }
     count = sum(map(len, tokens))

@@ -16,7 +16,7 @@ def pipeline_of(model: str):
     """The same encoder under an untrained classifier, which takes as long as a trained one."""
     bundle = read_bundle(model)
     encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name)).network
-    encoder.config.id2label = dict(enumerate(bundle.tagset.tags))
+    encoder.config.id2label = dict(enumerate(bundle.layers[0].tagset.tags))
     network = transformers.AutoModelForTokenClassification.from_config(encoder.config)
     weights = encoder.state_dict()  # with a pooler, which a token classifier lacks
     network.base_model.load_state_dict(

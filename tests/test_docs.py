@@ -1,5 +1,6 @@
 """The manual's examples run, and its tables are whole."""
 
+import importlib.util
 import pickle
 import re
 import runpy
@@ -12,10 +13,7 @@ import pytest
 
 import chaintag
 from chaintag.cli.main import main
-from chaintag.families import FAMILIES
-from chaintag.heads import HEADS
 from chaintag.model import Settings
-from chaintag.training.objectives import OBJECTIVES
 from tests.manual import blocks
 from tests.paths import EXAMPLES, ROOT, TRAIN
 
@@ -79,23 +77,35 @@ def test_a_pages_python_runs(clone, model, encoder, page):
         exec(block, names)
 
 
-@pytest.mark.parametrize("table", [HEADS, OBJECTIVES, FAMILIES], ids=lambda table: table.setting)
-def test_a_variation_is_one_file_and_one_line_of_its_table(table, dev_set, tmp_path, monkeypatch):
-    page, package = "docs/contributing.md", next(iter(table.modules.values())).rpartition(".")[0]
-    ((name, module),) = re.findall(
-        rf'^    "(\w+)": "({package}\.\w+)",$', (ROOT / page).read_text(), re.M
-    )
-    (source,) = (text for text in blocks(page, "python") if module.replace(".", "/") in text)
-    monkeypatch.setitem(sys.modules, module, types.ModuleType(module))
-    exec(source, vars(sys.modules[module]))
-    monkeypatch.setitem(table.modules, name, module)
+@pytest.mark.parametrize(
+    ("setting", "name"), [("head", "gated"), ("objective", "smoothed"), ("family", "counts")]
+)
+def test_a_variation_is_its_code_and_a_line_of_its_table(
+    setting, name, dev_set, tmp_path, monkeypatch
+):
+    def names_in(path):
+        module = f"chaintag/{path}".removesuffix("/__init__").replace("/", ".")
+        if module not in sys.modules and not importlib.util.find_spec(module):
+            monkeypatch.setitem(sys.modules, module, types.ModuleType(module))
+        return vars(importlib.import_module(module))
+
+    page = "docs/contributing.md"
+    for source in blocks(page, "python"):
+        if name in source.lower() and (home := re.match(r"# in src/chaintag/(.+)\.py", source)):
+            names = names_in(home[1])
+            exec(source, added := dict(names))
+            for key in added.keys() - names.keys():
+                monkeypatch.setitem(names, key, added[key])
+    line = rf'to `(\w+)` in `(.+?)\.py`.*\n\n    "{name}": (.+),'
+    for table, path, entry in re.findall(line, (ROOT / page).read_text()):
+        monkeypatch.setitem(names_in(path)[table], name, eval(entry, names_in(path)))
 
     options = {"dev": dev_set, "epochs": 3, "threads": 1, "quiet": True}
-    chaintag.train(TRAIN, settings={table.setting: name}, out=tmp_path, **options)
+    chaintag.train(TRAIN, settings={setting: name}, out=tmp_path, **options)
     tagger = pickle.loads(pickle.dumps(chaintag.load(tmp_path)))
-    assert tagger.bundle.settings.as_json()[table.setting] == name
+    assert tagger.bundle.settings.as_json()[setting] == name
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.3
-    if table is FAMILIES:
+    if setting == "family":
         with pytest.raises(chaintag.ChaintagError, match="cannot be fine-tuned"):
             chaintag.train(TRAIN, from_model=tmp_path, **options)
         with pytest.raises(chaintag.ChaintagError, match="needs every tag"):

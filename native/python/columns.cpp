@@ -1,29 +1,26 @@
 // Answers in columns as Python classes. chaintag/kernels/columns.py describes them.
 #include "columns.h"
 
-#include <nanobind/stl/vector.h>
-
 #include "json.h"
-#include "layer_records.h"
 #include "records.h"
 
 namespace chaintag {
 
 void bind_columns(nb::module_& module) {
   nb::class_<Legend>(module, "Legend");
-  module.def("legend", [](In<int64_t> roles, int mark_side, nb::tuple tags, nb::tuple types, std::vector<double> knots, std::vector<double> values) {
-    if (knots.empty() || knots.size() != values.size()) throw std::invalid_argument("each knot needs a value");
-    return Legend{roles, mark_side, tags, types, knots, values};
+  module.def("legend", [](nb::tuple tags, nb::str scheme) { return Legend{tags, scheme}; });
+  module.def("legend", [](nb::tuple tags, nb::str scheme, In<int64_t> roles, int mark_side, nb::tuple types, bool is_nested) {
+    return Legend{tags, scheme, true, roles, mark_side, types, is_nested};
   });
-  nb::class_<RecordBuilder>(module, "RecordBuilder").def(nb::init<nb::type_object, nb::type_object>());
-  module.def("plain_answers", &plain_answers);
-  module.def("layer_records", &layer_records);
-  nb::class_<Columns>(module, "Columns")
-      .def(nb::init<const Legend&, nb::list, In<int64_t>, In<float>, In<float>>(), nb::keep_alive<1, 2>())
-      .def("records", [](const Columns& columns, const RecordBuilder& builder) { return columns.each(builder); })
-      .def("json", [](const Columns& columns) {
+  nb::class_<Column>(module, "Column")
+      .def(nb::init<const Legend&, In<int64_t>, In<float>, In<float>, std::vector<double>, std::vector<double>, nb::handle>(), nb::keep_alive<1, 2>());
+  nb::class_<RecordBuilder>(module, "RecordBuilder").def(nb::init<nb::type_object, nb::type_object, nb::type_object>());
+  nb::class_<AnswerTable>(module, "AnswerTable")
+      .def(nb::init<nb::list, nb::list, std::vector<const Column*>>(), nb::keep_alive<1, 4>())
+      .def("records", [](const AnswerTable& table, const RecordBuilder& builder) { return table.each(builder); })
+      .def("json", [](const AnswerTable& table) {
         JsonWriter writer;
-        return columns.each([&](const Row& row) { return writer.write(row); });
+        return table.each([&](const Row& row) { return writer.write(row); });
       });
 }
 

@@ -1,54 +1,153 @@
 // A tagger's answers for some inputs, in columns, and the way through them that every output takes.
 #pragma once
 
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
 #include "notation.h"
 #include "objects.h"
 
 namespace chaintag {
 
-// What turns numbers into a user's tags, types and confidences.
+// What turns a layer's numbers into a user's tags and types.
 struct Legend {
-  In<int64_t> roles;
-  int mark_side;
-  nb::tuple tags, types;
-  std::vector<double> knots, values;
-
-  // A probability's confidence, as NumPy's `interp` gives it.
-  double calibrated(double probability) const {
-    const size_t next = std::upper_bound(knots.begin(), knots.end(), probability) - knots.begin();
-    if (next == 0 || next == knots.size()) return next ? values.back() : values.front();
-    const double slope = (values[next] - values[next - 1]) / (knots[next] - knots[next - 1]);
-    return slope * (probability - knots[next - 1]) + values[next - 1];
-  }
+  nb::tuple tags;
+  nb::str scheme;
+  // The rest is for tags that mark spans.
+  bool marks_spans = false;
+  In<int64_t> roles = {};
+  int mark_side = 0;
+  nb::tuple types = {};
+  bool is_nested = false;
 };
 
 struct FoundEntity {
   nb::handle type;
-  nb::object text;
   Index start, end;
   double confidence;
-  Index start_char, end_char;  // in a raw text
+  nb::object text = {};
+  Index start_char = 0, end_char = 0;  // in a raw text
+};
+
+// One input's answer in one layer.
+struct RowLayer {
+  nb::handle name;
+  const Legend* legend;
+  std::vector<nb::handle> tags;
+  const float* confidences;
+  std::vector<FoundEntity> entities;
 };
 
 // One input and its answer.
 struct Row {
-  nb::handle tokens, sentences, text, offsets;  // the last two are None for a list of tokens
-  std::vector<nb::handle> tags;
-  const float* confidences;
-  std::vector<FoundEntity> entities;
+  nb::handle tokens, sentences, text, offsets, multiwords;  // `text` and `offsets` are None for a list of tokens
+  std::vector<RowLayer> layers;
 
   bool is_raw() const { return !text.is_none(); }
 };
 
-class Columns {
+// One layer's answer for all the inputs.
+class Column {
  public:
-  // inputs: tuples that start with a Row's first four fields. The arrays have an entry for each of their tokens.
-  Columns(const Legend& legend, nb::list inputs, In<int64_t> paths, In<float> confidences, In<float> factors)
-      : legend_(legend), notation_(read_notation(legend.roles, legend.mark_side)), inputs_(inputs), paths_(paths),
-        confidences_(confidences), factors_(factors) {
-    expect_shape(confidences, {Index(paths.size())}, "confidences");
-    expect_shape(factors, {Index(paths.size())}, "factors");
-    expect_range(paths, 0, notation_.tags - 1, "a tag");
+  Column(const Legend& legend, In<int64_t> tags, In<float> confidences, In<float> factors, std::vector<double> knots, std::vector<double> values,
+         nb::handle inner)
+      : legend_(&legend), tags_(tags), confidences_(confidences), factors_(factors), knots_(std::move(knots)), values_(std::move(values)) {
+    expect_shape(confidences_, {Index(tags_.size())}, "confidences");
+    if (!legend_->marks_spans) return;
+    if (knots_.empty() || knots_.size() != values_.size()) throw std::invalid_argument("each knot needs a value");
+    expect_shape(factors_, {Index(tags_.size())}, "factors");
+    expect_range(tags_, 0, size_of(legend_->roles, 0) - 1, "a tag");
+    for (nb::handle entity : Items(inner)) {
+      const Items parts(entity);
+      inner_.push_back({Items(legend.types)[nb::cast<Index>(parts[2])], nb::cast<Index>(parts[0]), nb::cast<Index>(parts[1]), nb::cast<double>(parts[3])});
+    }
+    std::stable_sort(inner_.begin(), inner_.end(), comes_before);
+  }
+
+  // Fills in the answer for a row whose tokens start at `first`.
+  void read(Index first, const Row& row, RowLayer& layer) const {
+    const Index count = Items(row.tokens).size();
+    if (first + count > Index(tags_.size())) throw std::invalid_argument("the inputs have more tokens than the answer");
+    layer.legend = legend_, layer.confidences = confidences_.data() + first;
+    layer.tags.clear(), layer.entities.clear();
+    if (!legend_->marks_spans) {
+      const Items names(legend_->tags);
+      for (Index t = 0; t < count; ++t) layer.tags.push_back(names[tags_.data()[first + t]]);
+      return;
+    }
+    read_spans(first, count, Items(row.sentences), layer);
+    if (!inner_.empty()) add_inner(first, count, layer.entities);
+    for (FoundEntity& entity : layer.entities) find_text(row, entity);
+  }
+
+ private:
+  static bool comes_before(const FoundEntity& a, const FoundEntity& b) { return a.start != b.start ? a.start < b.start : a.end > b.end; }
+
+  void read_spans(Index first, Index count, const Items& sentences, RowLayer& layer) const {
+    const Notation notation = read_notation(legend_->roles, legend_->mark_side);
+    const Items names(legend_->tags), types(legend_->types);
+    const int64_t* path = tags_.data() + first;
+    for (Index number = 0; number < sentences.size(); ++number) {
+      const auto [start, end] = sentences.pair(number);
+      if (start != Index(layer.tags.size()) || end > count) throw std::invalid_argument("the sentences must cover the tokens");
+      for (Index t = start, opened = start; t < end; ++t) {
+        layer.tags.push_back(names[notation.write(path + start, end - start, t - start)]);
+        if (notation[path[t]].opens) opened = t;
+        if (notation[path[t]].closes)
+          layer.entities.push_back({types[notation[path[opened]].kind], opened, t + 1, confidence(first + opened, first + t + 1)});
+      }
+    }
+    if (Index(layer.tags.size()) != count) throw std::invalid_argument("the sentences must cover the tokens");
+  }
+
+  // The calibrated probability of a span, as NumPy's `interp` gives it.
+  double confidence(Index start, Index end) const {
+    double probability = 1;
+    for (Index t = start; t < end; ++t) probability *= factors_.data()[t];
+    const size_t next = std::upper_bound(knots_.begin(), knots_.end(), probability) - knots_.begin();
+    if (next == 0 || next == knots_.size()) return next ? values_.back() : values_.front();
+    const double slope = (values_[next] - values_[next - 1]) / (knots_[next] - knots_[next - 1]);
+    return slope * (probability - knots_[next - 1]) + values_[next - 1];
+  }
+
+  // Merges a row's inner entities into its outermost ones. One that repeats an outer entity is left out.
+  void add_inner(Index first, Index count, std::vector<FoundEntity>& entities) const {
+    auto from = [&](Index token) { return std::partition_point(inner_.begin(), inner_.end(), [&](const FoundEntity& e) { return e.start < token; }); };
+    std::vector<FoundEntity> all;
+    all.swap(entities);
+    std::for_each(from(first), from(first + count), [&](const FoundEntity& e) { all.push_back({e.type, e.start - first, e.end - first, e.confidence}); });
+    std::stable_sort(all.begin(), all.end(), comes_before);
+    for (const FoundEntity& entity : all) {
+      const auto same_tokens = std::lower_bound(entities.begin(), entities.end(), entity, comes_before);
+      if (std::none_of(same_tokens, entities.end(), [&](const FoundEntity& outer) { return outer.type.is(entity.type); })) entities.push_back(entity);
+    }
+  }
+
+  static void find_text(const Row& row, FoundEntity& entity) {
+    if (row.is_raw()) {
+      const Items offsets(row.offsets);
+      entity.start_char = offsets.pair(entity.start).first, entity.end_char = offsets.pair(entity.end - 1).second;
+      entity.text = result_of(PyUnicode_Substring(nb::cast<nb::str>(row.text).ptr(), entity.start_char, entity.end_char));
+    } else {
+      const Items tokens(row.tokens);
+      const nb::object words = new_tuple(entity.end - entity.start, [&](Index i) { return nb::borrow(tokens[entity.start + i]); });
+      entity.text = result_of(PyUnicode_Join(nullptr, words.ptr()));
+    }
+  }
+
+  const Legend* legend_;
+  In<int64_t> tags_;
+  In<float> confidences_, factors_;
+  std::vector<double> knots_, values_;
+  std::vector<FoundEntity> inner_;
+};
+
+class AnswerTable {
+ public:
+  // inputs: `TokenizedInput`s. There is a name for each layer, and a column, which must outlive the table.
+  AnswerTable(nb::list inputs, nb::list names, std::vector<const Column*> columns) : inputs_(inputs), names_(names), columns_(std::move(columns)) {
+    if (columns_.empty() || columns_.size() != names.size()) throw std::invalid_argument("each layer needs a name and a column");
   }
 
   // The list of output(row) for each input.
@@ -57,57 +156,22 @@ class Columns {
     const WithoutCollection paused;
     nb::list results;
     Row row;
+    row.layers.resize(columns_.size());
+    for (size_t i = 0; i < columns_.size(); ++i) row.layers[i].name = Items(names_)[i];
     Index first = 0;
     for (nb::handle input : Items(inputs_)) {
       const Items fields(input);
-      row.tokens = fields[0], row.sentences = fields[1], row.text = fields[2], row.offsets = fields[3];
-      read(first, row);
-      first += row.tags.size();
+      row.tokens = fields[0], row.sentences = fields[1], row.text = fields[2], row.offsets = fields[3], row.multiwords = fields[8];
+      for (size_t i = 0; i < columns_.size(); ++i) columns_[i]->read(first, row, row.layers[i]);
+      first += Items(row.tokens).size();
       results.append(output(row));
     }
     return results;
   }
 
  private:
-  // Fills in the answer of a row whose tokens start at `first`.
-  void read(Index first, Row& row) const {
-    const Items sentences(row.sentences), names(legend_.tags);
-    const Index count = Items(row.tokens).size();
-    if (first + count > Index(paths_.size())) throw std::invalid_argument("the inputs have more tokens than the answer");
-    const int64_t* path = paths_.data() + first;
-    row.tags.clear(), row.entities.clear(), row.confidences = confidences_.data() + first;
-    for (Index number = 0; number < sentences.size(); ++number) {
-      const auto [start, end] = sentences.pair(number);
-      if (start != Index(row.tags.size()) || end > count) throw std::invalid_argument("the sentences must cover the tokens");
-      for (Index t = start, opened = start; t < end; ++t) {
-        row.tags.push_back(names[notation_.write(path + start, end - start, t - start)]);
-        if (notation_[path[t]].opens) opened = t;
-        if (notation_[path[t]].closes) row.entities.push_back(entity(row, first, opened, t + 1));
-      }
-    }
-    if (Index(row.tags.size()) != count) throw std::invalid_argument("the sentences must cover the tokens");
-  }
-
-  FoundEntity entity(const Row& row, Index first, Index start, Index end) const {
-    double probability = 1;
-    for (Index t = start; t < end; ++t) probability *= factors_.data()[first + t];
-    FoundEntity found{Items(legend_.types)[notation_[paths_.data()[first + start]].kind], {}, start, end, legend_.calibrated(probability), 0, 0};
-    if (row.is_raw()) {
-      const Items offsets(row.offsets);
-      found.start_char = offsets.pair(start).first, found.end_char = offsets.pair(end - 1).second;
-      found.text = result_of(PyUnicode_Substring(nb::cast<nb::str>(row.text).ptr(), found.start_char, found.end_char));
-    } else {
-      const Items tokens(row.tokens);
-      found.text = result_of(PyUnicode_Join(nullptr, new_tuple(end - start, [&](Index i) { return nb::borrow(tokens[start + i]); }).ptr()));
-    }
-    return found;
-  }
-
-  const Legend& legend_;
-  Notation notation_;
-  nb::list inputs_;
-  In<int64_t> paths_;
-  In<float> confidences_, factors_;
+  nb::list inputs_, names_;
+  std::vector<const Column*> columns_;
 };
 
 }  // namespace chaintag

@@ -15,10 +15,14 @@ class JsonWriter {
     if (row.is_raw()) put("\"text\": ", row.text, ", ");
     const Items tokens(row.tokens);
     put_list("\"tokens\": [", tokens.size(), [&](Index t) { put(tokens[t]); });
-    put_list(", \"tags\": [", tokens.size(), [&](Index t) { put(row.tags[t]); });
-    put_list(", \"confidences\": [", tokens.size(), [&](Index t) { put(double(row.confidences[t])); });
-    put_list(", \"entities\": [", row.entities.size(), [&](Index i) { put_entity(row.entities[i], row.is_raw()); });
+    put(", "), put_layer(row.layers[0], row.is_raw(), true);
     if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
+    if (row.layers.size() > 1) put_layers(row);
+    if (const Items multiwords(row.multiwords); multiwords.size())
+      put_list(", \"multiwords\": [", multiwords.size(), [&](Index i) {
+        const auto [start, end] = multiwords.pair(i);
+        put("{\"start\": ", start, ", \"end\": ", end, ", \"form\": ", Items(multiwords[i])[2], "}");
+      });
     put("}");
     return result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
   }
@@ -29,6 +33,22 @@ class JsonWriter {
     put(opening);
     for (Index i = 0; i < size; ++i) put(i ? ", " : ""), item(i);
     put("]");
+  }
+
+  // A record's own fields have `entities` even for plain tags.
+  void put_layer(const RowLayer& layer, bool is_raw, bool has_entities) {
+    put_list("\"tags\": [", layer.tags.size(), [&](Index t) { put(layer.tags[t]); });
+    put_list(", \"confidences\": [", layer.tags.size(), [&](Index t) { put(double(layer.confidences[t])); });
+    if (has_entities) put_list(", \"entities\": [", layer.entities.size(), [&](Index i) { put_entity(layer.entities[i], is_raw); });
+  }
+
+  void put_layers(const Row& row) {
+    const char* separator = ", \"layers\": {";
+    for (const RowLayer& layer : row.layers) {
+      put(separator, layer.name, ": {"), put_layer(layer, row.is_raw(), layer.legend->marks_spans), put("}");
+      separator = ", ";
+    }
+    put("}");
   }
 
   void put_pairs(const char* opening, const Items& pairs) {

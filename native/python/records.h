@@ -29,28 +29,46 @@ class RecordClass {
 
 class RecordBuilder {
  public:
-  RecordBuilder(nb::type_object tagged, nb::type_object entity)
-      : tagged_(tagged, {"tokens", "tags", "confidences", "entities", "text", "offsets", "sentences", "nbest"}),
-        entity_(entity, {"type", "text", "start", "end", "confidence", "start_char", "end_char"}) {}
+  RecordBuilder(nb::type_object tagged, nb::type_object annotation, nb::type_object entity)
+      : tagged_(tagged, {"tokens", "annotations", "text", "offsets", "sentences", "nbest", "multiwords"}),
+        entity_(entity, {"type", "text", "start", "end", "confidence", "start_char", "end_char"}), annotation_(annotation) {
+    if (!PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(annotation.ptr()), &PyTuple_Type)) throw nb::type_error("expected a named tuple");
+  }
 
   nb::object operator()(const Row& row) const {
     auto if_raw = [&](nb::handle pairs) { return row.is_raw() ? untracked(result_of(PySequence_Tuple(pairs.ptr()))) : nb::none(); };
-    const Index count = row.tags.size();
-    return tagged_.make({row.tokens, untracked(new_tuple(count, [&](Index t) { return nb::borrow(row.tags[t]); })),
-                         untracked(new_tuple(count, [&](Index t) { return nb::float_(double(row.confidences[t])); })),
-                         new_tuple(row.entities.size(), [&](Index i) { return entity(row.entities[i], row.is_raw()); }), row.text,
-                         if_raw(row.offsets), if_raw(row.sentences), nb::none()});
+    nb::dict annotations;
+    for (const RowLayer& layer : row.layers) annotations[layer.name] = annotation(layer, row.is_raw());
+#if PY_VERSION_HEX < 0x030E0000  // Later, every dict must be tracked.
+    PyObject_GC_UnTrack(annotations.ptr());
+#endif
+    return tagged_.make({row.tokens, annotations, row.text, if_raw(row.offsets), if_raw(row.sentences), nb::none(),
+                         result_of(PySequence_Tuple(row.multiwords.ptr()))});
   }
 
  private:
-  nb::object entity(const FoundEntity& found, bool is_raw) const {
-    auto if_raw = [&](Index place) { return is_raw ? new_int(place) : nb::none(); };
-    return entity_.make({found.type, found.text, new_int(found.start), new_int(found.end), nb::float_(found.confidence),
-                         if_raw(found.start_char), if_raw(found.end_char)});
+  nb::object annotation(const RowLayer& layer, bool is_raw) const {
+    const Index tokens = layer.tags.size(), entities = layer.entities.size();
+    auto span = [&](Index i) { return nb::make_tuple(layer.entities[i].start, layer.entities[i].end, layer.entities[i].type); };
+    nb::object fields[] = {
+        untracked(new_tuple(tokens, [&](Index t) { return nb::borrow(layer.tags[t]); })),
+        untracked(new_tuple(tokens, [&](Index t) { return nb::float_(double(layer.confidences[t])); })),
+        layer.legend->marks_spans ? untracked(new_tuple(entities, [&](Index i) { return entity(layer.entities[i], is_raw); })) : nb::none(),
+        layer.legend->scheme,
+        layer.legend->is_nested ? new_tuple(entities, span) : nb::none()};
+    nb::object result = result_of(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(annotation_.ptr()), std::size(fields)));
+    for (size_t i = 0; i < std::size(fields); ++i) PyTuple_SET_ITEM(result.ptr(), i, fields[i].release().ptr());
+    return untracked(result);
   }
 
-  RecordClass<8> tagged_;
-  RecordClass<7> entity_;
+  nb::object entity(const FoundEntity& found, bool is_raw) const {
+    auto if_raw = [&](Index place) { return is_raw ? new_int(place) : nb::none(); };
+    return untracked(entity_.make({found.type, found.text, new_int(found.start), new_int(found.end), nb::float_(found.confidence),
+                                   if_raw(found.start_char), if_raw(found.end_char)}));
+  }
+
+  RecordClass<7> tagged_, entity_;
+  nb::object annotation_;
 };
 
 }  // namespace chaintag

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 if TYPE_CHECKING:
-    from chaintag.api import audit, load, train
+    from chaintag.api import audit, train
     from chaintag.data.annotation import Entity
     from chaintag.data.read.reading import read
     from chaintag.data.sentence import Sentence
     from chaintag.data.tagged import Tagged
     from chaintag.evaluation import evaluate
+    from chaintag.families.loading import load
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
 
@@ -37,7 +38,8 @@ __all__ = [
 
 # Imported at first use, so that `chaintag --help` answers at once.
 _HOMES = {
-    "api": ("audit", "load", "train"),
+    "api": ("audit", "train"),
+    "families.loading": ("load",),
     "data.read.reading": ("read",),
     "data.annotation": ("Entity",),
     "data.sentence": ("Sentence",),

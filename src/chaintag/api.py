@@ -1,77 +1,38 @@
-"""Loading, describing, shrinking and training a model. PyTorch is imported only if needed."""
+"""Describing, shrinking and training a model. PyTorch is imported only if needed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
-from chaintag.data.read.options import ColumnChoice, column_names
+from chaintag.data.read.options import ColumnChoice
 from chaintag.errors import ChaintagError
-from chaintag.families import family_of, open_backend, settings_in_force
-from chaintag.families.loading import read_model
-from chaintag.heads import HEADS
-from chaintag.kernels.tagging import Precision
+from chaintag.families import family_of, settings_in_force
+from chaintag.families.loading import open_tagger, read_model
+from chaintag.layers.layout import check_layers, kind_of
 from chaintag.model import Model, write_bundle
 from chaintag.model.folder import ENCODER_GRAPH, new_folder
-from chaintag.model.info import model_info
-from chaintag.runtime.layers.choosing import only_layers
+from chaintag.model.migrate import stored_format
 from chaintag.runtime.tagger import Tagger
 
 if TYPE_CHECKING:
     from chaintag.training.corpora import Corpora
     from chaintag.training.job import OnEpoch, UserCost
-    from chaintag.training.workflows.suspects import SuspectLabel
-
-
-def load(
-    path: str | PathLike[str],
-    *,
-    threads: int | None = None,
-    precision: Precision | None = None,
-    layers: Sequence[str] | None = None,
-) -> Tagger:
-    """Opens a model: a folder, or else one that is installed, or one on the Hugging Face hub.
-
-    `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
-    or "float32", in place of the model's own arithmetic. `layers` keeps only those, in that order.
-    """
-    bundle, _ = read_model(path)
-    if layers is not None:
-        bundle = only_layers(bundle, column_names(layers))
-    if precision is None:
-        return open_tagger(bundle, threads)
-    if precision not in (choices := get_args(Precision)):
-        raise ChaintagError(f"unknown precision {precision!r:.80}: use {', '.join(choices)}")
-    changes = {"int8": True} if precision == "int8" else {"int8": False, "precision": precision}
-    backend = open_backend(replace(bundle, settings=bundle.settings.changed(changes)))
-    if not backend.is_native:
-        raise ChaintagError(
-            f"{path} has no choice of precision, which is for recurrent models that tag without "
-            "PyTorch. Leave it out."
-        )
-    return Tagger(bundle, backend, threads)
-
-
-def open_tagger(bundle: Model, threads: int | None) -> Tagger:
-    """A tagger for a model that is in memory."""
-    return Tagger(bundle, open_backend(bundle), threads)
-
-
-# The name under which a tagger that was pickled in format 1 looks for it.
-backend_for = open_backend
+    from chaintag.training.workflows.audit import SuspectLabel
 
 
 def describe(path: str | PathLike[str]) -> dict[str, Any]:
     """What `chaintag inspect` says of a model."""
     bundle, folder = read_model(path)
-    training, info = bundle.training, model_info(bundle)
+    check_layers(bundle)
+    training, info, tagset = bundle.training, bundle.info(), bundle.layers[0].tagset
     return {
-        "format": bundle.format,
+        "format": stored_format(folder),
         "recipe": training.recipe,
-        "scheme": bundle.tagset.scheme,
-        "tags": list(bundle.tagset.tags),
-        **({"layers": _describe_layers(bundle)} if bundle.layers else {}),
+        "scheme": tagset.scheme,
+        "tags": list(tagset.tags),
+        **({"layers": layers} if (layers := _describe_layers(bundle)) else {}),
         "parameters": sum(array.size for array in bundle.weights.values()),
         "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
         "bytes": sum(file.stat().st_size for file in folder.iterdir() if file.is_file()),
@@ -84,23 +45,23 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
 
 
 def _describe_layers(bundle: Model) -> dict[str, Any]:
+    """The layers that have names."""
     return {
         layer.name: {
             "kind": layer.kind,
-            "tags": None if layer.kind == "lemmas" else len(layer.tagset.tags),
+            "tags": len(layer.tagset.tags) if kind_of(layer).has_tags else None,
             "levels": layer.levels,
             "dev_score": layer.dev,
         }
         for layer in bundle.layers
+        if layer.name
     }
 
 
 def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool = False) -> None:
     """Writes a transformer model to a new folder, with its encoder as ONNX."""
     bundle, _ = read_model(model)
-    head, exported = bundle.settings.head.name, family_of(bundle.settings).export
-    if not HEADS[head].is_exportable:
-        raise ChaintagError(f"{model} has the {head} head, which only PyTorch can run")
+    exported = family_of(bundle.settings).export
     if exported is None or ENCODER_GRAPH in bundle.files:
         raise ChaintagError(f"{model} already tags without PyTorch, so there is nothing to export")
     with new_folder(Path(out)):
@@ -142,10 +103,9 @@ def audit(
 
     The arguments are `train`'s, and any further ones are `read`'s.
     """
-    from chaintag.training.job import Job
-    from chaintag.training.loop.process_group import ProcessGroup
+    from chaintag.training.job import Job, ProcessGroup
     from chaintag.training.recipe import Recipe
-    from chaintag.training.workflows.suspects import find_suspects
+    from chaintag.training.workflows.audit import find_suspects
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
     job = Job(
@@ -195,8 +155,8 @@ def train(
     from chaintag.training import steps
     from chaintag.training.fine_tuning import fine_tuning_recipe
     from chaintag.training.job import Job
-    from chaintag.training.output_folder import check_apart
     from chaintag.training.recipe import Recipe
+    from chaintag.training.steps import check_apart
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
     if from_model is None:

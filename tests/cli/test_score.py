@@ -6,9 +6,9 @@ import pytest
 
 from chaintag.cli.main import main
 from chaintag.data.read.inputs import read_inputs
-from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import open_output
 from chaintag.data.write.writing import write_tagged
+from tests.making import flat_record
 
 GOLD = "Ada B-PER\nsaw O\n\nRome B-LOC\nfell O\n"
 BOTH = "Ada B-PER B-PER\nsaw O O\n\nRome B-LOC O\nfell O O\n"
@@ -105,7 +105,7 @@ def tag(source, target, tags, **options):
     """Writes what `tag` would, were these the model's answers."""
     answers = iter(tags.split())
     pairs = (
-        (given, Tagged(given.content, tuple(next(answers) for _ in given.content), (), ()))
+        (given, flat_record(given.content, tuple(next(answers) for _ in given.content), (), ()))
         for given in read_inputs(source, **options)
     )
     with open_output(target) as out:

@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
-from chaintag import Entity, Sentence, Tagged
+from chaintag import Entity, Sentence
+from tests.making import flat_record
 
 
 def outline(record):
@@ -35,6 +36,6 @@ def test_plain_tags_stand_above_their_tokens():
 
 def test_text_and_types_stay_text():
     tokens, kind = ("<script>", "&amp;", "$5\ud800", "\u202e"), '"><img src=x>'
-    record = Tagged(tokens, ("O",) * 4, (1.0,) * 4, (Entity(kind, "", 0, 1, 0.5),))
+    record = flat_record(tokens, ("O",) * 4, (1.0,) * 4, (Entity(kind, "", 0, 1, 0.5),))
     assert outline(record) == f"[<script>|{kind}] &amp; $5\\ud800 \\u202e"
     assert "mathjax_ignore" in record._repr_html_()

@@ -2,8 +2,8 @@ import pytest
 
 from chaintag.data.annotation import Entity
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError
+from tests.making import flat_record
 
 
 def test_an_entity_has_the_raw_text_between_its_offsets():
@@ -24,10 +24,10 @@ def test_there_is_a_tag_for_each_token():
 
 
 def test_only_raw_text_has_offsets_in_its_json():
-    assert Tagged(("a",), ("O",), (0.5,), ()).as_json() == (
+    assert flat_record(("a",), ("O",), (0.5,), ()).as_json() == (
         {"tokens": ["a"], "tags": ["O"], "confidences": [0.5], "entities": []}
     )
     entity = Entity("X", "a", 0, 1, 0.5, 0, 1)
-    raw = Tagged(("a",), ("B-X",), (0.5,), (entity,), "a", ((0, 1),), ((0, 1),)).as_json()
+    raw = flat_record(("a",), ("B-X",), (0.5,), (entity,), "a", ((0, 1),), ((0, 1),)).as_json()
     assert (raw["text"], raw["offsets"], raw["sentences"]) == ("a", [[0, 1]], [[0, 1]])
     assert raw["entities"][0]["start_char"] == 0

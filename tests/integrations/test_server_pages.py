@@ -4,17 +4,17 @@ import itertools
 import json
 import re
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 import chaintag
-from chaintag.api import open_tagger
 from chaintag.data.tagset import TagSet
+from chaintag.families.loading import open_tagger
 from chaintag.integrations.server.analysis import analyse
 from chaintag.model import read_bundle
 from tests.integrations.serving import TAGGER, TEXT, ask, results, serving
+from tests.making import with_first_layer
 from tests.paths import STORED
 from tests.screen import broken_words, is_shown, left_to_right, soon, texts
 
@@ -59,7 +59,9 @@ def percents(page, selector):
 
 def plain_tagger(tags):
     """The stored weights, with a plain name for each of their 13 training tags."""
-    return open_tagger(replace(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), 1)
+    return open_tagger(
+        with_first_layer(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), 1
+    )
 
 
 def test_the_lattice_holds_the_marginals_of_which_the_confidences_are_part():

@@ -2,7 +2,6 @@ import pickle
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import spacy
@@ -13,10 +12,10 @@ import chaintag
 from chaintag import ChaintagError, ChaintagWarning
 from chaintag.data.tagset import TagSet
 from chaintag.model import read_bundle, write_bundle
+from tests.making import with_first_layer
 from tests.manual import blocks
-from tests.paths import ROOT
+from tests.paths import ROOT, STORED
 
-STORED = ROOT / "tests" / "model" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."
 TEXTS = [TEXT, "", " \n ", "🙂 Marie  Curie left Lisbon-Porto.\n\nThey flew to Paris.", "it rained"]
 # As many as the stored model has tags in training.
@@ -34,7 +33,9 @@ def renamed(tmp_path):
     """The stored model with other names for its tags."""
 
     def rename(tags, scheme):
-        write_bundle(replace(read_bundle(STORED), tagset=TagSet(tags, scheme)), tmp_path / "model")
+        write_bundle(
+            with_first_layer(read_bundle(STORED), tagset=TagSet(tags, scheme)), tmp_path / "model"
+        )
         return tmp_path / "model"
 
     return rename
@@ -103,7 +104,9 @@ def test_only_a_folder_that_holds_a_model_hides_an_installed_one(
     nlp = pipeline("tiny")
     assert nlp.pipe_labels["chaintag"] == ["LOC", "ORG", "PER"]
     assert found(nlp(TEXT)) == expected(tagger.tag(TEXT))
-    write_bundle(replace(read_bundle(STORED), tagset=TagSet(UNIVERSAL, "plain")), tmp_path / "tiny")
+    write_bundle(
+        with_first_layer(read_bundle(STORED), tagset=TagSet(UNIVERSAL, "plain")), tmp_path / "tiny"
+    )
     nlp = pipeline("tiny")
     monkeypatch.chdir(ROOT)
     assert nlp(TEXT).has_annotation("POS")

@@ -4,7 +4,6 @@ import importlib
 import os
 import shutil
 import sys
-from dataclasses import replace
 
 import pytest
 from pyspark.errors import PythonException
@@ -12,17 +11,16 @@ from pyspark.sql import SparkSession
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.api import open_tagger
 from chaintag.data.tagset import TagSet
-from chaintag.heads.crf import CRFRuntime
+from chaintag.families.loading import open_tagger
 from chaintag.integrations.spark import with_entities, with_tags
 from chaintag.model import read_bundle
+from tests.making import with_first_layer
 from tests.manual import blocks
-from tests.paths import ROOT
+from tests.paths import STORED
 
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
 
-STORED = ROOT / "tests" / "model" / "format-1"
 TEXT = "Bayer opened an office in Lisbon."
 WORKERS = 2
 COUNTING = """
@@ -30,8 +28,8 @@ import os
 from chaintag.runtime.recurrent.backend import NativeBackend
 
 class Backend(NativeBackend):
-    def __init__(self, bundle, head, log):
-        super().__init__(bundle, head)
+    def __init__(self, bundle, log):
+        super().__init__(bundle)
         with open(log, "a") as file:
             print(os.getpid(), file=file)
 """
@@ -105,7 +103,7 @@ def test_the_model_is_shipped_and_each_worker_loads_it_once(spark, tmp_path, mon
     spark.sparkContext.addPyFile(str(tmp_path / "counting.py"))
     backend = importlib.import_module("counting").Backend
     monkeypatch.setattr(
-        "chaintag.api.open_backend", lambda bundle: backend(bundle, CRFRuntime, tmp_path / "loads")
+        "chaintag.families.loading.open_backend", lambda bundle: backend(bundle, tmp_path / "loads")
     )
     tasks = 5 * WORKERS
     frame = spark.range(6 * tasks, numPartitions=tasks).selectExpr("concat('in ', id) AS text")
@@ -155,7 +153,7 @@ def test_a_bad_argument_is_refused_before_any_job_runs(spark, arguments, message
 
 def test_a_model_of_plain_tags_is_refused(spark):
     tagset = TagSet(tuple(f"T{number}" for number in range(13)), "plain")
-    plain = open_tagger(replace(read_bundle(STORED), tagset=tagset), None)
+    plain = open_tagger(with_first_layer(read_bundle(STORED), tagset=tagset), None)
     with pytest.raises(ChaintagError, match="mark no spans"):
         with_entities(frame_of(spark, [TEXT]), plain)
 

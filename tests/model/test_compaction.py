@@ -1,4 +1,3 @@
-import json
 import pickle
 from dataclasses import replace
 
@@ -103,7 +102,6 @@ def test_a_compact_model_tags_as_its_source_does(kind, dev_set, tmp_path, capsys
     source = RELEASE_MODELS / kind
     output(capsys, "compact", source, tmp_path, "--licence", "MIT")
     assert size_of(tmp_path) < 0.75 * size_of(source)
-    assert json.loads((tmp_path / "model.json").read_text())["chaintag_format"] == 2
     before, after = (chaintag.load(folder, threads=1) for folder in (source, tmp_path))
     assert [r.tags for r in after.tag(dev_set)] == [r.tags for r in before.tag(dev_set)]
     assert after.info == before.info | {"licence": "MIT"}

@@ -1,7 +1,5 @@
 import json
-import pickle
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -9,8 +7,6 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.api import describe
 from chaintag.runtime.recurrent.lexicon import Lexicon
-from tests.paths import RELEASE_MODELS
-from tests.release.inputs import TEXTS
 
 TEXT = "Zorblat opened an office in Lisbon."
 
@@ -47,6 +43,7 @@ def test_a_word_that_training_never_saw_still_gets_its_vector(folder):
     "name",
     [
         "model.json",
+        "layers.json",
         "weights.safetensors",
         "vocabularies.json",
         "vectors.json",
@@ -59,7 +56,7 @@ def test_any_damage_is_named(folder, name, harm):
     if harm == "cut":
         (folder / name).write_bytes(data[: len(data) // 2])
     if harm == "flip":
-        place = data.index(b"LOC") if name == "model.json" else len(data) - 4
+        place = data.index(b"recipe") if name == "model.json" else len(data) - 4
         (folder / name).write_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
     with pytest.raises(ChaintagError, match=name):
         chaintag.load(folder)
@@ -96,18 +93,3 @@ def test_save_writes_a_copy_and_never_over_anything(folder, tmp_path):
     assert chaintag.load(tmp_path / "copy").tag(TEXT) == tagger.tag(TEXT)
     with pytest.raises(ChaintagError, match="not an empty folder"):
         tagger.save(folder)
-
-
-def test_a_tagger_pickled_in_format_1_tags_as_its_folder_does():
-    tagger = pickle.loads((Path(__file__).parent / "format-1-tagger.pickle").read_bytes())
-    assert tagger.tag(TEXTS, nbest=2) == chaintag.load(RELEASE_MODELS / "crf").tag(TEXTS, nbest=2)
-
-
-def test_a_model_stored_in_format_1_tags_as_it_did():
-    record = chaintag.load(Path(__file__).parent / "format-1").tag(
-        "Marie Curie's 1903 trip ended in Lisbon."
-    )
-    assert record.tags == ("B-PER", "I-PER", "O", "O", "O", "O", "O", "B-LOC", "O")
-    assert record.confidences == pytest.approx(
-        [0.919, 0.9016, 0.7596, 1.0, 1.0, 1.0, 0.9999, 0.9344, 1.0], abs=2e-4
-    )

@@ -30,6 +30,11 @@ def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+def names_saved_for(model, folder):
+    chaintag.load(model).save(folder)
+    return names_in(folder)
+
+
 def states_during(save, folder, monkeypatch):
     """Copies of the folder as a kill would leave it, before each step that changes it."""
     states = []
@@ -58,7 +63,7 @@ def test_a_folder_holds_the_old_model_or_the_new_one_at_every_moment(tmp_path, m
     killed, third = states[which.index(1)], RELEASE_MODELS / "independent"
     again = states_during(lambda: write_bundle(read_bundle(third), killed), killed, monkeypatch)
     assert {answer(state) for state in again} == {answer(NEW), answer(third)}
-    assert names_in(killed) == names_in(third)
+    assert names_in(killed) == names_saved_for(third, tmp_path / "third")
 
 
 def test_a_killed_save_does_not_block_the_next(tmp_path, monkeypatch):
@@ -66,10 +71,11 @@ def test_a_killed_save_does_not_block_the_next(tmp_path, monkeypatch):
     states = states_during(lambda: tagger.save(folder), folder, monkeypatch)
     unfinished = [state for state in states if not (state / "model.json").exists()]
     assert any(names_in(state) for state in unfinished)
+    names = names_saved_for(NEW, tmp_path / "new")
     for state in unfinished:
         chaintag.load(NEW).save(state)
         assert answer(state) == answer(NEW)
-        assert names_in(state) == names_in(NEW)
+        assert names_in(state) == names
 
 
 def test_a_failed_save_names_its_file_and_leaves_nothing(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.model import Calibration, read_bundle, write_bundle
+from tests.making import with_first_layer
 from tests.paths import RELEASE_MODELS
 
 NETWORKS = sorted(path.name for path in RELEASE_MODELS.iterdir() if path.name != "features")
@@ -62,12 +63,15 @@ def test_the_vectors_are_checked(name, harm, tmp_path):
 
 @pytest.mark.parametrize("temperature", [0.0, float("nan")])
 def test_the_calibration_is_checked(temperature, tmp_path):
-    bundle = replace(read_bundle(RELEASE_MODELS / "crf"), calibration=Calibration(temperature))
+    bundle = with_first_layer(
+        read_bundle(RELEASE_MODELS / "crf"), calibrations=(Calibration(temperature),)
+    )
     assert_refused(bundle, tmp_path, "calibration")
 
 
-@pytest.mark.parametrize("key", ["family", "head"])
-def test_an_unknown_variation_is_refused_by_name(key, tmp_path):
+def test_an_unknown_variation_is_refused_by_name(tmp_path):
     bundle = read_bundle(RELEASE_MODELS / "crf")
-    changed = replace(bundle, settings=bundle.settings.changed({key: "novel"}))
-    assert_refused(changed, tmp_path, f"'{key}' must be one of .*'novel'")
+    novel = bundle.settings.changed({"family": "novel", "head": "novel"})
+    assert_refused(replace(bundle, settings=novel), tmp_path, "'family' must be one of .*'novel'")
+    assert_refused(with_first_layer(bundle, head=novel.head), tmp_path, "unknown head 'novel'")
+    assert_refused(with_first_layer(bundle, kind="novel"), tmp_path, "unknown kind 'novel'")

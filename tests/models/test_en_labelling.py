@@ -10,6 +10,7 @@ from models.en.rebuild import labelling, rounds, sources
 from models.en.rebuild.detokenising import FILINGS, TWEETS, detokenise
 from models.en.rebuild.held_out import FILES, WIKIGOLD
 from models.en.rebuild.sources import SOURCES, Passage
+from tests.making import flat_record
 
 HELD_OUT = "the regiment didn't march to the river until the spring"
 PROSE = "It lies near Lisbon, Porto, Faro and Braga, and has {}" + " and many more" * 4 + "."
@@ -133,7 +134,7 @@ def test_a_students_round_has_the_passage_on_which_it_is_least_sure(corpora, tmp
         def stream(self, texts):
             for words in map(str.split, texts):
                 confidences = [0.5 if word == "ships" else 0.99 for word in words]
-                yield chaintag.Tagged(words, (), confidences, ())
+                yield flat_record(words, (), confidences, ())
 
     monkeypatch.setattr(labelling, "_MOST_PICKS", 1)
     labelling.start_round(corpora, tmp_path, 100, Student())

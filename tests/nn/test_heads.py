@@ -2,12 +2,16 @@
 
 import itertools
 
+import numpy as np
 import pytest
 import torch
 
 from chaintag.data.tagset import TagSet
-from chaintag.heads import HEADS
-from chaintag.model import Settings
+from chaintag.layers.chain import ChainLayer
+from chaintag.layers.heads import HEADS
+from chaintag.model import Layer
+from chaintag.model.settings.sections import HeadSettings
+from chaintag.nn.heads import LayersHead
 
 TAGSET = TagSet(("O", "B-X"), "BIO").for_training()
 PATHS = torch.tensor(list(itertools.product(range(5), repeat=3)))
@@ -15,16 +19,21 @@ LEGAL = torch.tensor([TAGSET.is_legal([TAGSET.tags[tag] for tag in path]) for pa
 MASK = torch.tensor([[True, True, True], [True, True, False]])
 
 
-@pytest.fixture(params=HEADS.modules)
-def distribute(request):
+def random_head(name):
     torch.manual_seed(0)
-    head = (
-        HEADS[request.param].build(Settings.from_json({"precision": "float32"}), TAGSET, 6).eval()
-    )
+    layer = Layer("", "tags", TagSet(("O", "B-X"), "BIO"), head=HeadSettings(name=name))
+    head = LayersHead([layer], 6, bfloat16=False).eval()
     for parameter in head.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
-    states = torch.randn(2, 3, 6)
-    return lambda rows=slice(None), time=3: head(states[rows, :time], MASK[rows, :time])
+    return head, head(torch.randn(2, 3, 6))
+
+
+@pytest.fixture(params=HEADS)
+def distribute(request):
+    head, scores = random_head(request.param)
+    return lambda rows=slice(None), time=3: head.distribution(
+        0, 0, scores[rows, :time], MASK[rows, :time]
+    )
 
 
 def test_all_the_mass_is_on_legal_sequences(distribute):
@@ -55,7 +64,22 @@ def test_padding_never_changes_a_score(distribute):
 
 
 def test_an_independent_head_trains_as_a_softmax_for_each_token():
-    head = HEADS["independent"].build(Settings(), TAGSET, 6)
-    states, gold = torch.randn(2, 3, 6), torch.tensor([[0, 1, 3], [1, 3, 0]])
-    expected = head.emissions(states).log_softmax(2).gather(2, gold[..., None])[..., 0]
-    torch.testing.assert_close(head(states, MASK).log_prob(gold), (expected * MASK).sum(1))
+    (head, scores), gold = random_head("independent"), torch.tensor([[0, 1, 3], [1, 3, 0]])
+    expected = scores.log_softmax(2).gather(2, gold[..., None])[..., 0]
+    found = head.train().distribution(0, 0, scores, MASK).log_prob(gold)
+    torch.testing.assert_close(found, (expected * MASK).sum(1))
+
+
+@pytest.mark.parametrize("name", HEADS)
+@torch.no_grad()
+def test_a_stored_head_ranks_all_the_paths_as_its_module_does(name):
+    head, scores = random_head(name)
+    (layout,) = head.layouts
+    weights = {key: x.numpy() for key, x in head.layers[0].state_dict().items()}
+    assert list(weights) == list(layout.axes)
+    stored = ChainLayer(layout.layer, weights)
+    ((_, posterior),) = stored.posteriors(scores[0].numpy(), np.array([3]))
+    paths, found = posterior.top_k(int(LEGAL.sum()))
+    expected = head.distribution(0, 0, scores[:1], MASK[:1]).log_prob(torch.tensor(paths))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert np.exp(found).sum() == pytest.approx(1, abs=1e-5)

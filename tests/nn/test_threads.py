@@ -35,10 +35,12 @@ def test_a_recurrent_training_gives_its_threads_to_the_native_core(
     assert all(np.array_equal(weights[name], alone[name]) for name in alone)
 
 
-@pytest.mark.parametrize("name", ["history", "transformer-history"])
-def test_the_history_head_keeps_to_the_taggers_threads(name, pytorch_threads):
+@pytest.mark.parametrize(("name", "expected"), [("history", set()), ("transformer-history", {1})])
+def test_pytorch_runs_only_a_transformer_and_on_the_taggers_threads(
+    name, expected, pytorch_threads
+):
     chaintag.load(RELEASE_MODELS / name, threads=1).tag("Bayer left Lisbon.", nbest=2)
-    assert pytorch_threads == {1}
+    assert pytorch_threads == expected
 
 
 @pytest.mark.parametrize("device", ["cpu", "auto"])

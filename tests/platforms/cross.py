@@ -201,7 +201,7 @@ def main():
     add("targets", nargs="*", default=list(TARGETS), help=f"of {', '.join(TARGETS)}; default: all")
     add("--build-only", action="store_true")
     add("--builds", default="", help="of the kernels, as CHAINTAG_BUILDS takes them; default: all")
-    add("--model", default=ROOT / "tests/model/format-1", help="whose tags are compared")
+    add("--model", default=ROOT / "tests/model/tiny", help="whose tags are compared")
     add("--text", default=ROOT / "examples/dev.conll", help="a file for it to tag")
     add("--folder", type=Path, default=ROOT / "build/cross")
     add("--jobs", type=int, default=os.cpu_count())

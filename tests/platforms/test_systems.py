@@ -111,7 +111,7 @@ def test_a_training_resumes_in_a_folder_of_any_name(tmp_path, monkeypatch):
     folder = tmp_path / "Łódź 東京"
     options = {"recipe": "features", "epochs": 2, "threads": 2, "quiet": True}
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("chaintag.training.output_folder.write_bundle", lambda *_: 1 / 0)
+        patch.setattr("chaintag.training.steps.write_bundle", lambda *_: 1 / 0)
         chaintag.train(DEV, out=folder, **options)
     resumed = chaintag.train(DEV, out=folder, resume=True, **options)
     assert not (folder / "checkpoint.safetensors").exists()

@@ -22,7 +22,7 @@ PACKAGES = (
 )
 FUNCTION_MODULES = ("chaintag.crf.objectives", "chaintag.sklearn.metrics")
 # Users get these from functions, and never construct them.
-MADE_BY_CHAINTAG = ("chaintag.Tagger", "chaintag.Scores")
+MADE_BY_CHAINTAG = ("chaintag.Tagger", "chaintag.Tagged", "chaintag.Scores")
 
 
 def look_up(dotted_name):

@@ -7,6 +7,7 @@ import pytest
 
 from chaintag.model import Settings
 from tests.release import interface
+from tests.release.interface import MADE_BY_CHAINTAG
 
 # Only the latest release keeps its interface, which holds that of the earlier ones.
 RELEASES = [path.parent for path in Path(__file__).parent.glob("format-*/python.json")]
@@ -35,7 +36,8 @@ def takes_every_call(new, old):
 def test_every_python_name_takes_the_calls_that_it_took(release):
     old, new = stored(release, "python"), interface.python_names()
     assert old.keys() - new.keys() == set()
-    assert [name for name in old if old[name] and not takes_every_call(new[name], old[name])] == []
+    called = [name for name in old if old[name] and name.replace(":", ".") not in MADE_BY_CHAINTAG]
+    assert [name for name in called if not takes_every_call(new[name], old[name])] == []
 
 
 def test_every_command_keeps_its_flags_and_their_choices(release):

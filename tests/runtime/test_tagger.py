@@ -3,7 +3,6 @@ import itertools
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,8 @@ from chaintag import ChaintagError
 from chaintag.data.tagset import TagSet
 from chaintag.families import open_backend
 from chaintag.model import Calibration
-from chaintag.runtime import chunking
+from chaintag.runtime import batching
+from tests.making import with_first_layer
 
 TEXT = "\U0001f680  Marie Curie\u00a0worked in\tParis.\nSiemens opened an office in Lisbon!"
 TOKENS = ["Siemens", "opened", "an", "office", "in", "Lisbon", "."]
@@ -52,7 +52,7 @@ def test_a_record_never_depends_on_its_company_or_the_threads(
     tagger = chaintag.load(model, threads=1)
     together = tagger.tag(dev_set, decode=decode)
     assert together[::6] == [tagger.tag(sentence, decode=decode) for sentence in dev_set[::6]]
-    monkeypatch.setattr(chunking, "_CHUNK_TOKENS", 60)
+    monkeypatch.setattr(batching, "_BATCH_TOKENS", 60)
     assert chaintag.load(model, threads=3).tag(dev_set, decode=decode) == together
     tagset = TagSet(tagger.tags, tagger.scheme)
     for record in together:
@@ -105,7 +105,7 @@ def test_theta_trades_precision_for_recall(tagger, dev_set):
 
 def test_calibration_changes_confidences_and_never_tags(tagger, dev_set):
     # The fitted temperature may well be 1.
-    bundle = replace(tagger.bundle, calibration=Calibration(temperature=1.5))
+    bundle = with_first_layer(tagger.bundle, calibrations=(Calibration(temperature=1.5),))
     tagger = chaintag.Tagger(bundle, open_backend(bundle))
     raw, calibrated = tagger.tag(dev_set, calibrated=False), tagger.tag(dev_set)
     assert [r.tags for r in raw] == [r.tags for r in calibrated]

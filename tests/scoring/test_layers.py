@@ -7,11 +7,12 @@ import pytest
 from chaintag import ChaintagError, compare, confidence_interval, score
 from chaintag.data.annotation import Annotation, Entity, in_order, levels_of
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagged import Tagged, TaggedInLayers
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.scoring.layers import match_layer
 from chaintag.scoring.mistakes import list_mistakes
 from chaintag.scoring.scores import Errors
+from tests.making import flat_record
 from tests.scoring.treebank import in_layers, treebank
 
 BANK = Sentence(
@@ -52,7 +53,7 @@ def test_a_record_is_scored_in_its_plain_and_its_nested_layers():
     ones = (1.0,) * 3
     upos = Annotation(("NOUN", "ADP", "NOUN"), ones)
     ner = Annotation(BANK.layers["ner"], ones, (Entity("ORG", "", 0, 3), Entity("PER", "", 2, 3)))
-    record = TaggedInLayers(BANK.tokens, upos.tags, ones, (), layers={"ner": ner, "upos": upos})
+    record = Tagged(BANK.tokens, {"upos": upos, "ner": ner})
     scores = score([BANK], [record], scheme="BIO")
     assert (scores.accuracy, scores.levels) == (2 / 3, None)
     assert [level.f1 for level in scores.layers["ner"].levels] == [1, 0]
@@ -160,7 +161,7 @@ def test_two_types_on_one_span_are_two_entities_in_either_order():
 def test_predictions_may_be_records_or_flat_tags():
     gold = nested(*UNIVERSITY)
     entities = tuple(Entity(kind, "", start, end) for start, end, kind in UNIVERSITY)
-    assert score([gold], [Tagged(gold.tokens, gold.tags, (1.0,) * LENGTH, entities)]).f1 == 1
+    assert score([gold], [flat_record(gold.tokens, gold.tags, (1.0,) * LENGTH, entities)]).f1 == 1
     assert [level.recall for level in score([gold], [gold.tags]).levels] == [1, 0]
 
 

@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.heads import crf
 from chaintag.model import read_bundle
-from tests.paths import EXAMPLES
+from tests import treebank
 from tests.training.partial_labels import keeping
 
 DRUGS = [
@@ -34,13 +31,13 @@ def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_s
     before, after = (chaintag.score(dev_set, each.tag(dev_set)).f1 for each in (old, tagger))
     assert after > before - 0.05
     assert files == {path: path.read_bytes() for path in source.iterdir()}
-    assert set(tagger.bundle.training.seen) > set(old.bundle.training.seen)
+    assert set(tagger.bundle.layers[0].seen) > set(old.bundle.layers[0].seen)
 
 
 def test_the_sources_guesses_never_serve_as_a_dev_set(source):
     bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET).bundle
     assert bundle.training.epochs[0].dev is None
-    assert bundle.calibration == read_bundle(source).calibration
+    assert bundle.layers[0].calibrations == read_bundle(source).layers[0].calibrations
 
 
 def test_o_corrects_the_source_on_request(source):
@@ -92,7 +89,8 @@ def test_the_history_heads_start_row_stays_last(train, train_set, tmp_path):
         train_set, from_model=tmp_path, settings={"learning_rate": 1e-9}, epochs=1, **QUIET
     )
     old, grown = (
-        bundle.weights["head.previous.weight"] for bundle in (read_bundle(tmp_path), new.bundle)
+        bundle.weights["head.layers.0.0.previous.weight"]
+        for bundle in (read_bundle(tmp_path), new.bundle)
     )
     assert grown == pytest.approx(old[[0, 0, 0, 0, *range(10)]], abs=1e-6)
 
@@ -116,8 +114,16 @@ def test_the_source_cannot_be_the_destination(model):
         chaintag.train(DRUGS, from_model=model, out=model, overwrite=True)
 
 
-def test_a_head_that_does_not_declare_an_axis_of_tags_is_refused(model, monkeypatch):
-    axes = {name: axes for name, axes in crf.ENTRY.tag_axes.items() if name != "transitions"}
-    monkeypatch.setattr(crf, "ENTRY", replace(crf.ENTRY, tag_axes=axes))
-    with pytest.raises(chaintag.ChaintagError, match=r"leave out head\.transitions"):
-        chaintag.train(EXAMPLES / "events.conll", from_model=model, quiet=True)
+def test_replacing_types_starts_each_layer_from_the_old_one_that_is_like_it(mixed_model, capsys):
+    """The model's entities are its last layer, and nested."""
+
+    def renamed(sentence):
+        shapes = tuple("TITLE" if token.istitle() else "OTHER" for token in sentence.tokens)
+        names = tuple(tag.replace("PER", "HUMAN") for tag in sentence.tags)
+        return Sentence(sentence.tokens, layers={"shape": shapes, "names": names})
+
+    corpus = list(map(renamed, treebank.nested_sentences(30)))
+    options = {"settings": {"learning_rate": 1e-9}, "epochs": 1, "threads": 1, "dev": corpus}
+    tagger = chaintag.train(corpus, from_model=mixed_model, replace_types=True, **options)
+    assert "HUMAN as PER" in capsys.readouterr().err
+    assert tagger.layers == ("shape", "names") and tagger.info["layer_dev_scores"]["names"] > 0.9

@@ -60,6 +60,21 @@ def test_a_resumed_training_ends_as_an_unbroken_one_does(
     assert not (tmp_path / "m" / "checkpoint.safetensors").exists()
 
 
+def test_a_resumed_training_keeps_the_defaults_that_it_began_with(train, tmp_path, monkeypatch):
+    def interrupt(scores):
+        raise KeyboardInterrupt
+
+    unbroken = train(epochs=2)
+    with pytest.raises(KeyboardInterrupt):
+        train(epochs=2, out=tmp_path, on_epoch=interrupt)
+    with pytest.raises(ChaintagError, match=r"other dropout \(0.3, now 0.1\)"):
+        train(epochs=2, out=tmp_path, resume=True, settings={"dropout": 0.1})
+    with pytest.raises(ChaintagError, match="other recipe"):
+        train(epochs=2, out=tmp_path, resume=True, recipe="ma-hovy")
+    monkeypatch.setattr("chaintag.training.recipe._read", lambda path: {"character_size": 7})
+    assert same_weights(train(epochs=2, out=tmp_path, resume=True), unbroken)
+
+
 def test_a_damaged_checkpoint_is_refused(train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(steps, "calibrated", lambda *_: 1 / 0)
@@ -93,13 +108,13 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
     scores, seen = iter([0.1, 0.6, 0.3, 0.5, 0.9]), []
 
     def score(self):
-        seen.append(self.weights()["head.transitions"])
-        return next(scores)
+        seen.append(self.weights()["head.layers.0.0.transitions"])
+        return {"": next(scores)}
 
-    monkeypatch.setattr(NativeTrainer, "dev_score", score)
+    monkeypatch.setattr(NativeTrainer, "dev_scores", score)
     bundle = train(epochs=9, settings={"patience": 2}).bundle
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
-    assert np.array_equal(bundle.weights["head.transitions"], seen[1])
+    assert np.array_equal(bundle.weights["head.layers.0.0.transitions"], seen[1])
 
 
 @pytest.mark.parametrize("objective", ["likelihood", "max-margin"])

@@ -1,4 +1,4 @@
-"""Models see normalised words on every path, and those of format 1 stay as they were."""
+"""Models see normalised words on every path, unless their tokeniser is the simple one."""
 
 import json
 import shutil
@@ -9,19 +9,18 @@ import numpy as np
 import pytest
 
 import chaintag
-from chaintag.api import describe
 from chaintag.data.sentence import Sentence
-from chaintag.data.text.format_1 import Format1Tokenizer
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.model import fingerprint, read_bundle
-from chaintag.sklearn import CRF
+from chaintag.training import steps
 from chaintag.training.job import Job
-from chaintag.training.loop import epochs
+from chaintag.training.recipe import Recipe
 from chaintag.training.vectors import with_normalised_words
-from chaintag.training.workflows import teachers
+from chaintag.training.workflows.distillation import open_teacher
 
 OLD_MODEL = Path(__file__).parents[1] / "release/format-1/models/crf"
+SIMPLE = Tokenizer.simple_default()
 PLAIN = "Siemens opened an office in Lisbon."
 MESSY = "<p>Sie\u00admens opened an of\ufb01ce in \u200e<b>Lis&#98;on</b>.</p>"
 FEATURES = {"recipe": "features", "epochs": 3, "threads": 1, "quiet": True}
@@ -76,14 +75,14 @@ def test_messy_corpora_train_the_same_model(linear, train_set, dev_set):
     train, dev = (list(map(hyphenated, part)) for part in (train_set[:80], dev_set[:20]))
     messy = chaintag.train(train, dev=dev, **FEATURES).bundle
     assert_same_weights(messy, linear.bundle)
-    assert (messy.calibration, messy.tokenizer) == (
-        linear.bundle.calibration,
+    assert (messy.layers[0].calibrations, messy.tokenizer) == (
+        linear.bundle.layers[0].calibrations,
         linear.bundle.tokenizer,
     )
     # The report looks up entities as the user's files spell them.
     sentence = next(sentence for sentence in train if sentence.entities)
     entity = sentence.entities[0]
-    assert fingerprint(sentence.tokens[entity.start : entity.end]) in messy.training.seen
+    assert fingerprint(sentence.tokens[entity.start : entity.end]) in messy.layers[0].seen
 
 
 def test_a_gazetteer_holds_normalised_names(train_set, tmp_path):
@@ -95,13 +94,13 @@ def test_a_gazetteer_holds_normalised_names(train_set, tmp_path):
 def test_vectors_are_found_by_normalised_words_and_a_normal_word_keeps_its_own():
     vectors = Vectors(["l’eau", "’", "'", "l‘eau"], np.zeros((4, 2), np.float16))
     assert with_normalised_words(vectors, Tokenizer()).words == ["l'eau", "’", "'", "l‘eau"]
-    assert with_normalised_words(vectors, Format1Tokenizer()) is vectors
+    assert with_normalised_words(vectors, SIMPLE) is vectors
 
 
-@pytest.mark.parametrize(("rules", "is_alike"), [(Tokenizer, True), (Format1Tokenizer, False)])
+@pytest.mark.parametrize(("rules", "is_alike"), [(Tokenizer(), True), (SIMPLE, False)])
 def test_an_old_teacher_reads_words_as_its_student_will(rules, is_alike, dev_set):
-    teacher = teachers.open_teacher(str(OLD_MODEL), None, rules)
-    plain, messy = (teacher.score([s], 1).tokens for s in (dev_set[0], hyphenated(dev_set[0])))
+    teacher = open_teacher(str(OLD_MODEL), None, rules)
+    plain, messy = (teacher.score([s], 1)[0] for s in (dev_set[0], hyphenated(dev_set[0])))
     assert np.array_equal(plain, messy) == is_alike
 
 
@@ -112,47 +111,34 @@ def test_a_classifier_teaches_from_normalised_words(encoder, dev_set, tmp_path):
         encoder, id2label={0: "NOUN", 1: "VERB"}
     )
     network.save_pretrained(shutil.copytree(encoder, tmp_path / "classifier"))
-    teacher = teachers.open_teacher(str(tmp_path / "classifier"), None, Tokenizer)
-    plain, messy = (teacher.score([Sentence((word,))], 1).tokens for word in ("office", "ofﬁce"))
+    teacher = open_teacher(str(tmp_path / "classifier"), None, Tokenizer())
+    plain, messy = (teacher.score([Sentence((word,))], 1)[0] for word in ("office", "ofﬁce"))
     assert np.array_equal(plain, messy)
 
 
-def test_only_a_model_with_the_new_rules_is_in_format_2(model, train_set, tmp_path):
-    chaintag.load(OLD_MODEL).save(tmp_path / "copy")
-    options = {"epochs": 1, "threads": 1, "quiet": True}
-    chaintag.train(train_set[:30], from_model=OLD_MODEL, out=tmp_path / "tuned", **options)
-    CRF().fit([[{"a": 1}]], [["O"]]).save(tmp_path / "estimator")
-    folders = [model, tmp_path / "copy", tmp_path / "tuned", tmp_path / "estimator"]
-    manifests = [json.loads((folder / "model.json").read_text()) for folder in folders]
-    assert [manifest["chaintag_format"] for manifest in manifests] == [2, 1, 1, 1]
-    old_keys = json.loads((OLD_MODEL / "model.json").read_text())["settings"].keys()
-    assert manifests[1]["settings"].keys() == manifests[2]["settings"].keys() == old_keys
-    assert [describe(folder)["format"] for folder in folders[:3]] == [2, 1, 1]
-    assert read_bundle(tmp_path / "tuned").tokenizer == read_bundle(OLD_MODEL).tokenizer
+def test_a_fine_tuned_model_keeps_its_tokeniser(train_set):
+    tuned = chaintag.train(train_set[:30], from_model=OLD_MODEL, epochs=1, threads=1, quiet=True)
+    assert tuned.bundle.tokenizer == read_bundle(OLD_MODEL).tokenizer
 
 
-@pytest.mark.parametrize("rules", [Format1Tokenizer, Tokenizer])
-def test_a_training_resumes_under_the_rules_that_it_began_with(rules, tmp_path, monkeypatch):
+@pytest.mark.parametrize("simple", [True, False])
+def test_a_training_resumes_under_the_rules_that_it_began_with(simple, tmp_path):
     rows = [
         {"text": f"“Zoe\u0308 {n}” left <b>Malmö</b>.Then DR. Moe came.", "label": [[1, 5, "PER"]]}
         for n in range(12)
     ]
     (data := tmp_path / "spans.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    save = epochs.save_checkpoint
 
-    def save_and_stop(folder, plan, trainer, log):
-        save(folder, plan, trainer, log)
-        if log.epochs:
-            raise KeyboardInterrupt
+    def interrupt(scores):
+        raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Job, "format", rules.format)
-        whole = chaintag.train(data, dev=data, **FEATURES).bundle
-        patch.setattr(epochs, "save_checkpoint", save_and_stop)
-        with pytest.raises(KeyboardInterrupt):
-            chaintag.train(data, dev=data, out=tmp_path / "m", **FEATURES)
+    recipe, rules = Recipe.load("features", {"epochs": 3}), {"simple_tokenizer": simple}
+    job = Job(recipe=recipe, threads=1, quiet=True, began_with=rules)
+    whole = steps.train(job, data, data)
+    with pytest.raises(KeyboardInterrupt):
+        steps.train(replace(job, out=tmp_path / "m", on_epoch=interrupt), data, data)
     for _ in "unfinished", "finished":
         resumed = chaintag.train(data, dev=data, out=tmp_path / "m", resume=True, **FEATURES).bundle
-        assert resumed.tokenizer == whole.tokenizer and resumed.format == rules.format
+        assert resumed.tokenizer == whole.tokenizer and resumed.tokenizer.simple == simple
         assert resumed.training.identity == whole.training.identity
         assert all(np.array_equal(x, resumed.weights[name]) for name, x in whole.weights.items())

@@ -25,9 +25,8 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.terminal import notify
     from chaintag.data.write.output import open_output, to_json
     from chaintag.data.write.suffixes import output_format
-    from chaintag.training.loop.process_group import ProcessGroup
-    from chaintag.training.workflows.audit import FOLDS
-    from chaintag.training.workflows.suspects import find_suspects
+    from chaintag.training.job import ProcessGroup
+    from chaintag.training.workflows.audit import FOLDS, find_suspects
 
     job = job_of(args, processes=ProcessGroup())
     if args.output not in (None, "-"):

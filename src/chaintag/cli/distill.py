@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from chaintag.data.read.inputs import read_inputs
     from chaintag.model.names import chaintag_folder
-    from chaintag.training.output_folder import check_apart
+    from chaintag.training.steps import check_apart
 
     def texts(columns: Sequence[str | int]) -> Iterator["Input"]:
         plain = {"format": "text", "unit": args.unit} if args.unit else {}

@@ -33,12 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.api import load
     from chaintag.data.terminal import notify
     from chaintag.data.write.output import open_output
     from chaintag.evaluation.gold import read_gold
     from chaintag.evaluation.predictions import evaluate_layers
     from chaintag.evaluation.report import render
+    from chaintag.families.loading import load
     from chaintag.scoring.scores import scores_of_layers
 
     if args.report == "-":

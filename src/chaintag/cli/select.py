@@ -43,10 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.api import load
     from chaintag.data.write.output import open_output
     from chaintag.data.write.suffixes import output_format
     from chaintag.data.write.tasks import write_doccano, write_label_studio
+    from chaintag.families.loading import load
     from chaintag.runtime.selection import select
 
     to = output_format(args.output, args.to, _SUFFIXES) or "doccano"

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     require("fastapi", extra="serve")
     require("uvicorn", extra="serve")
     require("httptools", extra="serve")
-    from chaintag.api import load
+    from chaintag.families.loading import load
     from chaintag.integrations.server.app import make_app
     from chaintag.integrations.server.process import serve
 

@@ -25,7 +25,7 @@ from chaintag.errors import ChaintagError, printable
 if TYPE_CHECKING:
     from chaintag.data.read.inputs import Input
     from chaintag.data.write.layout import Layout
-    from chaintag.runtime.results import Result
+    from chaintag.runtime.batch import InputResult
     from chaintag.runtime.tagger import Tagger
     from chaintag.runtime.tokenized_input import TextOrTokens
 
@@ -63,9 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.text and args.files:
         args.usage_error("give --text or files, not both")
-    from chaintag.api import load
     from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
     from chaintag.data.write.writing import KEPT_FORMATS
+    from chaintag.families.loading import load
 
     suffix = output_suffix(args.output)
     formats = tagged_formats() + [suffix] * (suffix in KEPT_FORMATS)
@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
     tagger.tag([], **options)  # refuses bad options before any output is opened
     typed = args.line_buffered or (not args.text and not args.files and sys.stdin.isatty())
 
-    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["Result"]:
+    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["InputResult"]:
         for batch in zip(inputs) if typed else [inputs]:
             for results in tagger.results(batch, None, options):
                 yield from results.each()
@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
 def _write(
     args: argparse.Namespace,
     tagger: "Tagger",
-    tag: Callable[[Iterable["TextOrTokens"]], Iterator["Result"]],
+    tag: Callable[[Iterable["TextOrTokens"]], Iterator["InputResult"]],
     to: str | None,
     *,
     typed: bool,
@@ -125,7 +125,7 @@ def _write(
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
         # The results come first: reading on in `kept` could wait for a line yet to be typed.
-        pairs: Iterable[tuple[Input, Result]] = (
+        pairs: Iterable[tuple[Input, InputResult]] = (
             (given, result) for result, given in zip(results, kept, strict=True)
         )
         if to == "conllu" and not typed:
@@ -151,7 +151,7 @@ def _write(
 
 
 def _marks_spans(tagger: "Tagger") -> bool:
-    return tagger.scheme != "plain" or any(each.tagset.marks_spans for each in tagger.bundle.layers)
+    return any(each.tagset.marks_spans for each in tagger.bundle.layers)
 
 
 def _layout(tagger: "Tagger", column: str | None) -> "Layout":
@@ -160,10 +160,11 @@ def _layout(tagger: "Tagger", column: str | None) -> "Layout":
     from chaintag.data.write.layout import Layout, OutputLayer
 
     bundle = tagger.bundle
-    levels = max((layer.levels for layer in bundle.layers), default=1)
-    only = OutputLayer("", bundle.tagset, levels, bundle.training.column)
-    layers = [OutputLayer(layer.name, layer.tagset, layer.levels) for layer in bundle.layers]
-    return Layout(layers if tagger.layers else [only], column_names(column))
+    layers = [
+        OutputLayer(layer.name if tagger.layers else "", layer.tagset, layer.levels, layer.column)
+        for layer in bundle.layers
+    ]
+    return Layout(layers, column_names(column))
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:

@@ -1,10 +1,10 @@
 """A tagger's answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import FrozenInstanceError, dataclass, field, replace
 from typing import Any
 
-from chaintag.data.annotation import UNNAMED, Annotation, Entity
+from chaintag.data.annotation import Annotation, Entity
 from chaintag.data.sentence import Multiword, Offsets, as_html
 
 
@@ -20,34 +20,51 @@ class NBestPath:
 class Tagged:
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
-    For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of
-    token indices for each sentence.
+    `annotations` has each layer's answer by its name, and `tags`, `confidences` and `entities` are
+    the first layer's. For raw text, `offsets` has a pair of characters for each token, `sentences`
+    a pair of token indices for each sentence, and `multiwords` each token that became several.
     """
 
     tokens: tuple[str, ...]
-    tags: tuple[str, ...]
-    confidences: tuple[float, ...]
-    entities: tuple[Entity, ...]
+    annotations: Mapping[str, Annotation] = field(hash=False)
     text: str | None = None
     offsets: Offsets | None = None
     sentences: Offsets | None = None
     nbest: tuple[NBestPath, ...] | None = None
+    multiwords: tuple[Multiword, ...] = ()
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return self._first.tags
+
+    @property
+    def confidences(self) -> tuple[float, ...]:
+        return self._first.confidences or ()
+
+    @property
+    def entities(self) -> tuple[Entity, ...]:
+        return self._first.entities or ()
 
     @property
     def layers(self) -> Mapping[str, Annotation] | None:
-        """Each layer's answer by its name, if the model has several. The first is also above."""
-        return None
+        """Each layer's answer by its name, or None if the model has only one."""
+        return self.annotations if len(self.annotations) > 1 else None
 
     @property
-    def annotations(self) -> Mapping[str, Annotation]:
-        """Each layer's answer by its name, even if there is only one."""
-        only = Annotation(self.tags, confidences=self.confidences, entities=self.entities)
-        return self.layers or {UNNAMED: only}
+    def _first(self) -> Annotation:
+        return next(iter(self.annotations.values()))
 
-    @property
-    def multiwords(self) -> tuple[Multiword, ...]:
-        """The tokens of a raw text that were split into several of `tokens`."""
-        return ()
+    def layer(self, name: str) -> "Tagged":
+        """The record as a model with that layer alone would give it."""
+        nbest = self.nbest if name == next(iter(self.annotations)) else None
+        return replace(self, annotations={name: self.annotations[name]}, nbest=nbest)
+
+    def with_entities(self, tags: tuple[str, ...], entities: tuple[Entity, ...]) -> "Tagged":
+        """The record with these in place of its first layer's tags and entities."""
+        name, old = next(iter(self.annotations.items()))
+        spans = None if old.spans is None else tuple((e.start, e.end, e.type) for e in entities)
+        new = old._replace(tags=tags, entities=entities, spans=spans)
+        return replace(self, annotations={**self.annotations, name: new})
 
     def as_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {} if self.text is None else {"text": self.text}
@@ -71,15 +88,13 @@ class Tagged:
         return result
 
     def _repr_html_(self) -> str:
-        further = (layer.entities for layer in (self.layers or {}).values())
-        return as_html(
-            self, Annotation(self.tags), self.entities or next(filter(None, further), ())
-        )
+        entities = (layer.entities for layer in self.annotations.values())
+        return as_html(self, self._first, next(filter(None, entities), ()))
 
 
-@dataclass(frozen=True, slots=True)
-class TaggedInLayers(Tagged):
-    """The answer of a model with several layers."""
+def _refuse_change(record: Tagged, name: str, value: object) -> None:
+    raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
-    layers: Mapping[str, Annotation] | None = field(default=None, hash=False)
-    multiwords: tuple[Multiword, ...] = ()
+
+# For a property, a frozen dataclass with slots would raise an obscure TypeError.
+Tagged.__setattr__ = _refuse_change  # type: ignore[method-assign, assignment]

@@ -66,7 +66,7 @@ def _types_to_ask(types: Collection[str], gold: TagSet, tagger: Tagger) -> Colle
 
     The tagger refuses a type that neither side has, or a choice with none of its own.
     """
-    known = tagger.bundle.tagset.types
+    known = tagger.bundle.layers[0].tagset.types
     return [kind for kind in types if kind in known or kind not in gold.types] or types
 
 

@@ -2,14 +2,55 @@
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import get_args
 
+from chaintag.data.read.options import column_names
 from chaintag.errors import ChaintagError, require
+from chaintag.families import open_backend
+from chaintag.kernels.tagging import Precision
+from chaintag.layers.layout import only_layers
 from chaintag.model import Model, read_bundle
 from chaintag.model.hub import HUB_CARD, HUB_CONFIG
 from chaintag.model.names import ModelName, is_model, model_folder
+from chaintag.runtime.tagger import Tagger
+
+
+def load(
+    path: str | PathLike[str],
+    *,
+    threads: int | None = None,
+    precision: Precision | None = None,
+    layers: Sequence[str] | None = None,
+) -> Tagger:
+    """Opens a model: a folder, or else one that is installed, or one on the Hugging Face hub.
+
+    `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
+    or "float32", in place of the model's own arithmetic. `layers` keeps only those, in that order.
+    """
+    bundle, _ = read_model(path)
+    if layers is not None:
+        bundle = only_layers(bundle, column_names(layers, "--layers", "layer"))
+    if precision is None:
+        return open_tagger(bundle, threads)
+    if precision not in (choices := get_args(Precision)):
+        raise ChaintagError(f"unknown precision {precision!r:.80}: use {', '.join(choices)}")
+    changes = {"int8": True} if precision == "int8" else {"int8": False, "precision": precision}
+    backend = open_backend(replace(bundle, settings=bundle.settings.changed(changes)))
+    if not backend.is_native:
+        raise ChaintagError(
+            f"{path} has no choice of precision, which is for recurrent models. Leave it out."
+        )
+    return Tagger(bundle, backend, threads)
+
+
+def open_tagger(bundle: Model, threads: int | None) -> Tagger:
+    """A tagger for a model that is in memory."""
+    return Tagger(bundle, open_backend(bundle), threads)
 
 
 def read_model(name: ModelName) -> tuple[Model, Path]:

@@ -10,23 +10,32 @@ from typing import Any
 import numpy as np
 import torch
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import Notation
-from chaintag.model import Calibration, Model, Training
+from chaintag.layers.layout import LINEAR_MAP
+from chaintag.model import Layer, Model, Settings, Training
 from chaintag.model.folder import ENCODER_CONFIG, SUBWORDS
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.labels import ClassifierLabels
 from chaintag.runtime.transformer.windows import Passages
-from chaintag.training.recipe import Recipe
 
 # The score of a tag that the classifier has no label for.
 _NEVER = -1e4
 _LONGEST_WINDOW = 512
-_PAIRS = "head.pairs.weight"
+# The `transformer` recipe's changes to the defaults, from which fine-tuning the classifier starts.
+_SETTINGS = {
+    "family": "transformer",
+    "learning_rate": 0.001,
+    "warmup": 0.08,
+    "weight_decay": 0.01,
+    "output_dropout": 0.1,
+    "average": 0.0,
+}
 # Names that a classifier in any language finds, and so shows its scheme by how it starts them.
 _SAMPLE = (
     "Angela Merkel met Barack Obama in Paris , and Siemens , Toyota and Microsoft opened offices "
@@ -44,22 +53,19 @@ def classifier_bundle(name: str, licence: str | None) -> Model:
     layer, sample_scores = _last_layer(pretrained, window)
     tagset = labels.tagset(lambda: sample_scores, margin=_STRAY_TAGS)
     head = _head(name, layer, getattr(network, "crf", None), labels.numbers, tagset)
-    changes = {"model": name, "window": window}
-    recipe = Recipe.load("transformer", changes | {"head": "pair-crf" if _PAIRS in head else "crf"})
+    head_name = "pair-crf" if Notation(tagset).mark_side else "crf"
+    settings = Settings.from_json(_SETTINGS | {"model": name, "window": window, "head": head_name})
     encoder = network.base_model.state_dict()
     config = network.config.to_dict() | {"_name_or_path": ""}
     return Model(
-        settings=recipe.settings(
-            tokens=1, vectors=False, spans=tagset.marks_spans, documents=False
-        ),
-        tagset=tagset,
+        settings=settings,
         tokenizer=Tokenizer(),
         vocabularies={},
         vectors=None,
         weights={f"encoder.network.{key}": x.contiguous().numpy() for key, x in encoder.items()}
         | {key: np.ascontiguousarray(x, np.float32) for key, x in head.items()},
-        calibration=Calibration(),
-        training=Training(recipe.name, identity={}, epochs=(), best=0),
+        layers=(Layer(UNNAMED, "tags", tagset, head=settings.head),),
+        training=Training("transformer", identity={}, epochs=(), best=0),
         files={ENCODER_CONFIG: json.dumps(config).encode(), SUBWORDS: pretrained.tokenizer},
         name=name,
         licence=licence,
@@ -98,7 +104,6 @@ def _head(
     rows, tags = written[notation.spelling], len(notation.spelling)
     moves = np.zeros((tags, tags), np.float32)
     start, end = np.zeros(tags), np.zeros(tags)
-    head = {"head.emissions.weight": rows[:, :-1], "head.emissions.bias": rows[:, -1]}
     if crf:
         places = np.array([numbers.get(tag, 0) for tag in notation.written.tags])[notation.spelling]
         moves = crf.transitions.numpy(force=True)[places][:, places]
@@ -109,5 +114,7 @@ def _head(
         before, after = np.nonzero(notation.touch)
         gains = np.zeros((tags, tags, layer.shape[1]), np.float32)
         gains[before, after] = written[notation.marks[notation.kinds[after]]] - rows[after]
-        moves, head[_PAIRS] = gains[..., -1], gains[..., :-1].reshape(tags**2, -1)
-    return head | {"head.transitions": moves, "head.start": start, "head.end": end}
+        rows = np.vstack([rows, gains.reshape(tags**2, -1)])
+    edges = {"transitions": moves, "start": start, "end": end}
+    own = {f"head.layers.0.0.{name}": scores for name, scores in edges.items()}
+    return own | dict(zip(LINEAR_MAP, (rows[:, :-1], rows[:, -1]), strict=True))

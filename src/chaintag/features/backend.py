@@ -1,7 +1,6 @@
 """Tagging with a model of the `features` recipe, and what it has learnt."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -9,11 +8,12 @@ from chaintag.errors import ChaintagError
 from chaintag.features.extractor import Extractor
 from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
-from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.chain import ChainLayer
+from chaintag.layers.layout import LayerScores
 from chaintag.model import Model
 from chaintag.model.manifest import damaged
 from chaintag.model.weights import Weights
-from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
 
 
 class FeatureBackend(Backend):
@@ -26,8 +26,9 @@ class FeatureBackend(Backend):
             self._tables = {n: StringTable(bundle.vocabularies[n]) for n in extractor.properties}
         except (KeyError, TypeError) as error:
             raise damaged(bundle.name, f"a vocabulary is missing or wrong ({error})") from None
-        self._rules, self._tags = Notation(bundle.tagset).rules, set(bundle.tagset.tags)
-        self.scores_per_token = tags = len(self._rules.start)
+        layer = bundle.layers[0]
+        self._tags = set(layer.tagset.tags)
+        self.scores_per_token = tags = len(layer.tagset.for_training().tags)
         self.keys = [stored.take(f"keys/{t}", (None,), np.int64) for t in extractor.templates]
         for template, keys in zip(extractor.templates, self.keys, strict=True):
             if not template.could_have(keys, bundle.vocabularies):
@@ -42,10 +43,12 @@ class FeatureBackend(Backend):
                 if not len(extractor.centres[name]):
                     raise damaged(bundle.name, f"centres/{name} is empty")
         stored.check_all_taken()
+        edges = dict.fromkeys(("0.start", "0.end"), np.zeros(tags, np.float32))
+        self.layers = [ChainLayer(layer, edges | {"0.transitions": self.weights.transitions})]
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
-    ) -> Callable[[int], Groups]:
+    ) -> Callable[[int], LayerScores]:
         tokens = self.extractor.describe(sentences, around.columns, 1)
         # In a file with one column fewer, the tags stand where a feature did.
         for name, (values, _) in tokens.properties.items():
@@ -53,12 +56,14 @@ class FeatureBackend(Backend):
             if strange and set(values.unpacked()) <= self._tags:
                 raise ChaintagError(f"{name} holds tags, not the feature that the model learnt")
         features = tokens.features(self.extractor.keys(tokens, self._tables), self.keys)
-        return partial(self.weights.posteriors, features, self._rules)
+        return lambda threads: LayerScores(
+            [self.weights.emissions(features, threads)], features.lengths
+        )
 
 
 def strongest_features(bundle: Model, count: int = 8) -> dict[str, dict[str, float]]:
     """For each training tag, the attributes with the largest weights."""
-    model, tags = FeatureBackend(bundle), bundle.tagset.for_training().tags
+    model, tags = FeatureBackend(bundle), bundle.layers[0].tagset.for_training().tags
     templates, keys = model.extractor.templates, np.concatenate(model.keys)
     owners = np.repeat(np.arange(len(templates)), list(map(len, model.keys)))
     return {

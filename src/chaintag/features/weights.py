@@ -10,7 +10,7 @@ from chaintag.kernels.network import Float32Array, product
 from chaintag.kernels.sparse import Sparse
 from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Bools, Rules
-from chaintag.runtime.backend import ExactGroups
+from chaintag.layers.decoding.posterior import ExactGroups
 
 _EMPTY = np.zeros((0, 0), np.float32)
 

@@ -127,7 +127,7 @@ def set_entities(
     existing = [[] if overwrite or not targets.ents else _existing(doc) for doc in docs]
     # A span that the model cannot write is forced to O, which keeps its entities out all the same.
     # IO cannot write two spans that touch.
-    kinds = () if tagger.scheme == "IO" else tagger.bundle.tagset.types
+    kinds = () if tagger.scheme == "IO" else tagger.bundle.layers[0].tagset.types
     types = {label_of(kind): kind for kind in kinds}
     forced = (
         [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in spans if s.text.strip()]

@@ -79,17 +79,16 @@ class _Component(Pipe):
     def labels(self) -> tuple[str, ...]:
         from chaintag.data.tagset import TagSet
         from chaintag.integrations._annotation import label_of
-        from chaintag.model.manifest import StoredFolder
+        from chaintag.model.folder import read_layers
         from chaintag.model.names import local_folder
 
         tagset = TagSet((), "plain")
         if self._loaded:
-            tagset = self._loaded.bundle.tagset
+            tagset = self._loaded.bundle.layers[0].tagset
         elif self._settings.model:
             # spacy.load asks before it calls from_disk, when the folder may be long gone.
-            with suppress(ChaintagError, KeyError, OSError):
-                manifest = StoredFolder(local_folder(self._settings.model)).fields
-                tagset = TagSet(tuple(manifest["tags"]), manifest["scheme"])
+            with suppress(ChaintagError, OSError):
+                tagset = read_layers(local_folder(self._settings.model))[0].tagset
         return tuple(sorted(map(label_of, tagset.labels)))
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, Unpack
 
-from chaintag.api import open_tagger
 from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError, require
-from chaintag.families.loading import read_model
+from chaintag.families.loading import open_tagger, read_model
 from chaintag.integrations._checks import check_usable
 from chaintag.runtime.outputs import chosen_output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger

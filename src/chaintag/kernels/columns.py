@@ -1,14 +1,53 @@
 """A tagger's answers in columns, from which records or JSON are made when they are asked for."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from chaintag.kernels import machine
 from chaintag.kernels.chain import Floats, Ints
 
 
-class Columns(Protocol):
-    """The answers for some inputs."""
+class SpanLegend(NamedTuple):
+    """How a chain's training tags mark spans. The first two fields are a `Notation`'s."""
+
+    roles: Ints
+    mark_side: int
+    types: tuple[str, ...]
+    is_nested: bool
+
+
+def legend(tags: tuple[str, ...], scheme: str = "plain", spans: SpanLegend | None = None) -> object:
+    """What turns a layer's numbers into its written tags, and with `spans` into entities."""
+    return machine.baseline.legend(tags, scheme, *spans or ())
+
+
+class InnerEntity(NamedTuple):
+    """An entity inside another. Its tokens are counted over all the inputs."""
+
+    start: int
+    end: int
+    type: int  # its place among the legend's types
+    confidence: float
+
+
+class Column(NamedTuple):
+    """One layer's answer. Each array has an entry for every token of the inputs, end to end."""
+
+    legend: object
+    tags: Ints
+    confidences: Floats
+    # For spans only. The product of an entity's factors is its probability, which the line from
+    # `knots` to `values` turns into its confidence.
+    factors: Floats = np.zeros(0, np.float32)
+    knots: Sequence[float] = ()
+    values: Sequence[float] = ()
+    inner: Sequence[InnerEntity] = ()  # the outer levels first
+
+
+class AnswerTable(Protocol):
+    """The answers of all the layers for some inputs."""
 
     def records(self, builder: object, /) -> list[Any]:
         """A record for each input, with no n-best paths."""
@@ -17,52 +56,13 @@ class Columns(Protocol):
         """The JSON of each of those records, which are not made."""
 
 
-def record_builder(tagged: type, entity: type) -> object:
-    """What makes instances of `Tagged` and `Entity`."""
-    return machine.baseline.RecordBuilder(tagged, entity)
+def answer_table(inputs: list[Any], names: list[str], columns: Sequence[Column]) -> AnswerTable:
+    """The answers for `TokenizedInput`s, from each layer's name and column."""
+    native = [machine.baseline.Column(*column) for column in columns]
+    table: AnswerTable = machine.baseline.AnswerTable(inputs, names, native)
+    return table
 
 
-def legend(
-    roles: Ints,
-    mark_side: int,
-    *,
-    tags: Sequence[str],
-    types: Sequence[str],
-    knots: Sequence[float],
-    values: Sequence[float],
-) -> object:
-    """What turns training tags into written tags and types, and probabilities into confidences."""
-    return machine.baseline.legend(roles, mark_side, tuple(tags), tuple(types), knots, values)
-
-
-def columns(
-    legend: object, inputs: list[Any], paths: Ints, confidences: Floats, factors: Floats
-) -> Columns:
-    """The answers for `TokenizedInput`s. The arrays have an entry for each token, end to end."""
-    kernel: Columns = machine.baseline.Columns(legend, inputs, paths, confidences, factors)
-    return kernel
-
-
-def plain_answers(
-    layer: type, inputs: list[Any], names: tuple[str, ...], tags: Ints, confidences: Floats
-) -> list[Any]:
-    """Each input's `Annotation`. The arrays have an entry for each token: tags index `names`."""
-    answers: list[Any] = machine.baseline.plain_answers(layer, inputs, names, tags, confidences)
-    return answers
-
-
-def layer_records(
-    classes: tuple[type, type],
-    inputs: list[Any],
-    names: tuple[str, ...],
-    answers: list[list[Any]],
-    multiwords: list[tuple[Any, ...]],
-) -> list[Any]:
-    """Each input's `TaggedInLayers`, from each layer's name and answers.
-
-    With no names, the record of an input that has no multiwords is of the first class, `Tagged`.
-    """
-    records: list[Any] = machine.baseline.layer_records(
-        *classes, inputs, names, answers, multiwords
-    )
-    return records
+def record_builder(tagged: type, annotation: type, entity: type) -> object:
+    """What makes instances of `Tagged`, `Annotation` and `Entity`."""
+    return machine.baseline.RecordBuilder(tagged, annotation, entity)

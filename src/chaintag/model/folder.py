@@ -14,17 +14,17 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from chaintag.data.tagset import TagSet
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
-from chaintag.data.text.versions import stored_tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.model.manifest import (
-    FORMAT,
     StoredFolder,
     compressed,
     read_folder,
     remove_files,
     write_folder,
 )
+from chaintag.model.migrate import OLD_FILES, StoredModel, migrated_model
 from chaintag.model.model import Calibration, Epoch, Layer, Model, Training
 from chaintag.model.packing import Arrays, PackedWeights, stored_weights, unpacked
 from chaintag.model.settings import Settings
@@ -38,7 +38,6 @@ _FOREIGN = (SUBWORDS, ENCODER_CONFIG, ENCODER_GRAPH)  # in other libraries' form
 _WEIGHTS = "weights.safetensors"
 _VOCABULARIES = "vocabularies.json"
 _LAYERS = "layers.json"
-_SEEN = "seen.json"
 _VECTORS = "vectors.safetensors"
 _VECTOR_WORDS = "vectors.json"
 
@@ -56,33 +55,27 @@ def new_folder(folder: Path) -> Iterator[None]:
 
 def write_bundle(bundle: Model, folder: Path) -> None:
     """Saves a model in place of any that is in the folder. The caller holds its lock."""
-    training = asdict(bundle.training)
+    layers = [_layer_as_json(layer) for layer in bundle.layers]
     files = {
-        _SEEN: json.dumps(training.pop("seen")).encode(),
+        _LAYERS: json.dumps(layers, separators=(",", ":")).encode(),
         _WEIGHTS: safetensors.numpy.save(dict(stored_weights(bundle.weights))),
         _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
         **bundle.files,
     }
-    if bundle.layers:
-        layers = [_layer_as_json(layer) for layer in bundle.layers]
-        files[_LAYERS] = json.dumps(layers, separators=(",", ":")).encode()
     if bundle.vectors is not None:
         table = bundle.vectors.packed or {"table": bundle.vectors.table}
         files[_VECTORS] = safetensors.numpy.save(dict(table))
         files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
         files |= {SUBWORDS: bundle.vectors.subwords} if bundle.vectors.subwords else {}
-    manifest = {
-        "tags": bundle.tagset.tags,
-        "scheme": bundle.tagset.scheme,
-        "settings": bundle.settings.as_stored(bundle.format),
+    manifest: dict[str, Any] = {
+        "settings": bundle.settings.as_json(),
         "tokenizer": bundle.tokenizer.as_json(),
-        "calibration": asdict(bundle.calibration),
-        "training": training,
+        "training": asdict(bundle.training),
     }
     manifest |= {} if bundle.licence is None else {"licence": bundle.licence}
-    stored, format = (compressed(files), FORMAT) if _is_compact(bundle) else (files, bundle.format)
-    write_folder(folder, manifest, stored, format=format)
-    remove_files(folder, {_LAYERS, _VECTORS, _VECTOR_WORDS, *_FOREIGN, *files}, keep=stored)
+    stored = compressed(files) if _is_compact(bundle) else files
+    write_folder(folder, manifest, stored)
+    remove_files(folder, {_VECTORS, _VECTOR_WORDS, *_FOREIGN, *OLD_FILES, *files}, keep=stored)
 
 
 def _is_compact(bundle: Model) -> bool:
@@ -95,9 +88,13 @@ def read_bundle(path: str | PathLike[str]) -> Model:
     return read_folder(Path(path), _bundle)
 
 
+def read_layers(path: Path) -> list[Layer]:
+    """The layers of the model in a folder, without the time that its weights would take."""
+    return read_folder(path, lambda folder: list(map(_layer, _in_todays_format(folder, {}).layers)))
+
+
 def _bundle(folder: StoredFolder) -> Model:
-    fields = folder.fields
-    if "kind" in fields:
+    if "kind" in folder.fields:
         raise ChaintagError(
             f"{folder.path} takes features, not text. Open it with chaintag.sklearn.CRF.load."
         )
@@ -105,32 +102,47 @@ def _bundle(folder: StoredFolder) -> Model:
     vectors = _vectors(folder, files.pop(SUBWORDS, None)) if _VECTORS in folder else None
     weights = unpacked(safetensors.numpy.load(folder.read(_WEIGHTS)))
     check_finite(weights, folder.path)
+    fields, layers, weights = _in_todays_format(folder, weights)
+    epochs = tuple(Epoch(**epoch) for epoch in fields["training"]["epochs"])
     return Model(
         settings=Settings.from_json(fields["settings"]),
-        tagset=TagSet(tuple(fields["tags"]), fields["scheme"]),
-        tokenizer=stored_tokenizer(fields["tokenizer"]),
+        tokenizer=Tokenizer.from_json(fields["tokenizer"]),
         vocabularies=json.loads(folder.read(_VOCABULARIES)),
         vectors=vectors,
         weights=weights,
-        calibration=_calibration(fields["calibration"]),
-        training=_training(folder),
+        layers=tuple(map(_layer, layers)),
+        training=Training(**fields["training"] | {"epochs": epochs}),
         files=files,
         name=str(folder.path),
         licence=fields.get("licence"),
-        layers=tuple(map(_layer, json.loads(folder.read(_LAYERS)))) if _LAYERS in folder else (),
     )
 
 
+def _in_todays_format(folder: StoredFolder, weights: Arrays) -> StoredModel:
+    layers = json.loads(folder.read(_LAYERS)) if _LAYERS in folder else []
+    model = migrated_model(StoredModel(folder.fields, layers, weights), folder)
+    if not model.layers:
+        raise ValueError("it has no layers")
+    return model
+
+
 def _layer_as_json(layer: Layer) -> dict[str, Any]:
-    calibrations = list(map(asdict, layer.calibrations))
-    return vars(layer) | {"tagset": asdict(layer.tagset), "calibrations": calibrations}
+    """Not `asdict` of the whole, which would copy a large lexicon item by item."""
+    return vars(layer) | {
+        "tagset": asdict(layer.tagset),
+        "calibrations": list(map(asdict, layer.calibrations)),
+        "head": asdict(layer.head),
+    }
 
 
 def _layer(fields: dict[str, Any]) -> Layer:
-    tagset = TagSet(tuple(fields["tagset"]["tags"]), fields["tagset"]["scheme"])
-    calibrations = tuple(map(_calibration, fields["calibrations"]))
-    seen = tuple(fields["seen"])
-    parsed: dict[str, Any] = {"tagset": tagset, "calibrations": calibrations, "seen": seen}
+    head = {"head" if key == "name" else key: value for key, value in fields["head"].items()}
+    parsed: dict[str, Any] = {
+        "tagset": TagSet(tuple(fields["tagset"]["tags"]), fields["tagset"]["scheme"]),
+        "calibrations": tuple(map(_calibration, fields["calibrations"])),
+        "seen": tuple(fields["seen"]),
+        "head": Settings.from_json(head).head,
+    }
     return Layer(**fields | parsed)
 
 
@@ -161,11 +173,3 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
     if not (all(map(math.isfinite, numbers)) and found.temperature > 0 and is_line):
         raise ValueError("its calibration is not one that training can find")
     return found
-
-
-def _training(folder: StoredFolder) -> Training:
-    training = dict(folder.fields["training"])
-    if _SEEN in folder:
-        training["seen"] = tuple(json.loads(folder.read(_SEEN)))
-    training["epochs"] = tuple(Epoch(**epoch) for epoch in training["epochs"])
-    return Training(**training)

@@ -12,6 +12,9 @@ from chaintag.model.manifest import MANIFEST, StoredFolder
 
 # The files by which a Hugging Face model is known, and that hold its card.
 HUB_CONFIG, HUB_CARD = "config.json", "README.md"
+# A config.json can name kernels on the Hub, which Transformers would fetch and run. With these
+# arguments it chooses among its own.
+OWN_KERNELS = {"attn_implementation": None, "experts_implementation": None}
 _NAME = re.compile(r"((?P<owner>\w[\w.-]*)/)?\w[\w.-]*(@\w[\w./-]*)?", re.ASCII)
 _FILE_SUFFIX = re.compile(
     r"\.(ann|bin|bio|conllu?|csv|emb|gz|iob2?|jsonl?|parquet|spacy|tsv|txt|vec|zip)(/|$)", re.I

@@ -22,7 +22,7 @@ from chaintag.data.write.sharing import patiently
 from chaintag.errors import ChaintagError
 from chaintag.model.writing import DRAFT_PREFIX, write_whole
 
-FORMAT = 2  # the newest; a folder is written in the oldest format that can hold its model
+FORMAT = 3  # of all that is written; `migrate` reads the older ones
 MANIFEST = "model.json"
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -92,12 +92,10 @@ def remove_files(folder: Path, names: Iterable[str], *, keep: Container[str]) ->
             patiently((folder / name).unlink, missing_ok=True)
 
 
-def write_folder(
-    folder: Path, fields: Mapping[str, Any], files: Mapping[str, bytes], *, format: int = 1
-) -> None:
+def write_folder(folder: Path, fields: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     """Saves a model, in place of any that is there. The caller holds the folder's lock."""
     checksums = {name: zlib.crc32(data) for name, data in files.items()}
-    manifest = {"chaintag_format": format, **fields, "files": checksums}
+    manifest = {"chaintag_format": FORMAT, **fields, "files": checksums}
     text = json.dumps(manifest | {"crc32": _checksum(manifest)}, indent=1)
     folder.mkdir(parents=True, exist_ok=True)
     staged = {name: _staged(folder, name, checksum) for name, checksum in checksums.items()}

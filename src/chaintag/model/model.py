@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.model.settings import Settings
+from chaintag.model.settings.sections import HeadSettings
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,6 @@ class Training:
     identity: dict[str, Any]  # the seed, and checksums of the data and vectors
     epochs: tuple[Epoch, ...]
     best: int  # the epoch that was kept, counted from 1
-    column: str | None = None  # of CoNLL-U, such as "xpos" or "misc:NER", if the tags came from one
-    # The fingerprints of the training set's entities or, for plain tags, of its words.
-    seen: tuple[int, ...] = ()
 
 
 def fingerprint(tokens: Sequence[str]) -> int:
@@ -56,26 +54,23 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Layer:
-    """One annotation of the tokens that a model gives. `runtime.layers` runs each kind."""
+    """One annotation of the tokens that a model gives, such as parts of speech or entities."""
 
-    name: str
-    kind: str  # tags, nested, many-tags, features or lemmas
-    tagset: TagSet  # the user's; lemmas have only the empty tag
-    column: str | None = None  # as in `Training`, and so is `seen`
+    name: str  # a model's only layer may be `UNNAMED`
+    kind: str  # a key of `layers.layout.KINDS`
+    tagset: TagSet  # the user's; a chain's weights are over its training tags; lemmas have none
+    column: str | None = None  # of CoNLL-U, such as "xpos" or "misc:NER", if its tags came from one
     calibrations: tuple[Calibration, ...] = (Calibration(),)  # for each level, the outermost first
+    # The fingerprints of the training set's entities or, for plain tags, of its words.
     seen: tuple[int, ...] = ()
     lexicon: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # what its kind needs
     dev: float | None = None  # F1 or accuracy
+    head: HeadSettings = field(default_factory=HeadSettings)  # which matters only to a chain
 
     @property
     def levels(self) -> int:
         """How deep its entities can lie in one another. It is 1 if the layer is not nested."""
         return len(self.calibrations)
-
-    @property
-    def is_chain(self) -> bool:
-        """Whether it is a linear-chain CRF, and so can learn from partial labels."""
-        return self.kind in ("tags", "nested")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,31 +78,42 @@ class Model:
     """A trained model as data, which a backend can run and a folder can store."""
 
     settings: Settings
-    tagset: TagSet  # the user's; the weights are over its training tags
     tokenizer: Tokenizer
     vocabularies: Mapping[str, Sequence[str]]
     vectors: Vectors | None
     weights: Mapping[str, NDArray[Any]]
-    calibration: Calibration
+    layers: tuple[Layer, ...]  # one or more
     training: Training
     # What other libraries read, such as a tokenizer's definition, by the name of its file.
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "in memory"  # what messages call it: its folder, if it was read from one
     licence: str | None = None  # the terms that its publisher gives it under
-    # Empty for a flat model. Else `tagset`, `calibration`, and what `training` shares with a layer,
-    # are the first layer's.
-    layers: tuple[Layer, ...] = ()
 
     @property
-    def format(self) -> int:
-        """The oldest format that can hold it."""
-        return max(self.tokenizer.format, 2 if self.layers else 1)
+    def layer_names(self) -> tuple[str, ...]:
+        """The names by which users choose among its layers. An only layer needs none."""
+        return tuple(layer.name for layer in self.layers) if len(self.layers) > 1 else ()
 
-    def with_layers(self, layers: tuple[Layer, ...]) -> "Model":
-        """The model with these layers, for which its weights must be."""
-        first = layers[0]
-        training = replace(self.training, column=first.column, seen=first.seen)
-        calibration = first.calibrations[0]
-        return replace(
-            self, layers=layers, tagset=first.tagset, calibration=calibration, training=training
-        )
+    def info(self) -> dict[str, Any]:
+        """What it says of itself, as plain data. One that another library trained has no epochs."""
+        training, named = self.training, self.layers if self.layer_names else ()
+        return {
+            "recipe": training.recipe,
+            "layers": list(self.layer_names),
+            "layer_dev_scores": {layer.name: layer.dev for layer in named},
+            "dev_metric": dev_metric(self.layers).lower(),
+            "dev_score": training.epochs[training.best - 1].dev if training.epochs else None,
+            "best_epoch": training.best or None,
+            "epochs": [epoch_scores(*pair) for pair in enumerate(training.epochs, 1)],
+            "licence": self.licence,
+        }
+
+
+def dev_metric(layers: Sequence[Layer]) -> str:
+    """The name of a model's dev score. For several layers it is the mean of their scores."""
+    return "mean" if len(layers) > 1 else "F1" if layers[0].tagset.marks_spans else "accuracy"
+
+
+def epoch_scores(number: int, epoch: Epoch) -> dict[str, Any]:
+    """An epoch as users see it. They are counted from 1."""
+    return {"epoch": number, "loss": epoch.loss, "dev_score": epoch.dev, "seconds": epoch.seconds}

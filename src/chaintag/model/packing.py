@@ -46,6 +46,32 @@ def stored_weights(weights: Arrays) -> Arrays:
     return weights.packed if isinstance(weights, PackedWeights) else weights
 
 
+def packed_like(old: Arrays, new: Arrays) -> Arrays:
+    """`new`, which was made by renaming and cutting `old`, packed again if `old` was packed.
+
+    Nothing is lost: an array that has changed is halved only if float16 holds it exactly.
+    """
+    if not isinstance(old, PackedWeights):
+        return new
+    packed: dict[str, NDArray[Any]] = {}
+    for name, array in new.items():
+        if array is old.get(name) and name not in old.packed:
+            own = (key for key in old.packed if key.startswith(_PACKED))
+            packed |= {key: old.packed[key] for key in own if key.endswith(f"/{name}")}
+        elif array.ndim > 1 and array.dtype == np.float32 and _fits_half(array):
+            packed |= as_half(name, array)
+        else:
+            packed[name] = array
+    weights = PackedWeights(new)
+    weights.packed = packed
+    return weights
+
+
+def _fits_half(array: NDArray[np.float32]) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(array, array.astype(np.float16))
+
+
 def unpacked(stored: Arrays, dtype: DTypeLike = np.float32) -> Arrays:
     """The arrays by their own names. Those that were packed have this type."""
     weights = PackedWeights({name: x for name, x in stored.items() if not name.startswith(_PACKED)})

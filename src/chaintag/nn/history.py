@@ -5,30 +5,31 @@ from torch import Tensor, nn
 
 from chaintag.data.tagset import TagSet
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.layers.decoding.beam import beam_search
+from chaintag.layers.decoding.posterior import beam_search
+from chaintag.model.settings.sections import HeadSettings
 from chaintag.nn.heads import Constraints
 
 Memory = tuple[Tensor, Tensor]
 
 
-class HistoryHead(nn.Module):
-    """A decoder, a small LSTM, that reads each state and the tag before. Illegal tags get 0."""
+class HistoryModule(nn.Module):
+    """A decoder, a small LSTM, that reads a summary of each token and the tag before."""
 
-    def __init__(self, tagset: TagSet, width: int, size: int) -> None:
+    def __init__(self, settings: HeadSettings, tagset: TagSet) -> None:
         super().__init__()
-        self.tags = len(tagset.tags)
-        self.emissions = nn.Linear(width, self.tags)
-        self.summary = nn.Linear(width, size)
+        self.tags, size = len(tagset.tags), settings.history_size
         self.previous = nn.Embedding(self.tags + 1, size)  # the last row is the start
         self.decoder = nn.LSTM(2 * size, size, batch_first=True)
         self.correction = nn.Linear(size, self.tags)
         self.constraints = Constraints(tagset)
 
-    def forward(self, states: Tensor, mask: Tensor) -> "History":
-        """states: [batch, time, width]. mask: [batch, time], with padding only at the end."""
+    def forward(self, scores: Tensor, mask: Tensor) -> "History":
+        """scores: each token's emissions, then its summary. Any padding is at the end."""
         last = mask & ~nn.functional.pad(mask[:, 1:], (0, 1))
-        emissions = self.emissions(states) + torch.where(last[..., None], self.constraints.end, 0.0)
-        return History(self, emissions, self.summary(states), mask)
+        emissions = scores[..., : self.tags] + torch.where(
+            last[..., None], self.constraints.end, 0.0
+        )
+        return History(self, emissions, scores[..., self.tags :], mask)
 
     def logits(
         self, emissions: Tensor, summaries: Tensor, previous: Tensor, memory: Memory | None
@@ -43,7 +44,7 @@ class History:
     """The head's distribution over one batch. Its best path is found by beam search."""
 
     def __init__(
-        self, head: HistoryHead, emissions: Tensor, summaries: Tensor, mask: Tensor
+        self, head: HistoryModule, emissions: Tensor, summaries: Tensor, mask: Tensor
     ) -> None:
         self.head = head
         self.emissions = emissions

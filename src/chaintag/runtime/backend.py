@@ -1,16 +1,13 @@
-"""The interface of a backend, which runs a stored model: sentences in, posteriors out."""
+"""The interface of a backend, which runs a stored model: sentences in, scores out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Self, cast
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 from chaintag.data.sentence import Columns, Sentence
-from chaintag.kernels.chain import Ints
-from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
-
-# Sentences of like length are scored together. A group is their numbers, and their posterior.
-Groups = Iterable[tuple[Ints, Posterior]]
-ExactGroups = Iterable[tuple[Ints, ChainPosterior]]
+from chaintag.layers.decoding.posterior import Groups
+from chaintag.layers.kind import LayerKind
+from chaintag.layers.layout import LayerScores
 
 
 class Surroundings(NamedTuple):
@@ -26,11 +23,11 @@ NOTHING_AROUND = Surroundings()
 class Backend(ABC):
     """A model that is ready to run. It pickles as its constructor's positional arguments."""
 
+    layers: Sequence[LayerKind]  # which decode its scores
     scores_per_token: int
     floats_per_token = 0  # what it keeps for each token of a passage, beside the scores
-    is_exact = True  # whether its posteriors are ChainPosteriors
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
-    is_native = False  # whether the native core does its work, so chunks may run side by side
+    is_native = False  # whether the native core does its work, so batches may run side by side
     is_quick = False  # whether a token costs it no more than some tens of microseconds
     _arguments: tuple[object, ...]
 
@@ -45,21 +42,21 @@ class Backend(ABC):
     @abstractmethod
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
-    ) -> Callable[[int], Groups]:
+    ) -> Callable[[int], LayerScores]:
         """Does the work that needs Python, and returns the rest, to be called with a thread count.
 
         That call frees the interpreter, so it can overlap with the next sentences' preparation.
         """
 
-    def posteriors(self, sentences: Sequence[Sentence], threads: int) -> Groups:
-        """The posteriors of the sentences that are not empty."""
+    def scores(self, sentences: Sequence[Sentence], threads: int) -> LayerScores:
+        """Each layer's scores for sentences whose words are already normalised."""
         around = Surroundings([s.columns for s in sentences], list(map(document_of, sentences)))
         return self.prepare([sentence.tokens for sentence in sentences], around)(threads)
 
-    def exact_posteriors(self, sentences: Sequence[Sentence], threads: int) -> ExactGroups:
-        """As `posteriors`, for a caller that has checked that the head is exact."""
-        assert self.is_exact
-        return cast(ExactGroups, self.posteriors(sentences, threads))
+    def posteriors(self, sentences: Sequence[Sentence], threads: int, layer: int = 0) -> Groups:
+        """One layer's posteriors for those of the sentences that are not empty."""
+        scores, lengths = self.scores(sentences, threads)
+        return self.layers[layer].posteriors(scores[layer], lengths)
 
 
 def document_of(sentence: Sentence) -> object:

@@ -28,13 +28,10 @@ class Output(NamedTuple):
 
 def outputs_of(tagger: Tagger) -> dict[str | None, Output]:
     """Each layer by its name in the tagger's records. A model's only layer has none."""
-    if not (layers := tagger.bundle.layers):
-        tagset = TagSet(tagger.tags, tagger.scheme)
-        return {None: Output("tags", tagset, tagger.bundle.training.seen)}
     names: Sequence[str | None] = tagger.layers or [None]
     return {
         name: Output(layer.kind, _written(layer.tagset), layer.seen)
-        for name, layer in zip(names, layers, strict=True)
+        for name, layer in zip(names, tagger.bundle.layers, strict=True)
     }
 
 
@@ -56,8 +53,4 @@ def chosen_output(tagger: Tagger, name: str | None) -> tuple[str | None, Output]
 
 def record_in(name: str | None, record: Tagged) -> Tagged:
     """The record as a model with that layer alone would give it."""
-    if name is None or record.layers is None:
-        return record
-    tags, confidences, entities = record.layers[name][:3]
-    places = record.text, record.offsets, record.sentences
-    return Tagged(record.tokens, tags, confidences, entities or (), *places)
+    return record if name is None else record.layer(name)

@@ -17,8 +17,8 @@ def number_passages(documents: Iterable[object]) -> list[int]:
 
 def passage_starts(documents: Sequence[object]) -> list[int]:
     """The first sentence of each passage, given each sentence's document."""
-    numbers = pairwise([-1, *number_passages(documents)])
-    return [sentence for sentence, (before, own) in enumerate(numbers) if own != before]
+    pairs = enumerate(pairwise([None, *documents]))
+    return [sentence for sentence, (before, own) in pairs if own is None or own != before]
 
 
 def cut_passages(numbers: Ints, lengths: Ints, padded_tokens: int) -> Ints:

@@ -1,6 +1,6 @@
 """A loaded model: text or tokens in, tagged records out."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from os import PathLike
@@ -12,18 +12,12 @@ from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
-from chaintag.kernels.columns import legend
-from chaintag.layers.decoding.notation import Notation
-from chaintag.layers.decoding.options import Decoding
+from chaintag.layers.decoding.posterior import ExactGroups
 from chaintag.model import Calibration, Layer, Model, write_bundle
 from chaintag.model.folder import new_folder
-from chaintag.model.info import model_info
 from chaintag.runtime.backend import Backend
-from chaintag.runtime.chunk import Call, Chunk
-from chaintag.runtime.chunking import check_size, cut_into_chunks
-from chaintag.runtime.layers.chunk import LayeredChunk
-from chaintag.runtime.results import Results
-from chaintag.runtime.scheduling import run_chunks
+from chaintag.runtime.batch import Call, InputBatch, Results
+from chaintag.runtime.batching import check_size, cut_into_batches, room_for, run_batches
 from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_input
 
 if TYPE_CHECKING:
@@ -55,19 +49,11 @@ class Tagger:
     commands.
     """
 
-    def __init__(
-        self,
-        bundle: Model,
-        backend: Backend | Callable[[Model], Backend],
-        threads: int | None = None,
-    ) -> None:
-        """A tagger that was pickled in format 1 gives the function that opens its backend."""
+    def __init__(self, bundle: Model, backend: Backend, threads: int | None = None) -> None:
         check_threads(threads)
-        self.bundle, self._threads = bundle, threads
-        self._backend = backend if isinstance(backend, Backend) else backend(bundle)
-        self._notation = Notation(bundle.tagset)
+        self.bundle, self._backend, self._threads = bundle, backend, threads
+        self._first = backend.layers[0]
         self._default_call = self._call()
-        self._chunk = LayeredChunk if bundle.layers else Chunk
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Tagger, (self.bundle, self._backend, self._threads)
@@ -75,11 +61,11 @@ class Tagger:
     @property
     def tags(self) -> tuple[str, ...]:
         """Every tag that it can give."""
-        return self._notation.written.tags
+        return self._first.notation.written.tags
 
     @property
     def scheme(self) -> str:
-        return self.bundle.tagset.scheme
+        return self.bundle.layers[0].tagset.scheme
 
     @property
     def columns(self) -> tuple[str | int, ...]:
@@ -89,8 +75,7 @@ class Tagger:
     @property
     def layers(self) -> tuple[str, ...]:
         """The names of its layers, if it has several."""
-        layers = self.bundle.layers
-        return tuple(layer.name for layer in layers) if len(layers) > 1 else ()
+        return self.bundle.layer_names
 
     @property
     def is_nested(self) -> bool:
@@ -105,7 +90,7 @@ class Tagger:
     @property
     def info(self) -> dict[str, Any]:
         """Its recipe, layers, dev score, each epoch's scores and licence, as plain data."""
-        return model_info(self.bundle)
+        return self.bundle.info()
 
     @property
     def is_quick(self) -> bool:
@@ -158,7 +143,7 @@ class Tagger:
         forced: Iterable[Forcing | None] | None,
         options: Options,
     ) -> Iterator[Results]:
-        """As `stream`, a chunk at a time, for callers that may want JSON and no records."""
+        """As `stream`, a batch at a time, for callers that may want JSON and no records."""
         if isinstance(inputs, str):
             raise ChaintagError("stream takes many inputs. For one text, use tag.")
         if isinstance(inputs, bytes | Mapping) or not isinstance(inputs, Iterable):
@@ -167,11 +152,8 @@ class Tagger:
         tokenizer, rules = call.tokenizer, call.rules
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
         tokenized = (tokenize_input(given, forcing, tokenizer, rules) for given, forcing in pairs)
-        batches = cut_into_chunks(
-            tokenized, self._backend, call.decoding, len(self._notation.kinds)
-        )
-        chunks = (self._chunk(batch, call) for batch in batches)
-        return run_chunks(chunks, self._threads or default_threads(), self._backend.is_native)
+        batches = (InputBatch(batch, call) for batch in cut_into_batches(tokenized, call))
+        return run_batches(batches, self._threads or default_threads(), self._backend.is_native)
 
     def save(self, folder: str | PathLike[str], *, licence: str | None = None) -> None:
         """Writes the model to a folder that is new or empty, with this licence if one is given."""
@@ -185,24 +167,24 @@ class Tagger:
         first layer holds lemmas.
         """
         found: dict[int, Floats] = {}
-        are_lemmas = [layer.kind for layer in self.bundle.layers[:1]] == ["lemmas"]
-        if are_lemmas or not (sentences and self._backend.is_exact):
+        if not (sentences and self._first.has_tags and self._first.is_exact):
             return found
-        threads = self._threads or default_threads()
         sentences = self.bundle.tokenizer.normalise_sentences(sentences)
-        for rows, raw in self._backend.exact_posteriors(sentences, threads):
-            posterior = raw.tempered(self.bundle.calibration.temperature)
-            table = posterior.all_written_marginals(self._notation).astype(float)
+        groups = self._backend.posteriors(sentences, self._threads or default_threads())
+        for rows, raw in cast(ExactGroups, groups):
+            posterior = raw.tempered(self.bundle.layers[0].calibrations[0].temperature)
+            table = posterior.all_written_marginals(self._first.notation).astype(float)
             for place, length in enumerate(posterior.mask.sum(1).tolist()):
                 found[int(rows[place])] = table[place, :length].T
         return found
 
     def _tag_one(self, given: TextOrTokens, forced: Forcing | None, options: Options) -> Tagged:
-        """One input's record, with none of the work of cutting and queueing chunks."""
+        """One input's record, with none of the work of cutting and queueing batches."""
         call = self._call(**options) if options else self._default_call
         item = tokenize_input(given, forced, call.tokenizer, call.rules)
-        check_size([item], self._backend, call.decoding, len(self._notation.kinds))
-        return self._chunk([item], call).run(self._threads or default_threads()).records()[0]
+        if len(item.tokens) > call.room:
+            check_size([item], call)
+        return InputBatch([item], call).run(self._threads or default_threads()).records()[0]
 
     def _call(
         self,
@@ -211,23 +193,19 @@ class Tagger:
         split_sentences: bool = True,
         patterns: str | PathLike[str] | None = None,
         types: Collection[str] | None = None,
+        calibrated: bool = True,
         **options: Any,
     ) -> Call:
+        """The call with these options. Those for decoding apply to the first layer."""
         tokenizer = self.bundle.tokenizer.adjusted(
             abbreviations=abbreviations, split_sentences=split_sentences
         )
-        calibrated = options.get("calibrated", True)
-        rules, notation = self._rules(patterns, types), self._notation
-        decoding = self._decoding(**options)
-        names = legend(
-            notation.roles,
-            notation.mark_side,
-            tags=notation.written.tags,
-            types=notation.training.types,
-            knots=decoding.knots,
-            values=decoding.values,
-        )
-        return Call(self._backend, tokenizer, notation, decoding, names, rules, calibrated)
+        rules, layers = self._rules(patterns, types), {}
+        for number, layer in enumerate(self.bundle.layers):
+            calibrations = layer.calibrations if calibrated else [Calibration()] * layer.levels
+            own = {} if number else options
+            layers[number] = self._backend.layers[number].decodings(calibrations, **own)
+        return Call(self._backend, tokenizer, layers, rules, room_for(self._backend, layers[0][0]))
 
     def _rules(
         self, patterns: str | PathLike[str] | None, types: Collection[str] | None
@@ -236,45 +214,11 @@ class Tagger:
             return None
         from chaintag.runtime.patterns.entity_rules import EntityRules
 
-        return EntityRules(self._notation.written, patterns, types)
-
-    def _decoding(
-        self,
-        *,
-        decode: str | None = None,
-        theta: float | None = None,
-        beam_width: int = 8,
-        nbest: int = 0,
-        threshold: float = 0.0,
-        calibrated: bool = True,
-    ) -> Decoding:
-        if theta is not None and decode not in (None, "f1"):
-            raise ChaintagError(f"theta belongs to the f1 decoder, not to {decode}")
-        default = "f1" if theta is not None else "viterbi" if self._backend.is_exact else "beam"
-        calibration = self.bundle.calibration if calibrated else Calibration()
-        decoding = Decoding(
-            decode=decode or default,
-            theta=calibration.theta if theta is None else theta,
-            beam_width=beam_width,
-            nbest=nbest,
-            threshold=threshold,
-            temperature=calibration.temperature,
-            knots=calibration.knots,
-            values=calibration.values,
-        )
-        if decoding.decoder.needs_chain and not self._backend.is_exact:
-            raise ChaintagError(
-                f"the {decoding.decode} decoder needs exact probabilities, which the "
-                f"{self.bundle.settings.head.name} head lacks. Use beam or greedy."
-            )
-        if (decoding.decoder.needs_spans or threshold) and not self._notation.marks_spans:
-            what = "a threshold" if threshold else f"the {decoding.decode} decoder"
-            raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
-        return decoding
+        return EntityRules(self._first.notation.written, patterns, types)
 
 
 def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:
-    """The arguments of `read` that read these layers."""
+    """The arguments of `read` that read a model's layers."""
     nested = {"nested": True} if any(layer.kind == "nested" for layer in layers) else {}
     return nested | ({"column": [layer.name for layer in layers]} if len(layers) > 1 else {})
 

@@ -1,1 +1,1 @@
-"""Training: from labelled sentences to a bundle. Only the recurrent models need PyTorch."""
+"""Training: from labelled sentences to a model. `steps` shows the whole way."""

@@ -2,23 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import cast
 
 import numpy as np
 
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagset import TagSet
 from chaintag.families import open_backend
-from chaintag.kernels.chain import Floats, Ints
+from chaintag.kernels.chain import Floats
+from chaintag.kernels.columns import Column
+from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding import decoders
-from chaintag.layers.decoding.notation import Bools, Notation
-from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
+from chaintag.layers.decoding.notation import Bools
+from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.layers.kind import LayerKind, Request
 from chaintag.layers.ragged import pad
 from chaintag.model import Calibration, Model
 from chaintag.runtime.backend import Backend
+from chaintag.runtime.batch import annotate
 from chaintag.scoring.reliability import calibration_error
+from chaintag.training.labels import gold_path
 from chaintag.training.plan import Plan
-from chaintag.training.targets.labels import gold_path
+from chaintag.training.training_data import in_layer
 
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
 _THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins
@@ -28,85 +33,103 @@ _RUN = 50  # sentences
 _TOLERATED_ERROR = 0.01
 _PER_KNOT = 100
 
-
-class _Group:
-    """Some dev sentences, their gold paths and the model's."""
-
-    def __init__(self, posterior: Posterior, gold: Ints, notation: Notation) -> None:
-        self.posterior, self.gold, self.notation = posterior, gold, notation
-        self.paths = notation.repair(posterior.best().clip(0))
-        self.starts, ends = notation.spans(self.paths)
-        wrong = np.concatenate([[0], np.cumsum(self.paths != gold)])
-        self.right: Bools = wrong[ends] == wrong[self.starts]
-        if not notation.marks_spans:
-            self.right = (self.paths == gold)[posterior.mask]
-
-    def chances(self, temperature: float) -> Floats:
-        """The probability of each predicted entity, or of each tag where there are no spans."""
-        tokens, factors = self.posterior.tempered(temperature).confidences(
-            self.paths, self.notation
-        )
-        if self.notation.marks_spans:
-            return np.asarray(np.multiply.reduceat(factors.ravel(), self.starts))
-        return tokens[self.posterior.mask]
+# From a temperature to each prediction's probability, and whether that prediction is right.
+Judge = Callable[[float], tuple[Floats, Bools]]
 
 
-def calibrated(bundle: Model, plan: Plan) -> Model:
-    """The fourth step of a training: the model with its calibration."""
-    if plan.dev and not plan.data.dev_unmarked:
-        found = calibrate(open_backend(bundle), plan.tagset, plan.dev, plan.threads)
-        return replace(bundle, calibration=found)
-    plan.job.say("no dev set marks every type, so the confidences are not calibrated anew")
-    source = plan.job.extended_model
-    return replace(bundle, calibration=source.calibration) if source else bundle
+def calibrated(model: Model, plan: Plan) -> Model:
+    """The fourth step of a training. A layer with no dev set keeps the calibration that it had."""
+    backend, layers = open_backend(model), list(model.layers)
+    for number, layer in enumerate(layers):
+        dev = _sample(backend, in_layer(plan.dev, layer.name))
+        if dev and not plan.data.dev_unmarked.get(layer.name):
+            scores = backend.scores(dev, plan.threads).layers[number]
+            found = calibrate(backend.layers[number], scores, dev, plan.threads)
+            layers[number] = replace(layer, calibrations=found)
+        else:
+            types = f"every type of {layer.name}" if layer.name else "every type"
+            plan.job.say(f"no dev set marks {types}, so the confidences are not calibrated anew")
+    return replace(model, layers=tuple(layers))
 
 
 def calibrate(
-    backend: Backend, tagset: TagSet, dev: Sequence[Sentence], threads: int
-) -> Calibration:
-    """Fits a temperature, then if need be a monotone map, and then theta."""
-    notation = Notation(tagset)
-    dev = sample_for(backend, dev)
-    groups = []
-    for rows, posterior in backend.posteriors(dev, threads):
-        gold = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
-        groups.append(_Group(posterior, pad(np.array(gold), posterior.mask.sum(1)), notation))
-    right = np.concatenate([group.right for group in groups])
+    kind: LayerKind, scores: Float32Array, dev: Sequence[Sentence], threads: int
+) -> tuple[Calibration, ...]:
+    """The calibration of each level of a layer, from its scores for sentences with it alone."""
+    words = [sentence.tokens for sentence in dev]
+    lengths = np.array(list(map(len, words)), np.int64)
 
-    def chances(temperature: float) -> Floats:
-        return np.concatenate([group.chances(temperature) for group in groups]).astype(float)
+    def decoded(temperature: float, levels: int = 1) -> Column:
+        decodings = kind.decodings([Calibration(temperature)] * levels)
+        return kind.decode(scores, Request(words, lengths, decodings, threads)).column
 
-    result = fit_confidences(chances, right, spans=notation.marks_spans, exact=backend.is_exact)
-    if not (notation.marks_spans and backend.is_exact):
-        return result
-    return replace(result, theta=_best_theta(groups, result.temperature))
+    if not kind.layer.tagset.marks_spans:
+        answers = annotate(kind, scores, words, [Calibration()], threads)
+        judged = [
+            (kind.is_given(word, gold), tag == gold)
+            for s, answer in zip(dev, answers, strict=True)
+            for word, gold, tag in zip(s.tokens, s.tags or (), answer.tags, strict=True)
+        ]
+        is_given, right = np.array(judged).T
+        return (_fitted(kind, lambda t: (decoded(t).confidences[is_given], right[is_given])),)
+
+    gold = {
+        (first + entity.start, first + entity.end, entity.type)
+        for first, sentence in zip((lengths.cumsum() - lengths).tolist(), dev, strict=True)
+        for entity in sentence.entities
+    }
+
+    def judge_of(level: int) -> Judge:
+        outer = len(decoded(1, level).inner) if level else 0
+
+        def judge(temperature: float) -> tuple[Floats, Bools]:
+            column = decoded(temperature, level + 1)
+            found = _inner(kind, column)[outer:] if level else _outermost(kind, column)
+            chances = np.array([entity[3] for entity in found], float)
+            return chances, np.array([entity[:3] in gold for entity in found], bool)
+
+        return judge
+
+    first, *inner = (_fitted(kind, judge_of(level)) for level in range(kind.layer.levels))
+    if kind.is_exact:
+        first = replace(first, theta=_best_theta(kind, scores, dev, first.temperature))
+    return first, *inner
 
 
-def fit_confidences(
-    chances: Callable[[float], Floats], right: Bools, *, spans: bool, exact: bool = True
-) -> Calibration:
-    """The temperature, and for spans any map, with which the `chances` fit `right` best."""
+def _inner(kind: LayerKind, column: Column) -> Sequence[tuple[int, int, str, float]]:
+    types = kind.notation.training.types
+    return [(start, end, types[number], chance) for start, end, number, chance in column.inner]
+
+
+def _outermost(kind: LayerKind, column: Column) -> Sequence[tuple[int, int, str, float]]:
+    """The start, end, type and probability of each entity that the tags show."""
+    notation = kind.notation
+    starts, ends = notation.spans(column.tags)
+    types = [notation.training.types[number] for number in notation.kinds[column.tags[starts]]]
+    chances = np.multiply.reduceat(np.asarray(column.factors), starts)
+    return list(zip(starts.tolist(), ends.tolist(), types, chances.tolist(), strict=True))
+
+
+def _fitted(kind: LayerKind, judge: Judge) -> Calibration:
+    """The best temperature, and for entities a monotone map if that leaves them miscalibrated."""
+    judged = cache(judge)
 
     def loss(temperature: float) -> float:
-        clipped = chances(temperature).clip(1e-6, 1 - 1e-6)
+        chances, right = judged(temperature)
+        clipped = chances.astype(float).clip(1e-6, 1 - 1e-6)
         # The prior keeps a small dev set from choosing an extreme.
-        return float(
-            2 * np.log(temperature) ** 2 - np.log(np.where(right, clipped, 1 - clipped)).sum()
-        )
+        prior = 2 * np.log(temperature) ** 2
+        return float(prior - np.log(np.where(right, clipped, 1 - clipped)).sum())
 
-    result = Calibration(
-        temperature=round(float(min(_TEMPERATURES, key=loss)), 4) if exact else 1.0
-    )
-    if not spans:
-        return result
-    tempered = chances(result.temperature)
-    if len(right) >= 5 * _PER_KNOT and calibration_error(tempered, right) > _TOLERATED_ERROR:
-        knots, values = _monotone_map(tempered, right)
-        result = replace(result, knots=knots, values=values)
-    return result
+    temperature = round(float(min(_TEMPERATURES, key=loss)), 4) if kind.is_exact else 1.0
+    chances, right = judged(temperature)
+    has_enough = kind.layer.tagset.marks_spans and len(right) >= 5 * _PER_KNOT
+    if has_enough and calibration_error(chances, right) > _TOLERATED_ERROR:
+        return Calibration(temperature, *_monotone_map(chances, right))
+    return Calibration(temperature)
 
 
-def sample_for(backend: Backend, dev: Sequence[Sentence]) -> Sequence[Sentence]:
+def _sample(backend: Backend, dev: Sequence[Sentence]) -> Sequence[Sentence]:
     """Enough of a dev set to calibrate on. A model that reads documents gets runs of sentences."""
     most = min(_MOST_TOKENS, 300 * _MOST_TOKENS // backend.scores_per_token)
     step = 1 + sum(len(sentence.tokens) for sentence in dev) // most
@@ -126,14 +149,17 @@ def _monotone_map(chances: Floats, right: Bools) -> tuple[tuple[float, ...], tup
     return (0.0, *(sums / counts).tolist(), 1.0), (0.0, *(hits / counts).tolist(), 1.0)
 
 
-def _best_theta(groups: list[_Group], temperature: float) -> float:
+def _best_theta(
+    kind: LayerKind, scores: Float32Array, dev: Sequence[Sentence], temperature: float
+) -> float:
     """The theta with which the f1 decoder has the best F1."""
+    notation, lengths = kind.notation, np.array([len(sentence.tokens) for sentence in dev])
     counts = np.zeros((len(_THETAS), 2))  # right, and predicted plus gold
-    for group in groups:
-        posterior = cast(ChainPosterior, group.posterior.tempered(temperature))
-        notation = group.notation
+    for rows, group in kind.posteriors(scores, lengths):
+        posterior = cast(ChainPosterior, group.tempered(temperature))
         spans = decoders.likely_spans(posterior, notation, min(_THETAS))
-        gold = group.gold.clip(0).ravel()
+        tags = [tag for row in rows for tag in gold_path(dev[row], notation.training)]
+        gold = pad(np.array(tags), lengths[rows]).clip(0).ravel()
         starts, ends = notation.spans(gold)
         truth = set(zip(starts, ends, notation.kinds[gold[starts]], strict=True))
         right = np.array([span in truth for span in zip(*spans[:3], strict=True)], bool)

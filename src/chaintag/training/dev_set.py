@@ -1,8 +1,8 @@
-"""Finds a training its dev set: the user's, or some sentences that are held out."""
+"""Finds each layer a dev set: the user's, or some training sentences that are held out."""
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -12,55 +12,68 @@ from chaintag.data.partial import UNKNOWN, is_open
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.layers.layout import kind_of
+from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
-from chaintag.training.corpora import TrainingData, tags_of
+from chaintag.training.corpora import tags_of
+from chaintag.training.job import Job
+from chaintag.training.training_data import Sentences, TrainingData, Unmarked, in_layer
 
 
 def with_given_dev_set(
-    data: TrainingData, dev: Sequence[Sentence], settings: SupervisionSettings
+    data: TrainingData, dev: Sentences, settings: SupervisionSettings
 ) -> TrainingData:
-    """The data with the fully labelled ones of these sentences as its dev set."""
-    tagset, name = data.tagset, dev[0].file or "the dev set"
-    whole = [sentence for sentence in dev if is_fully_labelled(sentence, tagset, settings)]
-    if not whole:
-        raise ChaintagError(f"{name}: no sentence is fully labelled, so none can be scored")
-    if len(whole) < len(dev):
-        _warn(f"{name}: only its {len(whole):,} fully labelled sentences are scored")
-    theirs = TagSet.detect(tags_of(whole))
-    if tagset.is_foreign_to(theirs) or not theirs.labels:
-        raise ChaintagError(
-            f"{name}: its tags ({', '.join(theirs.tags[:5])}) have nothing in common with the "
-            f"training set's ({', '.join(tagset.tags[:5])}), so they cannot choose an epoch"
-        )
-    if unseen := sorted(theirs.labels - tagset.labels):
-        _warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
-    absent = frozenset().union(*set(data.unmarked)) - set(theirs.types)
-    return replace(data, dev=whole, dev_unmarked=absent)
-
-
-def is_fully_labelled(sentence: Sentence, tagset: TagSet, settings: SupervisionSettings) -> bool:
-    """Whether each of its tags is known."""
-    if sentence.tags is None:
-        return False
-    if tagset.marks_spans:
-        return not any(map(is_open, set(sentence.tags)))
-    return not (settings.partial and any(tag == UNKNOWN or "|" in tag for tag in sentence.tags))
-
-
-def scorable(data: TrainingData, settings: SupervisionSettings) -> list[int]:
-    """The places of the training sentences that are fully labelled, for every type."""
-    return [
-        place
-        for place, sentence in enumerate(data.train)
-        if not (settings.unknown_o or data.unmarked[place])
-        and is_fully_labelled(sentence, data.tagset, settings)
+    """The data with these sentences as its dev set, each in the layers that it labels fully."""
+    whole = [
+        _keeping(s, (layer for layer in data.layers if is_fully_labelled(s, layer, settings)))
+        for s in dev
     ]
+    unmarked = {}
+    for layer in data.layers:
+        if kind_of(layer).is_chain and (given := in_layer(dev, layer.name)):
+            theirs = _checked_tagset(given, in_layer(whole, layer.name), layer.tagset)
+            absent = {kind for each in data.unmarked for kind in each.get(layer.name, ())}
+            unmarked[layer.name] = frozenset(absent - {*theirs.types})
+    return replace(data, dev=[s for s in whole if s.annotations], dev_unmarked=unmarked)
+
+
+def with_held_out(job: Job, data: TrainingData, *, or_copies: bool = True) -> TrainingData:
+    """The data with some training sentences held out for each layer that its dev set lacks.
+
+    Where none can be spared, `or_copies` lets the dev set have copies of them.
+    """
+    for layer in data.layers:
+        if lacks_dev_set(data, layer):
+            data = _with_held_out(job, data, layer, or_copies=or_copies)
+    return data
+
+
+def lacks_dev_set(data: TrainingData, layer: Layer) -> bool:
+    return not any(layer.name in sentence.annotations for sentence in data.dev)
+
+
+def is_fully_labelled(sentence: Sentence, layer: Layer, settings: SupervisionSettings) -> bool:
+    """Whether the sentence has this layer, with no partial label in it."""
+    if (own := sentence.annotations.get(layer.name)) is None:
+        return False
+    if layer.tagset.marks_spans:
+        return not any(map(is_open, set(own.tags)))
+    may_be_partial = settings.partial and kind_of(layer).is_chain
+    return not (may_be_partial and any(tag == UNKNOWN or "|" in tag for tag in own.tags))
+
+
+def is_scorable(
+    sentence: Sentence, unmarked: Unmarked, layer: Layer, settings: SupervisionSettings
+) -> bool:
+    """Whether a training sentence is fully labelled in this layer, and its O hides no entity."""
+    may_hide = layer.name in unmarked or (settings.unknown_o and layer.tagset.marks_spans)
+    return not may_hide and is_fully_labelled(sentence, layer, settings)
 
 
 def hold_out(
-    sentences: Sequence[Sentence], places: Sequence[int], seed: int, *, documents: bool = False
+    sentences: Sentences, places: Sequence[int], seed: int, *, documents: bool = False
 ) -> list[int]:
     """A tenth of these places, for a dev set, but no more than 500.
 
@@ -79,6 +92,51 @@ def hold_out(
             held += groups[number]
             left.subtract(tags)
     return hold_out(sentences, places, seed) if documents and 2 * len(held) < wanted else held
+
+
+def _with_held_out(job: Job, data: TrainingData, layer: Layer, *, or_copies: bool) -> TrainingData:
+    def can_score(place: int, layer: Layer) -> bool:
+        return is_scorable(data.train[place], data.unmarked[place], layer, job.settings.supervision)
+
+    if not (places := [place for place in range(len(data.train)) if can_score(place, layer)]):
+        return data
+    # Only a chain needs to see each of its tags, and few sentences have no rare lemma.
+    is_chain = kind_of(layer).is_chain
+    own = [s.layer(layer.name) if is_chain else s.annotated({}) for s in data.train]
+    held = hold_out(own, places, job.seed, documents=job.settings.reads_documents)
+    if 0 < len(held) < sum(layer.name in sentence.annotations for sentence in data.train):
+        lack = f"no dev set has {layer.name}" if layer.name else "no dev set"
+        job.say(f"{lack}: {len(held):,} training sentences are held out for one")
+        places, rest = sorted(held), data.without(held)
+    elif or_copies:
+        _warn("no sentence can be spared for a dev set, so dev scores are training scores")
+        rest = data
+    else:
+        return data
+    dev = [_keeping(data.train[i], (x for x in data.layers if can_score(i, x))) for i in places]
+    return replace(rest, dev=[*data.dev, *dev])
+
+
+def _keeping(sentence: Sentence, layers: Iterable[Layer]) -> Sentence:
+    return sentence.annotated({layer.name: sentence.annotations[layer.name] for layer in layers})
+
+
+def _checked_tagset(given: Sentences, whole: Sentences, tagset: TagSet) -> TagSet:
+    """The tag set of a layer's fully labelled dev sentences, if they can score `tagset`."""
+    name = given[0].file or "the dev set"
+    if not whole:
+        raise ChaintagError(f"{name}: no sentence is fully labelled, so none can be scored")
+    if len(whole) < len(given):
+        _warn(f"{name}: only its {len(whole):,} fully labelled sentences are scored")
+    theirs = TagSet.detect(tags_of(whole))
+    if tagset.is_foreign_to(theirs) or not theirs.labels:
+        raise ChaintagError(
+            f"{name}: its tags ({', '.join(theirs.tags[:5])}) have nothing in common with the "
+            f"training set's ({', '.join(tagset.tags[:5])}), so they cannot choose an epoch"
+        )
+    if unseen := sorted(theirs.labels - tagset.labels):
+        _warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
+    return theirs
 
 
 def _warn(message: str) -> None:

@@ -1,30 +1,34 @@
 """Fine-tuning a model: what must stay as it was, and where its weights go in the new one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from chaintag.data.sentence import Sentence
-from chaintag.data.tagged import Tagged
-from chaintag.data.tagset import TagSet
+from chaintag.data.annotation import Annotation, levels_of
+from chaintag.data.tagset import TagSet, join_tag, split_tag
 from chaintag.errors import ChaintagError
-from chaintag.families import family_of, settings_in_force
+from chaintag.families import open_backend, settings_in_force
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.model import Model
+from chaintag.layers.kind import Axis
+from chaintag.layers.layout import LINEAR_MAP, kind_of, layouts_of
+from chaintag.model import Layer, Model
 from chaintag.model.folder import ENCODER_GRAPH
 from chaintag.model.settings import KEYS
 from chaintag.model.settings.values import Role
-from chaintag.runtime.head import Head, TagAxis
 from chaintag.runtime.tagger import Tagger
-from chaintag.training.corpora import TrainingData
-from chaintag.training.loop.trainer import Arrays
+from chaintag.training.families import FAMILY_TRAINING
+from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe, checked_settings
+from chaintag.training.training_data import Origin, TrainingData, in_layer
 
 # How far a new tag's score starts below that of the tag which it is copied from.
 _NEW_TAG_OFFSET = 4
+# So many sentences are enough to see which new and old labels coincide.
+_SAMPLE = 5000
 
 
 def fine_tuning_recipe(source: Model, recipe: object, changes: Mapping[str, object]) -> Recipe:
@@ -39,41 +43,120 @@ def fine_tuning_recipe(source: Model, recipe: object, changes: Mapping[str, obje
         )
     if ENCODER_GRAPH in source.files:
         raise ChaintagError(f"{name} is an export, which cannot learn. Fine-tune its source.")
-    if (gentler := family_of(source.settings).fine_tuning) is None:
+    family = FAMILY_TRAINING[source.settings.family.name]
+    if family.fine_tuning is None:
         raise ChaintagError(f"{name} is of a family that cannot be fine-tuned. Leave --from out.")
     old, new = settings_in_force(source.settings), checked_settings(changes).as_json()
     for key in changes:
         if KEYS[key].has_role(Role.ARCHITECTURE) and new[key] != old.get(key, new[key]):
             raise ChaintagError(f"{name} has {key} = {old[key]!r}, and --from must keep it")
     kept = {key: value for key, value in old.items() if not KEYS[key].has_role(Role.PER_RUN)}
-    steps = 0 if "epochs" in changes else family_of(source.settings).fine_tuning_steps
-    return Recipe(source.training.recipe, (kept, gentler, changes), least_steps=steps)
+    steps = 0 if "epochs" in changes else family.fine_tuning_steps
+    return Recipe(
+        source.training.recipe, ({**kept, **family.fine_tuning}, changes), least_steps=steps
+    )
 
 
-def with_old_types(data: TrainingData, source: Tagger) -> TrainingData:
-    """The data with the source model's own entities, for those of its types that a corpus lacks.
+def with_old_answers(job: Job, data: TrainingData, known: Sequence[Layer]) -> TrainingData:
+    """The data with the source model's own answers, for its layers and types that the data lacks.
 
-    Training on them keeps the model from forgetting those types.
+    Training on them keeps the model from forgetting those. `known` are the model's layers, under
+    their new names.
     """
-    known = set(TagSet(source.tags, source.scheme).types)
+    assert job.source_model
+    if all(data.unmarked):
+        job.say(
+            f"the types of {job.source_model.name} are kept, even where the data has other names "
+            "for them. For a model of the data's types alone, pass --replace-types."
+        )
+    absent = {x.name for x in known if not any(x.name in s.annotations for s in data.train)}
+    old_types = {layer.name: frozenset(layer.tagset.types) for layer in known}
     train, unmarked = list(data.train), list(data.unmarked)
-    places = [place for place, types in enumerate(unmarked) if types & known]
-    for place, record in zip(places, source.stream([train[i] for i in places]), strict=True):
-        train[place] = _with_entities(train[place], record, unmarked[place])
-        unmarked[place] -= known
-    return replace(data, train=train, unmarked=unmarked)
-
-
-def _with_entities(sentence: Sentence, record: Tagged, types: frozenset[str]) -> Sentence:
-    """The sentence with the record's entities of these types, where all its own tags are O."""
-    tags, written = list(sentence.tags or ()), TagSet((), sentence.scheme or "BIO")
-    found = [
-        (entity.start, entity.end, entity.type)
-        for entity in record.entities
-        if entity.type in types and set(tags[entity.start : entity.end]) == {"O"}
+    places = [
+        place
+        for place, own in enumerate(unmarked)
+        if absent or any(own[name] & old_types[name] for name in own.keys() & old_types)
     ]
-    pairs = zip(tags, written.encode(found, len(tags)), strict=True)
-    return replace(sentence, tags=tuple(new if old == "O" else old for old, new in pairs))
+    tagger = _tagger(job, replace(job.source_model, layers=tuple(known)))
+    for place, record in zip(places, tagger.stream([train[i] for i in places]), strict=True):
+        labels, left = dict(train[place].annotations), dict(unmarked[place])
+        for name, answer in record.annotations.items():
+            if name in absent:
+                labels[name] = answer
+            elif name in left:
+                labels[name] = _with_entities(labels[name], answer, left[name])
+                left[name] -= old_types[name]
+        train[place] = train[place].annotated(labels)
+        unmarked[place] = {name: types for name, types in left.items() if types}
+    origins = {layer.name: Origin(number) for number, layer in enumerate(known)}
+    return replace(data, train=train, unmarked=unmarked, origins=origins)
+
+
+def _with_entities(own: Annotation, answer: Annotation, types: frozenset[str]) -> Annotation:
+    """The labels with the answer's entities of these types, where all their own tags are O."""
+    found = [
+        (start, end, kind)
+        for start, end, kind in answer.all_spans()
+        if kind in types and set(own.tags[start:end]) == {"O"}
+    ]
+    if not found:
+        return own
+    added = TagSet((), own.scheme or "BIO").encode(levels_of(found)[0], len(own.tags))
+    tags = tuple(new if old == "O" else old for old, new in zip(own.tags, added, strict=True))
+    return own._replace(tags=tags, spans=None if own.spans is None else (*own.spans, *found))
+
+
+def with_origins(job: Job, data: TrainingData) -> TrainingData:
+    """For `--replace-types`: the data with the old layer and tags that each new one starts as."""
+    source, origins = job.source_model, {}
+    assert source
+    for layer in data.layers:
+        if alike := [old for old in source.layers if _have_like_weights(old, layer)]:
+            old = max(alike, key=lambda old: _likeness(old, layer))
+            tags = _coinciding_tags(job, data, layer, old) if kind_of(layer).is_chain else {}
+            origins[layer.name] = Origin(source.layers.index(old), tags)
+    return replace(data, origins=origins)
+
+
+def _have_like_weights(old: Layer, new: Layer) -> bool:
+    return kind_of(old) is kind_of(new)
+
+
+def _likeness(old: Layer, new: Layer) -> tuple[bool, bool, int]:
+    shared = len(old.tagset.labels & new.tagset.labels)
+    return old.tagset.marks_spans == new.tagset.marks_spans, old.name == new.name, shared
+
+
+def _coinciding_tags(job: Job, data: TrainingData, new: Layer, old: Layer) -> dict[str, str]:
+    """For each new training tag, the old one that the source model gives its tokens most often."""
+    assert job.source_model
+    if old.tagset.marks_spans != new.tagset.marks_spans:
+        return {}
+    sentences = in_layer(data.train, new.name)
+    sample = sentences[:: len(sentences) // _SAMPLE + 1]
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for sentence, record in zip(sample, _tagger(job, job.source_model).stream(sample), strict=True):
+        gold, given = sentence.tags or (), record.annotations[old.name].tags
+        for ours, theirs in zip(_labels(gold, new), _labels(given, old), strict=True):
+            if ours in new.tagset.labels and theirs is not None:
+                counts[ours][theirs] += 1
+    likeliest = {label: count.most_common(1)[0][0] for label, count in sorted(counts.items())}
+    if not new.tagset.marks_spans:
+        return likeliest
+    if pairs := [f"{ours} as {theirs}" for ours, theirs in likeliest.items()]:
+        job.say(f"the new types start as those of {job.source_model.name}: {', '.join(pairs)}")
+    return {join_tag(p, a): join_tag(p, b) for a, b in likeliest.items() for p in "BIES"}
+
+
+def _labels(tags: Sequence[str], layer: Layer) -> Sequence[str | None]:
+    """Each token's type, or None outside entities. Plain tags stay as they are."""
+    if not layer.tagset.marks_spans:
+        return tags
+    return [(split_tag(tag) or (tag, None))[1] for tag in tags]
+
+
+def _tagger(job: Job, model: Model) -> Tagger:
+    return Tagger(model, open_backend(model), job.process_threads)
 
 
 def appended(old: Sequence[str], new: Iterable[str]) -> list[str]:
@@ -81,48 +164,60 @@ def appended(old: Sequence[str], new: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*old, *new]))
 
 
-def _origins(data: TrainingData) -> list[str]:
-    return [data.origins.get(tag, tag) for tag in data.tagset.for_training().tags]
-
-
-def tag_sources(old: TagSet, data: TrainingData) -> Ints:
-    """For each new training tag, the old one that it starts as.
+def tag_sources(old: Layer, new: Layer, origin: Origin) -> tuple[Ints, Float32Array]:
+    """For each new training tag of a chain: the old one that it starts as, and how far below it.
 
     A new type starts as O, which it was until now, so it is no rival to the old entities.
     """
-    index = old.for_training().index
-    return np.array([index.get(tag, 0) for tag in _origins(data)])
+    index = old.tagset.for_training().index
+    sources = np.array(
+        [index.get(origin.tags.get(x, x), -1) for x in new.tagset.for_training().tags]
+    )
+    return sources.clip(0), np.where(sources < 0, np.float32(_NEW_TAG_OFFSET), np.float32(0))
 
 
-def new_tag_offsets(old: TagSet, data: TrainingData) -> Float32Array:
-    """For each new training tag, how far its score starts below that of its source."""
-    is_new = np.isin(_origins(data), old.for_training().tags, invert=True)
-    return np.where(is_new, np.float32(_NEW_TAG_OFFSET), np.float32(0))
-
-
-def write_into_corner(new: Float32Array, old: Float32Array) -> None:
-    """Writes an old weight into the first rows and columns of one that may have grown."""
-    corner: Any = (..., *map(slice, old.shape))
-    new[corner] = old
-
-
-def carry_over(source: Model, data: TrainingData, head: Head, weights: Arrays) -> None:
-    """Writes a network's old weights into the new. Those of new words are left as they are."""
-    sources, old_tags = tag_sources(source.tagset, data), len(source.tagset.for_training().tags)
-    rows = {
-        TagAxis.TAGS: sources,
-        TagAxis.TAGS_AND_START: np.append(sources, old_tags),
-        TagAxis.TAG_PAIRS: (sources[:, None] * old_tags + sources).ravel(),
-    }
-    tag_axes = {f"head.{name}": axes for name, axes in head.tag_axes.items()}
+def carry_over(source: Model, data: TrainingData, weights: Mapping[str, Float32Array]) -> None:
+    """Writes a network's old weights into the new. Those of new words and layers are left."""
     for name, new in weights.items():
-        # Where the source's one layer is no flat chain, its head is of no use to a flat model.
-        if (old := source.weights.get(name)) is None or (source.layers and name in tag_axes):
+        if not name.startswith("head.") and (old := source.weights.get(name)) is not None:
+            corner: Any = (..., *map(slice, old.shape))  # A table may have gained rows.
+            new[corner] = old
+    old_layouts = layouts_of(source.layers)
+    for now in layouts_of(data.layers):
+        if (origin := data.origins.get(now.layer.name)) is None:
             continue
-        for place, axis in enumerate(tag_axes.get(name, ())):
-            old = old.take(rows[axis], place)
-        if name.startswith("head.") and old.shape != new.shape:
-            raise ChaintagError(f"this head cannot gain tags: its tag_axes leave out {name}")
-        write_into_corner(new, old)
-    if not source.layers and (bias := weights.get("head.emissions.bias")) is not None:
-        bias -= new_tag_offsets(source.tagset, data)
+        was, old_tags = old_layouts[origin.layer], {}
+        offsets: dict[Hashable, float] = {}
+        if kind_of(now.layer).is_chain:
+            before, after = (each.layer.tagset.for_training().tags for each in (was, now))
+            for tag, old, offset in zip(
+                after, *tag_sources(was.layer, now.layer, origin), strict=True
+            ):
+                old_tags[tag] = before[old]
+                offsets |= {(level, tag): offset for level in range(was.layer.levels)}
+        for name in LINEAR_MAP:
+            old, new = source.weights[name][was.rows], weights[name][now.rows]
+            copy_by_name(old, [was.outputs], new, [_renamed(now.outputs, old_tags)])
+        weights[LINEAR_MAP[1]][now.rows] -= np.array([offsets.get(x, 0) for x in now.outputs])
+        for name in was.axes.keys() & now.axes.keys():
+            axes = [_renamed(axis, old_tags) for axis in now.axes[name]]
+            copy_by_name(
+                source.weights[was.prefix + name], was.axes[name], weights[now.prefix + name], axes
+            )
+
+
+def copy_by_name(
+    old: Float32Array, old_axes: Sequence[Axis], new: Float32Array, new_axes: Sequence[Axis]
+) -> None:
+    """Fills each place of `new` with the old value that has its names along the leading axes."""
+    taken, places = [], []
+    for before, after in zip(old_axes, new_axes, strict=True):
+        numbers = {name: number for number, name in enumerate(before)}
+        places.append([place for place, name in enumerate(after) if name in numbers])
+        taken.append([numbers[name] for name in after if name in numbers])
+    new[np.ix_(*places)] = old[np.ix_(*taken)]
+
+
+def _renamed(axis: Axis, tags: Mapping[Any, str]) -> list[Hashable]:
+    """The axis with these other names for its tags, which may lie inside tuples."""
+    return [tuple(_renamed(x, tags)) if isinstance(x, tuple) else tags.get(x, x) for x in axis]

@@ -1,29 +1,47 @@
 """A training as the user asks for it."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from chaintag.caching import cached_property
 from chaintag.data.terminal import notify
 from chaintag.data.text.tokenizer import Tokenizer
-from chaintag.data.text.versions import TOKENIZERS
 from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.model import Model, Settings
-from chaintag.model.manifest import FORMAT
 from chaintag.runtime.device import DeviceRequest
 from chaintag.runtime.tagger import check_threads
-from chaintag.training.loop.process_group import ProcessGroup
+from chaintag.training.families import FAMILY_TRAINING, FamilyTraining
 from chaintag.training.recipe import Recipe
-from chaintag.training.stored_format import stored_format
 
 # The cost of predicted tags, given the gold tags first. Both are in the user's scheme.
 UserCost = Callable[[Sequence[str], Sequence[str]], float]
 # Gets an epoch's scores, and stops the training by returning True.
 OnEpoch = Callable[[dict[str, Any]], object]
+
+
+class ProcessGroup(NamedTuple):
+    """This process's rank among those of `torchrun`, and their number: in all, and locally."""
+
+    rank: int = 0
+    size: int = 1
+    local_rank: int = 0
+    local_size: int = 1
+
+    @classmethod
+    def of_environment(cls) -> "ProcessGroup":
+        names = {"RANK": "", "WORLD_SIZE": "", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "1"}
+        values = [os.environ.get(name, default) for name, default in names.items()]
+        return cls(*map(int, values)) if all(map(str.isdecimal, values)) else cls()
+
+    @property
+    def is_first(self) -> bool:
+        """Only the first process writes and reports."""
+        return self.rank == 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +62,9 @@ class Job:
     quiet: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments for `read`
     processes: ProcessGroup = field(default_factory=ProcessGroup.of_environment)
+    # Of the training that is resumed: its settings, and any rules of the release that began it.
+    resumed_settings: Settings | None = None
+    began_with: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.seed, int) and 0 <= self.seed < 2**63):
@@ -65,23 +86,24 @@ class Job:
         """The source model, if the new one keeps its layers and types."""
         return None if self.replace_types else self.source_model
 
-    @cached_property
-    def format(self) -> int:
-        """The format of the source model, or of the training that is resumed, or the newest."""
-        if self.source_model:
-            return self.source_model.format
-        return stored_format(self.out) if self.resume and self.out else FORMAT
+    @property
+    def has_simple_tokenizer(self) -> bool:
+        return bool(self.began_with.get("simple_tokenizer"))
 
     @property
-    def tokenizer_class(self) -> type[Tokenizer]:
-        return TOKENIZERS[self.format]
+    def default_tokenizer(self) -> Tokenizer:
+        """The tokeniser for text that is cut before a corpus has shown its conventions."""
+        return Tokenizer.simple_default() if self.has_simple_tokenizer else Tokenizer()
 
     @cached_property
     def settings(self) -> Settings:
-        """The settings as far as they are known before the corpus is, such as its columns."""
-        return self.recipe.settings(
-            tokens=1, vectors=True, spans=True, documents=True, format=self.format
-        )
+        """The settings as far as they are known before the corpus is read."""
+        settings = self.recipe.settings(tokens=1, vectors=True, spans=True, documents=True)
+        return settings.changed(self.began_with.get("settings", {}))
+
+    @property
+    def family(self) -> FamilyTraining:
+        return FAMILY_TRAINING[self.settings.family.name]
 
     @property
     def process_threads(self) -> int:

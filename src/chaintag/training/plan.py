@@ -4,41 +4,33 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
-from chaintag.data.sentence import Sentence
-from chaintag.data.tagset import TagSet
+from chaintag.data.annotation import UNNAMED, Annotation
+from chaintag.data.text.private import is_private
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
+from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.layers.decoding.notation import Rules
-from chaintag.model import Calibration, Epoch, Layer, Model, Settings, Training, fingerprint
-from chaintag.runtime.backend import Backend
-from chaintag.scoring import score
-from chaintag.training.corpora import TrainingData
+from chaintag.layers.kind import LayerKind
+from chaintag.layers.layout import kind_of
+from chaintag.model import Layer, Model, Settings, fingerprint
 from chaintag.training.job import Job
-from chaintag.training.loop.trainer import Arrays, Trainer
-from chaintag.training.targets.labels import Labels
+from chaintag.training.labels import Labels
+from chaintag.training.training_data import Sentences, TrainingData, in_layer
 
-_DEV_RUN_TOKENS = 16_384
-
-
-class ChainScores(NamedTuple):
-    """A teacher's chains over some sentences."""
-
-    tokens: Float32Array  # a row for each: its emissions, then any scores of the pairs into it
-    edges: Rules
+# The score of what a teacher rules out. It is finite, so that a label can overrule it.
+NEVER = np.float32(-1e4)
 
 
 class Teaching(Protocol):
-    """A teacher's part in a plan."""
+    """What a teacher gives a plan. The text is in parts, of which one is in memory at a time."""
 
     @property
     def identity(self) -> int:
@@ -50,15 +42,25 @@ class Teaching(Protocol):
 
     @property
     def parts(self) -> int:
-        """How many parts the text is in. Only one is in memory, with all the labelled data."""
+        """How many parts the text is in."""
 
     @property
     def data(self) -> TrainingData:
-        """This part's sentences."""
+        """The labelled sentences, and then this part's."""
 
     @property
-    def scores(self) -> ChainScores:
-        """The teacher's chains over this part's sentences."""
+    def layers(self) -> Mapping[str, LayerKind]:
+        """The teacher's layers, by the student's names for them."""
+
+    @property
+    def scores(self) -> Mapping[str, Float32Array]:
+        """Each of those layers' scores for the tokens of `data`."""
+
+    def answers(self, name: str) -> Sequence[Annotation]:
+        """The teacher's best answer in one layer, for each sentence of `data`."""
+
+    def store(self) -> None:
+        """Keeps the scores on disk, so that the teacher is asked only once."""
 
     def part(self, number: int) -> "Teaching":
         """The teaching of a later part."""
@@ -70,7 +72,7 @@ class Plan:
 
     job: Job
     data: TrainingData  # with normalised words
-    as_written: Sequence[Sentence]  # the training set with the user's own tokens
+    as_written: Sentences  # the training set with the user's own tokens
     settings: Settings
     tokenizer: Tokenizer
     vectors: Vectors | None
@@ -89,16 +91,12 @@ class Plan:
         return self.job.process_threads
 
     @property
-    def train(self) -> Sequence[Sentence]:
+    def train(self) -> Sentences:
         return self.data.train
 
     @property
-    def dev(self) -> Sequence[Sentence]:
+    def dev(self) -> Sentences:
         return self.data.dev
-
-    @property
-    def tagset(self) -> TagSet:
-        return self.data.tagset
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -118,9 +116,38 @@ class Plan:
         data = replace(teacher.data, train=train, layers=self.layers)
         return replace(self, data=data, teacher=teacher)
 
+    def teacher_of(self, layer: Layer) -> LayerKind | None:
+        """The teacher's layer that teaches this one, if any does."""
+        return self.teacher.layers.get(layer.name) if self.teacher else None
+
+    def rows_of(self, layer: Layer) -> Ints:
+        """The sentences that a layer learns from: those that have it, or with a teacher all."""
+        is_taught = self.teacher_of(layer) is not None
+        return np.flatnonzero([is_taught or layer.name in s.annotations for s in self.train])
+
+    def examples_of(self, layer: Layer) -> Sentences:
+        """Those sentences with that layer alone. Any that lack it get the teacher's best answer."""
+        if not (self.teacher and self.teacher_of(layer)):
+            return in_layer(self.train, layer.name)
+        pairs = zip(self.train, self.teacher.answers(layer.name), strict=True)
+        return [s.annotated({UNNAMED: s.annotations.get(layer.name, best)}) for s, best in pairs]
+
     @cached_property
-    def labels(self) -> Labels:
-        return Labels(self.data, self.settings.supervision)
+    def lengths(self) -> Ints:
+        """The training sentences' lengths."""
+        return np.array([len(sentence.tokens) for sentence in self.train])
+
+    @cached_property
+    def labels(self) -> dict[str, Labels]:
+        """For each chain layer, the tags that the tokens of its rows may have."""
+        found = {}
+        for layer in self.layers:
+            if kind_of(layer).is_chain:
+                name, rows = layer.name, self.rows_of(layer).tolist()
+                sentences = [self.train[row].layer(name) for row in rows]
+                unmarked = [self.data.unmarked[row].get(name, frozenset()) for row in rows]
+                found[name] = Labels(layer.tagset, sentences, unmarked, self.settings.supervision)
+        return found
 
     @cached_property
     def gazetteers(self) -> dict[str, Sequence[str]]:
@@ -135,15 +162,14 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """The seed, and checksums of all else that decides the result, apart from the settings."""
         parts = (self.train, self.dev)
-        rows: list[object] = [
-            [(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts
-        ]
-        if self.layers:
-            rows += [[(s.layers, s.spans) for s in part] for part in parts]
+        rows = [[(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts]
+        labels = [[(s.layers, s.spans) for s in part] for part in parts]
         vectors = self.vectors and zlib.crc32(np.ascontiguousarray(self.vectors.table).data)
         return {
             "seed": self.seed,
+            "recipe": self.job.recipe.name,
             "data": checksum(rows) ^ (self.teacher.text_identity if self.teacher else 0),
+            "data in its layers": checksum(labels),
             "gazetteer entries": checksum(self.gazetteers),
             "vectors": vectors,
             "vector words": self.vectors and checksum(self.vectors.words),
@@ -156,91 +182,20 @@ class Plan:
         """All that a resumed training must have in common with the first."""
         return comparable(self.settings) | self.identity
 
-    @property
-    def column(self) -> str | None:
-        """The column of CoNLL-U that is learnt, which `tag` will write and `evaluate` read."""
-        source = self.job.extended_model
-        return self.data.column or (source.training.column if source else None)
-
     @cached_property
-    def seen(self) -> tuple[int, ...]:
-        """The fingerprints of the training entities or, for plain tags, of the words."""
-        source = self.job.extended_model
-        return _seen(self.as_written, self.tagset, source.training.seen if source else ())
+    def layers_to_store(self) -> tuple[Layer, ...]:
+        """The layers, each with the fingerprints of its training entities, or else of its words."""
 
-    @cached_property
-    def _layers_with_seen(self) -> tuple[Layer, ...]:
         def seen(layer: Layer) -> tuple[int, ...]:
-            own = [s.layer(layer.name) for s in self.as_written if layer.name in (s.layers or ())]
-            return _seen(own, layer.tagset, layer.seen)
+            sentences = in_layer(self.as_written, layer.name)
+            if layer.tagset.marks_spans:
+                found = {s.tokens[e.start : e.end] for s in sentences for e in s.entities}
+            else:
+                found = {(word,) for s in sentences for word in s.tokens}
+            public = (tokens for tokens in found if not is_private("".join(tokens)))
+            return tuple(sorted({*map(fingerprint, public), *layer.seen}))
 
         return tuple(replace(layer, seen=seen(layer)) for layer in self.layers)
-
-    def score(self, paths: Mapping[int, Sequence[int]]) -> float:
-        """The F1, or else accuracy, of a path of training tags for each dev sentence."""
-        training = self.tagset.for_training()
-        kinds = zip(training.tags, training.tag_types, strict=True)
-        names = ["O" if kind in self.data.dev_unmarked else tag for tag, kind in kinds]
-        predicted = [
-            [names[tag] for tag in paths[number][: len(sentence.tokens)]]
-            for number, sentence in enumerate(self.dev)
-        ]
-        scores = score(self.dev, predicted, predicted_scheme=training.scheme)
-        return (scores.f1 or 0.0) if self.tagset.marks_spans else scores.accuracy
-
-    def score_backend(self, backend: Backend) -> float:
-        """As `score`, for the best paths of a backend."""
-        paths: dict[int, list[int]] = {}
-        for first, end in self._dev_runs:
-            for rows, posterior in backend.posteriors(self.dev[first:end], self.threads):
-                paths |= zip((first + rows).tolist(), posterior.best().tolist(), strict=True)
-        return self.score(paths)
-
-    @cached_property
-    def _dev_runs(self) -> list[tuple[int, int]]:
-        """The first and end sentence of each run of the dev set that is scored at once.
-
-        A run ends with a document, unless that would make it twice the usual size.
-        """
-        firsts, tokens = [0], 0
-        for number, (before, sentence) in enumerate(pairwise(self.dev), 1):
-            tokens += len(before.tokens)
-            goes_on = sentence.document is not None and sentence.document == before.document
-            if tokens >= _DEV_RUN_TOKENS * (1 + goes_on):
-                firsts.append(number)
-                tokens = 0
-        return list(pairwise([*firsts, len(self.dev)]))
-
-    def bundle(
-        self,
-        trainer: Trainer,
-        weights: Arrays,
-        epochs: Sequence[Epoch] = (),
-        best: int = 0,
-    ) -> Model:
-        """The model with these weights, not yet calibrated."""
-        bundle = Model(
-            settings=self.settings,
-            tagset=self.tagset,
-            tokenizer=self.tokenizer,
-            vocabularies=trainer.vocabularies,
-            vectors=self.vectors,
-            weights=weights,
-            calibration=Calibration(),
-            training=Training(
-                self.job.recipe.name, self.identity, tuple(epochs), best, self.column, self.seen
-            ),
-            files=trainer.files,
-        )
-        return bundle.with_layers(self._layers_with_seen) if self.layers else bundle
-
-
-def _seen(sentences: Sequence[Sentence], tagset: TagSet, before: Sequence[int]) -> tuple[int, ...]:
-    if tagset.marks_spans:
-        found = {s.tokens[e.start : e.end] for s in sentences for e in s.entities}
-    else:
-        found = {(word,) for s in sentences if s.tags for word in s.tokens}
-    return tuple(sorted({*map(fingerprint, found), *before}))
 
 
 def comparable(settings: Settings) -> dict[str, Any]:

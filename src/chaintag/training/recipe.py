@@ -1,19 +1,17 @@
 """Recipes: settings in a TOML file, the user's changes, and what follows from the corpus."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from chaintag.errors import ChaintagError
-from chaintag.families import FAMILIES, family_of, settings_in_force
-from chaintag.heads import HEADS
+from chaintag.families import FAMILIES, settings_in_force
+from chaintag.layers.heads import HEADS
 from chaintag.model import Settings
-from chaintag.model.manifest import FORMAT
-from chaintag.model.settings import NEW_IN_FORMAT_2
-from chaintag.training.objectives import OBJECTIVES
+from chaintag.training.families import FAMILY_TRAINING
 
 _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
@@ -24,7 +22,7 @@ _MOST_EPOCHS = 120
 
 @dataclass(frozen=True)
 class Recipe:
-    """Tables of settings, each of which overrides those before it."""
+    """Tables of settings: the defaults first, and then the user's. A later one wins."""
 
     name: str
     tables: tuple[Mapping[str, Any], ...]
@@ -37,34 +35,36 @@ class Recipe:
         With none, it is the recipe of the family that `changes` choose, which by default is `fast`.
         """
         settings = checked_settings(changes)
-        if not (recipe := recipe or family_of(settings).recipe):
+        if not (recipe := recipe or FAMILY_TRAINING[settings.family.name].recipe):
             return cls(settings.family.name, ({}, changes))
         if Path(recipe).suffix.lower() != ".toml":
             return cls(str(recipe), (_read(_built_in(str(recipe))), changes))
         table = _read(Path(recipe))
-        base = _read(_built_in(table.pop("base", "fast")))
+        # The default base has nothing that another family could use.
+        is_recurrent = {**table, **changes}.get("family", "recurrent") == "recurrent"
+        base = (
+            _read(_built_in(table.pop("base", "fast"))) if is_recurrent or "base" in table else {}
+        )
         return cls(Path(recipe).stem, (base, table, changes))
 
     def settings(
-        self, *, tokens: int, vectors: bool, spans: bool, documents: bool, format: int = FORMAT
+        self,
+        *,
+        tokens: int,
+        vectors: bool,
+        spans: bool,
+        documents: bool,
+        resumed: Settings | None = None,
     ) -> Settings:
-        """The settings for a training set of this many tokens, with the defaults of `format`.
+        """The settings for a training set of this many tokens.
 
-        `spans` says whether any layer marks spans.
+        `spans` says whether any layer marks spans. The settings of a `resumed` training replace
+        the defaults, which a newer chaintag may have changed.
         """
-        few = not spans and tokens < _FEW_TOKENS and format > 1
+        few = not spans and tokens < _FEW_TOKENS
         cases = dict(zip(_CASES, (not vectors, not spans, documents, few), strict=True))
         values, own = _merged(self.tables, cases), _merged(self.tables[1:], cases)
         in_force = settings_in_force(checked_settings(values))
-        for key in NEW_IN_FORMAT_2:
-            if format == 1 and key in own:
-                raise ChaintagError(f"a model of format 1 has no {key}. Train a new one to set it.")
-            if format == 1:
-                values.pop(key, None)
-        # A recipe file may choose another family, and still leave its base `fast`.
-        for key in (*NEW_IN_FORMAT_2, *self.tables[0].get("few_plain_tags", ())):
-            if key not in own and key not in in_force:
-                values.pop(key, None)
         if "precision" in own and "int8" not in own:  # it is then the precision of tagging too
             values.pop("int8", None)
         settings = checked_settings(values)
@@ -82,7 +82,9 @@ class Recipe:
             raise ChaintagError(
                 f"lower_case ({lower}) and upper_case ({upper}) may add up to 1 at most"
             )
-        return _sized(settings, tokens, self.least_steps if format > 1 else 0)
+        if resumed and resumed.family == settings.family:
+            return _sized(resumed.changed(own), tokens, 0)
+        return _sized(settings, tokens, self.least_steps)
 
     def without(self, *keys: str) -> "Recipe":
         """The recipe with these keys or cases left out of its built-in part."""
@@ -105,17 +107,24 @@ def _merged(tables: Sequence[Mapping[str, Any]], cases: Mapping[str, bool]) -> d
 
 
 def checked_settings(values: Mapping[str, object]) -> Settings:
-    """The settings with these keys changed, where each names a variation that exists."""
+    """The default settings with these keys changed. An unknown family or head is refused."""
     settings = Settings.from_json(values)
-    FAMILIES.check(settings.family.name)
-    HEADS.check(settings.head.name)
-    OBJECTIVES.check(settings.objective.name)
+    check_choice("family", settings.family.name, FAMILIES)
+    check_choice("head", settings.head.name, HEADS)
     return settings
+
+
+def check_choice(setting: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise ChaintagError(
+            f"the setting {setting!r} must be one of {', '.join(choices)}, but is {name!r}"
+        )
 
 
 def _sized(settings: Settings, tokens: int, least_steps: int) -> Settings:
     """A small corpus gets smaller batches and more epochs, so that it still gets enough steps."""
-    epochs = settings.loop.epochs or round(family_of(settings).default_epochs(tokens))
+    family = FAMILY_TRAINING[settings.family.name]
+    epochs = settings.loop.epochs or round(family.default_epochs(tokens))
     batch_tokens = round(min(max(600 * (tokens / 200_000) ** 0.4, 50), 600))
     batch_tokens = settings.optimiser.batch_tokens or batch_tokens
     epochs = max(epochs, min(least_steps * batch_tokens // tokens, _MOST_EPOCHS))

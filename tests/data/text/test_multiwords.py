@@ -71,10 +71,8 @@ def test_decomposed_accents_and_markup_change_no_word(tokenizer):
         assert split(tokenizer, text) == ("küçük tur", [text])
 
 
-def test_a_corpus_with_one_column_teaches_none_and_stores_none():
-    flat = Tokenizer.fit(each.layer(next(iter(each.layers))) for each in CORPUS)
-    assert split(flat, "del Ada's") == ("del Ada 's", [])
-    assert flat.as_json().keys() == Tokenizer().as_json().keys()
+def test_a_corpus_with_one_column_teaches_them_too(tokenizer):
+    assert Tokenizer.fit(each.layer(next(iter(each.layers))) for each in CORPUS) == tokenizer
 
 
 def test_the_rules_survive_storing_and_pickling(tokenizer):

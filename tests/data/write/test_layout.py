@@ -14,13 +14,14 @@ from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword
-from chaintag.data.tagged import Tagged, TaggedInLayers
+from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.data.write.entities import entity_rows
 from chaintag.data.write.layout import Layout, OutputLayer
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import TREEBANK
+from tests.making import flat_record
 
 SCHEMES = {"upos": "plain", "lemma": "plain", "ner": "BIO"}
 TITLES = ("predicted_upos", "predicted_lemma", "predicted_ner", "predicted_ner_level2")
@@ -50,8 +51,7 @@ def answer(tokens, text=None, offsets=None, sentences=None, multiwords=()):
         "lemma": Annotation(tuple(map(str.lower, tokens)), ones),
         "ner": Annotation(ner, ones, tuple(entities)),
     }
-    whole = text, offsets, sentences, None, layers, multiwords
-    return TaggedInLayers(tuple(tokens), layers["upos"].tags, ones, (), *whole)
+    return Tagged(tuple(tokens), layers, text, offsets, sentences, None, multiwords)
 
 
 RAW = answer(
@@ -151,7 +151,7 @@ def test_redaction_leaves_nothing_of_entities_that_nest_or_cross():
     assert redacted(RAW) == "[ORG]<b>.</b> Del!"
     text, edges = "New York Times won", [(0, 8, "LOC"), (0, 3, "X"), (4, 14, "ORG")]
     entities = tuple(Entity(kind, text[a:b], 0, 0, 1.0, a, b) for a, b, kind in edges)
-    assert redacted(Tagged((), (), (), entities, text)) == "[LOC][ORG] won"
+    assert redacted(flat_record((), (), (), entities, text)) == "[LOC][ORG] won"
 
 
 def test_layers_go_in_the_columns_of_their_names_or_else_in_misc():

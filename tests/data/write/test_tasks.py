@@ -5,8 +5,8 @@ import pytest
 
 from chaintag.data.annotation import Entity
 from chaintag.data.read.reading import read
-from chaintag.data.tagged import Tagged
 from chaintag.data.write.tasks import Task, tasks_of, write_doccano, write_label_studio
+from tests.making import flat_record
 
 
 def written(write, text, name):
@@ -40,6 +40,6 @@ def test_label_studios_offsets_count_characters():
 
 def test_a_task_has_every_nested_entity_even_where_two_start_together():
     entities = Entity("ORG", "", 0, 2), Entity("LOC", "", 0, 1)
-    record = Tagged(("Oslo", "Bank"), ("B-ORG", "I-ORG"), (1, 1), entities)
+    record = flat_record(("Oslo", "Bank"), ("B-ORG", "I-ORG"), (1, 1), entities)
     (task,) = tasks_of(record, "a.txt:1", spans=True)
     assert task.labels == [(0, 9, "ORG"), (0, 4, "LOC")]

@@ -6,10 +6,10 @@ import pytest
 from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read
 from chaintag.data.sentence import Sentence
-from chaintag.data.tagged import Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError
+from tests.making import flat_record
 
 
 def answer(given):
@@ -21,7 +21,7 @@ def answer(given):
         tokens = tuple(text[start:end] for start, end in offsets)
     tags = tuple("B-N" if token[0].isupper() else "O" for token in tokens)
     entities = Sentence(tokens, tags, offsets, text=text).entities
-    return Tagged(tokens, tags, (1.0,) * len(tokens), entities, text, offsets, sentences)
+    return flat_record(tokens, tags, (1.0,) * len(tokens), entities, text, offsets, sentences)
 
 
 def written(inputs, to=None, out=None):

@@ -8,11 +8,12 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.api import open_tagger
 from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import Tokenizer
+from chaintag.families.loading import open_tagger
 from chaintag.runtime.patterns.matching import Matcher
 from chaintag.runtime.patterns.reading import Name
+from tests.making import with_first_layer
 from tests.paths import RELEASE_MODELS, STORED
 
 TEXT = "Marie Curie's trip ended in Lisbon. Write to ada@example.org about the zorblat  widget."
@@ -71,7 +72,7 @@ def test_patterns_work_with_every_family_on_texts_and_tokens(name, write):
 
 def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(stored, write):
     tagset = TagSet(("O", "I-LOC", "I-ORG", "I-PER"), "IO")
-    tagger = open_tagger(replace(stored.bundle, tagset=tagset), 1)
+    tagger = open_tagger(with_first_layer(stored.bundle, tagset=tagset), 1)
     record = tagger.tag("acme acme", patterns=write("acme", "org.txt"))
     assert (found(record), record.tags) == ([("acme", "ORG")] * 2, ("I-ORG", "I-ORG"))
 

@@ -10,10 +10,10 @@ import chaintag
 from chaintag import Sentence
 from chaintag.cli.main import main
 from chaintag.model.settings.sections import OptimiserSettings
-from chaintag.runtime import chunking
+from chaintag.runtime import batching
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
-from chaintag.training.loop.batches import shuffled_passages
+from chaintag.training.loop.schedule import shuffled_passages
 from chaintag.training.recipe import Recipe
 
 CLEAR = {"PER": ("Ms", "{}", "spoke", "."), "LOC": ("We", "flew", "to", "{}", ".")}
@@ -101,7 +101,7 @@ def test_one_long_sentence_does_not_pad_a_whole_document(reader):
 
 def test_a_document_too_large_for_the_memory_is_refused(reader, monkeypatch):
     asked = []
-    monkeypatch.setattr(chunking, "check_memory", lambda size, job, _: asked.append((size, job)))
+    monkeypatch.setattr(batching, "check_memory", lambda size, job, _: asked.append((size, job)))
     reader.tag([Sentence(("a",) * 10, document=0)] * 1700)
     ((size, job),) = asked
     assert job == "a document of 16,390 tokens" and size > 16_390 * 4 * 2 * 64
@@ -111,12 +111,6 @@ def test_another_family_takes_no_context_from_the_default_recipe(tmp_path):
     (tmp_path / "mine.toml").write_text('family = "features"')
     recipe = Recipe.load(tmp_path / "mine.toml", {})
     assert not recipe.settings(tokens=9, vectors=True, spans=True, documents=True).reads_documents
-
-
-def test_format_1_refuses_the_settings_that_it_cannot_store():
-    recipe = Recipe.load(None, {"lower_case": 0.3})
-    with pytest.raises(chaintag.ChaintagError, match="format 1 has no lower_case"):
-        recipe.settings(tokens=9, vectors=True, spans=True, documents=True, format=1)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def loss_and_gradients(trainer, seed=0):
     for gradient in trainer.optimiser.gradients.values():
         gradient.fill(0)
     trainer.add_gradients(trainer.batches.batch(ROWS), trainer.targets, ROWS)
-    tokens = len(trainer.plan.labels.ids.values)
+    tokens = trainer.plan.lengths.sum()
     loss = trainer.targets.end_epoch(trainer.gather) * tokens / trainer.loss_divisor
     return loss, {name: array.copy() for name, array in trainer.optimiser.gradients.items()}
 
@@ -73,8 +73,9 @@ def test_the_loss_and_every_gradient_are_pytorchs(isa, plan_for, name):
     reference.restore(native.state())
     network = reference.optimiser.model.train()
     network.encoder.forward = network.encoder.forward_in_pytorch
-    chain = network(reference.batches.batch(ROWS))
-    expected = reference.loss.of_batch(chain, reference.targets, ROWS, 0, 1) / native.loss_divisor
+    scores = network(reference.batches.batch(ROWS))
+    expected = reference.loss.of_batch(network.head, scores, reference.targets, ROWS, 0, 1)
+    expected = expected / native.loss_divisor
     expected.backward()
     loss, gradients = loss_and_gradients(native)
     assert loss == pytest.approx(expected.item(), rel=1e-5)

@@ -6,20 +6,20 @@ import torch
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.crf import Costs, objectives
-from chaintag.families import recurrent
-from chaintag.heads import HEADS
+from chaintag.crf import Chain, Costs, objectives
+from chaintag.families import open_backend
+from chaintag.layers.decoding.chains import padded_chain
+from chaintag.layers.heads import HEADS
 from chaintag.layers.ragged import pad
-from chaintag.nn.recurrent.backend import PyTorchRecurrentBackend
-from chaintag.runtime.recurrent.batch import NumberedSentences
-from chaintag.training.targets.labels import gold_path
+from chaintag.training.labels import gold_path
+from chaintag.training.native.trainer import NativeTrainer
 
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}
 CHAINS = ["crf", "pair-crf", "independent"]
 FORMULAS = ["max_margin", "softmax_margin", "risk", "raml"]
 # The settings, and the formula of `crf.objectives` that they must train with.
 CASES = [
-    *(({"head": head}, "likelihood") for head in HEADS.modules),
+    *(({"head": head}, "likelihood") for head in HEADS),
     *(({"head": h, "objective": f.replace("_", "-")}, f) for h in CHAINS for f in FORMULAS),
     ({"head": "history", "objective": "risk"}, "sampled_risk"),
     ({"head": "history", "objective": "raml"}, "sampled_raml"),
@@ -42,7 +42,7 @@ def test_it_learns_by_its_own_formula(train, dev_set, settings, formula, monkeyp
             return function(*arguments, **options)
 
         monkeypatch.setattr(objectives, name, spy)
-    monkeypatch.setattr(recurrent, "trains_natively", lambda *_: False)
+    monkeypatch.setattr(NativeTrainer, "can_do", lambda *_: False)
     tagger = train(epochs=7, settings=QUICK | settings)
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.45
     assert formula in used and used <= {formula, "likelihood"}
@@ -63,10 +63,16 @@ def test_the_loss_that_training_reports_is_its_objectives_and_no_others(train, t
         bundle = train(sentences, epochs=1, settings=settings).bundle
         reported[name] = bundle.training.epochs[0].loss
 
-    backend, tagset = PyTorchRecurrentBackend(bundle, HEADS["crf"]), bundle.tagset.for_training()
-    batch = NumberedSentences([s.tokens for s in sentences], backend.lexicon).batch(np.arange(40))
+    backend, tagset = open_backend(bundle), bundle.layers[0].tagset.for_training()
+    (scores,), lengths = backend.scores(sentences, 1)
+    found = padded_chain(
+        scores, lengths.cumsum() - lengths, lengths, backend.layers[0].heads[0].edges
+    )
+    *potentials, mask = map(
+        torch.tensor, (found.emissions, found.transitions, found.start, found.end, found.mask)
+    )
     paths = np.concatenate([gold_path(sentence, tagset) for sentence in sentences])
-    chain, gold = backend.network(batch), torch.from_numpy(pad(paths, batch.lengths))
+    chain, gold = Chain(*potentials, mask=mask), torch.from_numpy(pad(paths, lengths))
     cost, likelihood = Costs(tagset.tags).tokens(gold), objectives.likelihood(chain, gold)
     losses = {
         "likelihood": likelihood,
@@ -102,7 +108,7 @@ def test_a_cost_function_gets_tags_in_the_users_scheme(train):
 def test_risk_keeps_an_epoch_from_after_its_warm_up(train, monkeypatch):
     scores = iter([0.9, 0.8, 0.7, 0.5, 0.4])
     monkeypatch.setattr(
-        "chaintag.training.pytorch.trainer.NetworkTrainer.dev_score", lambda *_: next(scores)
+        "chaintag.training.pytorch.trainer.NetworkTrainer.dev_scores", lambda *_: {"": next(scores)}
     )
     assert train(epochs=5, settings={"objective": "risk"}).bundle.training.best == 4
 

@@ -119,7 +119,7 @@ def test_what_cannot_serve_is_refused_before_training(fine_tune, encoder, tmp_pa
     (tmp_path / "remote/config.json").write_text(json.dumps(config))
     (tmp_path / "remote/own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     for settings, cause in [
-        ({"model": "no-such/encoder"}, "Check its name or folder, and the network"),
+        ({"model": "no-such/encoder"}, "no folder has that name"),
         ({"model": tmp_path / "bare"}, "has no tokenizer"),
         ({"model": tmp_path / "slow"}, "cannot align subwords"),
         ({"model": tmp_path / "remote"}, "cannot open"),
@@ -129,3 +129,11 @@ def test_what_cannot_serve_is_refused_before_training(fine_tune, encoder, tmp_pa
         with pytest.raises(ChaintagError, match=cause):
             fine_tune(settings=settings, out=tmp_path / "m")
     assert not (tmp_path / "m").exists() and not (tmp_path / "ran").exists()
+
+
+def test_only_a_recipe_that_takes_vectors_advises_them(fine_tune, train, capsys):
+    english = [(["the", "cat", "and", "the", "dog"], ["O", "B-X", "O", "O", "B-X"])] * 9
+    train(english, dev=english, epochs=1, quiet=False)
+    assert "--vectors en" in capsys.readouterr().err
+    fine_tune(english, dev=english, quiet=False)
+    assert "--vectors" not in capsys.readouterr().err

@@ -12,7 +12,8 @@ from chaintag.cli.main import main
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.training.corpora import TrainingData
+from chaintag.model import Layer
+from chaintag.training.training_data import TrainingData
 from chaintag.training.workflows.audit import _folds, audit
 from tests.paths import EXAMPLES
 
@@ -28,7 +29,9 @@ def test_the_odds_are_those_of_all_paths_and_suggestions_are_legal(scheme, seed)
     weights = np.exp(scores + start[paths[:, 0]] + end[paths[:, -1]])
     gold, best = paths[random.choice(np.flatnonzero(weights))], paths[weights.argmax()]
     tags = [notation.written.tags[tag] for tag in notation.write(gold[None])[0]]
-    data = TrainingData(notation.written, [Sentence(tuple("abcd"), tuple(tags))], [frozenset()])
+    data = TrainingData(
+        (Layer("", "tags", notation.written),), [Sentence(tuple("abcd"), tuple(tags))], [{}]
+    )
     posterior = ChainPosterior(emissions, moves, start, end, np.ones((1, 4), bool))
     for suspect in audit(data, [(np.arange(1), posterior)])[0]:
         stretch = slice(suspect.start, suspect.end)

@@ -9,7 +9,7 @@ import transformers
 
 import chaintag
 from chaintag.cli.main import main
-from chaintag.layers.decoding.chains import Chains
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import read_bundle
 from chaintag.training.workflows import teachers
@@ -25,8 +25,9 @@ def distill(teacher, text, out, *options):
 
 
 def chain_of(teacher, sentence):
-    scores = teacher.score([sentence], 1)
-    return next(iter(Chains(scores.tokens, np.array([len(sentence.tokens)]), scores.edges)))[1]
+    (scores,), lengths = teacher.score([sentence], 1), np.array([len(sentence.tokens)])
+    ((_, chain),) = teacher.layers[0].posteriors(scores, lengths)
+    return chain.tempered(teacher.layers[0].layer.calibrations[0].temperature)
 
 
 @pytest.fixture
@@ -44,8 +45,9 @@ def classifier(encoder, tmp_path):
 
 
 def test_a_student_of_raw_text_alone_imitates_its_teacher(model, tagger, train_set, tmp_path):
-    (tmp_path / "text").write_text("".join(" ".join(s.tokens) + "\n" for s in train_set))
-    options = ["--epochs", "25", "--set", "learning_rate=0.015"]
+    # Twice, since with half as many held-out sentences the choice of epoch is mostly noise.
+    (tmp_path / "text").write_text("".join(" ".join(s.tokens) + "\n" for s in train_set * 2))
+    options = ["--epochs", "15", "--set", "learning_rate=0.015"]
     assert distill(model, tmp_path / "text", tmp_path / "m", *options) == 0
     student = chaintag.load(tmp_path / "m")
     assert (student.tags, student.scheme) == (tagger.tags, tagger.scheme)
@@ -68,7 +70,7 @@ def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
 @pytest.mark.parametrize("head", ["crf", "pair-crf", "independent"])
 def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
     tagger = train(settings={"head": head})
-    teacher = teachers.ModelTeacher(tagger.bundle)
+    teacher = teachers.ModelTeacher(tagger.bundle, Tokenizer())
     chances = np.exp(chain_of(teacher, dev_set[0]).top_k(5)[1][0])
     readings = tagger.tag(dev_set[0], nbest=5).nbest
     assert chances == pytest.approx([reading.probability for reading in readings], abs=1e-4)
@@ -86,7 +88,7 @@ def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
 )
 def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, scheme, names):
     sentence = chaintag.Sentence(("Siemens", "left", "Lisbon", "today"))
-    teacher = HubTeacher(classifier(names), lambda _: [sentence])
+    teacher = HubTeacher(classifier(names), lambda _: [sentence], Tokenizer())
     teacher.tagset = tagset = replace(teacher.tagset, scheme=scheme)
     chances = np.exp(teacher._log_chances([sentence], 1))
     expected = {
@@ -106,7 +108,10 @@ def test_a_classifiers_chain_is_its_softmaxes_over_the_legal_paths(classifier, s
 @pytest.mark.parametrize(("best", "scheme"), [([1, 2, 0], "BIO"), ([0, 2, 0], "IOB1")])
 def test_a_classifiers_scheme_is_found_from_what_it_predicts(classifier, monkeypatch, best, scheme):
     monkeypatch.setattr(HubTeacher, "_log_chances", lambda *_: np.eye(3)[best])
-    assert HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: []).tagset.scheme == scheme
+    assert (
+        HubTeacher(classifier(["O", "B-X", "I-X"]), lambda _: [], Tokenizer()).tagset.scheme
+        == scheme
+    )
 
 
 def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
@@ -117,7 +122,7 @@ def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
     for parameter in network.crf.parameters():
         parameter.data.normal_()
     network.save_pretrained(tmp_path / "classifier")
-    teacher = HubTeacher(str(tmp_path / "classifier"), None)
+    teacher = HubTeacher(str(tmp_path / "classifier"), None, Tokenizer())
     inputs = transformers.AutoTokenizer.from_pretrained(tmp_path / "classifier")(
         "a in a", return_tensors="pt"
     )
@@ -128,7 +133,7 @@ def test_a_classifier_with_a_crf_teaches_with_it(classifier, tmp_path):
 
 
 def test_a_label_for_padding_is_no_tag(classifier):
-    teacher = HubTeacher(classifier(["[PAD]", "O", "I-X"]), None)
+    teacher = HubTeacher(classifier(["[PAD]", "O", "I-X"]), None, Tokenizer())
     assert (teacher.tagset.tags, teacher.tagset.scheme) == (("O", "I-X"), "IO")
 
 
@@ -170,4 +175,4 @@ def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
 
 def test_a_student_writes_the_column_of_conllu_that_its_teacher_learnt(tmp_path):
     assert distill(RELEASE_MODELS / "plain-tags", DEV, tmp_path / "m", "--epochs", "1") == 0
-    assert read_bundle(tmp_path / "m").training.column == "xpos"
+    assert read_bundle(tmp_path / "m").layers[0].column == "xpos"

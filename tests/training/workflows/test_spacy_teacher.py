@@ -7,8 +7,7 @@ from chaintag.cli.main import main
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
-from chaintag.layers.decoding.chains import Chains
-from chaintag.training.workflows.teachers import open_teacher
+from chaintag.training.workflows.distillation import open_teacher
 
 NAMES = {"Ada Lovelace": "PERSON", "Bayer": "ORG", "Lisbon": "GPE", "New York": "GPE"}
 
@@ -22,7 +21,7 @@ def save_pipeline(folder, names=NAMES, component="entity_ruler", **config):
 
 
 def opened(name):
-    return open_teacher(name, lambda _: [], Tokenizer)
+    return open_teacher(name, lambda _: [], Tokenizer())
 
 
 def best_tags(teacher, *texts):
@@ -30,7 +29,7 @@ def best_tags(teacher, *texts):
     sentences = [Sentence(tuple(text.split())) for text in texts]
     scores, tags = teacher.score(sentences, 1), teacher.tagset.for_training().tags
     lengths, found = np.array([len(sentence.tokens) for sentence in sentences]), {}
-    for rows, posterior in Chains(scores.tokens, lengths, scores.edges):
+    for rows, posterior in teacher.layers[0].posteriors(scores[0], lengths):
         paths, log_chances = posterior.top_k(1)
         assert log_chances == pytest.approx(0, abs=1e-6)
         for row, path in zip(rows, paths[:, 0], strict=True):

@@ -68,8 +68,8 @@ class ReadOptions(NamedTuple):
         return found
 
 
-def column_names(choice: ColumnChoice) -> list[str]:
-    """The columns that were chosen, in order."""
+def column_names(choice: ColumnChoice, flag: str = "--column", noun: str = "column") -> list[str]:
+    """The columns that were chosen, in order. An error names the `flag` that chose them."""
     if choice is None:
         return []
     if isinstance(choice, str) and "," in choice:
@@ -78,6 +78,6 @@ def column_names(choice: ColumnChoice) -> list[str]:
         return [str(choice)]
     names = list(map(str, choice))
     if "" in names or len(set(names)) < len(names):
-        fault = "a name is empty" if "" in names else "a column is named twice"
-        raise ChaintagError(f"--column {','.join(names)}: {fault}")
+        fault = "a name is empty" if "" in names else f"a {noun} is named twice"
+        raise ChaintagError(f"{flag} {','.join(names)}: {fault}")
     return names

@@ -1,14 +1,17 @@
 """Cuts raw text into tokens and sentences, the way that a given corpus was cut."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import filterfalse
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
 from chaintag.data.text import abbreviations as known
+from chaintag.data.text import simple_rules
 from chaintag.data.text.chunks import ChunkCutter
 from chaintag.data.text.conventions import Usage
 from chaintag.data.text.layout import BROKEN_WORD, with_cells_ended, with_whole_links
@@ -45,7 +48,7 @@ class Tokenizer:
     ordinals: whether "3." is one token.
     characters: whether every character is a token. Scripts without spaces always start so.
     reads_layout: whether a tab ends a sentence, a word that is hyphenated over a line is one
-        token, and so is a link without "https://". It is stored only if true.
+        token, and so is a link without "https://".
 
     These say where sentences end:
 
@@ -55,7 +58,7 @@ class Tokenizer:
     openers: words that start a sentence and no name, such as "The".
     split_sentences: whether a text is cut into sentences at all. It is not stored.
 
-    These split multiword tokens, in lower case. They are stored only if there are any:
+    These split multiword tokens, in lower case:
 
     multiwords: a token and then its words, as in "del de el", where the next two would be wrong.
     endings: an ending and what it becomes, as in "ydi  ydi". The first part joins the stem, and
@@ -63,11 +66,10 @@ class Tokenizer:
     beginnings: the same for a token's start.
     attached: words that are one multiword token with the word that they touch, such as "n't", or
         only after a certain character, as in "s '".
-    """
 
-    format: ClassVar[int] = 2  # of the models that have these rules
-    _stored: ClassVar[tuple[str, ...]] = (*_CHUNK_RULES, *_SENTENCE_RULES)
-    _cutter_class: ClassVar[type[ChunkCutter]] = SeamCutter
+    simple: whether it normalises nothing, reads no markup, cuts no seams, and ends sentences by
+        one fixed rule, as the earliest models were trained to.
+    """
 
     joins: frozenset[str] = frozenset(_JOINS.split())
     clitics: frozenset[str] = frozenset(_CLITICS.split())
@@ -85,13 +87,18 @@ class Tokenizer:
     beginnings: frozenset[str] = frozenset()
     attached: frozenset[str] = frozenset()
     reads_layout: bool = False
+    simple: bool = False
 
     @classmethod
-    def fit(cls, sentences: Iterable[Sentence]) -> Self:
+    def fit(cls, sentences: Iterable[Sentence], *, simple: bool = False) -> Self:
         """Learns a corpus's conventions. Where it shows none, the defaults stay.
 
-        Multiword tokens are learnt from the sentences that have layers, if those mark any.
+        Multiword tokens are learnt from the files that mark any.
         """
+        if simple:
+            rules = replace(cls._following(usage := Usage(sentences)), simple=True)
+            words = usage.words(simple_rules.ABBREVIATIONS, rules._cutter.pieces)
+            return replace(rules, words=words)
         corpus = [_with_tokens(sentence, plain_tokens(sentence.tokens)) for sentence in sentences]
         usage = Usage(corpus)
         rules, stops = cls._following(usage), known.Stops(corpus, usage.tokens)
@@ -105,18 +112,21 @@ class Tokenizer:
             openers=stops.openers(),
         )
         # A corpus that marks no multiword tokens is no evidence against them.
-        treebanks = {
-            sentence.file for sentence in corpus if sentence.layers and sentence.multiwords
-        }
+        treebanks = {sentence.file for sentence in corpus if sentence.multiwords}
         if treebanks:
             learnt = learn_rules([s for s in corpus if s.file in treebanks], rules._cutter.pieces)
             rules = replace(rules, **{name: getattr(learnt, name) for name in _MULTIWORD_RULES})
         return rules._without_private_strings()
 
     @classmethod
+    def simple_default(cls) -> Self:
+        """The `simple` tokeniser that has learnt from no corpus."""
+        return cls(words=simple_rules.ABBREVIATIONS, simple=True)
+
+    @classmethod
     def adopting(cls, other: "Tokenizer") -> "Tokenizer":
-        """Another tokeniser's conventions, under rules that are at least as new as this class's."""
-        if other.format >= cls.format:
+        """Another tokeniser's conventions, under the full rules even if its own are `simple`."""
+        if not other.simple:
             return other
         rules = cls(**{name: getattr(other, name) for name in _CHUNK_RULES})
         return replace(rules, words=rules.words | cls.words)
@@ -156,26 +166,21 @@ class Tokenizer:
         """The words that the model sees, one for each token."""
         if self.reads_layout and "\n" in "".join(tokens):
             tokens = [BROKEN_WORD.sub("", token) for token in tokens]
-        return normalised(tokens)
+        return tokens if self.simple else normalised(tokens)
 
     def normalise_sentences(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """The sentences with the words that the model sees in place of their tokens."""
         return [_with_tokens(sentence, self.normalise(sentence.tokens)) for sentence in sentences]
 
     def as_json(self) -> dict[str, Any]:
-        stored = (*self._stored, *_MULTIWORD_RULES * self.has_multiwords)
-        stored += ("reads_layout",) * self.reads_layout
-        values = {name: getattr(self, name) for name in stored}
+        values = {name: v for name, v in self.__getstate__().items() if name != "split_sentences"}
         return {name: v if isinstance(v, bool) else sorted(v) for name, v in values.items()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
+        """A stored tokeniser. One that was stored before a setting existed gets its default."""
         default = cls().as_json()
-        if isinstance(data, Mapping) and "multiwords" in data:
-            default |= {name: [] for name in _MULTIWORD_RULES}
-        if isinstance(data, Mapping) and "reads_layout" in data:
-            default["reads_layout"] = False
-        if not isinstance(data, Mapping) or data.keys() != default.keys():
+        if not isinstance(data, Mapping) or not {*_CHUNK_RULES} <= data.keys() <= default.keys():
             raise ChaintagError(f"a tokenizer's settings must be {', '.join(default)}")
         values: dict[str, Any] = {}
         for name, value in data.items():
@@ -211,6 +216,8 @@ class Tokenizer:
         return replace(self, **public)
 
     def _split(self, text: str) -> tuple[Pairs, Pairs]:
+        if self.simple:
+            return simple_rules.split(text, self._cutter)
         plain = PlainText(text, reads_layout=self.reads_layout)
         text = plain.text
         spaced = text.replace("\n", " ").replace("\t", " ").replace("\u2029", " ")
@@ -222,7 +229,8 @@ class Tokenizer:
 
     @cached_property
     def _cutter(self) -> ChunkCutter:
-        return self._cutter_class(*(getattr(self, name) for name in _CHUNK_RULES))
+        cutter = ChunkCutter if self.simple else SeamCutter
+        return cutter(*(getattr(self, name) for name in _CHUNK_RULES))
 
     @cached_property
     def _multiword_splitter(self) -> MultiwordSplitter:
@@ -231,6 +239,25 @@ class Tokenizer:
     @cached_property
     def _splitter(self) -> SentenceSplitter:
         return SentenceSplitter(*(getattr(self, name) for name in _SENTENCE_RULES))
+
+
+_DEFAULT = Tokenizer()
+_FOR_FILES = ContextVar("tokenizer", default=_DEFAULT)
+
+
+def tokenizer_for_files() -> Tokenizer:
+    """The tokeniser for labelled files that have texts and spans, but no tokens."""
+    return _FOR_FILES.get()
+
+
+@contextmanager
+def cutting_files_with(tokenizer: Tokenizer) -> Iterator[None]:
+    """A block in which this tokeniser cuts such files, as a resumed training may need."""
+    before = _FOR_FILES.set(tokenizer)
+    try:
+        yield
+    finally:
+        _FOR_FILES.reset(before)
 
 
 @lru_cache(maxsize=8)

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from chaintag.data.annotation import Annotation
+from chaintag.data.annotation import UNNAMED, Annotation
 from chaintag.data.read import names
 from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
 from chaintag.errors import ChaintagError
 
-_KEYS_OF_TOKENS = frozenset(Tagged((), (), (), ()).as_json())
-_KEYS_OF_RAW_TEXT = frozenset(Tagged((), (), (), (), text="").as_json())
+_EMPTY = {UNNAMED: Annotation(())}
+_KEYS_OF_TOKENS = frozenset(Tagged((), _EMPTY).as_json())
+_KEYS_OF_RAW_TEXT = frozenset(Tagged((), _EMPTY, text="").as_json())
 _OPTIONAL_KEYS = {key: f', "{key}": ' for key in ("nbest", "layers", "multiwords")}
 
 

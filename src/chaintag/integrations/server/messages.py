@@ -63,7 +63,7 @@ class SplitToken:
 
 
 @dataclass(frozen=True)
-class TagResult(tagged.Tagged):
+class TagResult:
     """A tagger's answer for one sentence of tokens, or for one raw text.
 
     For raw text, `offsets` has a pair of characters for each token, and `sentences` a pair of
@@ -71,8 +71,16 @@ class TagResult(tagged.Tagged):
     outermost. With several layers, `layers` has each by its name, and the other fields the first.
     """
 
-    layers: dict[str, LayerResult] | None = None  # type: ignore[assignment]
-    multiwords: list[SplitToken] | None = None  # type: ignore[assignment]
+    tokens: list[str]
+    tags: list[str]
+    confidences: list[float]
+    entities: list[annotation.Entity]
+    text: str | None = None
+    offsets: list[tuple[int, int]] | None = None
+    sentences: list[tuple[int, int]] | None = None
+    nbest: list[tagged.NBestPath] | None = None
+    layers: dict[str, LayerResult] | None = None
+    multiwords: list[SplitToken] | None = None
 
 
 @dataclass(frozen=True)

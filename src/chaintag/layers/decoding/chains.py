@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from chaintag.kernels.chain import Ints, best_with_confidences
+from chaintag.kernels.chain import Floats, Ints, best_with_confidences
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import Notation, Rules
-from chaintag.layers.decoding.options import Answer
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.ragged import like_lengths, mask_of
+
+
+class Answer(NamedTuple):
+    """The chosen paths and their confidences: arrays with an entry for each token."""
+
+    paths: Ints  # training tags
+    confidences: Floats
+    factors: Floats  # their product over a span is its probability
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ import numpy as np
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats
 from chaintag.layers.decoding.notation import Bools, Notation, penalties
-from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.layers.decoding.posterior import ChainPosterior, Posterior
 
 
 class Forced(NamedTuple):
@@ -16,6 +16,19 @@ class Forced(NamedTuple):
 
     spans: Sequence[tuple[int, int, str]] = ()
     tags: Sequence[str | None] = ()
+    words: Sequence[str] = ()  # the sentence, for an error to show
+
+
+def forced_posterior(
+    posterior: Posterior, sentences: Sequence[Forced], notation: Notation
+) -> Posterior:
+    """The posterior over the paths that keep to what is forced in each of its sentences."""
+    tags, pairs = forcing_scores(sentences, posterior.mask, notation)
+    stuck = np.isneginf(tags[:, 0]).all(1)
+    if stuck.any():
+        sentence = " ".join(sentences[int(stuck.argmax())].words)
+        raise ChaintagError(f"no legal tag sequence keeps to what is forced in {sentence!r:.80}")
+    return posterior.shifted(tags, pairs)
 
 
 def forcing_scores(
@@ -51,7 +64,7 @@ def forcing_scores(
     moves = notation.legal_transitions if pairs is None else notation.legal_transitions & pairs
     edges = notation.rules.start, notation.rules.end
     legal = ChainPosterior(penalties(allowed).astype(float), penalties(moves), *edges, mask)
-    bound = mask & np.array([any(forced) for forced in sentences])[:, None]
+    bound = mask & np.array([bool(each.spans or each.tags) for each in sentences])[:, None]
     allowed[bound] = legal.marginals[bound] > 0
     return penalties(allowed), None if pairs is None else penalties(pairs)
 

@@ -1,6 +1,7 @@
 """How to decode, and the answer that it gives for a batch."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple, cast
@@ -10,23 +11,21 @@ import numpy as np
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.layers.decoding import decoders
+from chaintag.layers.decoding.chains import Answer, Chains
+from chaintag.layers.decoding.forcing import Forced, forced_posterior
 from chaintag.layers.decoding.notation import Notation
-from chaintag.layers.decoding.posterior import Posterior
+from chaintag.layers.decoding.posterior import Groups, Posterior
 
 MAX_WIDTH = 1000
 
-
-class Answer(NamedTuple):
-    """The chosen paths and their confidences: arrays with an entry for each token."""
-
-    paths: Ints  # training tags
-    confidences: Floats
-    factors: Floats  # their product over a span is its probability
+# A sentence's n best paths, the best first: their log probabilities and their tags.
+Ranking = list[tuple[float, tuple[str, ...]]]
+Rankings = dict[int, Ranking]  # by the sentence's number
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
-    """The options of one call to a tagger, and the model's calibration."""
+    """How to decode one level of a layer: a user's options, and the level's calibration."""
 
     decode: str
     theta: float
@@ -65,8 +64,37 @@ class Decoding:
         """The most paths that are held for a sentence at once."""
         return max(self.nbest, self.beam_width if self.decode == "beam" else 1)
 
+    def answers(
+        self,
+        groups: Groups,
+        lengths: Ints,
+        notation: Notation,
+        threads: int,
+        forced: Sequence[Forced] | None = None,
+    ) -> tuple[Answer, Rankings]:
+        """The answer for all the sentences' tokens, end to end, and any n-best paths."""
+        is_plain = isinstance(groups, Chains) and self.is_plain_viterbi and not forced
+        if is_plain and (best := cast(Chains, groups).best(self.temperature, notation, threads)):
+            return best, {}
+        firsts, tokens = lengths.cumsum() - lengths, int(lengths.sum())
+        answer = Answer(np.zeros(tokens, np.int64), *np.zeros((2, tokens), np.float32))
+        rankings: Rankings = {}
+        for rows, posterior in groups:
+            posterior = posterior.tempered(self.temperature)
+            if forced:
+                posterior = forced_posterior(posterior, [forced[row] for row in rows], notation)
+            mask = posterior.mask
+            places = (firsts[rows, None] + np.arange(mask.shape[1]))[mask]
+            for whole, part in zip(answer, self.answer(posterior, notation), strict=True):
+                whole[places] = part[mask]
+            if self.nbest:
+                rankings |= zip(
+                    rows.tolist(), _ranked(posterior, notation, self.nbest), strict=True
+                )
+        return answer, rankings
+
     def answer(self, posterior: Posterior, notation: Notation) -> Answer:
-        """Decodes a batch."""
+        """Decodes one group of sentences. The arrays are [batch, time]."""
         paths = notation.repair(self.decoder.choose(posterior, notation, self).clip(0))
         confidences, factors = posterior.confidences(paths, notation)
         if self.threshold:
@@ -108,3 +136,20 @@ DECODERS = {
         lambda posterior, _, options: posterior.beam(options.beam_width), needs_chain=False
     ),
 }
+
+
+def _ranked(posterior: Posterior, notation: Notation, count: int) -> list[Ranking]:
+    paths, scores = posterior.top_k(count)
+    legal = notation.repair(paths.reshape(-1, paths.shape[2]).clip(0))
+    written = np.array(notation.written.tags, dtype=object)
+    names = written[notation.write(legal)].reshape(paths.shape).tolist()
+    return [
+        [
+            (score, tuple(tags[:length]))
+            for score, tags in zip(row, paths_of_row, strict=True)
+            if score > -math.inf
+        ]
+        for row, paths_of_row, length in zip(
+            scores.tolist(), names, posterior.mask.sum(1), strict=True
+        )
+    ]

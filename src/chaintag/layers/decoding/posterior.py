@@ -1,5 +1,6 @@
 """A batch's distribution over tag sequences, as the decoders see it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -9,7 +10,6 @@ from chaintag.caching import cached_property
 from chaintag.data.tagset import TagSet
 from chaintag.kernels import ChainKernel, chain_kernel
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.layers.decoding.beam import beam_search
 from chaintag.layers.decoding.notation import Bools, Notation
 
 
@@ -43,6 +43,11 @@ class Posterior(Protocol):
         The first has the probability of each tag as the user writes it. The second has factors
         whose product over one of the paths' spans is that span's probability.
         """
+
+
+# Sentences of like length are decoded together. A group is their numbers, and their posterior.
+Groups = Iterable[tuple[Ints, Posterior]]
+ExactGroups = Iterable[tuple[Ints, "ChainPosterior"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,3 +186,34 @@ class ChainPosterior:
     @cached_property
     def _log_alphas(self) -> Floats:
         return self._kernel.log_alphas(self._forward[1])
+
+
+def beam_search(
+    step: Callable[[int, Ints, Ints], Floats], lengths: Ints, width: int
+) -> tuple[Ints, Floats]:
+    """Paths [batch, width, time] and scores [batch, width], best first, as `top_k` gives them.
+
+    step(t, parents, tags) gives the score [batch, width, tags] of each hypothesis's next tag.
+    Hypothesis w extends hypothesis parents[:, w] of the step before with tags[:, w]. At t = 0 both
+    are zeros. A width of 1 is greedy search.
+    """
+    batch, time = len(lengths), int(lengths.max(initial=0))
+    scores = np.full((batch, width), -np.inf)
+    scores[:, 0] = 0
+    parents = tags = np.zeros((batch, width), dtype=np.int64)
+    trail = []
+    for t in range(time):
+        extended = scores[..., None] + step(t, parents, tags)
+        count, live = extended.shape[2], (t < lengths)[:, None]
+        flat = extended.reshape(batch, -1)
+        chosen = np.argsort(-flat, axis=1, kind="stable")[:, :width]
+        scores = np.where(live, np.take_along_axis(flat, chosen, 1), scores)
+        parents, tags = np.where(live, chosen // count, np.arange(width)), chosen % count
+        trail.append((parents, np.where(live, tags, -1)))
+    paths = np.empty((batch, width, time), dtype=np.int64)
+    places = np.tile(np.arange(width), (batch, 1))
+    for t in reversed(range(time)):
+        paths[..., t] = np.take_along_axis(trail[t][1], places, 1)
+        places = np.take_along_axis(trail[t][0], places, 1)
+    paths[scores == -np.inf] = -1
+    return paths, scores

@@ -23,8 +23,6 @@ from chaintag.model.settings.sections import (
 )
 from chaintag.model.settings.values import Architecture, Role, checked
 
-NEW_IN_FORMAT_2 = ("context_size", "context_dropout", "lower_case", "upper_case", "int8")
-
 
 @dataclass(frozen=True)
 class FamilySettings:
@@ -69,15 +67,6 @@ class Settings:
             changes[key.section][key.field] = checked(name, value, key.hint)
         sections = {name: replace(getattr(self, name), **new) for name, new in changes.items()}
         return replace(self, **sections)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Unpickles. A tagger that was pickled in format 1 has flat keys in place of sections."""
-        vars(self).update(vars(Settings.from_json(state)) if "epochs" in state else state)
-
-    def as_stored(self, format: int) -> dict[str, Any]:
-        """The keys to store. Format 1 leaves out those that it never had."""
-        unknown = NEW_IN_FORMAT_2 if format == 1 else ()
-        return {key: value for key, value in self.as_json().items() if key not in unknown}
 
     def as_json(self) -> dict[str, Any]:
         """Every key and its value."""

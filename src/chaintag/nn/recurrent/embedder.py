@@ -69,7 +69,7 @@ class Embedder(nn.Module):
     keeps its own.
     """
 
-    word_counts: Tensor
+    word_chances: Tensor
     vector_scale: Tensor
 
     def __init__(self, settings: RecurrentSettings, lexicon: Lexicon, *, bfloat16: bool) -> None:
@@ -88,12 +88,12 @@ class Embedder(nn.Module):
         if settings.characters == "cnn":
             self.characters = CharacterCNN(settings, lexicon.rows(CHARACTERS), bfloat16=bfloat16)
         self.register_buffer("vector_scale", torch.ones(()))
-        self.register_buffer("word_counts", torch.zeros(0), persistent=False)
+        self.register_buffer("word_chances", torch.zeros(0), persistent=False)
 
     @torch.no_grad()
-    def initialise(self, lexicon: Lexicon, word_counts: Tensor) -> None:
-        """Sets the starting weights. `word_counts` is how often training sees each word's row."""
-        self.word_counts = word_counts
+    def initialise(self, lexicon: Lexicon, word_chances: Tensor) -> None:
+        """Sets the starting weights. Word dropout keeps each word's row by `word_chances`."""
+        self.word_chances = word_chances
         glorot = self.settings.initialisation == "glorot"
         for name, table in self.named_modules():
             if isinstance(table, nn.Embedding) and glorot:
@@ -137,6 +137,5 @@ class Embedder(nn.Module):
             return rows
         kept: Tensor | float = 1 - self.settings.affix_dropout
         if name == "word":
-            counts = self.word_counts[rows]
-            kept = (1 - self.settings.word_dropout) * counts / (counts + self.settings.rare_dropout)
+            kept = self.word_chances[rows]
         return torch.where(torch.rand(rows.shape, device=rows.device) < kept, rows, UNKNOWN)

@@ -1,20 +1,19 @@
 """The whole recurrent network, as it is trained."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from chaintag.crf.objectives import TagDistribution
-from chaintag.data.tagset import TagSet
 from chaintag.kernels.chain import Ints
-from chaintag.model import Settings
+from chaintag.model import Layer, Settings
 from chaintag.nn.dropout import Dropout
+from chaintag.nn.heads import LayersHead
 from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.nn.recurrent.embedder import Embedder, look_up
 from chaintag.nn.recurrent.encoder import Encoder
-from chaintag.runtime.head import Head
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 
@@ -22,9 +21,9 @@ from chaintag.runtime.recurrent.lexicon import Lexicon, Words
 class RecurrentNetwork(nn.Module):
     """An embedder, a bidirectional encoder, any document context, and a head."""
 
-    def __init__(self, settings: Settings, lexicon: Lexicon, tagset: TagSet, head: Head) -> None:
+    def __init__(self, settings: Settings, lexicon: Lexicon, layers: Sequence[Layer]) -> None:
         super().__init__()
-        self.settings, self._starts_at_zero = settings.recurrent, head.starts_at_zero
+        self.settings = settings.recurrent
         bfloat16 = settings.optimiser.bfloat16
         self.embedder = Embedder(self.settings, lexicon, bfloat16=bfloat16)
         self.input_dropout = Dropout(self.settings.dropout)
@@ -37,28 +36,27 @@ class RecurrentNetwork(nn.Module):
         self.output_dropout = Dropout(settings.head.output_dropout)
         width, size = self.encoder.width, self.settings.context_size
         self.context = DocumentContext(width, size, bfloat16=bfloat16) if size else None
-        self.head = head.build(settings, tagset, width + size)
+        self.head = LayersHead(layers, width + size, bfloat16=bfloat16)
 
     @torch.no_grad()
-    def initialise(self, lexicon: Lexicon, word_counts: Tensor) -> None:
+    def initialise(self, lexicon: Lexicon, word_chances: Tensor) -> None:
         """Sets the weights that training starts from."""
-        self.embedder.initialise(lexicon, word_counts)
+        self.embedder.initialise(lexicon, word_chances)
         match self.settings.initialisation:
             case "glorot":
                 for module in self.modules():
                     if isinstance(module, nn.Linear | nn.RNNBase):
                         _glorot(module)
             case "default":
-                for name in self._starts_at_zero:
-                    self.head.get_parameter(name).zero_()
+                self.head.zero_pairs()
             case other:
                 assert_never(other)
 
-    def forward(self, batch: Batch) -> TagDistribution:
+    def forward(self, batch: Batch) -> Tensor:
+        """The scores [batch, time, outputs] of all the layers."""
         states = self._with_context(batch, self.context) if self.context else self._alone(batch)
-        mask = torch.from_numpy(batch.mask).to(states.device)
-        distribution: TagDistribution = self.head(states, mask)
-        return distribution
+        scores: Tensor = self.head(states)
+        return scores
 
     def _inputs(self, words: Words, tokens: Ints) -> Tensor:
         """[..., width], for tokens [...] that are these rows of `words`."""

@@ -13,7 +13,7 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from chaintag.crf import CRF, Chain
 from chaintag.crf.potentials import SKIP
 from chaintag.errors import ChaintagError
-from chaintag.nn.transformer.hub import OWN_KERNELS
+from chaintag.model.hub import OWN_KERNELS
 
 # These say where the files are, so the configuration and the weights both need them.
 _HUB_OPTIONS = (

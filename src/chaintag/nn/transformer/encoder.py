@@ -13,10 +13,11 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.model import Model
 from chaintag.model.folder import ENCODER_CONFIG
+from chaintag.model.hub import OWN_KERNELS
 from chaintag.model.manifest import damaged
 from chaintag.model.weights import Weights
 from chaintag.nn.device import PlacedModule, run_on_arrays
-from chaintag.nn.transformer.hub import OWN_KERNELS, quietly
+from chaintag.nn.transformer.hub import quietly
 
 _LAYER = re.compile(r"\.(\d+)\.")
 

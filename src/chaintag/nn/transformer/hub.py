@@ -8,13 +8,10 @@ from typing import Any
 import torch
 
 from chaintag.errors import ChaintagError, require
-from chaintag.model.hub import HubModel, may_be_on_hub
+from chaintag.model.hub import OWN_KERNELS, HubModel, may_be_on_hub
 from chaintag.runtime.subwords import Subwords
 
 _LONGEST_WINDOW = 8192
-# A config.json can name kernels on the Hub, which Transformers would fetch and run. With these
-# arguments it chooses among its own.
-OWN_KERNELS = {"attn_implementation": None, "experts_implementation": None}
 
 
 @contextmanager

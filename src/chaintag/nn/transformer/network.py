@@ -1,19 +1,18 @@
-"""A pretrained transformer under one of the heads."""
+"""A pretrained transformer under the layers' head."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from chaintag.crf.objectives import TagDistribution
-from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
 from chaintag.layers.ragged import mask_of, pad
-from chaintag.model import Settings
+from chaintag.model import Layer, Settings
 from chaintag.nn.dropout import ByteDropoutMode, Dropout
+from chaintag.nn.heads import LayersHead
 from chaintag.nn.transformer.encoder import SubwordEncoder
-from chaintag.runtime.head import Head
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
 from chaintag.runtime.transformer.windows import Windows
 
@@ -22,7 +21,7 @@ class TransformerNetwork(nn.Module):
     """A pretrained encoder and a head, which reads the state of each word's first subword."""
 
     def __init__(
-        self, settings: Settings, encoder: SubwordEncoder, tagset: TagSet, head: Head
+        self, settings: Settings, encoder: SubwordEncoder, layers: Sequence[Layer]
     ) -> None:
         super().__init__()
         self.settings, self.encoder = settings.transformer, encoder
@@ -37,12 +36,13 @@ class TransformerNetwork(nn.Module):
                 "tune. Lower it, or pass --set tune_encoder=false."
             )
         self.output_dropout = Dropout(settings.head.output_dropout)
-        self.head = head.build(settings, tagset, encoder.width)
+        self.head = LayersHead(layers, encoder.width, bfloat16=settings.optimiser.bfloat16)
 
-    def forward(self, batch: Windows) -> TagDistribution:
+    def forward(self, batch: Windows) -> Tensor:
+        """The layers' scores [batch, time, outputs]."""
         device = next(self.head.parameters()).device
         sizes = batch.subwords.lengths
-        live, mask = mask_of(sizes), mask_of(batch.lengths)
+        live = mask_of(sizes)
         subwords = torch.from_numpy(pad(batch.subwords.values, sizes)).to(device)
         self.encoder.train(self.training and self.settings.tune_encoder)
         with (
@@ -55,8 +55,8 @@ class TransformerNetwork(nn.Module):
             states = torch.cat(list(map(self.encoder, subwords.split(size), marks.split(size))))
         places = torch.from_numpy(pad(np.flatnonzero(live)[batch.firsts], batch.lengths))
         words = self.output_dropout(states.flatten(0, 1)[places.to(device)].float())
-        distribution: TagDistribution = self.head(words, torch.from_numpy(mask).to(device))
-        return distribution
+        scores: Tensor = self.head(words)
+        return scores
 
     def _is_mixed(self, device: torch.device) -> bool:
         if self.precision != "auto":

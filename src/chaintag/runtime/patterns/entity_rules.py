@@ -56,7 +56,7 @@ class EntityRules:
         )
         outermost = levels_of((e.start, e.end, e.type) for e in kept)[:1]
         tags = self._tags([span for level in outermost for span in level], record)
-        return replace(record, tags=tags, entities=tuple(kept), nbest=nbest)
+        return replace(record.with_entities(tags, tuple(kept)), nbest=nbest)
 
     def _tags(self, spans: Sequence[Span], record: Tagged) -> tuple[str, ...]:
         kept = [span for span in spans if span[2] in self._kept]

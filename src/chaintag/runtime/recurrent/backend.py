@@ -7,11 +7,11 @@ import numpy as np
 
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.tagging import Context, Embedder, Feature, Precision, network
+from chaintag.layers.layout import LayerScores, StoredHead
 from chaintag.model import Model
 from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.model.weights import Weights
-from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.head import HeadRuntime
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
 from chaintag.runtime.passages import passage_starts
 from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.runtime.recurrent.weights import (
@@ -39,7 +39,7 @@ class NativeBackend(Backend):
 
     is_native = True
 
-    def __init__(self, bundle: Model, head: type[HeadRuntime]) -> None:
+    def __init__(self, bundle: Model) -> None:
         weights, settings = Weights(bundle.weights, bundle.name), bundle.settings.recurrent
         lexicon, size = Lexicon.of_bundle(bundle), settings.context_size
         index = lexicon.vector_index
@@ -47,7 +47,8 @@ class NativeBackend(Backend):
         layouts = network_layouts(settings, lexicon)
         arrays = {name: weights.take(name, layout.shape) for name, layout in layouts.items()}
         arrays[VECTOR_SCALE] = weights.take(VECTOR_SCALE, ())
-        self._head = head(bundle, weights, 2 * settings.hidden_size + size)
+        self._head = StoredHead(bundle.layers, weights, 2 * settings.hidden_size + size)
+        self.layers = self._head.layers
         self.scores_per_token, self.reads_documents = len(self._head.weight), size > 0
         of_states, context = self._head.weight, None
         self.floats_per_token = settings.hidden_size // 2  # the states, as bytes
@@ -70,14 +71,14 @@ class NativeBackend(Backend):
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
-    ) -> Callable[[int], Groups]:
+    ) -> Callable[[int], LayerScores]:
         text, vectors = self._network.read(sentences), None
         if self._subwords:
             vectors = self._subwords.lookup(Spellings([word or " " for word in text.words()]))
         documents = around.documents or [None] * len(sentences)
         passages = passage_starts(documents) if self.reads_documents else []
         lengths = np.array(text.lengths, np.int64)
-        return lambda threads: self._head.groups(
+        return lambda threads: self._head.scores(
             self._network.run(text, vectors, passages, threads), lengths
         )
 

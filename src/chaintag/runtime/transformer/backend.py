@@ -7,11 +7,11 @@ import numpy as np
 
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.layout import LayerScores, StoredHead
 from chaintag.model import Model
 from chaintag.model.folder import SUBWORDS
 from chaintag.model.weights import Weights
-from chaintag.runtime.backend import NOTHING_AROUND, Backend, Groups, Surroundings
-from chaintag.runtime.head import HeadRuntime
+from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
 from chaintag.runtime.passages import number_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.windows import Passages, Windows
@@ -48,42 +48,30 @@ def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array
     return states
 
 
-class WindowReader:
-    """Cuts sentences into windows as a model's settings say."""
-
-    def __init__(self, bundle: Model) -> None:
-        self._subwords, self._settings = (
-            Subwords(bundle.files[SUBWORDS]),
-            bundle.settings.transformer,
-        )
-
-    def __call__(self, sentences: Sequence[Sequence[str]], around: Surroundings) -> Windows:
-        numbers = number_passages(around.documents) if self._settings.context else []
-        passages = Passages(sentences, numbers, self._subwords, self._settings.window)
-        return passages.batch(np.arange(len(sentences)))
-
-
 class TransformerBackend(Backend):
     """An encoder that `open_encoder` makes of the bundle, and a head in NumPy."""
 
     def __init__(
-        self,
-        bundle: Model,
-        head: type[HeadRuntime],
-        open_encoder: Callable[[Model, Weights], WindowEncoder],
+        self, bundle: Model, open_encoder: Callable[[Model, Weights], WindowEncoder]
     ) -> None:
         weights = Weights(bundle.weights, bundle.name)
-        self._read, self._encoder = WindowReader(bundle), open_encoder(bundle, weights)
-        self._head = head(bundle, weights, self._encoder.width)
+        self._subwords, self._window = (
+            Subwords(bundle.files[SUBWORDS]),
+            bundle.settings.transformer.window,
+        )
+        self._encoder = open_encoder(bundle, weights)
+        self._head = StoredHead(bundle.layers, weights, self._encoder.width)
         weights.check_all_taken()
-        self.scores_per_token = len(self._head.weight)
+        self.layers, self.scores_per_token = self._head.layers, len(self._head.weight)
         self.reads_documents = bundle.settings.transformer.context
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
-    ) -> Callable[[int], Groups]:
-        windows = self._read(sentences, around)
-        return lambda threads: self._head.groups(
+    ) -> Callable[[int], LayerScores]:
+        numbers = number_passages(around.documents) if self.reads_documents else []
+        passages = Passages(sentences, numbers, self._subwords, self._window)
+        windows = passages.batch(np.arange(len(sentences)))
+        return lambda threads: self._head.scores(
             encode_words(windows, self._scores, threads), windows.lengths
         )
 

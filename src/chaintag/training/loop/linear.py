@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -14,13 +15,16 @@ from chaintag.features.templates import check_size
 from chaintag.features.weights import LinearWeights
 from chaintag.kernels.strings import StringTable
 from chaintag.layers.decoding.notation import Notation
+from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.model import Layer, Settings
 from chaintag.runtime.spelling import Spellings
 from chaintag.training.corpora import count_words
-from chaintag.training.fine_tuning import appended, new_tag_offsets, tag_sources
+from chaintag.training.fine_tuning import appended, tag_sources
+from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan
-from chaintag.training.targets.entity_ratio import EntityRatio
+from chaintag.training.targets.missed_entities import EntityRatio
 
 # Each epoch starts L-BFGS afresh, so that the weights are all that a checkpoint needs.
 ITERATIONS = 30
@@ -30,7 +34,8 @@ class LinearTrainer(Trainer):
     """The `features` recipe's trainer. Fine-tuning learns, and penalises, only a change."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, settings, source = plan, plan.settings.features, plan.source_model
+        super().__init__(plan)
+        (layer,), settings, source = plan.layers, plan.settings.features, plan.source_model
         self.vocabularies: dict[str, Sequence[str]] = {
             f"entries/{name}": names for name, names in plan.gazetteers.items()
         }
@@ -45,8 +50,9 @@ class LinearTrainer(Trainer):
             self.vocabularies[name], tables[name] = values, StringTable(values)
         keys = extractor.keys(tokens, tables)
         self._known = list(map(np.union1d, keys, old.keys) if old else map(np.unique, keys))
-        features, labels = tokens.features(keys, self._known), plan.labels
-        gold, notation, attributes = labels.ids.values, Notation(plan.tagset), features.attributes
+        self._labels = labels = plan.labels[layer.name]
+        features = tokens.features(keys, self._known)
+        gold, notation, attributes = labels.ids.values, Notation(layer.tagset), features.attributes
         self._lbfgs, tags = Lbfgs(c1=settings.c1, c2=settings.c2), len(notation.training.tags)
         check_training_size(features, tags, Lbfgs.cell_bytes)
         states = observed(attributes, labels.named()[gold])
@@ -58,40 +64,39 @@ class LinearTrainer(Trainer):
         self._base = base = None
         if source and old:
             rows = np.flatnonzero(np.concatenate(list(map(np.isin, self._known, old.keys))))
-            sources = tag_sources(source.tagset, plan.data)
+            sources, offsets = tag_sources(source.layers[0], layer, plan.data.origins[layer.name])
             self._base = base = active.warm_start(old.weights, rows, sources)
             # Every token has one attribute of the first template, which is usually the bias.
-            base.states[: len(self._known[0])] -= new_tag_offsets(source.tagset, plan.data)
+            base.states[: len(self._known[0])] -= offsets
         self._likelihood = Likelihood(features, gold, active, notation.rules, plan.threads, base)
         supervision = plan.settings.supervision
-        self._ratio = EntityRatio(
-            supervision, labels.marked_share() if supervision.unknown_o else 0
+        self._ratio = (
+            EntityRatio(supervision, labels.marked_share()) if supervision.unknown_o else None
         )
         self._x = np.zeros(self._likelihood.size, np.float32)
         self._tokens = len(gold)
 
+    @staticmethod
+    def check(job: Job, settings: Settings, layers: Sequence[Layer]) -> None:
+        if job.cost is not None:
+            raise ChaintagError("the features recipe trains on likelihood, and takes no cost")
+        if job.processes.size > 1:
+            raise ChaintagError("the features recipe trains in one process, without torchrun")
+
     def run_epoch(self, number: int, progress: Progress) -> float:
-        settings, value = self.plan.settings, 0.0
-        unknown_o = settings.supervision.unknown_o
+        settings, ratio, value = self.plan.settings, self._ratio, 0.0
         # The penalty for a missed entity is adjusted between strides.
-        stride = ITERATIONS // (3 if unknown_o else 1)
+        stride = ITERATIONS // (3 if ratio else 1)
         for done in range(0, ITERATIONS, stride):
-            if not self.plan.labels.are_whole:
-                self._likelihood.fits = self.plan.labels.scores(self._ratio.penalty)
+            if not self._labels.are_whole:
+                self._likelihood.fits = self._labels.scores(ratio.penalty if ratio else 0)
             steps = self._lbfgs.steps(self._likelihood, self._x)
             for iteration, point in enumerate(islice(steps, stride), done + 1):
                 self._x, value = point.x, point.value
                 progress.advance((number + iteration / ITERATIONS) / settings.loop.epochs)
-            if unknown_o:
-                self._ratio.observe(self._entity_share())
+            if ratio:
+                ratio.observe(self._entity_share())
         return (value or self._likelihood(self._x)[0]) / self._tokens
-
-    def dev_score(self) -> float:
-        backend = FeatureBackend(self.plan.bundle(self, self.weights()))
-        paths: dict[int, list[int]] = {}
-        for rows, posterior in backend.posteriors(self.plan.dev, self.plan.threads):
-            paths |= zip(rows.tolist(), posterior.top_k(1)[0][:, 0].tolist(), strict=True)
-        return self.plan.score(paths)
 
     def weights(self) -> Arrays:
         """The arrays to store, less the attributes that the L1 penalty has emptied."""
@@ -107,17 +112,18 @@ class LinearTrainer(Trainer):
         return arrays | {"transitions": kept.transitions, "attributes": kept.states}
 
     def state(self) -> Arrays:
-        return {"x": self._x} | self._ratio.state()
+        return {"x": self._x} | ({"price": np.array([self._ratio.penalty])} if self._ratio else {})
 
     def restore(self, state: Arrays) -> None:
         self._x = state["x"].reshape(self._x.shape)
-        self._ratio.restore(state)
+        if self._ratio:
+            self._ratio.penalty = float(state["price"][0])
 
     def _entity_share(self) -> float:
-        backend = FeatureBackend(self.plan.bundle(self, self.weights()))
+        backend = FeatureBackend(self.model(self.weights()))
         outside = 0.0
-        for _, posterior in backend.exact_posteriors(self.plan.train, self.plan.threads):
-            outside += float(posterior.marginals[..., 0].sum())
+        for _, posterior in backend.posteriors(self.plan.train, self.plan.threads):
+            outside += float(cast(ChainPosterior, posterior).marginals[..., 0].sum())
         return 1 - outside / self._tokens
 
     def _fit_centres(self) -> Arrays:

@@ -2,32 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from chaintag.data.sentence import Sentence
-from chaintag.heads import head_of
 from chaintag.kernels.chain import Ints
+from chaintag.layers.heads import HEADS
 from chaintag.limits import check_memory
 from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.training.fine_tuning import carry_over
-from chaintag.training.layers.fine_tuning import carry_over_layers
-from chaintag.training.layers.targets import LayerTargets
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.schedule import Schedule
 from chaintag.training.loop.trainer import Arrays, Trainer
 from chaintag.training.plan import Plan
-from chaintag.training.targets.chain import Targets
+from chaintag.training.targets import Targets
 
 # A batch that is counted in tokens is weighed as if its sentences were this long.
 _SENTENCE_TOKENS = 15
 # About the peak, in bytes. A parameter has a gradient, two moments, an average, the best epoch's
 # copy and a checkpoint's copies of those. A head's score has a gradient, and temporary copies.
 _PARAMETER_BYTES, _SCORE_BYTES = 64, 16
-
-T = TypeVar("T")
-AnyTargets = Targets | LayerTargets
 
 
 class Batches(Protocol):
@@ -47,22 +42,14 @@ class TrainingBatches(Batches, Protocol):
         """The rows of each of an epoch's batches."""
 
 
-def _targets(plan: Plan) -> AnyTargets:
-    return LayerTargets(plan) if plan.layers else Targets(plan)
-
-
 class SteppingTrainer(Trainer):
     """Goes through the parts of the data, and through each in steps."""
 
     batches: TrainingBatches  # the training set, which a subclass prepares
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.head, self.targets = (
-            plan,
-            head_of(plan.settings, plan.layers),
-            _targets(plan),
-        )
-        settings = plan.settings.optimiser
+        super().__init__(plan)
+        self.targets, settings = Targets(plan), plan.settings.optimiser
         # A constant, so that a token counts the same in a small batch as in a full one.
         sentences = settings.batch_sentences or settings.batch_tokens / _SENTENCE_TOKENS
         self.loss_divisor = sentences * settings.accumulate
@@ -73,21 +60,14 @@ class SteppingTrainer(Trainer):
 
     @abstractmethod
     def take_step(
-        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
     ) -> None:
         """Updates the weights once. `done` is the share of the training that is done."""
 
     def start_from_source(self, weights: Arrays) -> None:
         """Writes any source model's weights into these."""
-        plan = self.plan
-        if plan.source_model and plan.layers:
-            carry_over_layers(plan.source_model, plan.data, weights)
-        elif plan.source_model:
-            carry_over(plan.source_model, plan.data, self.head, weights)
-
-    def gather(self, value: T) -> list[T]:
-        """Each process's value."""
-        return [value]
+        if source := self.plan.source_model:
+            carry_over(source, self.plan.data, weights)
 
     def noise(self, epoch: int) -> np.random.Generator:
         """The generator of an epoch's dropout, which differs between processes."""
@@ -109,14 +89,17 @@ class SteppingTrainer(Trainer):
             for sentences, groups in ((plan.train, train_groups), (plan.dev, dev_groups))
             for rows in groups
         )
-        head, tags = plan.settings.head.name, len(plan.tagset.for_training().tags)
-        scores = padded_tokens * self.head.scores_per_token(tags)
+        head, tags = (
+            plan.settings.head.name,
+            max(len(x.tagset.for_training().tags) for x in plan.layers),
+        )
+        scores = padded_tokens * self.targets.layouts[-1].rows.stop
         # On another device, this machine holds only the copies.
         needed = (
             _PARAMETER_BYTES * parameters + _SCORE_BYTES * scores if on_cpu else 32 * parameters
         )
         job = f"training the {head} head on {tags:,} tags, with {parameters:,} weights in all,"
-        advice = "Pass --set head=crf" if self.head.scores_pairs else "Lower the model's sizes"
+        advice = "Pass --set head=crf" if HEADS[head].scores_pairs else "Lower the model's sizes"
         check_memory(needed, job, f"{advice}, or use fewer tags or shorter sentences.")
         return Schedule(plan.settings.optimiser, plan.settings.loop.epochs, len(steps) * plan.parts)
 
@@ -137,11 +120,11 @@ class SteppingTrainer(Trainer):
             progress.advance(done)
         return targets.end_epoch(self.gather)
 
-    def _part(self, number: int) -> tuple[TrainingBatches, AnyTargets]:
+    def _part(self, number: int) -> tuple[TrainingBatches, Targets]:
         if number == 0:
             return self.batches, self.targets
         part = self.plan.part(number)
-        return self.batches_of(part.train), _targets(part)
+        return self.batches_of(part.train), Targets(part)
 
     def _steps(self, batches: TrainingBatches, random: np.random.Generator) -> list[list[Ints]]:
         """For each step, the rows of the batches whose gradients it adds up."""

@@ -1,15 +1,33 @@
-"""What the training loop needs of a family of models."""
+"""What the training loop needs of a family of models, and how the dev set is scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
+from chaintag.data.annotation import Annotation
+from chaintag.data.sentence import Sentence
+from chaintag.families import open_backend
+from chaintag.layers.kind import LayerKind
+from chaintag.layers.layout import LayerScores
+from chaintag.model import Calibration, Layer, Model, Settings, Training
+from chaintag.runtime.backend import document_of
+from chaintag.runtime.batch import annotate
+from chaintag.training.dev_set import lacks_dev_set
+from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
+from chaintag.training.plan import Plan
+from chaintag.training.training_data import Sentences
 
 Arrays = dict[str, NDArray[Any]]
+# A model's layers, and batches of dev sentences with the scores that those layers decode.
+DevOutputs = tuple[Sequence[LayerKind], Iterable[tuple[Sentences, LayerScores]]]
+T = TypeVar("T")
+
+_RUN_TOKENS = 16_384
 
 
 class Trainer(ABC):
@@ -18,6 +36,19 @@ class Trainer(ABC):
     vocabularies: Mapping[str, Sequence[str]] = {}
     files: Mapping[str, bytes] = {}
 
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    @staticmethod
+    def can_do(job: Job, settings: Settings) -> bool:
+        """Whether it can do this job, where its family has another trainer to leave it to."""
+        return True
+
+    @staticmethod
+    def check(job: Job, settings: Settings, layers: Sequence[Layer]) -> None:
+        """Refuses a job that it cannot do, before the slow steps."""
+        return
+
     def running(self) -> AbstractContextManager[None]:
         """A context that sets up whatever of the process's state the epochs need."""
         return nullcontext()
@@ -25,10 +56,6 @@ class Trainer(ABC):
     @abstractmethod
     def run_epoch(self, number: int, progress: Progress) -> float:
         """Returns the loss for a token. An epoch depends on the state and its number alone."""
-
-    @abstractmethod
-    def dev_score(self) -> float:
-        """The dev score of the model that `weights` gives."""
 
     def is_warming_up(self, number: int) -> bool:
         """Whether any later epoch is to be preferred to this one, whatever its score."""
@@ -45,3 +72,77 @@ class Trainer(ABC):
     @abstractmethod
     def restore(self, state: Arrays) -> None:
         """Takes up what `state` gave."""
+
+    def gather(self, value: T) -> list[T]:
+        """Each process's value."""
+        return [value]
+
+    def model(self, weights: Arrays) -> Model:
+        """The model with these weights, not yet calibrated."""
+        plan = self.plan
+        return Model(
+            settings=plan.settings,
+            tokenizer=plan.tokenizer,
+            vocabularies=self.vocabularies,
+            vectors=plan.vectors,
+            weights=weights,
+            layers=plan.layers_to_store,
+            training=Training(plan.job.recipe.name, plan.identity, (), 0),
+            files=self.files,
+        )
+
+    def dev_outputs(self) -> DevOutputs:
+        """Runs the model that `weights` gives on this process's share of the dev set."""
+        backend, plan = open_backend(self.model(self.weights())), self.plan
+        return backend.layers, ((run, backend.scores(run, plan.threads)) for run in runs(plan.dev))
+
+    def dev_scores(self) -> dict[str, float]:
+        """The F1, or else the accuracy, of each layer that the dev set has."""
+        plan, (kinds, batches) = self.plan, self.dev_outputs()
+        counts = np.zeros((len(kinds), 2))  # how much is right, and out of how much
+        for sentences, scores in batches:
+            words = [sentence.tokens for sentence in sentences]
+            for kind, own, row in zip(kinds, scores.layers, counts, strict=True):
+                answers = annotate(
+                    kind, own, words, [Calibration()] * kind.layer.levels, plan.threads
+                )
+                unmarked = plan.data.dev_unmarked.get(kind.layer.name, frozenset())
+                pairs = zip(sentences, answers, strict=True)
+                row += np.sum([_right_and_all(kind, *pair, unmarked) for pair in pairs], axis=0)
+        totals = zip(plan.layers, np.sum(self.gather(counts), axis=0).tolist(), strict=True)
+        return {
+            layer.name: right / max(total, 1)
+            for layer, (right, total) in totals
+            if not lacks_dev_set(plan.data, layer)
+        }
+
+
+def runs(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    """The sentences in runs to score at once. They end between documents, unless one is huge."""
+    run: list[Sentence] = []
+    tokens = 0
+    for sentence in sentences:
+        document = document_of(sentence)
+        goes_on = bool(run and document) and document == document_of(run[-1])
+        if tokens >= _RUN_TOKENS * (2 if goes_on else 1):
+            yield run
+            run, tokens = [], 0
+        run.append(sentence)
+        tokens += len(sentence.tokens)
+    if run:
+        yield run
+
+
+def _right_and_all(
+    kind: LayerKind, sentence: Sentence, answer: Annotation, unmarked: frozenset[str]
+) -> tuple[int, int]:
+    """One sentence's share of the numerator and the denominator of its layer's dev score."""
+    if (gold := sentence.annotations.get(kind.layer.name)) is None:
+        return 0, 0
+    if kind.layer.tagset.marks_spans:
+        truth = set(gold.all_spans())
+        found = {(e.start, e.end, e.type) for e in answer.entities or () if e.type not in unmarked}
+        return 2 * len(truth & found), len(truth) + len(found)
+    triples = zip(sentence.tokens, gold.tags, answer.tags, strict=True)
+    right = [tag == given for word, given, tag in triples if kind.is_given(word, given)]
+    return sum(right), len(right)

@@ -50,15 +50,19 @@ class Vocabulary:
         dev = self._plan.dev
         return NumberedSentences([s.tokens for s in dev], self.lexicon, self._documents(dev))
 
-    def word_counts(self) -> Float32Array:
-        """How often training sees each row of the words' table."""
+    def word_chances(self) -> Float32Array:
+        """For each row of the words' table, the chance that word dropout keeps it.
+
+        The rarer a word is in training, the more often it turns unknown.
+        """
         if "word" not in self.lexicon.vocabularies:
             return np.ones(1, np.float32)
         rows = self.batches.words.features[self.batches.tokens.values, 0]
         counts = np.bincount(rows, minlength=self.lexicon.rows("word"))
         if source := self._plan.source_model:
             counts[1 : 1 + len(source.vocabularies["word"])] += _SEEN_BEFORE
-        return counts.astype(np.float32)
+        seen = counts / np.maximum(counts + self._settings.rare_dropout, 1e-9)
+        return np.asarray((1 - self._settings.word_dropout) * seen, np.float32)
 
     def _fit_vocabularies(self) -> dict[str, list[str]]:
         """The values of any source model, then the corpus's, and then those of its other cases."""

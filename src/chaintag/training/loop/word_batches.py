@@ -11,7 +11,7 @@ from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.runtime.passages import rows_of_passages
 from chaintag.runtime.recurrent.batch import Batch, NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
-from chaintag.training.loop.batches import shuffled, shuffled_passages
+from chaintag.training.loop.schedule import shuffled, shuffled_passages
 
 # Gives this many random numbers from 0 up to 1.
 Uniform = Callable[[int], Floats]

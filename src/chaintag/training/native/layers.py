@@ -14,6 +14,7 @@ import numpy as np
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.layout import LINEAR_MAP
 from chaintag.model import Settings
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.weights import (
@@ -27,6 +28,8 @@ from chaintag.runtime.recurrent.weights import (
 from chaintag.training.loop.trainer import Arrays
 
 _PROJECTION, _DOCUMENT, _DOCUMENT_BIAS = CONTEXT_WEIGHTS
+
+HEAD_WEIGHT, HEAD_BIAS = LINEAR_MAP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,14 +194,14 @@ class EmissionsPass:
 
     def __init__(self, model: Network, states: Float32Array, batch: Batch) -> None:
         self._model, self._states = model, states
-        self.outputs = model.product(states, model.weights["head.emissions.weight"].T)
-        self.outputs += model.weights["head.emissions.bias"]
+        self.outputs = model.product(states, model.weights[HEAD_WEIGHT].T)
+        self.outputs += model.weights[HEAD_BIAS]
 
     def backward(self, upstream: Float32Array) -> Float32Array:
         model = self._model
-        model.gradients["head.emissions.bias"] += upstream.sum(0)
-        model.gradients["head.emissions.weight"] += model.product(upstream.T, self._states)
-        return model.product(upstream, model.weights["head.emissions.weight"])
+        model.gradients[HEAD_BIAS] += upstream.sum(0)
+        model.gradients[HEAD_WEIGHT] += model.product(upstream.T, self._states)
+        return model.product(upstream, model.weights[HEAD_WEIGHT])
 
 
 class ContextPass:
@@ -209,7 +212,7 @@ class ContextPass:
 
     def __init__(self, model: Network, states: Float32Array, batch: Batch) -> None:
         weights, size = model.weights, model.settings.recurrent.context_size
-        head = weights["head.emissions.weight"]
+        head = weights[HEAD_WEIGHT]
         self._model, self._states, self._head = model, states, head[:, -size:].copy()
         self._weight = np.concatenate([head[:, :-size], weights[_PROJECTION]])
         products = model.product(states, self._weight.T)
@@ -224,12 +227,12 @@ class ContextPass:
         self._context += (shared + weights[_DOCUMENT_BIAS])[self._documents]
         np.maximum(self._context, 0, out=self._context)
         self.outputs = model.product(self._context, self._head.T)
-        self.outputs += emissions + weights["head.emissions.bias"]
+        self.outputs += emissions + weights[HEAD_BIAS]
 
     def backward(self, upstream: Float32Array) -> Float32Array:
         model, gradients, (tags, size) = self._model, self._model.gradients, self._head.shape
-        gradients["head.emissions.bias"] += upstream.sum(0)
-        gradients["head.emissions.weight"][:, -size:] += model.product(upstream.T, self._context)
+        gradients[HEAD_BIAS] += upstream.sum(0)
+        gradients[HEAD_WEIGHT][:, -size:] += model.product(upstream.T, self._context)
         of_queries = model.product(upstream, self._head)
         of_queries *= self._context > 0
         of_shared = kernels.sum_rows(of_queries, self._documents, len(self._counts))
@@ -240,6 +243,6 @@ class ContextPass:
         of_messages_and_gates[:, :size] += (of_means / self._counts)[self._documents]
         of_products = np.concatenate([upstream, of_queries, of_messages_and_gates], axis=1)
         of_weight = model.product(of_products.T, self._states)
-        gradients["head.emissions.weight"][:, :-size] += of_weight[:tags]
+        gradients[HEAD_WEIGHT][:, :-size] += of_weight[:tags]
         gradients[_PROJECTION] += of_weight[tags:]
         return model.product(of_products, self._weight)

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from chaintag.kernels.optimiser import Pace
+from chaintag.layers.layout import LINEAR_MAP, layouts_of
 from chaintag.model import Layer
 from chaintag.model.settings.recurrent import RecurrentSettings
-from chaintag.runtime.layers.layout import layouts_of
 from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.runtime.recurrent.weights import (
     SUBWORD_TABLE,
@@ -21,22 +21,15 @@ from chaintag.runtime.recurrent.weights import (
 from chaintag.runtime.spelling import Spellings
 from chaintag.training.loop.trainer import Arrays
 
-EDGE_WEIGHTS = ("head.transitions", "head.start", "head.end")
-EMISSION_WEIGHTS = ("head.emissions.weight", "head.emissions.bias")
-
 
 def layouts(
-    settings: RecurrentSettings, lexicon: Lexicon, tags: int, layers: Sequence[Layer] = ()
+    settings: RecurrentSettings, lexicon: Lexicon, layers: Sequence[Layer]
 ) -> dict[str, Layout]:
     """Each weight that is learnt, in the order of PyTorch's parameters, which checkpoints use."""
-    found = network_layouts(settings, lexicon)
-    own, outputs = dict(zip(EDGE_WEIGHTS, [(tags, tags), (tags,), (tags,)], strict=True)), tags
-    if parts := layouts_of(layers):
-        own = {name: shape for part in parts for name, shape in part.shapes.items()}
-        outputs = parts[-1].rows.stop
-    found |= {name: Layout(shape, 0) for name, shape in own.items()}
-    emissions = linear_layouts(outputs, 2 * settings.hidden_size + settings.context_size)
-    return found | dict(zip(EMISSION_WEIGHTS, emissions, strict=True))
+    found, parts = network_layouts(settings, lexicon), layouts_of(layers)
+    found |= {name: Layout(shape, 0) for part in parts for name, shape in part.shapes.items()}
+    width = 2 * settings.hidden_size + settings.context_size
+    return found | dict(zip(LINEAR_MAP, linear_layouts(parts[-1].rows.stop, width), strict=True))
 
 
 def paces(settings: RecurrentSettings) -> dict[str, Pace]:

@@ -1,4 +1,4 @@
-"""Trains a recurrent network with a CRF head or with layers on the native core alone."""
+"""Trains a recurrent network on the native core alone, by likelihood and with CRF heads."""
 
 from collections.abc import Sequence
 
@@ -6,26 +6,23 @@ import numpy as np
 
 from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Float32Array
-from chaintag.layers.decoding.chains import padded_chain
-from chaintag.layers.decoding.notation import Rules
-from chaintag.runtime.recurrent.backend import NativeBackend
+from chaintag.layers.kind import Step
+from chaintag.layers.layout import kind_of
+from chaintag.model import Settings
 from chaintag.runtime.recurrent.batch import Batch
 from chaintag.runtime.recurrent.lexicon import UNKNOWN
 from chaintag.runtime.recurrent.weights import SUBWORD_TABLE, table_name
-from chaintag.training.layers.dev import mean_dev_score
-from chaintag.training.layers.learner import Step
-from chaintag.training.layers.targets import LayerTargets
+from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
-from chaintag.training.loop.stepping import AnyTargets, SteppingTrainer, TrainingBatches
+from chaintag.training.loop.stepping import SteppingTrainer, TrainingBatches
 from chaintag.training.loop.trainer import Arrays
 from chaintag.training.loop.vocabulary import Vocabulary
 from chaintag.training.loop.word_batches import WordBatches
 from chaintag.training.native import layers, parameters
-from chaintag.training.native.likelihood import negative_log_likelihood
+from chaintag.training.native.likelihood import gradient_of_scores
 from chaintag.training.native.optimiser import NativeOptimiser
 from chaintag.training.plan import Plan
-from chaintag.training.targets.chain import Targets
+from chaintag.training.targets import Targets
 
 
 class NativeTrainer(SteppingTrainer):
@@ -33,25 +30,34 @@ class NativeTrainer(SteppingTrainer):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        settings, training = plan.settings.recurrent, plan.tagset.for_training()
+        settings = plan.settings.recurrent
         self._noise = np.random.default_rng(plan.seed)
         vocabulary = Vocabulary(plan, lambda count: self._noise.random(count))
         self._vocabulary, self.vocabularies = vocabulary, vocabulary.lexicon.vocabularies
-        self.batches, self._rules = vocabulary.batches, Rules.of(training)
+        self.batches, self._word_chances = vocabulary.batches, vocabulary.word_chances()
         self._tables = {name: table_name(name) for name in vocabulary.lexicon.features}
-        counts = vocabulary.word_counts()
-        seen = counts / np.maximum(counts + settings.rare_dropout, 1e-9)
-        self._word_chances = (1 - settings.word_dropout) * seen  # of not turning unknown
-        layouts = parameters.layouts(settings, vocabulary.lexicon, len(training.tags), plan.layers)
+        layouts = parameters.layouts(settings, vocabulary.lexicon, plan.layers)
         schedule = self.checked_schedule(parameters.count_weights(layouts), [], on_cpu=True)
         weights = parameters.starting_weights(layouts, settings, vocabulary.lexicon, plan.seed)
         weights |= vocabulary.pretrained
         self.start_from_source(weights)
         tables = [*self._tables.values(), SUBWORD_TABLE]
-        if isinstance(self.targets, LayerTargets):
-            tables += self.targets.tables
+        for each in self.targets.layouts:
+            if learner := kind_of(each.layer).learner:
+                tables += [each.prefix + name for name in learner.tables]
         self.optimiser = NativeOptimiser(
             weights, list(layouts), tables, schedule, plan.threads, parameters.paces(settings)
+        )
+
+    @staticmethod
+    def can_do(job: Job, settings: Settings) -> bool:
+        optimiser = settings.optimiser
+        return (
+            (settings.head.name, settings.objective, job.cost)
+            == ("crf", Settings().objective, None)
+            and (optimiser.optimizer, settings.recurrent.initialisation) == ("adamw", "default")
+            and optimiser.device in ("auto", "cpu")
+            and job.processes.size == 1
         )
 
     def batches_of(self, sentences: Sequence[Sentence]) -> WordBatches:
@@ -62,13 +68,6 @@ class NativeTrainer(SteppingTrainer):
         loss = super().run_epoch(number, progress)
         self.optimiser.settle()
         return loss
-
-    def dev_score(self) -> float:
-        assert self.head.runtime
-        bundle = self.plan.bundle(self, self.weights())
-        if self.plan.layers:
-            return mean_dev_score(self.plan, bundle)
-        return self.plan.score_backend(NativeBackend(bundle, self.head.runtime))
 
     def weights(self) -> Arrays:
         return self.optimiser.averaged()
@@ -81,13 +80,13 @@ class NativeTrainer(SteppingTrainer):
         self.targets.restore(state)
 
     def take_step(
-        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
     ) -> None:
         for rows in step:
             self.add_gradients(batches.batch(rows), targets, rows)
         self.optimiser.step(done)
 
-    def add_gradients(self, batch: Batch, targets: AnyTargets, rows: Ints) -> None:
+    def add_gradients(self, batch: Batch, targets: Targets, rows: Ints) -> None:
         """Runs one batch forward and backward."""
         weights, gradients = self.optimiser.weights, self.optimiser.gradients
         model = layers.Network(
@@ -101,30 +100,9 @@ class NativeTrainer(SteppingTrainer):
         encoder = layers.EncoderPass(model, embedder, batch.lengths)
         scorer = layers.ContextPass if self.plan.settings.reads_documents else layers.EmissionsPass
         emissions = scorer(model, encoder.outputs, batch)
-        if isinstance(targets, LayerTargets):
-            step = Step(
-                weights, gradients, 1 / self.loss_divisor, self._noise, self.optimiser.touch
-            )
-            gradient = targets.gradient(emissions.outputs, rows, step)
-        else:
-            gradient = self._chain_gradient(emissions.outputs, batch.lengths, targets, rows)
+        step = Step(weights, gradients, 1 / self.loss_divisor, self._noise, self.optimiser.touch)
+        gradient = gradient_of_scores(targets, emissions.outputs, rows, batch.lengths, step)
         embedder.backward(encoder.backward(emissions.backward(gradient)))
-
-    def _chain_gradient(
-        self, emissions: Float32Array, lengths: Ints, targets: Targets, rows: Ints
-    ) -> Float32Array:
-        """The gradient of a flat model's loss for the emissions. It adds those for the edges."""
-        weights, gradients = self.optimiser.weights, self.optimiser.gradients
-        learnt = zip(self._rules, parameters.EDGE_WEIGHTS, strict=True)
-        edges = Rules(*(rule + weights[name] for rule, name in learnt))
-        chain = padded_chain(emissions, lengths.cumsum() - lengths, lengths, edges)
-        target = targets.of(rows, lambda: chain.marginals, 1)
-        loss = negative_log_likelihood(chain, target, 1 / self.loss_divisor)
-        targets.add_loss(loss.total)
-        of_emissions, *of_edges = loss.gradients
-        for name, gradient in zip(parameters.EDGE_WEIGHTS, of_edges, strict=True):
-            gradients[name] += gradient
-        return np.asarray(of_emissions[chain.mask], np.float32)
 
     def _features(self, batch: Batch) -> dict[str, Ints]:
         """Each input's row of each table. Values turn unknown at random, but for the shape."""

@@ -9,7 +9,7 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from chaintag.errors import ChaintagError
-from chaintag.training.loop.process_group import ProcessGroup
+from chaintag.training.job import ProcessGroup
 
 T = TypeVar("T")
 

@@ -1,107 +1,167 @@
 """A network's loss in PyTorch, and the refusal of settings that cannot go together."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from chaintag.crf import Chain, objectives
-from chaintag.crf.objectives import TagDistribution
-from chaintag.data.tagset import TagSet
 from chaintag.errors import ChaintagError
-from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
-from chaintag.model import Settings
+from chaintag.layers.heads import HEADS
+from chaintag.layers.layout import kind_of
+from chaintag.layers.ragged import mask_of
+from chaintag.model import Layer, Settings
+from chaintag.nn.heads import LayersHead
 from chaintag.training.job import UserCost
-from chaintag.training.objectives import OBJECTIVES
-from chaintag.training.pytorch.costs import TrainingCosts
-from chaintag.training.targets.chain import Target, Targets
+from chaintag.training.plan import Plan
+from chaintag.training.pytorch.objectives import OBJECTIVES, TrainingCosts
+from chaintag.training.recipe import check_choice
+from chaintag.training.targets import Targets, TokenTargets
+from chaintag.training.targets.chain import Level, LevelBatch
 
 
-class Loss:
-    """The objective that the settings name, with its costs. `tagset` is the user's."""
+class NetworkLoss:
+    """The sum of the layers' losses, on the network's device. Chains have the plan's objective."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        tagset: TagSet,
-        cost: UserCost | None = None,
-        device: torch.device | None = None,
-    ) -> None:
-        self._device = device
-        self.head, self.objective = HEADS[settings.head.name], OBJECTIVES[settings.objective.name]
-        self._costs = TrainingCosts(settings.objective, tagset, cost, chain=self.head.is_exact)
-        self._check(settings, tagset)
+    def __init__(self, plan: Plan, device: torch.device) -> None:
+        self._settings, self._device = plan.settings.objective, device
+        self._objective, is_exact = (
+            OBJECTIVES[self._settings.name],
+            HEADS[plan.settings.head.name].is_exact,
+        )
+        self._numbers = {layer.name: number for number, layer in enumerate(plan.layers)}
+        chains = [layer for layer in plan.layers if kind_of(layer).is_chain]
+        self._costs = {
+            layer.name: TrainingCosts(self._settings, layer.tagset, plan.job.cost, chain=is_exact)
+            for layer in chains
+        }
+        are_paths = all(plan.labels[x.name].are_whole and not plan.teacher_of(x) for x in chains)
+        if not (are_paths or (is_exact and self._objective.sums_over_paths)):
+            what = "a teacher needs" if plan.teacher else "unknown tags and unmarked types need"
+            raise ChaintagError(
+                f"{what} a sum over paths: the objective likelihood, and any head but history"
+            )
 
     def is_warming_up(self, progress: float) -> bool:
         """Whether likelihood still stands in for the objective, at this share of the training."""
-        return self.objective.warms_up and progress < self._costs.settings.risk_warmup
-
-    def __call__(self, distribution: TagDistribution, gold: Tensor, progress: float) -> Tensor:
-        """Each sentence's loss. `progress` is the share of the training that is done."""
-        if self.is_warming_up(progress):
-            return objectives.likelihood(distribution, gold)
-        return self.objective.loss(distribution, gold, self._costs)
+        return self._objective.warms_up and progress < self._settings.risk_warmup
 
     def of_batch(
         self,
-        distribution: TagDistribution,
+        head: LayersHead,
+        scores: Tensor,
         targets: Targets,
         rows: Ints,
         progress: float,
         weight: float,
     ) -> Tensor:
-        """The loss of these training sentences, summed and multiplied by `weight`."""
-        chain = cast(Chain, distribution)
-
-        @torch.no_grad()
-        def marginals() -> Floats:
-            return chain.marginals().numpy(force=True)
-
-        target = targets.of(rows, marginals, weight)
-        if target.fits is None:
-            losses = self(distribution, self._tensor(target.gold), progress)
-        else:
-            losses = self._over_sets(chain, self._tensor(target.fits), target)
-        loss = weight * losses.sum()
+        """The loss of these sentences' scores [batch, time, outputs], times `weight`."""
+        firsts, scores = np.arange(len(rows)) * scores.shape[1], scores.flatten(0, 1)
+        losses = [
+            self._of_level(head, level, batch, scores[:, level.columns], progress, weight)
+            for level in targets.levels
+            if (batch := level.batch(rows, firsts))
+        ]
+        if len(losses) < len(targets.levels) or targets.others:
+            # Several processes, and a checkpoint, need a gradient for every weight at each step.
+            losses += [0 * each.sum() for each in (scores, *head.layers.parameters())]
+        for layer in targets.others:
+            losses += self._of_tokens(head, layer, scores[:, layer.layout.rows], rows, firsts)
+        loss = weight * torch.stack(losses).sum()
         targets.add_loss(loss.detach())
         return loss
 
-    def _over_sets(self, chain: Chain, fits: Tensor, target: Target) -> Tensor:
-        if (teacher := target.teacher) is None:
-            return chain.log_partition() - chain.shifted(fits).log_partition()
-        tags, moves, start, end = map(
-            self._tensor, (teacher.emissions, teacher.transitions, teacher.start, teacher.end)
+    def _of_level(
+        self,
+        head: LayersHead,
+        level: Level,
+        batch: LevelBatch,
+        scores: Tensor,
+        progress: float,
+        weight: float,
+    ) -> Tensor:
+        name, places = level.layout.layer.name, self._tensor(batch.places)
+        chain = head.distribution(
+            self._numbers[name],
+            level.number,
+            scores.index_select(0, places.flatten()).unflatten(0, places.shape),
+            self._tensor(mask_of(batch.lengths)),
+            None if batch.parents is None else self._tensor(batch.parents),
         )
-        return Chain(tags + fits, moves, start, end, mask=chain.mask).cross_entropy(chain)
+
+        @torch.no_grad()
+        def marginals() -> Floats:
+            return cast(Chain, chain).marginals().numpy(force=True)
+
+        gold, fits, teacher = level.target(batch, marginals, weight)
+        if fits is None and self.is_warming_up(progress):
+            return objectives.likelihood(chain, self._tensor(gold)).sum()
+        if fits is None:
+            return self._objective.loss(chain, self._tensor(gold), self._costs[name]).sum()
+        assert isinstance(chain, Chain)
+        if teacher is None:
+            return (chain.log_partition() - chain.shifted(self._tensor(fits)).log_partition()).sum()
+        arrays = teacher.emissions + fits, teacher.transitions, teacher.start, teacher.end
+        tags, moves, start, end = map(self._tensor, arrays)
+        return Chain(tags, moves, start, end, mask=chain.mask).cross_entropy(chain).sum()
+
+    def _of_tokens(
+        self, head: LayersHead, layer: TokenTargets, scores: Tensor, rows: Ints, firsts: Ints
+    ) -> list[Tensor]:
+        """The terms of the loss of a layer that is no chain."""
+        numbers, places = layer.batch(rows, firsts)
+        if not len(numbers):
+            return []
+        weights = dict(head.layers[self._numbers[layer.layout.layer.name]].named_parameters())
+        # From PyTorch's generator, which each epoch seeds.
+        random = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
+        own = scores.index_select(0, self._tensor(places))
+        terms = [layer.learner.tensor_loss(own, numbers, weights, random)]
+        if soft := layer.softening(rows, firsts):
+            pairs = [(scores[self._tensor(soft.places)], soft.of_scores)]
+            pairs += [(weights[name], slope) for name, slope in soft.of_weights.items()]
+            terms += [-(values * self._tensor(slope)).sum() for values, slope in pairs]
+        return terms
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
-    def _check(self, settings: Settings, tagset: TagSet) -> None:
-        chosen, name = settings.objective, settings.objective.name
-        is_weighed = (chosen.miss_cost, chosen.false_alarm_cost, chosen.type_costs) != (1, 1, {})
-        if not self.objective.takes_costs and (is_weighed or not self._costs.add_over_positions):
-            raise ChaintagError(
-                f"the objective {name} takes no costs. Set objective=softmax-margin, risk or raml."
-            )
-        if self.objective.needs_chain and not self.head.is_exact:
-            raise ChaintagError(
-                f"the objective {name} cannot train the {settings.head.name} head: it needs the "
-                "scores of all paths, and that head has no such lattice. "
-                "Use likelihood, risk or raml, or another head."
-            )
-        if self.objective.needs_chain and not self._costs.add_over_positions:
-            raise ChaintagError(
-                f"the objective {name} needs a cost that adds over positions, and this one is "
-                "of whole sequences. Use cost=hamming, or the objective risk or raml."
-            )
-        if chosen.cost == "f1" and not tagset.marks_spans:
-            raise ChaintagError(
-                "cost=f1 is about spans, and these tags mark none. Use cost=hamming."
-            )
-        if not (settings.head.constrain or self.head.can_decode_freely):
-            raise ChaintagError(
-                "constrain=false is for head=independent; the others train constrained"
-            )
+
+def check_objective(settings: Settings, layers: Sequence[Layer], cost: UserCost | None) -> None:
+    """Refuses an objective or costs that the head or the layers cannot follow."""
+    chosen, name = settings.objective, settings.objective.name
+    check_choice("objective", name, OBJECTIVES)
+    objective, adds_up = OBJECTIVES[name], cost is None and chosen.cost == "hamming"
+    tagsets = [layer.tagset for layer in layers if kind_of(layer).is_chain]
+    if not tagsets and (name, settings.head.name) != ("likelihood", "crf"):
+        raise ChaintagError(
+            "heads and objectives are for layers of tags or entities, and this training has none"
+        )
+    labels = sorted({label for tagset in tagsets for label in tagset.labels})
+    if unknown := sorted(chosen.type_costs.keys() - labels):
+        raise ChaintagError(
+            f"type_costs: there is a cost for {unknown[0]!r}, but the types are: "
+            + ", ".join(labels)
+        )
+    is_weighed = (chosen.miss_cost, chosen.false_alarm_cost, chosen.type_costs) != (1, 1, {})
+    if not objective.takes_costs and (is_weighed or not adds_up):
+        raise ChaintagError(
+            f"the objective {name} takes no costs. Set objective=softmax-margin, risk or raml."
+        )
+    if objective.needs_chain and not HEADS[settings.head.name].is_exact:
+        raise ChaintagError(
+            f"the objective {name} cannot train the {settings.head.name} head: it needs the "
+            "scores of all paths, and that head has no such lattice. "
+            "Use likelihood, risk or raml, or another head."
+        )
+    if objective.needs_chain and not adds_up:
+        raise ChaintagError(
+            f"the objective {name} needs a cost that adds over positions, and this one is "
+            "of whole sequences. Use cost=hamming, or the objective risk or raml."
+        )
+    if chosen.cost == "f1" and not any(tagset.marks_spans for tagset in tagsets):
+        raise ChaintagError("cost=f1 is about spans, and these tags mark none. Use cost=hamming.")

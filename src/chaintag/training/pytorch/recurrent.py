@@ -36,7 +36,7 @@ class RecurrentTrainer(NetworkTrainer):
 
     def new_network(self) -> RecurrentNetwork:
         network = self._blank_network()
-        network.initialise(self.lexicon, torch.from_numpy(self._vocabulary.word_counts()))
+        network.initialise(self.lexicon, torch.from_numpy(self._vocabulary.word_chances()))
         for name, array in self._vocabulary.pretrained.items():
             network.state_dict()[name].copy_(torch.from_numpy(array))
         return network
@@ -48,5 +48,4 @@ class RecurrentTrainer(NetworkTrainer):
         return using_threads(pytorch=1, native=self.plan.threads)
 
     def _blank_network(self) -> RecurrentNetwork:
-        tagset = self.plan.tagset.for_training()
-        return RecurrentNetwork(self.plan.settings, self.lexicon, tagset, self.head)
+        return RecurrentNetwork(self.plan.settings, self.lexicon, self.plan.layers)

@@ -1,32 +1,35 @@
 """Trains a network in PyTorch. A subclass for each family supplies the network and its batches."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
+from chaintag.layers.layout import LayerScores, kind_of
+from chaintag.layers.ragged import mask_of
+from chaintag.model import Layer, Settings
 from chaintag.nn.device import choose_device
-from chaintag.training.layers.dev import mean_dev_score
-from chaintag.training.layers.pytorch_loss import surrogate_loss
-from chaintag.training.layers.targets import LayerTargets
+from chaintag.nn.heads import LayersHead
+from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.stepping import (
-    AnyTargets,
     Batches,
     SteppingTrainer,
     TrainingBatches,
 )
-from chaintag.training.loop.trainer import Arrays
+from chaintag.training.loop.trainer import Arrays, DevOutputs
 from chaintag.training.plan import Plan
 from chaintag.training.pytorch.distributed import Replica
-from chaintag.training.pytorch.loss import Loss
+from chaintag.training.pytorch.loss import NetworkLoss, check_objective
 from chaintag.training.pytorch.optimiser import Optimiser
-from chaintag.training.pytorch.random_state import forked_random_state, seed_random_state
+from chaintag.training.targets import Targets
+from chaintag.training.training_data import Sentences
 
 T = TypeVar("T")
 
@@ -40,9 +43,9 @@ class NetworkTrainer(SteppingTrainer):
         super().__init__(plan)
         processes = plan.job.processes
         self.device = choose_device(plan.job.device, self.unsuitable_devices)
-        self.loss = Loss(plan.settings, plan.tagset, plan.job.cost, self.device)
+        self.loss = NetworkLoss(plan, self.device)
         with self.running():
-            seed_random_state(self.device, plan.seed)
+            _seed_random_state(self.device, plan.seed)
             self.batches, dev = self.prepare()
             dev_groups = dev.in_order()[processes.rank :: processes.size] if plan.dev else []
             on_cpu = self.device.type == "cpu"
@@ -55,7 +58,11 @@ class NetworkTrainer(SteppingTrainer):
             network.to(self.device)
             self.optimiser = Optimiser(network, plan.settings, schedule, self.pretrained(network))
         self.replica = Replica(network, processes, self.device, plan.whole_identity)
-        self._dev = [(rows.tolist(), dev.batch(rows)) for rows in dev_groups]
+        self._dev = [([plan.dev[row] for row in rows], dev.batch(rows)) for rows in dev_groups]
+
+    @staticmethod
+    def check(job: Job, settings: Settings, layers: Sequence[Layer]) -> None:
+        check_objective(settings, layers, job.cost)
 
     @abstractmethod
     def prepare(self) -> tuple[TrainingBatches, Batches]:
@@ -67,7 +74,7 @@ class NetworkTrainer(SteppingTrainer):
 
     @abstractmethod
     def new_network(self) -> nn.Module:
-        """The network with its starting weights. It maps a batch to the head's distribution."""
+        """The network with its starting weights. It maps a batch to the scores of its `head`."""
 
     @abstractmethod
     def threads(self) -> AbstractContextManager[None]:
@@ -80,26 +87,29 @@ class NetworkTrainer(SteppingTrainer):
     @contextmanager
     def running(self) -> Iterator[None]:
         """Leaves the caller's random state, gradient mode and thread count as they were."""
-        with self.threads(), forked_random_state(self.device), torch.enable_grad():
+        with self.threads(), _forked_random_state(self.device), torch.enable_grad():
             yield
 
     def run_epoch(self, number: int, progress: Progress) -> float:
         if len(set(self.gather(number))) > 1:
             raise ChaintagError("to resume, every process must see the checkpoint in --out")
-        seed_random_state(self.device, int(self.noise(number).integers(2**63)))
+        _seed_random_state(self.device, int(self.noise(number).integers(2**63)))
         self.replica.model.train()
         return super().run_epoch(number, progress)
 
-    @torch.no_grad()
-    def dev_score(self) -> float:
-        if self.plan.layers:
-            return mean_dev_score(self.plan, self.plan.bundle(self, self.weights()))
-        network = self.optimiser.averaged.eval()
-        paths: dict[int, list[int]] = {}
-        for rows, batch in self._dev:
-            paths.update(zip(rows, network(batch).best()[0].tolist(), strict=True))
-        parts = self.replica.gather(paths)
-        return self.plan.score({row: path for part in parts for row, path in part.items()})
+    def dev_outputs(self) -> DevOutputs:
+        """The network runs where it trains, so that its weights need not be copied."""
+        network, layouts = self.optimiser.averaged.eval(), self.targets.layouts
+        own = _arrays(dict(network.get_submodule("head.layers").named_parameters("head.layers")))
+
+        @torch.no_grad()
+        def outputs(sentences: Sentences, batch: object) -> tuple[Sentences, LayerScores]:
+            lengths = np.array([len(sentence.tokens) for sentence in sentences])
+            scores = network(batch).numpy(force=True)[mask_of(lengths)]
+            return sentences, LayerScores([scores[:, each.rows] for each in layouts], lengths)
+
+        kinds = [kind_of(each.layer)(each.layer, each.own(own)) for each in layouts]
+        return kinds, (outputs(*each) for each in self._dev)
 
     def is_warming_up(self, number: int) -> bool:
         return self.loss.is_warming_up((number + 1) / self.plan.settings.loop.epochs - 1e-9)
@@ -118,18 +128,16 @@ class NetworkTrainer(SteppingTrainer):
         return self.replica.gather(value)
 
     def take_step(
-        self, batches: TrainingBatches, targets: AnyTargets, step: list[Ints], done: float
+        self, batches: TrainingBatches, targets: Targets, step: list[Ints], done: float
     ) -> None:
         processes = self.plan.job.processes
         share = step[processes.rank :: processes.size]
+        head = cast(LayersHead, self.optimiser.model.head)
         # A process with no batch of its own must still take part, and adds nothing.
         for count, rows in enumerate(share or step[:1], 1):
             with self.replica.accumulating(is_last=count >= len(share)):
-                distribution = self.replica.model(batches.batch(rows))
-                if isinstance(targets, LayerTargets):
-                    loss = surrogate_loss(distribution, targets, rows, bool(share))
-                else:
-                    loss = self.loss.of_batch(distribution, targets, rows, done, bool(share))
+                scores = self.replica.model(batches.batch(rows))
+                loss = self.loss.of_batch(head, scores, targets, rows, done, bool(share))
                 (loss / self.loss_divisor).backward()
         self.optimiser.step(done)
 
@@ -140,3 +148,19 @@ def count_parameters(module: nn.Module) -> int:
 
 def _arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+
+
+def _forked_random_state(device: torch.device) -> AbstractContextManager[None]:
+    """A context that restores the random state of the CPU and of this device."""
+    if device.type == "cpu":
+        return torch.random.fork_rng(devices=[])
+    return torch.random.fork_rng(devices=[device], device_type=device.type)
+
+
+def _seed_random_state(device: torch.device, seed: int) -> None:
+    """Seeds the CPU and this device, where `torch.manual_seed` would seed every GPU."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)

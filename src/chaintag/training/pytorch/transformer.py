@@ -16,6 +16,7 @@ from chaintag.layers.ragged import like_lengths
 from chaintag.model.folder import ENCODER_CONFIG, SUBWORDS
 from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.model.weights import Weights
+from chaintag.nn.heads import LayersHead
 from chaintag.nn.threads import using_threads
 from chaintag.nn.transformer.encoder import SubwordEncoder, load_encoder
 from chaintag.nn.transformer.hub import Pretrained, longest_window
@@ -25,7 +26,7 @@ from chaintag.runtime.passages import number_passages, rows_of_passages
 from chaintag.runtime.subwords import Subwords
 from chaintag.runtime.transformer.backend import BATCH_SUBWORDS
 from chaintag.runtime.transformer.windows import Passages
-from chaintag.training.loop.batches import shuffled
+from chaintag.training.loop.schedule import shuffled
 from chaintag.training.pytorch.trainer import NetworkTrainer, count_parameters
 
 # English text has about 1.3 subwords for a word in an English encoder, and Portuguese has 2.
@@ -96,17 +97,15 @@ class TransformerTrainer(NetworkTrainer):
         return train, self.batches_of(plan.dev)
 
     def parameter_count(self) -> int:
-        tagset = self.plan.tagset.for_training()
         with torch.device("meta"):
-            head = self.head.build(self.plan.settings, tagset, self._encoder.width)
+            head = LayersHead(self.plan.layers, self._encoder.width, bfloat16=False)
         return count_parameters(self._encoder) + count_parameters(head)
 
     def new_network(self) -> TransformerNetwork:
         if self.device.type == "cpu":
             # A CPU's fused attention has no dropout, and falls back on a slower path than this.
             self._encoder.network.set_attn_implementation("eager")
-        tagset = self.plan.tagset.for_training()
-        return TransformerNetwork(self.plan.settings, self._encoder, tagset, self.head)
+        return TransformerNetwork(self.plan.settings, self._encoder, self.plan.layers)
 
     def threads(self) -> AbstractContextManager[None]:
         return using_threads(pytorch=self.plan.threads)

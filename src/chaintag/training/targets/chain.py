@@ -1,110 +1,153 @@
-"""What a network is trained towards: gold paths, sets of paths, or a teacher's chain."""
+"""What a chain is trained towards: gold paths, sets of paths, or a teacher's distribution.
+
+`layers.chain` describes the levels of a nested layer. An inner level learns inside the gold
+entities of the level before it.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, SupportsFloat
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from chaintag.caching import cached_property
-from chaintag.errors import ChaintagError
-from chaintag.heads import HEADS
+from chaintag.data.annotation import levels_of
+from chaintag.data.sentence import Sentence
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.chain import ChainLayer, level_columns
 from chaintag.layers.decoding.chains import padded_chain
+from chaintag.layers.decoding.notation import Rules
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.layers.ragged import mask_of
-from chaintag.training.loop.trainer import Arrays
-from chaintag.training.objectives import OBJECTIVES
-from chaintag.training.plan import Plan
-from chaintag.training.targets.entity_ratio import EntityRatio
+from chaintag.layers.layout import LayerLayout
+from chaintag.layers.ragged import Ragged, mask_of
+from chaintag.model import Layer
+from chaintag.training.labels import Labels
+from chaintag.training.plan import NEVER, Plan
+from chaintag.training.targets.missed_entities import MissedEntities
 
 
 class Target(NamedTuple):
-    """What one batch is trained towards."""
+    """What some chains are trained towards."""
 
-    gold: Ints  # [batch, time]: the paths, if there are no `fits`
-    fits: Float32Array | None = None  # [batch, time, tags]: scores that keep paths to the labels
+    gold: Ints  # [chains, time]: the paths, if there are no `fits`
+    fits: Float32Array | None = None  # [chains, time, tags]: scores that keep paths to the labels
     teacher: ChainPosterior | None = None
 
 
-class Targets:
-    """Gives each batch its target, from its labels and any teacher, and sums the losses."""
+class Stretches(NamedTuple):
+    """The stretches of tokens that a level has a chain over, in the order of their sentences."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._labels, settings = plan.labels, plan.settings.supervision
-        self._unknown_o = settings.unknown_o
-        self._ratio = EntityRatio(settings, plan.labels.marked_share() if self._unknown_o else 0)
-        self._are_paths = self._labels.are_whole and plan.teacher is None
-        if not self._are_paths and not (
-            HEADS[plan.settings.head.name].is_exact
-            and OBJECTIVES[plan.settings.objective.name].sums_over_paths
-        ):
-            what = "a teacher needs" if plan.teacher else "unknown tags and unmarked types need"
-            raise ChaintagError(
-                f"{what} a sum over paths: the objective likelihood, and any head but history"
-            )
-        # For each token, the chance that it is in an entity: in the epochs so far, and in this one.
-        self._earlier_chances = np.zeros(
-            len(self._labels.ids.values) * settings.unknown_o, np.float32
-        )
-        self._epoch_chances = np.zeros_like(self._earlier_chances)
-        self._total: Any = 0.0
+    labels: Labels
+    rows: Ints  # each one's sentence
+    starts: Ints  # where in that sentence it starts
+    parents: Ragged | None = None  # the tags of the entity that it is the inside of
 
-    def of(self, rows: Ints, marginals: Callable[[], Floats], weight: float) -> Target:
-        """The target of these training sentences. `marginals` gives the model's for them.
 
-        A `weight` of 0 says that the batch does not count.
-        """
-        ids = self._labels.ids
-        gold = ids.padded(rows)
-        if self._are_paths:
+class LevelBatch(NamedTuple):
+    """A level's chains in one batch."""
+
+    chains: Ints  # their numbers
+    firsts: Ints  # the row of the batch's scores at which each starts
+    lengths: Ints
+    parents: Ints | None  # [chains, time]
+
+    @property
+    def places(self) -> Ints:
+        """[chains, time]: each token's row of the batch's scores, and 0 under the padding."""
+        mask = mask_of(self.lengths)
+        return np.where(mask, self.firsts[:, None] + np.arange(mask.shape[1]), 0)
+
+    def chain(
+        self, scores: Float32Array, edges: Rules, of_parents: Float32Array | None
+    ) -> ChainPosterior:
+        """The chains over a level's scores. `of_parents` has each tag's score under each parent."""
+        chain = padded_chain(scores, self.firsts, self.lengths, edges)
+        if of_parents is None:
+            return chain
+        return replace(chain, emissions=chain.emissions + of_parents[self.parents])
+
+
+class Level:
+    """One level of a chain layer. `columns` are its scores among those of all the layers."""
+
+    def __init__(
+        self, plan: Plan, layout: LayerLayout, number: int, missed: MissedEntities | None
+    ) -> None:
+        layer, own = layout.layer, level_columns(layout.layer, number)
+        self.layout, self.number, self._plan, self._missed = layout, number, plan, missed
+        self.columns = slice(layout.rows.start + own.start, layout.rows.start + own.stop)
+        self.rules = Rules.of(layer.tagset.for_training())
+        teacher = cast(ChainLayer | None, plan.teacher_of(layer))
+        self._teacher = teacher if teacher and number < teacher.layer.levels else None
+        if number:
+            found = _insides(plan, layer, number, is_taught=self._teacher is not None)
+        else:
+            rows = plan.rows_of(layer)
+            found = Stretches(plan.labels[layer.name], rows, np.zeros_like(rows))
+        self._labels, rows, self._starts, self._parents = found
+        counts = np.bincount(rows, minlength=len(plan.train))
+        self._chains = Ragged(np.arange(len(rows)), counts)  # of each sentence
+        self._firsts = (plan.lengths.cumsum() - plan.lengths)[rows] + self._starts  # in the corpus
+        are_paths = self._labels.are_whole and not self._teacher
+        self._fits = None if are_paths else self._labels.scores()
+
+    def batch(self, rows: Ints, firsts: Ints) -> LevelBatch | None:
+        """The chains in these sentences, whose scores start at the rows `firsts`, if any."""
+        if not len(chains := self._chains.places(rows)):
+            return None
+        firsts = firsts.repeat(self._chains.lengths[rows]) + self._starts[chains]
+        parents = self._parents.padded(chains) if self._parents else None
+        return LevelBatch(chains, firsts, self._labels.ids.lengths[chains], parents)
+
+    def target(self, batch: LevelBatch, marginals: Callable[[], Floats], weight: float) -> Target:
+        """The batch's target. `marginals` gives the model's, and a `weight` of 0 does not count."""
+        gold = self._labels.ids.padded(batch.chains)
+        if self._fits is None:
             return Target(gold)
         fits = self._fits[gold]
-        if self._unknown_o:
-            fits -= self._penalties(marginals()[..., 0], rows, weight) * self._labels.missed[gold]
-        if self._plan.teacher is None:
-            return Target(gold, fits)
-        tokens, edges = self._plan.teacher.scores
-        return Target(gold, fits, padded_chain(tokens, ids.starts[rows], ids.lengths[rows], edges))
+        if self._missed:
+            penalties = self._missed.penalties(marginals()[..., 0], batch.chains, weight)
+            fits -= penalties * self._labels.missed[gold]
+        return Target(gold, fits, self._taught(batch))
 
-    def add_loss(self, loss: SupportsFloat) -> None:
-        """Counts a batch's loss. A tensor stays on its device until the epoch ends."""
-        self._total += loss
-
-    def end_epoch(self, gather: Callable[[Any], list[Any]]) -> float:
-        """Returns the epoch's loss for a token. `gather` gives each process's value."""
-        total = sum(gather(float(self._total)))
-        self._total = 0.0
-        if self._unknown_o:
-            chances = np.sum(gather(self._epoch_chances), axis=0)
-            self._ratio.observe(float(chances.mean()))
-            self._earlier_chances = (self._earlier_chances + chances) / 2
-        self._epoch_chances.fill(0)
-        return float(total / len(self._labels.ids.values))
-
-    def state(self) -> Arrays:
-        return self._ratio.state() | (
-            {"belief": self._earlier_chances} if len(self._earlier_chances) else {}
+    def _taught(self, batch: LevelBatch) -> ChainPosterior | None:
+        """The teacher's chains, at its calibrated temperature."""
+        if not (self._plan.teacher and (teacher := self._teacher)):
+            return None
+        in_corpus = batch._replace(firsts=self._firsts[batch.chains])
+        places, level = in_corpus.places, self.number
+        # Only the batch's rows are taken, since a slice of the corpus's columns would be copied.
+        scores = self._plan.teacher.scores[self.layout.layer.name][places.ravel()]
+        own = batch._replace(firsts=np.arange(len(places)) * places.shape[1])
+        learnt = (np.maximum(edge, NEVER) for edge in teacher.heads[level].edges)
+        chain = own.chain(
+            scores[:, level_columns(teacher.layer, level)],
+            Rules(*map(np.add, learnt, self.rules)),
+            teacher.weights.get(f"{level}.parents"),
         )
+        return chain.tempered(teacher.layer.calibrations[level].temperature)
 
-    def restore(self, state: Arrays) -> None:
-        self._ratio.restore(state)
-        self._earlier_chances = state.get("belief", self._earlier_chances)
 
-    @cached_property
-    def _fits(self) -> Float32Array:
-        return self._labels.scores()
-
-    def _penalties(self, outside: Floats, rows: Ints, weight: float) -> Float32Array:
-        """[batch, time, 1]: the penalty for a missed entity that starts at each token.
-
-        It is lowered for spans that the model predicted in earlier epochs. A network finds the
-        missed entities first, and would later learn by heart that they are not marked.
-        `outside` has the marginals of O.
-        """
-        places, mask = self._labels.ids.places(rows), mask_of(self._labels.ids.lengths[rows])
-        self._epoch_chances[places] += weight * (1 - outside[mask])
-        penalties = np.zeros((*mask.shape, 1), np.float32)
-        penalties[mask, 0] = self._ratio.penalty * (1 - self._earlier_chances[places] ** 2)
-        return penalties
+def _insides(plan: Plan, layer: Layer, level: int, *, is_taught: bool) -> Stretches:
+    """The entities of the level before this one. Unlabelled text has the teacher's best."""
+    training, rows, starts = layer.tagset.for_training(), [], []
+    insides: list[Sentence] = []
+    parent_tags: list[int] = []
+    for row, sentence in zip(plan.rows_of(layer).tolist(), plan.examples_of(layer), strict=True):
+        is_gold = layer.name in plan.train[row].annotations
+        levels = levels_of(sentence.spans or ())
+        if len(levels) < level or not (is_gold or is_taught):
+            continue
+        parents, children = [*levels, []][level - 1 : level + 1]
+        around, tags = (training.encode(x, len(sentence.tokens)) for x in (parents, children))
+        for start, end, _ in parents:
+            own = tuple(tags[start:end]) if is_gold else None
+            insides.append(Sentence(sentence.tokens[start:end], own, scheme="BIOES"))
+            parent_tags += [training.index[tag] for tag in around[start:end]]
+            rows.append(row)
+            starts.append(start)
+    unmarked = [plan.data.unmarked[row].get(layer.name, frozenset()) for row in rows]
+    settings = replace(plan.settings.supervision, unknown_o=False)
+    labels = Labels(layer.tagset, insides, unmarked, settings)
+    of_parents = Ragged(np.array(parent_tags, np.int64), labels.ids.lengths)
+    return Stretches(labels, np.array(rows, np.int64), np.array(starts, np.int64), of_parents)

@@ -2,31 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError
 from chaintag.families import open_backend
-from chaintag.heads import HEADS
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.layers.decoding.notation import Bools, Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
+from chaintag.layers.heads import HEADS
 from chaintag.layers.ragged import pad
 from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
-from chaintag.training.corpora import TrainingData, name_of
+from chaintag.training.corpora import Corpora, name_of
 from chaintag.training.dev_set import is_fully_labelled
 from chaintag.training.job import Job
+from chaintag.training.labels import gold_path
 from chaintag.training.loop.epochs import fit
-from chaintag.training.planning import make_plan
-from chaintag.training.targets.labels import gold_path
+from chaintag.training.planning import make_plan, trainer_for
+from chaintag.training.reading import read_training_set
+from chaintag.training.training_data import TrainingData
 
 FOLDS = 5
 # The folds cut through documents, and their models tag only the corpus as it is written.
 _NOT_FOR_FOLDS = ("with_documents", "lower_case", "upper_case")
 # The log odds that a labeller slips on an entity: about one in fifty.
 _LOG_SLIP = -4
+_AROUND = 6  # the tokens of context on each side of a suspect
 
 # Which of the sentences, and a model's posterior over them.
 FoldPosteriors = Sequence[tuple[Ints, ChainPosterior]]
@@ -48,13 +52,51 @@ class Suspect:
         return float(np.exp(-np.logaddexp(0, -self.odds)))
 
 
+@dataclass(frozen=True)
+class SuspectLabel:
+    """Tokens `start` to `end` of the sentence with this number, whose tags may be wrong."""
+
+    sentence: int
+    line: int | None
+    start: int
+    end: int
+    given: tuple[str, ...]
+    suggested: tuple[str, ...]
+    probability: float  # that the given tags are wrong
+    file: str | None
+    context: str  # the tokens in square brackets, among their neighbours
+
+    @classmethod
+    def of(cls, suspect: Suspect, sentence: Sentence) -> "SuspectLabel":
+        tokens, start, end = sentence.tokens, suspect.start, suspect.end
+        words = "[" + " ".join(tokens[start:end]) + "]"
+        return cls(
+            sentence=suspect.sentence,
+            line=sentence.line_of(start),
+            start=start,
+            end=end,
+            given=suspect.given,
+            suggested=suspect.suggested,
+            probability=suspect.probability,
+            file=sentence.file,
+            context=" ".join([*tokens[:start][-_AROUND:], words, *tokens[end : end + _AROUND]]),
+        )
+
+
+def find_suspects(job: Job, corpora: Corpora) -> tuple[list[SuspectLabel], Scores]:
+    """The suspects, likeliest first, and the cross-validated scores."""
+    data, _ = read_training_set(job, corpora, as_chain=True)
+    suspects, scores = audit(data, cross_validate(job, data))
+    return [SuspectLabel.of(each, data.train[each.sentence]) for each in suspects], scores
+
+
 def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     """Each sentence's posterior under a model that never saw it.
 
     Each fold's model gets a quarter of the usual epochs, so together they take one training.
     """
     sentences, settings = data.train, job.settings
-    if any(len(s.layers or ()) > 1 or s.spans is not None for s in sentences):
+    if [layer.kind for layer in data.layers] != ["tags"]:
         raise ChaintagError(
             "an audit is of one flat layer. Name one column at a time, and leave out --nested: "
             "the outermost entities are then audited."
@@ -64,7 +106,7 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
             f"an audit needs exact probabilities, which the {settings.head.name} head lacks"
         )
     for sentence in sentences:
-        if not is_fully_labelled(sentence, data.tagset, settings.supervision):
+        if not is_fully_labelled(sentence, data.layers[0], settings.supervision):
             place = f"{name_of([sentence])}:{sentence.line}"
             raise ChaintagError(
                 f"{place}: this sentence has a partial label. An audit needs every tag."
@@ -78,17 +120,19 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     for fold in range(FOLDS):
         job.say(f"fold {fold + 1} of {FOLDS}")
         places = np.flatnonzero(folds == fold)
-        parts = plan.data.split(places.tolist())
+        rest = replace(plan, data=plan.data.without(places.tolist()))
         with tagging_on(job.device):
-            backend = open_backend(fit(replace(plan, data=replace(parts, dev=()))))
-        for rows, posterior in backend.exact_posteriors(parts.dev, plan.threads):
-            groups.append((places[rows], posterior))
+            backend = open_backend(fit(trainer_for(job, rest.settings)(rest)))
+        for rows, posterior in backend.posteriors(
+            [plan.train[i] for i in places.tolist()], plan.threads
+        ):
+            groups.append((places[rows], cast(ChainPosterior, posterior)))
     return groups
 
 
 def audit(data: TrainingData, groups: FoldPosteriors) -> tuple[list[Suspect], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
-    sentences, notation = data.train, Notation(data.tagset)
+    sentences, notation = data.train, Notation(data.layers[0].tagset)
     predicted: list[tuple[str, ...]] = [()] * len(sentences)
     suspects = []
     for rows, posterior in groups:
@@ -104,7 +148,7 @@ def audit(data: TrainingData, groups: FoldPosteriors) -> tuple[list[Suspect], Sc
                 Suspect(number, start, end, given[start:end], suggested[start:end], odds)
             )
     suspects.sort(key=lambda suspect: (-suspect.odds, suspect.sentence, suspect.start))
-    return suspects, score(sentences, predicted, predicted_scheme=data.tagset.scheme)
+    return suspects, score(sentences, predicted, predicted_scheme=notation.written.scheme)
 
 
 def _folds(sentences: Sequence[Sentence], seed: int) -> Ints:

@@ -1,39 +1,39 @@
-"""Trains a student on a teacher's chains over unlabelled text, and on any labels."""
+"""Trains a student on a teacher's distributions over unlabelled text, and on any labels."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from importlib.metadata import entry_points
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-import numpy as np
-
 from chaintag.data.read.inputs import Input
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
-from chaintag.errors import ChaintagError
-from chaintag.families import family_of
-from chaintag.layers.decoding.chains import Chains
+from chaintag.errors import ChaintagError, require
 from chaintag.layers.decoding.notation import Notation
-from chaintag.model import Model
+from chaintag.layers.kind import LayerKind
+from chaintag.layers.layout import kind_of
+from chaintag.model import Calibration, Layer, Model, read_bundle
+from chaintag.model.manifest import CHECKPOINT, MANIFEST
 from chaintag.runtime.device import tagging_on
-from chaintag.training.corpora import Corpora, TrainingData
-from chaintag.training.dev_set import hold_out
+from chaintag.training.corpora import Corpora
+from chaintag.training.dev_set import hold_out, lacks_dev_set, with_held_out
 from chaintag.training.job import Job
-from chaintag.training.output_folder import claimed_folder
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_training_set, with_dev_set
-from chaintag.training.steps import carry_out
-from chaintag.training.workflows.teacher_labels import plan_with_layers
-from chaintag.training.workflows.teacher_scores import TeacherScores, within_rules
-from chaintag.training.workflows.teachers import ModelTeacher, Teacher, open_teacher
-from chaintag.training.workflows.text_parts import TextParts
+from chaintag.training.steps import as_resumed, carry_out, claimed_folder
+from chaintag.training.training_data import Sentences, TrainingData, in_layer
+from chaintag.training.workflows.teachers import ModelTeacher, Teacher, best_answers
+from chaintag.training.workflows.teaching import TeacherScores, TextParts
 
 PART_TOKENS = 400_000
 _SAMPLE = 200  # the sentences from which a classifier's scheme is inferred
 _SAMPLE_CHARACTERS = 1_000_000  # where inputs are long, this much has enough of them
+# How spaCy names its own pipelines, as in en_core_web_sm.
+_SPACY_NAME = re.compile(r"[a-z]{2,3}_(core|ent)_[a-z]+_(sm|md|lg|trf)")
 
 # From the further columns that a teacher needs, to the unlabelled inputs.
 Texts = Callable[[Sequence[str | int]], Iterable[Input]]
@@ -41,7 +41,7 @@ Texts = Callable[[Sequence[str | int]], Iterable[Input]]
 
 def distill(job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpora | None) -> Model:
     """Trains a student of the teacher `name`. Only its data differs from `train`'s."""
-    if not family_of(job.settings).can_be_student:
+    if not job.family.is_network:
         raise ChaintagError(
             f"the {job.settings.family.name} recipe cannot be a student. Choose another --recipe."
         )
@@ -51,25 +51,60 @@ def distill(job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpo
         TemporaryFile() as spool,
         TemporaryDirectory() as scratch,
     ):
+        job = as_resumed(job)
         teacher, inputs = _teacher_and_inputs(job, name, texts)
-        if isinstance(teacher, ModelTeacher) and teacher.bundle.layers:
-            sentences = partial(_split, inputs)
-            text_of = partial(TextParts, file=spool, part_tokens=_part_tokens(job))
-            return carry_out(plan_with_layers(job, teacher, sentences, text_of, train, dev))
-        labelled, tokenizer = TrainingData(teacher.tagset, [], []), teacher.tokenizer
-        if train is not None:
-            labelled = _labelled(job, train, teacher, name)
-            tokenizer = job.tokenizer_class.fit(labelled.train)
-        labelled = replace(labelled, column=labelled.column or teacher.learnt_column)
-        labelled = with_dev_set(job, labelled, dev)
+        labelled, known = read_training_set(
+            job, train, [_unlearnt(x.layer) for x in teacher.layers]
+        )
+        taught = {ours.name: theirs for ours, theirs in zip(known, teacher.layers, strict=True)}
+        layers = tuple(_with_teachers_tags(x, labelled, taught, name) for x in labelled.layers)
+        tokenizer = teacher.tokenizer
+        if labelled.train:
+            tokenizer = Tokenizer.fit(labelled.train, simple=job.has_simple_tokenizer)
+        labelled = with_dev_set(job, replace(labelled, layers=layers), dev)
+        labelled = with_held_out(job, labelled, or_copies=False)
         text = TextParts(_split(inputs, tokenizer), spool, _part_tokens(job))
         if not text.tokens:
             raise ChaintagError("the unlabelled text is empty")
-        data = _first_part(labelled, text.read(0), teacher, job)
+        data = _first_part(job, labelled, text.read(0), teacher, taught)
         teaching = TeacherScores(
-            teacher=teacher, job=job, labelled=labelled, text=text, scratch=Path(scratch), data=data
+            teacher=teacher,
+            layers=taught,
+            job=job,
+            labelled=labelled,
+            text=text,
+            scratch=Path(scratch),
+            data=data,
         )
         return carry_out(make_plan(job, data, tokenizer, teaching))
+
+
+def open_teacher(
+    name: str, sample: Callable[[Tokenizer], list[Sentence]], rules: Tokenizer
+) -> Teacher:
+    """Opens a chaintag model or a spaCy pipeline, or else a Hugging Face classifier.
+
+    `sample` gives sentences from which the classifier's scheme is inferred. `rules` are the
+    student's default ones: a teacher reads words as the student will.
+    """
+    if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
+        return ModelTeacher(read_bundle(name), rules)
+    if _is_spacy_pipeline(name):
+        require("spacy", extra="spacy")
+        from chaintag.training.workflows.spacy_teacher import SpacyTeacher
+
+        return SpacyTeacher(name, rules)
+    require("torch", extra="transformers")
+    from chaintag.training.workflows.hub_teacher import HubTeacher
+
+    return HubTeacher(name, sample, rules)
+
+
+def _is_spacy_pipeline(name: str) -> bool:
+    """Whether it is a pipeline's folder or its name. One of spaCy's own may not be installed."""
+    if Path(name).is_dir():
+        return (Path(name) / "config.cfg").exists()
+    return bool(_SPACY_NAME.fullmatch(name) or entry_points(group="spacy_models", name=name))
 
 
 def _teacher_and_inputs(job: Job, name: str, texts: Texts) -> tuple[Teacher, Iterator[Input]]:
@@ -83,28 +118,70 @@ def _teacher_and_inputs(job: Job, name: str, texts: Texts) -> tuple[Teacher, Ite
     if not first:
         raise ChaintagError("the unlabelled text is empty")
     teacher = open_teacher(
-        name, lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)), job.tokenizer_class
+        name,
+        lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)),
+        job.default_tokenizer,
     )
     return teacher, _not_blank(texts(teacher.columns)) if teacher.columns else chain(first, inputs)
 
 
 def _part_tokens(job: Job) -> float:
-    """Format 1 had no parts, and `unknown_o` keeps a value for each token from epoch to epoch."""
-    return math.inf if job.format == 1 or job.settings.supervision.unknown_o else PART_TOKENS
+    """The text is one part for `unknown_o`, which keeps a value for each token between epochs.
+
+    So it is for a resumed training that began with the simple tokeniser, before there were parts.
+    """
+    is_whole = job.settings.supervision.unknown_o or job.has_simple_tokenizer
+    return math.inf if is_whole else PART_TOKENS
+
+
+def _unlearnt(layer: Layer) -> Layer:
+    """A teacher's layer as its student starts with it."""
+    return replace(layer, calibrations=(Calibration(),) * layer.levels, seen=(), dev=None)
+
+
+def _with_teachers_tags(
+    layer: Layer, data: TrainingData, taught: Mapping[str, LayerKind], teacher: str
+) -> Layer:
+    """A chain with its teacher's training tags, in the scheme of the user's own labels."""
+    if layer.name not in taught or not kind_of(layer).is_chain:
+        return layer
+    theirs, labelled = taught[layer.name].layer.tagset, in_layer(data.train, layer.name)
+    if extra := sorted(layer.tagset.labels - theirs.labels):
+        raise ChaintagError(
+            f"the labelled data has {', '.join(extra[:10])}, which {teacher} never gives. Rename "
+            "or drop it with --map-types, or add it to the student afterwards with `train --from`."
+        )
+    if not (labelled and theirs.marks_spans):
+        return replace(layer, tagset=theirs)
+    tagset = replace(theirs.for_training(), scheme=labelled[0].scheme or theirs.scheme)
+    return layer if tagset.scheme == "IO" else replace(layer, tagset=Notation(tagset).written)
 
 
 def _first_part(
-    labelled: TrainingData, sentences: Sequence[Sentence], teacher: Teacher, job: Job
+    job: Job,
+    labelled: TrainingData,
+    text: Sentences,
+    teacher: Teacher,
+    taught: Mapping[str, LayerKind],
 ) -> TrainingData:
-    """The data with these sentences added. If it has no dev set, some of them become one."""
-    if labelled.dev:
-        return labelled.with_unlabelled(sentences)
-    places, documents = range(1, len(sentences)), job.settings.recurrent.context_size > 0
-    held = hold_out(sentences, places, job.seed, documents=documents)
+    """The data with this text added, of which some becomes the dev set of layers that lack one."""
+
+    def tagged(sentences: Sentences, names: Sequence[str]) -> list[Sentence]:
+        threads = job.process_threads
+        scores = dict(zip(taught, teacher.score(sentences, threads), strict=True))
+        answers = [best_answers(teacher, taught[x], scores[x], sentences, threads) for x in names]
+        rows = zip(sentences, *answers, strict=True)
+        return [s.annotated(dict(zip(names, own, strict=True))) for s, *own in rows]
+
+    if job.began_with.get("labelled_text"):  # It resumes a training on the teacher's best answers.
+        return with_held_out(job, labelled.with_unlabelled(tagged(text, list(taught))))
+    lacking = [x.name for x in labelled.layers if x.name in taught and lacks_dev_set(labelled, x)]
+    places, documents = range(1, len(text)), job.settings.recurrent.context_size > 0
+    if not (lacking and (held := set(hold_out(text, places, job.seed, documents=documents)))):
+        return labelled.with_unlabelled(text)
     job.say(f"no dev set: the teacher's tags on {len(held):,} held-out sentences serve as one")
-    text = TrainingData(labelled.tagset, [], []).with_unlabelled(sentences).split(held)
-    dev = _tagged(text.dev, teacher, job.process_threads)
-    return replace(labelled.with_unlabelled(text.train), dev=dev)
+    data = labelled.with_unlabelled([s for place, s in enumerate(text) if place not in held])
+    return replace(data, dev=[*data.dev, *tagged([text[i] for i in sorted(held)], lacking)])
 
 
 def _not_blank(inputs: Iterable[Input]) -> Iterator[Input]:
@@ -115,37 +192,3 @@ def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:
     """The sentences of one raw text are one document."""
     for number, given in enumerate(inputs):
         yield from (s for s in given.sentences(tokenizer, -1 - number) if s.tokens)
-
-
-def _labelled(job: Job, train: Corpora, teacher: Teacher, name: str) -> TrainingData:
-    data = read_training_set(job, train, teacher.tagset)
-    if any(sentence.layers or sentence.spans is not None for sentence in data.train):
-        raise ChaintagError(
-            f"{name} has one flat layer, and so has its student. Give --column one name, and leave "
-            "--nested out."
-        )
-    if extra := sorted(data.tagset.labels - teacher.tagset.labels):
-        raise ChaintagError(
-            f"the labelled data has {', '.join(extra[:10])}, which {name} never gives. Rename or "
-            "drop it with --map-types, or add it to the student afterwards with `train --from`."
-        )
-    if not data.tagset.marks_spans:
-        return replace(data, tagset=teacher.tagset)
-    # The student answers in the scheme of the user's own labels.
-    scheme = data.train[0].scheme or data.tagset.scheme
-    tagset = replace(teacher.tagset.for_training(), scheme=scheme)
-    return data if scheme == "IO" else replace(data, tagset=Notation(tagset).written)
-
-
-def _tagged(sentences: Sequence[Sentence], teacher: Teacher, threads: int) -> list[Sentence]:
-    """The sentences with the teacher's best tags."""
-    tagged, training = list(sentences), teacher.tagset.for_training()
-    if not tagged:
-        return []
-    scores = within_rules(teacher.score(sentences, threads), teacher)
-    lengths = np.array([len(sentence.tokens) for sentence in sentences])
-    for rows, posterior in Chains(scores.tokens, lengths, scores.edges):
-        for row, path in zip(rows.tolist(), posterior.best().tolist(), strict=True):
-            tags = tuple(training.tags[tag] for tag in path[: lengths[row]])
-            tagged[row] = replace(tagged[row], tags=tags, scheme=training.scheme)
-    return tagged

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.chain import ChainLayer
 from chaintag.layers.decoding.notation import Notation, Rules
 from chaintag.nn.device import PlacedModule
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.labels import ClassifierLabels
 from chaintag.runtime.transformer.backend import encode_words
 from chaintag.runtime.transformer.windows import Passages
-from chaintag.training.plan import ChainScores, checksum_arrays
-from chaintag.training.workflows.teachers import NEVER
+from chaintag.training.plan import NEVER, checksum_arrays
+from chaintag.training.workflows.teachers import chain_layer
 
 
 class _Logits(nn.Module):
@@ -46,14 +48,13 @@ class HubTeacher:
         self,
         name: str,
         sample: Callable[[Tokenizer], list[Sentence]],
-        rules: type[Tokenizer] = Tokenizer,
+        rules: Tokenizer,
     ) -> None:
         self._pretrained = pretrained = Pretrained(name, classifier=True)
         network = pretrained.network
         self._run = PlacedModule(_Logits(network).eval())
-        self.tokenizer = rules()
+        self.tokenizer = rules
         self.columns: tuple[str | int, ...] = ()
-        self.learnt_column: str | None = None
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
         labels = ClassifierLabels(name, network.config)
         self._labels, self._crf = labels.numbers, getattr(network, "crf", None)
@@ -63,7 +64,21 @@ class HubTeacher:
                 f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
             )
 
-    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+    @cached_property
+    def layers(self) -> list[ChainLayer]:
+        notation, edges = Notation(self.tagset), None
+        if crf := self._crf:
+            rows = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
+            rows = rows[notation.spelling]
+            learnt = (
+                crf.transitions[rows][:, rows],
+                crf.start_transitions[rows],
+                crf.end_transitions[rows],
+            )
+            edges = Rules(*(scores.numpy(force=True) for scores in learnt))
+        return [chain_layer(self.tagset, "pair-crf" if notation.mark_side else "crf", edges)]
+
+    def score(self, sentences: Sequence[Sentence], threads: int) -> list[Float32Array]:
         notation = Notation(self.tagset)
         chances = np.pad(
             self._log_chances(sentences, threads), ((0, 0), (0, 1)), constant_values=NEVER
@@ -78,17 +93,7 @@ class HubTeacher:
             pairs = np.zeros((len(tokens), tags**2), np.float32)
             pairs[:, before * tags + after] = np.roll(gain, notation.mark_side > 0, axis=0)
             tokens = np.concatenate([tokens, pairs], axis=1)
-        edges = [np.maximum(rule, NEVER) for rule in notation.rules]
-        if crf := self._crf:
-            rows = np.array([self._labels.get(tag, 0) for tag in notation.written.tags])
-            rows = rows[notation.spelling]
-            learnt = (
-                crf.transitions[rows][:, rows],
-                crf.start_transitions[rows],
-                crf.end_transitions[rows],
-            )
-            edges = [rule + x.numpy(force=True) for rule, x in zip(edges, learnt, strict=True)]
-        return ChainScores(tokens, Rules(*edges))
+        return [tokens]
 
     def _log_chances(self, sentences: Sequence[Sentence], threads: int) -> Float32Array:
         tokens = [self.tokenizer.normalise(sentence.tokens) for sentence in sentences]

@@ -14,9 +14,9 @@ from chaintag.data.sentence import Offsets, Sentence, spaced
 from chaintag.data.tagset import Span, TagSet, join_tag
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
-from chaintag.layers.decoding.notation import Notation, Rules
-from chaintag.training.plan import ChainScores
-from chaintag.training.workflows.teachers import NEVER
+from chaintag.kernels.network import Float32Array
+from chaintag.training.plan import NEVER
+from chaintag.training.workflows.teachers import chain_layer
 
 _BATCH = 32  # sentences
 
@@ -27,7 +27,7 @@ class SpacyTeacher:
     spaCy gives no probabilities, so the chain has one path: that of the pipeline's entities.
     """
 
-    def __init__(self, name: str, rules: type[Tokenizer] = Tokenizer) -> None:
+    def __init__(self, name: str, rules: Tokenizer) -> None:
         try:
             self._nlp = nlp = spacy.load(name)
         except Exception as error:  # A pipeline's components can raise anything.
@@ -39,14 +39,13 @@ class SpacyTeacher:
             )
         self._name = name
         self.tagset = TagSet(("O", *(join_tag(p, kind) for kind in types for p in "BI")), "BIO")
-        self.tokenizer = rules()
+        self.layers, self.tokenizer = [chain_layer(self.tagset)], rules
         if len(nlp.make_doc("Paris-based")) > 1:  # so an entity can end at a hyphen
             self.tokenizer = replace(self.tokenizer, joins=self.tokenizer.joins - {"a-a"})
         self.columns: tuple[str | int, ...] = ()
-        self.learnt_column: str | None = None
         self.identity = _checksum_folder(nlp.path) if nlp.path else zlib.crc32(nlp.to_bytes())
 
-    def score(self, sentences: Sequence[Sentence], threads: int) -> ChainScores:
+    def score(self, sentences: Sequence[Sentence], threads: int) -> list[Float32Array]:
         training = self.tagset.for_training()
         texts = [spaced(self.tokenizer.normalise(sentence.tokens)) for sentence in sentences]
         if (longest := max((len(text) for text, _ in texts), default=0)) > self._nlp.max_length:
@@ -64,8 +63,7 @@ class SpacyTeacher:
         tags = [training.index[tag] for row in range(len(texts)) for tag in paths[row]]
         tokens = np.full((len(tags), len(training.tags)), NEVER)
         tokens[np.arange(len(tags)), tags] = 0
-        edges = (np.maximum(rule, NEVER) for rule in Notation(self.tagset).rules)
-        return ChainScores(tokens, Rules(*edges))
+        return [tokens]
 
     def _spans(self, doc: Doc, offsets: Offsets) -> Iterator[Span]:
         """The entities, widened to whole tokens. A token that two share goes to the first."""

@@ -13,8 +13,7 @@ from chaintag.data.read.sniff.offsets import is_inside_word
 from chaintag.data.read.source import Source
 from chaintag.data.tagset import Span
 from chaintag.data.terminal import quoted
-from chaintag.data.text.tokenizer import Pairs
-from chaintag.data.text.versions import tokenizer_for_files
+from chaintag.data.text.tokenizer import Pairs, tokenizer_for_files
 
 
 def tag_text(

@@ -1,0 +1,130 @@
+"""Cuts a stream of inputs into batches that fit in memory, and runs them on threads."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, groupby, islice
+from operator import attrgetter
+
+from chaintag.errors import ChaintagError
+from chaintag.layers.decoding.options import Decoding
+from chaintag.limits import check_memory
+from chaintag.runtime.backend import Backend
+from chaintag.runtime.batch import Call, InputBatch, Results
+from chaintag.runtime.tokenized_input import TokenizedInput
+
+# More tokens in a batch share more words, whose work is done once; but they need more memory.
+_BATCH_TOKENS = 16_384
+# The native backend keeps that work between batches, and small ones stay in the processor's cache.
+_NATIVE_BATCH_TOKENS = 4096
+# A longer document is read in several passages. Changing this would change its tags.
+_PASSAGE_TOKENS = 16_384
+_BATCH_SCORES = 4_000_000
+_BATCH_CHARACTERS = 1_000_000
+# Python could not prepare batches for more workers than this, and each one holds a batch's memory.
+_MOST_WORKERS = 8
+
+# About the peak, in bytes: for a score and its copies, for a token of a path that a search keeps
+# or the n-best list returns, and for an entry of the n-best search's table.
+_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 16, 40, 4
+# The most tags in the n best paths of one input, which is gigabytes of answer on any machine.
+_MOST_NBEST_TAGS = 50_000_000
+
+
+def cut_into_batches(
+    inputs: Iterable[TokenizedInput], call: Call
+) -> Iterator[list[TokenizedInput]]:
+    """The inputs in order. One that alone is too large for the memory is refused."""
+    room = call.room
+    batch: list[TokenizedInput] = []
+    tokens = characters = 0
+    for passage in _passages(inputs) if call.backend.reads_documents else zip(inputs):
+        before = tokens
+        for item in passage:
+            batch.append(item)
+            tokens += len(item.tokens) or 1
+            characters += len(item.text or "")
+        if tokens - before > room:
+            check_size(passage, call)
+        if tokens >= room or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, tokens, characters = [], 0, 0
+    if batch:
+        yield batch
+
+
+def room_for(backend: Backend, decoding: Decoding) -> int:
+    """The tokens at which a batch is full."""
+    most = _NATIVE_BATCH_TOKENS if backend.is_native else _BATCH_TOKENS
+    return min(most, _BATCH_SCORES // max(backend.scores_per_token, decoding.paths_kept))
+
+
+def check_size(passage: Sequence[TokenizedInput], call: Call) -> None:
+    """Refuses inputs that must be tagged together, if they are too large for the memory."""
+    count = sum(len(item.tokens) for item in passage)
+    backend, decoding = call.backend, call.decoding
+    tags = len(backend.layers[0].notation.kinds)
+    longest = max((end - first for item in passage for first, end in item.sentences), default=0)
+    # Each token has one row of scores, but only a sentence at a time is copied for decoding.
+    scores = backend.scores_per_token * (4 * count + _SCORE_BYTES * longest)
+    scores += 4 * backend.floats_per_token * count
+    paths = (
+        decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
+    )
+    with_paths = f" with {decoding.paths_kept:,} paths" if paths > scores else ""
+    advice = "Cut it into shorter ones" + (", or ask for fewer paths." if with_paths else ".")
+    job = f"{'an input' if len(passage) == 1 else 'a document'} of {count:,} tokens{with_paths}"
+    check_memory(scores + paths, job, advice)
+    if decoding.nbest * count > _MOST_NBEST_TAGS:
+        raise ChaintagError(
+            f"{job} needs about {(scores + paths) / 1e9:,.1f} GB of memory. Its tokens times nbest "
+            f"may be {_MOST_NBEST_TAGS:,} at most. {advice}"
+        )
+
+
+def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Sequence[TokenizedInput]]:
+    """The inputs that must share a batch, since they are of one document.
+
+    Where a huge document is cut depends on its own tokens alone, and so do its tags.
+    """
+    for document, items in groupby(inputs, attrgetter("document")):
+        if document is None:
+            yield from zip(items)
+            continue
+        passage, tokens, key = [], 0, object()
+        for item in items:
+            passage.append(item._replace(document=key))
+            if (tokens := tokens + (len(item.tokens) or 1)) >= _PASSAGE_TOKENS:
+                yield passage
+                passage, tokens, key = [], 0, object()
+        yield passage
+
+
+def run_batches(
+    batches: Iterator[InputBatch], threads: int, side_by_side: bool
+) -> Iterator[Results]:
+    """Each batch's results, in order.
+
+    With `side_by_side`, each thread takes a batch of its own, so none waits for another. Otherwise
+    one batch at a time gets all the threads. A large batch always runs alone, since the check of
+    its memory counted no others.
+    """
+    first = list(islice(batches, 1 if threads == 1 else 2))
+    if len(first) < 2:
+        for batch in chain(first, batches):
+            yield batch.run(threads)
+        return
+    workers = min(threads, _MOST_WORKERS) if side_by_side else 1
+    with ThreadPoolExecutor(workers) as executor:
+        pending: deque[Future[Results]] = deque()
+        for batch in chain(first, batches):
+            if batch.is_large:
+                while pending:
+                    yield pending.popleft().result()
+                yield batch.run(threads)
+                continue
+            pending.append(executor.submit(batch.run, 1 if side_by_side else threads))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

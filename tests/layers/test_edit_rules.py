@@ -1,0 +1,92 @@
+"""The edit rules, and the candidates that the kernel makes with them."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Reach, lemmatiser
+from chaintag.layers.edit_rules import edit_rules, rule_for
+
+pytestmark = pytest.mark.native
+WORDS = st.text("abİIıΣßǅé語😀-", min_size=1, max_size=8)
+
+
+def has_gold(rules, pairs):
+    return (lemmatiser(rules, [], []).candidates(pairs)[1] >= 0).tolist()
+
+
+def kernel_of(pairs, **options):
+    known = [(word.lower(), lemma, 2) for word, lemma in pairs]
+    return lemmatiser(edit_rules(pairs), known, [], **options)
+
+
+def rivals(kernel, word):
+    """How many candidates a word has beside itself."""
+    return kernel.candidates([(word, word)])[0][0] - 1
+
+
+@given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=30))
+@example([("went", "go"), ("GEMACHT", "machen"), ("BERLINS", "Berlin"), ("iPhones", "iPhone")])
+def test_the_rules_give_every_training_word_its_lemma(pairs):
+    assert all(has_gold(edit_rules(pairs), pairs))
+
+
+def test_a_rule_fits_other_words_with_its_prefix_and_ending():
+    rule = rule_for("gemacht", "machen")
+    assert rule == EditRule(Reach.EXACT, False, "ge", "", "t", "en")
+    pairs = [("Gesagt", "sagen"), ("besagt", "sagen"), ("get", "en")]
+    assert has_gold([rule], pairs) == [True, False, False]
+
+
+def test_an_ending_that_was_never_seen_is_cut_once_several_like_it_were():
+    endings = ["ler", "lerde", "lerden", "lerim", "lerimiz"]
+    pairs, unseen = [("ev" + ending, "ev") for ending in endings], [("gözlerinizdeki", "göz")]
+    assert has_gold(edit_rules(pairs[:-1]), unseen) == [False]
+    assert has_gold(edit_rules(pairs), unseen) == [True]
+
+
+def test_every_token_gets_a_lemma_and_the_softmaxs_probability():
+    kernel = kernel_of([("cats", "cat"), ("hats", "hat")])
+    tokens = ("dogs", "", "\ud800", "s" * 100_000, "dogs")
+    queries, embeddings = (np.zeros((n, WIDTH), np.float32) for n in (len(tokens), FEATURES))
+    lemmas, places, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
+    assert tuple(lemmas[place] for place in places) == tokens
+    np.testing.assert_allclose(probabilities, [0.5, 1, 1, 0.5, 0.5], rtol=1e-6)
+
+
+def test_an_abbreviation_is_no_rule_for_other_words_but_a_shared_ending_is():
+    pairs = [("Feb", "February"), ("sag", "sagen"), ("geh", "gehen"), ("lauf", "laufen")]
+    asked = [("Feb", "February"), ("dog", "dogruary"), ("komm", "kommen")]
+    gold = lemmatiser(edit_rules(pairs), [], []).candidates(asked)[1]
+    assert (gold >= 0).tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("word", ["josé", "café", "swam", "k-pop"])
+def test_a_rule_fits_only_its_own_ending(word):
+    rules = edit_rules([("k", "thousand"), ("b", "building"), ("r", "be"), ("j", "joule")])
+    assert not any(has_gold(rules, [(word, rule.addition) for rule in rules]))
+
+
+def test_a_rule_of_one_word_invents_no_lemma_for_another():
+    pairs = [("bought", "buy"), ("thot", "thought"), ("dived", "dive"), ("liked", "like")]
+    kernel = kernel_of(pairs)
+    assert [rivals(kernel, word) for word in ("drought", "spot", "bought", "hiked")] == [0, 0, 1, 1]
+
+
+def test_a_short_stem_needs_a_shared_rule_and_a_known_lemma():
+    kernel = kernel_of([("sang", "sing"), ("sprang", "spring"), ("rings", "ring")])
+    assert [rivals(kernel, word) for word in ("rang", "bang")] == [1, 0]
+
+
+@pytest.mark.parametrize("hashing", [Hashing.ORDERED, Hashing.XORED])
+def test_a_words_only_lemma_looks_unlike_its_rival_unless_the_model_learnt_otherwise(hashing):
+    kernel = kernel_of([("went", "go")], hashing=hashing)
+    itself, seen = kernel.candidates([("went", "go")])[2][:, -1]
+    assert (itself == seen) == (hashing == Hashing.XORED)
+
+
+def test_training_sees_the_count_of_an_irregular_form_that_it_has_once():
+    once = lemmatiser(edit_rules([("went", "go")]), [("went", "go", 1)], [])
+    counted = once.candidates([("went", "go")])[2][:, -1]
+    assert counted[0] != counted[1]
