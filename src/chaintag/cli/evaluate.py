@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="FILE.html", help="also write a page of plots and of every error"
     )
+    parser.add_argument("--patterns", metavar="FILE", help="names and patterns that are entities")
     add_types_option(parser)
     add_layers_option(parser)
     add_threads_option(parser)
@@ -37,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.write.output import open_output
     from chaintag.evaluation.gold import read_gold
     from chaintag.evaluation.predictions import evaluate_layers
-    from chaintag.evaluation.report import render
     from chaintag.families.loading import load
     from chaintag.scoring.scores import scores_of_layers
 
@@ -48,11 +48,14 @@ def run(args: argparse.Namespace) -> None:
         tagger = load(
             args.model, threads=args.threads, precision=args.precision, layers=args.layers
         )
-        gold = read_gold(tagger, args.gold, say=notify, layers=args.layers, **reading_options(args))
+        reading = reading_options(args) | {"layers": args.layers, "patterns": args.patterns}
+        gold = read_gold(tagger, args.gold, say=notify, **reading)
         options = decoding_options(args)
-        options["types"] = args.types
+        options["types"], options["patterns"] = args.types, args.patterns
         layers = evaluate_layers(tagger, gold, args.rule, options)
         if page:
+            from chaintag.evaluation.report import render
+
             html = render(
                 layers,
                 model=name_without_path(args.model),
@@ -72,6 +75,7 @@ def _asked_for(args: argparse.Namespace) -> dict[str, object]:
         "theta": args.theta,
         "beam width": args.beam_width if args.decode == "beam" else None,
         "types": args.types and ", ".join(args.types),
+        "patterns": args.patterns and name_without_path(args.patterns),
         "threshold": args.threshold or None,
     }
     return {name: value for name, value in asked.items() if value is not None}

@@ -30,12 +30,16 @@ def evaluate(
 
     The arguments from `format` on are `read`'s. By default it reads the columns that the model
     learnt, and nested entities if it learnt those. `options` are `Tagger.tag`'s.
+
+    Where the two sides plainly have other types, as PERSON and GPE beside PER and LOC, only those
+    that both have are scored, under common names, and a warning says how. `map_types` stops that.
     """
     if not isinstance(tagger, Tagger):
         raise ChaintagError(f"expected a Tagger, as chaintag.load gives, not {tagger!r:.80}")
     read = read_gold(
         tagger,
         gold,
+        patterns=options.get("patterns"),
         format=format,
         column=column,
         nested=nested,

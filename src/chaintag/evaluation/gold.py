@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from chaintag.errors import ChaintagError
 from chaintag.runtime.outputs import Output, outputs_of
 from chaintag.runtime.tagger import Tagger
 from chaintag.scoring.layers import holds_lemmas, layer_names
+from chaintag.scoring.type_names import meaning_of
 from chaintag.training.corpora import Labelled, read_labelled, tags_of
 
 
@@ -32,11 +34,13 @@ class Gold(NamedTuple):
     """Labelled sentences. `layers` has their labels by the name of the model's layer for each.
 
     `marks_characters` says that the labels are spans of raw text, to which the tokens were fitted.
+    `is_mapped` says that the user has chosen their types' names.
     """
 
     sentences: Sequence[Sentence]
     layers: Mapping[str | None, GoldLayer]
     marks_characters: bool
+    is_mapped: bool
 
 
 def read_gold(
@@ -45,6 +49,7 @@ def read_gold(
     *,
     say: Callable[[str], None] = lambda message: None,
     layers: str | None = None,
+    patterns: str | PathLike[str] | None = None,
     nested: bool | None = None,
     column: Any = None,
     encoding: str = "utf-8",
@@ -53,6 +58,7 @@ def read_gold(
     """`reading` has `read`'s other arguments. `say` is told what was read, and what is lacking.
 
     `layers` has the names by which the model's were chosen, since a lone one then has none.
+    The types of the `patterns` count as the model's.
     """
     outputs = outputs_of(tagger)
     nested = tagger.is_nested if nested is None else nested
@@ -80,10 +86,31 @@ def read_gold(
         is_raw = not any(
             isinstance(item, Sentence) or not isinstance(item[0], str) for item in items
         )
+    if (added := pattern_types(patterns)) and outputs[entity_layer(outputs)].tagset.marks_spans:
+        own = outputs[entity_layer(outputs)]
+        tags = {*own.tagset.tags, *(own.tagset.encode([(0, 1, kind)], 1)[0] for kind in added)}
+        outputs[entity_layer(outputs)] = own._replace(
+            tagset=replace(own.tagset, tags=tuple(sorted(tags)))
+        )
     paired = _paired(_layers_of(sentences), outputs, name, needs_all=column is not None)
     if lacking := [layer or "" for layer in outputs if layer not in paired]:
         say(printable(f"{name} has no labels for {', '.join(lacking)}: only the rest is scored"))
-    return Gold(sentences, paired, is_raw)
+    return Gold(sentences, paired, is_raw, is_mapped=bool(reading.get("map_types")))
+
+
+def entity_layer(outputs: Mapping[str | None, Output]) -> str | None:
+    """The layer that `types` and `patterns` apply to: the first that marks spans."""
+    marking = (name for name, output in outputs.items() if output.tagset.marks_spans)
+    return next(marking, next(iter(outputs)))
+
+
+def pattern_types(patterns: str | PathLike[str] | None) -> set[str]:
+    """The types of the entities that a file of patterns finds."""
+    if not isinstance(patterns, str | PathLike):
+        return set()  # The tagger refuses anything else but None.
+    from chaintag.runtime.patterns.matching import open_matcher
+
+    return open_matcher(patterns).types - {"O"}
 
 
 def _layers_of(sentences: Sequence[Sentence]) -> dict[str | None, GoldLayer]:
@@ -144,8 +171,11 @@ def _share_known(name: str | None, layer: GoldLayer, output: Output, *, is_only:
     counts = Counter(tag for sentence in layer.sentences for tag in sentence.tags or ())
     if theirs.marks_spans:
         del counts["O"]
-    labels = {tag: (split_tag(tag) or "O-")[1] if ours.marks_spans else tag for tag in counts}
-    return sum(n for tag, n in counts.items() if labels[tag] in ours.labels) / counts.total()
+        meanings = set(map(meaning_of, ours.types))
+        known = {tag for tag in counts if meaning_of((split_tag(tag) or "O-")[1] or "") in meanings}
+    else:
+        known = set(ours.labels)
+    return sum(n for tag, n in counts.items() if tag in known) / counts.total()
 
 
 def _foreign(

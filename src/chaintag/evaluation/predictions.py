@@ -1,6 +1,8 @@
 """Tags the gold's text, and matches each layer's predictions with its labels."""
 
-from collections.abc import Collection, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -8,14 +10,17 @@ from typing import Any
 from chaintag.data.annotation import levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
-from chaintag.data.tagset import TagSet
+from chaintag.data.tagset import Span, TagSet, find_spans, join_tag, split_tag
+from chaintag.data.terminal import printable
+from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.evaluation.analysis import Evaluation
-from chaintag.evaluation.gold import Gold, GoldLayer
+from chaintag.evaluation.gold import Gold, GoldLayer, entity_layer, pattern_types
 from chaintag.runtime.outputs import Output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
 from chaintag.scoring.layers import match_layer
 from chaintag.scoring.matching import check_rule
+from chaintag.scoring.type_names import TypeNames, common_names
 
 
 def evaluate_layers(
@@ -24,11 +29,19 @@ def evaluate_layers(
     """Each layer that the gold has, by the model's name for it."""
     check_rule(rule)
     outputs, layers = outputs_of(tagger), dict(gold.layers)
-    first = next(iter(outputs))  # The tagging options apply to it alone.
-    types = options.get("types")
-    if first in layers and types is not None and not isinstance(types, str):
-        options = options | {"types": _types_to_ask(types, layers[first].tagset, tagger)}
-        layers[first] = _keeping(types, layers[first])
+    of_entities, renamings = entity_layer(outputs), {}
+    if of_entities in layers and layers[of_entities].tagset.marks_spans:
+        layer, output = layers[of_entities], outputs[of_entities]
+        types = [wanted] if isinstance(wanted := options.get("types"), str) else wanted
+        added = pattern_types(options.get("patterns"))
+        if names := None if gold.is_mapped else _common_names(output, added, layer, types):
+            options = options | {"types": None}
+            layers[of_entities] = _renamed_gold(layer, names.gold)
+            renamings[of_entities] = names.predicted
+        elif types is not None:
+            known = {*output.tagset.types, *added}
+            options = options | {"types": _types_to_ask(types, layer.tagset, known)}
+            layers[of_entities] = _renamed_gold(layer, {kind: kind for kind in types})
 
     @cache
     def tagged(*, raw: bool) -> list[Tagged]:
@@ -40,6 +53,9 @@ def evaluate_layers(
         raw = gold.marks_characters and layer.tagset.marks_spans
         records = tagged(raw=True) if raw else [tagged(raw=False)[at] for at in layer.places]
         records = [record_in(name, record) for record in records]
+        if name in renamings:
+            tagset = outputs[name].tagset
+            records = [_renamed_record(record, tagset, renamings[name]) for record in records]
         evaluations[name] = _evaluation(name, layer.sentences, records, outputs[name], rule)
     return evaluations
 
@@ -61,28 +77,59 @@ def _evaluation(
     )
 
 
-def _types_to_ask(types: Collection[str], gold: TagSet, tagger: Tagger) -> Collection[str]:
-    """The types, less those of the gold that the model lacks.
+def _common_names(
+    output: Output, added: Collection[str], gold: GoldLayer, types: Collection[str] | None
+) -> TypeNames | None:
+    """The names to score under, if the two sides' types plainly differ. The user is told them."""
+    spans = (s.spans or find_spans(s.tags or ()) for s in gold.sentences)
+    counts = Counter(kind for each in spans for _, _, kind in each)
+    if not (names := common_names(output.tagset.types, added, counts)):
+        return None
+    if types is not None:
+        known = {*names.predicted, *names.gold}
+        if unknown := sorted(map(repr, {*types} - known)) or ["nothing"] * (not types):
+            choices = ", ".join(sorted(known))
+            raise ChaintagError(
+                f"types has {unknown[0]}. Both the model and the gold have: {choices}"
+            )
+        names = names.keeping(types)
+    message = names.describe({*output.tagset.types, *added}, counts)
+    warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
+    return names
+
+
+def _types_to_ask(types: Collection[str], gold: TagSet, known: Collection[str]) -> Collection[str]:
+    """The types, less those of the gold that the tagger does not know.
 
     The tagger refuses a type that neither side has, or a choice with none of its own.
     """
-    known = tagger.bundle.layers[0].tagset.types
     return [kind for kind in types if kind in known or kind not in gold.types] or types
 
 
-def _keeping(types: Collection[str], layer: GoldLayer) -> GoldLayer:
-    """The gold with only the entities of these types."""
-    tagset = layer.tagset
-    dropped = {
-        t for t, kind in zip(tagset.tags, tagset.tag_types, strict=True) if kind not in types
-    }
+def _renamed_gold(layer: GoldLayer, names: Mapping[str, str]) -> GoldLayer:
+    """The gold with only the types in `names`, under those names."""
 
-    def kept(sentence: Sentence) -> Sentence:
+    def renamed(sentence: Sentence) -> Sentence:
         if sentence.spans is None:
-            tags = ["O" if tag in dropped else tag for tag in sentence.tags or ()]
-            return replace(sentence, tags=tuple(tags))
-        spans = tuple(span for span in sentence.spans if span[2] in types)
-        tags = tagset.encode(levels_of(spans)[0] if spans else (), len(sentence.tokens))
-        return replace(sentence, tags=tuple(tags), spans=spans)
+            return replace(sentence, tags=_renamed_tags(sentence.tags or (), names))
+        spans = tuple((start, end, names[k]) for start, end, k in sentence.spans if k in names)
+        return replace(sentence, tags=_outermost(spans, sentence, layer.tagset), spans=spans)
 
-    return layer._replace(sentences=list(map(kept, layer.sentences)))
+    return layer._replace(sentences=list(map(renamed, layer.sentences)))
+
+
+def _renamed_record(record: Tagged, tagset: TagSet, names: Mapping[str, str]) -> Tagged:
+    """The record with only the types in `names`, under those names."""
+    entities = tuple(replace(e, type=names[e.type]) for e in record.entities if e.type in names)
+    spans = [(entity.start, entity.end, entity.type) for entity in entities]
+    return record.with_entities(_outermost(spans, record, tagset), entities)
+
+
+def _renamed_tags(tags: Sequence[str], names: Mapping[str, str]) -> tuple[str, ...]:
+    """Each tag keeps its prefix, so that what is ill-formed stays so for the strict rule."""
+    parts = (split_tag(tag) or ("O", None) for tag in tags)
+    return tuple(join_tag(prefix, names[kind]) if kind in names else "O" for prefix, kind in parts)
+
+
+def _outermost(spans: Sequence[Span], of: Sentence | Tagged, tagset: TagSet) -> tuple[str, ...]:
+    return tuple(tagset.encode(levels_of(spans)[0] if spans else (), len(of.tokens)))
