@@ -115,8 +115,10 @@ class InputBatch:
         """Scores and decodes the inputs, mostly with the interpreter free."""
         scores, lengths = self.scores(threads)
         names, columns, rankings = [], [], []
+        forced_layer = self.call.rules.forced_layer if self.call.rules else 0
         for number, decodings in self.call.layers.items():
-            layer, forced = self.call.backend.layers[number], None if number else self._forced
+            layer = self.call.backend.layers[number]
+            forced = self._forced if number == forced_layer else None
             request = Request(self.sentences, lengths, decodings, threads, forced)
             names.append(layer.layer.name)
             column, ranked = layer.decode(scores[number], request)

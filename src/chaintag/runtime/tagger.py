@@ -200,7 +200,8 @@ class Tagger:
         tokenizer = self.bundle.tokenizer.adjusted(
             abbreviations=abbreviations, split_sentences=split_sentences
         )
-        rules, layers = self._rules(patterns, types), {}
+        cutting: Options = {"abbreviations": abbreviations, "split_sentences": split_sentences}
+        rules, layers = self._rules(patterns, types, cutting), {}
         for number, layer in enumerate(self.bundle.layers):
             calibrations = layer.calibrations if calibrated else [Calibration()] * layer.levels
             own = {} if number else options
@@ -208,13 +209,16 @@ class Tagger:
         return Call(self._backend, tokenizer, layers, rules, room_for(self._backend, layers[0][0]))
 
     def _rules(
-        self, patterns: str | PathLike[str] | None, types: Collection[str] | None
+        self, patterns: str | PathLike[str] | None, types: Collection[str] | None, cutting: Options
     ) -> "EntityRules | None":
         if patterns is None and types is None:
             return None
         from chaintag.runtime.patterns.entity_rules import EntityRules
 
-        return EntityRules(self._first.notation.written, patterns, types)
+        layers = self._backend.layers
+        return EntityRules(
+            layers, patterns, types, lambda given: self._tag_one(given, None, cutting)
+        )
 
 
 def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:

@@ -259,3 +259,23 @@ def test_the_matches_are_those_of_trying_every_name_everywhere(seed):
     matcher = Matcher([Name(name, ((name, True),)) for name in names])
     tokens = [(at, at + 1) for at in range(0, 59, 2)]
     assert matcher.find(text, tokens, [], may_cut=False) == sorted(expected)
+
+
+@pytest.mark.parametrize("layers", ["entities,upos,lemma", "upos,lemma,entities"])
+def test_patterns_read_the_models_layers_and_apply_to_its_entities_in_any_place(layers, write):
+    tagger, text = chaintag.load("en", layers=layers, threads=1), "Marie Curie bought two red cars."
+    purchase = [{"LEMMA": "buy"}, {"LIKE_NUM": True}, {"POS": "ADJ", "OP": "*"}, {"POS": "NOUN"}]
+    opening = [{"IS_SENT_START": True}]
+    patterns = write([{"label": "SALE", "pattern": purchase}, {"label": "ORG", "pattern": opening}])
+    for given in text, tagger.tag(text).tokens:
+        (record,) = tagger.tag([given], patterns=patterns, types=["SALE", "ORG"], nbest=2)
+        entities = record.layer("entities")
+        assert found(entities) == [("Marie", "ORG"), ("bought two red cars", "SALE")]
+        assert record.layers["upos"] == tagger.tag(text).layers["upos"]
+        assert record.nbest[0].tags == record.tags
+    assert found(tagger.tag(text, types="PERSON").layer("entities")) == [("Marie Curie", "PERSON")]
+
+
+def test_a_pattern_that_needs_a_layer_which_the_model_lacks_is_refused(stored, write):
+    with pytest.raises(ChaintagError, match=r"asks for POS, .* upos"):
+        stored.tag([], patterns=write([{"label": "X", "pattern": [{"POS": "NOUN"}]}]))

@@ -181,8 +181,7 @@ def _from_model(attribute: str, record: Tagged, tokens: Pairs) -> Sequence[Any]:
     if attribute == SENTENCE_START:
         starts = {first for first, _ in record.sentences or [(0, 0)]}
         return [word in starts for word in words]
-    layers = record.layers or {}
-    tags = layers[layer_for(attribute, layers)].tags
+    tags = record.annotations[layer_for(attribute, record.annotations)].tags
     return [tags[word] for word in words]
 
 
