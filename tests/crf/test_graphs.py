@@ -1,5 +1,7 @@
 """Compiling, exporting and transforming."""
 
+import io
+
 import pytest
 import torch
 
@@ -192,3 +194,41 @@ def test_without_float64_the_pytorch_path_stays_accurate(monkeypatch, time, offs
     monkeypatch.setattr("chaintag.crf.chain.inference_for", lambda: plain_inference)
     for actual, wanted in zip(results(case.chain(torch.float32)), expected, strict=True):
         torch.testing.assert_close(actual.double(), wanted, atol=1e-4, rtol=1e-5)
+
+
+class Tagger(torch.nn.Module):
+    def __init__(self, crf):
+        super().__init__()
+        self.crf = crf
+
+    def forward(self, emissions, mask):
+        return self.crf.decode(emissions, mask)
+
+
+@pytest.mark.parametrize("crf", [CRF(4), CRF.from_tags(["O", "B-X", "B-Y", "I-Y"], True)])
+def test_torchscript_gives_the_same_bits_and_can_be_saved(crf):
+    saved = io.BytesIO()
+    torch.jit.save(torch.jit.script(Tagger(crf)), saved)
+    loaded = torch.jit.load(io.BytesIO(saved.getvalue()))
+    for shape in SHAPES:
+        emissions, tags, mask = inputs(*shape)
+        emissions.requires_grad_()
+        assert loaded(emissions, mask) == crf.decode(emissions, mask)
+        for reduction in "none", "sum", "mean", "token_mean":
+            results = []
+            for module in loaded.crf, crf:
+                value = module(emissions, tags, mask.byte(), reduction)
+                leaves = [emissions, *module.parameters()]
+                results.append([value, *torch.autograd.grad(value.sum(), leaves)])
+            assert all(map(torch.equal, *results))
+    with pytest.raises(RuntimeError, match="tag 9 is not between"):
+        loaded.crf(emissions, tags * 0 + 9)
+
+
+def test_torchscript_refuses_a_subclass_whose_override_it_would_ignore():
+    class Cooled(CRF):
+        def _compute_normalizer(self, emissions, mask):
+            return super()._compute_normalizer(2 * emissions, mask)
+
+    with pytest.raises(NotImplementedError, match=r"Cooled\._compute_normalizer"):
+        torch.jit.script(Tagger(Cooled(3)))

@@ -27,6 +27,9 @@ class CRF(nn.Module):
     """
 
     _overridden: ClassVar[tuple[str, ...]] = ()
+    # 0 or -inf for each transition, start and end. As buffers they would be lost by a module
+    # that is created on the meta device and filled from a checkpoint.
+    _penalties: list[Tensor]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -43,9 +46,7 @@ class CRF(nn.Module):
         self.start_transitions = nn.Parameter(torch.empty(num_tags))
         self.end_transitions = nn.Parameter(torch.empty(num_tags))
         self.transitions = nn.Parameter(torch.empty(num_tags, num_tags))
-        # 0 or -inf for each transition, start and end. As buffers they would be lost by a module
-        # that is created on the meta device and filled from a checkpoint.
-        self._penalties: list[Tensor] = []
+        self._penalties = []
         self.reset_parameters()
 
     @classmethod
@@ -67,48 +68,59 @@ class CRF(nn.Module):
 
     def chain(self, emissions: Tensor, mask: Tensor | None = None) -> Chain:
         """The distribution over tag sequences. A `Chain` is always batch first."""
-        self._check_emissions(emissions)
-        scores: list[Tensor] = [self.transitions, self.start_transitions, self.end_transitions]
-        if self._penalties:
-            scores = [x + y.to(x.device) for x, y in zip(scores, self._penalties, strict=True)]
-        if mask is not None:
-            mask = self._batch_first("mask", mask, emissions)
-        if not self.batch_first:
-            emissions = emissions.transpose(0, 1)
-        return Chain(emissions, scores[0], scores[1], scores[2], mask=mask)
+        return _chain(emissions, mask, self._scores(), self.batch_first)
 
     def forward(
         self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum"
     ) -> Tensor:
         """The log-likelihood of the tags. Minimise its negative."""
-        if reduction not in REDUCTIONS:
-            raise ValueError(f"invalid reduction: {reduction}. Use one of: {', '.join(REDUCTIONS)}")
+        # TorchScript compiles only the branch that is for it, so the other needs its `else`.
+        if torch.jit.is_scripting():
+            likelihood: Tensor = torch.ops.chaintag.likelihood(
+                emissions, tags, mask, self._scores(), self.batch_first, reduction
+            )
+            return likelihood
         if "_validate" in self._overridden:
             self._validate(emissions, tags=tags, mask=mask)
         if "_compute_score" in self._overridden or "_compute_normalizer" in self._overridden:
             return self._forward_in_steps(emissions, tags, mask, reduction)
-        chain = self.chain(emissions, mask)
-        tags = self._batch_first("tags", tags, emissions)
-        if reduction == "none":
-            return chain.log_prob(tags, strict=True)
-        total = summed_log_prob(chain, tags)
-        if reduction == "token_mean":
-            return total / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
-        return total if reduction == "sum" else total / tags.shape[0]
+        return _likelihood(emissions, tags, mask, self._scores(), self.batch_first, reduction)
 
-    @torch.no_grad()
+    @torch.jit.export
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Each sequence's best tags, one for each unmasked position."""
+        if torch.jit.is_scripting():
+            paths: list[list[int]] = torch.ops.chaintag.decode(
+                emissions, mask, self._scores(), self.batch_first
+            )
+            return paths
         if "_validate" in self._overridden:
             self._validate(emissions, mask=mask)
         if "_viterbi_decode" in self._overridden:
-            return self._viterbi_decode(*self._time_first(emissions, mask))
-        return self._best_tags(emissions, mask)
+            with torch.no_grad():
+                return self._viterbi_decode(*self._time_first(emissions, mask))
+        return _decode(emissions, mask, self._scores(), self.batch_first)
+
+    def __prepare_scriptable__(self) -> Self:
+        if self._overridden:
+            raise NotImplementedError(
+                f"TorchScript would ignore {type(self).__name__}.{self._overridden[0]}. "
+                "Use torch.compile or torch.export for a subclass that overrides it."
+            )
+        return self
+
+    def _scores(self) -> list[Tensor]:
+        """The transition, start and end scores, with -inf for whatever is forbidden."""
+        scores: list[Tensor] = [self.transitions, self.start_transitions, self.end_transitions]
+        for i, penalty in enumerate(self._penalties):
+            scores[i] = scores[i] + penalty.to(scores[i].device)
+        return scores
 
     def _forward_in_steps(
         self, emissions: Tensor, tags: Tensor, mask: Tensor | None, reduction: str
     ) -> Tensor:
         """`forward`, through pytorch-crf's private methods."""
+        _check_reduction(reduction)
         emissions, mask, tags = self._time_first(emissions, mask, tags)
         scores = self._compute_score(emissions, tags, mask)
         if has_values(scores) and (scores == FORBIDDEN).any():
@@ -125,10 +137,10 @@ class CRF(nn.Module):
         self, emissions: Tensor, tags: Tensor | None = None, mask: Tensor | None = None
     ) -> None:
         """Checks the shapes of the arguments of `forward` or `decode`."""
-        self._check_emissions(emissions)
+        _check_emissions(emissions, self.num_tags)
         for name, tensor in ("tags", tags), ("mask", mask):
             if tensor is not None:
-                self._batch_first(name, tensor, emissions)
+                _batch_first(name, tensor, emissions, self.batch_first)
 
     def _compute_score(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         """The tags' scores [batch]. Time comes first, whatever `batch_first` says."""
@@ -141,10 +153,9 @@ class CRF(nn.Module):
         """The log partition [batch]. Time comes first, whatever `batch_first` says."""
         return self.chain(*self._swapped_if_batch_first(emissions, mask)).log_partition()
 
-    @torch.no_grad()
     def _viterbi_decode(self, emissions: Tensor, mask: Tensor) -> list[list[int]]:
         """Each sequence's best tags. Time comes first, whatever `batch_first` says."""
-        return self._best_tags(*self._swapped_if_batch_first(emissions, mask))
+        return _decode(emissions, mask, self._scores(), batch_first=False)
 
     def _time_first(self, emissions: Tensor, mask: Tensor | None, *tags: Tensor) -> list[Tensor]:
         """The arguments as pytorch-crf hands them to its private methods."""
@@ -156,34 +167,87 @@ class CRF(nn.Module):
     def _swapped_if_batch_first(self, *tensors: Tensor) -> list[Tensor]:
         return [x.transpose(0, 1) if self.batch_first else x for x in tensors]
 
-    def _best_tags(self, emissions: Tensor, mask: Tensor | None) -> list[list[int]]:
-        chain = self.chain(emissions, mask)
-        paths, scores = (result.cpu().numpy() for result in chain.best())
-        if not (scores > FORBIDDEN).all():
-            sequence = (scores > FORBIDDEN).argmin()
-            cause = "every path is forbidden" if scores[sequence] == FORBIDDEN else "a score is NaN"
-            raise ValueError(f"sequence {sequence}: {cause}")
-        if mask is None:
-            rows: list[list[int]] = paths.tolist()
-            return rows
-        live = paths >= 0
-        tags, ends = paths[live].tolist(), live.sum(1).cumsum().tolist()
-        return [tags[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-    def _check_emissions(self, emissions: Tensor) -> None:
-        if emissions.dim() != 3 or emissions.shape[2] != self.num_tags:
-            raise ValueError(
-                f"emissions must have 3 dimensions, the last of size {self.num_tags}, "
-                f"but has shape {list(emissions.shape)}"
-            )
-
-    def _batch_first(self, name: str, tensor: Tensor, emissions: Tensor) -> Tensor:
-        meaning = "[batch, time]" if self.batch_first else "[time, batch]"
-        expect_shape(name, tensor, emissions.shape[:2], meaning)
-        return tensor if self.batch_first else tensor.t().contiguous()
-
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         if not self.transitions.is_meta:
             self._penalties = [x.to(self.transitions.device) for x in self._penalties]
         return self
+
+
+def _chain(
+    emissions: Tensor, mask: Tensor | None, scores: list[Tensor], batch_first: bool
+) -> Chain:
+    transitions, start, end = scores
+    _check_emissions(emissions, start.shape[0])
+    if mask is not None:
+        mask = _batch_first("mask", mask, emissions, batch_first)
+    if not batch_first:
+        emissions = emissions.transpose(0, 1)
+    return Chain(emissions, transitions, start, end, mask=mask)
+
+
+def _likelihood(
+    emissions: Tensor,
+    tags: Tensor,
+    mask: Tensor | None,
+    scores: list[Tensor],
+    batch_first: bool,
+    reduction: str,
+) -> Tensor:
+    _check_reduction(reduction)
+    chain = _chain(emissions, mask, scores, batch_first)
+    tags = _batch_first("tags", tags, emissions, batch_first)
+    if reduction == "none":
+        return chain.log_prob(tags, strict=True)
+    total = summed_log_prob(chain, tags)
+    if reduction == "token_mean":
+        return total / (chain.mask & (tags != SKIP)).sum().clamp(min=1)
+    return total if reduction == "sum" else total / tags.shape[0]
+
+
+@torch.no_grad()
+def _decode(
+    emissions: Tensor, mask: Tensor | None, scores: list[Tensor], batch_first: bool
+) -> list[list[int]]:
+    best, totals = _chain(emissions, mask, scores, batch_first).best()
+    paths = best.cpu().numpy()
+    live = paths >= 0
+    if live.all():
+        rows: list[list[int]] = paths.tolist()
+        return rows
+    counts = live.sum(1)
+    # A sequence with no tags is empty or has no path. Only then are the scores worth a copy.
+    if not counts.all() and not (possible := totals.cpu().numpy() > FORBIDDEN).all():
+        sequence = possible.argmin()
+        cause = "every path is forbidden" if totals[sequence] == FORBIDDEN else "a score is NaN"
+        raise ValueError(f"sequence {sequence}: {cause}")
+    tags, ends = paths[live].tolist(), counts.cumsum().tolist()
+    return [tags[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _check_reduction(reduction: str) -> None:
+    if reduction not in REDUCTIONS:
+        raise ValueError(f"invalid reduction: {reduction}. Use one of: {', '.join(REDUCTIONS)}")
+
+
+def _check_emissions(emissions: Tensor, num_tags: int) -> None:
+    if emissions.dim() != 3 or emissions.shape[2] != num_tags:
+        raise ValueError(
+            f"emissions must have 3 dimensions, the last of size {num_tags}, "
+            f"but has shape {list(emissions.shape)}"
+        )
+
+
+def _batch_first(name: str, tensor: Tensor, emissions: Tensor, batch_first: bool) -> Tensor:
+    meaning = "[batch, time]" if batch_first else "[time, batch]"
+    expect_shape(name, tensor, emissions.shape[:2], meaning)
+    return tensor if batch_first else tensor.t().contiguous()
+
+
+# TorchScript cannot compile the two functions, but it can call them as operators.
+_library = torch.library.Library("chaintag", "FRAGMENT")
+_LAYER = "Tensor? mask, Tensor[] scores, bool batch_first"
+_library.define(f"likelihood(Tensor emissions, Tensor tags, {_LAYER}, str reduction) -> Tensor")
+_library.impl("likelihood", _likelihood, "CompositeImplicitAutograd")
+_library.define(f"decode(Tensor emissions, {_LAYER}) -> int[][]")
+_library.impl("decode", _decode, "CompositeImplicitAutograd")
