@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.data.read.reading import warn_of
     from chaintag.data.write.output import open_output, to_json
     from chaintag.scoring.alignment import line_up
-    from chaintag.scoring.layers import match_layers
+    from chaintag.scoring.layer_matching import match_layers
     from chaintag.scoring.scores import scores_of_layers
     from chaintag.scoring.significance import comparison_of, interval_of
 

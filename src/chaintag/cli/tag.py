@@ -24,7 +24,7 @@ from chaintag.errors import ChaintagError, printable
 
 if TYPE_CHECKING:
     from chaintag.data.read.inputs import Input
-    from chaintag.data.write.layout import Layout
+    from chaintag.data.write.layout import OutputLayout
     from chaintag.runtime.batch import InputResult
     from chaintag.runtime.tagger import Tagger
     from chaintag.runtime.tokenized_input import TextOrTokens
@@ -154,17 +154,17 @@ def _marks_spans(tagger: "Tagger") -> bool:
     return any(each.tagset.marks_spans for each in tagger.bundle.layers)
 
 
-def _layout(tagger: "Tagger", column: str | None) -> "Layout":
+def _layout(tagger: "Tagger", column: str | None) -> "OutputLayout":
     """The model's columns of tags. `column` says where CoNLL-U is to have them."""
     from chaintag.data.read.options import column_names
-    from chaintag.data.write.layout import Layout, OutputLayer
+    from chaintag.data.write.layout import OutputLayer, OutputLayout
 
     bundle = tagger.bundle
     layers = [
         OutputLayer(layer.name if tagger.layers else "", layer.tagset, layer.levels, layer.column)
         for layer in bundle.layers
     ]
-    return Layout(layers, column_names(column))
+    return OutputLayout(layers, column_names(column))
 
 
 def _inputs(args: argparse.Namespace, columns: dict[str, Any], *, typed: bool) -> Iterator["Input"]:

@@ -17,7 +17,7 @@ from chaintag.data.write.layout import column_for
 from chaintag.errors import ChaintagError
 from chaintag.runtime.outputs import Output, outputs_of
 from chaintag.runtime.tagger import Tagger
-from chaintag.scoring.layers import holds_lemmas, layer_names
+from chaintag.scoring.layer_matching import holds_lemmas, layer_names
 from chaintag.scoring.type_names import meaning_of
 from chaintag.training.corpora import Labelled, read_labelled, tags_of
 

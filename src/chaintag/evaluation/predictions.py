@@ -18,7 +18,7 @@ from chaintag.evaluation.gold import Gold, GoldLayer, entity_layer, pattern_type
 from chaintag.runtime.outputs import Output, outputs_of, record_in
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
-from chaintag.scoring.layers import match_layer
+from chaintag.scoring.layer_matching import match_layer
 from chaintag.scoring.matching import check_rule
 from chaintag.scoring.type_names import TypeNames, common_names
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from chaintag.scoring.layers import match_layers
+from chaintag.scoring.layer_matching import match_layers
 from chaintag.scoring.matching import Labelled, Matching
 from chaintag.scoring.mistakes import kinds_of_mistake
 from chaintag.scoring.morphology import conll18_measures

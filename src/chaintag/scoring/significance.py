@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from chaintag.data.tagset import Ints
 from chaintag.errors import ChaintagError
-from chaintag.scoring.layers import match_layers
+from chaintag.scoring.layer_matching import match_layers
 from chaintag.scoring.matching import Labelled, Matching
 
 LEVEL = 0.95

@@ -17,7 +17,7 @@ from chaintag.data.sentence import Multiword
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.data.write.entities import entity_rows
-from chaintag.data.write.layout import Layout, OutputLayer
+from chaintag.data.write.layout import OutputLayer, OutputLayout
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import TREEBANK
@@ -30,7 +30,7 @@ SPANS = ((0, 3, "ORG"), (2, 3, "LOC"))
 
 def layout(schemes=SCHEMES, chosen=()):
     layers = [OutputLayer(n, TagSet((), s), 1 if s == "plain" else 2) for n, s in schemes.items()]
-    return Layout(layers, chosen)
+    return OutputLayout(layers, chosen)
 
 
 def places_for(schemes, chosen=()):
@@ -169,7 +169,9 @@ def misc_after_tagging(save, cells, layers, chosen=()):
     (given,) = read_inputs(save("".join(rows), "a.conllu"))
     labels = {name: Annotation((tag,) * len(cells)) for name, tag in layers.items()}
     answer = SimpleNamespace(record=lambda: SimpleNamespace(annotations=labels))
-    output = Layout([OutputLayer(n, TagSet.from_names([t])) for n, t in layers.items()], chosen)
+    output = OutputLayout(
+        [OutputLayer(n, TagSet.from_names([t])) for n, t in layers.items()], chosen
+    )
     write_tagged([(given, answer)], out := io.StringIO(), to=None, layout=output)
     return [line.split("\t")[9] for line in out.getvalue().splitlines()]
 

@@ -45,7 +45,7 @@ class Format(NamedTuple):
     marks_characters: bool = False
 
     def writer(self, layout: object, *, tagged: bool = False) -> Callable[..., Any]:
-        """`write` or `write_tagged`, for an output with this `Layout` of tags."""
+        """`write` or `write_tagged`, for an output with this `OutputLayout` of tags."""
         function = load((self.write_tagged if tagged else self.write) or "")
         return partial(function, layout=layout) if self.takes_layout else function
 

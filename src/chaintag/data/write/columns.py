@@ -9,13 +9,13 @@ from chaintag.data.read.rows import spreadsheet_cell
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import quoted
-from chaintag.data.write.layout import Layout
+from chaintag.data.write.layout import OutputLayout
 from chaintag.errors import ChaintagError
 
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
-def conll(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+def conll(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[str]:
     document = None
     for sentence in sentences:
         if sentence.document != document:
@@ -24,7 +24,7 @@ def conll(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
         yield _rows(sentence.tokens, *layout.tags(sentence))
 
 
-def csv(sentences: Iterable[Sentence], layout: Layout, separator: str = ",") -> Iterator[str]:
+def csv(sentences: Iterable[Sentence], layout: OutputLayout, separator: str = ",") -> Iterator[str]:
     for number, sentence in enumerate(sentences, 1):
         if number == 1:
             titles = ["document"] * (sentence.document is not None) + ["sentence", "token"]
@@ -36,11 +36,11 @@ def csv(sentences: Iterable[Sentence], layout: Layout, separator: str = ",") -> 
             yield separator.join([*ids, *cells]) + "\n"
 
 
-def tsv(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+def tsv(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[str]:
     return csv(sentences, layout, "\t")
 
 
-def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout) -> str:
     columns = (tagged.tokens, *layout.tags(tagged))
     parts = [_rows(*(column[part] for column in columns)) for part in sentence_slices(tagged)]
     return "".join(parts) or "\n"

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 from unicodedata import normalize
 
@@ -13,13 +12,15 @@ from chaintag.data.read.record import TagRows
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.write.columns import checked_cells, sentence_slices
-from chaintag.data.write.layout import Layout
+from chaintag.data.write.layout import OutputLayout
 
 # CoNLL-U has no empty sentence. This stands for one where each text must get an answer.
 _EMPTY_TEXT = "# text =\n\n"
 
 
-def write(sentences: Iterable[Sentence], layout: Layout, format: str = "conllu") -> Iterator[str]:
+def write(
+    sentences: Iterable[Sentence], layout: OutputLayout, format: str = "conllu"
+) -> Iterator[str]:
     """A corpus, whose tokens and tags stay exactly as they are."""
     document = None
     for sentence in sentences:
@@ -31,25 +32,29 @@ def write(sentences: Iterable[Sentence], layout: Layout, format: str = "conllu")
 
 
 def write_tagged(
-    tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout, format: str = "conllu"
+    tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout, format: str = "conllu"
 ) -> str:
     """An answer's sentences, with Unicode and white space as the format demands them."""
-    given = tagged.multiwords or _sharing_offsets(tagged)
-    multiwords = [each._replace(form="".join(each.form.split())) for each in given]
+    multiwords = [each._replace(form="".join(each.form.split())) for each in tagged.multiwords]
     blocks = _sentences(tagged, multiwords, sentence_slices(tagged), layout, format, _tidied)
     return normalize("NFC", "".join(blocks)) or _EMPTY_TEXT
 
 
-def write_iob2(sentences: Iterable[Sentence], layout: Layout) -> Iterator[str]:
+def write_iob2(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[str]:
     return write(sentences, layout, "iob2")
 
 
-def write_tagged_iob2(tagged: Tagged, fields: Mapping[str, Any] | None, layout: Layout) -> str:
+def write_tagged_iob2(
+    tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout
+) -> str:
     return write_tagged(tagged, fields, layout, "iob2")
 
 
 def put_tags(
-    rows: Sequence[list[str]], layers: Sequence[TagRows], layout: Layout, places: Sequence[Place]
+    rows: Sequence[list[str]],
+    layers: Sequence[TagRows],
+    layout: OutputLayout,
+    places: Sequence[Place],
 ) -> None:
     """Puts each layer's tags in its place in the cells of these words."""
     for levels, layer, place in zip(layers, layout.layers, places, strict=True):
@@ -60,7 +65,7 @@ def _sentences(
     item: Sentence | Tagged,
     multiwords: Sequence[Multiword],
     parts: Iterable[slice],
-    layout: Layout,
+    layout: OutputLayout,
     format: str,
     as_cells: Callable[[Sequence[str]], Sequence[str]],
 ) -> Iterator[str]:
@@ -114,15 +119,6 @@ def _tidied(cells: Sequence[str]) -> Sequence[str]:
     if whole.isprintable() and " " not in whole and all(cells):
         return cells
     return [" ".join(cell.split()) or EMPTY for cell in cells]
-
-
-def _sharing_offsets(tagged: Tagged) -> Iterator[Multiword]:
-    """The multiword tokens that the offsets show, in a flat model's answer, which lists none."""
-    done = 0
-    for (start, end), words in groupby(tagged.offsets or ()):
-        first, done = done, done + len(list(words))
-        if done - first > 1:
-            yield Multiword(first, done, (tagged.text or "")[start:end])
 
 
 def _space_after(item: Sentence | Tagged, end: int) -> str:

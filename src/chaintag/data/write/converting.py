@@ -16,7 +16,7 @@ from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet, find_spans
 from chaintag.data.terminal import printable, quoted
-from chaintag.data.write.layout import Layout, OutputLayer
+from chaintag.data.write.layout import OutputLayer, OutputLayout
 from chaintag.data.write.objects import as_json_list
 from chaintag.data.write.output import draft_folder, open_output, replacing
 from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
@@ -164,7 +164,7 @@ def fitted_to(format: str, sentences: Sequence[Sentence]) -> tuple[Sequence[Sent
     return sentences, notices
 
 
-def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:
+def layout_of(sentences: Sequence[Sentence], column: str | None) -> OutputLayout:
     """The layout for these sentences. `column` is the one of CoNLL-U that the tags came from."""
     layers = []
     for name, own in sentences[0].annotations.items():
@@ -173,10 +173,10 @@ def layout_of(sentences: Sequence[Sentence], column: str | None) -> Layout:
         is_kept = column != "misc" and (levels == 1 or ":" in (column or ""))
         tagset = TagSet((), own.scheme or "BIO")
         layers.append(OutputLayer(name, tagset, levels, column if is_kept else None))
-    return Layout(layers)
+    return OutputLayout(layers)
 
 
-def reading_for(format: str, layout: Layout, first: Sentence) -> dict[str, Any]:
+def reading_for(format: str, layout: OutputLayout, first: Sentence) -> dict[str, Any]:
     """The options with which `read_corpus` reads back what was written in this layout.
 
     A layer without a name must be found as the user's next command will find it: unaided.

@@ -36,7 +36,7 @@ class OutputLayer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class OutputLayout:
     """An output's layers, in order. An only layer needs no name.
 
     `chosen` is where the user wants each of them in CoNLL-U. `numbers` gives sentences their ids.

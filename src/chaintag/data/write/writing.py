@@ -17,7 +17,7 @@ from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
 from chaintag.data.write.columns import fill, in_gaps
 from chaintag.data.write.conllu import put_tags
-from chaintag.data.write.layout import Layout
+from chaintag.data.write.layout import OutputLayout
 from chaintag.data.write.objects import answer_jsonl, as_json_list
 from chaintag.errors import ChaintagError, ChaintagWarning
 
@@ -39,14 +39,14 @@ def write_tagged(
     *,
     to: str | None,
     as_list: bool = False,
-    layout: Layout | None = None,
+    layout: OutputLayout | None = None,
 ) -> None:
     """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
 
     Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
     `as_list` makes JSON Lines one list. The default `layout` has one layer of entities.
     """
-    layout = layout or Layout()
+    layout = layout or OutputLayout()
     writers = {name: FORMATS[name].writer(layout, tagged=True) for name in tagged_formats()}
     writers["color"] = _coloured
     if to is not None and to not in (*writers, *KEPT_FORMATS):
@@ -60,7 +60,7 @@ def _texts(
     pairs: Iterable[tuple[Input, Tagged | LazyAnswer]],
     writers: Mapping[str, Callable[..., str]],
     to: str | None,
-    layout: Layout,
+    layout: OutputLayout,
     *,
     on_terminal: bool,
 ) -> Iterator[str]:
@@ -99,7 +99,7 @@ def _texts(
 
 
 def _filled(
-    frame: Frame, tagged: Tagged, layout: Layout, places: Callable[..., list[Place]]
+    frame: Frame, tagged: Tagged, layout: OutputLayout, places: Callable[..., list[Place]]
 ) -> str:
     """The input's own lines with the new tags. `places` gives those of the layers in CoNLL-U."""
     if frame.numbered is None:

@@ -9,7 +9,7 @@ from chaintag.data.annotation import Annotation, Entity, in_order, levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
-from chaintag.scoring.layers import match_layer
+from chaintag.scoring.layer_matching import match_layer
 from chaintag.scoring.mistakes import list_mistakes
 from chaintag.scoring.scores import Errors
 from tests.making import flat_record
