@@ -38,6 +38,8 @@ def parameters(function):
     """Each parameter's name, kind and whether it is optional. None for what is not a function."""
     if not (inspect.isroutine(function) or inspect.isclass(function)):
         return None
+    if inspect.isclass(function) and inspect.isfunction(function.__init__):
+        return parameters(function.__init__)[1:]
     try:
         found = inspect.signature(function).parameters.values()
     except ValueError:  # an exception class, which is built in
