@@ -12,7 +12,7 @@ from typing import Any
 import chaintag
 from chaintag.families import open_backend
 from chaintag.layers.decoding.posterior import ChainPosterior
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 
 Result = dict[str, Any]
 # The `fast` recipe that the comparisons of methods use: each sentence alone, in its own case.
@@ -43,7 +43,7 @@ class Experiment:
             resume=True,
             quiet=True,
         )
-        training = read_bundle(folder).training
+        training = read_model_folder(folder).training
         result: Result = {
             # The least disturbed by whatever else the machine ran, and past any warm-up.
             "epoch_seconds": min(epoch.seconds for epoch in training.epochs[-10:]),
@@ -64,7 +64,7 @@ class Experiment:
 
 def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
     """Each token's best tag by itself: the score, and how many sentences are then illegal."""
-    bundle = read_bundle(folder)
+    bundle = read_model_folder(folder)
     training = bundle.layers[0].tagset.for_training()
     predicted: dict[int, list[str]] = {}
     for rows, posterior in open_backend(bundle).prepare([s.tokens for s in gold])(1):

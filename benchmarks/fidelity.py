@@ -12,7 +12,7 @@ from chaintag import Sentence, Tagged
 from chaintag.families import open_backend
 from chaintag.families.loading import open_tagger
 from chaintag.kernels import machine
-from chaintag.model import Model, read_bundle
+from chaintag.model import Model, read_model_folder
 from chaintag.nn.recurrent.network import RecurrentNetwork
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import Lexicon
@@ -22,7 +22,7 @@ from chaintag.training.calibration import calibrate
 
 def agreement(bundle: Model, test: Sequence[Sentence]) -> None:
     """The reference is the PyTorch model in float32, with PyTorch's own recurrent network."""
-    settings, lexicon = bundle.settings.changed({"precision": "float32"}), Lexicon.of_bundle(bundle)
+    settings, lexicon = bundle.settings.changed({"precision": "float32"}), Lexicon.of_model(bundle)
     network = RecurrentNetwork(settings, lexicon, bundle.layers).eval().requires_grad_(False)
     network.load_state_dict({name: torch.tensor(x) for name, x in bundle.weights.items()})
     network.encoder.forward = network.encoder.forward_in_pytorch
@@ -109,7 +109,7 @@ def main() -> None:
     dev, test = chaintag.read(args.dev), chaintag.read(args.test)
     for model in args.models:
         print(model)
-        bundle = read_bundle(model)
+        bundle = read_model_folder(model)
         agreement(bundle, test)
         precisions(model, dev, test)
         confidences(bundle, dev, test)

@@ -50,7 +50,7 @@ def main() -> None:
 
     fast = chaintag.train(
         train, dev=dev, vectors=args.vectors, out=args.out, quiet=True
-    ).bundle.training.epochs
+    ).model.training.epochs
     clock = list(accumulate(epoch.seconds for epoch in fast))
     first = next(i for i, epoch in enumerate(fast) if epoch.dev >= args.f1)
     print(

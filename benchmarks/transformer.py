@@ -7,14 +7,14 @@ import torch
 import transformers
 
 import chaintag
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from chaintag.model.weights import Weights
 from chaintag.nn.transformer.encoder import load_encoder
 
 
 def pipeline_of(model: str):
     """The same encoder under an untrained classifier, which takes as long as a trained one."""
-    bundle = read_bundle(model)
+    bundle = read_model_folder(model)
     encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name)).network
     encoder.config.id2label = dict(enumerate(bundle.layers[0].tagset.tags))
     network = transformers.AutoModelForTokenClassification.from_config(encoder.config)

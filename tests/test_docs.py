@@ -103,7 +103,7 @@ def test_a_variation_is_its_code_and_a_line_of_its_table(
     options = {"dev": dev_set, "epochs": 3, "threads": 1, "quiet": True}
     chaintag.train(TRAIN, settings={setting: name}, out=tmp_path, **options)
     tagger = pickle.loads(pickle.dumps(chaintag.load(tmp_path)))
-    assert tagger.bundle.settings.as_json()[setting] == name
+    assert tagger.model.settings.as_json()[setting] == name
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 > 0.3
     if setting == "family":
         with pytest.raises(chaintag.ChaintagError, match="cannot be fine-tuned"):

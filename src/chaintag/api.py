@@ -11,7 +11,7 @@ from chaintag.errors import ChaintagError
 from chaintag.families import family_of, settings_in_force
 from chaintag.families.loading import open_tagger, read_model
 from chaintag.layers.layout import check_layers, kind_of
-from chaintag.model import Model, write_bundle
+from chaintag.model import Model, write_model
 from chaintag.model.folder import ENCODER_GRAPH, new_folder
 from chaintag.model.migrate import stored_format
 from chaintag.runtime.tagger import Tagger
@@ -24,27 +24,27 @@ if TYPE_CHECKING:
 
 def describe(path: str | PathLike[str]) -> dict[str, Any]:
     """What `chaintag inspect` says of a model."""
-    bundle, folder = read_model(path)
-    check_layers(bundle)
-    training, info, tagset = bundle.training, bundle.info(), bundle.layers[0].tagset
+    model, folder = read_model(path)
+    check_layers(model)
+    training, info, tagset = model.training, model.info(), model.layers[0].tagset
     return {
         "format": stored_format(folder),
         "recipe": training.recipe,
         "scheme": tagset.scheme,
         "tags": list(tagset.tags),
-        **({"layers": layers} if (layers := _describe_layers(bundle)) else {}),
-        "parameters": sum(array.size for array in bundle.weights.values()),
-        "vectors": 0 if bundle.vectors is None else len(bundle.vectors.table),
+        **({"layers": layers} if (layers := _describe_layers(model)) else {}),
+        "parameters": sum(array.size for array in model.weights.values()),
+        "vectors": 0 if model.vectors is None else len(model.vectors.table),
         "bytes": sum(file.stat().st_size for file in folder.iterdir() if file.is_file()),
         **{key: info[key] for key in ("licence", "dev_metric", "dev_score", "best_epoch")},
         "epochs": len(training.epochs),
         "seed": training.identity.get("seed"),
-        "settings": settings_in_force(bundle.settings),
-        **family_of(bundle.settings).describe(bundle),
+        "settings": settings_in_force(model.settings),
+        **family_of(model.settings).describe(model),
     }
 
 
-def _describe_layers(bundle: Model) -> dict[str, Any]:
+def _describe_layers(model: Model) -> dict[str, Any]:
     """The layers that have names."""
     return {
         layer.name: {
@@ -53,19 +53,19 @@ def _describe_layers(bundle: Model) -> dict[str, Any]:
             "levels": layer.levels,
             "dev_score": layer.dev,
         }
-        for layer in bundle.layers
+        for layer in model.layers
         if layer.name
     }
 
 
 def export(model: str | PathLike[str], out: str | PathLike[str], *, int8: bool = False) -> None:
     """Writes a transformer model to a new folder, with its encoder as ONNX."""
-    bundle, _ = read_model(model)
-    exported = family_of(bundle.settings).export
-    if exported is None or ENCODER_GRAPH in bundle.files:
+    stored, _ = read_model(model)
+    exported = family_of(stored.settings).export
+    if exported is None or ENCODER_GRAPH in stored.files:
         raise ChaintagError(f"{model} already tags without PyTorch, so there is nothing to export")
     with new_folder(Path(out)):
-        write_bundle(exported(bundle, int8), Path(out))
+        write_model(exported(stored, int8), Path(out))
 
 
 def compact(
@@ -78,12 +78,12 @@ def compact(
     """Writes a smaller form of a model to a new folder, and returns its size in bytes."""
     from chaintag.model.compaction import compacted
 
-    bundle, _ = read_model(model)
-    if ENCODER_GRAPH in bundle.files:
+    stored, _ = read_model(model)
+    if ENCODER_GRAPH in stored.files:
         raise ChaintagError(f"{model} is an export, which only `export --int8` makes smaller")
-    bundle = replace(bundle, licence=licence or bundle.licence)
+    stored = replace(stored, licence=licence or stored.licence)
     with new_folder(Path(out)):
-        write_bundle(compacted(bundle, megabytes), Path(out))
+        write_model(compacted(stored, megabytes), Path(out))
         return sum(file.stat().st_size for file in Path(out).iterdir())
 
 

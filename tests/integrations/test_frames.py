@@ -12,7 +12,7 @@ from datasets.fingerprint import Hasher
 
 import chaintag
 from chaintag.families.loading import open_tagger
-from chaintag.model import Calibration, read_bundle
+from chaintag.model import Calibration, read_model_folder
 from tests.making import with_first_layer
 from tests.manual import blocks
 from tests.paths import STORED
@@ -81,5 +81,7 @@ def test_the_datasets_example_maps_in_two_processes(example, tagger, tmp_path):
 def test_the_fingerprint_that_datasets_caches_by_follows_the_model():
     one, same = (chaintag.load(STORED, threads=1) for _ in range(2))
     same.tag(TEXT)
-    other = open_tagger(with_first_layer(read_bundle(STORED), calibrations=(Calibration(),)), 1)
+    other = open_tagger(
+        with_first_layer(read_model_folder(STORED), calibrations=(Calibration(),)), 1
+    )
     assert Hasher.hash(one) == Hasher.hash(same) != Hasher.hash(other)

@@ -12,7 +12,7 @@ import chaintag
 from chaintag.data.tagset import TagSet
 from chaintag.families.loading import open_tagger
 from chaintag.integrations.server.analysis import analyse
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from tests.integrations.serving import TAGGER, TEXT, ask, results, serving
 from tests.making import with_first_layer
 from tests.paths import STORED
@@ -60,7 +60,7 @@ def percents(page, selector):
 def plain_tagger(tags):
     """The stored weights, with a plain name for each of their 13 training tags."""
     return open_tagger(
-        with_first_layer(read_bundle(STORED), tagset=TagSet(tuple(tags), "plain")), 1
+        with_first_layer(read_model_folder(STORED), tagset=TagSet(tuple(tags), "plain")), 1
     )
 
 

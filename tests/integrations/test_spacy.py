@@ -11,7 +11,7 @@ from spacy.training import Example
 import chaintag
 from chaintag import ChaintagError, ChaintagWarning
 from chaintag.data.tagset import TagSet
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from tests.making import with_first_layer
 from tests.manual import blocks
 from tests.paths import ROOT, STORED
@@ -33,8 +33,9 @@ def renamed(tmp_path):
     """The stored model with other names for its tags."""
 
     def rename(tags, scheme):
-        write_bundle(
-            with_first_layer(read_bundle(STORED), tagset=TagSet(tags, scheme)), tmp_path / "model"
+        write_model(
+            with_first_layer(read_model_folder(STORED), tagset=TagSet(tags, scheme)),
+            tmp_path / "model",
         )
         return tmp_path / "model"
 
@@ -104,8 +105,9 @@ def test_only_a_folder_that_holds_a_model_hides_an_installed_one(
     nlp = pipeline("tiny")
     assert nlp.pipe_labels["chaintag"] == ["LOC", "ORG", "PER"]
     assert found(nlp(TEXT)) == expected(tagger.tag(TEXT))
-    write_bundle(
-        with_first_layer(read_bundle(STORED), tagset=TagSet(UNIVERSAL, "plain")), tmp_path / "tiny"
+    write_model(
+        with_first_layer(read_model_folder(STORED), tagset=TagSet(UNIVERSAL, "plain")),
+        tmp_path / "tiny",
     )
     nlp = pipeline("tiny")
     monkeypatch.chdir(ROOT)

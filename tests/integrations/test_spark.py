@@ -14,7 +14,7 @@ from chaintag import ChaintagError
 from chaintag.data.tagset import TagSet
 from chaintag.families.loading import open_tagger
 from chaintag.integrations.spark import with_entities, with_tags
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from tests.making import with_first_layer
 from tests.manual import blocks
 from tests.paths import STORED
@@ -153,7 +153,7 @@ def test_a_bad_argument_is_refused_before_any_job_runs(spark, arguments, message
 
 def test_a_model_of_plain_tags_is_refused(spark):
     tagset = TagSet(tuple(f"T{number}" for number in range(13)), "plain")
-    plain = open_tagger(with_first_layer(read_bundle(STORED), tagset=tagset), None)
+    plain = open_tagger(with_first_layer(read_model_folder(STORED), tagset=tagset), None)
     with pytest.raises(ChaintagError, match="mark no spans"):
         with_entities(frame_of(spark, [TEXT]), plain)
 

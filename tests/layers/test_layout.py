@@ -9,7 +9,7 @@ from chaintag.data.tagset import TagSet
 from chaintag.kernels.columns import Column, legend
 from chaintag.layers.kind import Decoded, LayerKind
 from chaintag.layers.layout import KINDS, LINEAR_MAP
-from chaintag.model import Layer, read_bundle, write_bundle
+from chaintag.model import Layer, read_model_folder, write_model
 from tests.paths import STORED
 
 
@@ -35,13 +35,13 @@ class YesOrNo(LayerKind):
 
 def test_a_new_kind_of_layer_is_one_class_and_one_line(tmp_path, monkeypatch):
     monkeypatch.setitem(KINDS, "yes-or-no", YesOrNo)
-    model, text = read_bundle(STORED), "Marie Curie left Lisbon."
+    model, text = read_model_folder(STORED), "Marie Curie left Lisbon."
     # Its score is the old layer's for O, turned round.
     weights = {name: np.concatenate([x := model.weights[name], -x[:1]]) for name in LINEAR_MAP}
     weights["head.layers.1.bar"] = np.zeros(1, np.float32)
     named = Layer("named", "yes-or-no", TagSet(("no", "yes"), "plain"))
     layers = replace(model.layers[0], name="entities"), named
-    write_bundle(replace(model, layers=layers, weights=model.weights | weights), tmp_path)
+    write_model(replace(model, layers=layers, weights=model.weights | weights), tmp_path)
     record = chaintag.load(tmp_path).tag(text)
     assert record.entities == chaintag.load(STORED).tag(text).entities
     assert record.as_json()["layers"]["named"]["tags"] == ["yes", "yes", "no", "yes", "no"]

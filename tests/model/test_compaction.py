@@ -8,10 +8,9 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.cli.main import main
 from chaintag.data.text.vectors import Vectors
-from chaintag.model import compaction, read_bundle, write_bundle
+from chaintag.model import compaction, read_model_folder, write_model
 from chaintag.model.compaction import compacted, stored_size
-from chaintag.model.packing import as_blocks, unpacked
-from chaintag.model.quantisation import GROUP_SIZES, Quantised
+from chaintag.model.packing import GROUP_SIZES, Quantised, as_blocks, unpacked
 from tests.commands import output
 from tests.paths import DEV, RELEASE_MODELS
 
@@ -29,7 +28,7 @@ def size_of(folder):
 @pytest.fixture(scope="module")
 def large(model):
     """A model's data with a table of vectors and a learnt one, which no backend would take."""
-    bundle, words = read_bundle(model), [f"w{number}" for number in range(5999)]
+    bundle, words = read_model_folder(model), [f"w{number}" for number in range(5999)]
     tables = np.random.default_rng(0).normal(size=(2, 6000, 8))
     vectors = Vectors([*words, "Lisbon"], tables[0].astype(np.float16))
     weights = {**bundle.weights, "a/layer.table": tables[1, :4096, :2].astype(np.float32)}
@@ -67,9 +66,9 @@ def test_codes_that_do_not_fit_their_table_are_refused():
 
 def test_a_compact_model_is_read_and_saved_as_it_was_made(large, tmp_path):
     small = compacted(large)
-    write_bundle(small, tmp_path / "first")
-    read = pickle.loads(pickle.dumps(read_bundle(tmp_path / "first")))
-    write_bundle(read, tmp_path / "second")
+    write_model(small, tmp_path / "first")
+    read = pickle.loads(pickle.dumps(read_model_folder(tmp_path / "first")))
+    write_model(read, tmp_path / "second")
     assert size_of(tmp_path / "first") == size_of(tmp_path / "second") < stored_size(large) / 2
     assert read.vectors.words == large.vectors.words
     assert np.array_equal(read.vectors.table, small.vectors.table)
@@ -121,7 +120,7 @@ def test_what_cannot_be_compacted_is_refused_and_leaves_nothing(model, tmp_path,
     assert main(["compact", str(model), out, "--megabytes", "0.001"]) == 1
     assert main(["compact", str(model), str(model)]) == 1
     errors = capsys.readouterr().err
-    assert "Raise --megabytes" in errors and "not an empty folder" in errors
+    assert "Raise --megabytes" in errors and "this is in the model" in errors
     for size in "0", "nan", "inf", "-1", "small":
         with pytest.raises(SystemExit):
             main(["compact", str(model), out, f"--megabytes={size}"])

@@ -31,7 +31,7 @@ def test_a_moved_model_tags_as_it_did_and_holds_only_json_and_safetensors(origin
 
 
 def test_a_word_that_training_never_saw_still_gets_its_vector(folder):
-    bundle = chaintag.load(folder).bundle
+    bundle = chaintag.load(folder).model
     assert "zorblat" not in bundle.vocabularies["word"]
     assert Lexicon(bundle.vocabularies, bundle.vectors).describe(["Zorblat"]).vectors.tolist() == [
         [3, -2]

@@ -9,7 +9,7 @@ import pytest
 
 import chaintag
 from chaintag.api import describe
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from chaintag.model.manifest import FORMAT
 from chaintag.model.migrate import migrated_state
 from tests.paths import ROOT
@@ -35,18 +35,18 @@ def test_an_old_model_is_saved_in_todays_format_with_its_old_rules(format, is_si
     folder = shutil.copytree(RELEASES / f"format-{format}" / "models" / "crf", tmp_path / "model")
     seen = json.loads((folder / "seen.json").read_text())
     assert describe(folder)["format"] == format
-    write_bundle(read_bundle(folder), folder)
+    write_model(read_model_folder(folder), folder)
     assert describe(folder)["format"] == FORMAT and not (folder / "seen.json").exists()
-    model = read_bundle(folder)
+    model = read_model_folder(folder)
     assert (model.tokenizer.simple, list(model.layers[0].seen)) == (is_simple, seen)
 
 
 @pytest.mark.parametrize("name", ["compact", "compact-layered"])
 def test_a_compact_model_stays_compact(name, tmp_path):
     old = RELEASES / "format-2" / "models" / name
-    write_bundle(model := read_bundle(old), tmp_path)
+    write_model(model := read_model_folder(old), tmp_path)
     assert size(tmp_path) < 1.05 * size(old)
-    for key, array in read_bundle(tmp_path).weights.items():
+    for key, array in read_model_folder(tmp_path).weights.items():
         np.testing.assert_array_equal(array, model.weights[key])
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from chaintag.model.manifest import StoredFolder
 from tests.commands import base_install
 from tests.paths import DEV, RELEASE_MODELS
@@ -55,13 +55,15 @@ def states_during(save, folder, monkeypatch):
 
 def test_a_folder_holds_the_old_model_or_the_new_one_at_every_moment(tmp_path, monkeypatch):
     folder, answers = shutil.copytree(OLD, tmp_path / "model"), [answer(OLD), answer(NEW)]
-    states = states_during(lambda: write_bundle(read_bundle(NEW), folder), folder, monkeypatch)
+    states = states_during(lambda: write_model(read_model_folder(NEW), folder), folder, monkeypatch)
     which = [answers.index(answer(state)) for state in states]
     assert which == sorted(which) and {*which} == {0, 1}
 
     # The same holds for a save over one that was killed just after it replaced the manifest.
     killed, third = states[which.index(1)], RELEASE_MODELS / "independent"
-    again = states_during(lambda: write_bundle(read_bundle(third), killed), killed, monkeypatch)
+    again = states_during(
+        lambda: write_model(read_model_folder(third), killed), killed, monkeypatch
+    )
     assert {answer(state) for state in again} == {answer(NEW), answer(third)}
     assert names_in(killed) == names_saved_for(third, tmp_path / "third")
 
@@ -107,7 +109,7 @@ def test_an_overwrite_that_runs_out_of_room_keeps_the_old_model_and_resumes(tmp_
     assert failed.returncode == 1 and f"{folder / 'vectors.json'}: " in failed.stderr
     assert answer(folder) == answer(OLD)
     assert base_install(*command, "--resume").returncode == 0
-    assert read_bundle(folder).training.recipe == "features"
+    assert read_model_folder(folder).training.recipe == "features"
 
 
 @posix
@@ -140,14 +142,14 @@ def test_a_loaded_model_does_not_depend_on_its_folder(tmp_path, name):
 def test_a_model_that_is_replaced_while_it_loads_is_loaded_whole(tmp_path, monkeypatch):
     folder, new, read = (
         shutil.copytree(OLD, tmp_path / "model"),
-        read_bundle(NEW),
+        read_model_folder(NEW),
         StoredFolder.read,
     )
 
     def replace_and_read(stored, name):
         if name == "weights.safetensors":
             monkeypatch.undo()
-            write_bundle(new, Path(folder))
+            write_model(new, Path(folder))
         return read(stored, name)
 
     monkeypatch.setattr(StoredFolder, "read", replace_and_read)

@@ -7,7 +7,7 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
-from chaintag.model import Calibration, read_bundle, write_bundle
+from chaintag.model import Calibration, read_model_folder, write_model
 from tests.making import with_first_layer
 from tests.paths import RELEASE_MODELS
 
@@ -30,14 +30,14 @@ HARMS = {
 
 
 def assert_refused(bundle, folder, cause):
-    write_bundle(bundle, folder)
+    write_model(bundle, folder)
     with pytest.raises(ChaintagError, match=cause):
         chaintag.load(folder)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_weight_of_every_network_is_checked(name, tmp_path):
-    bundle = read_bundle(RELEASE_MODELS / name)
+    bundle = read_model_folder(RELEASE_MODELS / name)
     # A transformer's many weights go through one check, which is slow.
     keys = [key for key in bundle.weights if ".layer." not in key and "pooler" not in key]
     for number, key in enumerate(keys):
@@ -56,7 +56,7 @@ def test_every_weight_of_every_network_is_checked(name, tmp_path):
 @pytest.mark.parametrize("name", ["crf", "subword-vectors"])
 @pytest.mark.parametrize("harm", ["nan", "infinite", "fewer rows", "more columns"])
 def test_the_vectors_are_checked(name, harm, tmp_path):
-    bundle = read_bundle(RELEASE_MODELS / name)
+    bundle = read_model_folder(RELEASE_MODELS / name)
     vectors = replace(bundle.vectors, table=HARMS[harm](bundle.vectors.table))
     assert_refused(replace(bundle, vectors=vectors), tmp_path, "damaged")
 
@@ -64,13 +64,13 @@ def test_the_vectors_are_checked(name, harm, tmp_path):
 @pytest.mark.parametrize("temperature", [0.0, float("nan")])
 def test_the_calibration_is_checked(temperature, tmp_path):
     bundle = with_first_layer(
-        read_bundle(RELEASE_MODELS / "crf"), calibrations=(Calibration(temperature),)
+        read_model_folder(RELEASE_MODELS / "crf"), calibrations=(Calibration(temperature),)
     )
     assert_refused(bundle, tmp_path, "calibration")
 
 
 def test_an_unknown_variation_is_refused_by_name(tmp_path):
-    bundle = read_bundle(RELEASE_MODELS / "crf")
+    bundle = read_model_folder(RELEASE_MODELS / "crf")
     novel = bundle.settings.changed({"family": "novel", "head": "novel"})
     assert_refused(replace(bundle, settings=novel), tmp_path, "'family' must be one of .*'novel'")
     assert_refused(with_first_layer(bundle, head=novel.head), tmp_path, "unknown head 'novel'")

@@ -29,9 +29,9 @@ def test_a_recurrent_training_gives_its_threads_to_the_native_core(
 ):
     native, product = set(), machine.native.product
     monkeypatch.setattr(machine.native, "product", lambda *a: native.add(a[-1]) or product(*a))
-    weights = train(train_set[:60], epochs=1, threads=2, settings={"head": head}).bundle.weights
+    weights = train(train_set[:60], epochs=1, threads=2, settings={"head": head}).model.weights
     assert (pytorch_threads, native) == (in_pytorch, {2})
-    alone = train(train_set[:60], epochs=1, threads=1, settings={"head": head}).bundle.weights
+    alone = train(train_set[:60], epochs=1, threads=1, settings={"head": head}).model.weights
     assert all(np.array_equal(weights[name], alone[name]) for name in alone)
 
 

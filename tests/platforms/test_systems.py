@@ -16,7 +16,7 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.data.write.output import open_output
 from chaintag.limits import memory_limit
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from chaintag.model.writing import is_empty, locked
 from tests.paths import DEV, RELEASE_MODELS, STORED
 
@@ -69,10 +69,13 @@ def test_a_folder_that_the_finder_has_shown_is_still_empty(tmp_path):
 
 @pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
 def test_a_model_is_replaced_although_one_of_its_files_is_being_read(tmp_path, name):
-    folder, new = shutil.copytree(STORED, tmp_path / "model"), read_bundle(RELEASE_MODELS / "crf")
+    folder, new = (
+        shutil.copytree(STORED, tmp_path / "model"),
+        read_model_folder(RELEASE_MODELS / "crf"),
+    )
     read_for_a_moment(folder / name)
-    write_bundle(new, folder)
-    assert read_bundle(folder).vocabularies == new.vocabularies
+    write_model(new, folder)
+    assert read_model_folder(folder).vocabularies == new.vocabularies
 
 
 def test_an_output_replaces_a_file_that_is_being_read_and_keeps_its_line_ends(tmp_path):
@@ -111,7 +114,7 @@ def test_a_training_resumes_in_a_folder_of_any_name(tmp_path, monkeypatch):
     folder = tmp_path / "Łódź 東京"
     options = {"recipe": "features", "epochs": 2, "threads": 2, "quiet": True}
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("chaintag.training.steps.write_bundle", lambda *_: 1 / 0)
+        patch.setattr("chaintag.training.steps.write_model", lambda *_: 1 / 0)
         chaintag.train(DEV, out=folder, **options)
     resumed = chaintag.train(DEV, out=folder, resume=True, **options)
     assert not (folder / "checkpoint.safetensors").exists()

@@ -32,7 +32,7 @@ def bundle(request, train, train_set, encoder, tmp_path_factory):
     vectors.write_text("".join(f"{w} {' '.join(map(str, random.normal(size=7)))}\n" for w in words))
     settings = ARCHITECTURES[request.param] | {"precision": "float32"}
     settings |= {"subwords": encoder} if "subword_size" in settings else {}
-    return train(train_set[:100], vectors=vectors, settings=settings, epochs=2).bundle
+    return train(train_set[:100], vectors=vectors, settings=settings, epochs=2).model
 
 
 def by_sentence(backend, sentences, around):
@@ -49,7 +49,7 @@ def by_sentence(backend, sentences, around):
 
 @torch.no_grad()
 def in_pytorch(model, sentences, around):
-    lexicon, found = Lexicon.of_bundle(model), {}
+    lexicon, found = Lexicon.of_model(model), {}
     network = RecurrentNetwork(model.settings, lexicon, model.layers).eval()
     network.load_state_dict({name: torch.tensor(x) for name, x in model.weights.items()})
     documents = around.documents if model.settings.reads_documents else ()

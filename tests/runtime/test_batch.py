@@ -14,7 +14,7 @@ from chaintag.families.loading import open_tagger
 from chaintag.kernels.columns import Column, SpanLegend, answer_table, legend
 from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Notation, Rules
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from chaintag.runtime.batch import Results
 from chaintag.runtime.tokenized_input import TokenizedInput
 from tests.paths import RELEASE_MODELS, STORED
@@ -61,7 +61,7 @@ def test_the_json_of_the_columns_is_that_of_the_records(inputs, odd):
 
 @pytest.mark.parametrize("name", ["layered", "nested", "lemmas", "plain-tags"])
 def test_so_is_the_json_of_layers_nested_entities_and_multiword_tokens(name):
-    model = read_bundle(RELEASE_MODELS / name)
+    model = read_model_folder(RELEASE_MODELS / name)
     tokenizer = replace(model.tokenizer, multiwords=frozenset({"del de el"}))
     tagger = open_tagger(replace(model, tokenizer=tokenizer), 1)
     inputs = [*INVENTED, "", [], "Ada saw del Kiel", ["FC", "Kiel", "Arena"]]

@@ -101,10 +101,10 @@ def test_an_inner_entity_becomes_outermost_when_its_parents_type_is_dropped(nest
 
 
 def test_each_level_has_its_own_calibration_and_the_threshold_holds_for_all(nested):
-    (layer,), tokens = nested.bundle.layers, ["Eva", "joined", "FC", "Kiel", "."]
+    (layer,), tokens = nested.model.layers, ["Eva", "joined", "FC", "Kiel", "."]
     halved = replace(layer.calibrations[1], knots=(0.0, 1.0), values=(0.0, 0.5))
     calibrations = (layer.calibrations[0], halved, *layer.calibrations[2:])
-    tagger = open_tagger(with_first_layer(nested.bundle, calibrations=calibrations), 1)
+    tagger = open_tagger(with_first_layer(nested.model, calibrations=calibrations), 1)
     assert [e.confidence > 0.5 for e in tagger.tag_tokens(tokens).entities] == [True, True, False]
     assert spans_of(tagger.tag_tokens(tokens, threshold=0.5)) == [(0, 1, "PER"), (2, 4, "ORG")]
     assert tagger.tag_tokens(tokens, calibrated=False).entities[2].confidence > 0.5

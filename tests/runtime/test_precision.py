@@ -61,7 +61,7 @@ def test_a_new_model_tags_in_int8_unless_its_precision_was_set(model, train, tra
     assert record() == record(precision="int8") != record(precision="float32")
     assert record().tags == record(precision="float32").tags
     chosen = train(train_set[:20], epochs=1, settings={"precision": "float32"})
-    assert not chosen.bundle.settings.recurrent.int8
+    assert not chosen.model.settings.recurrent.int8
 
 
 def test_a_stored_model_keeps_its_arithmetic_unless_asked(tmp_path, capsys):

@@ -105,7 +105,7 @@ def test_theta_trades_precision_for_recall(tagger, dev_set):
 
 def test_calibration_changes_confidences_and_never_tags(tagger, dev_set):
     # The fitted temperature may well be 1.
-    bundle = with_first_layer(tagger.bundle, calibrations=(Calibration(temperature=1.5),))
+    bundle = with_first_layer(tagger.model, calibrations=(Calibration(temperature=1.5),))
     tagger = chaintag.Tagger(bundle, open_backend(bundle))
     raw, calibrated = tagger.tag(dev_set, calibrated=False), tagger.tag(dev_set)
     assert [r.tags for r in raw] == [r.tags for r in calibrated]

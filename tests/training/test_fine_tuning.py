@@ -2,7 +2,7 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError, Sentence
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from tests import treebank
 from tests.training.partial_labels import keeping
 
@@ -31,13 +31,13 @@ def test_a_new_type_is_learnt_and_the_old_ones_are_kept(source, train_set, dev_s
     before, after = (chaintag.score(dev_set, each.tag(dev_set)).f1 for each in (old, tagger))
     assert after > before - 0.05
     assert files == {path: path.read_bytes() for path in source.iterdir()}
-    assert set(tagger.bundle.layers[0].seen) > set(old.bundle.layers[0].seen)
+    assert set(tagger.model.layers[0].seen) > set(old.model.layers[0].seen)
 
 
 def test_the_sources_guesses_never_serve_as_a_dev_set(source):
-    bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET).bundle
+    bundle = chaintag.train(DRUGS, from_model=source, epochs=1, **QUIET).model
     assert bundle.training.epochs[0].dev is None
-    assert bundle.layers[0].calibrations == read_bundle(source).layers[0].calibrations
+    assert bundle.layers[0].calibrations == read_model_folder(source).layers[0].calibrations
 
 
 def test_o_corrects_the_source_on_request(source):
@@ -90,7 +90,7 @@ def test_the_history_heads_start_row_stays_last(train, train_set, tmp_path):
     )
     old, grown = (
         bundle.weights["head.layers.0.0.previous.weight"]
-        for bundle in (read_bundle(tmp_path), new.bundle)
+        for bundle in (read_model_folder(tmp_path), new.model)
     )
     assert grown == pytest.approx(old[[0, 0, 0, 0, *range(10)]], abs=1e-6)
 

@@ -12,7 +12,7 @@ from chaintag.training.native.trainer import NativeTrainer
 
 
 def same_weights(first, second):
-    ours, theirs = first.bundle.weights, second.bundle.weights
+    ours, theirs = first.model.weights, second.model.weights
     return all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
@@ -112,7 +112,7 @@ def test_the_best_epoch_is_kept_and_training_stops_when_patience_ends(train, mon
         return {"": next(scores)}
 
     monkeypatch.setattr(NativeTrainer, "dev_scores", score)
-    bundle = train(epochs=9, settings={"patience": 2}).bundle
+    bundle = train(epochs=9, settings={"patience": 2}).model
     assert (bundle.training.best, len(bundle.training.epochs)) == (2, 4)
     assert np.array_equal(bundle.weights["head.layers.0.0.transitions"], seen[1])
 
@@ -125,7 +125,7 @@ def test_a_training_that_diverges_says_so(train, objective):
 
 
 def test_the_reported_dev_score_is_the_saved_models(tagger, dev_set):
-    training = tagger.bundle.training
+    training = tagger.model.training
     assert chaintag.score(dev_set, tagger.tag(dev_set)).f1 == pytest.approx(
         training.epochs[training.best - 1].dev, abs=0.01
     )
@@ -198,7 +198,7 @@ def test_a_recipe_file_changes_its_base_and_set_changes_both(train, tmp_path):
     path.write_text(
         'base = "ma-hovy"\nclip = 2\nhidden_size = 9\n[without_vectors]\ndropout = 0.1\n'
     )
-    bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5}).bundle
+    bundle = train(recipe=path, epochs=1, settings={"hidden_size": 5}).model
     settings = bundle.settings.as_json()
     assert settings == settings | {"head": "pair-crf", "clip": 2, "dropout": 0.1, "hidden_size": 5}
     path.write_text("clip = \n")

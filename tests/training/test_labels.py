@@ -113,7 +113,7 @@ def test_unknown_o_finds_the_entities_that_were_not_marked(recipe, train_set, de
     assert after.recall > before.recall + 0.2 and after.f1 > before.f1 + 0.1
     found = np.mean([tag != "O" for record in partial.tag(train_set) for tag in record.tags])
     assert found == pytest.approx(share, abs=0.07)
-    assert partial.bundle.training.epochs[-1].dev is None
+    assert partial.model.training.epochs[-1].dev is None
 
 
 @pytest.mark.parametrize("recipe", ["fast", "features"])

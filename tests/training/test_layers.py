@@ -31,7 +31,7 @@ NOISES = ("word", "rare", "affix", "vector", "context", "character", "output")
 
 
 def kinds(tagger):
-    return {layer.name: layer.kind for layer in tagger.bundle.layers}
+    return {layer.name: layer.kind for layer in tagger.model.layers}
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +111,7 @@ def test_every_chain_of_a_model_takes_the_head_and_the_objective(treebank_files,
     corpora = [chaintag.read(treebank_files[0], column=COLUMNS), treebank.nested_sentences(100)]
     options = OPTIONS | {"settings": OPTIONS["settings"] | settings, "column": f"{COLUMNS},ner"}
     tagger = chaintag.train(corpora, dev=corpora, epochs=8, **options)
-    assert {layer.head.name for layer in tagger.bundle.layers} == {settings["head"]}
+    assert {layer.head.name for layer in tagger.model.layers} == {settings["head"]}
     assert min(tagger.info["layer_dev_scores"].values()) > 0.7
     assert spans_of(tagger.tag_tokens(CLUB).layers["ner"]) == CLUB_SPANS
 
@@ -162,7 +162,7 @@ def test_one_column_of_lemmas_or_features_is_a_layer_unless_a_head_is_set(
 ):
     options = OPTIONS | {"column": column, "epochs": 1}
     tagger = chaintag.train(treebank_files[0], **options)
-    assert [(layer.kind, layer.column) for layer in tagger.bundle.layers] == [(kind, column)]
+    assert [(layer.kind, layer.column) for layer in tagger.model.layers] == [(kind, column)]
     assert tagger.tag_tokens(WORDS).layers is None
     flat = chaintag.train(
         treebank_files[0], **options | {"settings": {"head": "crf", "hidden_size": 4}}
@@ -192,7 +192,7 @@ def test_a_resumed_training_ends_with_the_same_weights(treebank_files, tmp_path)
             treebank_files[0], out=tmp_path, resume=True, **options | {"column": "upos,lemma"}
         )
     resumed = chaintag.train(treebank_files[0], out=tmp_path, resume=True, **options)
-    np.testing.assert_equal(dict(resumed.bundle.weights), dict(whole.bundle.weights))
+    np.testing.assert_equal(dict(resumed.model.weights), dict(whole.model.weights))
 
 
 def test_fine_tuning_starts_from_every_old_weight(morphology_model, tmp_path):
@@ -200,7 +200,7 @@ def test_fine_tuning_starts_from_every_old_weight(morphology_model, tmp_path):
     more.write_text(more.read_text().replace("Case=Loc", "Case=Dat").replace("PUNCT", "ADP"))
     still = {"settings": {"learning_rate": 1e-9}, "epochs": 1, "threads": 1, "quiet": True}
     tagger = chaintag.train(more, from_model=morphology_model, **still)
-    assert "ADP" in tagger.tags and "Case=Dat" in tagger.bundle.layers[1].lexicon["parts"]
+    assert "ADP" in tagger.tags and "Case=Dat" in tagger.model.layers[1].lexicon["parts"]
     before, after = chaintag.load(morphology_model).tag_tokens(WORDS), tagger.tag_tokens(WORDS)
     assert [x.tags for x in after.layers.values()] == [x.tags for x in before.layers.values()]
 

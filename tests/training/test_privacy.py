@@ -51,7 +51,7 @@ def test_no_file_of_a_model_has_a_private_string(layers, options, tmp_path):
     sentences, out = corpus(layers=layers), tmp_path / "model"
     chaintag.train(sentences, dev=sentences, out=out, epochs=1, threads=1, quiet=True, **given)
     assert_no_trace(out)
-    assert "ida" in json.dumps(chaintag.load(out).bundle.vocabularies)
+    assert "ida" in json.dumps(chaintag.load(out).model.vocabularies)
 
 
 def test_nor_has_one_of_a_transformer(fine_tune, tmp_path):

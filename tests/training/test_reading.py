@@ -31,7 +31,7 @@ def chunked(count):
 
 
 def levels(tagger):
-    return {layer.name: layer.levels for layer in tagger.bundle.layers}
+    return {layer.name: layer.levels for layer in tagger.model.layers}
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_a_models_answers_never_replace_the_gold_entities(chunks_and_entities):
     ]
     job = Job(
         recipe=Recipe.load(None, {}),
-        source_model=chaintag.load(chunks_and_entities).bundle,
+        source_model=chaintag.load(chunks_and_entities).model,
         threads=1,
         quiet=True,
     )
@@ -87,7 +87,7 @@ def test_corpora_of_one_column_each_take_the_names_in_order():
     entities = [replace(s, spans=None) for s in treebank.nested_sentences(30)]
     corpora = [chunked(30), entities]
     tagger = chaintag.train(corpora, dev=corpora, column="chunk,ner", **BRIEF)
-    types = {layer.name: set(layer.tagset.types) for layer in tagger.bundle.layers}
+    types = {layer.name: set(layer.tagset.types) for layer in tagger.model.layers}
     assert types == {"chunk": {"NP"}, "ner": {"PER", "LOC", "ORG", "FAC"}}
     assert set(tagger.info["layer_dev_scores"]) == {"chunk", "ner"}
 

@@ -57,7 +57,7 @@ def test_the_rows_that_training_meets_are_tuned_and_the_others_kept(
     known, start = open_subwords(str(encoder), 8)
     settings = SIZES | {"subwords": encoder, "objective": objective}
     settings |= {"lower_case": 0, "upper_case": 0}
-    tuned = train(train_set[:9], settings=settings, epochs=2).bundle.weights[SUBWORD_TABLE]
+    tuned = train(train_set[:9], settings=settings, epochs=2).model.weights[SUBWORD_TABLE]
     met, _ = StringTable(known).cut(Strings.of([t for s in train_set[:9] for t in s.tokens]))
     assert set(np.flatnonzero(abs(tuned - start).max(1) > 1e-5)) == set(met)
 
@@ -66,7 +66,7 @@ def test_fine_tuning_needs_only_the_model(train, train_set, folder, monkeypatch)
     monkeypatch.delattr("chaintag.training.vectors._subwords_of_encoder")
     known, table = open_subwords(str(folder), 8)
     for options in ({"from_model": folder}, {"settings": SIZES | {"subwords": folder}}):
-        tuned = train(train_set[60:70], epochs=1, **options).bundle
+        tuned = train(train_set[60:70], epochs=1, **options).model
         assert tuned.vocabularies["subwords"] == known
         assert 0 < abs(tuned.weights[SUBWORD_TABLE] - table).max() < 0.05
 

@@ -12,7 +12,7 @@ import chaintag
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
-from chaintag.model import fingerprint, read_bundle
+from chaintag.model import fingerprint, read_model_folder
 from chaintag.training import steps
 from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe
@@ -73,11 +73,11 @@ def test_tagging_takes_abbreviations_and_can_leave_a_text_whole(tagger):
 
 def test_messy_corpora_train_the_same_model(linear, train_set, dev_set):
     train, dev = (list(map(hyphenated, part)) for part in (train_set[:80], dev_set[:20]))
-    messy = chaintag.train(train, dev=dev, **FEATURES).bundle
-    assert_same_weights(messy, linear.bundle)
+    messy = chaintag.train(train, dev=dev, **FEATURES).model
+    assert_same_weights(messy, linear.model)
     assert (messy.layers[0].calibrations, messy.tokenizer) == (
-        linear.bundle.layers[0].calibrations,
-        linear.bundle.tokenizer,
+        linear.model.layers[0].calibrations,
+        linear.model.tokenizer,
     )
     # The report looks up entities as the user's files spell them.
     sentence = next(sentence for sentence in train if sentence.entities)
@@ -88,7 +88,7 @@ def test_messy_corpora_train_the_same_model(linear, train_set, dev_set):
 def test_a_gazetteer_holds_normalised_names(train_set, tmp_path):
     (path := tmp_path / "towns.txt").write_text("Malmo\u0308\nShef\ufb01eld\n", encoding="utf-8")
     tagger = chaintag.train(train_set[:30], settings={"gazetteers": [str(path)]}, **FEATURES)
-    assert tagger.bundle.vocabularies["entries/gazetteer:towns"] == ["malmö", "sheffield"]
+    assert tagger.model.vocabularies["entries/gazetteer:towns"] == ["malmö", "sheffield"]
 
 
 def test_vectors_are_found_by_normalised_words_and_a_normal_word_keeps_its_own():
@@ -118,7 +118,7 @@ def test_a_classifier_teaches_from_normalised_words(encoder, dev_set, tmp_path):
 
 def test_a_fine_tuned_model_keeps_its_tokeniser(train_set):
     tuned = chaintag.train(train_set[:30], from_model=OLD_MODEL, epochs=1, threads=1, quiet=True)
-    assert tuned.bundle.tokenizer == read_bundle(OLD_MODEL).tokenizer
+    assert tuned.model.tokenizer == read_model_folder(OLD_MODEL).tokenizer
 
 
 @pytest.mark.parametrize("simple", [True, False])
@@ -138,7 +138,7 @@ def test_a_training_resumes_under_the_rules_that_it_began_with(simple, tmp_path)
     with pytest.raises(KeyboardInterrupt):
         steps.train(replace(job, out=tmp_path / "m", on_epoch=interrupt), data, data)
     for _ in "unfinished", "finished":
-        resumed = chaintag.train(data, dev=data, out=tmp_path / "m", resume=True, **FEATURES).bundle
+        resumed = chaintag.train(data, dev=data, out=tmp_path / "m", resume=True, **FEATURES).model
         assert resumed.tokenizer == whole.tokenizer and resumed.tokenizer.simple == simple
         assert resumed.training.identity == whole.training.identity
         assert all(np.array_equal(x, resumed.weights[name]) for name, x in whole.weights.items())

@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
                 model=name_without_path(args.model),
                 gold="standard input" if args.gold == "-" else name_without_path(args.gold),
                 decoding=_asked_for(args),
-                training=tagger.bundle.training,
+                training=tagger.model.training,
             )
             page.write(html)
     scores = scores_of_layers({name: layer.matching for name, layer in layers.items()})

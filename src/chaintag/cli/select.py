@@ -80,4 +80,4 @@ def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterato
 
     for path in paths:
         for given in read_inputs(path, encoding=encoding):
-            yield from (sentence.tokens for sentence in given.sentences(tagger.bundle.tokenizer))
+            yield from (sentence.tokens for sentence in given.sentences(tagger.model.tokenizer))

@@ -151,7 +151,7 @@ def _write(
 
 
 def _marks_spans(tagger: "Tagger") -> bool:
-    return any(each.tagset.marks_spans for each in tagger.bundle.layers)
+    return any(each.tagset.marks_spans for each in tagger.model.layers)
 
 
 def _layout(tagger: "Tagger", column: str | None) -> "OutputLayout":
@@ -159,10 +159,10 @@ def _layout(tagger: "Tagger", column: str | None) -> "OutputLayout":
     from chaintag.data.read.options import column_names
     from chaintag.data.write.layout import OutputLayer, OutputLayout
 
-    bundle = tagger.bundle
+    model = tagger.model
     layers = [
         OutputLayer(layer.name if tagger.layers else "", layer.tagset, layer.levels, layer.column)
-        for layer in bundle.layers
+        for layer in model.layers
     ]
     return OutputLayout(layers, column_names(column))
 

@@ -63,7 +63,7 @@ def read_gold(
     outputs = outputs_of(tagger)
     nested = tagger.is_nested if nested is None else nested
     if isinstance(source, str | PathLike):
-        learnt = column_for(tagger.bundle.layers[0].column, marks_spans=tagger.scheme != "plain")
+        learnt = column_for(tagger.model.layers[0].column, marks_spans=tagger.scheme != "plain")
         with Source(source, encoding) as opened:
             corpus = read_corpus(
                 opened,

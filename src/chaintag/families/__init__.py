@@ -58,9 +58,9 @@ def _open_transformer(model: Model) -> Backend:
 
 def _export_transformer(model: Model, int8: bool) -> Model:
     require("torch", extra="transformers")
-    from chaintag.nn.transformer.export import export_bundle
+    from chaintag.nn.transformer.export import exported_model
 
-    return export_bundle(model, int8=int8)
+    return exported_model(model, int8=int8)
 
 
 FAMILIES = {

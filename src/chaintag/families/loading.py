@@ -14,7 +14,7 @@ from chaintag.errors import ChaintagError, require
 from chaintag.families import open_backend
 from chaintag.kernels.tagging import Precision
 from chaintag.layers.layout import only_layers
-from chaintag.model import Model, read_bundle
+from chaintag.model import Model, read_model_folder
 from chaintag.model.hub import HUB_CARD, HUB_CONFIG
 from chaintag.model.names import ModelName, is_model, model_folder
 from chaintag.runtime.tagger import Tagger
@@ -32,32 +32,32 @@ def load(
     `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
     or "float32", in place of the model's own arithmetic. `layers` keeps only those, in that order.
     """
-    bundle, _ = read_model(path)
+    model, _ = read_model(path)
     if layers is not None:
-        bundle = only_layers(bundle, column_names(layers, "--layers", "layer"))
+        model = only_layers(model, column_names(layers, "--layers", "layer"))
     if precision is None:
-        return open_tagger(bundle, threads)
+        return open_tagger(model, threads)
     if precision not in (choices := get_args(Precision)):
         raise ChaintagError(f"unknown precision {precision!r:.80}: use {', '.join(choices)}")
     changes = {"int8": True} if precision == "int8" else {"int8": False, "precision": precision}
-    backend = open_backend(replace(bundle, settings=bundle.settings.changed(changes)))
+    backend = open_backend(replace(model, settings=model.settings.changed(changes)))
     if not backend.is_native:
         raise ChaintagError(
             f"{path} has no choice of precision, which is for recurrent models. Leave it out."
         )
-    return Tagger(bundle, backend, threads)
+    return Tagger(model, backend, threads)
 
 
-def open_tagger(bundle: Model, threads: int | None) -> Tagger:
+def open_tagger(model: Model, threads: int | None) -> Tagger:
     """A tagger for a model that is in memory."""
-    return Tagger(bundle, open_backend(bundle), threads)
+    return Tagger(model, open_backend(model), threads)
 
 
 def read_model(name: ModelName) -> tuple[Model, Path]:
     """The model, which messages call by this name, and its folder."""
     folder, name = model_folder(name), os.fspath(name)
     if is_model(folder) or not (folder / HUB_CONFIG).is_file():
-        return replace(read_bundle(folder), name=name), folder
+        return replace(read_model_folder(folder), name=name), folder
     if not _is_token_classifier(folder / HUB_CONFIG):
         raise ChaintagError(
             f"{name} is not a chaintag model, nor a token classifier. To train a tagger on an "
@@ -65,9 +65,9 @@ def read_model(name: ModelName) -> tuple[Model, Path]:
         )
     require("torch", extra="transformers")
     require("transformers", extra="transformers")
-    from chaintag.families.token_classifier import classifier_bundle
+    from chaintag.families.token_classifier import classifier_model
 
-    return classifier_bundle(name, _licence(folder / HUB_CARD)), folder
+    return classifier_model(name, _licence(folder / HUB_CARD)), folder
 
 
 def _is_token_classifier(config: Path) -> bool:

@@ -45,7 +45,7 @@ _SAMPLE = (
 _STRAY_TAGS = 4
 
 
-def classifier_bundle(name: str, licence: str | None) -> Model:
+def classifier_model(name: str, licence: str | None) -> Model:
     """The classifier of this name or folder, as a model that can be run, saved and exported."""
     pretrained = Pretrained(name, classifier=True)
     network, window = pretrained.network.eval(), min(pretrained.window, _LONGEST_WINDOW)

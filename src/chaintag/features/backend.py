@@ -19,29 +19,29 @@ from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
 class FeatureBackend(Backend):
     """A stored model of the `features` recipe. `keys` has the attributes of each template."""
 
-    def __init__(self, bundle: Model) -> None:
-        stored, settings = Weights(bundle.weights, bundle.name), bundle.settings.features
+    def __init__(self, model: Model) -> None:
+        stored, settings = Weights(model.weights, model.name), model.settings.features
         try:
-            self.extractor = extractor = Extractor(settings, bundle.vectors, bundle.vocabularies)
-            self._tables = {n: StringTable(bundle.vocabularies[n]) for n in extractor.properties}
+            self.extractor = extractor = Extractor(settings, model.vectors, model.vocabularies)
+            self._tables = {n: StringTable(model.vocabularies[n]) for n in extractor.properties}
         except (KeyError, TypeError) as error:
-            raise damaged(bundle.name, f"a vocabulary is missing or wrong ({error})") from None
-        layer = bundle.layers[0]
+            raise damaged(model.name, f"a vocabulary is missing or wrong ({error})") from None
+        layer = model.layers[0]
         self._tags = set(layer.tagset.tags)
         self.scores_per_token = tags = len(layer.tagset.for_training().tags)
         self.keys = [stored.take(f"keys/{t}", (None,), np.int64) for t in extractor.templates]
         for template, keys in zip(extractor.templates, self.keys, strict=True):
-            if not template.could_have(keys, bundle.vocabularies):
-                raise damaged(bundle.name, f"keys/{template} does not fit the vocabularies")
+            if not template.could_have(keys, model.vocabularies):
+                raise damaged(model.name, f"keys/{template} does not fit the vocabularies")
         states = stored.take("attributes", (sum(map(len, self.keys)), tags))
         self.weights = LinearWeights(stored.take("transitions", (tags, tags)), states)
-        if bundle.vectors is not None:
+        if model.vectors is not None:
             shape = extractor.vector_shape(tags)
             self.weights = self.weights._replace(vectors=stored.take("vectors", shape))
             for name in extractor.clusterings:
                 extractor.centres[name] = stored.take(f"centres/{name}", (None, shape[0]))
                 if not len(extractor.centres[name]):
-                    raise damaged(bundle.name, f"centres/{name} is empty")
+                    raise damaged(model.name, f"centres/{name} is empty")
         stored.check_all_taken()
         edges = dict.fromkeys(("0.start", "0.end"), np.zeros(tags, np.float32))
         self.layers = [ChainLayer(layer, edges | {"0.transitions": self.weights.transitions})]
@@ -61,16 +61,16 @@ class FeatureBackend(Backend):
         )
 
 
-def strongest_features(bundle: Model, count: int = 8) -> dict[str, dict[str, float]]:
+def strongest_features(model: Model, count: int = 8) -> dict[str, dict[str, float]]:
     """For each training tag, the attributes with the largest weights."""
-    model, tags = FeatureBackend(bundle), bundle.layers[0].tagset.for_training().tags
-    templates, keys = model.extractor.templates, np.concatenate(model.keys)
-    owners = np.repeat(np.arange(len(templates)), list(map(len, model.keys)))
+    backend, tags = FeatureBackend(model), model.layers[0].tagset.for_training().tags
+    templates, keys = backend.extractor.templates, np.concatenate(backend.keys)
+    owners = np.repeat(np.arange(len(templates)), list(map(len, backend.keys)))
     return {
         tag: {
-            templates[owners[row]].name_of(keys[row], bundle.vocabularies): float(column[row])
+            templates[owners[row]].name_of(keys[row], model.vocabularies): float(column[row])
             for row in np.argsort(-column, kind="stable")[:count]
             if column[row] > 0
         }
-        for tag, column in zip(tags, model.weights.states.T, strict=True)
+        for tag, column in zip(tags, backend.weights.states.T, strict=True)
     }

@@ -127,7 +127,7 @@ def set_entities(
     existing = [[] if overwrite or not targets.ents else _existing(doc) for doc in docs]
     # A span that the model cannot write is forced to O, which keeps its entities out all the same.
     # IO cannot write two spans that touch.
-    kinds = () if tagger.scheme == "IO" else tagger.bundle.layers[0].tagset.types
+    kinds = () if tagger.scheme == "IO" else tagger.model.layers[0].tagset.types
     types = {label_of(kind): kind for kind in kinds}
     forced = (
         [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in spans if s.text.strip()]
@@ -253,7 +253,7 @@ def _sentences(doc: Doc, tagger: Tagger) -> list[list[Token]]:
     if doc.has_annotation("SENT_START"):
         starts = [sentence.start_char for sentence in doc.sents]
     else:
-        offsets, sentences = tagger.bundle.tokenizer.split(doc.text)
+        offsets, sentences = tagger.model.tokenizer.split(doc.text)
         starts = [offsets[first][0] for first, _ in sentences]
     words = (token for token in doc if not token.is_space)
     return [list(run) for _, run in groupby(words, lambda word: bisect_right(starts, word.idx))]

@@ -84,7 +84,7 @@ class _Component(Pipe):
 
         tagset = TagSet((), "plain")
         if self._loaded:
-            tagset = self._loaded.bundle.layers[0].tagset
+            tagset = self._loaded.model.layers[0].tagset
         elif self._settings.model:
             # spacy.load asks before it calls from_disk, when the folder may be long gone.
             with suppress(ChaintagError, OSError):
@@ -104,9 +104,9 @@ class _Component(Pipe):
 
     def to_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> None:
         """Writes a plain model folder, whose format is versioned."""
-        from chaintag.model import write_bundle
+        from chaintag.model import write_model
 
-        write_bundle(self._tagger.bundle, Path(path))
+        write_model(self._tagger.model, Path(path))
 
     def from_disk(self, path: str | PathLike[str], *, exclude: Iterable[str] = ()) -> "_Component":
         self._loaded = self._open(path)

@@ -97,9 +97,9 @@ def _opened(
     if output.lower() in map(str.lower, frame.columns):
         raise ChaintagError(f"the frame has a column {output!r} already. Pass another `output`.")
     context = frame.sparkSession.sparkContext
-    bundle = model.bundle if isinstance(model, Tagger) else read_model(model)[0]
+    stored = model.model if isinstance(model, Tagger) else read_model(model)[0]
     # Spark runs as many tasks as an executor has room for, so each must keep to its share.
-    tagger = open_tagger(bundle, int(context.getConf().get("spark.task.cpus", "1")))
+    tagger = open_tagger(stored, int(context.getConf().get("spark.task.cpus", "1")))
     check_usable(tagger, options)
     return tagger
 

@@ -1,6 +1,6 @@
 """A model as data, and its folder on disk."""
 
-from chaintag.model.folder import read_bundle, write_bundle
+from chaintag.model.folder import read_model_folder, write_model
 from chaintag.model.model import Calibration, Epoch, Layer, Model, Training, fingerprint
 from chaintag.model.settings import Settings
 
@@ -12,6 +12,6 @@ __all__ = [
     "Settings",
     "Training",
     "fingerprint",
-    "read_bundle",
-    "write_bundle",
+    "read_model_folder",
+    "write_model",
 ]

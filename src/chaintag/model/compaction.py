@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
-from chaintag.model.folder import write_bundle
+from chaintag.model.folder import write_model
 from chaintag.model.model import Model
-from chaintag.model.packing import Arrays, as_blocks, as_half, unpacked
-from chaintag.model.quantisation import Quantised
+from chaintag.model.packing import Arrays, Quantised, as_blocks, as_half, unpacked
 
 # A table has a row for each word or the like, the commonest first. With fewer rows than this, the
 # centres would take much of the room that the codes save.
@@ -47,78 +46,78 @@ class Coarseness(NamedTuple):
         return as_blocks(name, blocks, table.shape[1])
 
 
-class Level(NamedTuple):
+class Compactness(NamedTuple):
     """The coarseness of the tables that the model has learnt, and of its pretrained vectors."""
 
     learnt: Coarseness
     vectors: Coarseness
 
 
-DEFAULT_LEVEL = Level(Coarseness(1, 2), Coarseness(1, 4))
+DEFAULT_LEVEL = Compactness(Coarseness(1, 2), Coarseness(1, 4))
 # From the finest. Past the last, the rarest words lose their vectors.
 LEVELS = (
-    Level(Coarseness(1, 1), Coarseness(1, 1)),
-    Level(Coarseness(1, 2), Coarseness(1, 2)),
+    Compactness(Coarseness(1, 1), Coarseness(1, 1)),
+    Compactness(Coarseness(1, 2), Coarseness(1, 2)),
     DEFAULT_LEVEL,
-    Level(Coarseness(2, 4), Coarseness(2, 4)),
+    Compactness(Coarseness(2, 4), Coarseness(2, 4)),
 )
 
 
-def compacted(bundle: Model, megabytes: float | None = None) -> Model:
+def compacted(model: Model, megabytes: float | None = None) -> Model:
     """The model in a smaller form: the finest whose folder is within `megabytes`, if given."""
     if megabytes is None:
-        return _at_level(bundle, DEFAULT_LEVEL)
+        return _at_level(model, DEFAULT_LEVEL)
     if not 0 < megabytes < math.inf:
         raise ChaintagError(f"the size must be over 0 megabytes, not {megabytes}")
-    limit, words = int(megabytes * 1e6), _droppable_words(bundle)
-    rest = stored_size(_at_level(bundle, None))
+    limit, words = int(megabytes * 1e6), _droppable_words(model)
+    rest = stored_size(_at_level(model, None))
     for level in LEVELS:
-        if (size := rest + _table_bytes(bundle, level)) <= limit:
-            found = _at_level(bundle, level)
+        if (size := rest + _table_bytes(model, level)) <= limit:
+            found = _at_level(model, level)
             if (size := stored_size(found)) <= limit:
                 return found
     # What the words that can go take up is nearly in proportion to their number.
-    least = stored_size(found := _at_level(_keeping(bundle, 0), LEVELS[-1])) if words else size
+    least = stored_size(found := _at_level(_keeping(model, 0), LEVELS[-1])) if words else size
     if least > limit:
         raise ChaintagError(
-            f"{bundle.name} cannot be made smaller than about {math.ceil(least / 1e5) / 10:,} MB. "
+            f"{model.name} cannot be made smaller than about {math.ceil(least / 1e5) / 10:,} MB. "
             "Raise --megabytes."
         )
     while words := int(0.99 * words * (limit - least) / (size - least)):
-        trial = _at_level(_keeping(bundle, words), LEVELS[-1])
+        trial = _at_level(_keeping(model, words), LEVELS[-1])
         if (size := stored_size(trial)) <= limit:
             return trial
     return found
 
 
-def stored_size(bundle: Model) -> int:
+def stored_size(model: Model) -> int:
     """The bytes of the model's folder."""
     with TemporaryDirectory() as folder:
-        write_bundle(bundle, Path(folder))
+        write_model(model, Path(folder))
         return sum(file.stat().st_size for file in Path(folder).iterdir())
 
 
-def _at_level(bundle: Model, level: Level | None) -> Model:
+def _at_level(model: Model, level: Compactness | None) -> Model:
     """With no level the tables are left out, which serves only to weigh the rest."""
     weights: dict[str, NDArray[Any]] = {}
-    for name, array in bundle.weights.items():
+    for name, array in model.weights.items():
         if _is_table(array):
             weights |= level.learnt.packed(name, array) if level else {}
         elif _can_be_halved(array):
             weights |= as_half(name, array)
         else:
             weights[name] = array
-    if (vectors := bundle.vectors) and _is_table(vectors.table):
+    if (vectors := model.vectors) and _is_table(vectors.table):
         packed = level.vectors.packed(_VECTORS, vectors.table) if level else {}
         table = unpacked(packed, np.float16).get(_VECTORS, vectors.table[:0])
         vectors = replace(vectors, table=table, packed=packed or None)
-    return replace(bundle, weights=unpacked(weights), vectors=vectors)
+    return replace(model, weights=unpacked(weights), vectors=vectors)
 
 
-def _table_bytes(bundle: Model, level: Level) -> int:
-    size = sum(map(level.learnt.bytes_for, filter(_is_table, bundle.weights.values())))
-    if bundle.vectors and _is_table(bundle.vectors.table):
-        size += level.vectors.bytes_for(bundle.vectors.table)
+def _table_bytes(model: Model, level: Compactness) -> int:
+    size = sum(map(level.learnt.bytes_for, filter(_is_table, model.weights.values())))
+    if model.vectors and _is_table(model.vectors.table):
+        size += level.vectors.bytes_for(model.vectors.table)
     return size
 
 
@@ -139,19 +138,19 @@ def _can_be_halved(array: NDArray[Any]) -> bool:
     return bool(max(array.max(initial=0), -array.min(initial=0)) <= np.finfo(np.float16).max)
 
 
-def _droppable_words(bundle: Model) -> int:
+def _droppable_words(model: Model) -> int:
     """How many words could lose their vectors."""
-    return max(len(bundle.vectors.words) - _COMMON_ROWS, 0) if bundle.vectors else 0
+    return max(len(model.vectors.words) - _COMMON_ROWS, 0) if model.vectors else 0
 
 
-def _keeping(bundle: Model, rare_words: int) -> Model:
+def _keeping(model: Model, rare_words: int) -> Model:
     """The model with the vectors of the common words, and of this many of the others.
 
     Of those, words that it saw in training come first, since it has learnt to rely on them.
     """
-    assert bundle.vectors
-    words, seen = bundle.vectors.words, set(bundle.vocabularies.get("word", ()))
+    assert model.vectors
+    words, seen = model.vectors.words, set(model.vocabularies.get("word", ()))
     rare = np.argsort([word.lower() not in seen for word in words[_COMMON_ROWS:]], kind="stable")
     rows = np.concatenate([np.arange(_COMMON_ROWS), np.sort(rare[:rare_words]) + _COMMON_ROWS])
-    kept = Vectors([words[row] for row in rows.tolist()], bundle.vectors.table[rows])
-    return replace(bundle, vectors=kept)
+    kept = Vectors([words[row] for row in rows.tolist()], model.vectors.table[rows])
+    return replace(model, vectors=kept)

@@ -53,39 +53,39 @@ def new_folder(folder: Path) -> Iterator[None]:
         yield
 
 
-def write_bundle(bundle: Model, folder: Path) -> None:
+def write_model(model: Model, folder: Path) -> None:
     """Saves a model in place of any that is in the folder. The caller holds its lock."""
-    layers = [_layer_as_json(layer) for layer in bundle.layers]
+    layers = [_layer_as_json(layer) for layer in model.layers]
     files = {
         _LAYERS: json.dumps(layers, separators=(",", ":")).encode(),
-        _WEIGHTS: safetensors.numpy.save(dict(stored_weights(bundle.weights))),
-        _VOCABULARIES: json.dumps(bundle.vocabularies).encode(),
-        **bundle.files,
+        _WEIGHTS: safetensors.numpy.save(dict(stored_weights(model.weights))),
+        _VOCABULARIES: json.dumps(model.vocabularies).encode(),
+        **model.files,
     }
-    if bundle.vectors is not None:
-        table = bundle.vectors.packed or {"table": bundle.vectors.table}
+    if model.vectors is not None:
+        table = model.vectors.packed or {"table": model.vectors.table}
         files[_VECTORS] = safetensors.numpy.save(dict(table))
-        files[_VECTOR_WORDS] = json.dumps(bundle.vectors.words, separators=(",", ":")).encode()
-        files |= {SUBWORDS: bundle.vectors.subwords} if bundle.vectors.subwords else {}
+        files[_VECTOR_WORDS] = json.dumps(model.vectors.words, separators=(",", ":")).encode()
+        files |= {SUBWORDS: model.vectors.subwords} if model.vectors.subwords else {}
     manifest: dict[str, Any] = {
-        "settings": bundle.settings.as_json(),
-        "tokenizer": bundle.tokenizer.as_json(),
-        "training": asdict(bundle.training),
+        "settings": model.settings.as_json(),
+        "tokenizer": model.tokenizer.as_json(),
+        "training": asdict(model.training),
     }
-    manifest |= {} if bundle.licence is None else {"licence": bundle.licence}
-    stored = compressed(files) if _is_compact(bundle) else files
+    manifest |= {} if model.licence is None else {"licence": model.licence}
+    stored = compressed(files) if _is_compact(model) else files
     write_folder(folder, manifest, stored)
     remove_files(folder, {_VECTORS, _VECTOR_WORDS, *_FOREIGN, *OLD_FILES, *files}, keep=stored)
 
 
-def _is_compact(bundle: Model) -> bool:
-    has_packed_vectors = bundle.vectors is not None and bundle.vectors.packed is not None
-    return has_packed_vectors or isinstance(bundle.weights, PackedWeights)
+def _is_compact(model: Model) -> bool:
+    has_packed_vectors = model.vectors is not None and model.vectors.packed is not None
+    return has_packed_vectors or isinstance(model.weights, PackedWeights)
 
 
-def read_bundle(path: str | PathLike[str]) -> Model:
+def read_model_folder(path: str | PathLike[str]) -> Model:
     """The model in a folder. All of it is read into memory, and checked."""
-    return read_folder(Path(path), _bundle)
+    return read_folder(Path(path), _model)
 
 
 def read_layers(path: Path) -> list[Layer]:
@@ -93,7 +93,7 @@ def read_layers(path: Path) -> list[Layer]:
     return read_folder(path, lambda folder: list(map(_layer, _in_todays_format(folder, {}).layers)))
 
 
-def _bundle(folder: StoredFolder) -> Model:
+def _model(folder: StoredFolder) -> Model:
     if "kind" in folder.fields:
         raise ChaintagError(
             f"{folder.path} takes features, not text. Open it with chaintag.sklearn.CRF.load."

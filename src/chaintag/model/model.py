@@ -1,4 +1,4 @@
-"""All that a trained model is."""
+"""A trained model as plain data: its settings, weights, layers and training."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from chaintag.model.settings.sections import HeadSettings
 class Epoch:
     """How one epoch went."""
 
-    loss: float  # for a token
+    loss: float  # the mean over the tokens
     dev: float | None  # F1, or accuracy for plain tags; None with no dev set
     seconds: float
 

@@ -31,7 +31,7 @@ def outputs_of(tagger: Tagger) -> dict[str | None, Output]:
     names: Sequence[str | None] = tagger.layers or [None]
     return {
         name: Output(layer.kind, _written(layer.tagset), layer.seen)
-        for name, layer in zip(names, tagger.bundle.layers, strict=True)
+        for name, layer in zip(names, tagger.model.layers, strict=True)
     }
 
 

@@ -13,7 +13,7 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
 from chaintag.layers.decoding.posterior import ExactGroups
-from chaintag.model import Calibration, Layer, Model, write_bundle
+from chaintag.model import Calibration, Layer, Model, write_model
 from chaintag.model.folder import new_folder
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import Call, InputBatch, Results
@@ -45,18 +45,18 @@ class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `bundle`, `is_quick`, `reading`, `results` and `marginals` are for chaintag's own
+    pickling. `model`, `is_quick`, `reading`, `results` and `marginals` are for chaintag's own
     commands.
     """
 
-    def __init__(self, bundle: Model, backend: Backend, threads: int | None = None) -> None:
+    def __init__(self, model: Model, backend: Backend, threads: int | None = None) -> None:
         check_threads(threads)
-        self.bundle, self._backend, self._threads = bundle, backend, threads
+        self.model, self._backend, self._threads = model, backend, threads
         self._first = backend.layers[0]
         self._default_call = self._call()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Tagger, (self.bundle, self._backend, self._threads)
+        return Tagger, (self.model, self._backend, self._threads)
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -65,32 +65,32 @@ class Tagger:
 
     @property
     def scheme(self) -> str:
-        return self.bundle.layers[0].tagset.scheme
+        return self.model.layers[0].tagset.scheme
 
     @property
     def columns(self) -> tuple[str | int, ...]:
         """The further columns that it needs, for `read`. Most models need none."""
-        return self.bundle.settings.features.columns
+        return self.model.settings.features.columns
 
     @property
     def layers(self) -> tuple[str, ...]:
         """The names of its layers, if it has several."""
-        return self.bundle.layer_names
+        return self.model.layer_names
 
     @property
     def is_nested(self) -> bool:
         """Whether it has learnt entities that lie inside others."""
-        return any(layer.kind == "nested" for layer in self.bundle.layers)
+        return any(layer.kind == "nested" for layer in self.model.layers)
 
     @property
     def reading(self) -> dict[str, Any]:
         """The arguments of `read` that read its layers and nested entities."""
-        return reading_of(self.bundle.layers)
+        return reading_of(self.model.layers)
 
     @property
     def info(self) -> dict[str, Any]:
         """Its recipe, layers, dev score, each epoch's scores and licence, as plain data."""
-        return self.bundle.info()
+        return self.model.info()
 
     @property
     def is_quick(self) -> bool:
@@ -158,7 +158,7 @@ class Tagger:
     def save(self, folder: str | PathLike[str], *, licence: str | None = None) -> None:
         """Writes the model to a folder that is new or empty, with this licence if one is given."""
         with new_folder(Path(folder)):
-            write_bundle(replace(self.bundle, licence=licence or self.bundle.licence), Path(folder))
+            write_model(replace(self.model, licence=licence or self.model.licence), Path(folder))
 
     def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
         """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.
@@ -169,10 +169,10 @@ class Tagger:
         found: dict[int, Floats] = {}
         if not (sentences and self._first.has_tags and self._first.is_exact):
             return found
-        sentences = self.bundle.tokenizer.normalise_sentences(sentences)
+        sentences = self.model.tokenizer.normalise_sentences(sentences)
         groups = self._backend.posteriors(sentences, self._threads or default_threads())
         for rows, raw in cast(ExactGroups, groups):
-            posterior = raw.tempered(self.bundle.layers[0].calibrations[0].temperature)
+            posterior = raw.tempered(self.model.layers[0].calibrations[0].temperature)
             table = posterior.all_written_marginals(self._first.notation).astype(float)
             for place, length in enumerate(posterior.mask.sum(1).tolist()):
                 found[int(rows[place])] = table[place, :length].T
@@ -197,12 +197,12 @@ class Tagger:
         **options: Any,
     ) -> Call:
         """The call with these options. Those for decoding apply to the first layer."""
-        tokenizer = self.bundle.tokenizer.adjusted(
+        tokenizer = self.model.tokenizer.adjusted(
             abbreviations=abbreviations, split_sentences=split_sentences
         )
         cutting: Options = {"abbreviations": abbreviations, "split_sentences": split_sentences}
         rules, layers = self._rules(patterns, types, cutting), {}
-        for number, layer in enumerate(self.bundle.layers):
+        for number, layer in enumerate(self.model.layers):
             calibrations = layer.calibrations if calibrated else [Calibration()] * layer.levels
             own = {} if number else options
             layers[number] = self._backend.layers[number].decodings(calibrations, **own)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chaintag.data.write.sharing import patiently
 from chaintag.errors import ChaintagError
-from chaintag.model import Model, Settings, read_bundle, write_bundle
+from chaintag.model import Model, Settings, read_model_folder, write_model
 from chaintag.model.manifest import CHECKPOINT, MANIFEST, is_ours
 from chaintag.model.settings import KEYS
 from chaintag.model.writing import is_empty, locked
@@ -100,14 +100,14 @@ def _finished_model(job: Job) -> Model | None:
     """The saved model, if the job resumes a training that has already ended."""
     out = job.out
     if out and job.resume and is_ours(out / MANIFEST) and not (out / CHECKPOINT).exists():
-        return read_bundle(out)
+        return read_model_folder(out)
     return None
 
 
 def _save(model: Model, job: Job) -> None:
     """The last step of a training. The checkpoint stays until the model is safe."""
     if job.out and job.processes.is_first:
-        write_bundle(model, job.out)
+        write_model(model, job.out)
         for blank in ("", "-[0-9]*"):
             for path in job.out.glob(TEACHER_SCORES.format(blank)):
                 patiently(path.unlink)

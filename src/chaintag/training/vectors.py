@@ -12,7 +12,7 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors, read_vectors
 from chaintag.errors import ChaintagError, require
 from chaintag.kernels.network import Float32Array
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from chaintag.model.hub import HUB_CONFIG, may_be_on_hub
 from chaintag.model.names import ENGLISH, chaintag_folder, english_command, is_installed
 from chaintag.runtime.recurrent.lexicon import SUBWORDS
@@ -34,7 +34,7 @@ def open_vectors(name: str | os.PathLike[str]) -> Vectors:
     """A file, or else a chaintag model or a Hugging Face encoder, by its folder or name."""
     path, text = Path(name), os.fspath(name)
     if not path.is_file() and (folder := chaintag_folder(name)):
-        if (vectors := read_bundle(folder).vectors) is None:
+        if (vectors := read_model_folder(folder).vectors) is None:
             raise ChaintagError(f"the model {text} has no vectors. To start from it, pass --from.")
         return vectors
     if not ((path / HUB_CONFIG).is_file() or may_be_on_hub(name, needs_owner=False)):
@@ -51,7 +51,7 @@ def open_subwords(name: str, size: int) -> tuple[list[str], Float32Array]:
     Those are [1 + subwords, size], where the first row is for a character that no subword has.
     """
     if folder := chaintag_folder(name):
-        model = read_bundle(folder)
+        model = read_model_folder(folder)
         if SUBWORD_TABLE not in model.weights:
             raise ChaintagError(f"the model {name} has no subwords")
         subwords, table = list(model.vocabularies[SUBWORDS]), model.weights[SUBWORD_TABLE]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from tests.screen import soon, texts
 from tests.treebank import write_treebank
 
@@ -69,9 +69,9 @@ def test_choosing_a_feature_lists_every_error_in_it(page, show, mixed_model):
 
 
 def test_the_learning_curve_says_that_its_dev_score_is_a_mean(page, show, mixed_model):
-    bundle = read_bundle(mixed_model)
+    bundle = read_model_folder(mixed_model)
     epochs = tuple(replace(epoch, dev=0.5) for epoch in bundle.training.epochs)
-    write_bundle(replace(bundle, training=replace(bundle.training, epochs=epochs)), Path("model"))
+    write_model(replace(bundle, training=replace(bundle.training, epochs=epochs)), Path("model"))
     show("model", write_treebank(Path("gold.conllu"), 5))
     expect(page.locator("#learning svg").last).to_contain_text("mean dev score")
     expect(page.locator("#learning")).to_contain_text("mean over the model's layers")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import chaintag
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from tests.evaluation.report.gold import write
 from tests.paths import DEV, STORED
 from tests.screen import soon, texts
@@ -56,7 +56,7 @@ def test_the_figures_are_those_of_the_scorer(page, show, evaluate, linear, train
     sure = evaluate(linear, DEV, "--threshold", 0.8)
     tip = f"threshold 0.8: precision {100 * sure['precision']:.2f}, "
     assert f"{tip}recall {100 * sure['recall']:.2f}" in soon(texts, page, "#trade-off circle")
-    training = read_bundle(linear).training
+    training = read_model_folder(linear).training
     kept = f"epoch {training.best}: {100 * training.epochs[training.best - 1].dev:.2f}"
     assert soon(lambda: texts(page, "#learning .chosen")[1]) == kept
 
@@ -171,12 +171,12 @@ def test_the_page_says_what_it_cannot_show(page, show, linear):
     assert soon(lambda: page.inner_text("#novelty .absent").startswith("Unknown"))
     assert soon(page.locator("[name=seen]").is_hidden)
 
-    bundle = read_bundle(linear)
+    bundle = read_model_folder(linear)
     gold = write("gold.jsonl", [("It", "O"), ("rained", "O"), (".", "O")])
     undeveloped = tuple(replace(epoch, dev=None) for epoch in bundle.training.epochs)
     for epochs, charts, reason in (undeveloped, 1, "without a dev set"), ((), 0, "Unknown"):
         training = replace(bundle.training, epochs=epochs, best=len(epochs))
-        write_bundle(replace(bundle, training=training), Path("model"))
+        write_model(replace(bundle, training=training), Path("model"))
         show("model", gold)
         assert soon(page.locator("#learning svg").count) == charts
         assert reason in soon(page.inner_text, "#learning .absent")

@@ -45,7 +45,7 @@ def test_what_cannot_be_exported_is_refused(export, model, transformer, tmp_path
     for source, out, cause in [
         (model, tmp_path / "new", "already tags without PyTorch"),
         (export[0], tmp_path / "new", "already tags without PyTorch"),
-        (transformer, transformer, "not an empty folder"),
+        (transformer, transformer, "this is in the model"),
     ]:
         assert main(["export", str(source), str(out)]) == 1
         assert cause in capsys.readouterr().err

@@ -72,7 +72,7 @@ def test_patterns_work_with_every_family_on_texts_and_tokens(name, write):
 
 def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(stored, write):
     tagset = TagSet(("O", "I-LOC", "I-ORG", "I-PER"), "IO")
-    tagger = open_tagger(with_first_layer(stored.bundle, tagset=tagset), 1)
+    tagger = open_tagger(with_first_layer(stored.model, tagset=tagset), 1)
     record = tagger.tag("acme acme", patterns=write("acme", "org.txt"))
     assert (found(record), record.tags) == ([("acme", "ORG")] * 2, ("I-ORG", "I-ORG"))
 
@@ -135,7 +135,7 @@ def test_a_name_matches_whole_tokens_in_its_own_case_and_any_typography(
     ],
 )
 def test_html_and_invisible_characters_hide_no_match(stored, write, text, expected):
-    tagger = open_tagger(replace(stored.bundle, tokenizer=Tokenizer()), 1)
+    tagger = open_tagger(replace(stored.model, tokenizer=Tokenizer()), 1)
     records = [{"label": "X", "pattern": name} for name in ("AT&T", "José Moe", "Acme Inc")]
     records += [{"label": "X", "regex": expression} for expression in (r"\S+@\S+", r"O’\w+")]
     (record,) = tagger.tag([text], patterns=write(records), types=["X"])

@@ -47,4 +47,4 @@ def test_a_recipe_file_of_another_family_may_leave_its_base_fast(tmp_path, train
     (recipe := tmp_path / "linear.toml").write_text('family = "features"\ntemplates = ["word[0]"]')
     (vectors := tmp_path / "vectors.txt").write_text("in 1 2\nof 2 1\n")
     tagger = chaintag.train(train_set, recipe=recipe, vectors=vectors, epochs=1, quiet=True)
-    assert tagger.bundle.settings.family.name == "features"
+    assert tagger.model.settings.family.name == "features"

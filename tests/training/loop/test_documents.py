@@ -91,7 +91,7 @@ def test_both_commands_read_a_file_by_documents_of_which_the_first_has_no_mark(
 
 def test_one_long_sentence_does_not_pad_a_whole_document(reader):
     sentences = [["a"]] * 3000 + [["a"] * 1000] + [["a"]] * 3000
-    lexicon = Lexicon(reader.bundle.vocabularies, None)
+    lexicon = Lexicon(reader.model.vocabularies, None)
     for documents in [0] * len(sentences), [place // 50 for place in range(len(sentences))]:
         numbered = NumberedSentences(sentences, lexicon, documents)
         batches = numbered.in_order()

@@ -10,7 +10,7 @@ import chaintag
 from chaintag import ChaintagError, limits
 from chaintag.api import describe
 from chaintag.features.gazetteer import Gazetteer
-from chaintag.model import read_bundle, write_bundle
+from chaintag.model import read_model_folder, write_model
 from chaintag.training.loop import epochs as loop
 from tests.commands import base_install, output
 from tests.paths import DEV, ROOT, TRAIN
@@ -154,11 +154,11 @@ def test_resuming_notices_a_changed_gazetteer(train_set, tmp_path):
     ],
 )
 def test_wrong_weights_are_refused_under_a_valid_checksum(tmp_path, name, change):
-    bundle = read_bundle(ROOT / "tests/release/format-1/models/features")
+    bundle = read_model_folder(ROOT / "tests/release/format-1/models/features")
     weights = dict(bundle.weights)
     old = weights.pop(name, None)
     weights |= {name: change(old)} if change else {}
-    write_bundle(replace(bundle, weights=weights), tmp_path)
+    write_model(replace(bundle, weights=weights), tmp_path)
     for use in chaintag.load, describe, lambda path: chaintag.train(DEV, from_model=path):
         with pytest.raises(ChaintagError, match=f"is damaged: .*{name[:7]}"):
             use(tmp_path)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import chaintag
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from tests.paths import EXAMPLES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
@@ -53,8 +53,8 @@ def test_two_processes_resume_after_one_dies_and_end_as_one_would(train_set, dev
     assert second.returncode == 0, second.stderr
     assert second.stderr.count("resuming after epoch") == second.stderr.count("saved the") == 1
     settings = SETTINGS | {"accumulate": 2}
-    alone = chaintag.train(train_set, dev=dev_set, settings=settings, threads=1, quiet=True).bundle
-    shared = read_bundle(tmp_path / "model")
+    alone = chaintag.train(train_set, dev=dev_set, settings=settings, threads=1, quiet=True).model
+    shared = read_model_folder(tmp_path / "model")
     assert shared.training.best == alone.training.best
     for name, expected in alone.weights.items():
         assert shared.weights[name] == pytest.approx(expected, abs=1e-4), name

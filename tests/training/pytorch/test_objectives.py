@@ -60,7 +60,7 @@ def test_the_loss_that_training_reports_is_its_objectives_and_no_others(train, t
             "temperature": 1,
             "precision": "float32",
         }
-        bundle = train(sentences, epochs=1, settings=settings).bundle
+        bundle = train(sentences, epochs=1, settings=settings).model
         reported[name] = bundle.training.epochs[0].loss
 
     backend, tagset = open_backend(bundle), bundle.layers[0].tagset.for_training()
@@ -110,7 +110,7 @@ def test_risk_keeps_an_epoch_from_after_its_warm_up(train, monkeypatch):
     monkeypatch.setattr(
         "chaintag.training.pytorch.trainer.NetworkTrainer.dev_scores", lambda *_: {"": next(scores)}
     )
-    assert train(epochs=5, settings={"objective": "risk"}).bundle.training.best == 4
+    assert train(epochs=5, settings={"objective": "risk"}).model.training.best == 4
 
 
 def test_a_history_model_is_saved_and_searched_by_beam(train, dev_set, tmp_path):

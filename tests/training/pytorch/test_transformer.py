@@ -25,7 +25,7 @@ def test_it_learns_and_the_saved_model_needs_no_encoder_folder(
     shutil.rmtree(tmp_path / "encoder")
     loaded = chaintag.load(tmp_path / "m", threads=1)
     assert loaded.tag(dev_set) == tagger.tag(dev_set)
-    training, f1 = loaded.bundle.training, chaintag.score(dev_set, loaded.tag(dev_set)).f1
+    training, f1 = loaded.model.training, chaintag.score(dev_set, loaded.tag(dev_set)).f1
     assert f1 > 0.25 and f1 == pytest.approx(training.epochs[training.best - 1].dev, abs=0.02)
     assert chaintag.score(train_set, loaded.tag(train_set)).f1 > 0.5
 
@@ -54,7 +54,7 @@ def test_every_head_and_objective_gives_a_legal_tag_for_each_word(fine_tune, tra
 def test_a_frozen_encoder_keeps_its_weights(fine_tune, encoder, train_set, settings, moved):
     name = "encoder.layer.0.output.dense.weight"
     before = safetensors.numpy.load_file(encoder / "model.safetensors")[name]
-    after = fine_tune(train_set[:40], settings=settings).bundle.weights[f"encoder.network.{name}"]
+    after = fine_tune(train_set[:40], settings=settings).model.weights[f"encoder.network.{name}"]
     assert np.array_equal(before, after) != moved
 
 

@@ -11,7 +11,7 @@ import chaintag
 from chaintag.cli.main import main
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.layers.decoding.notation import Notation
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from chaintag.training.workflows import teachers
 from chaintag.training.workflows.hub_teacher import HubTeacher
 from tests.paths import EXAMPLES, RELEASE_MODELS
@@ -70,7 +70,7 @@ def test_labels_overrule_the_teacher_and_set_the_scheme(model, tmp_path):
 @pytest.mark.parametrize("head", ["crf", "pair-crf", "independent"])
 def test_a_models_stored_scores_give_its_own_distribution(train, dev_set, head):
     tagger = train(settings={"head": head})
-    teacher = teachers.ModelTeacher(tagger.bundle, Tokenizer())
+    teacher = teachers.ModelTeacher(tagger.model, Tokenizer())
     chances = np.exp(chain_of(teacher, dev_set[0]).top_k(5)[1][0])
     readings = tagger.tag(dev_set[0], nbest=5).nbest
     assert chances == pytest.approx([reading.probability for reading in readings], abs=1e-4)
@@ -153,7 +153,7 @@ def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch
         assert distill(model, DEV, tmp_path / "m", *options) == 130
     assert distill(model, DEV, tmp_path / "m", *options) == 0 and asked == [60]
     assert distill(model, DEV, tmp_path / "whole", *options) == 0
-    resumed, whole = (read_bundle(tmp_path / name).weights for name in ("m", "whole"))
+    resumed, whole = (read_model_folder(tmp_path / name).weights for name in ("m", "whole"))
     assert all(np.array_equal(resumed[name], whole[name]) for name in whole)
 
 
@@ -175,4 +175,4 @@ def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
 
 def test_a_student_writes_the_column_of_conllu_that_its_teacher_learnt(tmp_path):
     assert distill(RELEASE_MODELS / "plain-tags", DEV, tmp_path / "m", "--epochs", "1") == 0
-    assert read_bundle(tmp_path / "m").layers[0].column == "xpos"
+    assert read_model_folder(tmp_path / "m").layers[0].column == "xpos"

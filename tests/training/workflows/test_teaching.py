@@ -11,7 +11,7 @@ import chaintag
 from chaintag import Sentence
 from chaintag.cli.main import main
 from chaintag.data.read.inputs import Input
-from chaintag.model import read_bundle
+from chaintag.model import read_model_folder
 from chaintag.training.loop.progress import Progress
 from chaintag.training.workflows import distillation, teachers
 from chaintag.training.workflows.teaching import TeacherScores, TextParts
@@ -116,5 +116,5 @@ def test_resuming_scores_only_the_missing_parts_and_refuses_other_text(
     assert distill("m", *options) == 0
     in_two_runs = len(asked)
     assert distill("whole", *options) == 0 and len(asked) == 2 * in_two_runs
-    resumed, whole = (read_bundle(tmp_path / name).weights for name in ("m", "whole"))
+    resumed, whole = (read_model_folder(tmp_path / name).weights for name in ("m", "whole"))
     assert all(np.array_equal(resumed[name], whole[name]) for name in whole)

@@ -129,7 +129,7 @@ async def health() -> Health:
 @_router.get("/_model", include_in_schema=False)
 async def model(request: Request) -> dict[str, str | int]:
     service: _Service = request.app.state.service
-    recipe = service.tagger.bundle.training.recipe
+    recipe = service.tagger.model.training.recipe
     return {"name": printable(service.name), "recipe": recipe, "limit": PAGE_CHARACTERS}
 
 

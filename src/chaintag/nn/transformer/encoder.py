@@ -62,19 +62,19 @@ class SubwordEncoder(nn.Module):
 class TaggingEncoder:
     """A stored model's encoder, on the GPU if there is one."""
 
-    def __init__(self, bundle: Model, weights: Weights) -> None:
-        encoder = load_encoder(bundle, weights)
+    def __init__(self, model: Model, weights: Weights) -> None:
+        encoder = load_encoder(model, weights)
         self.width, self._run = encoder.width, PlacedModule(encoder)
 
     def encode(self, subwords: Ints, threads: int) -> Float32Array:
         return self._run(subwords, threads)
 
 
-def load_encoder(bundle: Model, weights: Weights) -> SubwordEncoder:
+def load_encoder(model: Model, weights: Weights) -> SubwordEncoder:
     """A stored model's encoder, frozen and on the CPU."""
     arrays = weights.take_all("encoder.network.")
     with quietly() as transformers, torch.random.fork_rng(devices=[]):
-        config = transformers.AutoConfig.for_model(**json.loads(bundle.files[ENCODER_CONFIG]))
+        config = transformers.AutoConfig.for_model(**json.loads(model.files[ENCODER_CONFIG]))
         kind = transformers.MODEL_MAPPING[type(config)]
         if isinstance(kind, tuple):
             named = (cls for cls in kind if cls.__name__ in (config.architectures or ()))
@@ -88,14 +88,14 @@ def load_encoder(bundle: Model, weights: Weights) -> SubwordEncoder:
             **OWN_KERNELS,
         )
     for name, *_ in report["mismatched_keys"]:
-        raise damaged(bundle.name, f"encoder.network.{name} has the wrong shape")
+        raise damaged(model.name, f"encoder.network.{name} has the wrong shape")
     for name, tensor in network.state_dict().items():
         if name in arrays and tensor.is_floating_point() != (arrays[name].dtype.kind == "f"):
-            raise damaged(bundle.name, f"encoder.network.{name} holds {arrays[name].dtype}")
+            raise damaged(model.name, f"encoder.network.{name} holds {arrays[name].dtype}")
     missing = [name for name in report["missing_keys"] if "pooler" not in name]
     for name in sorted([*missing, *report["unexpected_keys"]]):
         raise ChaintagError(
-            f"the weights of the model {bundle.name} do not fit its encoder, at {name}. It is "
+            f"the weights of the model {model.name} do not fit its encoder, at {name}. It is "
             "damaged, or this version of transformers cannot open it."
         )
     return SubwordEncoder(network).eval().requires_grad_(False)

@@ -24,31 +24,31 @@ from chaintag.runtime.transformer.exported import ExportedEncoder
 _MOST_BYTES = 2**31 - 2**20  # of one ONNX file
 
 
-def export_bundle(bundle: Model, *, int8: bool) -> Model:
+def exported_model(stored: Model, *, int8: bool) -> Model:
     """The same model, with a graph in place of the encoder's weights."""
     require("onnxscript", extra="transformers")
-    encoder = load_encoder(bundle, Weights(bundle.weights, bundle.name))
+    encoder = load_encoder(stored, Weights(stored.weights, stored.name))
     if not int8 and sum(4 * x.numel() for x in encoder.parameters()) > _MOST_BYTES:
         raise ChaintagError("this encoder is over the 2 GB that an ONNX file holds. Pass --int8.")
     from chaintag.nn.transformer.quantise import even_out, quantise
 
-    probe = partial(_probe, encoder, Subwords(bundle.files[SUBWORDS]))
+    probe = partial(_probe, encoder, Subwords(stored.files[SUBWORDS]))
     # Of another shape than is traced, since tracing can fix a size in the graph.
     trial = probe(3, 6)
     expected = encoder.encode(trial, 1)
     if int8:
         even_out(
-            encoder, torch.from_numpy(probe(8, min(bundle.settings.transformer.window - 4, 28)))
+            encoder, torch.from_numpy(probe(8, min(stored.settings.transformer.window - 4, 28)))
         )
     model = _trace(encoder, probe(2, 4))
     if int8:
         quantise(model)
     exported = replace(
-        bundle,
-        weights={name: x for name, x in bundle.weights.items() if not name.startswith("encoder.")},
-        files={SUBWORDS: bundle.files[SUBWORDS], ENCODER_GRAPH: model.SerializeToString()},
+        stored,
+        weights={name: x for name, x in stored.weights.items() if not name.startswith("encoder.")},
+        files={SUBWORDS: stored.files[SUBWORDS], ENCODER_GRAPH: model.SerializeToString()},
     )
-    found = ExportedEncoder(exported, Weights({}, bundle.name)).encode(trial, 1)
+    found = ExportedEncoder(exported, Weights({}, stored.name)).encode(trial, 1)
     _check(found, expected, tolerance=0.3 if int8 else 1e-3)
     return exported
 

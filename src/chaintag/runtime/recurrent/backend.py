@@ -39,15 +39,15 @@ class NativeBackend(Backend):
 
     is_native = True
 
-    def __init__(self, bundle: Model) -> None:
-        weights, settings = Weights(bundle.weights, bundle.name), bundle.settings.recurrent
-        lexicon, size = Lexicon.of_bundle(bundle), settings.context_size
+    def __init__(self, model: Model) -> None:
+        weights, settings = Weights(model.weights, model.name), model.settings.recurrent
+        lexicon, size = Lexicon.of_model(model), settings.context_size
         index = lexicon.vector_index
         self._subwords = index if isinstance(index, SubwordIndex) else None
         layouts = network_layouts(settings, lexicon)
         arrays = {name: weights.take(name, layout.shape) for name, layout in layouts.items()}
         arrays[VECTOR_SCALE] = weights.take(VECTOR_SCALE, ())
-        self._head = StoredHead(bundle.layers, weights, 2 * settings.hidden_size + size)
+        self._head = StoredHead(model.layers, weights, 2 * settings.hidden_size + size)
         self.layers = self._head.layers
         self.scores_per_token, self.reads_documents = len(self._head.weight), size > 0
         of_states, context = self._head.weight, None
@@ -64,7 +64,7 @@ class NativeBackend(Backend):
             cells,
             of_states,
             context,
-            precision=_precision(bundle),
+            precision=_precision(model),
             cache_bytes=_CACHE_BYTES,
         )
         weights.check_all_taken()
@@ -83,10 +83,10 @@ class NativeBackend(Backend):
         )
 
 
-def _precision(bundle: Model) -> Precision:
-    if bundle.settings.recurrent.int8:
+def _precision(model: Model) -> Precision:
+    if model.settings.recurrent.int8:
         return "int8"
-    return "bfloat16" if bundle.settings.optimiser.bfloat16 else "float32"
+    return "bfloat16" if model.settings.optimiser.bfloat16 else "float32"
 
 
 def _embedder(arrays: _Arrays, settings: RecurrentSettings, lexicon: Lexicon) -> Embedder:

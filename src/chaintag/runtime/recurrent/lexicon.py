@@ -92,14 +92,14 @@ class Lexicon:
         self.characters[codes] = np.arange(len(codes)) + BOUNDARY + 1
 
     @classmethod
-    def of_bundle(cls, bundle: Model) -> "Lexicon":
+    def of_model(cls, model: Model) -> "Lexicon":
         """A stored model's lexicon, with the features that its settings imply."""
-        width = 0 if bundle.vectors is None else bundle.vectors.table.shape[1]
-        names = [*feature_sizes(bundle.settings.recurrent, width), CHARACTERS]
-        names += [SUBWORDS] if bundle.settings.recurrent.subwords else []
-        if set(names) != set(bundle.vocabularies):
-            raise damaged(bundle.name, "its vocabularies are not those of its settings")
-        return cls({name: bundle.vocabularies[name] for name in names}, bundle.vectors)
+        width = 0 if model.vectors is None else model.vectors.table.shape[1]
+        names = [*feature_sizes(model.settings.recurrent, width), CHARACTERS]
+        names += [SUBWORDS] if model.settings.recurrent.subwords else []
+        if set(names) != set(model.vocabularies):
+            raise damaged(model.name, "its vocabularies are not those of its settings")
+        return cls({name: model.vocabularies[name] for name in names}, model.vectors)
 
     @classmethod
     def fit(

@@ -49,21 +49,21 @@ def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array
 
 
 class TransformerBackend(Backend):
-    """An encoder that `open_encoder` makes of the bundle, and a head in NumPy."""
+    """An encoder that `open_encoder` makes of the model, and a head in NumPy."""
 
     def __init__(
-        self, bundle: Model, open_encoder: Callable[[Model, Weights], WindowEncoder]
+        self, model: Model, open_encoder: Callable[[Model, Weights], WindowEncoder]
     ) -> None:
-        weights = Weights(bundle.weights, bundle.name)
+        weights = Weights(model.weights, model.name)
         self._subwords, self._window = (
-            Subwords(bundle.files[SUBWORDS]),
-            bundle.settings.transformer.window,
+            Subwords(model.files[SUBWORDS]),
+            model.settings.transformer.window,
         )
-        self._encoder = open_encoder(bundle, weights)
-        self._head = StoredHead(bundle.layers, weights, self._encoder.width)
+        self._encoder = open_encoder(model, weights)
+        self._head = StoredHead(model.layers, weights, self._encoder.width)
         weights.check_all_taken()
         self.layers, self.scores_per_token = self._head.layers, len(self._head.weight)
-        self.reads_documents = bundle.settings.transformer.context
+        self.reads_documents = model.settings.transformer.context
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND

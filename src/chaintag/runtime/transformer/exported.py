@@ -15,20 +15,20 @@ from chaintag.model.weights import Weights
 
 
 class ExportedEncoder:
-    """A bundle's ONNX graph, which holds the encoder's weights itself."""
+    """A model's ONNX graph, which holds the encoder's weights itself."""
 
-    def __init__(self, bundle: Model, weights: Weights) -> None:
+    def __init__(self, model: Model, weights: Weights) -> None:
         require("onnxruntime", extra="onnx")
-        self._graph = bundle.files[ENCODER_GRAPH]
+        self._graph = model.files[ENCODER_GRAPH]
         # A session's threads are fixed when it is made, and do not survive `fork`.
         self._sessions: dict[tuple[int, int], Any] = {}
         try:
             trial = {"subwords": np.zeros((1, 3), np.int64)}
             states = self._open(1, optimised=False).run(None, trial)[0]
         except Exception as error:  # ONNX Runtime's errors have no class in common.
-            raise damaged(bundle.name, f"its graph does not run ({error!s:.200})") from None
+            raise damaged(model.name, f"its graph does not run ({error!s:.200})") from None
         if not np.isfinite(states).all():
-            raise damaged(bundle.name, "its graph gives NaN or infinity")
+            raise damaged(model.name, "its graph gives NaN or infinity")
         self.width: int = states.shape[2]
 
     def encode(self, subwords: Ints, threads: int) -> Float32Array:

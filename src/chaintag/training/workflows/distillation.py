@@ -16,7 +16,7 @@ from chaintag.errors import ChaintagError, require
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import kind_of
-from chaintag.model import Calibration, Layer, Model, read_bundle
+from chaintag.model import Calibration, Layer, Model, read_model_folder
 from chaintag.model.manifest import CHECKPOINT, MANIFEST
 from chaintag.runtime.device import tagging_on
 from chaintag.training.corpora import Corpora
@@ -88,7 +88,7 @@ def open_teacher(
     student's default ones: a teacher reads words as the student will.
     """
     if any((Path(name) / file).exists() for file in (MANIFEST, CHECKPOINT)):
-        return ModelTeacher(read_bundle(name), rules)
+        return ModelTeacher(read_model_folder(name), rules)
     if _is_spacy_pipeline(name):
         require("spacy", extra="spacy")
         from chaintag.training.workflows.spacy_teacher import SpacyTeacher
