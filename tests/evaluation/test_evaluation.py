@@ -46,7 +46,7 @@ def test_pairs_of_text_and_spans_score_as_their_file_does(stored, tmp_path):
         ([], {}, "the gold has no tokens"),
         (None, {}, "item 0 of the gold must be a Sentence with tags"),
         (["Ada wrote"], {}, "item 0 of the gold must be a Sentence with tags"),
-        ([(["Ada", "wrote"], ["NOUN", "VERB"])], {}, "have nothing in common with the model's"),
+        ([(["Ada", "wrote"], ["NOUN", "VERB"])], {}, "fit none of the model's layers"),
         ([(["Ada", "wrote"], ["B-PER", "?"])], {}, "partial labels"),
         ([(["Ada"], ["B-PER"])], {"column": 2}, "column is for files"),
         (DEV, {"rule": "lenient"}, "unknown rule 'lenient'"),

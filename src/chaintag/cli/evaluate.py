@@ -3,16 +3,17 @@
 import argparse
 from contextlib import nullcontext
 
-from chaintag.cli.model_options import (
+from chaintag.cli.options import (
     add_decoding_options,
     add_layers_option,
     add_precision_option,
+    add_reading_options,
     add_threads_option,
     add_types_option,
     decoding_options,
     name_without_path,
+    reading_options,
 )
-from chaintag.cli.options import add_reading_options, reading_options
 from chaintag.cli.tables import print_scores
 
 

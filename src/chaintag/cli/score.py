@@ -173,8 +173,7 @@ def _check_type_names(gold: "Corpus", predicted: "Corpus") -> None:
     from chaintag.data.terminal import printable
     from chaintag.scoring.type_names import common_names
 
-    tagsets = [(each.tagsets or {"": each.tagset}).values() for each in (gold, predicted)]
-    for wanted, found in zip(*tagsets, strict=False):
+    for wanted, found in zip(gold.tagsets.values(), predicted.tagsets.values(), strict=False):
         if not (wanted.marks_spans and found.marks_spans):
             continue
         if names := common_names(found.types, (), dict.fromkeys(wanted.types, 0)):

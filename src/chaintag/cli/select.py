@@ -6,8 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, tee
 from typing import TYPE_CHECKING
 
-from chaintag.cli.model_options import add_layers_option, add_threads_option, positive
-from chaintag.cli.options import add_text_options, text_options
+from chaintag.cli.options import (
+    add_layers_option,
+    add_text_options,
+    add_threads_option,
+    positive,
+    text_options,
+)
 from chaintag.errors import ChaintagWarning
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from chaintag.cli.model_options import (
+from chaintag.cli.options import (
     add_layers_option,
     add_precision_option,
     add_threads_option,

@@ -7,18 +7,19 @@ from io import TextIOWrapper
 from itertools import chain, islice, tee
 from typing import TYPE_CHECKING, Any
 
-from chaintag.cli.model_options import (
+from chaintag.cli.options import (
     add_decoding_options,
     add_layers_option,
     add_precision_option,
     add_sentence_options,
+    add_text_options,
     add_threads_option,
     add_types_option,
     decoding_options,
     positive,
     sentence_options,
+    text_options,
 )
-from chaintag.cli.options import add_text_options, text_options
 from chaintag.data.read.registry import tagged_formats
 from chaintag.errors import ChaintagError, printable
 

@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chaintag.cli.model_options import add_threads_option, positive
-from chaintag.cli.options import add_reading_options, reading_options
+from chaintag.cli.options import add_reading_options, add_threads_option, positive, reading_options
 
 if TYPE_CHECKING:
     from chaintag.training.job import Job

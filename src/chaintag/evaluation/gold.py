@@ -55,9 +55,10 @@ def read_gold(
     encoding: str = "utf-8",
     **reading: Any,
 ) -> Gold:
-    """`reading` has `read`'s other arguments. `say` is told what was read, and what is lacking.
+    """The labels of a file or of sentences, paired with the tagger's layers.
 
-    `layers` has the names by which the model's were chosen, since a lone one then has none.
+    `reading` has `read`'s other arguments. `say` is told what was read, and what is lacking.
+    `layers` is what the model was loaded with. It names the gold's columns to read by default.
     The types of the `patterns` count as the model's.
     """
     outputs = outputs_of(tagger)
@@ -114,6 +115,8 @@ def pattern_types(patterns: str | PathLike[str] | None) -> set[str]:
 
 
 def _layers_of(sentences: Sequence[Sentence]) -> dict[str | None, GoldLayer]:
+    """The gold's layers by their own names. Tags that nobody has named are under None."""
+
     def layer(own: Sequence[Sentence], places: Sequence[int]) -> GoldLayer:
         tags = tags_of(own)
         is_plain = all(sentence.scheme == "plain" for sentence in own)
@@ -181,16 +184,15 @@ def _share_known(name: str | None, layer: GoldLayer, output: Output, *, is_only:
 def _foreign(
     file: str, name: str | None, theirs: TagSet, outputs: Mapping[str | None, Output]
 ) -> ChaintagError:
+    """The error for a layer of the gold that the model cannot give."""
     whose = "its tags" if name is None else f"the tags of its column {name}"
-    if None in outputs and name is None:
-        fault = (
-            f"have nothing in common with the model's ({', '.join(outputs[None].tagset.tags[:5])})"
-        )
-    elif None in outputs:
-        fault = "are not those of the model, which has one layer"
-    else:
-        fault = f"fit none of the model's layers ({', '.join(map(str, outputs))})"
+    ours = "; ".join(
+        f"{layer}: " * bool(layer) + ", ".join(output.tagset.tags[:5])
+        for layer, output in outputs.items()
+        if not output.holds_lemmas
+    )
     return ChaintagError(
-        f"{file}: {whose} ({', '.join(theirs.tags[:5])}) {fault}. Pass --column to read another "
-        "column, or --map-types to rename types."
+        f"{file}: {whose} ({', '.join(theirs.tags[:5])}) fit none of the model's layers "
+        f"({ours or 'lemmas'}). Pass --column to read another column, or --map-types to rename "
+        "types."
     )

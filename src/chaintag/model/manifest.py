@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from safetensors import SafetensorError
 
-from chaintag.data.write.sharing import patiently
+from chaintag.data.write.output import patiently
 from chaintag.errors import ChaintagError
 from chaintag.model.writing import DRAFT_PREFIX, write_whole
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from chaintag.data.write.sharing import patiently
+from chaintag.data.write.output import patiently
 from chaintag.errors import ChaintagError
 
 # What is being saved has a name that starts so. It is not hidden: after a kill it can be part of

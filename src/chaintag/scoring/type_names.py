@@ -68,7 +68,8 @@ def common_names(
     marks_few = sum(gold.values()) >= _TELLING_ENTITIES and 2 * len(gold) < len(learnt)
     if not shared or not (has_other_names or marks_few or gold.keys().isdisjoint(learnt)):
         return None
-    of_model, of_gold = {}, {}
+    of_model: dict[str, str] = {}
+    of_gold: dict[str, str] = {}
     for ours, theirs in shared:
         spelt = {name.upper(): name for name in theirs}
         if len(theirs) > 1 and spelt.keys() <= {name.upper() for name in ours}:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from chaintag.data.write.sharing import patiently
+from chaintag.data.write.output import patiently
 from chaintag.errors import ChaintagError
 from chaintag.model import Model, Settings, read_model_folder, write_model
 from chaintag.model.manifest import CHECKPOINT, MANIFEST, is_ours

@@ -7,16 +7,21 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, ParamSpec, TextIO, TypeVar
 
-from chaintag.data.write.sharing import patiently
 from chaintag.errors import ChaintagError, printable
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# In seconds. A reader of a model, a virus scanner or an indexer soon lets go.
+PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1, 1, 2) if sys.platform == "win32" else ()
 STANDARD_OUTPUT = "standard output"
 
 # JSON can hold half of a surrogate pair, which UTF-8 cannot. It is written as its escape.
@@ -84,6 +89,19 @@ def replacing(path: Path) -> Iterator[Path]:
             patiently(draft.replace, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def patiently(action: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    """Calls `action`, and on Windows tries again for five seconds if permission is denied.
+
+    Windows will not replace or delete a file that another process has open.
+    """
+    for pause in PAUSES:
+        try:
+            return action(*arguments, **options)
+        except PermissionError:
+            time.sleep(pause)
+    return action(*arguments, **options)
 
 
 @contextmanager
