@@ -15,9 +15,9 @@ from study import spans_of, with_spans
 
 import chaintag
 from chaintag.training.job import Job
-from chaintag.training.labels import gold_path
 from chaintag.training.reading import read_training_set
 from chaintag.training.recipe import Recipe
+from chaintag.training.supervision.labels import gold_path
 from chaintag.training.workflows.audit import audit, cross_validate
 
 

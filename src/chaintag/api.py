@@ -17,8 +17,8 @@ from chaintag.model.migrate import stored_format
 from chaintag.runtime.tagger import Tagger
 
 if TYPE_CHECKING:
-    from chaintag.training.corpora import Corpora
     from chaintag.training.job import OnEpoch, UserCost
+    from chaintag.training.supervision.corpora import Corpora
     from chaintag.training.workflows.audit import SuspectLabel
 
 

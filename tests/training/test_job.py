@@ -6,9 +6,9 @@ import chaintag
 from chaintag import ChaintagError, ChaintagWarning, Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.training import steps
-from chaintag.training.dev_set import hold_out
 from chaintag.training.loop import epochs as loop
 from chaintag.training.native.trainer import NativeTrainer
+from chaintag.training.supervision.dev_set import hold_out
 
 
 def same_weights(first, second):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import chaintag
 from chaintag import ChaintagError, Sentence
@@ -17,6 +18,7 @@ from chaintag.training.planning import make_plan
 from chaintag.training.pytorch.recurrent import RecurrentTrainer
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.recipe import Recipe
+from chaintag.training.targets import Targets
 from tests import treebank
 from tests.paths import EXAMPLES, TRAIN
 from tests.training.partial_labels import keeping
@@ -96,6 +98,26 @@ def test_pytorch_gets_the_native_gradients(mixed_plan, monkeypatch):
     assert list(gradients) == [name for name, _ in network.named_parameters()]
     for name, parameter in network.named_parameters():
         np.testing.assert_allclose(gradients[name], parameter.grad, 1e-4, 2e-5, err_msg=name)
+
+
+def test_the_losses_of_features_and_lemmas_stay_on_their_device(mixed_plan):
+    """Nothing can be copied out of a tensor on the meta device."""
+    rows, layers = np.arange(12), Targets(mixed_plan).others
+    assert [each.layout.layer.kind for each in layers] == ["features", "lemmas"]
+    for each in layers:
+        shapes = each.layout.own(each.layout.shapes)
+        weights = {name: torch.zeros(shape, device="meta") for name, shape in shapes.items()}
+        size = mixed_plan.lengths[rows].sum(), len(each.layout.outputs)
+        scores = torch.zeros(size, device="meta", requires_grad=True)
+        loss = each.learner.tensor_loss(scores, rows, weights, np.random.default_rng(0))
+        assert loss.is_meta and loss.requires_grad
+
+
+def test_a_student_takes_the_columns_of_its_dev_set(morphology_model, treebank_files, tmp_path):
+    text, dev = treebank_files
+    command = ["distill", morphology_model, text, "--dev", dev, "--column", COLUMNS]
+    assert main([*map(str, command), "--out", str(tmp_path), "--epochs=1", "--threads=1"]) == 0
+    assert chaintag.load(tmp_path).layers == ("upos", "feats", "lemma")
 
 
 @pytest.mark.parametrize(

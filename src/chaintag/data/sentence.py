@@ -133,6 +133,8 @@ class Sentence:
     def layer(self, name: str) -> "Sentence":
         """The sentence with that layer alone as its tags, or with none if it lacks the layer."""
         own = self.annotations.get(name)
+        if own and name == UNNAMED and len(self.annotations) == 1:
+            return self
         return self.annotated({UNNAMED: own} if own else {})
 
     def line_of(self, token: int) -> int | None:

@@ -8,7 +8,7 @@ from chaintag.evaluation.gold import read_gold
 from chaintag.evaluation.predictions import evaluate_layers
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.scoring.scores import Scores, scores_of_layers
-from chaintag.training.corpora import Labelled
+from chaintag.training.supervision.corpora import Labelled
 
 
 def evaluate(

@@ -19,7 +19,7 @@ from chaintag.runtime.outputs import Output, outputs_of
 from chaintag.runtime.tagger import Tagger
 from chaintag.scoring.layer_matching import holds_lemmas, layer_names
 from chaintag.scoring.type_names import meaning_of
-from chaintag.training.corpora import Labelled, read_labelled, tags_of
+from chaintag.training.supervision.corpora import Labelled, read_labelled, tags_of
 
 
 class GoldLayer(NamedTuple):

@@ -21,9 +21,9 @@ from chaintag.model import Calibration, Model
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import annotate
 from chaintag.scoring.reliability import calibration_error
-from chaintag.training.labels import gold_path
 from chaintag.training.plan import Plan
-from chaintag.training.training_data import in_layer
+from chaintag.training.supervision.labels import gold_path
+from chaintag.training.supervision.training_data import in_layer
 
 _TEMPERATURES = 2 ** np.linspace(-2, 3, 26)
 _THETAS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.55, 0.6)  # of equals, the earlier wins

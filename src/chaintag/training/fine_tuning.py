@@ -23,7 +23,7 @@ from chaintag.runtime.tagger import Tagger
 from chaintag.training.families import FAMILY_TRAINING
 from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe, checked_settings
-from chaintag.training.training_data import Origin, TrainingData, in_layer
+from chaintag.training.supervision.training_data import Origin, TrainingData, in_layer
 
 # How far a new tag's score starts below that of the tag which it is copied from.
 _NEW_TAG_OFFSET = 4

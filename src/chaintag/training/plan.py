@@ -22,8 +22,8 @@ from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import kind_of
 from chaintag.model import Layer, Model, Settings, fingerprint
 from chaintag.training.job import Job
-from chaintag.training.labels import Labels
-from chaintag.training.training_data import Sentences, TrainingData, in_layer
+from chaintag.training.supervision.labels import Labels
+from chaintag.training.supervision.training_data import Sentences, TrainingData, in_layer
 
 # The score of what a teacher rules out. It is finite, so that a label can overrule it.
 NEVER = np.float32(-1e4)
@@ -136,6 +136,11 @@ class Plan:
     def lengths(self) -> Ints:
         """The training sentences' lengths."""
         return np.array([len(sentence.tokens) for sentence in self.train])
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """Where each training sentence starts, with all of them end to end."""
+        return self.lengths.cumsum() - self.lengths
 
     @cached_property
     def labels(self) -> dict[str, Labels]:

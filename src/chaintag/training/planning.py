@@ -9,9 +9,9 @@ from chaintag.layers.heads import HEADS
 from chaintag.layers.layout import kind_of
 from chaintag.model import Layer, Settings
 from chaintag.training.job import Job
-from chaintag.training.loop.trainer import Trainer
+from chaintag.training.loop.trainer import FamilyTrainer
 from chaintag.training.plan import Plan, Teaching
-from chaintag.training.training_data import TrainingData, in_layer
+from chaintag.training.supervision.training_data import TrainingData, in_layer
 from chaintag.training.vectors import (
     advice_without_vectors,
     coverage,
@@ -80,13 +80,13 @@ def make_plan(
     return plan
 
 
-def trainer_for(job: Job, settings: Settings) -> type[Trainer]:
+def trainer_for(job: Job, settings: Settings) -> type[FamilyTrainer]:
     """The family's native trainer if that can do the job, and else the one in PyTorch."""
     native, in_pytorch = job.family.native_trainer, job.family.pytorch_trainer
     if in_pytorch and not (native and resolve_name(native).can_do(job, settings)):
         require("torch", extra=job.family.extra)
         native = None
-    trainer: type[Trainer] = resolve_name(str(native or in_pytorch))
+    trainer: type[FamilyTrainer] = resolve_name(str(native or in_pytorch))
     return trainer
 
 

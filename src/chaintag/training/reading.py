@@ -14,11 +14,17 @@ from chaintag.data.text.tokenizer import cutting_files_with
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.model import Layer, Settings
 from chaintag.runtime.tagger import reading_of
-from chaintag.training.corpora import Corpora, each_corpus, name_of, read_labelled, tags_of
-from chaintag.training.dev_set import with_given_dev_set, with_held_out
 from chaintag.training.fine_tuning import with_old_answers, with_origins
 from chaintag.training.job import Job
-from chaintag.training.training_data import (
+from chaintag.training.supervision.corpora import (
+    Corpora,
+    each_corpus,
+    name_of,
+    read_labelled,
+    tags_of,
+)
+from chaintag.training.supervision.dev_set import with_given_dev_set, with_held_out
+from chaintag.training.supervision.training_data import (
     Sentences,
     TrainingData,
     conllu_column,

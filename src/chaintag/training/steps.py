@@ -14,7 +14,6 @@ from chaintag.model.settings import KEYS
 from chaintag.model.writing import is_empty, locked
 from chaintag.runtime.device import tagging_on
 from chaintag.training.calibration import calibrated
-from chaintag.training.corpora import Corpora
 from chaintag.training.job import Job
 from chaintag.training.loop.checkpoint import check_same_plan, read_header
 from chaintag.training.loop.epochs import fit
@@ -22,6 +21,7 @@ from chaintag.training.plan import Plan, comparable
 from chaintag.training.planning import make_plan, trainer_for
 from chaintag.training.privacy import without_private_strings
 from chaintag.training.reading import read_labelled_data
+from chaintag.training.supervision.corpora import Corpora
 
 # The teacher's scores for a part of the text. The blank is empty for part 0, and else as "-1".
 TEACHER_SCORES = "teacher{}.safetensors"

@@ -19,7 +19,7 @@ from chaintag.runtime.recurrent.lexicon import SUBWORDS
 from chaintag.runtime.recurrent.weights import SUBWORD_TABLE
 from chaintag.runtime.spelling import Spellings, index_of
 from chaintag.runtime.subwords import subword_texts
-from chaintag.training.corpora import count_words
+from chaintag.training.supervision.corpora import count_words
 
 # Words that are common in English and rare in other languages, and the least share of a text's
 # tokens that they make up if it is English. In news and in tweets they have about 10%.

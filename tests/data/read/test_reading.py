@@ -12,7 +12,7 @@ from chaintag.data.read.reading import read
 from chaintag.data.read.registry import writable_formats
 from chaintag.data.write.converting import write
 from chaintag.errors import ChaintagError, ChaintagWarning
-from chaintag.training.corpora import read_labelled
+from chaintag.training.supervision.corpora import read_labelled
 
 pytestmark = pytest.mark.filterwarnings("error::chaintag.errors.ChaintagWarning")
 

@@ -11,8 +11,8 @@ from chaintag.families import open_backend
 from chaintag.layers.decoding.chains import padded_chain
 from chaintag.layers.heads import HEADS
 from chaintag.layers.ragged import pad
-from chaintag.training.labels import gold_path
 from chaintag.training.native.trainer import NativeTrainer
+from chaintag.training.supervision.labels import gold_path
 
 QUICK = {"learning_rate": 0.03, "batch_tokens": 300}
 CHAINS = ["crf", "pair-crf", "independent"]

@@ -93,7 +93,7 @@ def test_context_comes_from_a_sentences_own_document_alone(transformer, dev_set)
 
 
 def test_with_context_whole_documents_are_held_out(train_set):
-    from chaintag.training.dev_set import hold_out
+    from chaintag.training.supervision.dev_set import hold_out
 
     sentences = [replace(s, document=place // 5) for place, s in enumerate(train_set[:300])]
     held = hold_out(sentences, range(300), 0, documents=True)

@@ -20,8 +20,8 @@ from chaintag.runtime.batch import annotate
 from chaintag.training.native.likelihood import gradient_of_scores
 from chaintag.training.plan import Plan
 from chaintag.training.pytorch.loss import NetworkLoss
+from chaintag.training.supervision.training_data import TrainingData
 from chaintag.training.targets import Targets
-from chaintag.training.training_data import TrainingData
 from tests.layers.nested_paths import LAYER, TAGSET, TRAINING, probabilities, random_model
 
 LENGTHS, ROWS = np.array([4, 1, 3]), np.arange(3)

@@ -13,7 +13,7 @@ from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.model import Layer
-from chaintag.training.training_data import TrainingData
+from chaintag.training.supervision.training_data import TrainingData
 from chaintag.training.workflows.audit import _folds, audit
 from tests.paths import EXAMPLES
 

@@ -16,7 +16,7 @@ from chaintag.model.manifest import CHECKPOINT, FORMAT
 from chaintag.model.migrate import migrated_header, migrated_state
 from chaintag.model.settings import KEYS
 from chaintag.model.writing import write_whole
-from chaintag.training.loop.trainer import Arrays, Trainer
+from chaintag.training.loop.trainer import Arrays, FamilyTrainer
 from chaintag.training.plan import Plan, checksum_arrays
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class EpochLog:
     dev_scores: dict[str, float] = field(default_factory=dict)  # by the layer's name
 
 
-def save_checkpoint(folder: Path, trainer: Trainer, log: EpochLog) -> None:
+def save_checkpoint(folder: Path, trainer: FamilyTrainer, log: EpochLog) -> None:
     """Replaces the folder's checkpoint in one step."""
     arrays = trainer.state() | {f"best/{name}": array for name, array in log.weights.items()}
     header = {
@@ -55,7 +55,7 @@ def read_header(folder: Path) -> dict[str, Any]:
         return header | {"identity": dict(header["identity"])}
 
 
-def load_checkpoint(folder: Path, trainer: Trainer) -> EpochLog:
+def load_checkpoint(folder: Path, trainer: FamilyTrainer) -> EpochLog:
     """Restores the trainer. A checkpoint of another plan, or a damaged one, is refused."""
     header = read_header(folder)
     check_same_plan(folder, header["identity"], trainer.plan)

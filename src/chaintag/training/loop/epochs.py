@@ -13,10 +13,10 @@ from chaintag.model.manifest import CHECKPOINT
 from chaintag.model.model import dev_metric, epoch_scores
 from chaintag.training.loop.checkpoint import EpochLog, load_checkpoint, save_checkpoint
 from chaintag.training.loop.progress import Progress
-from chaintag.training.loop.trainer import Trainer
+from chaintag.training.loop.trainer import FamilyTrainer
 
 
-def fit(trainer: Trainer) -> Model:
+def fit(trainer: FamilyTrainer) -> Model:
     """The third step of a training: runs the epochs, and returns the best one's model."""
     plan, log = trainer.plan, EpochLog()
     job, loop = plan.job, plan.settings.loop
@@ -62,7 +62,7 @@ def fit(trainer: Trainer) -> Model:
 
 
 def _run_epoch(
-    trainer: Trainer, number: int, log: EpochLog, progress: Progress, *, scored: bool
+    trainer: FamilyTrainer, number: int, log: EpochLog, progress: Progress, *, scored: bool
 ) -> None:
     began = time.perf_counter()
     try:

@@ -18,19 +18,19 @@ from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.model import Layer, Settings
 from chaintag.runtime.spelling import Spellings
-from chaintag.training.corpora import count_words
 from chaintag.training.fine_tuning import appended, tag_sources
 from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
-from chaintag.training.loop.trainer import Arrays, Trainer
+from chaintag.training.loop.trainer import Arrays, FamilyTrainer
 from chaintag.training.plan import Plan
+from chaintag.training.supervision.corpora import count_words
 from chaintag.training.targets.missed_entities import EntityRatio
 
 # Each epoch starts L-BFGS afresh, so that the weights are all that a checkpoint needs.
 ITERATIONS = 30
 
 
-class LinearTrainer(Trainer):
+class LinearTrainer(FamilyTrainer):
     """The `features` recipe's trainer. Fine-tuning learns, and penalises, only a change."""
 
     def __init__(self, plan: Plan) -> None:

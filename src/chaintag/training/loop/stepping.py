@@ -14,7 +14,7 @@ from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.training.fine_tuning import carry_over
 from chaintag.training.loop.progress import Progress
 from chaintag.training.loop.schedule import Schedule
-from chaintag.training.loop.trainer import Arrays, Trainer
+from chaintag.training.loop.trainer import Arrays, FamilyTrainer
 from chaintag.training.plan import Plan
 from chaintag.training.targets import Targets
 
@@ -42,7 +42,7 @@ class TrainingBatches(Batches, Protocol):
         """The rows of each of an epoch's batches."""
 
 
-class SteppingTrainer(Trainer):
+class SteppingTrainer(FamilyTrainer):
     """Goes through the parts of the data, and through each in steps."""
 
     batches: TrainingBatches  # the training set, which a subclass prepares

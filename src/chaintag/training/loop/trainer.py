@@ -16,11 +16,11 @@ from chaintag.layers.layout import LayerScores
 from chaintag.model import Calibration, Layer, Model, Settings, Training
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import annotate
-from chaintag.training.dev_set import lacks_dev_set
 from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
 from chaintag.training.plan import Plan
-from chaintag.training.training_data import Sentences
+from chaintag.training.supervision.dev_set import lacks_dev_set
+from chaintag.training.supervision.training_data import Sentences
 
 Arrays = dict[str, NDArray[Any]]
 # A model's layers, and batches of dev sentences with the scores that those layers decode.
@@ -30,7 +30,7 @@ T = TypeVar("T")
 _RUN_TOKENS = 16_384
 
 
-class Trainer(ABC):
+class FamilyTrainer(ABC):
     """Holds a model while it trains. `vocabularies` and `files` are stored with its weights."""
 
     vocabularies: Mapping[str, Sequence[str]] = {}

@@ -11,10 +11,10 @@ from chaintag.runtime.backend import document_of
 from chaintag.runtime.recurrent.batch import NumberedSentences
 from chaintag.runtime.recurrent.lexicon import SUBWORDS, Lexicon, input_width
 from chaintag.runtime.recurrent.weights import SUBWORD_TABLE
-from chaintag.training.corpora import count_words
 from chaintag.training.fine_tuning import appended
 from chaintag.training.loop.word_batches import Uniform, WordBatches, in_case, other_cases
 from chaintag.training.plan import Plan
+from chaintag.training.supervision.corpora import count_words
 from chaintag.training.vectors import open_subwords
 
 # How often a source model's training is taken to have seen each of its words.

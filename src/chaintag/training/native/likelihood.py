@@ -13,7 +13,7 @@ from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.kind import Step
 from chaintag.layers.layout import LayerLayout
 from chaintag.training.targets import Targets, TokenTargets
-from chaintag.training.targets.chain import Level, LevelBatch, Target
+from chaintag.training.targets.chain import LevelBatch, LevelTargets, Target
 
 
 class ChainLoss(NamedTuple):
@@ -51,7 +51,11 @@ def _own_step(step: Step, layout: LayerLayout) -> Step:
 
 
 def _of_level(
-    level: Level, batch: LevelBatch, scores: Float32Array, of_scores: Float32Array, step: Step
+    level: LevelTargets,
+    batch: LevelBatch,
+    scores: Float32Array,
+    of_scores: Float32Array,
+    step: Step,
 ) -> float:
     edges, parents = edges_of(level.rules, step.weights, level.number), f"{level.number}.parents"
     chain = batch.chain(scores, edges, step.weights.get(parents))

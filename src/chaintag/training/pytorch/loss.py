@@ -21,7 +21,7 @@ from chaintag.training.plan import Plan
 from chaintag.training.pytorch.objectives import OBJECTIVES, TrainingCosts
 from chaintag.training.recipe import check_choice
 from chaintag.training.targets import Targets, TokenTargets
-from chaintag.training.targets.chain import Level, LevelBatch
+from chaintag.training.targets.chain import LevelBatch, LevelTargets
 
 
 class NetworkLoss:
@@ -78,7 +78,7 @@ class NetworkLoss:
     def _of_level(
         self,
         head: LayersHead,
-        level: Level,
+        level: LevelTargets,
         batch: LevelBatch,
         scores: Tensor,
         progress: float,

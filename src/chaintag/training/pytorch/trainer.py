@@ -28,8 +28,8 @@ from chaintag.training.plan import Plan
 from chaintag.training.pytorch.distributed import Replica
 from chaintag.training.pytorch.loss import NetworkLoss, check_objective
 from chaintag.training.pytorch.optimiser import Optimiser
+from chaintag.training.supervision.training_data import Sentences
 from chaintag.training.targets import Targets
-from chaintag.training.training_data import Sentences
 
 T = TypeVar("T")
 

@@ -14,10 +14,10 @@ from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.kind import Step
 from chaintag.layers.layout import LayerLayout, kind_of, layouts_of
-from chaintag.layers.ragged import Ragged, mask_of
+from chaintag.layers.ragged import mask_of
 from chaintag.training.fine_tuning import copy_by_name
 from chaintag.training.plan import NEVER, Plan
-from chaintag.training.targets.chain import Level
+from chaintag.training.targets.chain import LevelTargets
 from chaintag.training.targets.missed_entities import MissedEntities
 
 
@@ -61,7 +61,7 @@ class TokenTargets:
         if not (plan.teacher and self._teacher and guessed.any()):
             return None
         numbers, places = self.batch(rows[guessed], firsts[guessed])
-        in_corpus = Ragged(numbers, plan.lengths).places(rows[guessed])
+        _, in_corpus = self.batch(rows[guessed], plan.firsts[rows[guessed]])
         columns, weights = self._teachers_weights
         scores = np.zeros((len(places), len(self.layout.outputs)), np.float32)
         scores[:, columns] = plan.teacher.scores[self.layout.layer.name][in_corpus]
@@ -103,10 +103,12 @@ class Targets:
         self._total: Any = 0.0
 
     @cached_property
-    def levels(self) -> list[Level]:
+    def levels(self) -> list[LevelTargets]:
         """Every level of every chain layer."""
         return [
-            Level(self._plan, each, level, None if level else self._missed.get(each.layer.name))
+            LevelTargets(
+                self._plan, each, level, None if level else self._missed.get(each.layer.name)
+            )
             for each in self.layouts
             if kind_of(each.layer).is_chain
             for level in range(each.layer.levels)

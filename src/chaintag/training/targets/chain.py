@@ -21,8 +21,8 @@ from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.layout import LayerLayout
 from chaintag.layers.ragged import Ragged, mask_of
 from chaintag.model import Layer
-from chaintag.training.labels import Labels
 from chaintag.training.plan import NEVER, Plan
+from chaintag.training.supervision.labels import Labels
 from chaintag.training.targets.missed_entities import MissedEntities
 
 
@@ -67,7 +67,7 @@ class LevelBatch(NamedTuple):
         return replace(chain, emissions=chain.emissions + of_parents[self.parents])
 
 
-class Level:
+class LevelTargets:
     """One level of a chain layer. `columns` are its scores among those of all the layers."""
 
     def __init__(
@@ -87,7 +87,7 @@ class Level:
         self._labels, rows, self._starts, self._parents = found
         counts = np.bincount(rows, minlength=len(plan.train))
         self._chains = Ragged(np.arange(len(rows)), counts)  # of each sentence
-        self._firsts = (plan.lengths.cumsum() - plan.lengths)[rows] + self._starts  # in the corpus
+        self._firsts = plan.firsts[rows] + self._starts  # in the corpus
         are_paths = self._labels.are_whole and not self._teacher
         self._fits = None if are_paths else self._labels.scores()
 

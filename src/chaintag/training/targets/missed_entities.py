@@ -18,7 +18,7 @@ from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.ragged import mask_of
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.labels import Labels
+from chaintag.training.supervision.labels import Labels
 
 _LEAST_PENALTY, _MOST_PENALTY = 0.001, 4.0
 

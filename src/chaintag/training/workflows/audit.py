@@ -16,14 +16,14 @@ from chaintag.layers.heads import HEADS
 from chaintag.layers.ragged import pad
 from chaintag.runtime.device import tagging_on
 from chaintag.scoring import Scores, score
-from chaintag.training.corpora import Corpora, name_of
-from chaintag.training.dev_set import is_fully_labelled
 from chaintag.training.job import Job
-from chaintag.training.labels import gold_path
 from chaintag.training.loop.epochs import fit
 from chaintag.training.planning import make_plan, trainer_for
 from chaintag.training.reading import read_training_set
-from chaintag.training.training_data import TrainingData
+from chaintag.training.supervision.corpora import Corpora, name_of
+from chaintag.training.supervision.dev_set import is_fully_labelled
+from chaintag.training.supervision.labels import gold_path
+from chaintag.training.supervision.training_data import TrainingData
 
 FOLDS = 5
 # The folds cut through documents, and their models tag only the corpus as it is written.

@@ -19,13 +19,13 @@ from chaintag.layers.layout import kind_of
 from chaintag.model import Calibration, Layer, Model, read_model_folder
 from chaintag.model.manifest import CHECKPOINT, MANIFEST
 from chaintag.runtime.device import tagging_on
-from chaintag.training.corpora import Corpora
-from chaintag.training.dev_set import hold_out, lacks_dev_set, with_held_out
 from chaintag.training.job import Job
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import as_resumed, carry_out, claimed_folder
-from chaintag.training.training_data import Sentences, TrainingData, in_layer
+from chaintag.training.supervision.corpora import Corpora
+from chaintag.training.supervision.dev_set import hold_out, lacks_dev_set, with_held_out
+from chaintag.training.supervision.training_data import Sentences, TrainingData, in_layer
 from chaintag.training.workflows.teachers import ModelTeacher, Teacher, best_answers
 from chaintag.training.workflows.teaching import TeacherScores, TextParts
 

@@ -21,12 +21,12 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.kind import LayerKind
 from chaintag.limits import check_memory
-from chaintag.training.dev_set import is_scorable
 from chaintag.training.job import Job
 from chaintag.training.loop.trainer import runs
 from chaintag.training.plan import checksum, checksum_arrays
 from chaintag.training.steps import TEACHER_SCORES
-from chaintag.training.training_data import TrainingData
+from chaintag.training.supervision.dev_set import is_scorable
+from chaintag.training.supervision.training_data import TrainingData
 from chaintag.training.workflows.teachers import Teacher, best_answers
 
 

@@ -11,7 +11,7 @@ from chaintag import ChaintagError, Sentence
 from chaintag.data.tagset import TagSet
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model.settings.sections import SupervisionSettings
-from chaintag.training.labels import Labels, gold_path
+from chaintag.training.supervision.labels import Labels, gold_path
 from chaintag.training.targets.missed_entities import EntityRatio
 from tests.training.partial_labels import keeping
 

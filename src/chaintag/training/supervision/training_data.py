@@ -16,7 +16,7 @@ from chaintag.model import Layer, Settings
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
-from chaintag.training.corpora import name_of, tags_of
+from chaintag.training.supervision.corpora import name_of, tags_of
 
 MAX_TAGS = 4096
 # A chain's work grows with the square of its tags. Beyond these, it outweighs the encoder's.

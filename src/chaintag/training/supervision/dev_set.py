@@ -17,9 +17,9 @@ from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
 from chaintag.runtime.passages import number_passages
-from chaintag.training.corpora import tags_of
 from chaintag.training.job import Job
-from chaintag.training.training_data import Sentences, TrainingData, Unmarked, in_layer
+from chaintag.training.supervision.corpora import tags_of
+from chaintag.training.supervision.training_data import Sentences, TrainingData, Unmarked, in_layer
 
 
 def with_given_dev_set(
@@ -118,7 +118,8 @@ def _with_held_out(job: Job, data: TrainingData, layer: Layer, *, or_copies: boo
 
 
 def _keeping(sentence: Sentence, layers: Iterable[Layer]) -> Sentence:
-    return sentence.annotated({layer.name: sentence.annotations[layer.name] for layer in layers})
+    kept = {layer.name: sentence.annotations[layer.name] for layer in layers}
+    return sentence if len(kept) == len(sentence.annotations) else sentence.annotated(kept)
 
 
 def _checked_tagset(given: Sentences, whole: Sentences, tagset: TagSet) -> TagSet:
