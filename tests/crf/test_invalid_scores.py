@@ -7,6 +7,8 @@ import pytest
 import torch
 
 from chaintag.crf import CRF, Chain
+from chaintag.crf.backends.devices import BACKENDS
+from chaintag.crf.backends.pytorch import kernels as plain_kernels
 from chaintag.errors import ChaintagError
 from tests.crf.enumeration import Case
 
@@ -48,6 +50,19 @@ def test_one_invalid_emission_is_found_in_every_lane_of_a_vector(backend, poison
         assert_refused(crf.chain(emissions), 1)
         with pytest.raises(ValueError, match="sequence 1: a score is NaN"):
             crf.decode(emissions)
+
+
+@poisons
+def test_they_are_refused_where_a_sort_puts_nan_last_as_cudas_may(monkeypatch, poison):
+    def sort(scores, **options):
+        order = scores.nan_to_num(-math.inf, math.inf, -math.inf).argsort(**options)
+        return scores.gather(-1, order), order
+
+    monkeypatch.setitem(BACKENDS, "cpu", plain_kernels)
+    monkeypatch.setattr(torch.Tensor, "sort", sort)
+    emissions = torch.zeros(2, 3, 2)
+    emissions[1, 1, 1] = poison
+    assert_refused(Chain(emissions, torch.tensor([[0, -math.inf], [0, -math.inf]])), 1)
 
 
 def test_the_largest_finite_score_is_valid(backend):

@@ -127,8 +127,8 @@ def gradients(
 
 def refuse_invalid_scores(scores: Tensor) -> None:
     """Raises if a sequence's best score [B] is NaN or +inf, unless a graph is being made."""
-    if has_values(scores) and not (valid := scores.cpu() < math.inf).all():
-        raise InvalidScoresError(f"sequence {int((~valid).nonzero()[0])}: a score is NaN or +inf")
+    if has_values(scores) and not (valid := scores.numpy(force=True) < math.inf).all():
+        raise InvalidScoresError(f"sequence {valid.argmin()}: a score is NaN or +inf")
 
 
 def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
@@ -137,16 +137,25 @@ def _backwards(lattice: Lattice, alphas: Tensor) -> list[Tensor]:
     return [tensor.flip(0) for tensor in (before, *lattice.inputs)]
 
 
-def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> Tensor:
+def _has_invalid_score(chain: Potentials) -> Tensor:
+    """[B]: whether a score that the sequence uses is NaN or +inf."""
+    of_tags, of_pairs, of_start, of_end = (~(x < math.inf) for x in chain.scores())
+    at_tags = chain.live() & (of_tags.any(2) | of_start.any() | of_end.any())
+    at_pairs = chain.joined()[:, 1:] & of_pairs.flatten(-2).any(-1)
+    return at_tags.any(1) | at_pairs.any(1)
+
+
+def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
     """Paths [batch, n, time], with -1 for no tag, from tags [time + 1, batch, n] in reverse.
 
-    scores: [batch, n] or [batch, 1], the best first. NaN and +inf spread to it from any score of
-    the chain that is not masked.
+    Their scores, [batch, n] or [batch, 1], come back too, as NaN for an invalid sequence. Devices
+    differ in how a maximum or a sort treats NaN, so the scores alone do not show which those are.
     """
+    scores = scores.masked_fill(_has_invalid_score(chain)[:, None], math.nan)
     refuse_invalid_scores(scores[:, 0])
-    valid = scores[:, :1] < math.inf
+    is_tagged = chain.live()[:, None] & scores.isfinite()[..., None]
     paths = backwards.flip(0)[1:].permute(1, 2, 0)
-    return torch.where(chain.live()[:, None] & (valid & (scores > FORBIDDEN))[..., None], paths, -1)
+    return torch.where(is_tagged, paths, -1), scores.to(chain.emissions.dtype)
 
 
 @torch.no_grad()
@@ -166,7 +175,8 @@ def best(chain: Potentials) -> tuple[Tensor, Tensor]:
         tags = prefixes(last, pointers(inputs), follow, follow)[:-1]
     else:
         _, tags = sweep(lambda tags, now: (follow(tags, pointers(now)), tags), last, inputs)
-    return _paths(chain, tags, scores)[:, 0], scores[:, 0].to(chain.emissions.dtype)
+    paths, scores = _paths(chain, tags, scores)
+    return paths[:, 0], scores[:, 0]
 
 
 @torch.no_grad()
@@ -190,9 +200,7 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     _, cells = sweep(
         lambda cells, now: (now[0].flatten(1).gather(1, cells), cells), last, [origins.flip(0)]
     )
-    return _paths(chain, cells // k, scores), (scores + lattice.offset[..., None]).to(
-        chain.emissions.dtype
-    )
+    return _paths(chain, cells // k, scores + lattice.offset[..., None])
 
 
 def sample(chain: Potentials, n: int, generator: torch.Generator | None) -> Tensor:
@@ -221,4 +229,4 @@ def paths_for(chain: Potentials, uniforms: Tensor) -> Tensor:
     numbers = torch.nn.functional.pad(uniforms, (0, 2)).permute(2, 0, 1)
     last = draw(alphas[-1][:, None], numbers[0])
     _, drawn = sweep(step, last, [numbers[1:], *_backwards(lattice, alphas)])
-    return _paths(chain, drawn, log_z[:, None])
+    return _paths(chain, drawn, log_z[:, None])[0]
