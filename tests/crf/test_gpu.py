@@ -7,8 +7,10 @@ import torch
 
 from chaintag.crf import CRF, Chain
 from chaintag.crf.backends.devices import BACKENDS
+from chaintag.crf.backends.pytorch import kernels as plain_kernels
+from chaintag.crf.potentials import Potentials
 from tests.crf.enumeration import Case, assert_close
-from tests.crf.gpus import GPU_BACKENDS, device_and_kernels
+from tests.crf.gpus import GPU_BACKENDS, device_and_kernels, moved
 
 
 @pytest.fixture(params=GPU_BACKENDS)
@@ -38,10 +40,21 @@ def results(case, gold, device, dtype):
     return [x.cpu() for x in (*found, *torch.autograd.grad(values, scores, weights))]
 
 
-def assert_agrees_with_the_cpu(case, use_gpu):
+def further_results(case, gold, device, dtype):
+    scores = [x.to(device, dtype, copy=True).requires_grad_() for x in case.scores]
+    chain = Chain(*scores, mask=case.mask.to(device))
+    costs = Case(1, batch=case.batch, time=case.time, tags=case.tags).scores[:2]
+    risk, (paths, best) = chain.expectation(*(x.to(device) for x in costs)), chain.top_k(3)
+    weights = torch.linspace(-1, 2, case.batch).to(risk)
+    gradients = torch.autograd.grad(risk + chain.log_partition(), scores, weights)
+    return [x.cpu() for x in (risk, best, chain.score(paths.clamp(min=0)), *gradients)]
+
+
+def assert_agrees_with_the_cpu(case, use_gpu, kinds=(results, further_results)):
     gold = case.chain().sample(1, generator=torch.Generator().manual_seed(0))[:, 0].clamp(min=0)
-    expected = results(case, gold, "cpu", torch.float64)
-    for actual, wanted in zip(results(case, gold, use_gpu(), torch.float32), expected, strict=True):
+    expected = [x for kind in kinds for x in kind(case, gold, "cpu", torch.float64)]
+    found = [x for kind in kinds for x in kind(case, gold, use_gpu(), torch.float32)]
+    for actual, wanted in zip(found, expected, strict=True):
         assert_close(actual, wanted, 100)
 
 
@@ -49,6 +62,43 @@ def assert_agrees_with_the_cpu(case, use_gpu):
 def test_tags_that_fill_part_of_a_tile_or_several_agree_with_the_cpu(use_gpu, tags, pairwise):
     case = Case(0, batch=2, time=3, tags=tags, pairwise=pairwise, holes=0.1, bans=0.3, scale=3)
     assert_agrees_with_the_cpu(case, use_gpu)
+
+
+@pytest.mark.parametrize("scale", [30, 10_000])
+def test_a_matrix_product_that_underflows_is_taken_again_in_log_space(use_gpu, scale):
+    case = Case(0, batch=2, time=6, tags=65, holes=0.2, bans=0.6, scale=scale)
+    case.scores[1][:, 3] = -math.inf
+    gold = case.chain().best()[0].clamp(min=0)
+    expected = results(case, gold, "cpu", torch.float64)
+    for actual, wanted in zip(results(case, gold, use_gpu(), torch.float32), expected, strict=True):
+        assert_close(actual, wanted, 10 * scale)
+
+
+def test_among_many_tags_a_path_that_falls_far_behind_can_still_win(use_gpu):
+    case = Case(0, batch=1, time=5, tags=65)
+    case.scores[1].masked_fill_(torch.eye(65) == 0, -math.inf)
+    case.scores[0][0, :, 7] += torch.tensor([0, -200, 0, 205, 0])
+    assert_agrees_with_the_cpu(case, use_gpu, [results])
+
+
+def test_more_paths_than_are_traced_back_at_once_come_in_the_cpus_order(use_gpu):
+    case = Case(0, batch=1, time=4, tags=3)
+    scores = [x.round() for x in case.scores]  # with many ties
+    expected = Chain(*scores).top_k(40)
+    found = Chain(*(x.to(use_gpu()) for x in scores)).top_k(40)
+    assert all(map(torch.equal, [x.cpu() for x in found], expected))
+
+
+def test_an_impossible_choice_may_have_any_cost(use_gpu):
+    case = Case(1, batch=2, time=3, bans=0.2)
+    case.scores[1][2] = -math.inf  # so tag 2 is a dead end
+    impossible, found = case.chain().marginals() == 0, []
+    for device, fill in ("cpu", 0.0), (None, math.nan):
+        scores = [x.to(device or use_gpu(), copy=True).requires_grad_() for x in case.scores]
+        cost = torch.arange(18.0).view(2, 3, 3).masked_fill(impossible, fill)
+        value = Chain(*scores).expectation(cost.to(scores[0]))
+        found.append([x.cpu() for x in (value, *torch.autograd.grad(value.sum(), scores))])
+    torch.testing.assert_close(*found)
 
 
 @pytest.mark.parametrize(
@@ -82,6 +132,8 @@ def test_an_invalid_score_of_any_kind_gives_no_path(use_gpu, poison):
         scores[kind].view(-1)[1] = poison
         with pytest.raises(ValueError, match="sequence 0: a score is NaN"):
             Chain(*scores).best()
+        with pytest.raises(ValueError, match="sequence 0: a score is NaN"):
+            Chain(*scores).top_k(2)
         assert not Chain(*scores).log_partition().isfinite()
 
 
@@ -91,6 +143,27 @@ def test_a_bad_tag_is_named(use_gpu, tag, cause):
     tags[:2, 1] = torch.tensor([0, tag])
     with pytest.raises(ValueError, match=f"sequence 1, position 1: tag {tag} .*{cause}"):
         crf(emissions, tags)
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_a_forbidden_score_of_any_kind_is_found_across_a_long_gap(use_gpu, pairwise):
+    device, tags = use_gpu(), torch.full((1, 140), -100)
+    tags[0, [3, 5, 130]] = torch.tensor([1, 0, 2])
+    mask = torch.arange(140)[None] != 5
+    places = (0, 130, 2), (0, 129, 1, 2) if pairwise else (1, 2), (1,), (2,)
+    for kind, (place, position) in enumerate(zip(places, [130, 130, 3, 130], strict=True)):
+        scores = [x.to(device) for x in Case(0, batch=1, time=140, pairwise=pairwise).scores]
+        scores[kind][place] = -math.inf
+        with pytest.raises(ValueError, match=f"position {position}: tag . is forbidden"):
+            Chain(*scores, mask=mask.to(device)).log_prob(tags.to(device), strict=True)
+
+
+def test_plain_pytorch_can_finish_what_another_backend_began(use_gpu):
+    device, case = use_gpu(), Case(0, holes=0.3, bans=0.1)
+    chain = moved(Potentials(*case.scores, case.mask), device)
+    values, state = BACKENDS[device].forward(chain, None, False)
+    marginals = plain_kernels.backward(chain, None, state, torch.ones_like(values), 0)[0]
+    assert_close(marginals.cpu(), torch.stack([case.marginals(b)[0] for b in range(3)]))
 
 
 def crf_and_batch(device):

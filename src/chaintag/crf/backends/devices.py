@@ -1,13 +1,20 @@
 """Each device's backend: a module with the functions of `DeviceKernels`, and a line in a table."""
 
-import os
-from typing import Protocol
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Protocol
 
 from torch import Tensor
 
+from chaintag.caching import cached_property
 from chaintag.crf.backends import cpu
 from chaintag.crf.backends.pytorch import kernels as plain_pytorch
+from chaintag.crf.backends.triton import LaunchError
 from chaintag.crf.potentials import Potentials
+from chaintag.errors import ChaintagWarning
 
 
 class DeviceKernels(Protocol):
@@ -58,17 +65,51 @@ class DeviceKernels(Protocol):
         """Random paths [B, n, T], for uniform random numbers of that shape."""
 
 
+class TritonOrPlain:
+    """CUDA's backend: the Triton programs, or plain PyTorch where they cannot be built.
+
+    Triton builds a program at its first launch. The two backends can read each other's state, so
+    the change may come at any call.
+    """
+
+    @cached_property
+    def _kernels(self) -> DeviceKernels:
+        if find_spec("triton") is None:
+            return plain_pytorch
+        try:
+            return import_module("chaintag.crf.backends.triton.kernels")
+        except Exception as error:  # An old or broken Triton may raise anything.
+            _warn_of_plain_pytorch(error)
+            return plain_pytorch
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if not hasattr(plain_pytorch, name):
+            raise AttributeError(name)
+        kernel = self.__dict__[name] = partial(self._run, name)
+        return kernel
+
+    def _run(self, name: str, *arguments: Any, **named: Any) -> Any:
+        try:
+            return getattr(self._kernels, name)(*arguments, **named)
+        except LaunchError as error:
+            # If the arguments are at fault, as a mask on the CPU is, this raises and Triton stays.
+            result = getattr(plain_pytorch, name)(*arguments, **named)
+            self._kernels = plain_pytorch
+            _warn_of_plain_pytorch(error)
+            return result
+
+
+def _warn_of_plain_pytorch(error: Exception) -> None:
+    message = f"Triton does not work here, so the CRF runs in plain PyTorch, more slowly: {error}"
+    warnings.warn(message, ChaintagWarning, stacklevel=2)
+
+
 # By `torch.device.type`. All other devices use DEFAULT.
 BACKENDS: dict[str, DeviceKernels] = {
     "cpu": cpu,
+    "cuda": TritonOrPlain(),
 }
 DEFAULT: DeviceKernels = plain_pytorch
-
-# These are not the default for CUDA until they have passed `make gpu` on a GPU.
-if os.environ.get("CHAINTAG_TRITON") == "1":
-    from chaintag.crf.backends.triton import kernels as fused
-
-    BACKENDS["cuda"] = fused
 
 
 def backend_for(tensor: Tensor) -> DeviceKernels:

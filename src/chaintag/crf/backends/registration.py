@@ -107,9 +107,12 @@ def _with_chain(function: Callable[..., Any], *inputs: Any) -> Any:
 
 
 def _contiguous(name: str, *inputs: Any) -> Any:
-    """The results of the device's kernel, laid out as the fakes promise."""
+    """The results of the device's kernel, laid out as the fakes promise, each in its own memory."""
     with torch.no_grad():
         result = _with_chain(getattr(backend_for(inputs[0]), name), *inputs)
-    if isinstance(result, tuple):
-        return tuple(tensor.contiguous() for tensor in result)
-    return result.contiguous()
+    return tuple(map(_whole, result)) if isinstance(result, tuple) else _whole(result)
+
+
+def _whole(tensor: Tensor) -> Tensor:
+    is_part = tensor.untyped_storage().nbytes() != tensor.nbytes
+    return tensor.clone(memory_format=torch.contiguous_format) if is_part else tensor.contiguous()
