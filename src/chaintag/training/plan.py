@@ -180,6 +180,7 @@ class Plan:
             "vector words": self.vectors and checksum(self.vectors.words),
             "source model": self.source_model and checksum_arrays(self.source_model.weights),
             "teacher": self.teacher and self.teacher.identity,
+            **({"began_with": self.job.began_with} if self.job.began_with else {}),
         }
 
     @property

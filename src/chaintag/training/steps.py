@@ -51,6 +51,7 @@ def as_resumed(job: Job) -> Job:
     """The job with the settings and the rules that it began with, if it is resumed."""
     if model := _finished_model(job):
         stored, rules = comparable(model.settings), {"simple_tokenizer": model.tokenizer.simple}
+        rules = model.training.identity.get("began_with", rules)
     elif job.out and job.resume and (job.out / CHECKPOINT).exists():
         header = read_header(job.out)
         stored, rules = header["identity"], header.get("began_with", {})

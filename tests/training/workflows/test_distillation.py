@@ -9,10 +9,13 @@ import transformers
 
 import chaintag
 from chaintag.cli.main import main
+from chaintag.data.read.inputs import read_inputs
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model import read_model_folder
-from chaintag.training.workflows import teachers
+from chaintag.training.job import Job
+from chaintag.training.recipe import Recipe
+from chaintag.training.workflows import distillation, teachers
 from chaintag.training.workflows.hub_teacher import HubTeacher
 from tests.paths import EXAMPLES, RELEASE_MODELS
 
@@ -155,6 +158,23 @@ def test_the_teacher_is_not_asked_again_on_resuming(model, tmp_path, monkeypatch
     assert distill(model, DEV, tmp_path / "whole", *options) == 0
     resumed, whole = (read_model_folder(tmp_path / name).weights for name in ("m", "whole"))
     assert all(np.array_equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_a_student_that_began_on_best_answers_is_found_finished(morphology_model, tmp_path):
+    """Such a training held out other sentences, which its model must remember."""
+
+    def texts(columns):
+        return read_inputs(DEV)
+
+    recipe = Recipe.load(None, {"epochs": 1, "hidden_size": 4})
+    job = Job(recipe=recipe, out=tmp_path, threads=1, quiet=True, resume=True)
+    first, again = (
+        distillation.distill(
+            replace(job, began_with=rules), str(morphology_model), texts, None, None
+        )
+        for rules in ({"labelled_text": True}, {})
+    )
+    assert again.training == first.training
 
 
 def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
