@@ -35,24 +35,20 @@ class Tagged:
 
     @property
     def tags(self) -> tuple[str, ...]:
-        return self._first.tags
+        return next(iter(self.annotations.values())).tags
 
     @property
     def confidences(self) -> tuple[float, ...]:
-        return self._first.confidences or ()
+        return next(iter(self.annotations.values())).confidences or ()
 
     @property
     def entities(self) -> tuple[Entity, ...]:
-        return self._first.entities or ()
+        return next(iter(self.annotations.values())).entities or ()
 
     @property
     def layers(self) -> Mapping[str, Annotation] | None:
         """Each layer's answer by its name, or None if the model has only one."""
         return self.annotations if len(self.annotations) > 1 else None
-
-    @property
-    def _first(self) -> Annotation:
-        return next(iter(self.annotations.values()))
 
     def layer(self, name: str) -> "Tagged":
         """The record as a model with that layer alone would give it."""
@@ -89,7 +85,9 @@ class Tagged:
 
     def _repr_html_(self) -> str:
         entities = (layer.entities for layer in self.annotations.values())
-        return as_html(self, self._first, next(filter(None, entities), ()))
+        return as_html(
+            self, next(iter(self.annotations.values())), next(filter(None, entities), ())
+        )
 
 
 def _refuse_change(record: Tagged, name: str, value: object) -> None:

@@ -63,18 +63,24 @@ def tokenize_input(
     forcing = None if forcing is None else cast(Forcing, list(forcing))
     if isinstance(given, str):
         return _from_text(given, forcing, tokenizer, patterns)
+    columns = document = None
     try:
-        if type(given) is not list and isinstance(given, Mapping | Set):
+        if type(given) is list:  # the commonest, which needs none of the slower checks
+            tokens = tuple(given)
+        elif isinstance(given, Sentence):
+            tokens, columns, document = tuple(given.tokens), given.columns, document_of(given)
+        elif isinstance(given, Mapping | Set):
             raise TypeError
-        tokens = tuple(given.tokens if isinstance(given, Sentence) else given)
+        else:
+            tokens = tuple(given)
         "".join(tokens)
     except TypeError:
         raise ChaintagError(
             f"an input must be a text or a list of tokens, each a string, not {given!r:.80}"
         ) from None
-    around = (given.columns, document_of(given)) if isinstance(given, Sentence) else (None, None)
     if not (forcing or patterns):
-        return TokenizedInput(tokens, ((0, len(tokens)),), None, None, None, *around)
+        fields = tokens, ((0, len(tokens)),), None, None, None, columns, document, (), ()
+        return tuple.__new__(TokenizedInput, fields)  # Its constructor would take twice as long.
     tags = [tag for tag in forcing or () if tag is None or isinstance(tag, str)]
     if tags and not len(tags) == len(forcing or ()) == len(tokens):
         raise ChaintagError(
@@ -85,7 +91,9 @@ def tokenize_input(
     matches = _token_matches(tokens, taken, patterns) if patterns else []
     spans += _as_forced(matches, patterns)
     forced = [Forced(spans, tags)] if spans or tags else None
-    return TokenizedInput(tokens, ((0, len(tokens)),), None, None, forced, *around, matches)
+    return TokenizedInput(
+        tokens, ((0, len(tokens)),), None, None, forced, columns, document, matches
+    )
 
 
 def _from_text(
