@@ -1,5 +1,6 @@
 """A job that cannot fit in memory is refused before it starts, with its size."""
 
+import mmap
 import sys
 
 import pytest
@@ -38,6 +39,21 @@ def test_a_huge_network_is_refused(train):
     sizes = {"hidden_size": 4096, "word_size": 4096, "affix_size": 4096}
     with pytest.raises(ChaintagError, match=r"weights in all, needs about [\d.]+ GB"):
         train(settings=sizes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says what a process has")
+def test_what_the_process_has_already_counts_against_the_limit(monkeypatch, tmp_path):
+    (tmp_path / "statm").write_text("9000 1000 5 1 0 300 0\n")
+    assert limits.memory_in_use(tmp_path) == 1000 * mmap.PAGESIZE
+    limits.check_memory(10**9, "a job", "")
+    monkeypatch.setattr(limits, "memory_in_use", lambda: 7_500_000_000)
+    with pytest.raises(ChaintagError, match=r"needs about 8\.5 GB"):
+        limits.check_memory(10**9, "a job", "")
+
+
+def test_a_text_that_is_too_large_to_cut_is_refused_before_it_is_cut():
+    with pytest.raises(ChaintagError, match="a text of 100,000,000 characters needs about"):
+        chaintag.load(STORED).tag("word " * 20_000_000)
 
 
 @pytest.mark.parametrize("gigabytes", [4, 1000])

@@ -62,7 +62,7 @@ class BoundEmbedder {
       : features_(std::move(features)), vector_words_(vector_words), subwords_(subwords), vectors_(vectors), characters_(characters),
         subword_embeddings_(subword_embeddings), responses_(responses) {
     embedder.vectors = {vector_words.is_none() ? nullptr : read_string_table(vector_words), vectors.data(), size_of(vectors, 1), vector_scale, tuned};
-    if (embedder.vectors.words) expect_shape(vectors, {embedder.vectors.words->size(), embedder.vectors.width}, "vectors");
+    if (embedder.vectors.known) expect_shape(vectors, {embedder.vectors.known->size(), embedder.vectors.width}, "vectors");
     for (const auto& [kind, length, values, rows] : features_) {
       embedder.features.push_back({read_kind(kind), length, read_string_table(values), rows.data(), size_of(rows, 1)});
       expect_shape(rows, {embedder.features.back().values->size() + 1, size_of(rows, 1)}, "a feature's embeddings");
@@ -132,24 +132,59 @@ class BoundNetwork {
   BoundNetwork(const BoundEmbedder& bound, std::vector<CellArrays> cells, In<float> head, const DocumentContext* context, const std::string& precision,
                Index cache_bytes)
       : network_(bound.embedder, new_encoder(cells, bound.embedder.width(), head, precision), size_of(head, 0), context, cache_bytes),
-        given_width_(bound.embedder.vectors.words ? 0 : bound.embedder.vectors.width), has_context_(context) {
+        given_width_(bound.embedder.vectors.known ? 0 : bound.embedder.vectors.width), has_context_(context) {
     if (context && context->products() != size_of(head, 0)) throw std::invalid_argument("the head does not fit the context");
   }
 
+  Index state_size() const { return network_.state_size(); }
+
   Out<float> run(const Text& text, In<float> vectors, const std::vector<Index>& passages, int threads) {
-    if (given_width_ && !vectors.is_valid()) throw std::invalid_argument("the words' vectors are missing");
-    const float* given = optional_data(vectors, {text.words.size(), given_width_}, "vectors");
+    const float* given = given_vectors(text, vectors);
     const Index sentences = text.lengths.size();
     const bool are_valid = passages.empty() ? sentences == 0 : passages[0] == 0 && passages.back() < sentences;
     if (has_context_ && !(are_valid && std::is_sorted(passages.begin(), passages.end())))
       throw std::invalid_argument("the passages must start at sentences, rising from 0");
     Out<float> scores = empty<float>({Index(text.tokens.size()), network_.outputs()});
     nb::gil_scoped_release unlocked;
-    network_.run(text, given, passages, scores.data(), threads);
+    const auto states = allocate<float>(text.tokens.size() * state_size());
+    network_.encode(text, given, states.get(), threads);
+    network_.score(text, states.get(), passages, scores.data(), threads);
+    return scores;
+  }
+
+  Out<float> encode(const Text& text, In<float> vectors, int threads) {
+    const float* given = given_vectors(text, vectors);
+    Out<float> states = empty<float>({Index(text.tokens.size()), state_size()});
+    nb::gil_scoped_release unlocked;
+    network_.encode(text, given, states.data(), threads);
+    return states;
+  }
+
+  void add_part(const Text& text, In<float> states, LongDocument& document, int threads) const {
+    check_part(text, states);
+    nb::gil_scoped_release unlocked;
+    network_.add_part(text, states.data(), document, threads);
+  }
+
+  Out<float> score_part(const Text& text, In<float> states, LongDocument& document, int threads) const {
+    check_part(text, states);
+    Out<float> scores = empty<float>({Index(text.tokens.size()), network_.outputs()});
+    nb::gil_scoped_release unlocked;
+    network_.score_part(text, states.data(), document, scores.data(), threads);
     return scores;
   }
 
  private:
+  const float* given_vectors(const Text& text, const In<float>& vectors) const {
+    if (given_width_ && !vectors.is_valid()) throw std::invalid_argument("the words' vectors are missing");
+    return optional_data(vectors, {text.words.size(), given_width_}, "vectors");
+  }
+
+  void check_part(const Text& text, const In<float>& states) const {
+    if (!has_context_) throw std::invalid_argument("the network reads no documents");
+    expect_shape(states, {Index(text.tokens.size()), state_size()}, "states");
+  }
+
   Network network_;
   Index given_width_;
   bool has_context_;
@@ -164,10 +199,15 @@ void bind_tagging(nb::module_& module) {
            "vector_words"_a.none(), "vectors"_a, "vector_scale"_a, "tuned"_a, "subwords"_a, "subword_embeddings"_a, "characters"_a, "responses"_a);
   nb::class_<DocumentContext>(module, "DocumentContext");
   module.def("document_context", &new_context);
+  nb::class_<LongDocument>(module, "LongDocument").def(nb::init<Index>());
   nb::class_<BoundNetwork>(module, "Network")
       .def(nb::init<const BoundEmbedder&, std::vector<CellArrays>, In<float>, const DocumentContext*, const std::string&, Index>(), "embedder"_a,
            "cells"_a, "head"_a, "context"_a.none(), "precision"_a, "cache_bytes"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 5>())
       .def_static("read", &read_text)
+      .def_prop_ro("state_size", &BoundNetwork::state_size)
+      .def("encode", &BoundNetwork::encode, "text"_a, "vectors"_a.none(), "threads"_a)
+      .def("add_part", &BoundNetwork::add_part)
+      .def("score_part", &BoundNetwork::score_part)
       .def("run", &BoundNetwork::run, "text"_a, "vectors"_a.none(), "passages"_a, "threads"_a);
 }
 

@@ -1,15 +1,15 @@
 // The kernels that train a network, as Python classes. chaintag/kernels/network.py describes them.
-#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <optional>
 
 #include "cells.h"
 #include "training/characters.h"
+#include "training/context.h"
 #include "training/embeddings.h"
 #include "training/encoder.h"
 #include "training/layers.h"
-#include "training/mentions.h"
 
 namespace chaintag {
 namespace {
@@ -175,36 +175,48 @@ void drop(const Dropout& dropout, Writable<float> values, int threads) {
   });
 }
 
-class BoundMentionsPass {
+class BoundContextPass {
  public:
-  // Each row of `products` ends in a message of this size and a gate.
-  BoundMentionsPass(In<float> products, Index size, In<int64_t> groups)
-      : products_(products), groups_(groups), tokens_(groups.size()), size_(size) {
-    const Index width = size_of(products, 1);
-    expect_shape(products, {tokens_, width}, "products");
+  // Each row of `products` ends in a query, a message and a gate. weights: the document's, and their bias.
+  BoundContextPass(In<float> products, In<int64_t> documents, In<int64_t> groups, std::array<In<float>, 2> weights)
+      : products_(products), documents_(documents), groups_(groups), weights_(weights), tokens_(groups.size()), size_(weights[1].size()),
+        width_(size_of(products, 1)), outputs_(width_ - 2 * size_ - 1) {
+    expect_shape(products, {tokens_, width_}, "products");
+    expect_shape(documents, {tokens_}, "documents");
+    expect_shape(weights[0], {size_, size_}, "document weights");
     expect_range(groups, 0, tokens_ - 1, "a group");
-    if (size < 1 || size >= width) throw std::invalid_argument("the size is out of range");
-    pass_.emplace(products.data() + width - size - 1, width, tokens_, size, groups.data(), tokens_);
+    expect_range(documents, 0, INT32_MAX, "a document");
+    if (size_ < 1 || outputs_ < 0) throw std::invalid_argument("the size is out of range");
+    pass_.emplace(products.data() + outputs_, width_, size_, ContextPass::Tokens{tokens_, documents.data(), groups.data()},
+                  ContextWeights<const float>{weights[0].data(), weights[1].data()});
   }
 
-  Out<float> forward() const {
-    Out<float> out = full<float>({tokens_, size_}, 0);
+  Out<float> forward() {
+    Out<float> out = empty<float>({tokens_, size_});
     pass_->forward(out.data());
+    is_ready_ = true;
     return out;
   }
 
-  Out<float> backward(In<float> upstream) const {
+  Out<float> backward(In<float> of_outputs, In<float> upstream, std::array<Writable<float>, 2> gradients) {
+    expect_shape(of_outputs, {tokens_, outputs_}, "the outputs' gradient");
     expect_shape(upstream, {tokens_, size_}, "upstream");
-    Out<float> out = full<float>({tokens_, size_ + 1}, 0);
-    pass_->backward(upstream.data(), out.data());
+    expect_shape(gradients[0], {size_, size_}, "a gradient");
+    expect_shape(gradients[1], {size_}, "a gradient");
+    use_forward_pass(is_ready_);
+    Out<float> out = empty<float>({tokens_, width_});
+    for (Index t = 0; t < tokens_; ++t) copy_row(of_outputs.data() + t * outputs_, outputs_, out.data() + t * width_);
+    pass_->backward(upstream.data(), out.data() + outputs_, {gradients[0].data(), gradients[1].data()});
     return out;
   }
 
  private:
   In<float> products_;
-  In<int64_t> groups_;
-  Index tokens_, size_;
-  std::optional<MentionsPass> pass_;
+  In<int64_t> documents_, groups_;
+  std::array<In<float>, 2> weights_;
+  Index tokens_, size_, width_, outputs_;
+  bool is_ready_ = false;
+  std::optional<ContextPass> pass_;
 };
 
 // A contiguous matrix, or the transpose of one.
@@ -223,6 +235,14 @@ Out<float> product(AnyMatrix left, AnyMatrix right, bool bfloat16, int threads) 
   const auto kernel = bfloat16 ? multiply_factors<BFloat16IfSupported> : multiply_factors<Float32>;
   kernel(read_factor(left), read_factor(right), out.data(), threads);
   return out;
+}
+
+std::pair<Out<int64_t>, Out<int64_t>> distinct_values(In<int64_t> values) {
+  Out<int64_t> places = empty<int64_t>({Index(values.size())});
+  const std::vector<int64_t> found = number_distinct(values.data(), values.size(), places.data());
+  Out<int64_t> distinct = empty<int64_t>({Index(found.size())});
+  std::copy(found.begin(), found.end(), distinct.data());
+  return {distinct, places};
 }
 
 Out<int64_t> argmax_rows(In<float> values, In<int64_t> bounds) {
@@ -247,13 +267,14 @@ void bind_training(nb::module_& module) {
       .def(nb::init<std::array<In<float>, 3>, In<int64_t>, In<int64_t>, const Dropout&, bool, int>())
       .def("forward", &BoundCharacterPass::forward)
       .def("backward", &BoundCharacterPass::backward, "upstream"_a, "gradients"_a.noconvert());
-  nb::class_<BoundMentionsPass>(module, "MentionsPass")
-      .def(nb::init<In<float>, Index, In<int64_t>>())
-      .def("forward", &BoundMentionsPass::forward)
-      .def("backward", &BoundMentionsPass::backward);
+  nb::class_<BoundContextPass>(module, "ContextPass")
+      .def(nb::init<In<float>, In<int64_t>, In<int64_t>, std::array<In<float>, 2>>())
+      .def("forward", &BoundContextPass::forward)
+      .def("backward", &BoundContextPass::backward, "of_outputs"_a, "upstream"_a, "gradients"_a.noconvert());
   module.def("embed", &embed_tokens);
   module.def("embed_back", &embed_tokens_back, "gradients"_a.noconvert(), "columns"_a, "rows"_a, "upstream"_a, "fixed"_a, "dropout"_a, "threads"_a);
   module.def("product", &product);
+  module.def("number_distinct", &distinct_values);
   module.def("argmax_rows", &argmax_rows);
 }
 

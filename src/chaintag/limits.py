@@ -16,18 +16,33 @@ from chaintag.errors import ChaintagError
 
 THIS_PROCESS = Path("/proc/self")
 # A smaller job is let through without a look at the limits.
-_ALWAYS_FITS = 2**28
+_ALWAYS_FITS = 2**25
 # A control group's limit, in cgroup v2 and v1.
 _GROUP_LIMITS = ("memory.max", "memory.limit_in_bytes")
 
 
 def check_memory(needed: int, job: str, advice: str) -> None:
-    """`needed` is an estimate of the job's peak, in bytes."""
-    if needed > _ALWAYS_FITS and needed > (limit := memory_limit()):
+    """`needed` is an estimate of the job's peak, in bytes, beyond what the process has now."""
+    if needed <= _ALWAYS_FITS:
+        return
+    limit = memory_limit()
+    if (needed := needed + memory_in_use()) > limit:
         raise ChaintagError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this process can have "
             f"{limit / 1e9:,.1f} GB. {advice}"
         )
+
+
+def memory_in_use(process: Path = THIS_PROCESS) -> int:
+    """What counts against `memory_limit` already, or 0 on a system that does not say."""
+    try:
+        mapped, resident = map(int, (process / "statm").read_text().split()[:2])
+    except OSError:
+        return 0
+    import resource
+
+    counts_addresses = resource.getrlimit(resource.RLIMIT_AS)[0] == memory_limit()
+    return resource.getpagesize() * (mapped if counts_addresses else resident)
 
 
 def memory_limit(process: Path = THIS_PROCESS) -> int:

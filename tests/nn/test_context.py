@@ -5,8 +5,7 @@ import pytest
 import torch
 
 from chaintag.kernels.strings import StringTable
-from chaintag.kernels.tagging import Context, Embedder, network
-from chaintag.layers.ragged import pad
+from chaintag.kernels.tagging import Context, NativeEmbedder, network
 from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.runtime.recurrent.batch import Batch
 
@@ -36,7 +35,7 @@ def example(size, sentences):
 def test_the_layer_and_its_gradients_follow_the_formula(size, sentences):
     layer, states, lengths, words, random = example(size, sentences)
     folded, documents = np.array([0, 1, 0, 3, 1]), random.integers(4, size=sentences)
-    ours = layer(states, Batch(None, folded, pad(words, lengths), lengths, documents))
+    ours = layer(states, Batch(None, folded, words, lengths, documents))
     expected = by_formula(layer, states, folded[words], documents.repeat(lengths))
     upstream, leaves = torch.randn_like(ours), [states, *layer.parameters()]
     results = [[y, *torch.autograd.grad(y, leaves, upstream)] for y in (ours, expected)]
@@ -52,7 +51,9 @@ def test_the_native_layer_follows_the_formula_on_any_threads(isa, size, outputs,
     cells = [2 * random.normal(size=shape).astype(np.float32) for shape in shapes * 2]
     vectors, no_characters = np.float16(random.normal(size=(5, 4))), np.zeros((2, 3, 0), np.float32)
     names = ["a", "é", "A", "b", "É"]
-    embedder = Embedder([], StringTable(names), vectors, 1, False, np.int64([0]), no_characters)
+    embedder = NativeEmbedder(
+        [], StringTable(names), vectors, 1, False, np.int64([0]), no_characters
+    )
     sentences = [[], *([names[w] for w in part] for part in np.split(words, lengths.cumsum()[:-1]))]
 
     def run(head, context, passages=range(documents + 1), threads=1):

@@ -9,7 +9,7 @@ from chaintag.nn.dropout import Dropout
 from chaintag.nn.linear import Linear
 from chaintag.nn.recurrent.embedder import CharacterCNN
 from chaintag.nn.recurrent.encoder import Encoder
-from chaintag.runtime.recurrent.lexicon import BOUNDARY, Words
+from chaintag.runtime.recurrent.lexicon import BOUNDARY, DescribedWords
 
 
 def assert_same_function(ours, theirs, leaves, tolerance):
@@ -54,7 +54,7 @@ def test_the_character_cnn_is_a_convolution_over_each_word_alone(isa):
     torch.manual_seed(0)
     cnn = CharacterCNN(RecurrentSettings(character_filters=19), 9, bfloat16=False).eval()
     spelt = [[2], [3, 4, 8, 5, 0], [7, 6]]
-    words = Words(None, None, np.concatenate(spelt), np.array([0, 1, 6, 8]))
+    words = DescribedWords(None, None, np.concatenate(spelt), np.array([0, 1, 6, 8]))
     kernel = cnn.filters.weight.unflatten(1, (3, -1)).mT
     padded = [cnn.table(torch.tensor([BOUNDARY, *word, BOUNDARY])).T for word in spelt]
     theirs = [torch.conv1d(word, kernel, cnn.filters.bias).amax(1).tanh() for word in padded]

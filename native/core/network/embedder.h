@@ -2,12 +2,61 @@
 // chaintag/runtime/recurrent/lexicon.py makes the same look-ups for training.
 #pragma once
 
+#include <array>
+
 #include "network/cell.h"
 #include "network/subwords.h"
 #include "text/string_table.h"
 #include "text/words.h"
 
 namespace chaintag {
+
+// Strings that lie end to end.
+class StringList {
+ public:
+  std::u32string_view operator()(Index i) const { return {codes_.data() + ends_[i], ends_[i + 1] - ends_[i]}; }
+  void add(std::u32string_view text) { ends_.push_back(codes_.append(text).size()); }
+
+ private:
+  std::u32string codes_;
+  std::vector<size_t> ends_{0};
+};
+
+// The forms of some words that are looked up. In `zeroed`, which is in lower case, every digit is 0.
+struct Forms {
+  static constexpr Index kMost = 64;
+  using Rows = std::array<Index, kMost>;  // in some table, for each word
+
+  Index count;
+  StringList written, lowered, capitalised, zeroed, shapes;
+
+  Forms(const Text& text, const Index* words, Index count) : count(count) {
+    constexpr size_t kLongestRun = 4;
+    Spelling scratch;
+    std::u32string changed;
+    for (Index n = 0; n < count; ++n) {
+      const Spelling& word = text.spelling(words[n], scratch);
+      written.add(word.written), lowered.add(word.lowered), capitalised.add(word.capitalised);
+      for (char32_t& c : changed = word.lowered) c = ascii::is_digit(c) ? '0' : c;
+      zeroed.add(changed);
+      changed.clear();
+      for (size_t i = 0, run = 0; i < word.classes.size(); ++i) {
+        run = i && word.classes[i] == word.classes[i - 1] ? run + 1 : 1;
+        if (run <= kLongestRun) changed.push_back(word.classes[i]);
+      }
+      shapes.add(changed);
+    }
+  }
+
+  // Each word's place in a table under the first of these forms that it has, or -1.
+  template <class... Form>
+  Rows find(const StringTable& table, const Form&... forms) const {
+    Rows found;
+    found.fill(-1);
+    (table.find_missing(count, forms, found.data()), ...);
+    return found;
+  }
+};
 
 // The embeddings of one feature's values. Row 0 is for a value that is unknown.
 struct FeatureTable {
@@ -18,31 +67,34 @@ struct FeatureTable {
   const float* rows;
   Index width;
 
-  const float* find(std::u32string_view zeroed, std::u32string_view shape) const {
-    const size_t affix = std::min(length, zeroed.size());
-    const std::u32string_view value = kind == kShape    ? shape
-                                      : kind == kPrefix ? zeroed.substr(0, affix)
-                                      : kind == kSuffix ? zeroed.substr(zeroed.size() - affix)
-                                                        : zeroed;
-    return rows + (values->find(value) + 1) * width;
+  // Adds each word's embedding to its input, from this column on.
+  void embed(const Forms& words, Matrix<float>& inputs, Index column) const {
+    const Forms::Rows found = words.find(*values, [&](Index n) {
+      const std::u32string_view word = kind == kShape ? words.shapes(n) : words.zeroed(n);
+      const size_t affix = std::min(length, word.size());
+      return kind == kPrefix ? word.substr(0, affix) : kind == kSuffix ? word.substr(word.size() - affix) : word;
+    });
+    for (Index n = 0; n < words.count; ++n) prefetch(rows + (found[n] + 1) * width, width);
+    for (Index n = 0; n < words.count; ++n) add_to(inputs[n] + column, rows + (found[n] + 1) * width, width);
   }
 };
 
-// Pretrained vectors in float16. Without `words`, the caller works out each word's vector.
+// Pretrained vectors in float16. Without `known`, the caller works out each word's vector.
 struct VectorTable {
-  const StringTable* words;
+  const StringTable* known;
   const uint16_t* rows;
   Index width;
   float scale;
   bool is_tuned;  // whether the first feature's embedding is added to the vector, and not joined to it
 
-  // The word's vector as it is written, or else in lower case or capitalised, or else zeros.
-  void find(const Spelling& word, float* out) const {
-    Index row = words->find(word.written);
-    if (row < 0) row = words->find(word.lowered);
-    if (row < 0) row = words->find(word.capitalised);
-    if (row < 0) std::fill_n(out, width, 0.0f);
-    else std::transform(rows + row * width, rows + (row + 1) * width, out, [](uint16_t half) { return widen(half); });
+  // Writes the scaled vector of each word as it is written, or else in lower case or capitalised.
+  void embed(const Forms& words, Matrix<float>& inputs) const {
+    const Forms::Rows found = words.find(*known, words.written, words.lowered, words.capitalised);
+    for (Index n = 0; n < words.count; ++n)
+      for (Index j = 0; found[n] >= 0 && j < width; j += 32) __builtin_prefetch(rows + found[n] * width + j);
+    for (Index n = 0; n < words.count; ++n)
+      if (const Index row = found[n]; row >= 0)
+        std::transform(rows + row * width, rows + (row + 1) * width, inputs[n], [scale = scale](uint16_t half) { return widen(half) * scale; });
   }
 
   static float widen(uint32_t half) {
@@ -63,14 +115,17 @@ struct SubwordTable {
   const float* rows;
   Index width;
 
-  // out = the row of the word's first subword, and then the mean of all their rows.
-  void embed(std::u32string_view word, float* out) const {
-    if (width == 0) return;
-    const Subwords subwords(*known, word);
-    float* mean = std::copy_n(rows + *subwords.begin() * width, width, out);
-    std::fill_n(mean, width, 0.0f);
-    for (Index row : subwords) add_to(mean, rows + row * width, width);
-    for (Index j = 0; j < width; ++j) mean[j] /= float(subwords.size());
+  // From this column on: the row of each word's first subword, and then the mean of all their rows.
+  void embed(const Forms& words, Matrix<float>& inputs, Index column) const {
+    std::vector<Subwords> cuts;
+    cuts.reserve(words.count);
+    for (Index n = 0; n < words.count; ++n)
+      for (Index row : cuts.emplace_back(*known, words.written(n))) prefetch(rows + row * width, width);
+    for (Index n = 0; n < words.count; ++n) {
+      float* mean = std::copy_n(rows + *cuts[n].begin() * width, width, inputs[n] + column);
+      for (Index row : cuts[n]) add_to(mean, rows + row * width, width);
+      std::transform(mean, mean + width, mean, [share = 1 / float(cuts[n].size())](float sum) { return sum * share; });
+    }
   }
 };
 
@@ -104,11 +159,7 @@ struct Embedder {
   SubwordTable subwords;
   CharacterTable characters;
 
-  // Room to work in, which spares an allocation for each word.
-  struct Scratch {
-    Spelling spelling;
-    std::u32string zeroed, shape;
-  };
+  static constexpr Index kMostWords = Forms::kMost;
 
   Index width() const {
     Index total = (vectors.is_tuned ? 0 : vectors.width) + 2 * subwords.width + characters.filters;
@@ -116,32 +167,18 @@ struct Embedder {
     return total;
   }
 
-  // Writes width() values, and perhaps a whole vector more. `vector` is the word's, if the caller has it.
-  void embed(const Spelling& word, const float* vector, Scratch& scratch, float* out) const {
-    if (vectors.words) vectors.find(word, out);
-    else if (vector) std::copy_n(vector, vectors.width, out);
-    for (Index j = 0; j < vectors.width; ++j) out[j] *= vectors.scale;
-    scratch.zeroed = word.lowered;
-    for (char32_t& c : scratch.zeroed) c = ascii::is_digit(c) ? '0' : c;
-    shorten_runs(word.classes, scratch.shape);
-    float* next = out + vectors.width;
-    for (const FeatureTable& feature : features) {
-      const float* row = feature.find(scratch.zeroed, scratch.shape);
-      if (vectors.is_tuned && &feature == &features[0]) std::transform(row, row + feature.width, out, out, std::plus<>());
-      else next = std::copy_n(row, feature.width, next);
-    }
-    subwords.embed(word.written, next);
-    characters.filter(word.written, next + 2 * subwords.width);
-  }
-
- private:
-  static void shorten_runs(std::u32string_view classes, std::u32string& shape) {
-    constexpr size_t kLongestRun = 4;
-    shape.clear();
-    for (size_t i = 0, run = 0; i < classes.size(); ++i) {
-      run = i && classes[i] == classes[i - 1] ? run + 1 : 1;
-      if (run <= kLongestRun) shape.push_back(classes[i]);
-    }
+  // [count, width()], for some of a text's words. `given` has all its words' vectors, if the caller works them out.
+  Matrix<float> embed(const Text& text, const Index* words, Index count, const float* given) const {
+    const Forms forms(text, words, count);
+    Matrix<float> inputs(count, width() + kWidth, 0);
+    if (vectors.known) vectors.embed(forms, inputs);
+    for (Index n = 0; given && n < count; ++n)
+      for (Index j = 0; j < vectors.width; ++j) inputs[n][j] = given[words[n] * vectors.width + j] * vectors.scale;
+    Index column = vectors.is_tuned ? 0 : vectors.width;
+    for (const FeatureTable& feature : features) feature.embed(forms, inputs, std::exchange(column, column + feature.width));
+    if (subwords.width) subwords.embed(forms, inputs, column);
+    for (Index n = 0; n < count; ++n) characters.filter(forms.written(n), inputs[n] + column + 2 * subwords.width);
+    return inputs;
   }
 };
 

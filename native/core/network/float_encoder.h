@@ -6,7 +6,7 @@
 namespace chaintag {
 
 template <class P>
-class FloatEncoder : public Encoder {
+class FloatEncoder final : public Encoder {
  public:
   // head: [outputs, 2 * hidden].
   FloatEncoder(const Layers& layers, const float* head, Index outputs)
@@ -21,6 +21,7 @@ class FloatEncoder : public Encoder {
 
   // The extra cache line keeps the rows from falling in the same few cache sets.
   Index projection_size() const override { return 2 * cell_.width() + 16; }
+  Index state_size() const override { return round_up(cells<P>(2 * cell_.hidden), kWidth); }
   Index group_size() const override { return 32; }
 
   void project(const Matrix<float>& inputs, Index count, float* projections) const override {
@@ -30,33 +31,28 @@ class FloatEncoder : public Encoder {
                          count, cell_.inputs, cell_.width());
   }
 
-  void score(const EncoderSentence* sentences, Index count) const override {
+  void encode(const EncoderSentence* sentences, Index count) const override {
     std::vector<Index> firsts{0};
     for (Index r = 0; r < count; ++r) firsts.push_back(firsts[r] + sentences[r].length);
-    const Index size = 2 * cell_.hidden;
-    Matrix<float> states(firsts[count], size, 0), packed, out(kBlock, outputs_);
+    Matrix<float> sums(firsts[count], 2 * cell_.hidden, 0);
     for (size_t layer = 0; 2 * layer < directions_.size(); ++layer) {
-      for (int d : {0, 1}) recur(sentences, count, layer, d, firsts.data(), packed, states);
-      packed = pack_left<P>(firsts[count], size, [&](Index t) { return states[t]; });
+      for (int d : {0, 1}) recur(sentences, count, layer, d, firsts.data(), sums);
+      for (Index r = 0; r < count; ++r)
+        for (Index t = 0; t < sentences[r].length; ++t) pack_row<P>(sums[firsts[r] + t], 2 * cell_.hidden, sentences[r].states + t * state_size());
     }
-    for (Index r = 0; r < count; ++r)
-      for (Index first = 0; first < sentences[r].length; first += kBlock) {
-        const Index rows = std::min(kBlock, sentences[r].length - first);
-        multiply_packed<P>(packed[firsts[r] + first], packed.stride(), head_weights_, out[0], out.stride(), rows, size, outputs_);
-        for (Index i = 0; i < rows; ++i) std::copy_n(out[i], outputs_, sentences[r].scores + (first + i) * outputs_);
-      }
+  }
+
+  void multiply_head(const float* states, Index count, float* products, Index stride) const override {
+    multiply_packed<P>(states, state_size(), head_weights_, products, stride, count, 2 * cell_.hidden, outputs_);
   }
 
  private:
-  static constexpr Index kBlock = 64;
-
   struct Direction {
     Matrix<float> input_weights, hidden_weights, bias;
   };
 
-  // One direction of one layer, which adds to its half of `states`. `below` has the earlier layers' sum, packed.
-  void recur(const EncoderSentence* sentences, Index count, size_t layer, int d, const Index* firsts, const Matrix<float>& below,
-             Matrix<float>& states) const {
+  // One direction of one layer, which adds to its half of `sums`. The sentences' states are those of the earlier layers.
+  void recur(const EncoderSentence* sentences, Index count, size_t layer, int d, const Index* firsts, Matrix<float>& sums) const {
     const Direction& weights = directions_[2 * layer + d];
     const Index hidden = cell_.hidden, width = cell_.width(), depth = cells<P>(2 * hidden);
     Matrix<float> before(count, cells<P>(hidden)), recurrent(count, width, 0), c(count, hidden, 0), h(1, hidden);
@@ -66,7 +62,7 @@ class FloatEncoder : public Encoder {
       auto token = [&](Index r) { return sentences[r].token(d, s); };
       auto projection = [&](Index r) { return layer ? projected[r] : sentences[r].projections[token(r)] + d * width; };
       if (layer) {
-        for (Index r = 0; r < alive; ++r) std::copy_n(below[firsts[r] + token(r)], depth, inputs[r]);
+        for (Index r = 0; r < alive; ++r) std::copy_n(sentences[r].states + token(r) * state_size(), depth, inputs[r]);
         multiply_packed<P>(inputs[0], inputs.stride(), weights.input_weights, projected[0], projected.stride(), alive, 2 * hidden, width);
       }
       if (s) multiply_packed<P>(before[0], before.stride(), weights.hidden_weights, recurrent[0], recurrent.stride(), alive, hidden, width);
@@ -74,7 +70,7 @@ class FloatEncoder : public Encoder {
         if (r + 1 < alive) prefetch(projection(r + 1), width);
         cell_.step(projection(r), recurrent[r], weights.bias[0], c[r], c[r], h[0], nullptr);
         pack_row<P>(h[0], hidden, before[r]);
-        add_to(states[firsts[r] + token(r)] + d * hidden, h[0], hidden);
+        add_to(sums[firsts[r] + token(r)] + d * hidden, h[0], hidden);
       }
     }
   }

@@ -94,12 +94,6 @@ CHAINTAG_INLINE void store_inputs(uint8_t* to, Floats x) {
 #endif
 }
 
-CHAINTAG_INLINE Floats load_inputs(const uint8_t* from) {
-  ByteOfEachLane bytes;
-  std::memcpy(&bytes, from, sizeof bytes);
-  return to_floats((Ints)((__builtin_convertvector(bytes, Cells) ^ kOffset) << 24) >> 24);
-}
-
 // The right factor of a product. Output j stands for scales()[j] times its integer sum.
 class Weights {
  public:

@@ -17,25 +17,26 @@ CHAINTAG_INLINE Floats quick_tanh(Floats x) {
   return x * (square + 12.83924f) / ((square * 0.0739244f + 5.222811f) * square + 12.867342f);
 }
 
-class Encoder : public chaintag::Encoder {
+class Encoder final : public chaintag::Encoder {
  public:
   // head: [outputs, 2 * hidden].
   Encoder(const Layers& layers, const float* head, Index outputs)
       : gates_(layers[0][0].gates), hidden_(layers[0][0].hidden), inputs_(layers[0][0].inputs), outputs_(outputs), depth_(layers.size()),
-        state_size_(round_up(hidden_, kBlock)), width_(round_up(gates_ * state_size_, Weights::kPanel * kWidth)),
+        units_(round_up(hidden_, kBlock)), width_(round_up(gates_ * units_, Weights::kPanel * kWidth)),
         bias_(1, 2 * width_, 0), later_biases_(2 * depth_, width_ / 2) {
     input_weights_ = Weights(2 * width_, inputs_, [&](Index j, float* values) {
       copy_gate(layers[0][j / width_].input_weights, inputs_, j % width_, kProjectionSteps, values);
     });
     for (Index layer = 0; layer < depth_; ++layer)
       for (int d : {0, 1}) add_direction(layers[layer][d], layer, d);
-    head_weights_ = Weights(outputs, 2 * state_size_, [&](Index j, float* values) {
+    head_weights_ = Weights(outputs, 2 * units_, [&](Index j, float* values) {
       for (Index k = 0; k < 2 * hidden_; ++k) values[place_of_state(k)] = head[2 * j * hidden_ + k] * float(depth_) / kLargest;
     });
   }
 
   // A projection has 16 bits for each gate. A cell holds those of one lane in two neighbouring vectors.
   Index projection_size() const override { return width_; }
+  Index state_size() const override { return 2 * units_ / 4; }
   Index group_size() const override { return kRows; }
 
   void project(const Matrix<float>& inputs, Index count, float* projections) const override {
@@ -45,6 +46,7 @@ class Encoder : public chaintag::Encoder {
     for (Index first = 0; first < count; first += kRows) {
       const Index rows = std::min(kRows, count - first);
       float steps[kRows];
+      prefetch(projections + first * width_, rows * width_);
       for (Index r = 0; r < rows; ++r) steps[r] = quantise(inputs[first + r], &bytes[r * depth]);
       input_weights_.multiply(bytes.get(), depth, rows, sums.get());
       for (Index r = 0; r < rows; ++r) {
@@ -58,26 +60,28 @@ class Encoder : public chaintag::Encoder {
     }
   }
 
-  void score(const EncoderSentence* sentences, Index count) const override {
-    Index firsts[kRows + 1] = {};
-    for (Index r = 0; r < count; ++r) firsts[r + 1] = firsts[r] + sentences[r].length;
-    const Index size = firsts[count] * 2 * state_size_;
-    const auto states = allocate<uint8_t>(size), own = allocate<uint8_t>(depth_ > 1 ? size : 0);
-    const auto sums = allocate<Ints>(kRows * std::max(width_, head_weights_.outputs()) / kWidth);
+  void encode(const EncoderSentence* sentences, Index count) const override {
+    Index firsts[kRows + 1] = {};  // in bytes
+    for (Index r = 0; r < count; ++r) firsts[r + 1] = firsts[r] + sentences[r].length * 2 * units_;
+    const auto later = allocate<uint8_t>(depth_ > 1 ? firsts[count] : 0);
+    const auto sums = allocate<Ints>(count * width_ / kWidth);
     for (Index layer = 0; layer < depth_; ++layer) {
-      for (int d : {0, 1}) recur(sentences, count, layer, d, firsts, states.get(), (layer ? own : states).get(), sums.get());
-      if (layer) take_into_mean(own.get(), size, layer + 1, states.get());
+      uint8_t* own[kRows];
+      for (Index r = 0; r < count; ++r) own[r] = layer ? &later[firsts[r]] : bytes_of(sentences[r]);
+      for (int d : {0, 1}) recur(sentences, count, layer, d, own, sums.get());
+      for (Index r = 0; layer && r < count; ++r) take_into_mean(own[r], firsts[r + 1] - firsts[r], layer + 1, bytes_of(sentences[r]));
     }
-    for (Index first = 0, r = 0; first < firsts[count]; first += kRows) {
-      const Index rows = std::min(kRows, firsts[count] - first);
-      head_weights_.multiply(&states[first * 2 * state_size_], 2 * state_size_, rows, sums.get());
-      for (Index i = 0; i < rows; ++i) {
-        if (first + i == firsts[r + 1]) ++r;
-        float* to = sentences[r].scores + (first + i - firsts[r]) * outputs_;
-        const Ints* from = &sums[i * head_weights_.outputs() / kWidth];
-        for (Index j = 0; j < outputs_; j += kWidth)
-          store_first(to + j, outputs_ - j, to_floats(*from++) * load(head_weights_.scales() + j));
-      }
+  }
+
+  void multiply_head(const float* states, Index count, float* products, Index stride) const override {
+    const Index vectors = head_weights_.outputs() / kWidth, outputs = outputs_;
+    const auto sums = allocate<Ints>(kRows * vectors);
+    const float* scales = head_weights_.scales();
+    for (Index first = 0; first < count; first += kRows) {
+      const Index rows = std::min(kRows, count - first);
+      head_weights_.multiply(reinterpret_cast<const uint8_t*>(states + first * state_size()), 2 * units_, rows, sums.get());
+      for (Index r = 0; r < rows; ++r, products += stride)
+        for (Index j = 0; j < outputs; j += kWidth) store(products + j, to_floats(sums[r * vectors + j / kWidth]) * load(scales + j));
     }
   }
 
@@ -92,17 +96,17 @@ class Encoder : public chaintag::Encoder {
   }
 
   // Where one of both directions' units is in a padded row of states.
-  Index place_of_state(Index unit) const { return unit / hidden_ * state_size_ + unit % hidden_; }
+  Index place_of_state(Index unit) const { return unit / hidden_ * units_ + unit % hidden_; }
 
   // After the first layer, one product reads a direction's last state and then the token's states so far.
   void add_direction(const Cell& cell, Index layer, int d) {
     std::vector<float> of_inputs(2 * hidden_), bias(width_);
-    step_weights_.emplace_back(width_, (layer ? 3 : 1) * state_size_, [&](Index j, float* values) {
+    step_weights_.emplace_back(width_, (layer ? 3 : 1) * units_, [&](Index j, float* values) {
       copy_gate(cell.hidden_weights, hidden_, j, 1.0f / kLargest, values);
       if (layer == 0) return;
       std::fill(of_inputs.begin(), of_inputs.end(), 0.0f);
       copy_gate(cell.input_weights, 2 * hidden_, j, float(layer) / kLargest, of_inputs.data());
-      for (Index k = 0; k < 2 * hidden_; ++k) values[state_size_ + place_of_state(k)] = of_inputs[k];
+      for (Index k = 0; k < 2 * hidden_; ++k) values[units_ + place_of_state(k)] = of_inputs[k];
     });
     for (Index j = 0; j < width_; ++j) copy_gate(cell.bias, 1, j, kProjectionSteps, layer ? &bias[j] : bias_[0] + d * width_ + j);
     for (Index j = 0; j < width_; j += 2 * kWidth) store(later_biases_[2 * layer + d] + j / 2, paired(load(&bias[j]), load(&bias[j + kWidth])));
@@ -111,9 +115,15 @@ class Encoder : public chaintag::Encoder {
   // Turns the mean of the states of `layers` - 1 layers into that of one more.
   static void take_into_mean(const uint8_t* own, Index size, Index layers, uint8_t* mean) {
     const float share = 1.0f / float(layers);
-    for (Index j = 0; j < size; j += kWidth) {
-      const Floats before = load_inputs(mean + j);
-      store_inputs(mean + j, before + (load_inputs(own + j) - before) * share);
+    for (Index j = 0; j < size; j += kVectorBytes) {
+      Cells before, added, after{};
+      std::memcpy(&before, mean + j, sizeof before), std::memcpy(&added, own + j, sizeof added);
+#pragma GCC unroll 4
+      for (int shift = 0; shift < 32; shift += 8) {
+        auto value = [=](Cells bytes) { return to_floats((Ints)((bytes >> shift ^ kOffset) << 24) >> 24); };
+        after |= (rounded(value(before) + (value(added) - value(before)) * share, kOffset) & 0xFF) << shift;
+      }
+      std::memcpy(mean + j, &after, sizeof after);
     }
   }
 
@@ -138,13 +148,19 @@ class Encoder : public chaintag::Encoder {
     return step;
   }
 
-  // One direction of one layer, which fills its half of each token's row of `states`. `below` has the earlier layers' mean.
-  void recur(const EncoderSentence* sentences, Index count, Index layer, int d, const Index* firsts, const uint8_t* below, uint8_t* states,
-             Ints* sums) const {
+  static uint8_t* bytes_of(const EncoderSentence& sentence) { return reinterpret_cast<uint8_t*>(sentence.states); }
+
+  // A whole number of blocks, which is too few for a call to pay.
+  static CHAINTAG_INLINE void copy_states(const uint8_t* from, Index count, uint8_t* to) {
+    for (Index j = 0; j < count; j += kBlock) std::memcpy(to + j, from + j, kBlock);
+  }
+
+  // One direction of one layer, which fills its half of each token's row of `own`. The sentences' states are the earlier layers' mean.
+  void recur(const EncoderSentence* sentences, Index count, Index layer, int d, uint8_t* const* own, Ints* sums) const {
     const Weights& weights = step_weights_[2 * layer + d];
     const Index vectors = width_ / kWidth, stride = weights.depth();
     const auto h = allocate<uint8_t>(count * stride);
-    Matrix<float> c(count, state_size_, 0), output_gates(1, state_size_);
+    Matrix<float> c(count, units_, 0), output_gates(1, units_);
     std::fill_n(h.get(), count * stride, kOffset);
     std::fill_n(sums, count * vectors, Ints{});
     auto projection = [&](Index r, Index s) {
@@ -152,13 +168,13 @@ class Encoder : public chaintag::Encoder {
     };
     for (Index s = 0, alive = count; s < sentences[0].length; ++s) {
       while (sentences[alive - 1].length <= s) --alive;
-      auto row = [&](Index r) { return (firsts[r] + sentences[r].token(d, s)) * 2 * state_size_; };
-      for (Index r = 0; layer && r < alive; ++r) std::copy_n(below + row(r), 2 * state_size_, &h[r * stride + state_size_]);
+      auto row = [&](Index r) { return sentences[r].token(d, s) * 2 * units_; };
+      for (Index r = 0; layer && r < alive; ++r) copy_states(bytes_of(sentences[r]) + row(r), 2 * units_, &h[r * stride + units_]);
       if (s || layer) weights.multiply(h.get(), stride, alive, sums);
       for (Index r = 0; r < alive; ++r) {
         const float* next = projection(r, std::min(s + 1, sentences[r].length - 1));
         step(sums + r * vectors, weights.scales(), projection(r, s), next, c[r], output_gates[0], &h[r * stride]);
-        std::copy_n(&h[r * stride], state_size_, states + row(r) + d * state_size_);
+        copy_states(&h[r * stride], units_, own[r] + row(r) + d * units_);
       }
     }
   }
@@ -166,7 +182,7 @@ class Encoder : public chaintag::Encoder {
   //   c = f * c + i * g,  h = o * tanh(c).  On the way it fetches the `next` projection.
   CHAINTAG_INLINE void step(const Ints* sums, const float* scales, const float* projection, const float* next, float* c,
                             float* output_gates, uint8_t* h) const {
-    const Index units = state_size_;
+    const Index units = units_;
     auto gate = [&](Index v) {
       // An odd vector is in the upper halves. The lower ones add less than a step to it.
       const Cells pairs = (Cells)load(projection + v / 2 * kWidth);
@@ -188,7 +204,7 @@ class Encoder : public chaintag::Encoder {
   }
 
   Index gates_, hidden_, inputs_, outputs_, depth_;
-  Index state_size_, width_;  // one direction's units and gates, with their padding
+  Index units_, width_;  // one direction's units and gates, with their padding
   Matrix<float> bias_, later_biases_;  // a later layer's bias stands in for a word's projection
   Weights input_weights_, head_weights_;
   std::vector<Weights> step_weights_;  // two for each layer

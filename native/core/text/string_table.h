@@ -38,6 +38,31 @@ class StringTable {
   // The number of the first key that equals the text, or -1.
   Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].key; }
 
+  // Looks up text(i) for each found[i] that is -1. A search in a large table waits for memory three
+  // times in a row, so some texts take each step together.
+  template <class Text>
+  void find_missing(Index count, const Text& text, Index* found) const {
+    constexpr Index kTogether = 32;
+    const size_t mask = slots_.size() - 1;
+    for (Index next = 0; next < count;) {
+      struct {
+        Index number, key;
+        size_t code;
+      } searches[kTogether], *end = searches;
+      for (; next < count && end < searches + kTogether; ++next)
+        if (found[next] < 0) *end = {next, -1, hash(text(next))}, __builtin_prefetch(&slots_[end++->code & mask]);
+      for (auto* search = searches; search < end; ++search) {
+        size_t i = search->code & mask;
+        while (slots_[i].key >= 0 && slots_[i].check != check(search->code)) i = (i + 1) & mask;
+        if ((search->key = slots_[i].key) >= 0) __builtin_prefetch(keys_.starts + search->key), __builtin_prefetch(keys_.ends + search->key);
+      }
+      for (auto* search = searches; search < end; ++search)
+        if (search->key >= 0) __builtin_prefetch(keys_[search->key].data());
+      for (auto* search = searches; search < end; ++search)
+        if (search->key >= 0) found[search->number] = slots_[place(text(search->number), search->code)].key;
+    }
+  }
+
  private:
   struct Slot {
     int32_t key = -1;

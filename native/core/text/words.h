@@ -37,10 +37,9 @@ struct Text {
     return scratch;
   }
 
-  // A number for each token, which is equal for those that differ in case alone.
-  std::vector<int64_t> fold_case() const {
-    StringSet folded(words.size());
-    std::vector<int64_t> of_word(words.size()), of_token(tokens.size());
+  // Each token's number in `folded`, to which it adds the words in one case.
+  std::vector<int32_t> fold_case(StringSet& folded) const {
+    std::vector<int32_t> of_word(words.size()), of_token(tokens.size());
     std::u32string lowered;
     for (Index word = 0; word < words.size(); ++word) {
       lowered = words[word];

@@ -42,8 +42,11 @@ class Grouping {
     std::vector<Index> order(batch);
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return lengths[a] > lengths[b]; });
-    for (Index n = 0; n < batch; n += kSentences) {
-      Group group{slots(), 0, std::min(kSentences, batch - n), {}};
+    const Index tokens = std::accumulate(lengths, lengths + batch, Index(0));
+    for (Index n = 0; n < batch; n += groups.back().count) {
+      // The other threads would wait for a group that had much of the batch.
+      const Index most = lengths[order[n]] * kSentences > tokens / 4 ? kSentences / 2 : kSentences;
+      Group group{slots(), 0, std::min(most, batch - n), {}};
       for (Index r = 0; r < group.count; ++r) {
         const Index b = order[n + r];
         group.sentences[r] = {slots(), lengths[b]};
@@ -98,12 +101,17 @@ class BothDirections : public EncoderPass {
       if (is_shared()) each.projections = Matrix<float>(sources_, width_);
     }
     parallel_for(kPackings + blocks_, threads, [&](Index i) { i < kPackings ? pack_weights(i) : pack_inputs(i - kPackings); });
-    if (is_shared())
+    const bool projects_first = is_shared() || threads > 2;
+    if (projects_first)
       parallel_for(2 * blocks_, threads, [&](Index i) {
         const Index d = i / blocks_, first = i % blocks_ * kBlock;
-        project(d, first, std::min(kBlock, sources_ - first), directions_[d].projections);
+        project(d, first, std::min(kBlock, sources_ - first), is_shared() ? directions_[d].projections : directions_[d].gates);
       });
-    for_each_group(threads, [&](Index d, Index group) { recur(d, grouping_.groups[group], states + d * hidden_); });
+    for_each_group(threads, [&](Index d, Index group) {
+      const Group& own = grouping_.groups[group];
+      if (!projects_first) project(d, own.first, own.slots, directions_[d].gates);
+      recur(d, own, states + d * hidden_);
+    });
   }
 
   void backward(const float* upstream, float* inputs, const CellGradients (&weights)[2], int threads) override {
@@ -182,7 +190,6 @@ class BothDirections : public EncoderPass {
 
   void recur(Index d, const Group& group, float* states) {
     Direction& own = directions_[d];
-    if (!is_shared()) project(d, group.first, group.slots, own.gates);
     auto projection = [&](Index slot) { return is_shared() ? own.projections[shared_input(slot)] : own.gates[slot]; };
     Matrix<float> packed(group.count, cells<P>(hidden_)), recurrent(group.count, width_, 0), h(1, hidden_);
     std::vector<const float*> earlier(group.slots);

@@ -1,6 +1,8 @@
 // The small layers around the encoder, for training.
 #pragma once
 
+#include <vector>
+
 #include "network/precision.h"
 #include "pool.h"
 
@@ -20,18 +22,37 @@ struct Factor {
 // out = left * right, contiguous.
 template <class P>
 void multiply_factors(const Factor& left, const Factor& right, float* out, int threads) {
-  constexpr Index kBlock = 48;
   const Index rows = left.height(), depth = left.width(), columns = right.width();
-  const auto b = right.transposed ? pack_transposed<P>(columns, depth, right) : pack_right<P>(depth, columns, right);
-  parallel_for((rows + kBlock - 1) / kBlock, rows * depth * columns < 1 << 21 ? 1 : threads, [&](Index block) {
-    const Index first = block * kBlock, count = std::min(kBlock, rows - first);
+  if (rows * depth * columns < 1 << 18) threads = 1;
+  // Each task reads all of the right factor, so few threads are better off with large ones.
+  const Index size = threads > 4 && left.transposed ? 16 : 48;
+  Matrix<float> b = right.transposed ? pack_transposed<P>(columns, depth, right) : Matrix<float>(cells<P>(depth), columns);
+  if (!right.transposed)
+    parallel_for((depth + 63) / 64, depth > 256 ? threads : 1, [&](Index block) {
+      pack_columns<P>(std::min<Index>(64, depth - 64 * block), columns, [&](Index k) { return right(64 * block + k); }, b, 64 * block);
+    });
+  parallel_for((rows + size - 1) / size, threads, [&](Index block) {
+    const Index first = block * size, count = std::min(size, rows - first);
     const auto a = left.transposed ? pack_right<P>(depth, count, [&](Index k) { return left(k) + first; })
                                    : pack_left<P>(count, depth, [&](Index i) { return left(first + i); });
     const Index a_row = left.transposed ? 1 : a.stride(), a_column = left.transposed ? a.stride() : 1;
     Matrix<float> c(count, columns);
     multiply_deep<P>({a[0], a_row, a_column, b[0], b.stride(), c[0], c.stride(), cells<P>(depth)}, count, columns);
-    for (Index i = 0; i < count; ++i) std::copy_n(c[i], columns, out + (first + i) * columns);
+    for (Index i = 0; i < count; ++i) copy_row(c[i], columns, out + (first + i) * columns);
   });
+}
+
+// The distinct values in rising order. Each value's place among them goes to `places`.
+inline std::vector<int64_t> number_distinct(const int64_t* values, Index count, int64_t* places) {
+  std::vector<std::pair<int64_t, Index>> order(count);
+  for (Index i = 0; i < count; ++i) order[i] = {values[i], i};
+  std::sort(order.begin(), order.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<int64_t> distinct;
+  for (const auto& [value, i] : order) {
+    if (distinct.empty() || distinct.back() != value) distinct.push_back(value);
+    places[i] = distinct.size() - 1;
+  }
+  return distinct;
 }
 
 // For each run of rows and each column, the first row with the largest value. No run is empty.

@@ -35,7 +35,7 @@ class InnerEntity(NamedTuple):
 class Column(NamedTuple):
     """One layer's answer. Each array has an entry for every token of the inputs, end to end."""
 
-    legend: object
+    legend: object  # or else, for a layer with no fixed set of tags, a tuple of this answer's
     tags: Ints
     confidences: Floats
     # For spans only. The product of an entity's factors is its probability, which the line from
@@ -44,6 +44,28 @@ class Column(NamedTuple):
     knots: Sequence[float] = ()
     values: Sequence[float] = ()
     inner: Sequence[InnerEntity] = ()  # the outer levels first
+
+
+def joined(columns: Sequence[Column]) -> Column:
+    """One layer's answers for runs of tokens that follow one another, as one."""
+    if len(columns) == 1:
+        return columns[0]
+    tags: list[Ints] = []
+    own_tags: list[str] = []
+    inner: list[InnerEntity] = []
+    first = 0
+    for column in columns:
+        tags.append(column.tags + len(own_tags) if own_tags else column.tags)
+        own_tags += column.legend if isinstance(column.legend, tuple) else ()
+        inner += [x._replace(start=first + x.start, end=first + x.end) for x in column.inner]
+        first += len(column.tags)
+    return columns[0]._replace(
+        legend=tuple(own_tags) or columns[0].legend,
+        tags=np.concatenate(tags),
+        confidences=np.concatenate([column.confidences for column in columns]),
+        factors=np.concatenate([column.factors for column in columns]),
+        inner=inner,
+    )
 
 
 class AnswerTable(Protocol):
@@ -58,7 +80,10 @@ class AnswerTable(Protocol):
 
 def answer_table(inputs: list[Any], names: list[str], columns: Sequence[Column]) -> AnswerTable:
     """The answers for `TokenizedInput`s, from each layer's name and column."""
-    native = [machine.baseline.Column(*column) for column in columns]
+    native = [
+        machine.baseline.Column(legend(own) if isinstance(own, tuple) else own, *rest)
+        for own, *rest in columns
+    ]
     table: AnswerTable = machine.baseline.AnswerTable(inputs, names, native)
     return table
 

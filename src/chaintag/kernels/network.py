@@ -17,20 +17,20 @@ from chaintag.kernels.chain import Ints
 Float32Array = NDArray[np.float32]
 
 
-class Dropout(Protocol):
+class NativeDropout(Protocol):
     """Dropout with one mask, which the forward and the backward pass share."""
 
     def apply(self, values: Float32Array, threads: int, /) -> None:
         """Changes a matrix in place."""
 
 
-def dropout(rate: float, seed: int) -> Dropout:
+def dropout(rate: float, seed: int) -> NativeDropout:
     """Dropout at this rate, rounded to a multiple of 1/256."""
-    kernel: Dropout = machine.native.Dropout(rate, seed)
+    kernel: NativeDropout = machine.native.Dropout(rate, seed)
     return kernel
 
 
-class EncoderPass(Protocol):
+class NativeEncoderPass(Protocol):
     """One forward and backward pass of the bidirectional encoder."""
 
     def forward(self) -> Float32Array:
@@ -52,19 +52,19 @@ def encoder_pass(
     fixed: int = 0,
     bfloat16: bool,
     threads: int,
-) -> EncoderPass:
+) -> NativeEncoderPass:
     """The pass over sentences that start at these rows of inputs [rows, size].
 
     With `of_token` the rows are inputs[of_token], and those that are equal share their products.
     The first `fixed` columns get no gradient.
     """
-    kernel: EncoderPass = machine.native.EncoderPass(
+    kernel: NativeEncoderPass = machine.native.EncoderPass(
         inputs, of_token, starts, lengths, cells, fixed, bfloat16, threads
     )
     return kernel
 
 
-class CharacterPass(Protocol):
+class NativeCharacterPass(Protocol):
     """One forward and backward pass of the character convolution."""
 
     def forward(self) -> Float32Array:
@@ -78,34 +78,41 @@ def character_pass(
     weights: Sequence[Float32Array],
     characters: Ints,
     bounds: Ints,
-    dropout: Dropout,
+    dropout: NativeDropout,
     *,
     bfloat16: bool,
     threads: int,
-) -> CharacterPass:
+) -> NativeCharacterPass:
     """The pass over words, of which word i is characters[bounds[i]:bounds[i + 1]].
 
     `weights` are the characters' table, the filters and their bias.
     """
-    kernel: CharacterPass = machine.native.CharacterPass(
+    kernel: NativeCharacterPass = machine.native.CharacterPass(
         weights, characters, bounds, dropout, bfloat16, threads
     )
     return kernel
 
 
-class MentionsPass(Protocol):
-    """One forward and backward pass of the weighted mean of a word's other mentions."""
+class NativeContextPass(Protocol):
+    """One forward and backward pass of document context, between its two linear maps."""
 
     def forward(self) -> Float32Array:
-        """[tokens, size]."""
+        """The context [tokens, size]."""
 
-    def backward(self, upstream: Float32Array, /) -> Float32Array:
-        """The gradient [tokens, size + 1] of the messages and gates."""
+    def backward(
+        self, of_outputs: Float32Array, upstream: Float32Array, gradients: Sequence[Float32Array], /
+    ) -> Float32Array:
+        """Adds to the weights' gradients, and returns the products', which starts `of_outputs`."""
 
 
-def mentions_pass(products: Float32Array, size: int, groups: Ints) -> MentionsPass:
-    """The pass over tokens whose rows of `products` end in a message of this size and a gate."""
-    kernel: MentionsPass = machine.native.MentionsPass(products, size, groups)
+def context_pass(
+    products: Float32Array, documents: Ints, groups: Ints, weights: Sequence[Float32Array]
+) -> NativeContextPass:
+    """The pass over tokens whose `products` are some outputs, a query, a message and a gate.
+
+    A group has the tokens of one word in one document. `weights` are the document's and its bias.
+    """
+    kernel: NativeContextPass = machine.native.ContextPass(products, documents, groups, weights)
     return kernel
 
 
@@ -114,7 +121,7 @@ def embed(
     columns: Sequence[int],
     rows: Ints,
     width: int,
-    dropout: Dropout,
+    dropout: NativeDropout,
     threads: int,
 ) -> Float32Array:
     """[tokens, width]: the sum of tables[i][rows[i]], each from columns[i] on, with dropout.
@@ -131,7 +138,7 @@ def embed_back(
     rows: Ints,
     upstream: Float32Array,
     fixed: int,
-    dropout: Dropout,
+    dropout: NativeDropout,
     threads: int,
 ) -> None:
     """Adds to the gradients of `embed`'s tables. `upstream` lacks the first `fixed` columns."""
@@ -156,6 +163,12 @@ def product(
     """left @ right."""
     result: Float32Array = machine.native.product(left, right, bfloat16, threads)
     return result
+
+
+def number_distinct(values: Ints) -> tuple[Ints, Ints]:
+    """As `np.unique` with `return_inverse`, whose overhead counts at the size of a batch."""
+    found: tuple[Ints, Ints] = machine.native.number_distinct(values)
+    return found
 
 
 def argmax_rows(values: Float32Array, bounds: Ints) -> Ints:

@@ -24,7 +24,7 @@ class Feature(NamedTuple):
     embeddings: Float32Array
 
 
-class Embedder(NamedTuple):
+class NativeEmbedder(NamedTuple):
     """What makes a word's input: its vector, its features, its subwords and its characters."""
 
     features: Sequence[Feature]
@@ -55,8 +55,12 @@ class Text(Protocol):
     def words(self) -> tuple[str, ...]: ...
 
 
-class Network(Protocol):
+class NativeNetwork(Protocol):
     """The whole network, with its weights packed and a cache of recent words' projections."""
+
+    @property
+    def state_size(self) -> int:
+        """The 32-bit cells of a token's states. Only this network can read them."""
 
     def read(self, sentences: Sequence[Sequence[str]], /) -> Text:
         """Numbers the words of lists or tuples of strings."""
@@ -70,16 +74,32 @@ class Network(Protocol):
         start one, if there is a context.
         """
 
+    def encode(self, text: Text, vectors: Float32Array | None, threads: int, /) -> Float32Array:
+        """The states [tokens, state_size], which depend on a token's own sentence alone."""
+
+    def add_part(self, text: Text, states: Float32Array, document: object, threads: int, /) -> None:
+        """Adds the next sentences of a `long_document` to its sums."""
+
+    def score_part(
+        self, text: Text, states: Float32Array, document: object, threads: int, /
+    ) -> Float32Array:
+        """What `run` would give for some sentences of a `long_document`, once all are added."""
+
+
+def long_document(tokens: int) -> object:
+    """The sums that document context needs of a passage, which is then read in parts."""
+    return machine.native.LongDocument(tokens)
+
 
 def network(
-    embedder: Embedder,
+    embedder: NativeEmbedder,
     cells: Sequence[Sequence[Float32Array]],
     head: Float32Array,
     context: Context | None,
     *,
     precision: Precision,
     cache_bytes: int,
-) -> Network:
+) -> NativeNetwork:
     """The network with these weights. `kernels.network` describes each layer's `cells`.
 
     head: [outputs, 2 * hidden]. With a context, its rows go on with those of the query, the
@@ -87,7 +107,7 @@ def network(
     """
     native = machine.native
     halves = embedder.vectors.astype(np.float16, copy=False).view(np.uint16)
-    kernel: Network = native.Network(
+    kernel: NativeNetwork = native.Network(
         native.Embedder(**embedder._asdict() | {"vectors": halves}),
         cells,
         head,

@@ -51,6 +51,7 @@ class Step(NamedTuple):
     random: np.random.Generator
     # Is told of a table's rows before they are read, for an optimiser that updates them lazily.
     touch: Callable[[str, Ints], None] = lambda table, rows: None
+    threads: int = 1
 
 
 class Learner(ABC):

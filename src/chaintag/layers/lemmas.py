@@ -19,7 +19,7 @@ from chaintag.data.text.private import is_private
 from chaintag.errors import ChaintagError
 from chaintag.kernels import network as kernels
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.columns import Column, legend
+from chaintag.kernels.columns import Column
 from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Lemmatiser, lemmatiser
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import penalties
@@ -194,7 +194,7 @@ class LemmaLayer(LayerKind):
             self.weights["embeddings"],
             1 / decoding.temperature,
         )
-        return Decoded(Column(legend(lemmas), numbers, confidences), {})
+        return Decoded(Column(lemmas, numbers, confidences), {})
 
 
 def _softmax_loss(scores: Float32Array, counts: Ints, gold: Ints) -> tuple[float, Float32Array]:

@@ -24,8 +24,9 @@ class Ragged:
 
     def places(self, rows: Ints) -> Ints:
         """Where in `values` these rows' values are, in their order."""
-        mask = mask_of(self.lengths[rows])
-        return (self.starts[rows, None] + np.arange(mask.shape[1]))[mask]
+        lengths = self.lengths[rows]
+        places = (self.starts[rows] + lengths - lengths.cumsum()).repeat(lengths)
+        return places + np.arange(len(places))
 
     def padded(self, rows: Ints) -> Ints:
         """[rows, the longest's length], with zeros for padding."""

@@ -1,13 +1,14 @@
 """The interface of a backend, which runs a stored model: sentences in, scores out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.layers.decoding.posterior import Groups
 from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import LayerScores
+from chaintag.runtime.passages import cut_into_parts
 
 
 class Surroundings(NamedTuple):
@@ -15,6 +16,9 @@ class Surroundings(NamedTuple):
 
     columns: Sequence[Columns] = ()
     documents: Sequence[object] = ()  # equal for neighbours of one document, or None
+
+    def of(self, part: slice) -> "Surroundings":
+        return Surroundings(self.columns[part], self.documents[part])
 
 
 NOTHING_AROUND = Surroundings()
@@ -25,7 +29,6 @@ class Backend(ABC):
 
     layers: Sequence[LayerKind]  # which decode its scores
     scores_per_token: int
-    floats_per_token = 0  # what it keeps for each token of a passage, beside the scores
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
     is_native = False  # whether the native core does its work, so batches may run side by side
     is_quick = False  # whether a token costs it no more than some tens of microseconds
@@ -47,6 +50,17 @@ class Backend(ABC):
 
         That call frees the interpreter, so it can overlap with the next sentences' preparation.
         """
+
+    def in_parts(
+        self, sentences: Sequence[Sequence[str]], around: Surroundings, tokens: int, threads: int
+    ) -> Iterator[LayerScores]:
+        """The scores that `prepare` would give, for about so many tokens at a time if it can."""
+        for part in [slice(None)] if self.reads_documents else cut_into_parts(sentences, tokens):
+            yield self.prepare(sentences[part], around.of(part))(threads)
+
+    def memory_for(self, tokens: int, words: int, part: int) -> int:
+        """About the peak bytes of `in_parts`, for so many tokens, distinct words, and in a part."""
+        return 4 * self.scores_per_token * (tokens if self.reads_documents else part)
 
     def scores(self, sentences: Sequence[Sentence], threads: int) -> LayerScores:
         """Each layer's scores for sentences whose words are already normalised."""

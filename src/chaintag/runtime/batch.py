@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,11 +13,12 @@ from chaintag.data.annotation import UNNAMED, Annotation, Entity
 from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.write.output import to_json
-from chaintag.kernels.columns import AnswerTable, answer_table, record_builder
+from chaintag.kernels.columns import AnswerTable, Column, answer_table, joined, record_builder
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.forcing import Forced
 from chaintag.layers.decoding.options import Decoding, Ranking, Rankings
 from chaintag.layers.kind import LayerKind, Request
+from chaintag.layers.layout import LayerScores
 from chaintag.model import Calibration
 from chaintag.runtime.backend import Backend, Surroundings
 from chaintag.runtime.tokenized_input import TokenizedInput
@@ -38,6 +39,11 @@ class Call(NamedTuple):
     layers: dict[int, list[Decoding]]
     rules: "EntityRules | None"
     room: int  # the tokens at which a batch is full
+
+    @property
+    def most_at_once(self) -> int:
+        """The tokens over which a batch is scored and decoded in parts, to save memory."""
+        return 4 * self.room
 
     @property
     def decoding(self) -> Decoding:
@@ -101,7 +107,9 @@ class InputBatch:
             normalise(item.tokens[first:end]) for item in inputs for first, end in item.sentences
         ]
         owners = [item for item in inputs for _ in item.sentences]
-        around = Surroundings([item.columns for item in owners], [item.document for item in owners])
+        self._around = around = Surroundings(
+            [item.columns for item in owners], [item.document for item in owners]
+        )
         self.scores = call.backend.prepare(self.sentences, around)
         self._forced = self._forced_in_each_sentence()
 
@@ -113,21 +121,29 @@ class InputBatch:
 
     def run(self, threads: int) -> Results:
         """Scores and decodes the inputs, mostly with the interpreter free."""
-        scores, lengths = self.scores(threads)
-        names, columns, rankings = [], [], []
         forced_layer = self.call.rules.forced_layer if self.call.rules else 0
-        for number, decodings in self.call.layers.items():
-            layer = self.call.backend.layers[number]
-            forced = self._forced if number == forced_layer else None
-            request = Request(self.sentences, lengths, decodings, threads, forced)
-            names.append(layer.layer.name)
-            column, ranked = layer.decode(scores[number], request)
-            columns.append(column)
-            rankings.append(ranked)
-        table = answer_table(self.inputs, names, columns)
+        layers, first = self.call.backend.layers, 0
+        columns: dict[int, list[Column]] = {number: [] for number in self.call.layers}
+        rankings: Rankings = {}
+        for scores, lengths in self._parts(threads):
+            part = slice(first, first := first + len(lengths))
+            for number, decodings in self.call.layers.items():
+                forced = self._forced[part] if self._forced and number == forced_layer else None
+                request = Request(self.sentences[part], lengths, decodings, threads, forced)
+                column, ranked = layers[number].decode(scores[number], request)
+                columns[number].append(column)
+                if ranked:
+                    rankings |= {part.start + sentence: each for sentence, each in ranked.items()}
+        names = [layers[number].layer.name for number in columns]
+        table = answer_table(self.inputs, names, list(map(joined, columns.values())))
         is_final = not (self.call.decoding.nbest or self.call.rules)
-        finish = None if is_final else partial(self._finish, rankings[0])
+        finish = None if is_final else partial(self._finish, rankings)
         return Results(table, len(self.inputs), finish)
+
+    def _parts(self, threads: int) -> Iterable[LayerScores]:
+        if sum(map(len, self.sentences)) <= self.call.most_at_once:
+            return [self.scores(threads)]
+        return self.call.backend.in_parts(self.sentences, self._around, self.call.room, threads)
 
     def _forced_in_each_sentence(self) -> list[Forced] | None:
         if not any(item.forced for item in self.inputs):

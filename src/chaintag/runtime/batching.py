@@ -26,7 +26,9 @@ _MOST_WORKERS = 8
 
 # About the peak, in bytes: for a score and its copies, for a token of a path that a search keeps
 # or the n-best list returns, and for an entry of the n-best search's table.
-_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 16, 40, 4
+_SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 32, 40, 4
+# The same for a token's answer, as a record and as JSON: its own share, and each layer's.
+_TOKEN_BYTES, _LAYER_BYTES = 100, 100
 # The most tags in the n best paths of one input, which is gigabytes of answer on any machine.
 _MOST_NBEST_TAGS = 50_000_000
 
@@ -65,9 +67,11 @@ def check_size(passage: Sequence[TokenizedInput], call: Call) -> None:
     backend, decoding = call.backend, call.decoding
     tags = len(backend.layers[0].notation.kinds)
     longest = max((end - first for item in passage for first, end in item.sentences), default=0)
-    # Each token has one row of scores, but only a sentence at a time is copied for decoding.
-    scores = backend.scores_per_token * (4 * count + _SCORE_BYTES * longest)
-    scores += 4 * backend.floats_per_token * count
+    words = len({token for item in passage for token in item.tokens})
+    scores = backend.memory_for(count, words, min(count, call.most_at_once + longest))
+    # Only a sentence at a time is copied for decoding.
+    scores += backend.scores_per_token * _SCORE_BYTES * longest
+    scores += count * (_TOKEN_BYTES + _LAYER_BYTES * len(call.layers))
     paths = (
         decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
     )

@@ -1,6 +1,6 @@
 """Passages: the runs of sentences that a model reads together, since they are of one document."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -19,6 +19,15 @@ def passage_starts(documents: Sequence[object]) -> list[int]:
     """The first sentence of each passage, given each sentence's document."""
     pairs = enumerate(pairwise([None, *documents]))
     return [sentence for sentence, (before, own) in pairs if own is None or own != before]
+
+
+def cut_into_parts(sentences: Sequence[Sized], tokens: int) -> Iterator[slice]:
+    """Runs of sentences, of which each ends once it has this many tokens."""
+    first = count = 0
+    for end, length in enumerate(map(len, sentences), 1):
+        if (count := count + length) >= tokens or end == len(sentences):
+            yield slice(first, end)
+            first, count = end, 0
 
 
 def cut_passages(numbers: Ints, lengths: Ints, padded_tokens: int) -> Ints:

@@ -13,12 +13,15 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.cutter import substrings
 from chaintag.layers.decoding.forcing import Forced
+from chaintag.limits import check_memory
 from chaintag.runtime.backend import document_of
 
 TextOrTokens = str | Sequence[str] | Sentence
 # Spans (start, end, type), or for tokens a tag or None for each.
 Forcing = Sequence[tuple[int, int, str] | Entity] | Sequence[str | None]
 Pairs = Sequence[tuple[int, int]]
+# The most that cutting a text takes for a character, and a length at which that cannot matter.
+_CHARACTER_BYTES, _SHORT_TEXT = 100, 100_000
 
 
 class TokenizedInput(NamedTuple):
@@ -99,6 +102,9 @@ def tokenize_input(
 def _from_text(
     text: str, forcing: Forcing | None, tokenizer: Tokenizer, patterns: Patterns | None
 ) -> TokenizedInput:
+    if len(text) > _SHORT_TEXT:
+        job = f"a text of {len(text):,} characters"
+        check_memory(_CHARACTER_BYTES * len(text), job, "Cut it into shorter ones.")
     offsets, sentences = tokenizer.split(text)
     spans = _spans(forcing, len(text), raw=True) if forcing else []
     matches = patterns.match(text, offsets, spans, may_cut=True) if patterns else []

@@ -32,7 +32,7 @@ def test_each_case_gets_its_share_of_whole_sentences(documents):
     uniform = np.random.default_rng(0).random
     batches = WordBatches([("Sa", "Aß", "東京")] * 4000, lexicon, documents, settings, uniform)
     batch = batches.batch(np.arange(4000))
-    spellings, counts = np.unique(batch.tokens, axis=0, return_counts=True)
+    spellings, counts = np.unique(batch.tokens.reshape(-1, 3), axis=0, return_counts=True)
     assert sorted(counts / 4000) == pytest.approx([0.1, 0.3, 0.6], abs=0.03)
     assert [len(set(column)) for column in spellings.T] == [3, 3, 1]
     assert len(np.unique(batch.folded[spellings], axis=0)) == 1

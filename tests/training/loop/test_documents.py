@@ -96,7 +96,7 @@ def test_one_long_sentence_does_not_pad_a_whole_document(reader):
         numbered = NumberedSentences(sentences, lexicon, documents)
         batches = numbered.in_order()
         assert sorted(np.concatenate(batches)) == list(range(len(sentences)))
-        assert sum(numbered.batch(rows).tokens.size for rows in batches) < 50_000
+        assert sum(numbered.batch(rows).mask.size for rows in batches) < 50_000
 
 
 def test_a_document_too_large_for_the_memory_is_refused(reader, monkeypatch):

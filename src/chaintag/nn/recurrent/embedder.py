@@ -14,8 +14,8 @@ from chaintag.runtime.recurrent.lexicon import (
     CHARACTERS,
     SUBWORDS,
     UNKNOWN,
+    DescribedWords,
     Lexicon,
-    Words,
     feature_sizes,
     input_width,
 )
@@ -35,7 +35,7 @@ class CharacterCNN(nn.Module):
         self.filters = Linear(3 * size, settings.character_filters, bfloat16=bfloat16)
         self.dropout = Dropout(settings.character_dropout)
 
-    def forward(self, words: Words) -> Tensor:
+    def forward(self, words: DescribedWords) -> Tensor:
         """Returns [words, filters]."""
         device = self.table.weight.device
         windows = torch.from_numpy(words.windows()).to(device)
@@ -111,7 +111,7 @@ class Embedder(nn.Module):
         else:
             self.vector_scale.fill_(lexicon.vector_scale())
 
-    def forward(self, words: Words, rows: Ints) -> Tensor:
+    def forward(self, words: DescribedWords, rows: Ints) -> Tensor:
         """Returns [..., width], for tokens [...] that are these rows of `words`."""
         device = self.vector_scale.device
         tokens = torch.from_numpy(rows).to(device)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from chaintag.kernels.chain import Ints
+from chaintag.layers.ragged import pad
 from chaintag.model import Layer, Settings
 from chaintag.nn.dropout import Dropout
 from chaintag.nn.heads import LayersHead
@@ -15,7 +16,7 @@ from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.nn.recurrent.embedder import Embedder, look_up
 from chaintag.nn.recurrent.encoder import Encoder
 from chaintag.runtime.recurrent.batch import Batch
-from chaintag.runtime.recurrent.lexicon import Lexicon, Words
+from chaintag.runtime.recurrent.lexicon import DescribedWords, Lexicon
 
 
 class RecurrentNetwork(nn.Module):
@@ -58,7 +59,7 @@ class RecurrentNetwork(nn.Module):
         scores: Tensor = self.head(states)
         return scores
 
-    def _inputs(self, words: Words, tokens: Ints) -> Tensor:
+    def _inputs(self, words: DescribedWords, tokens: Ints) -> Tensor:
         """[..., width], for tokens [...] that are these rows of `words`."""
         by_word = self.settings.noise_by_word
         rows = np.arange(len(words.features)) if by_word else tokens
@@ -67,7 +68,7 @@ class RecurrentNetwork(nn.Module):
 
     def _alone(self, batch: Batch) -> Tensor:
         """[batch, time, width]: the states of sentences that are each read alone."""
-        inputs = self._inputs(batch.words, batch.tokens)
+        inputs = self._inputs(batch.words, pad(batch.tokens, batch.lengths))
         states: Tensor = self.output_dropout(self.encoder(inputs, torch.from_numpy(batch.lengths)))
         return states
 
@@ -77,7 +78,7 @@ class RecurrentNetwork(nn.Module):
         A document's sentences differ in length, so the layers work on its tokens end to end.
         """
         mask = batch.mask
-        inputs = self._inputs(batch.words, batch.tokens[mask])
+        inputs = self._inputs(batch.words, batch.tokens)
         places = torch.from_numpy(np.flatnonzero(mask)).to(inputs.device)
 
         def padded(rows: Tensor) -> Tensor:

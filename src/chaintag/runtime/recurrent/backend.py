@@ -1,18 +1,26 @@
 """Runs a recurrent model on the native core."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from string import digits
 
 import numpy as np
 
 from chaintag.kernels.network import Float32Array
-from chaintag.kernels.tagging import Context, Embedder, Feature, Precision, network
+from chaintag.kernels.tagging import (
+    Context,
+    Feature,
+    NativeEmbedder,
+    Precision,
+    Text,
+    long_document,
+    network,
+)
 from chaintag.layers.layout import LayerScores, StoredHead
 from chaintag.model import Model
 from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.model.weights import Weights
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
-from chaintag.runtime.passages import passage_starts
+from chaintag.runtime.passages import cut_into_parts, passage_starts
 from chaintag.runtime.recurrent.lexicon import Lexicon
 from chaintag.runtime.recurrent.weights import (
     CHARACTER_WEIGHTS,
@@ -27,6 +35,8 @@ from chaintag.runtime.spelling import Spellings, SubwordIndex, WordIndex
 
 # For recent words' projections. With the default sizes that is 15,000 words in int8.
 _CACHE_BYTES = 32 * 2**20
+# For a long document's states, between its two readings. The rest are computed again.
+_KEPT_STATE_BYTES = 64 * 2**20
 # The limits of a quick model. The default has about 420,000 products for a new word, and
 # a second layer and subwords bring that to 1,200,000.
 _QUICK_PRODUCTS, _QUICK_TAGS = 1_500_000, 128
@@ -51,10 +61,8 @@ class NativeBackend(Backend):
         self.layers = self._head.layers
         self.scores_per_token, self.reads_documents = len(self._head.weight), size > 0
         of_states, context = self._head.weight, None
-        self.floats_per_token = settings.hidden_size // 2  # the states, as bytes
         if self.reads_documents:
             of_states, context = _context(arrays, size, self._head.weight)
-            self.floats_per_token += len(of_states) + 2 * size
         cells = [cells_of(arrays, layer) for layer in range(settings.depth)]
         products = sum(array.size for layer in cells for array in layer)
         products += of_states.size + 3 * self._head.tags**2
@@ -68,19 +76,70 @@ class NativeBackend(Backend):
             cache_bytes=_CACHE_BYTES,
         )
         weights.check_all_taken()
+        # A token has scores, products, a context and at most two copies of its states as floats.
+        self._token_bytes = 4 * (2 * len(of_states) + size + 4 * settings.hidden_size)
+        self._projection_bytes = 8 * settings.gates * settings.hidden_size
+        self._word_bytes = 16 * size + 200 if size else 0  # its sums, while their table grows
 
     def prepare(
         self, sentences: Sequence[Sequence[str]], around: Surroundings = NOTHING_AROUND
     ) -> Callable[[int], LayerScores]:
-        text, vectors = self._network.read(sentences), None
-        if self._subwords:
-            vectors = self._subwords.lookup(Spellings([word or " " for word in text.words()]))
+        text, vectors = self._read(sentences)
         documents = around.documents or [None] * len(sentences)
         passages = passage_starts(documents) if self.reads_documents else []
         lengths = np.array(text.lengths, np.int64)
         return lambda threads: self._head.scores(
             self._network.run(text, vectors, passages, threads), lengths
         )
+
+    def in_parts(
+        self, sentences: Sequence[Sequence[str]], around: Surroundings, tokens: int, threads: int
+    ) -> Iterator[LayerScores]:
+        if not self.reads_documents:
+            yield from super().in_parts(sentences, around, tokens, threads)
+            return
+        # A batch ends with the passage that overfills it.
+        if last := passage_starts(around.documents)[-1]:
+            yield self.prepare(sentences[:last], around.of(slice(last)))(threads)
+        passage = sentences[last:]
+        parts = [passage[part] for part in cut_into_parts(passage, tokens)]
+        yield from self._long_passage(parts, threads)
+
+    def memory_for(self, tokens: int, words: int, part: int) -> int:
+        states = 4 * self._network.state_size * tokens if self.reads_documents else 0
+        projections = self._projection_bytes * words
+        return (
+            self._token_bytes * part
+            + self._word_bytes * words
+            + min(projections, self._projection_bytes * part + 2 * _CACHE_BYTES)
+            + min(states, _KEPT_STATE_BYTES)
+        )
+
+    def _long_passage(
+        self, parts: Sequence[Sequence[Sequence[str]]], threads: int
+    ) -> Iterator[LayerScores]:
+        """Reads a passage twice: for the sums that its context needs, and then for the scores."""
+        network, room = self._network, _KEPT_STATE_BYTES
+        document = long_document(sum(len(sentence) for part in parts for sentence in part))
+        kept: dict[int, Float32Array] = {}
+        for number, part in enumerate(parts):
+            text, vectors = self._read(part)
+            states = network.encode(text, vectors, threads)
+            network.add_part(text, states, document, threads)
+            if (room := room - states.nbytes) >= 0:
+                kept[number] = states
+        for number, part in enumerate(parts):
+            text, vectors = self._read(part)
+            states = kept.pop(number) if number in kept else network.encode(text, vectors, threads)
+            products = network.score_part(text, states, document, threads)
+            yield self._head.scores(products, np.array(text.lengths, np.int64))
+
+    def _read(self, sentences: Sequence[Sequence[str]]) -> tuple[Text, Float32Array | None]:
+        """The sentences as numbers, and their words' vectors if the kernel cannot find them."""
+        text = self._network.read(sentences)
+        if not self._subwords:
+            return text, None
+        return text, self._subwords.lookup(Spellings([word or " " for word in text.words()]))
 
 
 def _precision(model: Model) -> Precision:
@@ -89,14 +148,14 @@ def _precision(model: Model) -> Precision:
     return "bfloat16" if model.settings.optimiser.bfloat16 else "float32"
 
 
-def _embedder(arrays: _Arrays, settings: RecurrentSettings, lexicon: Lexicon) -> Embedder:
+def _embedder(arrays: _Arrays, settings: RecurrentSettings, lexicon: Lexicon) -> NativeEmbedder:
     features = []
     for name, values in lexicon.features.items():
         kind = name.rstrip(digits)
         length = int(name[len(kind) :] or 0)
         features.append(Feature(kind, length, values, arrays[table_name(name)]))
     index = lexicon.vector_index
-    return Embedder(
+    return NativeEmbedder(
         features=features,
         vector_words=index.words if isinstance(index, WordIndex) else None,
         vectors=lexicon.vectors.table if lexicon.vectors else np.zeros((0, 0), np.float16),

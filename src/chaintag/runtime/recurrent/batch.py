@@ -1,4 +1,4 @@
-"""The recurrent network's input in PyTorch: padded sentences over a table of distinct words."""
+"""The recurrent network's input in training: sentences over a table of distinct words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
 from chaintag.kernels.chain import Ints
-from chaintag.layers.ragged import mask_of, number_words, pad
+from chaintag.kernels.network import number_distinct
+from chaintag.layers.ragged import mask_of, number_words
 from chaintag.runtime.passages import cut_passages, number_passages, rows_of_passages
-from chaintag.runtime.recurrent.lexicon import Lexicon, Words
+from chaintag.runtime.recurrent.lexicon import DescribedWords, Lexicon
 
 # The largest passage, as its sentences times the length of the longest. A longer one is cut.
 _MOST_PADDED_TOKENS = 32_768
@@ -20,9 +21,9 @@ _MOST_PADDED_TOKENS = 32_768
 class Batch:
     """Some sentences, as numbers."""
 
-    words: Words  # the batch's distinct words
+    words: DescribedWords  # the batch's distinct words
     folded: Ints  # [words], equal for words that differ in case alone
-    tokens: Ints  # [batch, time], rows of `words`; 0 under the padding
+    tokens: Ints  # end to end, as rows of `words`
     lengths: Ints  # [batch]
     passages: Ints  # [batch], small numbers that are equal for sentences that are read together
 
@@ -32,8 +33,8 @@ class Batch:
 
     def mentions(self) -> tuple[Ints, Ints]:
         """For the tokens end to end: their passages, and a number for each word of each passage."""
-        passages, words = self.passages.repeat(self.lengths), self.folded[self.tokens[self.mask]]
-        return passages, np.unique(passages * (words.max() + 1) + words, return_inverse=True)[1]
+        passages, words = self.passages.repeat(self.lengths), self.folded[self.tokens]
+        return passages, number_distinct(passages * (words.max() + 1) + words)[1]
 
 
 def fold_case(words: Sequence[str]) -> Ints:
@@ -83,12 +84,11 @@ class NumberedSentences:
         return written
 
     def _batch(self, rows: Ints, words: Ints, passages: Ints) -> Batch:
-        distinct, numbers = np.unique(words, return_inverse=True)
-        lengths = self.tokens.lengths[rows]
+        distinct, numbers = number_distinct(words)
         return Batch(
             words=self.words.select(distinct),
             folded=self._folded[distinct],
-            tokens=pad(numbers, lengths),
-            lengths=lengths,
-            passages=np.unique(passages, return_inverse=True)[1],
+            tokens=numbers,
+            lengths=self.tokens.lengths[rows],
+            passages=number_distinct(passages)[1],
         )

@@ -41,7 +41,7 @@ def input_width(settings: RecurrentSettings, vector_width: int) -> int:
 
 
 @dataclass(frozen=True)
-class Words:
+class DescribedWords:
     """Distinct words, as numbers."""
 
     features: Ints  # [words, features]
@@ -50,10 +50,12 @@ class Words:
     bounds: Ints
     subwords: tuple[Ints, Ints] | None = None  # end to end too, and their bounds
 
-    def select(self, rows: Ints) -> "Words":
+    def select(self, rows: Ints) -> "DescribedWords":
         characters = _select_runs(self.characters, self.bounds, rows)
         subwords = self.subwords and _select_runs(*self.subwords, rows)
-        return Words(self.features[rows], self.vectors[rows], *characters, subwords)
+        return DescribedWords(
+            self.features.take(rows, 0), self.vectors.take(rows, 0), *characters, subwords
+        )
 
     def windows(self) -> Ints:
         """[characters, 3]: each character between its neighbours in the word."""
@@ -64,9 +66,10 @@ class Words:
 
 def _select_runs(values: Ints, bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """These runs of values, end to end, and their new bounds."""
-    sizes = bounds[rows + 1] - bounds[rows]
-    chosen = np.concatenate([[0], np.cumsum(sizes)])
-    return values[np.repeat(bounds[rows] - chosen[:-1], sizes) + np.arange(chosen[-1])], chosen
+    firsts, chosen = bounds[rows], np.zeros(len(rows) + 1, np.int64)
+    sizes = bounds[rows + 1] - firsts
+    sizes.cumsum(out=chosen[1:])
+    return values[(firsts - chosen[:-1]).repeat(sizes) + np.arange(chosen[-1])], chosen
 
 
 class Lexicon:
@@ -134,7 +137,7 @@ class Lexicon:
         size = float(np.square(self.vectors.table[:20_000].astype(np.float32)).mean())
         return 0.5 / size**0.5 if size else 1.0
 
-    def describe(self, words: Sequence[str]) -> Words:
+    def describe(self, words: Sequence[str]) -> DescribedWords:
         """Looks up distinct words."""
         spellings = Spellings(words if all(words) else [word or " " for word in words])
         features = np.empty((len(words), len(self.features)), dtype=np.int64)
@@ -145,7 +148,7 @@ class Lexicon:
             vectors = np.zeros((len(words), 0), dtype=np.float32)
         else:
             vectors = self.vector_index.lookup(spellings)
-        return Words(
+        return DescribedWords(
             features,
             vectors,
             self.characters.take(codes, mode="clip"),

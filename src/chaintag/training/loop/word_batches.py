@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from chaintag.kernels.chain import Floats, Ints
+from chaintag.kernels.network import number_distinct
 from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.model.settings.sections import OptimiserSettings
 from chaintag.runtime.passages import rows_of_passages
@@ -60,7 +61,7 @@ class WordBatches(NumberedSentences):
             alone = self._uniform(len(rows)) < self._context_dropout
             passages = np.where(alone, -1 - rows, passages)
         if self._cases:
-            cases = self._draw_cases(np.unique(passages, return_inverse=True)[1])
+            cases = self._draw_cases(number_distinct(passages)[1])
             words = self._recased[cases.repeat(self.tokens.lengths[rows]), words]
         return self._batch(rows, words, passages)
 

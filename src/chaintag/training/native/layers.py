@@ -27,7 +27,7 @@ from chaintag.runtime.recurrent.weights import (
 )
 from chaintag.training.loop.trainer import Arrays
 
-_PROJECTION, _DOCUMENT, _DOCUMENT_BIAS = CONTEXT_WEIGHTS
+_PROJECTION, *_DOCUMENT = CONTEXT_WEIGHTS
 
 HEAD_WEIGHT, HEAD_BIAS = LINEAR_MAP
 
@@ -46,7 +46,7 @@ class Network:
     def bfloat16(self) -> bool:
         return self.settings.optimiser.bfloat16
 
-    def dropout(self, rate: float) -> kernels.Dropout:
+    def dropout(self, rate: float) -> kernels.NativeDropout:
         """Dropout with a new mask."""
         return kernels.dropout(rate, int(self.random.bit_generator.random_raw()))
 
@@ -58,7 +58,7 @@ def input_words(batch: Batch, settings: Settings) -> Ints:
     """The word of each input. Each token has an input of its own, unless noise is by word."""
     if settings.recurrent.noise_by_word:
         return np.arange(len(batch.folded))
-    return batch.tokens[batch.mask]
+    return batch.tokens
 
 
 class SubwordPass:
@@ -120,7 +120,7 @@ class EmbedderPass:
         self._rows = np.stack([*features.values(), *[own] * len(self._of_words), vectors])
         self._dropout = model.dropout(settings.dropout)
         # Each token's input, where they share them.
-        self.of_token = batch.tokens[batch.mask] if settings.noise_by_word else None
+        self.of_token = batch.tokens if settings.noise_by_word else None
         self.outputs = kernels.embed(
             [*tables, words.vectors * model.weights[VECTOR_SCALE]],
             [*self._columns, 0],
@@ -216,32 +216,18 @@ class ContextPass:
         self._model, self._states, self._head = model, states, head[:, -size:].copy()
         self._weight = np.concatenate([head[:, :-size], weights[_PROJECTION]])
         products = model.product(states, self._weight.T)
-        emissions, queries, messages, _ = np.split(products, len(head) + size * np.arange(3), 1)
-        self._documents, words = batch.mentions()
-        self._mentions = kernels.mentions_pass(products, size, words)
-        self._counts = np.bincount(self._documents).clip(1).astype(np.float32)[:, None]
-        self._means = kernels.sum_rows(messages, self._documents, len(self._counts)) / self._counts
-        shared = model.product(self._means, weights[_DOCUMENT].T)
-        self._context = self._mentions.forward()
-        self._context += queries
-        self._context += (shared + weights[_DOCUMENT_BIAS])[self._documents]
-        np.maximum(self._context, 0, out=self._context)
+        of_document = [weights[name] for name in _DOCUMENT]
+        self._kernel = kernels.context_pass(products, *batch.mentions(), of_document)
+        self._context = self._kernel.forward()
         self.outputs = model.product(self._context, self._head.T)
-        self.outputs += emissions + weights[HEAD_BIAS]
+        self.outputs += products[:, : len(head)] + weights[HEAD_BIAS]
 
     def backward(self, upstream: Float32Array) -> Float32Array:
         model, gradients, (tags, size) = self._model, self._model.gradients, self._head.shape
         gradients[HEAD_BIAS] += upstream.sum(0)
         gradients[HEAD_WEIGHT][:, -size:] += model.product(upstream.T, self._context)
-        of_queries = model.product(upstream, self._head)
-        of_queries *= self._context > 0
-        of_shared = kernels.sum_rows(of_queries, self._documents, len(self._counts))
-        gradients[_DOCUMENT_BIAS] += of_shared.sum(0)
-        gradients[_DOCUMENT] += model.product(of_shared.T, self._means)
-        of_means = model.product(of_shared, model.weights[_DOCUMENT])
-        of_messages_and_gates = self._mentions.backward(of_queries)
-        of_messages_and_gates[:, :size] += (of_means / self._counts)[self._documents]
-        of_products = np.concatenate([upstream, of_queries, of_messages_and_gates], axis=1)
+        of_context = model.product(upstream, self._head)
+        of_products = self._kernel.backward(upstream, of_context, [gradients[n] for n in _DOCUMENT])
         of_weight = model.product(of_products.T, self._states)
         gradients[HEAD_WEIGHT][:, :-size] += of_weight[:tags]
         gradients[_PROJECTION] += of_weight[tags:]

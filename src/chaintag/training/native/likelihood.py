@@ -60,7 +60,7 @@ def _of_level(
     edges, parents = edges_of(level.rules, step.weights, level.number), f"{level.number}.parents"
     chain = batch.chain(scores, edges, step.weights.get(parents))
     loss = negative_log_likelihood(
-        chain, level.target(batch, lambda: chain.marginals, 1), step.scale
+        chain, level.target(batch, lambda: chain.marginals, 1), step.scale, step.threads
     )
     of_emissions, *of_edges = loss.gradients
     for name, gradient in zip(Rules._fields, of_edges, strict=True):
@@ -95,16 +95,20 @@ def _of_tokens(
     return loss
 
 
-def negative_log_likelihood(chain: ChainPosterior, target: Target, weight: float) -> ChainLoss:
+def negative_log_likelihood(
+    chain: ChainPosterior, target: Target, weight: float, threads: int = 1
+) -> ChainLoss:
     """The loss of a gold path, of a set of paths, or of a teacher's distribution over such a set.
 
     Each gradient is the model's expected counts less the target's, times `weight`.
     """
     if target.fits is None:
-        return _of_chain(chain, -1, weight, target.gold)
-    whole = _of_chain(chain, 1, weight)
+        return _of_chain(chain, -1, weight, threads, target.gold)
+    whole = _of_chain(chain, 1, weight, threads)
     taught = target.teacher or chain
-    allowed = _of_chain(replace(taught, emissions=taught.emissions + target.fits), 1, weight)
+    allowed = _of_chain(
+        replace(taught, emissions=taught.emissions + target.fits), 1, weight, threads
+    )
     wanted = allowed.total
     if target.teacher:  # the model's score that the teacher expects
         scores = (chain.emissions, chain.transitions, chain.start, chain.end)
@@ -118,11 +122,11 @@ def negative_log_likelihood(chain: ChainPosterior, target: Target, weight: float
 
 
 def _of_chain(
-    chain: ChainPosterior, sign: int, weight: float, gold: Ints | None = None
+    chain: ChainPosterior, sign: int, weight: float, threads: int, gold: Ints | None = None
 ) -> ChainLoss:
     """The sum of log Z, or of log P(gold), times `sign`."""
     scores = (chain.emissions, chain.transitions, chain.start, chain.end)
-    kernel = chain_kernel(*scores, chain.mask, gold, 1)
+    kernel = chain_kernel(*scores, chain.mask, gold, threads)
     values, state = kernel.forward(True)
     gradients = kernel.backward(state, np.full(len(values), sign * weight, np.float32), 2)
     return ChainLoss(sign * float(values.sum(dtype=float)), [g for g in gradients if g is not None])

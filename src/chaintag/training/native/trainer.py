@@ -100,7 +100,8 @@ class NativeTrainer(SteppingTrainer):
         encoder = layers.EncoderPass(model, embedder, batch.lengths)
         scorer = layers.ContextPass if self.plan.settings.reads_documents else layers.EmissionsPass
         emissions = scorer(model, encoder.outputs, batch)
-        step = Step(weights, gradients, 1 / self.loss_divisor, self._noise, self.optimiser.touch)
+        scale = 1 / self.loss_divisor
+        step = Step(weights, gradients, scale, self._noise, self.optimiser.touch, model.threads)
         gradient = gradient_of_scores(targets, emissions.outputs, rows, batch.lengths, step)
         embedder.backward(encoder.backward(emissions.backward(gradient)))
 
