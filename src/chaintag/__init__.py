@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from chaintag.data.tagged import Tagged
     from chaintag.evaluation import evaluate
     from chaintag.families.loading import load
+    from chaintag.runtime.redaction.placeholders import restore
     from chaintag.runtime.tagger import Tagger
     from chaintag.scoring import Scores, compare, confidence_interval, score
 
@@ -32,6 +33,7 @@ __all__ = [
     "evaluate",
     "load",
     "read",
+    "restore",
     "score",
     "train",
 ]
@@ -45,6 +47,7 @@ _HOMES = {
     "data.sentence": ("Sentence",),
     "data.tagged": ("Tagged",),
     "evaluation": ("evaluate",),
+    "runtime.redaction.placeholders": ("restore",),
     "runtime.tagger": ("Tagger",),
     "scoring": ("Scores", "compare", "confidence_interval", "score"),
 }

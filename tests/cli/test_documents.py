@@ -10,6 +10,7 @@ import pytest
 
 from chaintag.cli.main import main
 from tests.commands import output
+from tests.documents import MAKERS
 from tests.paths import DEV, RELEASE_MODELS, STORED
 
 LETTER = "\ufeffMarie Curie's trip ended.\r\n\r\n  \r\nIt rained\r\nin Lisbon .\t"
@@ -20,8 +21,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files = {
         "in/a.txt": LETTER.encode(),
-        "in/sub/b.md": b"Write to =cmd@example.org now.\n",
-        "in/scan.pdf": b"%PDF-1.7 Lisbon",
+        "in/sub/b.md": b"write to =cmd@example.org now.\n",
         "in/backup.tar.gz": gzip.compress(b"Lisbon" + bytes(500)),
         "in/.git/config": b"Lisbon",
         "patterns.jsonl": b'{"label": "EMAIL", "regex": "=?[a-z]+@[a-z.]+"}',
@@ -38,7 +38,7 @@ def tag(capsys, *arguments):
     )
 
 
-def test_each_record_of_a_folder_has_its_file_and_line_and_a_pdf_is_named(folder, capsys):
+def test_each_record_of_a_folder_has_its_file_and_line_and_a_binary_one_is_named(folder, capsys):
     (folder / "in" / "c.jsonl").write_text('{"text": "Hello", "line": "mine"}\n')
     (folder / "in" / "d.conll").write_text("Ada B-PER\nwrote O\n\nit O\n")
     for status in 0, 1:  # the second time, the output is one of the inputs
@@ -48,7 +48,7 @@ def test_each_record_of_a_folder_has_its_file_and_line_and_a_pdf_is_named(folder
         *(("in/a.txt", line) for line in range(1, 6)),
         *[("in/c.jsonl", "mine"), ("in/d.conll", 1), ("in/d.conll", 4), ("in/sub/b.md", 1)],
     ]
-    assert "in/scan.pdf: left out" in capsys.readouterr().err
+    assert "in/backup.tar.gz: left out" in capsys.readouterr().err
 
 
 def test_output_that_a_shell_sends_into_the_folder_is_not_read(folder):
@@ -59,11 +59,10 @@ def test_output_that_a_shell_sends_into_the_folder_is_not_read(folder):
     assert "in/a.txt" in written and "in/out.txt" not in written
 
 
-def test_one_brat_file_hides_no_document_silently(folder, capsys):
+def test_one_brat_file_hides_no_document(folder, capsys):
     (folder / "in" / "a.ann").write_text("T1\tPER 0 11\tMarie Curie\n")
-    assert main(["tag", str(STORED), "in", "--to", "csv"]) == 0
-    out, err = capsys.readouterr()
-    assert "in/a.txt,5,LOC,Lisbon" in out and "in/sub/b.md: left out" in err
+    rows = tag(capsys, "in", "--to", "csv")
+    assert "in/a.txt,5,LOC,Lisbon" in rows and "in/sub/b.md,1,EMAIL" in rows
     records = map(json.loads, tag(capsys, "in", "--unit", "file").splitlines())
     assert [record["file"] for record in records] == ["in/a.txt", "in/sub/b.md"]
 
@@ -86,12 +85,13 @@ def test_the_name_csv_gives_entities_unless_the_input_is_a_table_of_tokens(folde
 
 @pytest.mark.parametrize("unit", ["line", "paragraph", "file"])
 def test_redaction_changes_nothing_but_the_entities(folder, capsys, unit):
+    (folder / "in" / "backup.tar.gz").unlink()
     tag(capsys, "in", "--to", "redacted", "--unit", unit, "--types", "PER,LOC,EMAIL", "-o", "out")
     expected = LETTER.replace("Marie Curie", "[PER]").replace("Lisbon", "[LOC]")
     written = {p.as_posix(): p.read_bytes().decode() for p in (folder / "out").rglob("*.*")}
     assert written == {
         f"{folder}/out/a.txt": expected,
-        f"{folder}/out/sub/b.md": "Write to [EMAIL] now.\n",
+        f"{folder}/out/sub/b.md": "write to [EMAIL] now.\n",
     }
 
 
@@ -103,10 +103,30 @@ def test_a_redacted_page_keeps_every_tag(folder, capsys):
     assert (folder / "b.html").read_text() == '<p><a href="/">[X]</a><b></b> left.</p>'
 
 
-def test_a_folder_with_a_file_that_cannot_be_read_is_not_half_redacted(folder, capsys):
-    (folder / "in" / "z.txt").write_bytes("Hello\nMalmö".encode("cp1252"))
-    assert main(["tag", str(STORED), "in", "--to", "redacted", "-o", "out"]) == 1
-    assert "in/z.txt:2" in capsys.readouterr().err and not (folder / "out").exists()
+def test_a_file_that_cannot_be_read_does_not_stop_a_folder(folder, capsys):
+    (folder / "in" / "b.pdf").write_bytes(b"%PDF-1.7 cut short")
+    assert main(["tag", str(STORED), "in", "-o", "out.jsonl"]) == 1
+    assert "in/b.pdf: this PDF file cannot be read" in capsys.readouterr().err
+    assert "in/sub/b.md" in (folder / "out.jsonl").read_text()
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_the_entities_of_every_kind_of_document_are_listed(folder, capsys, name):
+    (folder / name).write_bytes(MAKERS[name]("Ida Roth", "Write to ir@example.org now."))
+    rows = output(capsys, "tag", STORED, name, "--to", "csv", "--types", "EMAIL")
+    assert "ir@example.org" in {row["text"] for row in csv.DictReader(io.StringIO(rows))}
+
+
+def test_entities_keep_their_rows_id_and_a_columns_name_is_context(folder, capsys):
+    (folder / "a.csv").write_text("customer,ticket_id,text\nZorblat Quux,7,It rained in Lisbon .\n")
+    _, *rows = csv.reader(io.StringIO(tag(capsys, "a.csv", "--to", "csv")))
+    assert [row[1:4] + row[7:] for row in rows] == [
+        ["2", "PER", "Zorblat Quux", "customer", "7"],
+        ["2", "LOC", "Lisbon", "text", "7"],
+    ]
+    # Records follow the table's rows, unless fields are named.
+    assert json.loads(tag(capsys, "a.csv"))["customer"] == "Zorblat Quux"
+    assert json.loads(tag(capsys, "a.csv", "--fields", "customer"))["text"] == "Zorblat Quux"
 
 
 @pytest.mark.parametrize(
@@ -115,7 +135,6 @@ def test_a_folder_with_a_file_that_cannot_be_read_is_not_half_redacted(folder, c
         (["in/a.txt", "--to", "csv", "-o", "in/a.txt"], "holds the input"),
         (["in/a.txt", "--to", "redacted", "-o", "in/a.txt"], "holds the input"),
         (["in", "--to", "redacted", "-o", "in/sub"], "not an empty folder"),
-        (["patterns.jsonl", "--to", "redacted"], "only plain text"),
         (["in", "--types", "PERSON"], "LOC, ORG, PER"),
         (["in/.git", "--patterns", "absent.txt"], "absent.txt"),
     ],

@@ -19,6 +19,8 @@ from chaintag.model.hub import HUB_CARD, HUB_CONFIG
 from chaintag.model.names import ModelName, is_model, model_folder
 from chaintag.runtime.tagger import Tagger
 
+_ADDRESS_LAYER = ("addresses", "ADDRESS")  # its name, and its one type
+
 
 def load(
     path: str | PathLike[str],
@@ -32,20 +34,36 @@ def load(
     `threads` defaults to the cores that this process may use. `precision` is "int8", "bfloat16"
     or "float32", in place of the model's own arithmetic. `layers` keeps only those, in that order.
     """
-    model, _ = read_model(path)
-    if layers is not None:
-        model = only_layers(model, column_names(layers, "--layers", "layer"))
+    stored, _ = read_model(path)
+    names = None if layers is None else column_names(layers, "--layers", "layer")
+    model, whole = _chosen(stored, names)
+    run = whole or model
     if precision is None:
-        return open_tagger(model, threads)
+        return Tagger(model, open_backend(run), threads, whole)
     if precision not in (choices := get_args(Precision)):
         raise ChaintagError(f"unknown precision {precision!r:.80}: use {', '.join(choices)}")
     changes = {"int8": True} if precision == "int8" else {"int8": False, "precision": precision}
-    backend = open_backend(replace(model, settings=model.settings.changed(changes)))
+    backend = open_backend(replace(run, settings=run.settings.changed(changes)))
     if not backend.is_native:
         raise ChaintagError(
             f"{path} has no choice of precision, which is for recurrent models. Leave it out."
         )
-    return Tagger(model, backend, threads)
+    return Tagger(model, backend, threads, whole)
+
+
+def _chosen(model: Model, names: Sequence[str] | None) -> tuple[Model, Model | None]:
+    """The model with the layers that its records show, and with its addresses if they do not.
+
+    Addresses are identifiers, so their layer serves redaction and `types` unless it is named.
+    """
+    last = model.layers[-1]
+    has_addresses = model.layer_names and (last.name, *last.tagset.types) == _ADDRESS_LAYER
+    if not has_addresses or last.name in (names or ()):
+        return model if names is None else only_layers(model, names), None
+    shown = only_layers(model, model.layer_names[:-1] if names is None else names)
+    if not any(layer.tagset.marks_spans for layer in shown.layers):
+        return (model if names is None else shown), None
+    return shown, model if names is None else only_layers(model, [*names, last.name])
 
 
 def open_tagger(model: Model, threads: int | None) -> Tagger:

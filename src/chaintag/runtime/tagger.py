@@ -1,12 +1,13 @@
 """A loaded model: text or tokens in, tagged records out."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast, overload
 
+from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError
@@ -22,6 +23,8 @@ from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_inp
 
 if TYPE_CHECKING:
     from chaintag.runtime.patterns.entity_rules import EntityRules
+    from chaintag.runtime.redaction.language import Vocabulary
+    from chaintag.runtime.redaction.redactor import Redactor
 
 _MOST_THREADS = 1024
 
@@ -41,22 +44,43 @@ class Options(TypedDict, total=False):
     patterns: str | PathLike[str] | None
 
 
+class RedactionOptions(TypedDict, total=False):
+    """What to remove. docs/redact.md describes the first three, and the others are as above."""
+
+    types: Collection[str] | None
+    patterns: str | PathLike[str] | None
+    theta: float | None
+    abbreviations: Iterable[str] | None
+    split_sentences: bool
+
+
+Key = MutableMapping[str, str]
+
+
 class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `model`, `is_quick`, `reading`, `results` and `marginals` are for chaintag's own
-    commands.
+    pickling. `model`, `is_quick`, `reading`, `results`, `redactor` and `marginals` are for
+    chaintag's own commands.
     """
 
-    def __init__(self, model: Model, backend: Backend, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        backend: Backend,
+        threads: int | None = None,
+        whole: Model | None = None,
+    ) -> None:
+        """If the backend runs a last layer of addresses that records leave out, `whole` has it."""
         check_threads(threads)
+        self._whole = whole
         self.model, self._backend, self._threads = model, backend, threads
         self._first = backend.layers[0]
         self._default_call = self._call()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Tagger, (self.model, self._backend, self._threads)
+        return Tagger, (self.model, self._backend, self._threads, self._whole)
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -155,10 +179,39 @@ class Tagger:
         batches = (InputBatch(batch, call) for batch in cut_into_batches(tokenized, call))
         return run_batches(batches, self._threads or default_threads(), self._backend.is_native)
 
+    @overload
+    def redact(  # type: ignore[overload-overlap]
+        self, texts: str, *, key: Key | None = None, **options: Unpack[RedactionOptions]
+    ) -> str: ...
+
+    @overload
+    def redact(
+        self, texts: Iterable[str], *, key: Key | None = None, **options: Unpack[RedactionOptions]
+    ) -> list[str]: ...
+
+    def redact(self, texts, *, key=None, **options):  # type: ignore[no-untyped-def]
+        """A text, or a list of them, with a placeholder for each entity and identifier.
+
+        With a dictionary as `key`, placeholders are numbered and entered in it, for `restore`.
+        """
+        is_many = isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Mapping)
+        given = list(texts) if is_many else [texts]
+        if not all(isinstance(text, str) for text in given):
+            raise ChaintagError("redact takes a text, or a list of texts")
+        redacted = self.redactor(**options).redact(given, key)
+        return redacted if is_many else redacted[0]
+
+    def redactor(self, **options: Unpack[RedactionOptions]) -> "Redactor":
+        """What finds the text to be removed from documents."""
+        if all(value is None for value in options.values()):
+            return self._default_redactor
+        return self._redactor(**options)
+
     def save(self, folder: str | PathLike[str], *, licence: str | None = None) -> None:
         """Writes the model to a folder that is new or empty, with this licence if one is given."""
         with new_folder(Path(folder)):
-            write_model(replace(self.model, licence=licence or self.model.licence), Path(folder))
+            whole = self._whole or self.model
+            write_model(replace(whole, licence=licence or whole.licence), Path(folder))
 
     def marginals(self, sentences: Sequence[Sentence]) -> dict[int, Floats]:
         """Each sentence's calibrated marginals [tags, time] over `self.tags`, by its number.
@@ -202,7 +255,8 @@ class Tagger:
         )
         cutting: Options = {"abbreviations": abbreviations, "split_sentences": split_sentences}
         rules, layers = self._rules(patterns, types, cutting), {}
-        for number, layer in enumerate(self.model.layers):
+        model = self._whole if self._whole and rules and rules.address_layer else self.model
+        for number, layer in enumerate(model.layers):
             calibrations = layer.calibrations if calibrated else [Calibration()] * layer.levels
             own = {} if number else options
             layers[number] = self._backend.layers[number].decodings(calibrations, **own)
@@ -215,10 +269,34 @@ class Tagger:
             return None
         from chaintag.runtime.patterns.entity_rules import EntityRules
 
-        layers = self._backend.layers
         return EntityRules(
-            layers, patterns, types, lambda given: self._tag_one(given, None, cutting)
+            self._backend.layers[: len(self.model.layers)],
+            patterns,
+            types,
+            lambda given: self._tag_one(given, None, cutting),
+            self._whole and self._whole.layers[-1].name,
         )
+
+    @cached_property
+    def _default_redactor(self) -> "Redactor":
+        return self._redactor()
+
+    @cached_property
+    def _vocabulary(self) -> "Vocabulary":
+        from chaintag.runtime.redaction.language import Vocabulary
+
+        return Vocabulary(self.model.vocabularies.get("word", ()))
+
+    def _redactor(
+        self,
+        abbreviations: Iterable[str] | None = None,
+        split_sentences: bool = True,
+        **options: Any,
+    ) -> "Redactor":
+        from chaintag.runtime.redaction.redactor import Redactor
+
+        call = self._call(abbreviations=abbreviations, split_sentences=split_sentences)
+        return Redactor(call, self._vocabulary, self._threads or default_threads(), **options)
 
 
 def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:

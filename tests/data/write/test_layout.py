@@ -9,7 +9,6 @@ import pytest
 from udtools import udeval
 
 from chaintag.data.annotation import Annotation, Entity
-from chaintag.data.documents.redaction import redacted
 from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read, read_corpus
 from chaintag.data.read.source import Source
@@ -21,7 +20,6 @@ from chaintag.data.write.layout import OutputLayer, OutputLayout
 from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
 from tests.data.layered import TREEBANK
-from tests.making import flat_record
 
 SCHEMES = {"upos": "plain", "lemma": "plain", "ner": "BIO"}
 TITLES = ("predicted_upos", "predicted_lemma", "predicted_ner", "predicted_ner_level2")
@@ -145,13 +143,6 @@ def test_colour_puts_one_entity_inside_another():
 def test_the_table_of_entities_has_those_of_a_later_layer_at_every_level():
     _, *rows = entity_rows([(Input(RAW.text), RAW)])
     assert [row.split(",")[2] for row in rows] == ["ORG", "LOC"]
-
-
-def test_redaction_leaves_nothing_of_entities_that_nest_or_cross():
-    assert redacted(RAW) == "[ORG]<b>.</b> Del!"
-    text, edges = "New York Times won", [(0, 8, "LOC"), (0, 3, "X"), (4, 14, "ORG")]
-    entities = tuple(Entity(kind, text[a:b], 0, 0, 1.0, a, b) for a, b, kind in edges)
-    assert redacted(flat_record((), (), (), entities, text)) == "[LOC][ORG] won"
 
 
 def test_layers_go_in_the_columns_of_their_names_or_else_in_misc():

@@ -3,16 +3,17 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from chaintag.data.documents.kinds import KINDS, kind_by_name
 from chaintag.data.read.registry import FORMATS
 from chaintag.data.read.source import Source
+from chaintag.data.terminal import notify
 from chaintag.errors import ChaintagError, ChaintagWarning, printable
 
 _SAMPLE_BYTES = 8192
-_PDF = b"%PDF-"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -20,42 +21,60 @@ def is_folder(name: str) -> bool:
     return name != "-" and Path(name).is_dir()
 
 
-def documents_in(name: str, *, format: str | None, output: str | None = None) -> list[str]:
-    """The files that a name stands for: itself, or those in a folder and below it, by name.
+def files_in(folder: str, *, but: Sequence[str | None] = ()) -> list[str]:
+    """The files in a folder and below it, by name, without the hidden ones.
 
-    Hidden files and the output are left out, and with a warning so are those that are not text.
-    A brat corpus is read whole, unless `format` names another.
+    `but` has the command's own files, with None for standard output.
     """
-    if not is_folder(name):
-        return [name]
-    written = _status_of_output(output)
-    files = [path for path in _files(Path(name)) if not _is_same(path, written)]
-    standoff = {path.with_suffix("") for path in files if path.suffix == ".ann"}
-    if format == "brat" or (standoff and not format):
-        _warn_of_files_outside_corpus(files, standoff)
-        return [name]
+    own = [status for status in map(_status_of_output, but) if status]
+    paths = [path for path in _files(Path(folder)) if not any(_is_same(path, s) for s in own)]
+    if not paths:
+        raise ChaintagError(f"{folder}: this folder has no text to tag")
+    return ["./-" if str(path) == "-" else str(path) for path in paths]  # "-" is standard input
+
+
+def documents_in(folder: str, *, format: str | None, but: Sequence[str | None] = ()) -> list[str]:
+    """The files of a folder that are to be tagged. Those that hold no text get a warning.
+
+    A folder that is a brat corpus and nothing else is read whole, unless `format` names another.
+    """
+    files = files_in(folder, but=but)
+    stems = {name: Path(name.removesuffix(".gz")).with_suffix("") for name in files}
+    standoff = {stems[name] for name in files if name.endswith(".ann")}
+    is_brat = standoff and all(stems[name] in standoff or name.endswith(".conf") for name in files)
+    if format == "brat" or (is_brat and not format):
+        return [folder]
     documents = []
-    for path in files:
-        if path.suffix == ".ann":
-            _warn(f"{path}: left out, since it holds brat's annotations")
-        elif _is_readable(path):
-            documents.append("./-" if str(path) == "-" else str(path))  # "-" is standard input
+    for name in files:
+        if name.endswith(".ann"):
+            _warn(f"{name}: left out, since it holds brat's annotations")
+        elif _may_be_read(Path(name)):
+            documents.append(name)
         else:
-            _warn(f"{path}: left out, since it is not a file of text")
+            _warn(f"{name}: left out, since it is not a file of text")
     if not documents:
-        raise ChaintagError(f"{name}: this folder has no text to tag")
+        raise ChaintagError(f"{folder}: this folder has no text to tag")
     return documents
+
+
+class Failures:
+    """The files of a folder that cannot be read. Each is named at once, and the others go on."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def add(self, error: ChaintagError) -> None:
+        self._count += 1
+        notify(f"error: {error}")
+
+    def check(self) -> None:
+        if self._count:
+            files = "1 file was" if self._count == 1 else f"{self._count:,} files were"
+            raise ChaintagError(f"{files} not read, as said above. Any others are written.")
 
 
 def _warn(message: str) -> None:
     warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
-
-
-def _warn_of_files_outside_corpus(files: list[Path], standoff: set[Path]) -> None:
-    for path in files:
-        stem = Path(str(path).removesuffix(".gz")).with_suffix("")
-        if stem not in standoff and path.suffix != ".conf":
-            _warn(f"{path}: left out of a brat corpus. To tag every file, pass --unit file.")
 
 
 def _status_of_output(output: str | None) -> os.stat_result | None:
@@ -65,26 +84,27 @@ def _status_of_output(output: str | None) -> os.stat_result | None:
     return None
 
 
-def _is_same(path: Path, status: os.stat_result | None) -> bool:
-    return status is not None and path.is_file() and os.path.samestat(path.stat(), status)
+def _is_same(path: Path, status: os.stat_result) -> bool:
+    return path.is_file() and os.path.samestat(path.stat(), status)
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for parent, folders, files in os.walk(folder, onerror=refuse):
+    """A folder that cannot be listed, or is a link, stands as a file that then cannot be read."""
+    closed: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=closed.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        links = [name for name in folders if Path(parent, name).is_symlink()]  # not followed
+        links = [name for name in folders if Path(parent, name).is_symlink()]
         yield from (Path(parent, name) for name in sorted(files + links) if name[0] != ".")
+    yield from (Path(error.filename) for error in closed)
 
 
-def _is_readable(path: Path) -> bool:
-    """Whether a file, gzipped or not, is text or of a format that can be read. UTF-16 is text."""
+def _may_be_read(path: Path) -> bool:
+    """Whether a file is text, or claims to be of a format that is read. UTF-16 is text."""
     if not path.is_file():
-        return False
-    with Source(path.absolute()) as source:
+        return path.is_dir() and not path.is_symlink()
+    with suppress(ChaintagError), Source(path.absolute()) as source:
         first = source.first_bytes
-        start = source.binary.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
-    known = (*_UTF16_MARKS, *(entry.magic for entry in FORMATS.values() if entry.magic))
-    return first.startswith(known) or not (first.startswith(_PDF) or b"\0" in start)
+        magic = [entry.magic for entry in FORMATS.values() if entry.magic] + [KINDS["pdf"].magic]
+        is_known = kind_by_name(source.suffix) or first.startswith((*_UTF16_MARKS, *magic))
+        return bool(is_known) or b"\0" not in source.binary.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
+    return True  # Reading it will tell what is wrong.

@@ -50,7 +50,7 @@ class Input:
 
 
 def read_inputs(
-    source: str | PathLike[str],
+    source: str | PathLike[str] | Source,
     *,
     format: str | None = None,
     unit: str = "line",
@@ -82,7 +82,7 @@ def read_inputs(
         columns=columns,
         added_titles=added_titles,
     )
-    with Source(source, encoding) as opened:
+    with source if isinstance(source, Source) else Source(source, encoding) as opened:
         found, records = parse(opened, options)
         for record in _with_first_document(records) if read_ahead else records:
             content = (record.text or "") if record.tokens is None else tuple(record.tokens)

@@ -62,12 +62,6 @@ def rendered(match: re.Match[str]) -> str:
     return text or (" " if rest.strip("/") else "")
 
 
-def tags_in(text: str) -> str:
-    """The text's tags and comments alone, end to end."""
-    found = MARKUP.finditer(text)
-    return "".join(m[0] for m in found if m[0][0] == "<" and rendered(m) != m[0])
-
-
 def unwrapped(text: str) -> str:
     """The text with spaces for the single line ends inside blocks, as a browser shows it."""
     if "\n" not in text:

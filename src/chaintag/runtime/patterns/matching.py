@@ -71,12 +71,14 @@ class Matcher:
         *,
         may_cut: bool,
         tag: Tag | None = None,
+        rule: Callable[[str], list[Span]] | None = None,
     ) -> list[Span]:
         """Spans of characters that overlap neither each other nor those that are `taken`.
 
         The longer of two matches wins, and then the earlier. A name matches whole tokens. A
         regular expression may match part of one, if `may_cut`. Token patterns that ask for
-        lemmas, parts of speech or sentences call `tag`.
+        lemmas, parts of speech or sentences call `tag`. What a `rule` finds in the plain text
+        counts as an expression's matches.
         """
         plain = PlainText(text)
         names = _in_source(plain, self._find_names(plain.text))
@@ -85,6 +87,7 @@ class Matcher:
             # An expression may also spell out the very quotes and hyphens that were made plain.
             written = WithoutMarkup(text)
             expressions += _in_source(written, self._find_regexes(written.text))
+        expressions += _in_source(plain, rule(plain.text)) if rule else []
         found = list(_on_whole_tokens(names, text, tokens, may_cut_stop=may_cut))
         if may_cut:
             found += [span for span in expressions if _has_token(span, tokens)]

@@ -1,0 +1,1 @@
+"""Redaction: finds what must go from a document, and puts placeholders there."""

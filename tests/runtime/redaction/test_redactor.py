@@ -1,0 +1,131 @@
+"""`Tagger.redact`, with the English model and with a small one."""
+
+import re
+from itertools import pairwise
+
+import pytest
+
+import chaintag
+from chaintag import ChaintagError
+from tests.paths import RELEASE_MODELS, STORED
+
+
+@pytest.fixture(scope="module")
+def en():
+    return chaintag.load("en", threads=1)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return chaintag.load(STORED, threads=1)
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "Write to {Ida Roth}'s office.\t{Ida}\t{Roth}",
+        "It was sent by Mr {Ander-\nson} and Mrs {Mary\nGreen}, who both signed it.",
+        "<{Mark}> is {zoltan} here?\n<{zoltan}> yes, {mark}",
+        "Customer: {Hope Banks}\nI hope you will. Hope this helps. Ask {hope}, or {HOPE}.",
+        "Name: {Will Price}\nWill you come? It will rain. The price is low. Thanks {will}!",
+        "Customer: {Hope Adeyemi}\nSee {Adeyemi_Hope}.pdf, {hadeyemi} and {HopeAdeyemi}.",
+        "Customer: {José Núñez}\nSee /u/{jose-nunez} and ?q={Jos%C3%A9%20N%C3%BA%C3%B1ez}",
+        'level=info user="{Priya Raman}" msg="Hello,\\n{Jos\\u00e9 Raman} called"',
+        '<a title="{Priya Raman}"><b>{Priya}</b> {Raman}</a> and {Pri\u200bya}',
+        "[10:01] {Summer Day}: hi\n[10:02] {Chase}: ok",
+        "| Employee | Item |\n|---|---|\n| {Summer Long} | 3 |",
+    ],
+)
+def test_just_the_marked_names_go(en, example):
+    text, key = re.sub("[{}]", "", example), {}
+    assert en.redact(text, types=["PERSON"]) == re.sub(r"(?s)\{.*?\}", "[PERSON]", example)
+    assert chaintag.restore(en.redact(text, key=key), key) == text
+
+
+def test_identifiers_go_with_any_model_unless_the_types_leave_them_out(small):
+    text = "ask ir@example.org about 4111 1111 1111 1111"
+    assert small.redact(text).endswith("[EMAIL] about [CARD]")
+    assert small.redact(text, types=["CARD"]) == "ask ir@example.org about [CARD]"
+
+
+def test_a_number_that_a_label_showed_goes_where_it_has_none(small):
+    redacted = small.redact(["MRN: 44-321. Pull 44321.", "Pull 44321."], types=["ID"])
+    assert redacted == ["MRN: [ID]. Pull [ID].", "Pull 44321."]
+
+
+def test_patterns_only_add(en, tmp_path):
+    (tmp_path / "person.txt").write_text("Smith\nbluebird\n")
+    text = "From: John Smith <john.smith@example.org>, known as bluebird"
+    redacted = en.redact(text, patterns=tmp_path / "person.txt")
+    assert redacted == "From: [PERSON] <[EMAIL]>, known as [PERSON]"
+
+
+def test_a_word_goes_by_its_chance_of_being_in_any_entity(small):
+    """The marginals that `Tagger.marginals` gives are checked against enumeration elsewhere."""
+    tokens = ["yesterday", "zorblat", "met", "Quux", "near", "old", "brimley", "Works"]
+    table = small.marginals([chaintag.Sentence(tuple(tokens))])[0]
+    chances = sum(
+        row for row, tag in zip(table, small.tags, strict=True) if tag[2:] in ("LOC", "ORG")
+    )
+    ordered = sorted(chances)
+    for theta in ((low + high) / 2 for low, high in pairwise(ordered)):
+        redacted = small.redact(" ".join(tokens), types=["LOC", "ORG"], theta=float(theta))
+        kept = [token for token, chance in zip(tokens, chances, strict=True) if chance < theta]
+        assert theta > 0.95 or re.sub(r"\[\w+\]", " ", redacted).split() == kept
+
+
+def test_a_long_text_is_redacted_to_its_end(en):
+    text = "The board met Ida Roth again. " * 700 + "Then it wrote to Priya Raman."
+    assert en.redact(text) == text.replace("Ida Roth", "[PERSON]").replace(
+        "Priya Raman", "[PERSON]"
+    )
+
+
+def test_encoded_data_never_passes(small):
+    text = "see ![](data:image/png;base64,iVBORw0K) and UHJpeWEgUmFtYW4gY2FsbGVk now"
+    assert small.redact(text, types=["CARD"]) == "see ![]([DATA]) and [DATA] now"
+
+
+def test_prose_in_another_language_is_refused_but_not_a_list_of_hard_words(en):
+    spanish = (
+        "María vive en Madrid y trabaja con Juan desde hace tres años, pero ayer no podía venir."
+    )
+    with pytest.raises(ChaintagError, match=r"texts\[1\]: the model does not know this language"):
+        en.redact(["Hello.", spanish])
+    assert en.redact(spanish + " ana@example.org", types=["EMAIL"]) == spanish + " [EMAIL]"
+    terms = "denies fever, chills, dyspnea, nausea, vomiting, syncope, cough, rash, headache, edema"
+    assert en.redact(terms, types=["PERSON"]) == terms
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"texts": [["tokens"]]}, "a text, or a list of texts"),
+        ({"texts": "a", "types": ["MAIL"]}, "EMAIL, IBAN"),
+        ({"texts": "a", "key": {"[A_1]": 1}}, "a key maps"),
+        ({"texts": "a", "theta": 0}, "theta"),
+    ],
+)
+def test_bad_arguments_are_refused(small, arguments, cause):
+    with pytest.raises(ChaintagError, match=cause):
+        small.redact(**arguments)
+
+
+@pytest.mark.parametrize("name", ["history", "features"])
+def test_models_without_a_network_or_exact_marginals_redact_too(name):
+    tagger = chaintag.load(RELEASE_MODELS / name, threads=1)
+    text = "Bayer opened an office in Lisbon."
+    entities = tagger.tag(text).entities
+    assert entities and not any(entity.text in tagger.redact(text) for entity in entities)
+
+
+def test_tagging_gives_identifiers_only_where_the_types_name_them(en):
+    text = "Ida Roth of 14 Maple Street paid with 4111 1111 1111 1111 (ir@example.org)."
+    assert not {"CARD", "ADDRESS"} & {entity.type for entity in en.tag(text).entities}
+    record = en.tag(text, types=["PERSON", "CARD", "ADDRESS"])
+    assert [(entity.type, entity.text) for entity in record.entities] == [
+        ("PERSON", "Ida Roth"),
+        ("ADDRESS", "14 Maple Street"),
+        ("CARD", "4111 1111 1111 1111"),
+    ]
+    assert en.tag_tokens(["at", "ir@example.org"], types=["EMAIL"]).tags == ("O", "B-EMAIL")

@@ -1,0 +1,70 @@
+"""The rules for identifiers. In each example, {TYPE:...} marks what is to be found."""
+
+import re
+
+import pytest
+
+from chaintag.runtime.identifiers import find_identifiers
+from chaintag.runtime.identifiers.labels import labelled_values
+
+EXAMPLES = """
+Write to {EMAIL:Ida.O'Neil+x@mail.example.co.uk}, or '{EMAIL:zoë@example.org}'.
+Try {EMAIL:ida [at] example [dot] org} or {EMAIL:ida at example dot org}, and look at example.
+See {URL:https://example.org/a_(b)?c=1}. (Or {URL:www.example.org/x}), {URL:example.com/in/ida}.
+From {IP:203.0.113.7}:8080 and {IP:2001:db8::7334}, device {ID:3c:22:fb:01:9a:7e}.
+Ring {PHONE:+44 (0)20 7946 0958}, {PHONE:(415) 555-0132 x12} or {PHONE:06.12.34.56.78}.
+Ring {PHONE:415-555-¶0132} or {PHONE:4155550132}; fax: {PHONE:55501}.
+Cards {CARD:4111 1111 1111 1111}, {CARD:378282246310005} and {CARD:4111 1111 1111¶1111}.
+With a slip: {CARD:4111-1111-1111-1112} and {IBAN:GB83 WEST 1234 5698 7654 32}.
+Pay {IBAN:BE68 5390 0754 7034} from {IBAN:gb82west12345698765432} soon.
+SSN {ID:078-05-1120}, or just {ID:078-05-1120}, ending in {ID:1120}.
+MRN: {ID:4432}, chart {ID:12-03-45}, policy no. {ID:88-1204}, record #{ID:2019-2044}.
+Her plan, {ID:W2210984}, and Medicare {ID:1EG4-TE5-MK73}; member ID {ID:XJH 448 201 993}.
+NI number {ID:QQ 12 34 56 C}. NHS no {ID:943 476 5919}. accountId={ID:55123}
+Login: {ID:iroth} as {ID:@ida.roth} in /home/{ID:iroth}/x, user={ID:lchen} password={ID:hunter2}
+Accepted publickey for {ID:mgarcia} from {IP:198.51.100.23} port 22
+I live at {ADDRESS:14 Maple Street, Apt 3B, Springfield, IL 62704}. Please write.
+{ADDRESS:Flat 4, 27 Wellington Road¶Leeds¶LS6 1AB}¶Tel: {PHONE:0113 496 0000}
+Go to {ADDRESS:Hauptstraße 12, 10115 Berlin} and to {ADDRESS:9 rue Cler, 75007 Paris} in 2019.
+It is {ADDRESS:Calle Mayor 4, Madrid}. Or {ADDRESS:P.O. Box 12, Reno, NV 89501-1234}.
+im at {ADDRESS:221b baker street} and my zip code is {ADDRESS:02127}
+On 2025-03-01T10:00:09Z, 03/14/1958 or 14-Mar-2020, from 1990-1995 and in 2018 2019 2020.
+BP 152/88, platelets 250,000, INR 2.0-3.0, 100000 IU, $1250000, pi 3.14159265, v2.14.3.
+A 67-year-old with COVID-19 and HbA1c 8.2% in the mid-1990s; member since 2019; plan: 500 mg.
+We drove 40 miles down the road, 3 of them at night. See main.py, std::vector and @media.
+"""
+MARK = re.compile(r"\{([A-Z]+):([^}]*)\}")
+
+
+@pytest.mark.parametrize("example", EXAMPLES.strip().splitlines())
+def test_just_what_is_marked_is_found(example):
+    example = example.replace("¶", "\n")
+    text = MARK.sub(r"\2", example)
+    assert [(kind, text[a:b]) for a, b, kind in find_identifiers(text)] == MARK.findall(example)
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "kind"),
+    [
+        ("patientId", "4471", "ID"),
+        ("Home phone", "55501", "PHONE"),
+        ("billing.postal_code", "0150", "ADDRESS"),
+        ("street", "Old Mill", "ADDRESS"),
+        ("user_name", "blue fox", "ID"),
+        ("ticket_id", "4471", None),
+        ("amount", "55501", None),
+    ],
+)
+def test_a_fields_name_says_what_its_value_is(field, text, kind):
+    found = find_identifiers(text, values=labelled_values(text, [field]))
+    assert found == ([(0, len(text), kind)] if kind else [])
+
+
+def test_the_titles_of_a_table_in_a_text_do_too():
+    text = "| Item | Badge |\n|---|---|\n| 4471 | 4472 |\n\nMRN\t4473\n"
+    assert [text[a:b] for a, b, _ in find_identifiers(text)] == ["4472", "4473"]
+
+
+def test_one_type_is_not_found_inside_another_unless_that_is_a_url():
+    text = "GB82 WEST 1234 5698 7654 32 https://example.org/?to=ida@example.org"
+    assert [text[a:b] for a, b, _ in find_identifiers(text, ["PHONE", "EMAIL"])] == [text[-15:]]
