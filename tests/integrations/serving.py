@@ -20,9 +20,10 @@ PATIENCE = 60  # seconds, after which a test that would hang fails
 
 
 @contextmanager
-def serving(tagger=TAGGER, name=STORED.name, port=0, **limits):
+def serving(tagger=TAGGER, name=STORED.name, port=0, patterns=None, origins=(), **limits):
     """The port of a server on a thread."""
-    server = uvicorn.Server(configure(make_app(tagger, Limits(**limits), name=name)))
+    app = make_app(tagger, Limits(**limits), name=name, patterns=patterns, origins=origins)
+    server = uvicorn.Server(configure(app))
     with listen("127.0.0.1", port) as listener:
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -44,6 +44,8 @@ class Gated:
             assert self.go.wait(PATIENCE)
         if "bad" in texts:
             raise ChaintagError("this text is bad")
+        if "vast" in texts:
+            raise MemoryError
         return TAGGER.results(texts, forced, options)
 
 
@@ -191,6 +193,72 @@ def test_waiting_requests_share_a_call_unless_they_are_withdrawn():
     with held_batcher(tagger := Gated()) as submit:
         submit("a"), submit("b").cancel(), submit("c")
     assert tagger.calls == [["wait"], ["a", "c"]]
+
+
+def test_requests_with_other_types_share_no_call():
+    tagger, text = Gated(), f"{TEXT} a@example.org"
+    choices = [["EMAIL"], None, ["LOC"], ["EMAIL"]]
+    with ThreadPoolExecutor(1) as worker:
+        batcher = Batcher(tagger, worker)
+        batcher.submit(TagRequest(texts=["wait"]), 1)
+        assert tagger.waiting.wait(PATIENCE)
+        answers = [batcher.submit(TagRequest(texts=[text], types=types), 1) for types in choices]
+        tagger.go.set()
+    assert list(map(len, tagger.calls)) == [1, 2, 1, 1]
+    assert [json.loads(a.result()) for a in answers] == [results([text], types=t) for t in choices]
+
+
+def test_redaction_gives_back_the_key_that_it_was_sent_with_new_entries(port):
+    body = {"texts": ["b@example.org a@example.org"], "types": ["EMAIL"]}
+    assert ask(port, body, "/redact") == (200, {"results": ["[EMAIL] [EMAIL]"]})
+    key = {"[EMAIL_1]": "a@example.org"}
+    assert ask(port, body | {"key": key}, "/redact")[1] == {
+        "results": ["[EMAIL_2] [EMAIL_1]"],
+        "key": key | {"[EMAIL_2]": "b@example.org"},
+    }
+    for bad, cause in ({"key": {"a": 1}}, "key must be"), ({"types": ["X"]}, "Choose among"):
+        status, refusal = ask(port, body | bad, "/redact")
+        assert status == 422 and cause in refusal["detail"]
+
+
+def test_the_servers_patterns_apply_to_both_routes(tmp_path):
+    (tmp_path / "ship.txt").write_text("bluebird\n")
+    with serving(patterns=str(tmp_path / "ship.txt")) as port:
+        (record,) = ask(port, {"texts": ["bluebird"]})[1]["results"]
+        assert record["tags"] == ["B-SHIP"]
+        assert ask(port, {"texts": ["bluebird"]}, "/redact")[1] == {"results": ["[SHIP]"]}
+    with pytest.raises(ChaintagError, match="absent"):
+        make_app(TAGGER, patterns=str(tmp_path / "absent.txt"))
+
+
+@pytest.mark.parametrize("path", ["/tag", "/redact"])
+def test_only_the_listed_origins_may_read_answers(port, path):
+    def allowed(port, method, origin):
+        with connect(port) as connection:
+            headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+            connection.request(method, path, '{"texts": []}' * (method == "POST"), headers)
+            return connection.getresponse().getheader("Access-Control-Allow-Origin")
+
+    ours = "https://app.example.org"
+    with serving(origins=[f"{ours}/"]) as open_port:
+        for method in "OPTIONS", "POST":
+            assert allowed(open_port, method, ours) == ours
+            assert allowed(open_port, method, "https://example.org") is None
+    assert allowed(port, "POST", ours) is None
+    with pytest.raises(ChaintagError, match="no origin"):
+        make_app(TAGGER, origins=["app.example.org"])
+
+
+def test_heavy_requests_queue_while_light_ones_pass_and_no_memory_is_a_503():
+    heavy = {"texts": ["wait", " " * 200_000]}
+    with serving(tagger := Gated()) as port, ThreadPoolExecutor(2) as clients:
+        answers = [clients.submit(ask, port, heavy) for _ in range(2)]
+        assert tagger.waiting.wait(PATIENCE)
+        assert ask(port, {"texts": ["vast"]})[0] == 503
+        assert ask(port, {"texts": [TEXT]})[0] == 200
+        assert sum("wait" in call for call in tagger.calls) == 1
+        tagger.go.set()
+        assert [each.result()[0] for each in answers] == [200, 200]
 
 
 def test_a_bad_text_fails_no_other_request_of_its_batch():

@@ -22,6 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a model's folder or name")
     add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s, this machine alone")
     add("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
+    add("--patterns", metavar="FILE", help="names and regular expressions that are entities")
+    add(
+        "--allow-origins",
+        action="extend",
+        type=lambda origins: [origin for origin in origins.split(",") if origin.strip()],
+        metavar="URL,...",
+        help="the sites whose pages may call the server from a browser (default: none)",
+    )
     add_layers_option(parser)
     add_threads_option(parser)
     add_precision_option(parser)
@@ -36,4 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.integrations.server.process import serve
 
     tagger = load(args.model, threads=args.threads, precision=args.precision, layers=args.layers)
-    serve(make_app(tagger, name=name_without_path(args.model)), args.host, args.port)
+    name, origins = name_without_path(args.model), args.allow_origins or ()
+    serve(
+        make_app(tagger, name=name, patterns=args.patterns, origins=origins), args.host, args.port
+    )

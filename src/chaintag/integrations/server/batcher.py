@@ -4,10 +4,10 @@ import asyncio
 from concurrent.futures import Executor, Future
 from itertools import chain, islice
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from chaintag.integrations.server.messages import TagRequest, serialise
-from chaintag.runtime.tagger import Tagger
+from chaintag.runtime.tagger import Options, Tagger
 
 # A few of the tagger's chunks. More would save nothing, and delay the batch's first answer.
 _BATCH_WEIGHT = 80_000
@@ -17,6 +17,7 @@ _SHORT_WEIGHT, _LOOP_WEIGHT = 1000, 12_000
 
 class _Job(NamedTuple):
     request: TagRequest
+    options: Options  # only jobs whose options are equal share a batch
     weight: int
     answer: Future[bytes] | asyncio.Future[bytes]
 
@@ -24,8 +25,8 @@ class _Job(NamedTuple):
 class Batcher:
     """Batches the requests that arrive while the workers are busy. None waits for others."""
 
-    def __init__(self, tagger: Tagger, workers: Executor) -> None:
-        self._tagger, self._workers = tagger, workers
+    def __init__(self, tagger: Tagger, workers: Executor, patterns: str | None = None) -> None:
+        self._tagger, self._workers, self._patterns = tagger, workers, patterns
         self._waiting: dict[Future[bytes], _Job] = {}
         self._lock = Lock()
 
@@ -36,8 +37,10 @@ class Batcher:
         """
         answer: Future[bytes] = Future()
         answer.add_done_callback(self._forget)
+        given = {"nbest": request.nbest or None, "types": request.types, "patterns": self._patterns}
+        options = cast(Options, {name: value for name, value in given.items() if value is not None})
         with self._lock:
-            self._waiting[answer] = _Job(request, weight, answer)
+            self._waiting[answer] = _Job(request, options, weight, answer)
         self._workers.submit(self._work)
         return answer
 
@@ -53,12 +56,12 @@ class Batcher:
     def _take(self) -> dict[Future[bytes], _Job]:
         """The oldest job, and the later ones that fit beside it."""
         batch: dict[Future[bytes], _Job] = {}
-        room, nbest = _BATCH_WEIGHT, 0
+        room, options = _BATCH_WEIGHT, Options()
         with self._lock:
             for answer, job in self._waiting.items():
-                if not batch or (job.weight <= room and job.request.nbest == nbest):
+                if not batch or (job.weight <= room and job.options == options):
                     batch[answer] = job
-                    room, nbest = room - job.weight, job.request.nbest
+                    room, options = room - job.weight, job.options
             for answer in batch:
                 del self._waiting[answer]
         return batch
@@ -77,7 +80,7 @@ class LoopBatcher:
 
     def takes(self, request: TagRequest, weight: int) -> bool:
         """Whether this request is so little work that the loop can spare the time."""
-        is_short = weight <= _SHORT_WEIGHT and not request.nbest
+        is_short = weight <= _SHORT_WEIGHT and not request.nbest and request.types is None
         return is_short and self._tagger.is_quick and self._weight < _LOOP_WEIGHT
 
     def submit(self, request: TagRequest, weight: int) -> asyncio.Future[bytes]:
@@ -86,7 +89,7 @@ class LoopBatcher:
         if not self._waiting:
             loop.call_soon(self._work)
         answer: asyncio.Future[bytes] = loop.create_future()
-        self._waiting.append(_Job(request, weight, answer))
+        self._waiting.append(_Job(request, {}, weight, answer))
         self._weight += weight
         return answer
 
@@ -99,8 +102,7 @@ class LoopBatcher:
 def _answer(tagger: Tagger, batch: list[_Job]) -> None:
     try:
         texts = chain.from_iterable(job.request.texts for job in batch)
-        nbest = batch[0].request.nbest
-        chunks = tagger.results(texts, None, {"nbest": nbest} if nbest else {})
+        chunks = tagger.results(texts, None, batch[0].options)
         records = iter([record for results in chunks for record in results.json()])
         bodies = [serialise(islice(records, len(job.request.texts))) for job in batch]
     except Exception as error:

@@ -17,6 +17,8 @@ PAGE_CHARACTERS = 10_000
 _EXPECTED = {
     "texts": 'a list of texts, as in {"texts": ["A text."]}',
     "nbest": f"a whole number from 0 to {MAX_WIDTH:,}",
+    "types": 'a list of types, as in ["PERSON", "EMAIL"]',
+    "key": 'an object from placeholders to texts, as in {"[PERSON_1]": "Ida Roth"}',
     "text": f"a string of {PAGE_CHARACTERS:,} characters at most",
 }
 
@@ -37,6 +39,34 @@ class TagRequest(BaseModel):
     )
     nbest: int = Field(
         default=0, ge=0, le=MAX_WIDTH, description="Add this many of each input's n-best paths."
+    )
+    types: list[str] | None = Field(
+        default=None,
+        fail_fast=True,
+        description="Keep only these types. Identifiers, such as `EMAIL`, are found if named here.",
+    )
+
+
+class RedactRequest(BaseModel):
+    """The texts to redact."""
+
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        json_schema_extra={
+            "examples": [{"texts": ["Write to Ida Roth at ir@example.org."], "key": {}}]
+        },
+    )
+
+    texts: list[str] = Field(fail_fast=True, description="Each is a document of plain text.")
+    types: list[str] | None = Field(
+        default=None,
+        fail_fast=True,
+        description="Remove only these types, and not all of the model's and the identifiers.",
+    )
+    key: dict[str, str] | None = Field(
+        default=None,
+        description="Number the placeholders. Send `{}` at first, and then the last answer's key.",
     )
 
 
@@ -91,6 +121,14 @@ class TagResponse:
 
 
 @dataclass(frozen=True)
+class RedactResponse:
+    """Each text with its placeholders. If a key was sent, `key` is it with the new entries."""
+
+    results: list[str]
+    key: dict[str, str] | None = None
+
+
+@dataclass(frozen=True)
 class Health:
     """The status is "ok"."""
 
@@ -124,9 +162,10 @@ def parse(kind: type[Message], body: bytearray) -> Message:
         case _, ():
             cause = 'the body must be an object, such as {"texts": ["A text."]}'
         case "extra_forbidden", (name,):
-            cause = f"unknown field {name!r:.80}: use {' and '.join(kind.model_fields)}"
+            cause = f"unknown field {name!r:.80}: use {', '.join(kind.model_fields)}"
         case _, ("texts", number, *_):
-            cause = f"texts[{number}] must be a string, or a list of tokens that are strings"
+            cause = f"texts[{number}] must be a string"
+            cause += ", or a list of tokens that are strings" * (kind is TagRequest)
         case _, place:
             cause = f"{place[0]} must be {_EXPECTED[str(place[0])]}"
     raise RefusalError(422, cause)
