@@ -25,6 +25,8 @@ def backend(request, monkeypatch):
         monkeypatch.setitem(BACKENDS, "cpu", plain_kernels)
     else:
         monkeypatch.setattr(chain, "inference_for", lambda: plain_inference)
+    if name == "plain-scan":  # in stretches, which chains this short would not get
+        monkeypatch.setattr(lattice, "SCAN_WORKSPACE", 250)
     if name.endswith("loop"):
         monkeypatch.setattr(plain_kernels, "WORKSPACE", 60)
         monkeypatch.setattr(lattice, "SCAN_BUDGET", -1)

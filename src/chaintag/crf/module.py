@@ -75,7 +75,7 @@ class CRF(nn.Module):
     ) -> Tensor:
         """The log-likelihood of the tags. Minimise its negative."""
         # TorchScript compiles only the branch that is for it, so the other needs its `else`.
-        if torch.jit.is_scripting():
+        if torch.jit.is_scripting():  # type: ignore[attr-defined]
             likelihood: Tensor = torch.ops.chaintag.likelihood(
                 emissions, tags, mask, self._scores(), self.batch_first, reduction
             )
@@ -89,7 +89,7 @@ class CRF(nn.Module):
     @torch.jit.export
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Each sequence's best tags, one for each unmasked position."""
-        if torch.jit.is_scripting():
+        if torch.jit.is_scripting():  # type: ignore[attr-defined]
             paths: list[list[int]] = torch.ops.chaintag.decode(
                 emissions, mask, self._scores(), self.batch_first
             )

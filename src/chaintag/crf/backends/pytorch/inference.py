@@ -142,7 +142,7 @@ def _has_invalid_score(chain: Potentials) -> Tensor:
     of_tags, of_pairs, of_start, of_end = (~(x < math.inf) for x in chain.scores())
     at_tags = chain.live() & (of_tags.any(2) | of_start.any() | of_end.any())
     at_pairs = chain.joined()[:, 1:] & of_pairs.flatten(-2).any(-1)
-    return at_tags.any(1) | at_pairs.any(1)
+    return torch.cat([at_tags, at_pairs], 1).any(1)  # An exported any() of nothing is true.
 
 
 def _paths(chain: Potentials, backwards: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:

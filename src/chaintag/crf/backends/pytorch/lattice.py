@@ -17,8 +17,10 @@ Reduce = Callable[[Tensor, int], Tensor]
 Step = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor, Tensor]]
 Binary = Callable[[Tensor, Tensor], Tensor]
 
-# A scan in log T rounds multiplies matrices, so it holds batch * time * tags³ numbers.
+# A parallel scan multiplies matrices, which takes batch * time * tags³ numbers. It is used up to
+# SCAN_BUDGET of them, on one stretch of time after another that has about SCAN_WORKSPACE.
 SCAN_BUDGET = 2**26
+SCAN_WORKSPACE = 2**23
 
 
 def log_sum_exp(scores: Tensor, dim: int) -> Tensor:
@@ -145,7 +147,11 @@ class Lattice:
             return apply(vector - peak(vector) if self.rescales else vector, matrices(now)), vector
 
         if self.scans:
-            return prefixes(first, matrices(inputs), apply, compose)
+            size = max(SCAN_WORKSPACE // max(first.numel() * first.shape[1] ** 2, 1), 1)
+            found = [first[None]]
+            for stretch in matrices(inputs).split(size):
+                found.append(prefixes(found[-1][-1], stretch, apply, compose)[1:])
+            return torch.cat(found)
         last, earlier = sweep(step, first, inputs)
         return torch.cat([earlier, last[None]])
 
