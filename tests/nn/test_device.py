@@ -139,6 +139,14 @@ def test_the_recurrent_family_never_trains_on_mps(accelerator, train, train_set,
         train(train_set[:20], epochs=1, settings={"head": head, "device": "mps"})
 
 
+def test_a_small_network_trains_on_the_cpu_even_if_asked_for_a_gpu(train, train_set):
+    with pytest.warns(ChaintagWarning, match="faster on the CPU, so it does not use cuda:99"):
+        assert train(train_set[:20], epochs=1, settings={"device": "cuda:99"}).tags
+    for larger in {"hidden_size": 256}, {"batch_tokens": 20_000}:
+        with pytest.raises(ChaintagError, match="'cuda:99' is not available"):
+            train(train_set[:20], epochs=1, settings={"device": "cuda:99"} | larger)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
 def test_on_cuda_a_transformer_trains_and_gives_the_tags_of_the_cpu(
     fine_tune, dev_set, monkeypatch

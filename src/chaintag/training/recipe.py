@@ -17,6 +17,7 @@ _FOLDER = Path(__file__).parent / "recipes"
 # Tables of a recipe that hold only for some trainings.
 _CASES = ("without_vectors", "plain_tags", "with_documents", "few_plain_tags")
 _FEW_TOKENS = 100_000
+MOST_BATCH_TOKENS = 600  # unless the settings ask for more
 _MOST_EPOCHS = 120
 
 
@@ -125,7 +126,7 @@ def _sized(settings: Settings, tokens: int, least_steps: int) -> Settings:
     """A small corpus gets smaller batches and more epochs, so that it still gets enough steps."""
     family = FAMILY_TRAINING[settings.family.name]
     epochs = settings.loop.epochs or round(family.default_epochs(tokens))
-    batch_tokens = round(min(max(600 * (tokens / 200_000) ** 0.4, 50), 600))
+    batch_tokens = round(min(max(600 * (tokens / 200_000) ** 0.4, 50), MOST_BATCH_TOKENS))
     batch_tokens = settings.optimiser.batch_tokens or batch_tokens
     epochs = max(epochs, min(least_steps * batch_tokens // tokens, _MOST_EPOCHS))
     return settings.changed(

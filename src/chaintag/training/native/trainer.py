@@ -1,10 +1,12 @@
 """Trains a recurrent network on the native core alone, by likelihood and with CRF heads."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from chaintag.data.sentence import Sentence
+from chaintag.errors import ChaintagWarning
 from chaintag.kernels.chain import Ints
 from chaintag.layers.kind import Step
 from chaintag.layers.layout import kind_of
@@ -22,7 +24,19 @@ from chaintag.training.native import layers, parameters
 from chaintag.training.native.likelihood import gradient_of_scores
 from chaintag.training.native.optimiser import NativeOptimiser
 from chaintag.training.plan import Plan
+from chaintag.training.recipe import MOST_BATCH_TOKENS
 from chaintag.training.targets import Targets
+
+
+def _is_too_small_for_cuda(settings: Settings) -> bool:
+    """Whether CUDA is asked for with the default sizes, at which one CPU core outran an H100."""
+    recurrent, optimiser = settings.recurrent, settings.optimiser
+    return (
+        optimiser.device.partition(":")[0] == "cuda"
+        and recurrent.hidden_size * recurrent.depth <= Settings().recurrent.hidden_size
+        and optimiser.batch_tokens <= MOST_BATCH_TOKENS
+        and not optimiser.batch_sentences
+    )
 
 
 class NativeTrainer(SteppingTrainer):
@@ -30,6 +44,9 @@ class NativeTrainer(SteppingTrainer):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
+        if (device := plan.settings.optimiser.device).startswith("cuda"):
+            message = f"a network this small trains faster on the CPU, so it does not use {device}"
+            warnings.warn(message, ChaintagWarning, stacklevel=1)
         settings = plan.settings.recurrent
         self._noise = np.random.default_rng(plan.seed)
         vocabulary = Vocabulary(plan, lambda count: self._noise.random(count))
@@ -56,7 +73,7 @@ class NativeTrainer(SteppingTrainer):
             (settings.head.name, settings.objective, job.cost)
             == ("crf", Settings().objective, None)
             and (optimiser.optimizer, settings.recurrent.initialisation) == ("adamw", "default")
-            and optimiser.device in ("auto", "cpu")
+            and (optimiser.device in ("auto", "cpu") or _is_too_small_for_cuda(settings))
             and job.processes.size == 1
         )
 
