@@ -15,6 +15,7 @@ import tempfile
 from contextlib import chdir
 from importlib.resources import files
 from pathlib import Path
+from runpy import run_path
 from urllib.request import ProxyHandler, Request, build_opener
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -145,6 +146,14 @@ def hub():
     assert entities(f"someone/crf@{commit}") == entities(MODELS / "crf")
 
 
+def llm():
+    with run_path(ROOT / "tests/chat_server.py")["chat_server"]() as server:
+        Path("notes.txt").write_text("Take aspirin.")
+        asked = ("--type", "DRUG=a medicine", "--llm", "small", "--url", server.url)
+        chaintag("label", "notes.txt", *asked, "-o", "labels.jsonl")
+    assert json.loads(Path("labels.jsonl").read_text())["spans"][0]["text"] == "aspirin"
+
+
 CHECKS = {
     check.__name__: check
     for check in (
@@ -154,6 +163,7 @@ CHECKS = {
         onnx,
         transformers,
         hub,
+        llm,
         parquet,
         serve,
         spacy,

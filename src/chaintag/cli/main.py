@@ -14,7 +14,7 @@ from chaintag.errors import ChaintagError, ChaintagWarning
 # Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
 COMMANDS = (
     *("train", "tag", "restore", "evaluate", "score", "inspect", "convert", "split"),
-    *("audit", "select", "distill", "export", "compact", "serve", "completion"),
+    *("label", "audit", "select", "distill", "export", "compact", "serve", "completion"),
 )
 
 

@@ -38,6 +38,15 @@ def add_text_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     return group
 
 
+def add_fields_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fields",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()] or [text],
+        metavar="A,B",
+        help="the columns of a table, or keys of JSON, that hold text (default: all)",
+    )
+
+
 def text_options(args: argparse.Namespace, *, plain: bool = False) -> dict[str, Any]:
     """Keyword arguments for `read_inputs`."""
     return {

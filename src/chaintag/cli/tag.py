@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import (
     add_decoding_options,
+    add_fields_option,
     add_layers_option,
     add_precision_option,
     add_sentence_options,
@@ -52,12 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--uncalibrated", action="store_true", help="give the model's raw probabilities")
     add("--line-buffered", action="store_true", help="answer each input before reading the next")
     add("--patterns", metavar="FILE", help="names and regular expressions that are entities")
-    add(
-        "--fields",
-        type=lambda text: [name.strip() for name in text.split(",") if name.strip()] or [text],
-        metavar="A,B",
-        help="the columns of a table, or keys of JSON, that hold text (default: all)",
-    )
+    add_fields_option(parser)
     add(
         "--key", metavar="FILE", help="number a redaction's placeholders, and keep their texts here"
     )

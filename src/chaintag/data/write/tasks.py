@@ -56,10 +56,10 @@ def write_doccano(tasks: Sequence[Task], out: TextIO) -> None:
         out.write(to_json(fields) + "\n")
 
 
-def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
+def write_label_studio(tasks: Sequence[Task], out: TextIO, *, model: str = "chaintag") -> None:
     """Writes Label Studio's JSON, with the names of its template for named entities.
 
-    Its offsets count Unicode characters.
+    Its offsets count Unicode characters. `model` is shown as the author of the predictions.
     """
 
     def result(task: Task, start: int, end: int, kind: str) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def write_label_studio(tasks: Sequence[Task], out: TextIO) -> None:
             "data": {"text": task.text, "source": task.source},
             "predictions": [
                 {
-                    "model_version": "chaintag",
+                    "model_version": model,
                     "result": [result(task, *span) for span in task.labels],
                 }
             ],

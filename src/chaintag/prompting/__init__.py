@@ -1,0 +1,1 @@
+"""Labels text with a language model, from a description of each type."""
