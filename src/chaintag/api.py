@@ -1,10 +1,10 @@
 """Describing, shrinking and training a model. PyTorch is imported only if needed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from chaintag.data.read.options import ColumnChoice
 from chaintag.errors import ChaintagError
@@ -121,8 +121,9 @@ def audit(
 
 
 def train(
-    train: "Corpora",
+    train: "Corpora | Iterable[str | Sequence[str]]",
     *,
+    patterns: str | PathLike[str] | None = None,
     dev: "Corpora | None" = None,
     out: str | PathLike[str] | None = None,
     recipe: str | PathLike[str] | None = None,
@@ -150,22 +151,16 @@ def train(
     """Trains a tagger, and saves it in `out` if that is given. docs/training.md has the details.
 
     `train` and `dev` are files, Sentences, (tokens, tags) or (text, spans) pairs, or lists of
-    corpora. The recipe is `fast` by default. The last eight arguments are `read`'s.
+    corpora. With `patterns`, a file of names, `train` has unlabelled files, texts or lists of
+    tokens too: see docs/own-types.md. The recipe is `fast` by default. The last eight arguments
+    are `read`'s.
     """
     from chaintag.training import steps
-    from chaintag.training.fine_tuning import fine_tuning_recipe
     from chaintag.training.job import Job
-    from chaintag.training.recipe import Recipe
-    from chaintag.training.steps import check_apart
+    from chaintag.training.workflows.name_list import train_from_list
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
-    if from_model is None:
-        source, chosen = None, Recipe.load(recipe, changes)
-    else:
-        source, folder = read_model(from_model)
-        check_apart(out, from_model)
-        check_apart(out, folder)
-        chosen = fine_tuning_recipe(source, recipe, changes)
+    source, chosen = steps.source_and_recipe(from_model, recipe, changes, out)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
     reading |= {"column": column, "token_column": token_column, "tag_names": tag_names}
     job = Job(
@@ -183,4 +178,6 @@ def train(
         quiet=quiet,
         reading=reading | {"skip_bad": skip_bad, "nested": nested},
     )
-    return open_tagger(steps.train(job, train, dev), threads)
+    if patterns is not None:
+        return open_tagger(train_from_list(job, patterns, train, dev), threads)
+    return open_tagger(steps.train(job, cast("Corpora", train), dev), threads)

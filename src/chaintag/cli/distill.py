@@ -4,7 +4,12 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from chaintag.cli.training_options import add_folder_options, add_training_options, job_of
+from chaintag.cli.training_options import (
+    add_folder_options,
+    add_source_options,
+    add_training_options,
+    job_of,
+)
 from chaintag.data.read.options import UNITS
 
 if TYPE_CHECKING:
@@ -20,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--train", action="append", metavar="FILE", help="a labelled file to learn from as well")
     add("--unit", choices=UNITS, help="TEXT is plain, and this is one text (default: line)")
     add_folder_options(parser)
+    add_source_options(parser)
     add_training_options(parser)
 
 

@@ -1,26 +1,30 @@
-"""Train a tagger on labelled files."""
+"""Train a tagger on labelled files, or on text and a list of names."""
 
 import argparse
 
 from chaintag.cli.options import reading_options
-from chaintag.cli.training_options import add_folder_options, add_training_options
+from chaintag.cli.training_options import (
+    add_folder_options,
+    add_source_options,
+    add_training_options,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("train", metavar="TRAIN", nargs="+", help="a labelled file, or - for standard input")
+    add(
+        "train",
+        metavar="TRAIN",
+        nargs="+",
+        help="a labelled file, or - for standard input. With --patterns, unlabelled text too",
+    )
+    add(
+        "--patterns",
+        metavar="FILE",
+        help="learn from the text by this list of names, or these patterns",
+    )
     add_folder_options(parser)
-    add(
-        "--from",
-        dest="from_model",
-        metavar="MODEL",
-        help="fine-tune this model, which is not changed",
-    )
-    add(
-        "--replace-types",
-        action="store_true",
-        help="with --from: learn only the data's types and layers, in place of the model's",
-    )
+    add_source_options(parser)
     add_training_options(parser)
 
 
@@ -29,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
     train(
         args.train,
+        patterns=args.patterns,
         dev=args.dev,
         out=args.out,
         recipe=args.recipe,

@@ -50,15 +50,34 @@ def add_folder_options(parser: argparse.ArgumentParser) -> None:
     existing.add_argument("--overwrite", action="store_true", help="replace the model in MODEL")
 
 
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--from",
+        dest="from_model",
+        metavar="MODEL",
+        help="fine-tune this model, which is not changed",
+    )
+    add(
+        "--replace-types",
+        action="store_true",
+        help="with --from: learn only the new types and layers, in place of the model's",
+    )
+
+
 def job_of(args: argparse.Namespace, **further: Any) -> "Job":
     from chaintag.training.job import Job
-    from chaintag.training.recipe import Recipe
+    from chaintag.training.steps import source_and_recipe
 
     if "out" in args:
         further |= {"out": Path(args.out), "resume": args.resume, "overwrite": args.overwrite}
     changes = dict(args.set) | ({"epochs": args.epochs} if args.epochs else {})
+    name = getattr(args, "from_model", None)
+    source, recipe = source_and_recipe(name, args.recipe, changes, further.get("out"))
     return Job(
-        recipe=Recipe.load(args.recipe, changes),
+        recipe=recipe,
+        source_model=source,
+        replace_types=getattr(args, "replace_types", False),
         vectors=args.vectors,
         seed=args.seed,
         threads=args.threads,

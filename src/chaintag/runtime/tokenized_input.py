@@ -112,7 +112,7 @@ def _from_text(
     if spans or matches:
         spans = sorted(spans + _as_forced(matches, patterns))
         offsets, sentences, forced = _cut_around_spans(spans, offsets, sentences)
-        matches = _in_tokens(matches, offsets)
+        matches = in_tokens(matches, offsets)
     if not tokenizer.has_multiwords:
         tokens = substrings(text, offsets)
         return TokenizedInput(tokens, sentences, text, offsets, forced, None, object(), matches)
@@ -137,7 +137,7 @@ def _token_matches(tokens: Sequence[str], taken: list[Span], patterns: Patterns)
     """The matches in a list of tokens, which are read as if a space stood between each two."""
     text, offsets = spaced(tokens)
     characters = [(offsets[start][0], offsets[end - 1][1], kind) for start, end, kind in taken]
-    return _in_tokens(patterns.match(text, offsets, characters, may_cut=False), offsets)
+    return in_tokens(patterns.match(text, offsets, characters, may_cut=False), offsets)
 
 
 def _as_forced(matches: list[Span], patterns: Patterns | None) -> list[Span]:
@@ -145,7 +145,7 @@ def _as_forced(matches: list[Span], patterns: Patterns | None) -> list[Span]:
     return [(start, end, kind if kind in forceable else "O") for start, end, kind in matches]
 
 
-def _in_tokens(spans: list[Span], offsets: Pairs) -> list[Span]:
+def in_tokens(spans: list[Span], offsets: Pairs) -> list[Span]:
     """Spans of characters that cut no token, as spans of tokens."""
     return [(bisect_left(offsets, (a,)), bisect_left(offsets, (b,)), kind) for a, b, kind in spans]
 
@@ -189,7 +189,7 @@ def _cut_around_spans(
             ]
             done = token + 1
     pieces += offsets[done:]
-    placed = _in_tokens(spans, pieces)
+    placed = in_tokens(spans, pieces)
     for span, (first, end, _) in zip(spans, placed, strict=True):
         if first == end:
             raise ChaintagError(f"the forced span {span} holds only white space")

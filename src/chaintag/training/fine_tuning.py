@@ -57,6 +57,13 @@ def fine_tuning_recipe(source: Model, recipe: object, changes: Mapping[str, obje
     )
 
 
+def with_source(job: Job, data: TrainingData, known: Sequence[Layer]) -> TrainingData:
+    """The data with what it takes from any source model. `known` are the layers that it keeps."""
+    if job.replace_types:
+        return with_origins(job, data)
+    return with_old_answers(job, data, known) if job.source_model else data
+
+
 def with_old_answers(job: Job, data: TrainingData, known: Sequence[Layer]) -> TrainingData:
     """The data with the source model's own answers, for its layers and types that the data lacks.
 

@@ -14,7 +14,7 @@ from chaintag.data.text.tokenizer import cutting_files_with
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.model import Layer, Settings
 from chaintag.runtime.tagger import reading_of
-from chaintag.training.fine_tuning import with_old_answers, with_origins
+from chaintag.training.fine_tuning import with_source
 from chaintag.training.job import Job
 from chaintag.training.supervision.corpora import (
     Corpora,
@@ -38,11 +38,8 @@ def read_labelled_data(job: Job, corpora: Corpora, dev: Corpora | None) -> Train
     """The training set and the dev set of `train`."""
     source = job.extended_model
     data, known = read_training_set(job, corpora, source.layers if source else ())
-    data = with_held_out(job, with_dev_set(job, data, dev))
-    if job.replace_types:
-        return with_origins(job, data)
-    # After the dev set is chosen, which must hold no guesses.
-    return with_old_answers(job, data, known) if source else data
+    # The source's answers come after the dev set is chosen, which must hold no guesses.
+    return with_source(job, with_held_out(job, with_dev_set(job, data, dev)), known)
 
 
 def read_training_set(

@@ -1,6 +1,6 @@
 """A training from start to end: read, plan, fit, calibrate and save."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -8,12 +8,15 @@ from pathlib import Path
 
 from chaintag.data.write.output import patiently
 from chaintag.errors import ChaintagError
+from chaintag.families.loading import read_model
 from chaintag.model import Model, Settings, read_model_folder, write_model
 from chaintag.model.manifest import CHECKPOINT, MANIFEST, is_ours
+from chaintag.model.names import ModelName
 from chaintag.model.settings import KEYS
 from chaintag.model.writing import is_empty, locked
 from chaintag.runtime.device import tagging_on
 from chaintag.training.calibration import calibrated
+from chaintag.training.fine_tuning import fine_tuning_recipe
 from chaintag.training.job import Job
 from chaintag.training.loop.checkpoint import check_same_plan, read_header
 from chaintag.training.loop.epochs import fit
@@ -21,6 +24,7 @@ from chaintag.training.plan import Plan, comparable
 from chaintag.training.planning import make_plan, trainer_for
 from chaintag.training.privacy import without_private_strings
 from chaintag.training.reading import read_labelled_data
+from chaintag.training.recipe import Recipe
 from chaintag.training.supervision.corpora import Corpora
 
 # The teacher's scores for a part of the text. The blank is empty for part 0, and else as "-1".
@@ -83,6 +87,21 @@ def claimed_folder(job: Job) -> Iterator[None]:
         if held and not (job.resume or job.overwrite):
             raise ChaintagError(f"{job.out} {held}")
         yield
+
+
+def source_and_recipe(
+    from_model: ModelName | None,
+    recipe: str | PathLike[str] | None,
+    changes: Mapping[str, object],
+    out: str | PathLike[str] | None,
+) -> tuple[Model | None, Recipe]:
+    """The model that a training starts from, if any, and its recipe with the user's changes."""
+    if from_model is None:
+        return None, Recipe.load(recipe, changes)
+    source, folder = read_model(from_model)
+    check_apart(out, from_model)
+    check_apart(out, folder)
+    return source, fine_tuning_recipe(source, recipe, changes)
 
 
 def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) -> None:

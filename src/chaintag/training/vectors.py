@@ -89,11 +89,15 @@ def with_normalised_words(vectors: Vectors, tokenizer: Tokenizer) -> Vectors:
     return replace(vectors, words=words)
 
 
-def advice_without_vectors(sentences: Sequence[Sentence]) -> Iterator[str]:
-    """A notice of what would help a training that has no vectors, if its text is English."""
+def looks_english(sentences: Sequence[Sentence]) -> bool:
     counts = count_words(sentences)
     english = sum(count for word, count in counts.items() if word.lower() in _ENGLISH_WORDS)
-    if english > _ENGLISH_SHARE * counts.total():
+    return english > _ENGLISH_SHARE * counts.total()
+
+
+def advice_without_vectors(sentences: Sequence[Sentence]) -> Iterator[str]:
+    """A notice of what would help a training that has no vectors, if its text is English."""
+    if looks_english(sentences):
         install = "" if is_installed(ENGLISH) else f", after: {english_command()}"
         yield (
             "no vectors, and this text looks English: --vectors en or --from en would likely give "

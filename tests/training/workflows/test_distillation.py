@@ -196,3 +196,17 @@ def test_what_cannot_be_distilled_is_refused(model, encoder, tmp_path, capsys):
 def test_a_student_writes_the_column_of_conllu_that_its_teacher_learnt(tmp_path):
     assert distill(RELEASE_MODELS / "plain-tags", DEV, tmp_path / "m", "--epochs", "1") == 0
     assert read_model_folder(tmp_path / "m").layers[0].column == "xpos"
+
+
+def test_a_student_starts_from_a_source_models_encoder(model, tagger, tmp_path, capsys):
+    events = tmp_path / "events"
+    chaintag.train(EXAMPLES / "events.conll", from_model=model, epochs=1, out=events, quiet=True)
+    command = ["distill", str(model), TRAIN, "--epochs", "1", "--set", "learning_rate=1e-9"]
+    assert main([*command, "--from", str(events), "--out", str(tmp_path / "a")]) == 1
+    assert "EVENT, which the teacher never gives" in capsys.readouterr().err
+    for name, source, options in ("b", events, ["--replace-types"]), ("c", model, []):
+        assert main([*command, "--from", str(source), "--out", str(tmp_path / name), *options]) == 0
+        student = chaintag.load(tmp_path / name)
+        assert student.tags == tagger.tags
+        train = chaintag.read(TRAIN)
+        assert chaintag.score(train, student.tag(train)).f1 > 0.9  # with next to no learning

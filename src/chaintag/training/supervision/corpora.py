@@ -1,15 +1,17 @@
 """Reads labelled corpora, from files or from Python's objects."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 from chaintag.data.partial import is_partial, settled
+from chaintag.data.read.inputs import Input
 from chaintag.data.read.reading import Corpus, PairReader, read_corpus, warn_of
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray
+from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 
 Labelled = (
@@ -59,6 +61,12 @@ def read_labelled(source: Labelled, name: str, reading: Mapping[str, Any]) -> li
             f"item {number} of {name}, token {place}: {tag!r} is not a span tag, as most are"
         )
     return [sentence for sentence in sentences if sentence.tokens]
+
+
+def sentences_of(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:
+    """Unlabelled inputs as sentences that have tokens. Those of one raw text are one document."""
+    for number, given in enumerate(inputs):
+        yield from (s for s in given.sentences(tokenizer, -1 - number) if s.tokens)
 
 
 def count_words(sentences: Sequence[Sentence]) -> Counter[str]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import entry_points
 from itertools import chain, islice
 from pathlib import Path
@@ -19,18 +20,20 @@ from chaintag.layers.layout import kind_of
 from chaintag.model import Calibration, Layer, Model, read_model_folder
 from chaintag.model.manifest import CHECKPOINT, MANIFEST
 from chaintag.runtime.device import tagging_on
+from chaintag.training.fine_tuning import with_origins
 from chaintag.training.job import Job
 from chaintag.training.planning import make_plan
 from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import as_resumed, carry_out, claimed_folder
-from chaintag.training.supervision.corpora import Corpora
+from chaintag.training.supervision.corpora import Corpora, sentences_of
 from chaintag.training.supervision.dev_set import hold_out, lacks_dev_set, with_held_out
-from chaintag.training.supervision.training_data import Sentences, TrainingData, in_layer
+from chaintag.training.supervision.training_data import Origin, Sentences, TrainingData, in_layer
 from chaintag.training.workflows.teachers import ModelTeacher, Teacher, best_answers
 from chaintag.training.workflows.teaching import TeacherScores, TextParts
 
 PART_TOKENS = 400_000
 _SAMPLE = 200  # the sentences from which a classifier's scheme is inferred
+_ORIGIN_SAMPLE = 500  # the sentences that show which of its types coincide with a source model's
 _SAMPLE_CHARACTERS = 1_000_000  # where inputs are long, this much has enough of them
 # How spaCy names its own pipelines, as in en_core_web_sm.
 _SPACY_NAME = re.compile(r"[a-z]{2,3}_(core|ent)_[a-z]+_(sm|md|lg|trf)")
@@ -59,14 +62,18 @@ def distill(job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpo
         taught = {ours.name: theirs for ours, theirs in zip(known, teacher.layers, strict=True)}
         layers = tuple(_with_teachers_tags(x, labelled, taught, name) for x in labelled.layers)
         tokenizer = teacher.tokenizer
-        if labelled.train:
+        if job.source_model:
+            tokenizer = job.source_model.tokenizer
+        elif labelled.train:
             tokenizer = Tokenizer.fit(labelled.train, simple=job.has_simple_tokenizer)
         labelled = with_dev_set(job, replace(labelled, layers=layers), dev)
         labelled = with_held_out(job, labelled, or_copies=False)
-        text = TextParts(_split(inputs, tokenizer), spool, _part_tokens(job))
+        text = TextParts(sentences_of(inputs, tokenizer), spool, _part_tokens(job))
         if not text.tokens:
             raise ChaintagError("the unlabelled text is empty")
         data = _first_part(job, labelled, text.read(0), teacher, taught)
+        if job.source_model:
+            data = replace(data, origins=_origins(job, data, teacher, taught))
         teaching = TeacherScores(
             teacher=teacher,
             layers=taught,
@@ -119,7 +126,7 @@ def _teacher_and_inputs(job: Job, name: str, texts: Texts) -> tuple[Teacher, Ite
         raise ChaintagError("the unlabelled text is empty")
     teacher = open_teacher(
         name,
-        lambda tokenizer: list(islice(_split(first, tokenizer), _SAMPLE)),
+        lambda tokenizer: list(islice(sentences_of(first, tokenizer), _SAMPLE)),
         job.default_tokenizer,
     )
     return teacher, _not_blank(texts(teacher.columns)) if teacher.columns else chain(first, inputs)
@@ -165,14 +172,7 @@ def _first_part(
     taught: Mapping[str, LayerKind],
 ) -> TrainingData:
     """The data with this text added, of which some becomes the dev set of layers that lack one."""
-
-    def tagged(sentences: Sentences, names: Sequence[str]) -> list[Sentence]:
-        threads = job.process_threads
-        scores = dict(zip(taught, teacher.score(sentences, threads), strict=True))
-        answers = [best_answers(teacher, taught[x], scores[x], sentences, threads) for x in names]
-        rows = zip(sentences, *answers, strict=True)
-        return [s.annotated(dict(zip(names, own, strict=True))) for s, *own in rows]
-
+    tagged = partial(_tagged, job, teacher, taught)
     if job.began_with.get("labelled_text"):  # It resumes a training on the teacher's best answers.
         return with_held_out(job, labelled.with_unlabelled(tagged(text, list(taught))))
     lacking = [x.name for x in labelled.layers if x.name in taught and lacks_dev_set(labelled, x)]
@@ -184,11 +184,37 @@ def _first_part(
     return replace(data, dev=[*data.dev, *tagged([text[i] for i in sorted(held)], lacking)])
 
 
+def _tagged(
+    job: Job,
+    teacher: Teacher,
+    taught: Mapping[str, LayerKind],
+    sentences: Sentences,
+    names: Sequence[str],
+) -> list[Sentence]:
+    """The sentences with the teacher's best answers in these layers."""
+    threads = job.process_threads
+    scores = dict(zip(taught, teacher.score(sentences, threads), strict=True))
+    answers = [best_answers(teacher, taught[x], scores[x], sentences, threads) for x in names]
+    rows = zip(sentences, *answers, strict=True)
+    return [s.annotated(dict(zip(names, own, strict=True))) for s, *own in rows]
+
+
+def _origins(
+    job: Job, data: TrainingData, teacher: Teacher, taught: Mapping[str, LayerKind]
+) -> Mapping[str, Origin]:
+    """The source model's layers and tags that the student's start as."""
+    if source := job.extended_model:
+        kept = {label for layer in data.layers for label in layer.tagset.labels}
+        if lost := sorted({label for x in source.layers for label in x.tagset.labels} - kept):
+            raise ChaintagError(
+                f"{source.name} has {', '.join(lost[:10])}, which the teacher never gives, so the "
+                "student cannot keep that. Pass --replace-types."
+            )
+        return with_origins(job, replace(data, train=())).origins
+    text = [sentence for sentence in data.train if not sentence.annotations]
+    sample = _tagged(job, teacher, taught, text[:: len(text) // _ORIGIN_SAMPLE + 1], list(taught))
+    return with_origins(job, replace(data, train=[*data.train, *sample])).origins
+
+
 def _not_blank(inputs: Iterable[Input]) -> Iterator[Input]:
     return (given for given in inputs if any(map(str.strip, given.content)))
-
-
-def _split(inputs: Iterable[Input], tokenizer: Tokenizer) -> Iterator[Sentence]:
-    """The sentences of one raw text are one document."""
-    for number, given in enumerate(inputs):
-        yield from (s for s in given.sentences(tokenizer, -1 - number) if s.tokens)

@@ -1,0 +1,120 @@
+"""Tells text from labelled corpora, and finds the text's matches, parts of speech and names."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from os import PathLike
+from typing import Any
+
+from chaintag.data.documents.folders import documents_in, is_folder
+from chaintag.data.documents.inputs import inputs_of
+from chaintag.data.read.inputs import Input
+from chaintag.data.read.reading import read_corpus
+from chaintag.data.read.source import Source
+from chaintag.data.sentence import Sentence, spaced
+from chaintag.data.tagged import Tagged
+from chaintag.data.tagset import Span
+from chaintag.data.text.tokenizer import Tokenizer
+from chaintag.errors import ChaintagError
+from chaintag.families.loading import open_tagger
+from chaintag.runtime.patterns.matching import Matcher, layer_for
+from chaintag.runtime.tokenized_input import in_tokens
+from chaintag.training.job import Job
+from chaintag.training.supervision.corpora import read_labelled
+from chaintag.training.workflows.name_list.text import Parsed
+
+
+def text_and_labels(job: Job, corpora: Any) -> tuple[list[Input], list[list[Sentence]]]:
+    """The unlabelled inputs, and each labelled corpus.
+
+    `corpora` has files, texts, lists of tokens, Sentences or labelled pairs, or lists of those.
+    """
+    inputs: list[Input] = []
+    labelled: list[list[Sentence]] = []
+
+    def add(items: Iterable[Any]) -> None:
+        own = []
+        for item in items:
+            if _is_path(item) and _has_entities(job, item):
+                labelled.append(read_labels(job, item))
+            elif _is_path(item):
+                job.say(f"{item}: read as unlabelled text")
+                inputs.extend(_read_text(job, os.fspath(item)))
+            elif isinstance(item, str):
+                inputs.append(Input(item))
+            elif isinstance(item, Sentence) and item.tags is None:
+                inputs.append(Input(item.tokens, document=item.document, file=item.file))
+            elif isinstance(item, list | tuple) and all(isinstance(x, str) for x in item):
+                are_texts = any(len(text.split()) > 1 for text in item)
+                inputs.extend(map(Input, item) if are_texts else [Input(tuple(item))])
+            elif isinstance(item, list) and isinstance(item[0], Sentence | tuple):
+                add(item)
+            else:
+                own.append(item)
+        labelled.extend([read_labels(job, own)] if own else [])
+
+    add([corpora] if isinstance(corpora, str | PathLike) else corpora)
+    return inputs, labelled
+
+
+def read_labels(job: Job, corpus: Any) -> list[Sentence]:
+    options = {**job.reading, "on_read": lambda read: job.say(read.summary)}
+    return read_labelled(corpus, "the labelled data", options)
+
+
+def parsed(
+    job: Job,
+    sentences: Sequence[Sentence],
+    tokenizer: Tokenizer,
+    matcher: Matcher,
+    spelt: Mapping[str, str],
+) -> list[Parsed]:
+    """What is known of each sentence. `spelt` renames the patterns' types."""
+    records: Iterable[Tagged | None] = [None] * len(sentences)
+    if source := job.source_model:
+        records = open_tagger(source, job.process_threads).stream(sentences)
+    found = []
+    for sentence, record in zip(sentences, records, strict=True):
+        layers = record.annotations if record else {}
+        matches = _matches(sentence.tokens, matcher, record)
+        parts_of_speech = None
+        with suppress(ChaintagError):
+            parts_of_speech = layers[layer_for("POS", layers)].tags
+        names = next((own.all_spans() for own in layers.values() if own.entities is not None), [])
+        matches = [(start, end, spelt.get(kind, kind)) for start, end, kind in matches]
+        found.append(Parsed(tokenizer.normalise(sentence.tokens), matches, parts_of_speech, names))
+    return found
+
+
+def _matches(tokens: Sequence[str], matcher: Matcher, record: Tagged | None) -> list[Span]:
+    text, offsets = spaced(tokens)
+    tag = None if record is None else lambda _: record
+    return in_tokens(matcher.find(text, offsets, (), may_cut=False, tag=tag), offsets)
+
+
+def _read_text(job: Job, path: str) -> Iterator[Input]:
+    """What `tag` would read of a file or a folder."""
+    options = {"format": None, "read_ahead": True, "encoding": job.reading.get("encoding", "utf-8")}
+    for file in documents_in(path, format=None) if is_folder(path) else [path]:
+        yield from inputs_of(file, fields=None, by_entity=True, unit=None, **options)
+
+
+def _is_path(item: object) -> bool:
+    """Whether it names a file. A string does if that exists, or if it ends as a file's name."""
+    if not isinstance(item, str):
+        return isinstance(item, PathLike)
+    looks_so = len(item.split()) == 1 and os.path.splitext(item)[1][1:].isalnum()  # noqa: PTH122
+    return item == "-" or os.path.exists(item) or looks_so  # noqa: PTH110
+
+
+def _has_entities(job: Job, path: str | PathLike[str]) -> bool:
+    """Whether a file is labelled. One with a few bad records is, so that they are reported."""
+    if path == "-":  # It cannot be read twice.
+        return False
+    options = {**job.reading, "skip_bad": True, "map_types": None, "partial": True}
+    try:
+        with Source(path, options.pop("encoding", "utf-8")) as source:
+            tagsets = read_corpus(source, **options).tagsets
+    except ChaintagError:
+        return False
+    return any(tagset.marks_spans and tagset.types for tagset in tagsets.values())
