@@ -1,10 +1,11 @@
 // The lemmatiser as a Python class. chaintag/kernels/lemmas.py describes it.
 #include <nanobind/stl/tuple.h>
 
+#include <memory>
+
 #include "arrays.h"
 #include "layers/lemma_ranker.h"
 #include "objects.h"
-#include "text/string_set.h"
 
 namespace chaintag {
 namespace {
@@ -35,6 +36,7 @@ void set_cases(std::u32string_view word, WordCases& cases) {
 
 class Lemmatiser {
  public:
+  Lemmatiser(const Lemmatiser&) = delete;
   Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features, int hashing)
       : lexicon_(read_lexicon(rules, known, hashing)), ranker_(features.data(), features.size()), rows_(kLemmaFeatures + features.size()) {}
 
@@ -62,40 +64,35 @@ class Lemmatiser {
     return {counts, gold, features, rows};
   }
 
-  std::tuple<nb::object, Out<int64_t>, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) const {
+  std::tuple<nb::object, Out<int64_t>, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) {
     const Items items(tokens);
     expect_shape(queries, {items.size(), kLemmaWidth}, "queries");
     expect_shape(embeddings, {rows_, kLemmaWidth}, "embeddings");
-    // Each distinct word has a list of its tokens, linked through `next`.
-    StringSet words(std::min<Index>(items.size(), 2048)), lemmas(std::min<Index>(items.size(), 2048));
-    std::vector<Index> heads, next(items.size());
+    // Each thread works in a cache of its own. The GIL guards the list of those that are idle.
+    std::unique_ptr<CandidateCache> cache;
+    if (!idle_.empty()) cache = std::move(idle_.back()), idle_.pop_back();
+    if (!cache) cache = std::make_unique<CandidateCache>();
+    Out<int64_t> chosen = empty<int64_t>({items.size()});
+    Out<float> probabilities = empty<float>({items.size()});
+    std::vector<Index> words(items.size());
     std::u32string word;
     for (Index t = 0; t < items.size(); ++t) {
       const CodePoints codes(items[t]);
       codes.copy(0, codes.size(), word);
-      const Index number = words.add(word);
-      heads.resize(words.size(), -1);
-      next[t] = std::exchange(heads[number], t);
+      words[t] = cache->words.add(word);
     }
-    Out<int64_t> chosen = empty<int64_t>({items.size()});
-    Out<float> probabilities = empty<float>({items.size()});
+    StringSet lemmas(std::min<Index>(items.size(), 2048));
     {
       nb::gil_scoped_release unlocked;
-      LemmaCandidates found;
-      WordCases cases;
-      std::vector<float> sums, scores;
-      for (Index number = 0; number < words.size(); ++number) {
-        found.clear();
-        set_cases(words[number], cases);
-        lexicon_.propose(cases, nullptr, found);
-        ranker_.embed(found, embeddings.data(), sums);
-        for (Index t = heads[number]; t >= 0; t = next[t]) {
-          const auto [best, probability] = LemmaRanker::choose(sums, queries.data() + t * kLemmaWidth, scale, scores);
-          found[best].spell(word);
-          chosen.data()[t] = lemmas.add(word), probabilities.data()[t] = probability;
-        }
+      add_new_words(*cache, embeddings.data());
+      std::vector<float> scores;
+      for (Index t = 0; t < items.size(); ++t) {
+        const Index first = cache->bounds[words[t]], count = cache->bounds[words[t] + 1] - first;
+        const auto [best, probability] = LemmaRanker::choose(&cache->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);
+        chosen.data()[t] = lemmas.add(cache->spelling(first + best)), probabilities.data()[t] = probability;
       }
     }
+    if (!cache->is_full()) idle_.push_back(std::move(cache));
     const nb::object distinct = new_tuple(lemmas.size(), [&](Index i) {
       return result_of(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, lemmas[i].data(), lemmas[i].size()));
     });
@@ -103,9 +100,22 @@ class Lemmatiser {
   }
 
  private:
+  void add_new_words(CandidateCache& cache, const float* embeddings) const {
+    LemmaCandidates found;
+    WordCases cases;
+    for (Index number = cache.bounds.size() - 1; number < cache.words.size(); ++number) {
+      found.clear();
+      set_cases(cache.words[number], cases);
+      lexicon_.propose(cases, nullptr, found);
+      ranker_.embed(found, embeddings, cache.sums);
+      cache.add_candidates(found);
+    }
+  }
+
   LemmaLexicon lexicon_;
   LemmaRanker ranker_;
   Index rows_;
+  std::vector<std::unique_ptr<CandidateCache>> idle_;
 };
 
 }  // namespace

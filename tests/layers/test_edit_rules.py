@@ -90,3 +90,18 @@ def test_training_sees_the_count_of_an_irregular_form_that_it_has_once():
     once = lemmatiser(edit_rules([("went", "go")]), [("went", "go", 1)], [])
     counted = once.candidates([("went", "go")])[2][:, -1]
     assert counted[0] != counted[1]
+
+
+def test_a_words_lemma_does_not_depend_on_the_words_that_came_before():
+    pairs, random = [("cats", "cat"), ("hats", "hat"), ("flies", "fly")], np.random.default_rng(0)
+    tokens = ("spies", "dogs", "Dogs", "a", "dogs", "ties")
+    queries, embeddings = (random.normal(size=(n, WIDTH)).astype("f") for n in (6, FEATURES))
+
+    def answers(kernel):
+        lemmas, places, chances = kernel.lemmatise(tokens, queries, embeddings, 1)
+        return [lemmas[place] for place in places], chances.tolist()
+
+    used = kernel_of(pairs)
+    for earlier in ("ties", "bats", "dogs"), ("s" * 3_000_000,), ("dogs",):  # one fills the cache
+        used.lemmatise(earlier, queries[: len(earlier)], embeddings, 1)
+        assert answers(used) == answers(kernel_of(pairs))

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "layers/lemma_candidates.h"
+#include "text/string_set.h"
 
 namespace chaintag {
 
@@ -24,7 +25,7 @@ class LemmaRanker {
     return found ? found : feature;
   }
 
-  // The sum of the embeddings of each of a word's candidates, whose features turn into their rows.
+  // Appends the sum of the embeddings of each of a word's candidates, whose features turn into their rows.
   // Each of the three passes fetches what the next will read.
   void embed(LemmaCandidates& candidates, const float* embeddings, std::vector<float>& sums) const {
     for (const LemmaCandidate& candidate : candidates)
@@ -32,18 +33,19 @@ class LemmaRanker {
     for (LemmaCandidate& candidate : candidates)
       for (Index feature = 0; feature < kLemmaFeatures; ++feature)
         __builtin_prefetch(embeddings + (candidate.features[feature] = uint32_t(row(candidate, feature))) * kLemmaWidth);
-    sums.resize(candidates.size() * kLemmaWidth);
+    const size_t first = sums.size();
+    sums.resize(first + candidates.size() * kLemmaWidth);
     for (size_t c = 0; c < candidates.size(); ++c)
       for (Index j = 0; j < kLemmaWidth; j += kLanes<float>) {
         Vec<float> sum{};
         for (Index row : candidates[c].features) sum += load(embeddings + row * kLemmaWidth + j);
-        store(&sums[c * kLemmaWidth + j], sum);
+        store(&sums[first + c * kLemmaWidth + j], sum);
       }
   }
 
   // The best candidate for a query, and its probability with all scores times `scale`.
-  static std::pair<Index, float> choose(const std::vector<float>& sums, const float* query, float scale, std::vector<float>& scores) {
-    const Index count = sums.size() / kLemmaWidth;
+  static std::pair<Index, float> choose(const float* sums, Index count, const float* query, float scale, std::vector<float>& scores) {
+    if (count == 1) return {0, 1};
     scores.assign(round_up(count, kLanes<float>), kForbidden<float>);
     Index best = 0;
     for (Index c = 0; c < count; ++c) {
@@ -58,6 +60,30 @@ class LemmaRanker {
 
  private:
   HashMap<uint32_t> rows_;
+};
+
+// The candidates of the words that were met lately. They depend on the word alone, and finding
+// them costs ten times as much as choosing among them.
+struct CandidateCache {
+  static constexpr size_t kMostBytes = 16 << 20;
+
+  StringSet words;
+  std::vector<Index> bounds{0};  // of each word's candidates
+  std::vector<float> sums;       // [candidates, kLemmaWidth]
+  std::u32string letters;        // the candidates' lemmas, end to end
+  std::vector<size_t> starts{0};
+
+  // Enters the next word's candidates, apart from their sums.
+  void add_candidates(const LemmaCandidates& candidates) {
+    for (const LemmaCandidate& candidate : candidates) {
+      for (std::u32string_view part : candidate.parts) letters.append(part);
+      starts.push_back(letters.size());
+    }
+    bounds.push_back(starts.size() - 1);
+  }
+
+  std::u32string_view spelling(Index candidate) const { return {letters.data() + starts[candidate], starts[candidate + 1] - starts[candidate]}; }
+  bool is_full() const { return (sums.size() + letters.size()) * 4 > kMostBytes; }
 };
 
 }  // namespace chaintag

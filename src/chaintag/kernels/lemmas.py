@@ -73,7 +73,8 @@ class Lemmatiser(Protocol):
     ) -> tuple[tuple[str, ...], Ints, Float32Array]:
         """The distinct best lemmas, each token's place among them, and its probability.
 
-        All scores are multiplied by `scale`.
+        All scores are multiplied by `scale`. Words' candidates are kept between calls, so
+        `embeddings` must be the same in each.
         """
 
 
