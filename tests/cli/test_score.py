@@ -7,7 +7,7 @@ import pytest
 from chaintag.cli.main import main
 from chaintag.data.read.inputs import read_inputs
 from chaintag.data.write.output import open_output
-from chaintag.data.write.writing import write_tagged
+from tests.answers import write_answers
 from tests.making import flat_record
 
 GOLD = "Ada B-PER\nsaw O\n\nRome B-LOC\nfell O\n"
@@ -109,7 +109,7 @@ def tag(source, target, tags, **options):
         for given in read_inputs(source, **options)
     )
     with open_output(target) as out:
-        write_tagged(pairs, out, to=None)
+        write_answers(pairs, out, to=None)
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\t"])

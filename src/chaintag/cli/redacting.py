@@ -2,8 +2,9 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from chaintag.cli.rewriting import KeyFile, OutputFolder, named_files, write_texts
 from chaintag.data.documents.document import Document, Piece, ReadingOptions, Slot
@@ -18,62 +19,104 @@ from chaintag.runtime.redaction.legible import DATA
 from chaintag.runtime.redaction.placeholders import Placeholders
 from chaintag.runtime.redaction.redactor import Findings, Redactor
 from chaintag.runtime.redaction.spreading import Found
+from chaintag.runtime.scheduling import in_processes
+from chaintag.runtime.tagger import RedactionOptions, Tagger
 
-# Small files share a call of the model, and a writing of the key, up to this many bytes.
-_SHARE_BYTES = 1_000_000
+# Small files share a call of the model up to this many bytes. With a key there are no workers to
+# keep busy, and it is written again for each share, so those are larger.
+_SHARE_BYTES, _KEYED_SHARE_BYTES = 100_000, 1_000_000
+_LARGE_BYTES = 2_000_000
 
-Outcome = tuple[Document, Findings] | ChaintagError
+
+class RedactedFile(NamedTuple):
+    name: str
+    text: str
+    becomes_text: bool
+    found: Found
+
+
+class FileShare(NamedTuple):
+    paths: list[str]
+    is_large: bool
+
+
+@dataclass(frozen=True)
+class ShareRedactor:
+    """Reads some files and gives each one redacted, or else its fault."""
+
+    tagger: Tagger
+    options: RedactionOptions
+    reading: ReadingOptions
+    encoding: str
+    format: str | None
+    placeholders: Placeholders
+
+    def __call__(self, share: FileShare, threads: int) -> dict[str, RedactedFile | ChaintagError]:
+        outcomes: dict[str, RedactedFile | ChaintagError] = {}
+        documents = {}
+        for path in share.paths:
+            try:
+                documents[path] = load_document(
+                    path, self.reading, encoding=self.encoding, format=self.format
+                )
+            except ChaintagError as error:
+                outcomes[path] = error
+        redactor = self.tagger.on_threads(threads).redactor(**self.options)
+        found = redactor.find(list(documents.values()))
+        for (path, document), findings in zip(documents.items(), found, strict=True):
+            try:
+                outcomes[path] = _redacted(document, findings, self.placeholders)
+            except ChaintagError as error:
+                outcomes[path] = error
+        return {path: outcomes[path] for path in share.paths}
 
 
 def redact(args: argparse.Namespace, *, typed: bool) -> None:
     """A folder with `-o` gives a new folder of the same files. All else goes to one output."""
     _check_output_name(args)
     tagger = load(args.model, threads=args.threads, precision=args.precision, layers=args.layers)
-    redactor = tagger.redactor(
-        types=args.types,
-        patterns=args.patterns,
-        theta=(args.threshold or None) if args.theta is None else args.theta,
-        abbreviations=args.abbreviations,
-        split_sentences=not args.no_split_sentences,
-    )
+    options: RedactionOptions = {
+        "types": args.types,
+        "patterns": args.patterns,
+        "theta": (args.threshold or None) if args.theta is None else args.theta,
+        "abbreviations": args.abbreviations,
+        "split_sentences": not args.no_split_sentences,
+    }
+    redactor = tagger.redactor(**options)
     key, failures = KeyFile(args.key), Failures()
     placeholders = Placeholders(key.entries)
     if args.text or (typed and args.files in ([], ["-"])):
-        groups = _given(args, redactor) if args.text else _typed(args, redactor)
-        write_texts(_texts(groups, placeholders, key), args.output, at_once=typed)
+        found = _given(args, redactor) if args.text else _typed(args, redactor)
+        groups = ([_redacted(*each, placeholders) for each in group] for group in found)
+        write_texts(_texts(groups, key), args.output, at_once=typed)
         return
-    files = named_files(args)
-    examine = partial(
-        examined,
-        redactor=redactor,
-        options=ReadingOptions(args.unit or "file", args.fields),
-        encoding=args.encoding,
-        format=args.format,
-    )
+    files, reading = named_files(args), ReadingOptions(args.unit or "file", args.fields)
+    work = ShareRedactor(tagger, options, reading, args.encoding, args.format, placeholders)
+    # A key's numbers follow the order of the files, and only this process has standard input.
+    processes = 1 if args.key or "-" in files else tagger.processes
+    shares = _shares(files, _KEYED_SHARE_BYTES if args.key else _SHARE_BYTES)
 
-    def readable() -> Iterator[list[tuple[Document, Findings]]]:
-        for share in _shares(files):
-            outcomes = examine(share)
-            for path, outcome in zip(share, outcomes, strict=True):
+    def readable() -> Iterator[list[RedactedFile]]:
+        for outcomes in in_processes(work, shares, processes=processes, threads=tagger.threads):
+            for path, outcome in outcomes.items():
                 if isinstance(outcome, ChaintagError):
                     if path in args.files or path == "-":
                         raise outcome
                     failures.add(outcome)
-            yield [outcome for outcome in outcomes if not isinstance(outcome, ChaintagError)]
+            yield [each for each in outcomes.values() if isinstance(each, RedactedFile)]
 
     if OutputFolder.is_meant(args):
         with OutputFolder(args) as folder:
             known = Found()
             for group in readable():
-                for document, findings in group:
-                    known.update(findings.found)
-                    text = _text(document, findings, placeholders)
-                    folder.add(files[document.name], text, is_text=document.becomes_text)
+                for each in group:
+                    known.update(each.found)
+                    folder.add(files[each.name], each.text, is_text=each.becomes_text)
             names = _redacted_names(folder.names, redactor, known, placeholders)
             key.save()
             folder.finish(names)
     else:
-        write_texts(_texts(readable(), placeholders, key), args.output)
+        write_texts(_texts(readable(), key), args.output)
     failures.check()
 
 
@@ -86,48 +129,22 @@ def _check_output_name(args: argparse.Namespace) -> None:
         output_format(args.output, "redacted", {})
 
 
-def examined(
-    paths: list[str],
-    *,
-    redactor: Redactor,
-    options: ReadingOptions,
-    encoding: str,
-    format: str | None,
-) -> list[Outcome]:
-    """Each file with what must go from it, or else its fault. It changes nothing."""
-    loaded: list[Document | ChaintagError] = []
-    for path in paths:
-        try:
-            loaded.append(load_document(path, options, encoding=encoding, format=format))
-        except ChaintagError as error:
-            loaded.append(error)
-    found = iter(redactor.find([each for each in loaded if isinstance(each, Document)]))
-    return [_outcome(each, next(found)) if isinstance(each, Document) else each for each in loaded]
-
-
-def _outcome(document: Document, findings: Findings) -> Outcome:
-    if findings.refusal:
-        return ChaintagError(f"{document.name}: {findings.refusal}")
-    return document, findings
-
-
-def _shares(paths: Iterable[str]) -> Iterator[list[str]]:
+def _shares(paths: Iterable[str], full: int) -> Iterator[FileShare]:
     share, size = [], 0
     for path in paths:
         share.append(path)
-        if (
-            size := size + (Path(path).stat().st_size if Path(path).is_file() else 0)
-        ) > _SHARE_BYTES:
-            yield share
+        size += Path(path).stat().st_size if Path(path).is_file() else 0
+        if size > full:
+            yield FileShare(share, size > _LARGE_BYTES)
             share, size = [], 0
-    yield share
+    yield FileShare(share, False)
 
 
 def _given(
     args: argparse.Namespace, redactor: Redactor
 ) -> Iterator[list[tuple[Document, Findings]]]:
     documents = [Document.of_text(text + "\n") for text in args.text]
-    yield list(map(_accepted, documents, redactor.find(documents)))
+    yield list(zip(documents, redactor.find(documents), strict=True))
 
 
 def _typed(
@@ -141,32 +158,26 @@ def _typed(
         for line in source.lines():
             (findings,) = redactor.find([document := Document.of_text(line)], known)
             known.update(findings.found)
-            yield [_accepted(document, findings)]
+            yield [(document, findings)]
 
 
-def _accepted(document: Document, findings: Findings) -> tuple[Document, Findings]:
-    if isinstance(outcome := _outcome(document, findings), ChaintagError):
-        raise outcome
-    return outcome
-
-
-def _texts(
-    groups: Iterable[list[tuple[Document, Findings]]], placeholders: Placeholders, key: KeyFile
-) -> Iterator[str]:
+def _texts(groups: Iterable[list[RedactedFile]], key: KeyFile) -> Iterator[str]:
     """No text is given out before the key has its placeholders."""
     for group in groups:
-        texts = [_text(document, findings, placeholders) for document, findings in group]
         key.save()
-        yield from texts
+        yield from (each.text for each in group)
 
 
-def _text(document: Document, findings: Findings, placeholders: Placeholders) -> str:
+def _redacted(document: Document, findings: Findings, placeholders: Placeholders) -> RedactedFile:
+    if findings.refusal:
+        raise ChaintagError(f"{document.name}: {findings.refusal}")
     data = [piece for piece, spans in findings.removals.items() for s in spans if s[2] == DATA]
     if data:
         count = f", {len(data):,} times" * (len(data) > 1)
         document.left_out.append(f"a data: URL or base64, which cannot be read{count}")
     warn_of_left_out(document)
-    return placeholders.write(document, findings.removals)
+    text = placeholders.write(document, findings.removals)
+    return RedactedFile(document.name, text, document.becomes_text, findings.found)
 
 
 def _redacted_names(

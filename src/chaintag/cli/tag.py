@@ -2,10 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
-from itertools import chain, islice, tee
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from chaintag.cli.options import (
     add_decoding_options,
@@ -22,19 +23,11 @@ from chaintag.cli.options import (
     text_options,
 )
 from chaintag.data.read.registry import tagged_formats
-from chaintag.errors import ChaintagError, printable
+from chaintag.errors import ChaintagError
 
 if TYPE_CHECKING:
-    from chaintag.data.documents.folders import Failures
-    from chaintag.data.read.inputs import Input
-    from chaintag.data.tagged import Tagged
     from chaintag.data.write.layout import OutputLayout
-    from chaintag.runtime.batch import InputResult
-    from chaintag.runtime.tagger import Tagger
-    from chaintag.runtime.tokenized_input import TextOrTokens
-
-# Above this confidence, an entity of another type keeps a cell that its column calls a person.
-_SURE = 0.6
+    from chaintag.runtime.tagger import Options, Tagger
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +75,6 @@ def run(args: argparse.Namespace) -> None:
 
         redact(args, typed=typed)
         return
-    from chaintag.data.documents.folders import Failures
     from chaintag.data.write.suffixes import output_format, output_suffix, suffixes_of
     from chaintag.data.write.writing import KEPT_FORMATS
     from chaintag.families.loading import load
@@ -103,71 +95,83 @@ def run(args: argparse.Namespace) -> None:
     }
     options |= sentence_options(args)
     tagger.tag([], **options)  # refuses bad options before any output is opened
-
-    def tag(inputs: Iterable["TextOrTokens"]) -> Iterator["InputResult"]:
-        for batch in zip(inputs) if typed else [inputs]:
-            for results in tagger.results(batch, None, options):
-                yield from results.each()
-
-    failures = Failures()
-    _write(args, tagger, tag, "jsonl" if args.nbest else to, failures, typed=typed)
-    failures.check()
+    _write(args, tagger, options, "jsonl" if args.nbest else to, typed=typed)
 
 
 def _write(
-    args: argparse.Namespace,
-    tagger: "Tagger",
-    tag: Callable[[Iterable["TextOrTokens"]], Iterator["InputResult"]],
-    to: str | None,
-    failures: "Failures",
-    *,
-    typed: bool,
+    args: argparse.Namespace, tagger: "Tagger", options: "Options", to: str | None, *, typed: bool
 ) -> None:
-    from chaintag.data.documents.folders import is_folder
+    from chaintag.cli.tagging import Reader, ShareTagger, cut_into_shares
+    from chaintag.data.documents.folders import Failures, is_folder
     from chaintag.data.documents.kinds import has_fields
-    from chaintag.data.write.entities import entity_rows
+    from chaintag.data.read.inputs import Input
+    from chaintag.data.write.entities import entity_header
     from chaintag.data.write.output import open_output
     from chaintag.data.write.suffixes import output_suffix
-    from chaintag.data.write.writing import write_tagged
+    from chaintag.data.write.writing import Gap, warn_of_lost_layers, write_tagged
+    from chaintag.runtime.scheduling import in_processes
 
     layout = _layout(tagger, args.column)
-    # In CoNLL-U that is written anew, --column says nothing about the input's columns.
-    column = args.column if to != "conllu" and len(layout.columns) == 1 else None
-    columns = {"added_titles": layout.added_titles, "column": column}
     may_list = to == "csv" and _marks_spans(tagger)
-    reading = columns | {"columns": tagger.columns, "by_entity": may_list}
-    files = [] if args.text else _files(args)
-    inputs, kept = tee(_inputs(args, files, reading, failures, typed=typed))
-    results = tag(given.text_or_tokens for given in inputs)
+    reading = text_options(args) | {
+        "format": args.format or ("text" if typed else None),
+        "unit": args.unit,
+        "fields": args.fields,
+        "read_ahead": not typed,
+        "added_titles": layout.added_titles,
+        # In CoNLL-U that is written anew, --column says nothing about the input's columns.
+        "column": args.column if to != "conllu" and len(layout.columns) == 1 else None,
+        "columns": tagger.columns,
+        "by_entity": may_list,
+    }
+    reader, files = Reader(reading, {*args.files, "-"}), [] if args.text else _files(args)
+    items, failures = chain(map(Input, args.text or ()), reader.items(files)), Failures()
     has_folder = any(map(is_folder, args.files))
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
-        # The results come first: reading on in `kept` could wait for a line yet to be typed.
-        pairs: Iterable[tuple[Input, InputResult]] = (
-            (given, result) for result, given in zip(results, kept, strict=True)
-        )
-        if to == "conllu" and not typed:
-            # CoNLL-U has no empty sentences. Only a caller who waits for each answer gets one.
-            pairs = (pair for pair in pairs if pair[1].record().tokens)
-        if sys.stderr.isatty() and not out.isatty() and not args.text and not typed:
-            from tqdm import tqdm
-
-            pairs = tqdm(pairs, unit=" inputs", unit_scale=True, delay=1, leave=False)
-        first = list(islice(pairs := iter(pairs), int(may_list)))
-        frame, pairs = first and first[0][0].frame, chain(first, pairs)
+        while isinstance(first := next(items, None), ChaintagError):
+            failures.add(first)
+        given = first if isinstance(first, Input) else Input("")
+        by_field, own_format = None, given.frame.format if given.frame else None
         # Under the name alone, a table with a token on each row still gains a column.
-        if may_list and (args.to or has_folder or not (frame and frame.format == "csv")):
-            by_field = any(map(has_fields, files)) or bool(first and first[0][0].fields)
-            records = (
-                (given, _with_person(given, result, tagger, args)) for given, result in pairs
-            )
-            rows = entity_rows(records, by_field=by_field)
-            out.writelines(map(printable, rows) if out.isatty() else rows)
-            return
-        # A folder's files may be of several formats, which cannot each come back in its own.
-        to = to or ("jsonl" if has_folder else None)
-        write_tagged(pairs, out, to=to, layout=layout, as_list=output_suffix(args.output) == "json")
+        if may_list and (args.to or has_folder or own_format != "csv"):
+            by_field = any(map(has_fields, files)) or bool(given.fields)
+            out.write(entity_header(by_field=by_field))
+        else:
+            # A folder's files may be of several formats, which cannot each come back in its own.
+            to = to or ("jsonl" if has_folder else None)
+            warn_of_lost_layers(to or own_format, layout)
+        # CoNLL-U has no empty sentences. Only a caller who waits for each answer gets one.
+        keeps_empty = typed or to != "conllu"
+        work = ShareTagger(tagger, options, reader, to, layout, by_field, out.isatty(), keeps_empty)
+        shares = cut_into_shares(chain([first] if first else [], items), one_by_one=typed)
+        processes = 1 if typed else tagger.processes
+        outputs = in_processes(work, shares, processes=processes, threads=tagger.threads)
+        shows_progress = sys.stderr.isatty() and not (out.isatty() or args.text or typed)
+
+        def texts() -> Iterator[str | Gap]:
+            with _progress(shown=shows_progress) as advance:
+                for output in outputs:
+                    for fault in output.faults:
+                        failures.add(fault)
+                    yield from output.texts
+                    advance(output.inputs)
+
+        write_tagged(texts(), out, as_list=output_suffix(args.output) == "json")
+    failures.check()
+
+
+@contextmanager
+def _progress(*, shown: bool) -> Iterator[Callable[[int], object]]:
+    """Gives the function that counts tagged inputs."""
+    if not shown:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=" inputs", unit_scale=True, delay=1, leave=False) as bar:
+        yield bar.update
 
 
 def _marks_spans(tagger: "Tagger") -> bool:
@@ -194,45 +198,3 @@ def _files(args: argparse.Namespace) -> list[str]:
     for name in args.files or ["-"]:
         files += documents_in(name, format=format, but=[args.output]) if is_folder(name) else [name]
     return files
-
-
-def _inputs(
-    args: argparse.Namespace,
-    files: list[str],
-    reading: dict[str, Any],
-    failures: "Failures",
-    *,
-    typed: bool,
-) -> Iterator["Input"]:
-    from chaintag.data.read.inputs import Input
-
-    yield from map(Input, args.text or ())
-    told = {"format": args.format or ("text" if typed else None), "unit": args.unit}
-    options = text_options(args) | told | reading | {"read_ahead": not typed}
-    for path in files:
-        from chaintag.data.documents.inputs import inputs_of
-
-        try:
-            yield from inputs_of(path, fields=args.fields, **options)
-        except ChaintagError as error:
-            if path in args.files or path == "-":
-                raise
-            failures.add(error)
-
-
-def _with_person(
-    given: "Input", result: "InputResult", tagger: "Tagger", args: argparse.Namespace
-) -> "Tagged":
-    """The record, with a name under a field such as `customer` as a person, for want of better."""
-    record, field = result.record(), (given.fields or {}).get("field")
-    if not isinstance(field, str) or not isinstance(text := given.content, str):
-        return record
-    from chaintag.runtime.redaction.people import is_person, is_whole_name
-
-    kind = next(filter(is_person, tagger.model.layers[0].tagset.types), None)
-    if not kind or kind not in (args.types or [kind]) or not is_whole_name(text, field):
-        return record
-    found = (tagger.tag(text, patterns=args.patterns) if args.types else record).entities
-    if any(e.text == text and (e.type == kind or (e.confidence or 0) > _SURE) for e in found):
-        return record
-    return tagger.tag(text, forced=[(0, len(text), kind)])

@@ -31,6 +31,7 @@ class Backend(ABC):
     scores_per_token: int
     reads_documents = False  # whether a sentence's tags depend on the rest of its document
     is_native = False  # whether the native core does its work, so batches may run side by side
+    suits_processes = True  # false where another library brings its own threads, or a GPU
     is_quick = False  # whether a token costs it no more than some tens of microseconds
     _arguments: tuple[object, ...]
 

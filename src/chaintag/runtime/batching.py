@@ -1,16 +1,17 @@
 """Cuts a stream of inputs into batches that fit in memory, and runs them on threads."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
 from operator import attrgetter
+from typing import TypeVar
 
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.options import Decoding
 from chaintag.limits import check_memory
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import Call, InputBatch, Results
+from chaintag.runtime.scheduling import in_order
 from chaintag.runtime.tokenized_input import TokenizedInput
 
 # More tokens in a batch share more words, whose work is done once; but they need more memory.
@@ -31,6 +32,8 @@ _SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 32, 40, 4
 _TOKEN_BYTES, _LAYER_BYTES = 100, 100
 # The most tags in the n best paths of one input, which is gigabytes of answer on any machine.
 _MOST_NBEST_TAGS = 50_000_000
+
+ItemT = TypeVar("ItemT")
 
 
 def cut_into_batches(
@@ -86,21 +89,35 @@ def check_size(passage: Sequence[TokenizedInput], call: Call) -> None:
         )
 
 
-def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Sequence[TokenizedInput]]:
-    """The inputs that must share a batch, since they are of one document.
+def in_passages(
+    items: Iterable[ItemT], document_of: Callable[[ItemT], object], size: Callable[[ItemT], int]
+) -> Iterator[Sequence[ItemT]]:
+    """The runs of items that must be tagged together, since they are of one document.
 
     Where a huge document is cut depends on its own tokens alone, and so do its tags.
     """
-    for document, items in groupby(inputs, attrgetter("document")):
+    for document, own in groupby(items, document_of):
         if document is None:
-            yield from zip(items)
+            yield from zip(own)
             continue
-        passage, tokens, key = [], 0, object()
-        for item in items:
-            passage.append(item._replace(document=key))
-            if (tokens := tokens + (len(item.tokens) or 1)) >= _PASSAGE_TOKENS:
+        passage, tokens = [], 0
+        for item in own:
+            passage.append(item)
+            if (tokens := tokens + (size(item) or 1)) >= _PASSAGE_TOKENS:
                 yield passage
-                passage, tokens, key = [], 0, object()
+                passage, tokens = [], 0
+        if passage:
+            yield passage
+
+
+def _passages(inputs: Iterable[TokenizedInput]) -> Iterator[Sequence[TokenizedInput]]:
+    """The inputs by passage, each of which is a document to the model."""
+    previous = None
+    for passage in in_passages(inputs, attrgetter("document"), lambda item: len(item.tokens)):
+        if (document := passage[0].document) is not None and document == previous:
+            key = object()
+            passage = [item._replace(document=key) for item in passage]
+        previous = document
         yield passage
 
 
@@ -110,8 +127,7 @@ def run_batches(
     """Each batch's results, in order.
 
     With `side_by_side`, each thread takes a batch of its own, so none waits for another. Otherwise
-    one batch at a time gets all the threads. A large batch always runs alone, since the check of
-    its memory counted no others.
+    one batch at a time gets all the threads.
     """
     first = list(islice(batches, 1 if threads == 1 else 2))
     if len(first) < 2:
@@ -120,15 +136,9 @@ def run_batches(
         return
     workers = min(threads, _MOST_WORKERS) if side_by_side else 1
     with ThreadPoolExecutor(workers) as executor:
-        pending: deque[Future[Results]] = deque()
-        for batch in chain(first, batches):
-            if batch.is_large:
-                while pending:
-                    yield pending.popleft().result()
-                yield batch.run(threads)
-                continue
-            pending.append(executor.submit(batch.run, 1 if side_by_side else threads))
-            if len(pending) > workers + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order(
+            chain(first, batches),
+            lambda batch: executor.submit(batch.run, 1 if side_by_side else threads),
+            lambda batch: batch.run(threads),
+            ahead=workers + 1,
+        )

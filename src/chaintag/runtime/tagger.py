@@ -61,8 +61,7 @@ class Tagger:
     """A trained model that tags texts and lists of tokens. `chaintag.load` and `train` make one.
 
     No call changes the answer of another, so threads may share one. It survives `fork` and
-    pickling. `model`, `is_quick`, `reading`, `results`, `redactor` and `marginals` are for
-    chaintag's own commands.
+    pickling. The members that the manual does not show are for chaintag's own commands.
     """
 
     def __init__(
@@ -121,6 +120,22 @@ class Tagger:
         """Whether a short text surely takes it no more than some milliseconds."""
         return self._backend.is_quick
 
+    @property
+    def threads(self) -> int:
+        return self._threads or default_threads()
+
+    @property
+    def processes(self) -> int:
+        """How many worker processes may share a large input, in place of threads."""
+        return self.threads if self._backend.suits_processes else 1
+
+    def on_threads(self, threads: int) -> "Tagger":
+        """The same tagger, with another number of threads."""
+        other = object.__new__(Tagger)
+        vars(other).update(vars(self), _threads=threads)
+        vars(other).pop("_default_redactor", None)
+        return other
+
     @overload
     def tag(  # type: ignore[overload-overlap]
         self, inputs: str | Sentence, *, forced: Forcing | None = None, **options: Unpack[Options]
@@ -177,7 +192,7 @@ class Tagger:
         pairs = zip(inputs, repeat(None)) if forced is None else _paired(inputs, forced)
         tokenized = (tokenize_input(given, forcing, tokenizer, rules) for given, forcing in pairs)
         batches = (InputBatch(batch, call) for batch in cut_into_batches(tokenized, call))
-        return run_batches(batches, self._threads or default_threads(), self._backend.is_native)
+        return run_batches(batches, self.threads, self._backend.is_native)
 
     @overload
     def redact(  # type: ignore[overload-overlap]
@@ -223,7 +238,7 @@ class Tagger:
         if not (sentences and self._first.has_tags and self._first.is_exact):
             return found
         sentences = self.model.tokenizer.normalise_sentences(sentences)
-        groups = self._backend.posteriors(sentences, self._threads or default_threads())
+        groups = self._backend.posteriors(sentences, self.threads)
         for rows, raw in cast(ExactGroups, groups):
             posterior = raw.tempered(self.model.layers[0].calibrations[0].temperature)
             table = posterior.all_written_marginals(self._first.notation).astype(float)
@@ -237,7 +252,7 @@ class Tagger:
         item = tokenize_input(given, forced, call.tokenizer, call.rules)
         if len(item.tokens) > call.room:
             check_size([item], call)
-        return InputBatch([item], call).run(self._threads or default_threads()).records()[0]
+        return InputBatch([item], call).run(self.threads).records()[0]
 
     def _call(
         self,
@@ -296,7 +311,7 @@ class Tagger:
         from chaintag.runtime.redaction.redactor import Redactor
 
         call = self._call(abbreviations=abbreviations, split_sentences=split_sentences)
-        return Redactor(call, self._vocabulary, self._threads or default_threads(), **options)
+        return Redactor(call, self._vocabulary, self.threads, **options)
 
 
 def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:

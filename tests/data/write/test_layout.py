@@ -17,8 +17,8 @@ from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import TagSet
 from chaintag.data.write.entities import entity_rows
 from chaintag.data.write.layout import OutputLayer, OutputLayout
-from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
+from tests.answers import write_answers
 from tests.data.layered import TREEBANK
 
 SCHEMES = {"upos": "plain", "lemma": "plain", "ner": "BIO"}
@@ -62,7 +62,7 @@ RAW = answer(
 
 
 def written(pairs, to):
-    write_tagged(pairs, out := io.StringIO(), to=to, layout=layout())
+    write_answers(pairs, out := io.StringIO(), to=to, layout=layout())
     return out.getvalue()
 
 
@@ -141,7 +141,7 @@ def test_colour_puts_one_entity_inside_another():
 
 
 def test_the_table_of_entities_has_those_of_a_later_layer_at_every_level():
-    _, *rows = entity_rows([(Input(RAW.text), RAW)])
+    rows = list(entity_rows([(Input(RAW.text), RAW)]))
     assert [row.split(",")[2] for row in rows] == ["ORG", "LOC"]
 
 
@@ -163,7 +163,7 @@ def misc_after_tagging(save, cells, layers, chosen=()):
     output = OutputLayout(
         [OutputLayer(n, TagSet.from_names([t])) for n, t in layers.items()], chosen
     )
-    write_tagged([(given, answer)], out := io.StringIO(), to=None, layout=output)
+    write_answers([(given, answer)], out := io.StringIO(), to=None, layout=output)
     return [line.split("\t")[9] for line in out.getvalue().splitlines()]
 
 

@@ -7,8 +7,8 @@ from chaintag.data.read.inputs import Input, read_inputs
 from chaintag.data.read.reading import read
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
-from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError
+from tests.answers import write_answers
 from tests.making import flat_record
 
 
@@ -26,7 +26,7 @@ def answer(given):
 
 def written(inputs, to=None, out=None):
     out = out or io.StringIO(newline="")
-    write_tagged(((given, answer(given)) for given in inputs), out, to=to)
+    write_answers(((given, answer(given)) for given in inputs), out, to=to)
     return out.getvalue()
 
 

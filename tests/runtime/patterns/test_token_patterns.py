@@ -10,7 +10,7 @@ from chaintag.runtime.patterns.matching import Matcher
 from chaintag.runtime.patterns.token_patterns import MOST_TOKENS, token_pattern
 from chaintag.runtime.patterns.word_attributes import WORD_ATTRIBUTES
 
-WORDS = (  # noqa: SIM905
+WORDS = (
     "a b B mg Mg McDonald's 5 -1,000.5 1/2 3rd 12x ten Twentieth ninth tenths $ € ( ] \" ... é 語 "
     "ir@example.org @ida www.example.org https://example.org/a example.com e.g. U.S. ABCDEFG1234567"
 ).split()

@@ -1,9 +1,8 @@
 """Streams what is to be tagged, from a file of any format, labelled or not."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from chaintag.data.read.options import UNITS, ReadOptions
 from chaintag.data.read.record import Frame, Record
@@ -16,8 +15,7 @@ from chaintag.errors import ChaintagError
 _LOOKAHEAD_TOKENS = 16_384
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(NamedTuple):
     """A raw text or a sentence's tokens.
 
     `fields` are a JSON record's other fields, and `frame` the lines that the tokens came in.
@@ -27,10 +25,10 @@ class Input:
     file: str | None = None
     line: int | None = None
     document: int | None = None
-    fields: Mapping[str, Any] | None = field(default=None, repr=False)
-    frame: Frame | None = field(default=None, repr=False)
-    columns: Columns = field(default=None, repr=False)
-    is_plain_text: bool = field(default=False, repr=False)  # so its lines are the file's
+    fields: Mapping[str, Any] | None = None
+    frame: Frame | None = None
+    columns: Columns = None
+    is_plain_text: bool = False  # so its lines are the file's
 
     @property
     def text_or_tokens(self) -> str | tuple[str, ...] | Sentence:

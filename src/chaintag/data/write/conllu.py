@@ -23,21 +23,25 @@ def write(
 ) -> Iterator[str]:
     """A corpus, whose tokens and tags stay exactly as they are."""
     document = None
-    for sentence in sentences:
+    for number, sentence in enumerate(sentences, 1):
         if sentence.document != document:
             document = sentence.document
             yield "# newdoc\n"
+        yield sentence_id(number)
         whole = [slice(0, len(sentence.tokens))]
         yield from _sentences(sentence, sentence.multiwords, whole, layout, format, checked_cells)
 
 
 def write_tagged(
     tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout, format: str = "conllu"
-) -> str:
-    """An answer's sentences, with Unicode and white space as the format demands them."""
+) -> list[str] | str:
+    """An answer's sentences, with Unicode and white space as the format demands them.
+
+    Each still lacks its `sentence_id`, which depends on the answers before it.
+    """
     multiwords = [each._replace(form="".join(each.form.split())) for each in tagged.multiwords]
     blocks = _sentences(tagged, multiwords, sentence_slices(tagged), layout, format, _tidied)
-    return normalize("NFC", "".join(blocks)) or _EMPTY_TEXT
+    return [normalize("NFC", block) for block in blocks] or _EMPTY_TEXT
 
 
 def write_iob2(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[str]:
@@ -46,8 +50,12 @@ def write_iob2(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[
 
 def write_tagged_iob2(
     tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout
-) -> str:
+) -> list[str] | str:
     return write_tagged(tagged, fields, layout, "iob2")
+
+
+def sentence_id(number: int) -> str:
+    return f"# sent_id = {number}\n"
 
 
 def put_tags(
@@ -82,7 +90,7 @@ def _sentences(
             pairs = zip(word_rows, tags[layout.main][0], strict=True)
             rows = [[*cells[:2], tag, "-", "-"] for cells, tag in pairs]
         lines = "".join("\t".join(cells) + "\n" for cells in rows)
-        yield f"# sent_id = {next(layout.numbers)}\n# text = {text}\n{lines}\n"
+        yield f"# text = {text}\n{lines}\n"
 
 
 def _untagged(

@@ -19,12 +19,13 @@ def every_entity(tagged: Tagged) -> Sequence[Entity]:
     return sorted(entities, key=lambda entity: (entity.start, -entity.end))
 
 
-def entity_rows(pairs: Iterable[tuple[Input, Tagged]], *, by_field: bool = False) -> Iterator[str]:
-    """The lines of a CSV file. In plain text an entity's line is its own, and else its record's.
+def entity_header(*, by_field: bool = False) -> str:
+    """`by_field` adds the field that each entity is in, and its record's id."""
+    return _HEADER + ",field,id" * by_field + "\n"
 
-    `by_field` adds the field that each entity is in, and its record's id.
-    """
-    yield _HEADER + ",field,id" * by_field + "\n"
+
+def entity_rows(pairs: Iterable[tuple[Input, Tagged]], *, by_field: bool = False) -> Iterator[str]:
+    """The rows of a CSV file. In plain text an entity's line is its own, and else its record's."""
     for given, tagged in pairs:
         line, counted, fields = given.line, 0, given.fields or {}
         record = (fields.get("field"), fields.get(id_field(list(fields)) or "")) * by_field

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, Protocol, TextIO
 
@@ -16,13 +17,20 @@ from chaintag.data.sentence import spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
 from chaintag.data.write.columns import fill, in_gaps
-from chaintag.data.write.conllu import put_tags
+from chaintag.data.write.conllu import put_tags, sentence_id
 from chaintag.data.write.layout import OutputLayout
 from chaintag.data.write.objects import answer_jsonl, as_json_list
 from chaintag.errors import ChaintagError, ChaintagWarning
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
+
+
+class Gap(Enum):
+    """A place in the output whose text depends on all that comes before it."""
+
+    NEXT_FILE = auto()  # before a file that comes back with its own lines
+    SENTENCE_ID = auto()
 
 
 class LazyAnswer(Protocol):
@@ -33,54 +41,46 @@ class LazyAnswer(Protocol):
     def json(self) -> str: ...
 
 
-def write_tagged(
+def write_tagged(texts: Iterable[str | Gap], out: TextIO, *, as_list: bool = False) -> None:
+    """Writes what `tagged_texts` gives, as it comes. `as_list` makes JSON Lines one list."""
+    for text in as_json_list(_gaps_filled(texts)) if as_list else _gaps_filled(texts):
+        out.write(text)
+
+
+def warn_of_lost_layers(format: str | None, layout: OutputLayout) -> None:
+    if len(layout.columns) > 1 and (entry := FORMATS.get(format or "")) and not entry.holds:
+        notice = loss(format or "", "layers", "every layer and level but one")
+        warnings.warn(notice, ChaintagWarning, stacklevel=1)
+
+
+def tagged_texts(
     pairs: Iterable[tuple[Input, Tagged | LazyAnswer]],
-    out: TextIO,
     *,
     to: str | None,
-    as_list: bool = False,
-    layout: OutputLayout | None = None,
-) -> None:
-    """Writes each answer as it comes. With `to` None, the output is of the input's own kind.
+    layout: OutputLayout,
+    on_terminal: bool = False,
+    after: tuple[str | None, int | None] = (None, None),
+) -> Iterator[str | Gap]:
+    """Each answer as text, which needs nothing of earlier answers.
 
-    Plain text has none: it is shown in colour on a terminal, and is otherwise JSON Lines.
-    `as_list` makes JSON Lines one list. The default `layout` has one layer of entities.
+    With `to` None, the output is of the input's own kind. Plain text has none: it is shown in
+    colour on a terminal, and is otherwise JSON Lines. `after` is the file and line of the input
+    before these.
     """
-    layout = layout or OutputLayout()
     writers = {name: FORMATS[name].writer(layout, tagged=True) for name in tagged_formats()}
     writers["color"] = _coloured
     if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
-    texts = _texts(pairs, writers, to, layout, on_terminal=out.isatty())
-    for text in as_json_list(texts) if as_list else texts:
-        out.write(text)
-
-
-def _texts(
-    pairs: Iterable[tuple[Input, Tagged | LazyAnswer]],
-    writers: Mapping[str, Callable[..., str]],
-    to: str | None,
-    layout: OutputLayout,
-    *,
-    on_terminal: bool,
-) -> Iterator[str]:
-    file, line, ending = None, 0, ""
-    may_lose = len(layout.columns) > 1
+    file, line = after
     places = lru_cache(maxsize=1)(lambda numbered: layout.places(numbered.first_rows))
     for given, answer in pairs:
         frame = given.frame
-        if may_lose and (entry := FORMATS.get(format := to or (frame and frame.format) or "")):
-            may_lose = False
-            if not entry.holds:
-                notice = loss(format, "layers", "every layer and level but one")
-                warnings.warn(notice, ChaintagWarning, stacklevel=1)
+        text: str | list[str]  # a list has sentences that each get an id
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
             text = _filled(frame, _record(answer), layout, places)
-            # Files need not end in a blank line, but the next one's sentence must start after one.
-            another = given.file != file or (given.line or 0) <= line
-            if another and ending and not ending.replace("\r", "").endswith("\n\n"):
-                text = "\n" * (1 + (not ending.endswith("\n"))) + text
+            if given.file != file or (given.line or 0) <= (line or 0):
+                yield Gap.NEXT_FILE
         elif to in KEPT_FORMATS:
             raise ChaintagError(
                 f"{given.file or 'the text'}: only a .{to} table with a token on each row is "
@@ -94,8 +94,23 @@ def _texts(
             text = answer_jsonl(
                 answer.json(), _fields(given), is_raw=isinstance(given.content, str)
             )
-        file, line, ending = given.file, given.line or 0, text[-4:]
-        yield printable(text.replace("\r\n", "\n")) if on_terminal and not coloured else text
+        file, line = given.file, given.line
+        for part in [text] if isinstance(text, str) else text:
+            if part is not text:
+                yield Gap.SENTENCE_ID
+            yield printable(part.replace("\r\n", "\n")) if on_terminal and not coloured else part
+
+
+def _gaps_filled(texts: Iterable[str | Gap]) -> Iterator[str]:
+    last, sentences = "", 0
+    for text in texts:
+        if isinstance(text, str):
+            yield (last := text)
+        elif text is Gap.SENTENCE_ID:
+            yield sentence_id(sentences := sentences + 1)
+        # A file need not end in a blank line, but the next one's first sentence must follow one.
+        elif last and not last[-4:].replace("\r", "").endswith("\n\n"):
+            yield "\n" * (1 + (not last.endswith("\n")))
 
 
 def _filled(

@@ -51,6 +51,8 @@ def encode_words(windows: Windows, encode: Encode, threads: int) -> Float32Array
 class TransformerBackend(Backend):
     """An encoder that `open_encoder` makes of the model, and a head in NumPy."""
 
+    suits_processes = False
+
     def __init__(
         self, model: Model, open_encoder: Callable[[Model, Weights], WindowEncoder]
     ) -> None:

@@ -8,8 +8,8 @@ from chaintag.data.annotation import Annotation
 from chaintag.data.read.inputs import read_inputs
 from chaintag.data.read.reading import read
 from chaintag.data.write.layout import OutputLayout
-from chaintag.data.write.writing import write_tagged
 from chaintag.errors import ChaintagError, ChaintagWarning
+from tests.answers import write_answers
 from tests.data import layered
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -126,7 +126,7 @@ def test_tagging_changes_nothing_but_the_keys_value(save, column, before, after)
     (given,) = read_inputs(save(treebank(*before)), column=column)
     record = SimpleNamespace(annotations={"": Annotation(("T",) * len(before))})
     answer = SimpleNamespace(record=lambda: record)
-    write_tagged(
+    write_answers(
         [(given, answer)], out := io.StringIO(), to=None, layout=OutputLayout(chosen=[column])
     )
     assert out.getvalue() == treebank(*after)

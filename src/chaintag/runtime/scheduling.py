@@ -1,0 +1,116 @@
+"""Runs a stream of jobs on threads or in worker processes, and gives their results in order."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+from chaintag.errors import ChaintagError
+
+# Fewer shares than this are over before processes would have paid for their start.
+_LEAST_SHARES = 4
+# Forked workers share the model's memory. Where forking is unsafe, each gets a copy.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_MOST_PROCESSES = 61  # Windows allows no more, and one parent could not feed them
+
+
+class Schedulable(Protocol):
+    @property
+    def is_large(self) -> bool:
+        """Whether it must run alone, since the check of its memory counts no others."""
+
+
+JobT = TypeVar("JobT", bound=Schedulable)
+ResultT = TypeVar("ResultT")
+
+
+def in_order(
+    jobs: Iterable[JobT],
+    start: Callable[[JobT], Future[Any]],
+    run_alone: Callable[[JobT], Any],
+    *,
+    ahead: int,
+) -> Iterator[Any]:
+    """Each job's result. At most `ahead` jobs have started after the one that is awaited."""
+    pending: deque[Future[Any]] = deque()
+    for job in jobs:
+        if job.is_large:
+            while pending:
+                yield pending.popleft().result()
+            yield run_alone(job)
+            continue
+        pending.append(start(job))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def in_processes(
+    work: Callable[[JobT, int], ResultT], shares: Iterable[JobT], *, processes: int, threads: int
+) -> Iterator[ResultT]:
+    """`work(share, threads)` for each share, in worker processes of one thread if there are many.
+
+    Threads cannot share out the work that is in Python. `work`, the shares and the results must
+    survive pickling. A worker's warnings and errors are raised here, in their share's turn.
+    """
+    shares = iter(shares)
+    first = list(islice(shares, max(processes, _LEAST_SHARES) if processes > 1 else 0))
+    if len(first) < _LEAST_SHARES:
+        yield from (work(share, threads) for share in chain(first, shares))
+        return
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    context = multiprocessing.get_context(_START_METHOD)
+    gc.freeze()  # or a collection would touch, and so copy, the memory that forked workers share
+    count = min(processes, len(first), _MOST_PROCESSES)
+    pool = ProcessPoolExecutor(count, context, _become_worker, (work,))
+    try:
+        for result, caught in in_order(
+            chain(first, shares),
+            lambda share: pool.submit(_do_share, share),
+            lambda share: (work(share, threads), []),
+            ahead=2 * count,
+        ):
+            for warning in caught:
+                warnings.warn(warning, stacklevel=1)
+            yield result
+    except BrokenExecutor:
+        raise ChaintagError(
+            "a worker process was killed, as happens when memory runs out. Pass fewer --threads."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+        gc.unfreeze()
+
+
+_work: Callable[[Any, int], Any]
+
+
+def _become_worker(work: Callable[[Any, int], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C for all.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _do_share(share: Schedulable) -> tuple[Any, list[Warning | str]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        return _work(share, 1), [each.message for each in caught]
