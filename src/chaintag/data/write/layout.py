@@ -1,9 +1,8 @@
 """An output's layers of tags: their columns in a table, and their places in CoNLL-U."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from chaintag.caching import cached_property
@@ -39,12 +38,11 @@ class OutputLayer(NamedTuple):
 class OutputLayout:
     """An output's layers, in order. An only layer needs no name.
 
-    `chosen` is where the user wants each of them in CoNLL-U. `numbers` gives sentences their ids.
+    `chosen` is where the user wants each of them in CoNLL-U.
     """
 
     layers: Sequence[OutputLayer] = (OutputLayer(),)
     chosen: Sequence[str] = ()
-    numbers: Iterator[int] = field(default_factory=lambda: count(1), compare=False, repr=False)
 
     @property
     def columns(self) -> list[tuple[str, int]]:
