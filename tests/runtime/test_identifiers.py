@@ -20,6 +20,8 @@ Pay {IBAN:BE68 5390 0754 7034} from {IBAN:gb82west12345698765432} soon.
 SSN {ID:078-05-1120}, or just {ID:078-05-1120}, ending in {ID:1120}.
 MRN: {ID:4432}, chart {ID:12-03-45}, policy no. {ID:88-1204}, record #{ID:2019-2044}.
 Her plan, {ID:W2210984}, and Medicare {ID:1EG4-TE5-MK73}; member ID {ID:XJH 448 201 993}.
+The MRN of the patient was noted to be {ID:76543}; policy {ID:ABC-XYZ-12}; see {URL:EXAMPLE.ORG}
+It printed {ID:sk_test_51H8abcd3FGH12ijkl} and {ID:QQQQZZZZ7XXXXQQQQ}. In 2019 Wall Street fell.
 NI number {ID:QQ 12 34 56 C}. NHS no {ID:943 476 5919}. accountId={ID:55123}
 Login: {ID:iroth} as {ID:@ida.roth} in /home/{ID:iroth}/x, user={ID:lchen} password={ID:hunter2}
 Accepted publickey for {ID:mgarcia} from {IP:198.51.100.23} port 22

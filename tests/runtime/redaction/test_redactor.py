@@ -1,5 +1,6 @@
 """`Tagger.redact`, with the English model and with a small one."""
 
+import pickle
 import re
 from itertools import pairwise
 
@@ -7,6 +8,9 @@ import pytest
 
 import chaintag
 from chaintag import ChaintagError
+from chaintag.data.documents.document import ReadingOptions
+from chaintag.data.documents.kinds import load_document
+from tests import treebank
 from tests.paths import RELEASE_MODELS, STORED
 
 
@@ -32,6 +36,7 @@ def small():
         "Customer: {José Núñez}\nSee /u/{jose-nunez} and ?q={Jos%C3%A9%20N%C3%BA%C3%B1ez}",
         'level=info user="{Priya Raman}" msg="Hello,\\n{Jos\\u00e9 Raman} called"',
         '<a title="{Priya Raman}"><b>{Priya}</b> {Raman}</a> and {Pri\u200bya}',
+        "user \x1b[32m{Priya Raman}\x1b[0m left",
         "[10:01] {Summer Day}: hi\n[10:02] {Chase}: ok",
         "| Employee | Item |\n|---|---|\n| {Summer Long} | 3 |",
     ],
@@ -79,6 +84,32 @@ def test_a_long_text_is_redacted_to_its_end(en):
     assert en.redact(text) == text.replace("Ida Roth", "[PERSON]").replace(
         "Priya Raman", "[PERSON]"
     )
+
+
+def test_a_word_alone_in_a_cell_is_judged_by_its_column(en, tmp_path):
+    (tmp_path / "a.csv").write_text("id,colour,seen\n1,Black,Priya Raman\n2,red,Dawn\n")
+    document = load_document(str(tmp_path / "a.csv"), ReadingOptions())
+    (findings,) = en.redactor().find([document])
+    assert [piece.text for piece in findings.removals] == ["Priya Raman", "Dawn"]
+
+
+def test_a_layer_of_addresses_serves_redaction_and_types_and_is_in_no_record(tmp_path):
+    rows = "Ida B-PER O\nis O O\nat O O\nquux O B-ADDRESS\nvale O I-ADDRESS\n\nIda B-PER O\nsat O O\n\n"
+    (tmp_path / "a.conll").write_text(
+        "token entities addresses\n".replace(" ", "\t") + rows.replace(" ", "\t") * 40
+    )
+    options = {"column": "entities,addresses", "epochs": 15, **treebank.OPTIONS}
+    chaintag.train(tmp_path / "a.conll", out=tmp_path / "first", **options)
+    chaintag.load(tmp_path / "first").save(tmp_path / "saved")
+    tagger, text = (
+        pickle.loads(pickle.dumps(chaintag.load(tmp_path / "saved"))),
+        "Ida is at quux vale",
+    )
+    assert tagger.layers == () and tagger.tag(text).layers is None
+    assert tagger.redact(text) == "[PER] is at [ADDRESS]"
+    record = tagger.tag(text, types=["ADDRESS"])
+    assert record.tags == ("O", "O", "O", "B-ADDRESS", "I-ADDRESS") and record.layers is None
+    assert chaintag.load(tmp_path / "saved", layers=["addresses"]).tag(text).tags == record.tags
 
 
 def test_encoded_data_never_passes(small):

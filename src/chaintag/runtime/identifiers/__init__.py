@@ -21,7 +21,7 @@ _RULES = {
     "internet:emails": r"[@＠]|[\[({](?:at|AT)\b| dot ",
     "internet:ip_addresses": r"\.\d+\.\d|:\w*:|-\w\w-\w\w-",
     "numbers:ibans": r"\d(?<=[a-zA-Z]{2}\d)\d",
-    "internet:hosts": r"\.[a-z]{2}",
+    "internet:hosts": r"\.[a-zA-Z]{2}",
     "internet:user_names": "",
     "numbers:long_numbers": r"\d",
     "addresses:addresses": r"\d",

@@ -64,6 +64,7 @@ _NUMBER = re.compile(
 )
 _MAY_BE_POSTCODE = re.compile(r"\d(?:\d{3}|[A-Z])")
 _SENTENCE = re.compile(r"[^~]+?(?=(?<=\w{5}|.{4}\d)\. |\.?$|\W*~)")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _HOUSE_NUMBER = re.compile(r"\d{1,6}[a-zA-Z]?(?:[/-]\d{1,5}[a-zA-Z]?)?")
 _POSTAL_NUMBER = re.compile(r"\d{4,6}|\d{2,5}-\d{3,4}|\d[A-Z]{2}|\d[A-Z]\d")
 _WITHIN_LINE = re.compile(r"\.?\)?,? {1,2}[(#]? ?|[.,]")
@@ -124,6 +125,10 @@ class _Words:
     def address(self) -> tuple[int, int] | None:
         """The characters of the address that the number is in, if it is in one."""
         at = self._at
+        if self._words[at - 1].lower() in ("in", "since", "by") and _YEAR.fullmatch(
+            self._words[at]
+        ):
+            return None
         anchor = self._street_after(at) or self._street_before(at) or self._other_anchor(at)
         if not anchor:
             return None
@@ -164,7 +169,7 @@ class _Words:
     def _street_before(self, at: int) -> tuple[int, int] | None:
         """As in "Hauptstraße 5", "Kossuth utca 5" and "Via Roma 5"."""
         name = self._words[at - 1]
-        if not self._joins(at) or re.fullmatch(r"(?:19|20)\d\d", self._words[at]):
+        if not self._joins(at) or _YEAR.fullmatch(self._words[at]):
             return None
         is_street = name.lower() in _STREETS and self._is_name(at - 2) and self._joins(at - 1)
         if is_street or (_JOINED.search(name.lower()) and not name.endswith("tie")):
@@ -197,7 +202,7 @@ class _Words:
         while names < _LONGEST_NAME and self._joins(at - names) and self._is_name(at - names - 1):
             names += 1
         is_named = names or (self._joins(at + 1) and self._is_part(at + 1))
-        is_year = re.fullmatch(r"(?:19|20)\d\d", self._words[at])
+        is_year = _YEAR.fullmatch(self._words[at])
         if not is_named or is_year:
             return None
         start = self._start(at - names)

@@ -24,7 +24,7 @@ _URL = re.compile(rf"(?i)(?<![\w@.+-])(?:[a-z][a-z0-9+.-]{{1,15}}://|www\d?\.(?=
 # Endings that are seldom those of a file's name, or a word after a stop with no space.
 _DOMAINS = (
     "com org net edu gov mil info biz io co dev app eu uk de fr nl ch se dk fi cz ru cn jp kr au "
-    "nz ca br mx za ie es pt hu tv ly"
+    "nz ca br mx za ie es pt hu tv ly COM ORG NET EDU GOV"
 )
 _BARE_HOST = re.compile(
     rf"(?<![\w@.-])(?:[^\W_][\w-]*+\.){{1,8}}(?:(?:{'|'.join(_DOMAINS.split())})(?![\w@-]|\.\w)"

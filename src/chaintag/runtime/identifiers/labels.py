@@ -34,7 +34,7 @@ _MEANINGS = {
     r"|(?:creat|modifi|updat|approv|review|submitt|edit)ed by",
     # These may as well introduce a firm, a thing or a sentence.
     "MAYBE_PERSON": rf"(?:{_ROLES})s?|^names?|(?:\w+ed|sent|seen|written) by"
-    r"|^(?:from|to|b?cc|present)",
+    r"|b?cc|^(?:from|to|present)",
 }
 _ENDINGS = [(kind, re.compile(rf"(?:^|\b)(?:{end})$")) for kind, end in _MEANINGS.items()]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#")

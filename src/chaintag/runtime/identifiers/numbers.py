@@ -40,6 +40,10 @@ _WITH_DIGITS = re.compile(
 )
 _ONLY_DIGITS = re.compile(r"[\d\W]++(?:(?:x|ext\.?) ?\d+)?")
 _LISTED = re.compile(r"(?:19|20)\d\d|\d|\d+\.\d\d?|-")
+# A part of a secret: long with a digit inside, or changing often between letters and digits.
+_RANDOM = re.compile(
+    r"(?<![A-Z\d])(?=[A-Z]*+\d++[A-Z])[A-Z\d]{16}|(?:[a-zA-Z]\d{1,9}+[a-zA-Z]{0,9}?){3}[^\W_]{4}"
+)
 _BARE = re.compile(r"\d[\d./-]*+")
 _MAY_BE_POSTAL = re.compile(r"[1-9]\d* \d+|\d{4,5}[ -]\d{1,4}|\d{2}-\d{3}")
 _PREFIX = re.compile(r"\b([A-Z]{1,4}) $")
@@ -173,7 +177,7 @@ def _cue(text: str, at: int) -> tuple[str, int]:
             return _LOOSE_CUES[word], distance + (not is_numbered)
         if word in _NUMBER_WORDS:
             is_numbered = is_numbered or not distance
-        elif word not in _FILLERS and (distance := distance + 1) > 2:
+        elif word not in _FILLERS and (distance := distance + 1) > 4:
             break
     return ("ID", 1) if is_numbered or clause.rstrip(": ").endswith("code") else ("", 9)
 
@@ -211,6 +215,8 @@ def _type_of(number: str, cue: str, distance: int) -> str | None:
 def _is_code(word: str, digits: int, *, is_cued: bool) -> bool:
     """Whether letters and digits are mixed as in a serial number, and not as in "COVID-19"."""
     runs = re.findall(r"\d+", word)
+    if _RANDOM.search(word) or (is_cued and word.isupper() and len(word) > 5 and digits > 1):
+        return True
     if len(runs) == 1 and re.fullmatch(r"(?:.*[-_/])?(?:1[5-9]|20)\d\d(?:s?(?:[-_/].*)?)", word):
         return False  # "mid-1990s"
     if re.search(r"(?:^|[-_/])[a-z]{3,}(?:[-_/]|$)", word) and max(map(len, runs)) < 5:

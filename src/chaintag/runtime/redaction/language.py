@@ -16,7 +16,7 @@ _SHARES = {35: 0.12, 1500: 0.35, 40_000: 0.8}
 _PROSE = regex.compile(r"(?<![\w.@/\\'-])[\p{L}\p{M}']++(?:[,;:]? [\p{L}\p{M}']++){4,}+")
 _UNSPACED = regex.compile(UNSPACED)
 _WORD = re.compile(r"[^\s,;:']{2,}")
-_FEWEST_WORDS, _MOST_CHARACTERS = 10, 100_000
+_SHORTEST_RUN, _FEWEST_WORDS, _MOST_CHARACTERS = 5, 10, 100_000
 
 
 class Vocabulary:
@@ -33,6 +33,8 @@ class Vocabulary:
         for text in texts:
             if room <= 0:
                 break
+            if text.isascii() and text.count(" ") < _SHORTEST_RUN - 1:
+                continue
             prose = " ".join(
                 r for r in _PROSE.findall(text, 0, room) if 3 * r.count(",") < r.count(" ")
             )

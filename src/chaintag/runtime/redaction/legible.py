@@ -13,7 +13,8 @@ from chaintag.runtime.identifiers import TYPES, covered
 DATA = "DATA"
 
 _TAGS = r"</?(?:a|b|i|u|p|br|hr|em|strong|span|div|li|[ou]l|t[dhr]|h[1-6]|code|pre|su[bp]) ?/?>"
-_MARKUP = re.compile(rf"{_TAGS}|(?m:^>[> ]*+)|[<>]")
+_COLOUR = r"\x1b\[[\d;]{0,20}m"  # a terminal's, as logs keep them
+_MARKUP = re.compile(rf"{_TAGS}|(?m:^>[> ]*+)|[<>]|{_COLOUR}")
 _ESCAPE = re.compile(
     r"\\u(?P<high>[dD][89abAB]\w\w)\\u(?P<low>[dD][c-fC-F]\w\w)|\\u(?P<code>[0-9a-fA-F]{4})"
     # Before a small letter, "\n" may as well be a path's, as in C:\Users\nancy.
@@ -33,8 +34,8 @@ _BASE64 = re.compile(
 )
 _MAY_BE_BASE64 = re.compile(r"[A-Z=][\w+/?=-]{8}(?<![a-z]{8})")
 _SURELY_DATA = 40  # characters
-# No entity's placeholder takes in a tab, an empty line, a tag or the syntax of a log or a table.
-_BARRIER = re.compile(rf'(?:[\t\f|="]|\n\s*?\n|{_TAGS})[\s|=":,]*+')
+# No entity's placeholder takes in a gap between columns, an empty line, a tag or a log's syntax.
+_BARRIER = re.compile(rf'(?:[\t\f|="]|   |\n\s*?\n|{_TAGS}|{_COLOUR})[\s|=":,]*+')
 _FOR_MODEL = str.maketrans("_=|\t‹›*", "  \f\f() ")
 _HIDDEN = re.compile("\0+")
 _KEY = re.compile(r"(?<![\w.])[a-z][\w.]*+=")
@@ -103,7 +104,7 @@ def _spaces(match: re.Match[str]) -> str:
 
 
 def _without_markup(text: str) -> str:
-    if "<" not in text and ">" not in text:
+    if "<" not in text and ">" not in text and "\x1b" not in text:
         return text
     return _MARKUP.sub(_blanked, text)
 

@@ -6,13 +6,15 @@ the model cannot tell its type or its edges, and no single span would be on the 
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from chaintag.kernels.chain import Floats, Ints
+from chaintag.kernels.chain import Floats
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.posterior import ExactGroups
 from chaintag.layers.kind import LayerKind, Request
@@ -27,7 +29,7 @@ from chaintag.runtime.tokenized_input import TokenizedInput
 AMOUNTS = frozenset(("DATE", "TIME", "MONEY", "PERCENT", "QUANTITY", "CARDINAL", "ORDINAL"))
 # How much the chance of a type counts, if not 1: a miss costs more for some than for others.
 _PERSON_WEIGHT = 8
-_WEIGHTS = dict.fromkeys(AMOUNTS - {"DATE"}, 0.4) | {"DATE": 0.6, "ADDRESS": 2.5}
+_WEIGHTS = dict.fromkeys(AMOUNTS - {"DATE"}, 0.4) | {"DATE": 0.6, "ADDRESS": 1.5}
 _PUNCTUATION = re.compile(r"(?i)[\W_]++|['’]s")
 _SHARE_TOKENS = 2048
 
@@ -37,8 +39,15 @@ class Likely(NamedTuple):
 
     start: int
     end: int
-    type: str  # the likeliest
+    type: str  # that of its surest word
     chance: float  # of being part of any entity that is removed
+    person_chance: float
+
+
+class _Token(NamedTuple):
+    at: int  # in its batch
+    kind: int
+    chance: float
     person_chance: float
 
 
@@ -86,7 +95,9 @@ class _Layer:
         self._layer, notation = layer, layer.notation
         self.decodings = layer.decodings(layer.layer.calibrations)
         self._types = [kind for kind in notation.training.types if kind in types]
-        self._people = [at for at, kind in enumerate(self._types) if is_person(kind)]
+        # [types + 1, 3]: sums the chances of any type, of a person, and of opening a span.
+        sums = [(1, is_person(kind), 0) for kind in self._types]
+        self._sums = np.array([*sums, (0, 0, 1)], np.float32)
         weights = [_PERSON_WEIGHT if is_person(k) else _WEIGHTS.get(k, 1) for k in self._types]
         # However high theta is, a word that is certain goes.
         weights = [max(weight, theta / 0.95) for weight in weights]
@@ -125,41 +136,43 @@ class _Layer:
         self, items: Sequence[TokenizedInput], chances: Floats
     ) -> Iterator[tuple[int, Likely]]:
         """Each run of likely tokens, with its input's number."""
-        chosen: Ints = np.flatnonzero(chances @ self._weights >= self._theta)
+        (chosen,) = (chances @ self._weights >= self._theta).nonzero()
         if not len(chosen):
             return
-        own = chances[chosen, :-1]
-        totals, kinds = own.sum(1), own.argmax(1)
-        # A run ends where the next token more likely opens a span than goes on with one.
-        opens = chances[chosen, -1] > totals / 2
-        opens[0] = True
-        opens[1:] |= (np.diff(chosen) > 1) | (
-            (kinds[1:] != kinds[:-1]) & (totals[1:] < totals[:-1] / 2)
-        )
-        firsts = np.flatnonzero(opens)
-        sizes = np.diff(firsts, append=len(chosen))
-        means = np.add.reduceat(own, firsts) / sizes[:, None]
-        bounds = np.cumsum([0, *(len(item.tokens) for item in items)])
-        owners = bounds.searchsorted(chosen[firsts], "right") - 1
-        columns = owners, chosen[firsts] - bounds[owners], sizes, means.argmax(1), means.sum(1)
-        runs = zip(*(c.tolist() for c in (*columns, means[:, self._people].sum(1))), strict=True)
-        for owner, first, size, kind, chance, person_chance in runs:
-            tokens, offsets, last = (
-                items[owner].tokens,
-                items[owner].offsets or (),
-                first + size - 1,
-            )
-            is_label = tokens[first + 1 : first + 2] == (":",) and bool(meaning_of(tokens[first]))
-            first += is_label
-            while first <= last and _is_outside(tokens[first]):
-                first += 1
-            while first <= last and _is_outside(tokens[last]):
-                last -= 1
-            if first <= last:
-                place = offsets[first][0], offsets[last][1]
-                yield owner, Likely(*place, self._types[kind], chance, person_chance)
+        own = chances[chosen]
+        kinds, sums = own[:, :-1].argmax(1).tolist(), (own @ self._sums).tolist()
+        runs: list[list[_Token]] = []
+        for at, kind, (chance, person_chance, opening) in zip(
+            chosen.tolist(), kinds, sums, strict=True
+        ):
+            # A run ends where the next token more likely opens a span than goes on with one.
+            last = runs[-1][-1] if runs and opening <= chance / 2 else None
+            if not last or last.at + 1 < at or (last.kind != kind and chance < last.chance / 2):
+                runs.append([])
+            runs[-1].append(_Token(at, kind, chance, person_chance))
+        bounds = list(accumulate((len(item.tokens) for item in items), initial=0))
+        for run in runs:
+            owner = bisect_right(bounds, run[0].at) - 1
+            if span := self._span(run, items[owner], bounds[owner]):
+                yield owner, span
+
+    def _span(self, run: list[_Token], item: TokenizedInput, zero: int) -> Likely | None:
+        tokens, offsets = item.tokens, item.offsets or ()
+        first, last = run[0].at - zero, run[-1].at - zero
+        first += tokens[first + 1 : first + 2] == (":",) and bool(meaning_of(tokens[first]))
+        while first <= last and _is_outside(tokens[first]):
+            first += 1
+        while first < last and _is_outside(tokens[last]):
+            last -= 1
+        if first > last:
+            return None
+        _, kinds, chances, person_chances = zip(*run, strict=True)
+        kind = self._types[kinds[chances.index(max(chances))]]
+        means = sum(chances) / len(run), sum(person_chances) / len(run)
+        return Likely(offsets[first][0], offsets[last][1], kind, *means)
 
 
+@lru_cache(maxsize=4096)
 def _is_outside(token: str) -> bool:
     """Whether no span begins or ends with it, as with a title, a possessive or a comma."""
     return is_never_entity(token) or bool(_PUNCTUATION.fullmatch(token))

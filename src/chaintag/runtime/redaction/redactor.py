@@ -163,6 +163,8 @@ class Redactor:
 
         for spans, reading in zip(self._likely.find(inputs(), self._threads), read, strict=True):
             reading.likely = spans if reading.piece.is_content else self._in_markup(spans, reading)
+        for readings in documents:
+            _judge_by_column([each for each in readings if each.piece.field and each.likely])
 
     def _words(self, reading: _Reading) -> str:
         """What the model reads of a piece, if anything."""
@@ -234,6 +236,19 @@ class Redactor:
                 "of that language, or name only identifiers as the types, such as EMAIL,PHONE."
             )
         return None
+
+
+def _judge_by_column(readings: Sequence[_Reading]) -> None:
+    """A word or two alone might be anybody's name. It must be likely, or among names."""
+    short = [each for each in readings if len(each.legible.text.split(None, 2)) < 3]
+    with_names = {
+        each.piece.field
+        for each in short
+        if each.people or any(span.person_chance > 2 * _SURE for span in each.likely)
+    }
+    for each in short:
+        if each.piece.is_content and each.piece.field not in with_names:
+            each.likely = [span for span in each.likely if span.chance > _SURE]
 
 
 def _joined(spans: Sequence[Span], text: str) -> list[Span]:

@@ -67,7 +67,7 @@ class Found:
             or folded in lengths
             or folded[1:] in parts
             or folded[:-1] in parts
-            or not (word.islower() or word.istitle())
+            or not (word.islower() or word.istitle() or word.isupper() or word.isdigit())
         }
         names, phrases = [], []
         atoms = list(_ATOM.finditer(text)) if hits else []

@@ -10,7 +10,7 @@ PARTICLES = tuple("van von der den de del della di da dos du la le al el bin bin
 # Titles, greetings and labels, which stand beside names and numbers.
 _BESIDE = _words(
     "mr mrs ms miss mx dr prof the dear hi hello hey thanks regards ssn mrn dob iban cvv acct "
-    "phone mobile tel fax email e-mail"
+    "phone mobile tel fax email e-mail pt"
 )
 _FUNCTION_WORDS = _words(
     "a and or of to in on at for from with by is was are be this that it we us you she they them "
