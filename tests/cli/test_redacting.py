@@ -46,13 +46,13 @@ def redactor():
 
 
 @pytest.mark.parametrize("file", MAKERS)
-@given(NAMES, IDENTIFIERS, FRAMES, st.sampled_from([str, str.upper]))
+@given(NAMES, IDENTIFIERS, FRAMES, st.sampled_from([str, str.upper, str.lower]))
 def test_nothing_that_was_planted_is_left(redactor, file, name, identifier, frame, case):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, file).write_bytes(MAKERS[file](name, frame.format(case(name), identifier)))
         document = load_document(str(Path(folder, file)), ReadingOptions())
     written = Placeholders(None).write(document, redactor.find([document])[0].removals)
-    left = set(re.findall(r"\w+", decoded(file, written.encode()).lower()))
+    left = set(re.findall(r"\w+", decoded(file, written.replace("[ORG]", "").encode()).lower()))
     assert not left & set(re.findall(r"\w{3,}", f"{name} {identifier}".lower()))
     assert left & {"spoke", "right", "reply"}
 

@@ -126,6 +126,11 @@ def test_a_mailbox_keeps_its_messages_and_mail_is_known_under_any_name(load):
     assert "From here on." in load("a.txt", one, format="text").write({})
 
 
+def test_a_space_after_the_name_of_an_encoding_hides_no_text(load):
+    document = load("a.eml", "Content-Transfer-Encoding: base64 \n\nSWRhIFJvdGg= \n")
+    assert [piece.text for piece in document.pieces()] == ["Ida Roth"]
+
+
 def test_a_page_without_text_is_named(load):
     document = load("a.pdf", pdf("Hello", ""))
     assert document.becomes_text and "page 2" in document.left_out[0]

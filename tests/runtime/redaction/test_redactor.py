@@ -32,6 +32,8 @@ def small():
         "<{Mark}> is {zoltan} here?\n<{zoltan}> yes, {mark}",
         "Customer: {Hope Banks}\nI hope you will. Hope this helps. Ask {hope}, or {HOPE}.",
         "Name: {Will Price}\nWill you come? It will rain. The price is low. Thanks {will}!",
+        "Name: {Will Price}\nwe spoke to {will price} again, and we will ask {Price}",
+        "To: {Will Banks}; {Hope Adeyemi}\nThen {Hope} will call. When will {Adeyemi} come?",
         "Customer: {Hope Adeyemi}\nSee {Adeyemi_Hope}.pdf, {hadeyemi} and {HopeAdeyemi}.",
         "Customer: {José Núñez}\nSee /u/{jose-nunez} and ?q={Jos%C3%A9%20N%C3%BA%C3%B1ez}",
         'level=info user="{Priya Raman}" msg="Hello,\\n{Jos\\u00e9 Raman} called"',
@@ -94,7 +96,8 @@ def test_a_word_alone_in_a_cell_is_judged_by_its_column(en, tmp_path):
 
 
 def test_a_layer_of_addresses_serves_redaction_and_types_and_is_in_no_record(tmp_path):
-    rows = "Ida B-PER O\nis O O\nat O O\nquux O B-ADDRESS\nvale O I-ADDRESS\n\nIda B-PER O\nsat O O\n\n"
+    rows = "Ida B-PER O\nis O O\nat O O\nquux O B-ADDRESS\nvale O I-ADDRESS\n\n"
+    rows += "Ida B-PER O\nsat O O\n\n"
     (tmp_path / "a.conll").write_text(
         "token entities addresses\n".replace(" ", "\t") + rows.replace(" ", "\t") * 40
     )

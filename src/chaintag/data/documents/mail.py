@@ -109,6 +109,9 @@ class _Mail:
 
     def _body(self, part: Message) -> str:
         charset = part.get_content_charset("us-ascii")
+        if encoding := part.get("Content-Transfer-Encoding"):
+            # With a space after its name, the library would leave the text encoded.
+            part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
         content = part.get_payload(decode=True)
         assert isinstance(content, bytes)
         try:

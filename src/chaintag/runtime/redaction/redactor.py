@@ -222,7 +222,7 @@ class Redactor:
                 is_sure = span.chance > _SURE and (span.type == "ADDRESS" or " " in words)
                 (first if is_sure else last).append(span[:3])
         spans = [*reading.whole, *_joined(sorted(names), text), *first]
-        spans += found.places(identifiers.covered(text, spans, "~")) if found else []
+        spans += found.places(identifiers.covered(text, reading.whole, "~")) if found else []
         spans += last
         # A pattern of the type O keeps the others off its text.
         kept = [span for span in identifiers.without_overlaps(spans, text) if span[2] != "O"]

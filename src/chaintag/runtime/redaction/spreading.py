@@ -2,16 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from functools import lru_cache
-from itertools import permutations
+from itertools import pairwise, permutations
 
 from chaintag.data.tagset import Span
-from chaintag.runtime.redaction.words import NO_NAMES, ORDINARY, PARTICLES, is_ordinary_use
+from chaintag.runtime.redaction.words import (
+    NO_NAMES,
+    ORDINARY,
+    PARTICLES,
+    SUBJECTS,
+    is_ordinary_use,
+)
 
 _ATOM = re.compile(r"[^\W\d_]+|\d+")
 _CAPITALISED = re.compile(r"[^a-z]+(?![a-z])|.[^A-Z]*")
 _BEFORE = re.compile(r"(?:(n't|'ll|\w+)[ \n]{1,2}|(?P<starts>^|[.!?:\n›\"(*-]\s*))\Z")
-_AFTER = re.compile(r"('s\b)|[ \n]{1,2}(\w+)")
+_AFTER = re.compile(r"('s\b)|[ \n]{1,2}(?:[oOdD]'(?=\w{3}))?(\w+)")
 _JOINED = re.compile(r"[\w@/\\]|\w[._]")
 _MOST_PARTS = 4  # of a name, that are tried joined to each other
 _MOST_ATOMS = 12  # of anything else
@@ -25,6 +32,7 @@ class Found:
 
     def __init__(self) -> None:
         self._parts: dict[str, str] = {}  # each word of a person's name, folded, and its type
+        self._pairs: set[tuple[str, str]] = set()  # the words that follow each other in a name
         self._phrases: dict[tuple[str, ...], tuple[str, bool]] = {}  # type, and if in any case
         self._lengths: dict[str, set[int]] = {}  # of the phrases that begin with an atom
 
@@ -33,6 +41,7 @@ class Found:
 
     def update(self, other: "Found") -> None:
         self._parts |= other._parts
+        self._pairs |= other._pairs
         self._phrases |= other._phrases
         for first, lengths in other._lengths.items():
             self._lengths.setdefault(first, set()).update(lengths)
@@ -42,6 +51,7 @@ class Found:
         # Beside capitals, a word in lower case is a particle, or was caught up with the name.
         words = map(_folded, [word for word in written if not word.islower()] or written)
         parts = [word for word in words if word not in NO_NAMES and word not in PARTICLES]
+        self._pairs.update(pairwise(parts))
         joined = []
         for first, second in permutations(parts[:_MOST_PARTS], 2):
             joined += [first + second, first[0] + second, first + second[0]]
@@ -74,9 +84,7 @@ class Found:
         for at, atom in ((at, atom) for at, atom in enumerate(atoms) if atom[0] in hits):
             for start, word, kind in self._names_in(atom[0]):
                 start += atom.start()
-                end, following = start + len(word), atoms[at + 1 : at + 2]
-                goes_on = any(a.start() == end + 1 and _folded(a[0]) in parts for a in following)
-                if (goes_on and not word.islower()) or not _is_spared(text, start, end):
+                if not _is_spared(text, start, end := start + len(word), self._pairs):
                     names.append((start, end, kind))
             for length in sorted(lengths.get(_folded(atom[0]), ()), reverse=True):
                 if span := self._phrase(text, atoms[at : at + length]):
@@ -104,13 +112,13 @@ class Found:
         if not entry or end - start > sum(len(atom[0]) + _LONGEST_GAP for atom in atoms):
             return None
         kind, in_any_case = entry
-        is_spared = len(atoms) == 1 and _is_spared(text, start, end)
+        is_spared = len(atoms) == 1 and _is_spared(text, start, end, self._pairs)
         return (
             None if is_spared or not (in_any_case or text[start].isupper()) else (start, end, kind)
         )
 
 
-def _is_spared(text: str, start: int, end: int) -> bool:
+def _is_spared(text: str, start: int, end: int, pairs: Container[tuple[str, str]]) -> bool:
     """Whether a name that is a common word too is that word here, as in "I hope you will"."""
     word = text[start:end]
     if text[end : end + 2] == "'t":
@@ -122,8 +130,14 @@ def _is_spared(text: str, start: int, end: int) -> bool:
     before, after = _BEFORE.search(text[max(start - 20, 0) : start]), _AFTER.match(text, end)
     if not word.islower() and not (before and before["starts"] is not None):
         return False
-    previous, following = before and before[1], after and (after[1] or after[2])
-    return is_ordinary_use(word, (previous or "").lower(), (following or "").lower())
+    previous = _folded(before[1] or "") if before else ""
+    following = (after[1] or after[2]) if after else ""
+    own = _folded(word)
+    if (previous, own) in pairs or (
+        (own, _folded(following)) in pairs and previous not in SUBJECTS
+    ):
+        return False  # "will price"
+    return is_ordinary_use(word, previous, following.lower())
 
 
 def _atoms(text: str) -> tuple[str, ...]:

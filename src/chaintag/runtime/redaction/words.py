@@ -63,8 +63,9 @@ _BEFORE_NAME = _words(
 )
 # And before these: "hope said".
 _AFTER_NAME = _words("said says asked asks wrote told called replied thinks wants here 's")
-_BEFORE_VERB = _words(
-    "i we you they he she it who that which there will would can could should must might do does "
+SUBJECTS = _words("i we you they he she it who that which there")
+_BEFORE_VERB = SUBJECTS | _words(
+    "will would can could should must might do does "
     "did not n't 'll please really also just still sincerely only"
 )
 _BEFORE_NOUN = _words(
