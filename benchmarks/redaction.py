@@ -28,6 +28,7 @@ GROUPS = {
     "street addresses removed": ("STREET_ADDRESS", "ZIP_CODE"),
 }
 KEPT = "other words kept"
+DOCUMENT_TEXTS = 50
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -99,6 +100,8 @@ def main() -> None:
     args = parser.parse_args()
     records = [json.loads(line) for line in args.data.read_text("utf-8").splitlines()]
     texts = [record["text"] for record in records]
+    firsts = range(0, len(texts), DOCUMENT_TEXTS)
+    documents = ["\n\n".join(texts[first : first + DOCUMENT_TEXTS]) for first in firsts]
     systems = {"chaintag": ours(args.model, theta=args.theta)}
     systems |= {} if args.alone else {"Presidio": presidio()}
 
@@ -110,6 +113,10 @@ def main() -> None:
             began = time.process_time()
             found = system(texts)
             speeds.setdefault(way, []).append(len(texts) / (time.process_time() - began))
+        began = time.process_time()
+        system(documents)
+        way = f"joined in documents of {DOCUMENT_TEXTS}"
+        speeds.setdefault(way, []).append(len(texts) / (time.process_time() - began))
         right, total = Counter[str](), Counter[str]()
         for record, removed in zip(records, found, strict=True):
             for measure, is_right, value in outcomes(record, removed):

@@ -117,6 +117,11 @@ def test_the_entities_of_every_kind_of_document_are_listed(folder, capsys, name)
     assert "ir@example.org" in {row["text"] for row in csv.DictReader(io.StringIO(rows))}
 
 
+def test_a_log_that_starts_with_json_is_plain_text(folder, capsys):
+    (folder / "a.log").write_text('{"user": "ida"}\nuser=ida\n')
+    assert json.loads(tag(capsys, "a.log").splitlines()[1])["text"] == "user=ida"
+
+
 def test_entities_keep_their_rows_id_and_a_columns_name_is_context(folder, capsys):
     (folder / "a.csv").write_text("customer,ticket_id,text\nZorblat Quux,7,It rained in Lisbon .\n")
     _, *rows = csv.reader(io.StringIO(tag(capsys, "a.csv", "--to", "csv")))

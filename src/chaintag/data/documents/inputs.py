@@ -50,6 +50,8 @@ def inputs_of(
             kind = PLAIN
         is_records = kind is KINDS["table"] or kind is KINDS["json"]
         is_corpus = is_records and not fields and _is_corpus(source, by_entity)
+        if kind is PLAIN and not (is_told or is_typed) and _only_starts_as_json(source):
+            unit = unit or "line"
         source.is_on_trial = False
         if kind is PLAIN or is_corpus:
             options["format"] = options["format"] or ("text" if unit and not is_corpus else None)
@@ -95,6 +97,12 @@ def _is_corpus(source: Source, by_entity: bool) -> bool:
         is_sentence = len(first.tokens) > 1 and " " not in "".join(first.tokens)
         return is_sentence and bool(others or {*first.tokens} & {*".,!?。"})
     return False
+
+
+def _only_starts_as_json(source: Source) -> bool:
+    """Whether a plain text, such as a log, starts like JSON records, but has none to tag."""
+    is_plain = source.suffix in PLAIN.suffixes and not source.path.is_dir()
+    return is_plain and source.first_bytes[:1] == b"{" and not _is_corpus(source, by_entity=False)
 
 
 def _is_labels(field: tuple[str, Any]) -> bool:

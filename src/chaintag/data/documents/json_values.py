@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 )
 # Numbers stay text, so that none is rounded or too long. An object is a tuple of its pairs.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, object_pairs_hook=tuple)
+_SAMPLE_LINES = 60
 _SPACE = re.compile(r"\s*+")
 
 
@@ -49,7 +50,9 @@ def read(source: Source, options: ReadingOptions, left_out: list[str]) -> Iterat
 
 
 def fits(source: Source) -> bool:
-    return is_json("".join(source.look_ahead()))
+    """JSON Lines shows in its first lines, and so still streams."""
+    head = source.head(_SAMPLE_LINES)
+    return all(map(is_json, head)) if is_json(head[0]) else is_json("".join(source.look_ahead()))
 
 
 def is_json(text: str) -> bool:

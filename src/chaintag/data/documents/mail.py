@@ -88,7 +88,7 @@ class _Mail:
                 piece = Piece(self._decoded(word), None, name, ("account id",), is_content=False)
                 yield Slot.of(piece, _message_id)
             return
-        pairs = getaddresses([value]) if _ADDRESSES.fullmatch(name) else []
+        pairs = list(filter(any, getaddresses([value]))) if _ADDRESSES.fullmatch(name) else []
         if not any(address for _, address in pairs):
             is_content = bool(_WRITTEN.fullmatch(name) or _ADDRESSES.fullmatch(name))
             piece = Piece(self._decoded(value), None, name, is_content=is_content)

@@ -17,7 +17,7 @@ from chaintag.runtime.redaction.words import (
 
 _ATOM = re.compile(r"[^\W\d_]+|\d+")
 _CAPITALISED = re.compile(r"[^a-z]+(?![a-z])|.[^A-Z]*")
-_BEFORE = re.compile(r"(?:(n't|'ll|\w+)[ \n]{1,2}|(?P<starts>^|[.!?:\n›\"(*-]\s*))\Z")
+_BEFORE = re.compile(r"(?:(n't|'ll|\w+)[ \n]{1,2}|(?:^|[.!?:\n›\"(*-]\s*))\Z")
 _AFTER = re.compile(r"('s\b)|[ \n]{1,2}(?:[oOdD]'(?=\w{3}))?(\w+)")
 _JOINED = re.compile(r"[\w@/\\]|\w[._]")
 _MOST_PARTS = 4  # of a name, that are tried joined to each other
@@ -128,7 +128,9 @@ def _is_spared(text: str, start: int, end: int, pairs: Container[tuple[str, str]
     if _JOINED.fullmatch(text[max(start - 2, 0) : start].lstrip()) or text[end : end + 1] == "_":
         return False
     before, after = _BEFORE.search(text[max(start - 20, 0) : start]), _AFTER.match(text, end)
-    if not word.islower() and not (before and before["starts"] is not None):
+    # After a word in lower case, a line's end may only be where the text was wrapped.
+    is_first = before and (not before[1] or ("\n" in before[0] and not before[1].islower()))
+    if not (word.islower() or is_first):
         return False
     previous = _folded(before[1] or "") if before else ""
     following = (after[1] or after[2]) if after else ""
