@@ -74,25 +74,30 @@ class Lemmatiser {
     if (!cache) cache = std::make_unique<CandidateCache>();
     Out<int64_t> chosen = empty<int64_t>({items.size()});
     Out<float> probabilities = empty<float>({items.size()});
-    std::vector<Index> words(items.size());
+    // A full cache has the common words already, so it is kept, and others are dropped after the call.
+    CandidateCache passing;
+    CandidateCache& open = cache->is_full() ? passing : *cache;
+    std::vector<std::pair<const CandidateCache*, Index>> words(items.size());
     std::u32string word;
     for (Index t = 0; t < items.size(); ++t) {
       const CodePoints codes(items[t]);
       codes.copy(0, codes.size(), word);
-      words[t] = cache->words.add(word);
+      const Index kept = cache->words.find(word);
+      words[t] = kept >= 0 ? std::pair(cache.get(), kept) : std::pair(&open, open.words.add(word));
     }
     StringSet lemmas(std::min<Index>(items.size(), 2048));
     {
       nb::gil_scoped_release unlocked;
-      add_new_words(*cache, embeddings.data());
+      add_new_words(open, embeddings.data());
       std::vector<float> scores;
       for (Index t = 0; t < items.size(); ++t) {
-        const Index first = cache->bounds[words[t]], count = cache->bounds[words[t] + 1] - first;
-        const auto [best, probability] = LemmaRanker::choose(&cache->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);
-        chosen.data()[t] = lemmas.add(cache->spelling(first + best)), probabilities.data()[t] = probability;
+        const auto [own, number] = words[t];
+        const Index first = own->bounds[number], count = own->bounds[number + 1] - first;
+        const auto [best, probability] = LemmaRanker::choose(&own->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);
+        chosen.data()[t] = lemmas.add(own->spelling(first + best)), probabilities.data()[t] = probability;
       }
     }
-    if (!cache->is_full()) idle_.push_back(std::move(cache));
+    if (cache->bytes() < 2 * CandidateCache::kFullBytes) idle_.push_back(std::move(cache));
     const nb::object distinct = new_tuple(lemmas.size(), [&](Index i) {
       return result_of(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, lemmas[i].data(), lemmas[i].size()));
     });

@@ -102,6 +102,6 @@ def test_a_words_lemma_does_not_depend_on_the_words_that_came_before():
         return [lemmas[place] for place in places], chances.tolist()
 
     used = kernel_of(pairs)
-    for earlier in ("ties", "bats", "dogs"), ("s" * 3_000_000,), ("dogs",):  # one fills the cache
+    for earlier in ("ties", "bats", "dogs"), ("s" * 4_000_000,), ("dogs",):  # one fills the cache
         used.lemmatise(earlier, queries[: len(earlier)], embeddings, 1)
         assert answers(used) == answers(kernel_of(pairs))

@@ -62,10 +62,10 @@ class LemmaRanker {
   HashMap<uint32_t> rows_;
 };
 
-// The candidates of the words that were met lately. They depend on the word alone, and finding
+// The candidates of the words that were met first. They depend on the word alone, and finding
 // them costs ten times as much as choosing among them.
 struct CandidateCache {
-  static constexpr size_t kMostBytes = 16 << 20;
+  static constexpr size_t kFullBytes = 28 << 20;
 
   StringSet words;
   std::vector<Index> bounds{0};  // of each word's candidates
@@ -83,7 +83,8 @@ struct CandidateCache {
   }
 
   std::u32string_view spelling(Index candidate) const { return {letters.data() + starts[candidate], starts[candidate + 1] - starts[candidate]}; }
-  bool is_full() const { return (sums.size() + letters.size()) * 4 > kMostBytes; }
+  size_t bytes() const { return 4 * (sums.size() + letters.size()) + 8 * starts.size(); }
+  bool is_full() const { return bytes() > kFullBytes; }
 };
 
 }  // namespace chaintag
