@@ -63,7 +63,7 @@ versions: .venv/platforms.done programs
 gpu: .venv/test.done
 	$(BIN)/python -c "import torch, triton; print(torch.cuda.get_device_name())"
 	$(BIN)/pytest -q tests/crf tests/nn/test_device.py -k cuda
-	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python -m benchmarks.speed.gpu
 
 # The tests drive a browser, and Spark needs Java.
 programs:

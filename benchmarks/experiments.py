@@ -5,31 +5,32 @@ import json
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import chaintag
 from chaintag.families import open_backend
-from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.model import read_model_folder
 
 Result = dict[str, Any]
-# The `fast` recipe that the comparisons of methods use: each sentence alone, in its own case.
-BASIC = {"context_size": 0, "lower_case": 0, "upper_case": 0}
+# The `fast` recipe that the comparisons of methods use: each sentence alone, in its own case,
+# and tagged in floating point.
+BASIC = {"context_size": 0, "lower_case": 0, "upper_case": 0, "int8": False}
 
 
 @dataclass(frozen=True)
 class Experiment:
     files: tuple[str, str, str]  # train, dev, test
-    vectors: str
+    vectors: str | None
     recipe: str
     settings: Mapping[str, object]
     seed: int = 0
     column: str | None = None
     decoders: tuple[str | None, ...] = (None,)
 
-    def run(self, folder: Path) -> None:
+    def run(self, folder: Path, epochs: int | None) -> None:
         train, dev, test = (chaintag.read(file, column=self.column) for file in self.files)
         tagger = chaintag.train(
             train,
@@ -37,6 +38,7 @@ class Experiment:
             out=folder,
             recipe=self.recipe,
             settings=self.settings,
+            epochs=epochs,
             vectors=self.vectors,
             seed=self.seed,
             threads=1,
@@ -64,24 +66,21 @@ class Experiment:
 
 def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
     """Each token's best tag by itself: the score, and how many sentences are then illegal."""
-    bundle = read_model_folder(folder)
-    training = bundle.layers[0].tagset.for_training()
-    predicted: dict[int, list[str]] = {}
-    for rows, posterior in open_backend(bundle).prepare([s.tokens for s in gold])(1):
-        assert isinstance(posterior, ChainPosterior)
-        for row, tags, mask in zip(
-            rows, posterior.emissions.argmax(2), posterior.mask, strict=True
-        ):
-            predicted[row] = [training.tags[tag] for tag in tags[mask]]
-    scores = chaintag.score(gold, [predicted[row] for row in range(len(gold))])
+    stored = read_model_folder(folder)
+    training = stored.layers[0].tagset.for_training()
+    (emissions,), _ = open_backend(stored).scores([s.tokens for s in gold], 1)
+    best = (training.tags[tag] for tag in emissions.argmax(1))
+    predicted = [list(islice(best, len(sentence.tokens))) for sentence in gold]
+    scores = chaintag.score(gold, predicted)
     return {
         "test": scores.as_json(),
-        "illegal": sum(not training.is_legal(tags) for tags in predicted.values()),
+        "illegal": sum(not training.is_legal(tags) for tags in predicted),
     }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--vectors", required=True, help="100-wide GloVe")
+    parser.add_argument("--vectors", help="100-wide GloVe")
+    parser.add_argument("--epochs", type=int, help="default: the recipe's")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="default: %(default)s")
     parser.add_argument("--jobs", type=int, default=1, help="trainings at once, a thread each")
     parser.add_argument("--only", nargs="*", help="run just these, and print what there is")
@@ -96,7 +95,9 @@ def run_all(experiments: Mapping[str, Experiment], args: argparse.Namespace) -> 
         if not files[name].exists()
     ]
     with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
-        for job in [pool.submit(experiments[name].run, args.runs / name) for name in wanted]:
+        for job in [
+            pool.submit(experiments[name].run, args.runs / name, args.epochs) for name in wanted
+        ]:
             job.result()
     return {name: json.loads(file.read_text()) for name, file in files.items() if file.exists()}
 
