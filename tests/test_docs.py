@@ -4,7 +4,6 @@ import importlib.util
 import pickle
 import re
 import runpy
-import shlex
 import shutil
 import sys
 import types
@@ -12,69 +11,120 @@ import types
 import pytest
 
 import chaintag
-from chaintag.cli.main import main
+from chaintag.cli.main import COMMANDS, main, parse
 from chaintag.model import Settings
-from tests.manual import blocks
+from tests.manual import blocks, commands
 from tests.paths import EXAMPLES, ROOT, TRAIN
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OTHER_PAGES = [ROOT / "CHANGELOG.md", *ROOT.glob("[be]*/README.md"), ROOT / "models/en/README.md"]
+LETTER = "Ida Roth of Acme Rockets\nflew to Lisbon. Write to ir@example.org.\n"
+# The files that the guides take their reader to have.
+FILES = {
+    "letters/first.txt": LETTER,
+    "notes/first.txt": LETTER,
+    "ticket.txt": LETTER,
+    "answer.txt": "Dear [PERSON_1],\n",
+    "org.txt": "Acme Rockets\n",
+    "tickets.csv": "id,subject,body\n7,A late parcel,Ida Roth wrote from Lisbon.\n",
+}
+TREEBANK = (
+    "1\tDogs\tdog\tNOUN\tNNS\tNumber=Plur\t2\tnsubj\t_\t_\n"
+    "2\tbarked\tbark\tVERB\tVBD\tTense=Past\t0\troot\t_\t_\n\n"
+) * 20
+NESTED = "Bank\tB-ORG\tO\nof\tI-ORG\tO\nOslo\tI-ORG\tB-LOC\nfell\tO\tO\n\n" * 20
 
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
-def run_commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("chaintag ")]
-    for _, name, *rest in commands:
-        assert main([name, *rest, *["--threads", "1"] * (name != "inspect")]) == 0
-    return len(commands)
+def run_command(name, *arguments):
+    threads = ["--threads", "1"] if name in ("train", "distill", "audit") else []
+    assert main([name, *arguments, *threads]) == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_a_first_page_trains_and_tags_as_it_says(clone, capsys, page):
-    assert run_commands(page) >= 3
-    capsys.readouterr()
+def run_page(page, *, but=()):
+    """Runs a page's commands, but for those named, and then its Python."""
+    for name, *arguments in commands(page):
+        if name not in but:
+            run_command(name, *arguments)
+    names = {}
     for block in blocks(page, "python"):
-        exec(block, {})
+        exec(block, names)
+    return names
+
+
+def test_the_readme_tags_redacts_and_trains_as_it_says(clone, capsys):
+    run_page("README.md")
+    printed = capsys.readouterr().out
+    assert "Write to [PERSON] at [EMAIL]." in printed and "LOC Lisbon " in printed
+
+
+def test_the_guide_to_documents_makes_its_tables(clone):
+    run_page("docs/documents.md")
+    assert "first.txt,1,PERSON,Ida Roth," in (clone / "entities.csv").read_text()
+    assert ",body,7\n" in (clone / "ticket-entities.csv").read_text()
+    assert ",EMAIL,ir@example.org," in (clone / "contacts.csv").read_text()
+    assert ",ORG,Acme Rockets,12,24,1.0000" in (clone / "known.csv").read_text()
+
+
+def test_the_guide_to_redaction_goes_there_and_back(clone, capsys):
+    run_page("docs/redact.md")
+    assert "Roth" not in (clone / "safe.txt").read_text()
+    assert "Dear Ida Roth," in capsys.readouterr().out
+
+
+def test_the_tutorial_trains_tags_and_adds_its_type(clone, capsys):
+    run_page("docs/tutorial.md")
     assert "LOC Lisbon " in capsys.readouterr().out
-
-
-def test_the_loop_of_imperfect_labels_runs_and_adds_its_type(clone):
-    assert run_commands("docs/labels.md") == 8
     for name in "second", "joined":
         record = chaintag.load(name).tag("Nokia sponsored the Olympic Games in Paris.")
         assert [entity.type for entity in record.entities] == ["ORG", "EVENT", "LOC"]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "training",
-        "tagging",
-        "layers",
-        "text",
-        "patterns",
-        "crf",
-        "models",
-        "features",
-        "crfsuite",
-        "transformers",
-        "contributing",
-        "scoring",
-    ],
-)
-def test_a_pages_python_runs(clone, model, encoder, page):
+def test_the_guide_to_treebanks_trains_layers_and_levels(clone):
+    for part in "train", "dev", "test":
+        (clone / f"{part}.conllu").write_text(TREEBANK)
+        (clone / f"{part}.tsv").write_text(NESTED)
+    run_page("docs/treebank.md")
+    assert list(chaintag.load("both").layers) == ["upos", "lemma", "entities"]
+    entities = chaintag.load("nested").tag("Bank of Oslo fell").entities
+    assert [entity.text for entity in entities] == ["Bank of Oslo", "Oslo"]
+
+
+def test_the_guide_to_deploying_makes_a_model_small(clone, model):
+    """The tests of the integrations run this page's Python."""
     shutil.copytree(model, clone / "ner")
+    run_command(*next(command for command in commands("docs/deploy.md") if "compact" in command))
+    assert chaintag.load("small").tags == chaintag.load("ner").tags
+
+
+@pytest.mark.parametrize(
+    "page", ["tagging", "crf", "models", "crfsuite", "contributing", "scoring"]
+)
+def test_a_pages_examples_run(clone, model, page):
+    shutil.copytree(model, clone / "ner")
+    assert run_page(f"docs/{page}.md")
+
+
+def test_the_crf_for_trainer_runs(clone, encoder):
+    """This page's commands need the Hugging Face Hub."""
     shutil.copytree(encoder, clone / "encoder")
-    names, examples = {}, blocks(f"docs/{page}.md", "python")
-    assert examples
-    for block in examples:
-        exec(block, names)
+    names = run_page("docs/transformers.md", but=COMMANDS)
+    assert len(names["best"]) == 3
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_is_well_formed(page):
+    for command in commands(page) + commands(page, "console"):
+        parse(command)  # exits on bad usage
 
 
 @pytest.mark.parametrize(
@@ -129,11 +179,27 @@ def test_every_setting_is_documented():
     assert [key for key in Settings().as_json() if f"`{key}`" not in page] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_is_documented():
+    page = "".join(page.read_text() for page in PAGES)
+    assert [name for name in COMMANDS if f"chaintag {name}" not in page] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    sources = [*(ROOT / "src").rglob("*.py"), ROOT / "CMakeLists.txt"]
+    named = {name for path in sources for name in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
-        assert target.exists()
+        assert target.exists(), file
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [
@@ -146,9 +212,7 @@ def test_optuna_prunes_a_trial_and_mlflow_keeps_each_epoch(clone, monkeypatch):
     import mlflow
     import optuna
 
-    names = {}
-    for block in blocks("docs/tracking.md", "python"):
-        exec(block, names)
+    names = run_page("docs/training.md", but=COMMANDS)  # Its command needs the Hugging Face Hub.
     assert optuna.trial.TrialState.PRUNED in [trial.state for trial in names["study"].trials]
     run = names["run"].info.run_id
     tagger = chaintag.load(mlflow.artifacts.download_artifacts(run_id=run, artifact_path="model"))

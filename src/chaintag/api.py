@@ -99,7 +99,7 @@ def audit(
     quiet: bool = False,
     **reading: Any,
 ) -> list["SuspectLabel"]:
-    """The labels that are most likely to be wrong, likeliest first. docs/labels.md has the details.
+    """The labels that are most likely wrong, likeliest first. docs/tutorial.md has the details.
 
     The arguments are `train`'s, and any further ones are `read`'s.
     """

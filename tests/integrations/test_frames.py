@@ -32,7 +32,7 @@ def example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def find(words):
-        return next(block for block in blocks("docs/integrations.md", "python") if words in block)
+        return next(block for block in blocks("docs/deploy.md", "python") if words in block)
 
     return find
 

@@ -63,7 +63,7 @@ def named(doc):
 def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     shutil.copytree(STORED, tmp_path / "ner")
     monkeypatch.chdir(tmp_path)
-    for block in blocks("docs/integrations.md", "python"):
+    for block in blocks("docs/deploy.md", "python"):
         if "import spacy" in block:
             exec(block, {})
     printed = capsys.readouterr().out

@@ -75,7 +75,7 @@ def expected(tagger, rows, **options):
 def test_the_manuals_example_runs(spark, tmp_path, monkeypatch, capsys):
     shutil.copytree(STORED, tmp_path / "ner")
     monkeypatch.chdir(tmp_path)
-    (block,) = [block for block in blocks("docs/integrations.md", "python") if "pyspark" in block]
+    (block,) = [block for block in blocks("docs/deploy.md", "python") if "pyspark" in block]
     exec(block, {})
     assert "|1|LOC|Lisbon|5|6|0.9" in capsys.readouterr().out.replace(" ", "")
 

@@ -49,7 +49,7 @@ class _Settings:
 
 
 class _Component(Pipe):
-    """Made by `nlp.add_pipe("chaintag", config=...)`. docs/integrations.md has the settings."""
+    """Made by `nlp.add_pipe("chaintag", config=...)`. docs/deploy.md has the settings."""
 
     def __init__(self, name: str, settings: _Settings, tagger: "Tagger | None" = None) -> None:
         from chaintag.integrations._annotation import add_extensions

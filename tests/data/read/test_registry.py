@@ -25,7 +25,7 @@ def test_no_suffix_stands_for_two_formats():
 
 
 def test_the_manual_lists_every_format_and_whether_it_is_written():
-    page = "".join((ROOT / "docs" / p).read_text("utf-8") for p in ("formats.md", "columns.md"))
+    page = (ROOT / "docs/formats.md").read_text("utf-8")
     for name, entry in FORMATS.items():
         row, *_ = re.findall(rf"^\| [^|]*`{name}`.*", page, re.MULTILINE)
         assert row.endswith("| no |") == (entry.write is None)

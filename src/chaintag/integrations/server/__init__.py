@@ -1,1 +1,1 @@
-"""`chaintag serve`. Its routes are public, as docs/serving.md gives them; its Python is not."""
+"""`chaintag serve`. Its routes are public, as docs/deploy.md gives them; its Python is not."""

@@ -44,7 +44,7 @@ Pattern = Name | Regex | TokenPattern
 
 
 def read_patterns(path: str | PathLike[str]) -> list[Pattern]:
-    """The patterns of a file in UTF-8, in order. docs/patterns.md describes the forms."""
+    """The patterns of a file in UTF-8, in order. docs/tagging.md describes the forms."""
     with Source(Path(path).absolute() if str(path) == "-" else path, keep=True) as source:
         start = "".join(source.head(20)).lstrip()
         if source.suffix in ("json", "jsonl") or _JSON_START.match(start):

@@ -11,8 +11,7 @@ from chaintag.errors import ChaintagError
 from chaintag.features.gazetteer import read_gazetteer
 
 DOCS = Path(__file__).parents[4] / "docs"
-PAGES = ("formats.md", "annotations.md", "columns.md")
-MANUAL = "".join((DOCS / page).read_text("utf-8") for page in PAGES)
+MANUAL = (DOCS / "formats.md").read_text("utf-8")
 
 SHAPES = [
     ('version: "3.1"\nnlu:\n- intent: book\n  examples: |\n    - to [Oslo](city)\n', "Rasa"),
