@@ -58,9 +58,12 @@ nb::object offsets(const ChunkCutter* cutter, nb::str text, nb::callable sizes_o
 nb::object substrings(nb::str text, nb::handle offsets) {
   const WithoutCollection paused;
   const Items pairs(offsets);
+  nb::dict seen;  // In a long text, equal tokens share a string.
   return untracked(new_tuple(pairs.size(), [&](Index t) {
     const auto [start, end] = pairs.pair(t);
-    return result_of(PyUnicode_Substring(text.ptr(), start, end));
+    nb::object token = result_of(PyUnicode_Substring(text.ptr(), start, end));
+    if (pairs.size() < 50'000) return token;
+    return result_of(Py_XNewRef(PyDict_SetDefault(seen.ptr(), token.ptr(), token.ptr())));
   }));
 }
 

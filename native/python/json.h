@@ -1,4 +1,5 @@
 // Writes a row as the very text that `to_json` makes of its record's `as_json`.
+// A huge one comes in pieces, since one character beyond Latin-1 would double the size of a whole string.
 #pragma once
 
 #include <charconv>
@@ -24,14 +25,26 @@ class JsonWriter {
         put("{\"start\": ", start, ", \"end\": ", end, ", \"form\": ", Items(multiwords[i])[2], "}");
       });
     put("}");
-    return result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
+    end_piece();
+    const std::vector<nb::object> pieces = std::exchange(pieces_, {});
+    return untracked(new_tuple(pieces.size(), [&](Index i) { return pieces[i]; }));
   }
 
  private:
+  static constexpr size_t kPieceBytes = 1 << 20;
+
+  void end_piece() {
+    pieces_.push_back(result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr)));
+    out_.clear();
+  }
+
   template <class Item>
   void put_list(const char* opening, Index size, const Item& item) {
     put(opening);
-    for (Index i = 0; i < size; ++i) put(i ? ", " : ""), item(i);
+    for (Index i = 0; i < size; ++i) {
+      if (out_.size() > kPieceBytes) end_piece();
+      put(i ? ", " : ""), item(i);
+    }
     put("]");
   }
 
@@ -120,6 +133,7 @@ class JsonWriter {
   }
 
   std::string out_;
+  std::vector<nb::object> pieces_;
 };
 
 }  // namespace chaintag

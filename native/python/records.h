@@ -27,6 +27,22 @@ class RecordClass {
   std::array<nb::object, Count> names_;
 };
 
+// Python's floats for confidences. Most are one of the few values just below 1, whose objects are shared.
+class ConfidenceObjects {
+ public:
+  nb::object operator()(float value) const {
+    uint32_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    const uint32_t below_one = 0x3F800000 - bits;
+    if (below_one >= shared_.size()) return nb::float_(double(value));
+    if (!shared_[below_one].is_valid()) shared_[below_one] = nb::float_(double(value));
+    return shared_[below_one];
+  }
+
+ private:
+  mutable std::vector<nb::object> shared_ = std::vector<nb::object>(1 << 15);  // down to 0.998
+};
+
 class RecordBuilder {
  public:
   RecordBuilder(nb::type_object tagged, nb::type_object annotation, nb::type_object entity)
@@ -52,7 +68,7 @@ class RecordBuilder {
     auto span = [&](Index i) { return nb::make_tuple(layer.entities[i].start, layer.entities[i].end, layer.entities[i].type); };
     nb::object fields[] = {
         untracked(new_tuple(tokens, [&](Index t) { return nb::borrow(layer.tags[t]); })),
-        untracked(new_tuple(tokens, [&](Index t) { return nb::float_(double(layer.confidences[t])); })),
+        untracked(new_tuple(tokens, [&](Index t) { return confidence_(layer.confidences[t]); })),
         layer.legend->marks_spans ? untracked(new_tuple(entities, [&](Index i) { return entity(layer.entities[i], is_raw); })) : nb::none(),
         layer.legend->scheme,
         layer.legend->is_nested ? new_tuple(entities, span) : nb::none()};
@@ -69,6 +85,7 @@ class RecordBuilder {
 
   RecordClass<7> tagged_, entity_;
   nb::object annotation_;
+  ConfidenceObjects confidence_;
 };
 
 }  // namespace chaintag

@@ -55,14 +55,34 @@ nb::object distinct_words(const Text& text) {
 // A feature's kind, the length of its affix, its StringTable and its embeddings.
 using FeatureArrays = std::tuple<std::string, size_t, nb::object, In<float>>;
 
+// A block of vectors, and its codes if those are centres.
+using VectorArrays = std::tuple<In<uint16_t>, std::optional<In<uint8_t>>>;
+
+std::vector<VectorBlock> read_vectors(const std::vector<VectorArrays>& arrays, Index width, const StringTable* words) {
+  std::vector<VectorBlock> blocks;
+  Index rows = 0;
+  for (const auto& [halves, codes] : arrays) {
+    const Index count = codes ? size_of(*codes, 0) : size_of(halves, 0), size = codes ? size_of(halves, 2) : 1;
+    if (size != 1 && size != 2 && size != 4) throw std::invalid_argument("the centres have the wrong shape");
+    const Index groups = (width + size - 1) / size;
+    expect_shape(halves, codes ? Shape{groups, 256, size} : Shape{count, width}, "vectors");
+    if (codes) expect_shape(*codes, {count, groups}, "codes");
+    blocks.push_back({count, halves.data(), codes ? codes->data() : nullptr, groups, size});
+    rows += count;
+  }
+  if (words && rows < words->size()) throw std::invalid_argument("a word has no vector");
+  return blocks;
+}
+
 class BoundEmbedder {
  public:
-  BoundEmbedder(std::vector<FeatureArrays> features, nb::object vector_words, In<uint16_t> vectors, float vector_scale, bool tuned,
-                nb::object subwords, In<float> subword_embeddings, In<int64_t> characters, In<float> responses)
+  BoundEmbedder(std::vector<FeatureArrays> features, nb::object vector_words, std::vector<VectorArrays> vectors, Index vector_width,
+                float vector_scale, bool tuned, nb::object subwords, In<float> subword_embeddings, In<int64_t> characters, In<float> responses)
       : features_(std::move(features)), vector_words_(vector_words), subwords_(subwords), vectors_(vectors), characters_(characters),
         subword_embeddings_(subword_embeddings), responses_(responses) {
-    embedder.vectors = {vector_words.is_none() ? nullptr : read_string_table(vector_words), vectors.data(), size_of(vectors, 1), vector_scale, tuned};
-    if (embedder.vectors.known) expect_shape(vectors, {embedder.vectors.known->size(), embedder.vectors.width}, "vectors");
+    const StringTable* known = vector_words.is_none() ? nullptr : read_string_table(vector_words);
+    if (vector_width < 0) throw std::invalid_argument("the vectors' width is out of range");
+    embedder.vectors = {known, read_vectors(vectors, vector_width, known), vector_width, vector_scale, tuned};
     for (const auto& [kind, length, values, rows] : features_) {
       embedder.features.push_back({read_kind(kind), length, read_string_table(values), rows.data(), size_of(rows, 1)});
       expect_shape(rows, {embedder.features.back().values->size() + 1, size_of(rows, 1)}, "a feature's embeddings");
@@ -91,7 +111,7 @@ class BoundEmbedder {
   // These keep the arrays alive.
   std::vector<FeatureArrays> features_;
   nb::object vector_words_, subwords_;
-  In<uint16_t> vectors_;
+  std::vector<VectorArrays> vectors_;
   In<int64_t> characters_;
   In<float> subword_embeddings_, responses_;
 };
@@ -195,8 +215,8 @@ class BoundNetwork {
 void bind_tagging(nb::module_& module) {
   nb::class_<Text>(module, "Text").def("words", &distinct_words).def_ro("lengths", &Text::lengths);
   nb::class_<BoundEmbedder>(module, "Embedder")
-      .def(nb::init<std::vector<FeatureArrays>, nb::object, In<uint16_t>, float, bool, nb::object, In<float>, In<int64_t>, In<float>>(), "features"_a,
-           "vector_words"_a.none(), "vectors"_a, "vector_scale"_a, "tuned"_a, "subwords"_a, "subword_embeddings"_a, "characters"_a, "responses"_a);
+      .def(nb::init<std::vector<FeatureArrays>, nb::object, std::vector<VectorArrays>, Index, float, bool, nb::object, In<float>, In<int64_t>, In<float>>(), "features"_a,
+           "vector_words"_a.none(), "vectors"_a, "vector_width"_a, "vector_scale"_a, "tuned"_a, "subwords"_a, "subword_embeddings"_a, "characters"_a, "responses"_a);
   nb::class_<DocumentContext>(module, "DocumentContext");
   module.def("document_context", &new_context);
   nb::class_<LongDocument>(module, "LongDocument").def(nb::init<Index>());

@@ -34,7 +34,7 @@ def describe(path: str | PathLike[str]) -> dict[str, Any]:
         "tags": list(tagset.tags),
         **({"layers": layers} if (layers := _describe_layers(model)) else {}),
         "parameters": sum(array.size for array in model.weights.values()),
-        "vectors": 0 if model.vectors is None else len(model.vectors.table),
+        "vectors": 0 if model.vectors is None else model.vectors.stored.shape[0],
         "bytes": sum(file.stat().st_size for file in folder.iterdir() if file.is_file()),
         **{key: info[key] for key in ("licence", "dev_metric", "dev_score", "best_epoch")},
         "epochs": len(training.epochs),

@@ -8,9 +8,10 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.cli.main import main
 from chaintag.data.text.vectors import Vectors
+from chaintag.families import open_backend
 from chaintag.model import compaction, read_model_folder, write_model
 from chaintag.model.compaction import compacted, stored_size
-from chaintag.model.packing import GROUP_SIZES, Quantised, as_blocks, unpacked
+from chaintag.model.packing import GROUP_SIZES, PackedTable, Quantised, as_blocks, unpacked
 from tests.commands import output
 from tests.paths import DEV, RELEASE_MODELS
 
@@ -33,6 +34,14 @@ def large(model):
     vectors = Vectors([*words, "Lisbon"], tables[0].astype(np.float16))
     weights = {**bundle.weights, "a/layer.table": tables[1, :4096, :2].astype(np.float32)}
     return replace(bundle, vectors=vectors, weights=weights)
+
+
+@pytest.fixture(scope="module")
+def with_vectors(train, train_set, tmp_path_factory):
+    file = tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    rows = np.random.default_rng(0).normal(size=(90, 7))
+    file.write_text("".join(f"w{n} {' '.join(map(str, row))}\n" for n, row in enumerate(rows)))
+    return train(train_set[:10], vectors=file, epochs=1).model
 
 
 @pytest.fixture(autouse=True)
@@ -125,3 +134,19 @@ def test_what_cannot_be_compacted_is_refused_and_leaves_nothing(model, tmp_path,
         with pytest.raises(SystemExit):
             main(["compact", str(model), out, f"--megabytes={size}"])
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("sizes", [(1, 4), (2, 2)])
+def test_packed_vectors_tag_as_their_table_does_without_being_unpacked(isa, with_vectors, sizes):
+    words, table = with_vectors.vectors.words, with_vectors.vectors.table
+    blocks = list(map(Quantised.of, np.split(table, [5]), sizes))
+    packed, same = (PackedTable(as_blocks("t", blocks, 7), "t", np.float16) for _ in range(2))
+    found, expected = (
+        open_backend(replace(with_vectors, vectors=Vectors(words, stored)))
+        .prepare([[*words, "unknown"]])(1)
+        .layers
+        for stored in (packed, np.asarray(same))
+    )
+    np.testing.assert_array_equal(found, expected)
+    assert "_whole" not in vars(packed)

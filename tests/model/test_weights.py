@@ -57,7 +57,7 @@ def test_every_weight_of_every_network_is_checked(name, tmp_path):
 @pytest.mark.parametrize("harm", ["nan", "infinite", "fewer rows", "more columns"])
 def test_the_vectors_are_checked(name, harm, tmp_path):
     bundle = read_model_folder(RELEASE_MODELS / name)
-    vectors = replace(bundle.vectors, table=HARMS[harm](bundle.vectors.table))
+    vectors = replace(bundle.vectors, stored=HARMS[harm](bundle.vectors.table))
     assert_refused(replace(bundle, vectors=vectors), tmp_path, "damaged")
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from chaintag.kernels.strings import StringTable
-from chaintag.kernels.tagging import Context, NativeEmbedder, network
+from chaintag.kernels.tagging import Context, NativeEmbedder, VectorBlock, network
 from chaintag.nn.recurrent.context import DocumentContext
 from chaintag.runtime.recurrent.batch import Batch
 
@@ -52,7 +52,7 @@ def test_the_native_layer_follows_the_formula_on_any_threads(isa, size, outputs,
     vectors, no_characters = np.float16(random.normal(size=(5, 4))), np.zeros((2, 3, 0), np.float32)
     names = ["a", "é", "A", "b", "É"]
     embedder = NativeEmbedder(
-        [], StringTable(names), vectors, 1, False, np.int64([0]), no_characters
+        [], StringTable(names), [VectorBlock(vectors)], 4, 1, False, np.int64([0]), no_characters
     )
     sentences = [[], *([names[w] for w in part] for part in np.split(words, lengths.cumsum()[:-1]))]
 

@@ -1,11 +1,13 @@
 """A long input is scored and decoded in parts, which changes none of its answers."""
 
+import json
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 import chaintag
+from chaintag.cli.main import main
 from chaintag.runtime import batching
 from chaintag.runtime.recurrent import backend
 from tests import treebank
@@ -68,3 +70,16 @@ def test_inner_entities_keep_their_places(both, nested_entities_model):
     record = in_parts.tag(text)
     assert record == whole.tag(text)
     assert any(a.end > b.start > 100 for a, b in pairwise(record.entities))
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.json"])
+def test_a_huge_record_is_written_whole(model, dev_set, tmp_path, name):
+    text = (text_of(dev_set[:40]) + " Łódź\n\n") * 150
+    (tmp_path / "in.jsonl").write_text(2 * (json.dumps({"id": 1, "text": text}) + "\n"))
+    assert main(["tag", str(model), str(tmp_path / "in.jsonl"), "-o", str(tmp_path / name)]) == 0
+    written = (tmp_path / name).read_text(encoding="utf-8")
+    rows = json.loads(written) if name == "out.json" else map(json.loads, written.splitlines())
+    (results,) = chaintag.load(model).results([text], None, {})
+    assert len(results.json_pieces()[0]) > 1
+    expected = results.records()[0].as_json()
+    assert [{key: row[key] for key in expected} for row in rows] == [expected] * 2

@@ -10,7 +10,7 @@ import chaintag
 from chaintag import ChaintagError
 from chaintag.cli.main import main
 from chaintag.kernels.strings import StringTable
-from chaintag.kernels.tagging import NativeEmbedder, network
+from chaintag.kernels.tagging import NativeEmbedder, VectorBlock, network
 from tests.paths import STORED
 
 TEXT = "Bayer opened an office in Lisbon."
@@ -19,7 +19,9 @@ TEXT = "Bayer opened an office in Lisbon."
 def scores(precision, vectors, cells, head):
     words = [str(number) for number in range(len(vectors))]
     no_characters = np.zeros(1, np.int64), np.zeros((2, 3, 0), np.float32)
-    embedder = NativeEmbedder([], StringTable(words), vectors, 1.0, False, *no_characters)
+    embedder = NativeEmbedder(
+        [], StringTable(words), [VectorBlock(vectors)], vectors.shape[1], 1.0, False, *no_characters
+    )
     kernel = network(embedder, [cells], head, None, precision=precision, cache_bytes=0)
     sentences = [(words * 3)[:length] for length in (1, 2, 3, 5, 8, 9, 9, 9, 12)]
     return kernel.run(kernel.read(sentences), None, [], 1)

@@ -79,22 +79,53 @@ struct FeatureTable {
   }
 };
 
-// Pretrained vectors in float16. Without `known`, the caller works out each word's vector.
+// Some rows of vectors in float16, as they are stored. chaintag/model/packing.py describes the codes.
+struct VectorBlock {
+  Index rows;
+  const uint16_t* halves;  // [rows, width], or with codes the centres [groups, 256, size]
+  const uint8_t* codes;    // [rows, groups], or null
+  Index groups, size;
+
+  void prefetch(Index row, Index width) const {
+    const char* data = codes ? reinterpret_cast<const char*>(codes + row * groups) : reinterpret_cast<const char*>(halves + row * width);
+    for (Index at = 0; at < (codes ? groups : 2 * width); at += 64) __builtin_prefetch(data + at);
+  }
+
+  // A row's values, which may be left in `scratch`. That has room for whole groups.
+  const uint16_t* read(Index row, Index width, uint16_t* scratch) const {
+    if (!codes) return halves + row * width;
+    size == 1 ? look_up<1>(row, scratch) : size == 2 ? look_up<2>(row, scratch) : look_up<4>(row, scratch);
+    return scratch;
+  }
+
+  template <Index Size>
+  void look_up(Index row, uint16_t* __restrict out) const {
+    for (Index g = 0; g < groups; ++g) std::memcpy(out + g * Size, halves + (256 * g + codes[row * groups + g]) * Size, 2 * Size);
+  }
+};
+
+// Pretrained vectors. Without `known`, the caller works out each word's vector.
 struct VectorTable {
   const StringTable* known;
-  const uint16_t* rows;
+  std::vector<VectorBlock> blocks;
   Index width;
   float scale;
   bool is_tuned;  // whether the first feature's embedding is added to the vector, and not joined to it
 
   // Writes the scaled vector of each word as it is written, or else in lower case or capitalised.
   void embed(const Forms& words, Matrix<float>& inputs) const {
-    const Forms::Rows found = words.find(*known, words.written, words.lowered, words.capitalised);
-    for (Index n = 0; n < words.count; ++n)
-      for (Index j = 0; found[n] >= 0 && j < width; j += 32) __builtin_prefetch(rows + found[n] * width + j);
-    for (Index n = 0; n < words.count; ++n)
-      if (const Index row = found[n]; row >= 0)
-        std::transform(rows + row * width, rows + (row + 1) * width, inputs[n], [scale = scale](uint16_t half) { return widen(half) * scale; });
+    Forms::Rows rows = words.find(*known, words.written, words.lowered, words.capitalised);
+    const VectorBlock* owners[Forms::kMost];
+    for (Index n = 0; n < words.count; ++n) {
+      for (owners[n] = blocks.data(); rows[n] >= 0 && rows[n] >= owners[n]->rows;) rows[n] -= owners[n]++->rows;
+      if (rows[n] >= 0) owners[n]->prefetch(rows[n], width);
+    }
+    std::vector<uint16_t> scratch(width + 3);
+    for (Index n = 0; n < words.count; ++n) {
+      if (rows[n] < 0) continue;
+      const uint16_t* halves = owners[n]->read(rows[n], width, scratch.data());
+      std::transform(halves, halves + width, inputs[n], [scale = scale](uint16_t half) { return widen(half) * scale; });
+    }
   }
 
   static float widen(uint32_t half) {

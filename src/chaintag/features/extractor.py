@@ -90,7 +90,7 @@ class Extractor:
         self.clusterings = [name for name in self.properties if name.startswith("cluster")]
         self.centres: dict[str, Float32Array] = {}  # of each clustering, which the caller supplies
         self.index = None if vectors is None else index_of(vectors)
-        self._width = 0 if vectors is None else vectors.table.shape[1]
+        self._width = 0 if vectors is None else vectors.width
         names = map(gazetteer_name, settings.gazetteers)
         self._gazetteers = {name: Gazetteer(lists[f"entries/{name}"]) for name in names}
         self._columns = {"_".join(f"column:{c}".split()): str(c) for c in settings.columns}

@@ -46,26 +46,29 @@ class Column(NamedTuple):
     inner: Sequence[InnerEntity] = ()  # the outer levels first
 
 
-def joined(columns: Sequence[Column]) -> Column:
-    """One layer's answers for runs of tokens that follow one another, as one."""
-    if len(columns) == 1:
-        return columns[0]
-    tags: list[Ints] = []
-    own_tags: list[str] = []
-    inner: list[InnerEntity] = []
-    first = 0
-    for column in columns:
-        tags.append(column.tags + len(own_tags) if own_tags else column.tags)
-        own_tags += column.legend if isinstance(column.legend, tuple) else ()
-        inner += [x._replace(start=first + x.start, end=first + x.end) for x in column.inner]
-        first += len(column.tags)
-    return columns[0]._replace(
-        legend=tuple(own_tags) or columns[0].legend,
-        tags=np.concatenate(tags),
-        confidences=np.concatenate([column.confidences for column in columns]),
-        factors=np.concatenate([column.factors for column in columns]),
-        inner=inner,
-    )
+class JoinedColumn:
+    """One layer's answer for so many tokens, from its answers for one run of them after another."""
+
+    def __init__(self, tokens: int) -> None:
+        self._tokens, self._done = tokens, 0
+        self._own_tags: list[str] = []
+        self._inner: list[InnerEntity] = []
+
+    def add(self, part: Column) -> None:
+        first = self._done
+        if not first:
+            tags, factors = np.empty(self._tokens, np.int64), np.zeros(self._tokens, np.float32)
+            self._whole = part._replace(tags=tags, confidences=factors.copy(), factors=factors)
+        self._done += len(part.tags)
+        self._whole.tags[first : self._done] = part.tags + len(self._own_tags)
+        self._whole.confidences[first : self._done] = part.confidences
+        self._whole.factors[first : first + len(part.factors)] = part.factors
+        self._own_tags += part.legend if isinstance(part.legend, tuple) else ()
+        self._inner += [x._replace(start=first + x.start, end=first + x.end) for x in part.inner]
+
+    def whole(self) -> Column:
+        own = tuple(self._own_tags) or self._whole.legend
+        return self._whole._replace(legend=own, inner=self._inner)
 
 
 class AnswerTable(Protocol):
@@ -74,8 +77,8 @@ class AnswerTable(Protocol):
     def records(self, builder: object, /) -> list[Any]:
         """A record for each input, with no n-best paths."""
 
-    def json(self) -> list[str]:
-        """The JSON of each of those records, which are not made."""
+    def json(self) -> list[tuple[str, ...]]:
+        """The JSON of each of those records, which are not made, in pieces that cut no key."""
 
 
 def answer_table(inputs: list[Any], names: list[str], columns: Sequence[Column]) -> AnswerTable:

@@ -24,12 +24,20 @@ class Feature(NamedTuple):
     embeddings: Float32Array
 
 
+class VectorBlock(NamedTuple):
+    """Some rows of vectors [rows, width], or the centres and codes of `model.packing`."""
+
+    values: NDArray[np.float16]
+    codes: NDArray[np.uint8] | None = None
+
+
 class NativeEmbedder(NamedTuple):
     """What makes a word's input: its vector, its features, its subwords and its characters."""
 
     features: Sequence[Feature]
     vector_words: StringTable | None  # None where the caller works out the words' vectors
-    vectors: NDArray[np.float16]  # [rows, width]
+    vectors: Sequence[VectorBlock]
+    vector_width: int
     vector_scale: float
     tuned: bool  # whether the first feature's embedding is added to the vector
     characters: Ints  # each code point's row of `responses`. The last serves all higher ones.
@@ -106,7 +114,10 @@ def network(
     message and the gate.
     """
     native = machine.native
-    halves = embedder.vectors.astype(np.float16, copy=False).view(np.uint16)
+    halves = [
+        (values.astype(np.float16, copy=False).view(np.uint16), codes)
+        for values, codes in embedder.vectors
+    ]
     kernel: NativeNetwork = native.Network(
         native.Embedder(**embedder._asdict() | {"vectors": halves}),
         cells,

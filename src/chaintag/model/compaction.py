@@ -14,7 +14,7 @@ from chaintag.data.text.vectors import Vectors
 from chaintag.errors import ChaintagError
 from chaintag.model.folder import write_model
 from chaintag.model.model import Model
-from chaintag.model.packing import Arrays, Quantised, as_blocks, as_half, unpacked
+from chaintag.model.packing import Arrays, PackedTable, Quantised, as_blocks, as_half, unpacked
 
 # A table has a row for each word or the like, the commonest first. With fewer rows than this, the
 # centres would take much of the room that the codes save.
@@ -108,9 +108,10 @@ def _at_level(model: Model, level: Compactness | None) -> Model:
         else:
             weights[name] = array
     if (vectors := model.vectors) and _is_table(vectors.table):
-        packed = level.vectors.packed(_VECTORS, vectors.table) if level else {}
-        table = unpacked(packed, np.float16).get(_VECTORS, vectors.table[:0])
-        vectors = replace(vectors, table=table, packed=packed or None)
+        packed = level and PackedTable(
+            level.vectors.packed(_VECTORS, vectors.table), _VECTORS, np.float16
+        )
+        vectors = replace(vectors, stored=packed or vectors.table[:0])
     return replace(model, weights=unpacked(weights), vectors=vectors)
 
 

@@ -26,7 +26,7 @@ from chaintag.model.manifest import (
 )
 from chaintag.model.migrate import OLD_FILES, StoredModel, migrated_model
 from chaintag.model.model import Calibration, Epoch, Layer, Model, Training
-from chaintag.model.packing import Arrays, PackedWeights, stored_weights, unpacked
+from chaintag.model.packing import Arrays, PackedTable, PackedWeights, stored_weights, unpacked
 from chaintag.model.settings import Settings
 from chaintag.model.weights import check_finite
 from chaintag.model.writing import is_empty, locked
@@ -63,7 +63,8 @@ def write_model(model: Model, folder: Path) -> None:
         **model.files,
     }
     if model.vectors is not None:
-        table = model.vectors.packed or {"table": model.vectors.table}
+        stored = model.vectors.stored
+        table = stored.arrays if isinstance(stored, PackedTable) else {"table": model.vectors.table}
         files[_VECTORS] = safetensors.numpy.save(dict(table))
         files[_VECTOR_WORDS] = json.dumps(model.vectors.words, separators=(",", ":")).encode()
         files |= {SUBWORDS: model.vectors.subwords} if model.vectors.subwords else {}
@@ -79,7 +80,7 @@ def write_model(model: Model, folder: Path) -> None:
 
 
 def _is_compact(model: Model) -> bool:
-    has_packed_vectors = model.vectors is not None and model.vectors.packed is not None
+    has_packed_vectors = isinstance(model.vectors and model.vectors.stored, PackedTable)
     return has_packed_vectors or isinstance(model.weights, PackedWeights)
 
 
@@ -147,22 +148,22 @@ def _layer(fields: dict[str, Any]) -> Layer:
 
 
 def _vectors(folder: StoredFolder, subwords: bytes | None) -> Vectors:
-    words, (table, packed) = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
+    words, table = json.loads(folder.read(_VECTOR_WORDS)), _table(folder.read(_VECTORS))
     rows = len(words if subwords is None else json.loads(subwords)["model"]["vocab"])
-    if table.ndim != 2 or len(table) < rows:
+    if len(table.shape) != 2 or table.shape[0] < rows:
         raise ValueError(f"{_VECTORS} does not have a row for each word")
-    check_finite({_VECTORS: table}, folder.path)
-    return Vectors(words, table, subwords, packed)
+    for values in table.arrays.values() if isinstance(table, PackedTable) else [table]:
+        check_finite({_VECTORS: values}, folder.path)
+    return Vectors(words, table, subwords)
 
 
-def _table(data: bytes) -> tuple[NDArray[np.float16], Arrays | None]:
-    """The table of vectors in a safetensors file, and its packed form if it is stored so."""
+def _table(data: bytes) -> NDArray[np.float16] | PackedTable:
+    """The table of vectors in a safetensors file. Tagging reads a packed one as it is."""
     offset = 8 + int.from_bytes(data[:8], "little")
     if plain := json.loads(data[8:offset]).get("table"):
         # It is the one tensor, and follows the header. The library would copy it.
-        return np.frombuffer(data, dtype="<f2", offset=offset).reshape(plain["shape"]), None
-    packed = safetensors.numpy.load(data)
-    return unpacked(packed, np.float16)["table"], packed
+        return np.frombuffer(data, dtype="<f2", offset=offset).reshape(plain["shape"])
+    return PackedTable(safetensors.numpy.load(data), "table", np.float16)
 
 
 def _calibration(fields: dict[str, Any]) -> Calibration:

@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from chaintag.caching import cached_property
+
 Arrays = Mapping[str, NDArray[Any]]
 _PACKED = "packed/"
 CENTRES = 256
@@ -113,8 +115,8 @@ def _fits_half(array: NDArray[np.float32]) -> bool:
         return np.array_equal(array, array.astype(np.float16))
 
 
-def unpacked(stored: Arrays, dtype: DTypeLike = np.float32) -> Arrays:
-    """The arrays by their own names. Those that were packed have this type."""
+def unpacked(stored: Arrays) -> Arrays:
+    """The arrays by their own names. Those that were packed are float32."""
     weights = PackedWeights({name: x for name, x in stored.items() if not name.startswith(_PACKED)})
     if len(weights) == len(stored):
         return stored
@@ -122,27 +124,37 @@ def unpacked(stored: Arrays, dtype: DTypeLike = np.float32) -> Arrays:
     for key in stored.keys() - weights.keys():
         _, kind, name = key.split("/", 2)
         if kind == "half":
-            weights[name] = stored[key].astype(dtype)
+            weights[name] = stored[key].astype(np.float32)
         elif kind == "shape":
-            weights[name] = _table(stored, name, dtype)
+            weights[name] = np.asarray(PackedTable(stored, name, np.float32))
     return weights
 
 
-def _table(stored: Arrays, name: str, dtype: DTypeLike) -> NDArray[Any]:
-    rows, width = stored[f"{_PACKED}shape/{name}"].tolist()
-    blocks = [
-        Quantised(stored[f"{_PACKED}codes/{n}/{name}"], stored[f"{_PACKED}centres/{n}/{name}"])
-        for n in takewhile(lambda n: f"{_PACKED}codes/{n}/{name}" in stored, count())
-    ]
-    if sum(len(block.codes) for block in blocks) != rows or not all(
-        _fits(block, width) for block in blocks
-    ):
-        raise ValueError(f"the codes of {name} do not fit its shape")
-    table, start = np.empty((rows, width), dtype), 0
-    for block in blocks:
-        block.write_into(table[start : start + len(block.codes)])
-        start += len(block.codes)
-    return table
+class PackedTable:
+    """One quantised table among some stored arrays. It is unpacked only if it is needed whole."""
+
+    def __init__(self, stored: Arrays, name: str, dtype: DTypeLike) -> None:
+        rows, width = stored[f"{_PACKED}shape/{name}"].tolist()
+        self.arrays, self.shape, self._dtype = stored, (rows, width), dtype
+        self.blocks = [
+            Quantised(stored[f"{_PACKED}codes/{n}/{name}"], stored[f"{_PACKED}centres/{n}/{name}"])
+            for n in takewhile(lambda n: f"{_PACKED}codes/{n}/{name}" in stored, count())
+        ]
+        if sum(len(block.codes) for block in self.blocks) != rows or not all(
+            _fits(block, width) for block in self.blocks
+        ):
+            raise ValueError(f"the codes of {name} do not fit its shape")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return self._whole.astype(dtype or self._dtype, copy=bool(copy))
+
+    @cached_property
+    def _whole(self) -> NDArray[Any]:
+        table, start = np.empty(self.shape, self._dtype), 0
+        for block in self.blocks:
+            block.write_into(table[start : start + len(block.codes)])
+            start += len(block.codes)
+        return table
 
 
 def _fits(block: Quantised, width: int) -> bool:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +13,7 @@ from chaintag.data.annotation import UNNAMED, Annotation, Entity
 from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.write.output import to_json
-from chaintag.kernels.columns import AnswerTable, Column, answer_table, joined, record_builder
+from chaintag.kernels.columns import AnswerTable, Column, JoinedColumn, answer_table, record_builder
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.forcing import Forced
 from chaintag.layers.decoding.options import Decoding, Ranking, Rankings
@@ -60,7 +60,7 @@ class Results:
         """`finish` adds to the records what the columns lack."""
         self._table, self._count, self._finish = table, count, finish
         self._records: list[Tagged] = []
-        self._json: list[str] = []
+        self._json: list[tuple[str, ...]] = []
 
     def records(self) -> list[Tagged]:
         """A record for each input."""
@@ -71,9 +71,13 @@ class Results:
 
     def json(self) -> list[str]:
         """The JSON of each record."""
+        return list(map("".join, self.json_pieces()))
+
+    def json_pieces(self) -> list[tuple[str, ...]]:
+        """The same in pieces, of which only a huge record has more than one."""
         if not self._json:
             self._json = (
-                [to_json(record.as_json()) for record in self.records()]
+                [(to_json(record.as_json()),) for record in self.records()]
                 if self._finish
                 else self._table.json()
             )
@@ -92,8 +96,8 @@ class InputResult(NamedTuple):
     def record(self) -> Tagged:
         return self.results.records()[self.number]
 
-    def json(self) -> str:
-        return self.results.json()[self.number]
+    def json_pieces(self) -> tuple[str, ...]:
+        return self.results.json_pieces()[self.number]
 
 
 class InputBatch:
@@ -121,29 +125,39 @@ class InputBatch:
 
     def run(self, threads: int) -> Results:
         """Scores and decodes the inputs, mostly with the interpreter free."""
-        forced_layer = self.call.rules.forced_layer if self.call.rules else 0
-        layers, first = self.call.backend.layers, 0
-        columns: dict[int, list[Column]] = {number: [] for number in self.call.layers}
-        rankings: Rankings = {}
-        for scores, lengths in self._parts(threads):
-            part = slice(first, first := first + len(lengths))
-            for number, decodings in self.call.layers.items():
-                forced = self._forced[part] if self._forced and number == forced_layer else None
-                request = Request(self.sentences[part], lengths, decodings, threads, forced)
-                column, ranked = layers[number].decode(scores[number], request)
-                columns[number].append(column)
-                if ranked:
-                    rankings |= {part.start + sentence: each for sentence, each in ranked.items()}
-        names = [layers[number].layer.name for number in columns]
-        table = answer_table(self.inputs, names, list(map(joined, columns.values())))
+        if (tokens := sum(map(len, self.sentences))) > self.call.most_at_once:
+            columns, rankings = self._decoded_in_parts(tokens, threads)
+        else:
+            columns, rankings = self._decoded(self.scores(threads), slice(None), threads)
+        names = [self.call.backend.layers[number].layer.name for number in self.call.layers]
+        table = answer_table(self.inputs, names, columns)
         is_final = not (self.call.decoding.nbest or self.call.rules)
         finish = None if is_final else partial(self._finish, rankings)
         return Results(table, len(self.inputs), finish)
 
-    def _parts(self, threads: int) -> Iterable[LayerScores]:
-        if sum(map(len, self.sentences)) <= self.call.most_at_once:
-            return [self.scores(threads)]
-        return self.call.backend.in_parts(self.sentences, self._around, self.call.room, threads)
+    def _decoded(
+        self, scores: LayerScores, part: slice, threads: int
+    ) -> tuple[list[Column], Rankings]:
+        """Each layer's answer for some of the sentences, and the first's n-best paths."""
+        forced_layer = self.call.rules.forced_layer if self.call.rules else 0
+        sentences, found = self.sentences[part], []
+        for number, decodings in self.call.layers.items():
+            forced = self._forced[part] if self._forced and number == forced_layer else None
+            request = Request(sentences, scores.lengths, decodings, threads, forced)
+            found.append(self.call.backend.layers[number].decode(scores.layers[number], request))
+        return [each.column for each in found], found[0].rankings
+
+    def _decoded_in_parts(self, tokens: int, threads: int) -> tuple[list[Column], Rankings]:
+        call, first = self.call, 0
+        joined = [JoinedColumn(tokens) for _ in call.layers]
+        rankings: Rankings = {}
+        for scores in call.backend.in_parts(self.sentences, self._around, call.room, threads):
+            part = slice(first, first := first + len(scores.lengths))
+            columns, ranked = self._decoded(scores, part, threads)
+            for whole, column in zip(joined, columns, strict=True):
+                whole.add(column)
+            rankings |= {part.start + sentence: paths for sentence, paths in ranked.items()}
+        return [each.whole() for each in joined], rankings
 
     def _forced_in_each_sentence(self) -> list[Forced] | None:
         if not any(item.forced for item in self.inputs):

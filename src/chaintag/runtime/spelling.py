@@ -67,7 +67,7 @@ class WordIndex:
     """Finds words among vectors that have a row for each word."""
 
     def __init__(self, vectors: Vectors) -> None:
-        self._table, self.words = vectors.table, StringTable(vectors.words)
+        self._table, self.words = vectors.stored, StringTable(vectors.words)
 
     def rows(self, spellings: Spellings) -> Ints:
         """Each word's row as it is written, or else in lower case or capitalised, or else -1."""
@@ -84,7 +84,7 @@ class WordIndex:
     def lookup(self, spellings: Spellings) -> NDArray[np.float32]:
         """[words, width], with zeros for a word that has no vector."""
         rows = self.rows(spellings)
-        found = self._table.take(rows, axis=0).astype(np.float32)
+        found = np.asarray(self._table).take(rows, axis=0).astype(np.float32)
         found[rows < 0] = 0
         return found
 

@@ -74,7 +74,7 @@ def _excerpts(
             if len(again.sentences) == len(corpus.sentences):
                 excerpts = Excerpts(list(listed.lines()), again.sentences, 0, _bad_lines(again))
                 return lambda places: as_json_list(
-                    filter(None, "".join(excerpts.text(places)).split("\n"))
+                    f"{line}\n" for line in "".join(excerpts.text(places)).split("\n") if line
                 )
     asked = column_names(reading["column"])
     options = ReadOptions(**{**reading, "column": next(iter(asked), None)}, other_columns=asked[1:])

@@ -83,15 +83,16 @@ class WithoutMarkup:
             self._rewrite(MARKUP, sparing_nicknames(source) if reads_layout else rendered)
 
     def in_source(self, offsets: Pairs) -> Pairs:
-        """Offsets into the source. A token takes in what was removed inside it, not around it."""
+        """Offsets into the source. A token takes in what was removed inside it, not around it.
+
+        It changes the list, since a long text's offsets are most of its memory.
+        """
         for places, removed in reversed(self._removals):
-            offsets = [
-                (
+            for token, (start, end) in enumerate(offsets):
+                offsets[token] = (
                     start + removed[bisect_right(places, 2 * start + 1)],
                     end + removed[bisect_right(places, 2 * end)],
                 )
-                for start, end in offsets
-            ]
         return offsets
 
     def _rewrite(

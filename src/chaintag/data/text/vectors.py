@@ -7,13 +7,13 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,13 +27,28 @@ _HEADER = re.compile(r"([0-9]{1,18}) +([0-9]{1,18})")
 Line = tuple[int, str]
 
 
+class StoredTable(Protocol):
+    """A matrix of float16: an array, or a compact model's, which `np.asarray` unpacks."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __array__(self) -> NDArray[np.float16]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Vectors:
     words: Sequence[str]  # empty where the rows are subwords
-    table: NDArray[np.float16]  # [words, width]
+    stored: StoredTable  # [words, width]
     subwords: bytes | None = None  # where the rows are subwords, the tokenizer that finds them
-    # For a compact model, the arrays that `table` was unpacked from, and is saved as.
-    packed: Mapping[str, NDArray[Any]] | None = None
+
+    @property
+    def table(self) -> NDArray[np.float16]:
+        return np.asarray(self.stored)
+
+    @property
+    def width(self) -> int:
+        return self.stored.shape[1]
 
 
 def read_vectors(path: str | PathLike[str]) -> Vectors:

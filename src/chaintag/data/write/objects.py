@@ -1,6 +1,6 @@
 """Writes a record for each sentence: JSON Lines, Prodigy's spans, and Parquet."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,10 +27,12 @@ def spans(sentences: Iterable[Sentence]) -> Iterator[str]:
 
 
 def as_json_list(records: Iterable[str]) -> Iterator[str]:
-    """JSON Lines as one list, which is what a file named .json must hold."""
+    """JSON Lines as one list, as a file named .json must hold. A line may be in pieces."""
     yield "["
-    for number, record in enumerate(records):
-        yield (",\n" if number else "\n") + record.rstrip("\n")
+    before = "\n"
+    for record in records:
+        yield before + record.rstrip("\n")
+        before = ",\n" if record.endswith("\n") else ""
     yield "\n]\n"
 
 
@@ -50,16 +52,20 @@ def parquet(sentences: Iterable[Sentence]) -> bytes:
 
 
 def tagged_jsonl(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
-    return answer_jsonl(to_json(tagged.as_json()), fields, is_raw=tagged.text is not None)
+    answer = [to_json(tagged.as_json())]
+    return answer_jsonl(answer, fields, is_raw=tagged.text is not None)[0]
 
 
-def answer_jsonl(answer: str, fields: Mapping[str, Any] | None, *, is_raw: bool) -> str:
+def answer_jsonl(
+    answer: Sequence[str], fields: Mapping[str, Any] | None, *, is_raw: bool
+) -> list[str]:
     """The line with an input's own fields, and then those in its record's JSON."""
+    line = [*answer[:-1], answer[-1] + "\n"]
     if not fields:
-        return answer + "\n"
+        return line
     taken = _KEYS_OF_RAW_TEXT if is_raw else _KEYS_OF_TOKENS
     # A quote inside a JSON string has a backslash before it, so only the key can look like this.
-    taken |= {key for key, start in _OPTIONAL_KEYS.items() if start in answer}
+    taken |= {key for key, start in _OPTIONAL_KEYS.items() for piece in answer if start in piece}
     # A field that has the name of one of the answer's, such as gold "tags", is not lost.
     passed = {}
     for name, value in fields.items():
@@ -69,7 +75,7 @@ def answer_jsonl(answer: str, fields: Mapping[str, Any] | None, *, is_raw: bool)
         while renamed in taken or (renamed != name and renamed in fields):
             renamed = f"input_{renamed}"
         passed[renamed] = value
-    return f"{to_json(passed, default=str)[:-1]}, {answer[1:]}\n"
+    return [f"{to_json(passed, default=str)[:-1]}, {line[0][1:]}", *line[1:]]
 
 
 def _object(sentence: Sentence) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class LazyAnswer(Protocol):
 
     def record(self) -> Tagged: ...
 
-    def json(self) -> str: ...
+    def json_pieces(self) -> tuple[str, ...]: ...
 
 
 def write_tagged(texts: Iterable[str | Gap], out: TextIO, *, as_list: bool = False) -> None:
@@ -91,9 +91,10 @@ def tagged_texts(
                 _record(answer), _fields(given)
             )
         else:
-            text = answer_jsonl(
-                answer.json(), _fields(given), is_raw=isinstance(given.content, str)
+            *pieces, text = answer_jsonl(
+                answer.json_pieces(), _fields(given), is_raw=isinstance(given.content, str)
             )
+            yield from map(printable, pieces) if on_terminal else pieces
         file, line = given.file, given.line
         for part in [text] if isinstance(text, str) else text:
             if part is not text:

@@ -5,6 +5,7 @@ from string import digits
 
 import numpy as np
 
+from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.tagging import (
     Context,
@@ -12,11 +13,13 @@ from chaintag.kernels.tagging import (
     NativeEmbedder,
     Precision,
     Text,
+    VectorBlock,
     long_document,
     network,
 )
 from chaintag.layers.layout import LayerScores, StoredHead
 from chaintag.model import Model
+from chaintag.model.packing import PackedTable
 from chaintag.model.settings.recurrent import RecurrentSettings
 from chaintag.model.weights import Weights
 from chaintag.runtime.backend import NOTHING_AROUND, Backend, Surroundings
@@ -36,7 +39,7 @@ from chaintag.runtime.spelling import Spellings, SubwordIndex, WordIndex
 # For recent words' projections. With the default sizes that is 15,000 words in int8.
 _CACHE_BYTES = 32 * 2**20
 # For a long document's states, between its two readings. The rest are computed again.
-_KEPT_STATE_BYTES = 64 * 2**20
+_KEPT_STATE_BYTES = 24 * 2**20
 # The limits of a quick model. The default has about 420,000 products for a new word, and
 # a second layer and subwords bring that to 1,200,000.
 _QUICK_PRODUCTS, _QUICK_TAGS = 1_500_000, 128
@@ -158,7 +161,8 @@ def _embedder(arrays: _Arrays, settings: RecurrentSettings, lexicon: Lexicon) ->
     return NativeEmbedder(
         features=features,
         vector_words=index.words if isinstance(index, WordIndex) else None,
-        vectors=lexicon.vectors.table if lexicon.vectors else np.zeros((0, 0), np.float16),
+        vectors=_vector_blocks(lexicon.vectors) if lexicon.vectors else [],
+        vector_width=lexicon.vector_width,
         vector_scale=float(arrays[VECTOR_SCALE]),
         tuned=settings.tune_vectors and lexicon.vector_width > 0,
         subwords=lexicon.subwords,
@@ -166,6 +170,12 @@ def _embedder(arrays: _Arrays, settings: RecurrentSettings, lexicon: Lexicon) ->
         characters=lexicon.characters if settings.characters == "cnn" else np.zeros(1, np.int64),
         responses=_character_responses(arrays, settings),
     )
+
+
+def _vector_blocks(vectors: Vectors) -> list[VectorBlock]:
+    if isinstance(vectors.stored, PackedTable):
+        return [VectorBlock(block.centres, block.codes) for block in vectors.stored.blocks]
+    return [VectorBlock(vectors.table)]
 
 
 def _context(arrays: _Arrays, size: int, head: Float32Array) -> tuple[Float32Array, Context]:

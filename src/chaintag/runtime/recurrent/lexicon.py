@@ -81,7 +81,7 @@ class Lexicon:
     def __init__(self, vocabularies: Mapping[str, Sequence[str]], vectors: Vectors | None) -> None:
         self.vocabularies = vocabularies
         self.vectors = vectors
-        self.vector_width: int = 0 if vectors is None else vectors.table.shape[1]
+        self.vector_width: int = 0 if vectors is None else vectors.width
         self.vector_index = None if vectors is None else index_of(vectors)
         self.features = {
             name: StringTable(values)
@@ -97,7 +97,7 @@ class Lexicon:
     @classmethod
     def of_model(cls, model: Model) -> "Lexicon":
         """A stored model's lexicon, with the features that its settings imply."""
-        width = 0 if model.vectors is None else model.vectors.table.shape[1]
+        width = 0 if model.vectors is None else model.vectors.width
         names = [*feature_sizes(model.settings.recurrent, width), CHARACTERS]
         names += [SUBWORDS] if model.settings.recurrent.subwords else []
         if set(names) != set(model.vocabularies):
@@ -114,7 +114,7 @@ class Lexicon:
         """
         spellings = Spellings(list(counts))
         vocabularies = {}
-        for name in feature_sizes(settings, 0 if vectors is None else vectors.table.shape[1]):
+        for name in feature_sizes(settings, 0 if vectors is None else vectors.width):
             totals: Counter[str] = Counter()
             for value, count in zip(
                 spellings.values(name).unpacked(), counts.values(), strict=True
