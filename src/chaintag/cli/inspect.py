@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from chaintag.cli.options import add_reading_options, read_file
+from chaintag.cli.options import add_reading_options, reading_options
 from chaintag.cli.tables import print_table
 
 _SHOWN = 50
@@ -37,8 +37,9 @@ def run(args: argparse.Namespace) -> None:
         summary = describe(args.path)
     else:
         from chaintag.data.corpus.inspection import summarise
+        from chaintag.data.read.reading import read_file
 
-        summary = summarise(read_file(args.path, args, partial=True))
+        summary = summarise(read_file(args.path, **reading_options(args), partial=True))
     with open_output(None):
         if args.json:
             print(to_json(summary, ensure_ascii=True))

@@ -12,7 +12,6 @@ from chaintag.data.read.options import UNITS
 from chaintag.data.read.registry import FORMATS
 
 if TYPE_CHECKING:
-    from chaintag.data.read.reading import Corpus
     from chaintag.runtime.tagger import Options
 
 _MOST_THREADS = 1024
@@ -90,16 +89,6 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     names = ("format", "column", "token_column", "encoding", "map_types")
     given = [name for name in ("tag_names", "skip_bad", "nested") if getattr(args, name)]
     return {name: getattr(args, name) for name in (*names, *given)}
-
-
-def read_file(path: str, args: argparse.Namespace, **further: Any) -> "Corpus":
-    """Reads by these options, and leaves the problems for the command to show."""
-    from chaintag.data.read.reading import read_corpus
-    from chaintag.data.read.source import Source
-
-    options = reading_options(args)
-    with Source(path, options.pop("encoding")) as source:
-        return read_corpus(source, **options, **further)
 
 
 def scheme_name(text: str) -> str:

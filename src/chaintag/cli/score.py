@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     predicted_scheme = args.predicted_scheme if predicted is corpora[1].sentences else None
     rules = args.rule, args.scheme, predicted_scheme
     layers, *rivals = (dict(match_layers(gold, side, *rules)) for side in (predicted, *rival))
-    figures: dict[str | None, _Figures] = {}
+    figures: dict[str, _Figures] = {}
     for name, matching in layers.items():
         tests = (comparison_of(matching, other[name], args.samples, args.seed) for other in rivals)
         figures[name] = _Figures(interval_of(matching, args.samples, args.seed), next(tests, None))

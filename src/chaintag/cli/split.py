@@ -87,14 +87,12 @@ def _earlier_parts(
     A file of mostly other sentences, such as an official test set, is none of them. One that is
     mostly this corpus, but not wholly, can neither stay nor go without loss, and is refused.
     """
-    from chaintag.data.read.reading import read_corpus
-    from chaintag.data.read.source import Source
+    from chaintag.data.read.reading import read_file
 
-    encoding, found = options.pop("encoding"), []
+    found = []
     for path in sorted(path for part in parts for path in folder.glob(f"{part}.*")):
         try:
-            with Source(str(path), encoding) as source:
-                sentences = read_corpus(source, **options, partial=True).sentences
+            sentences = read_file(path, **options, partial=True).sentences
         except ChaintagError:
             continue  # It is no corpus like this one.
         texts = {sentence.tokens for sentence in corpus.sentences}

@@ -18,13 +18,14 @@ def print_scores(scores: "Scores", *, as_json: bool) -> None:
             print_layers(scores)
 
 
-def print_layers(scores: "Scores", notes: Mapping[str | None, Sequence[str]] | None = None) -> None:
+def print_layers(scores: "Scores", notes: Mapping[str, Sequence[str]] | None = None) -> None:
     """Each layer's table with its further lines of `notes`, and then a line for each layer."""
+    from chaintag.data.annotation import UNNAMED
     from chaintag.data.terminal import one_line
 
     notes = notes or {}
     if scores.layers is None:
-        _print_layer(scores, [*_conll18(scores), *notes.get(None, ())])
+        _print_layer(scores, [*_conll18(scores), *notes.get(UNNAMED, ())])
         return
     for name, layer in scores.layers.items():
         print(f"== {one_line(name)}")

@@ -52,6 +52,8 @@ class Tagged:
 
     def layer(self, name: str) -> "Tagged":
         """The record as a model with that layer alone would give it."""
+        if [*self.annotations] == [name]:
+            return self
         nbest = self.nbest if name == next(iter(self.annotations)) else None
         return replace(self, annotations={name: self.annotations[name]}, nbest=nbest)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from chaintag.data.annotation import levels_of
+from chaintag.data.annotation import UNNAMED, levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span, TagSet, find_spans, join_tag, split_tag
@@ -15,7 +15,7 @@ from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError, ChaintagWarning
 from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.gold import Gold, GoldLayer, entity_layer, pattern_types
-from chaintag.runtime.outputs import Output, outputs_of, record_in
+from chaintag.model.model import Layer, by_shown_name
 from chaintag.runtime.tagger import Options, Tagger
 from chaintag.scoring.alignment import line_up, raw_texts, sentences_of
 from chaintag.scoring.layer_matching import match_layer
@@ -25,22 +25,19 @@ from chaintag.scoring.type_names import TypeNames, common_names
 
 def evaluate_layers(
     tagger: Tagger, gold: Gold, rule: str, options: Options
-) -> dict[str | None, Evaluation]:
-    """Each layer that the gold has, by the model's name for it."""
+) -> dict[str, Evaluation]:
+    """Each layer that the gold has, by the name that users see for it."""
     check_rule(rule)
-    outputs, layers = outputs_of(tagger), dict(gold.layers)
-    of_entities, renamings = entity_layer(outputs), {}
-    if of_entities in layers and layers[of_entities].tagset.marks_spans:
-        layer, output = layers[of_entities], outputs[of_entities]
+    ours, layers, names = by_shown_name(tagger.model.layers), dict(gold.layers), None
+    if (of_entities := entity_layer(ours)) is not None and of_entities in layers:
+        layer, learnt = layers[of_entities], ours[of_entities].tagset.types
         types = [wanted] if isinstance(wanted := options.get("types"), str) else wanted
         added = pattern_types(options.get("patterns"))
-        if names := None if gold.is_mapped else _common_names(output, added, layer, types):
+        if names := None if gold.is_mapped else _common_names(learnt, added, layer, types):
             options = options | {"types": None}
             layers[of_entities] = _renamed_gold(layer, names.gold)
-            renamings[of_entities] = names.predicted
         elif types is not None:
-            known = {*output.tagset.types, *added}
-            options = options | {"types": _types_to_ask(types, layer.tagset, known)}
+            options = options | {"types": _types_to_ask(types, layer.tagset, {*learnt, *added})}
             layers[of_entities] = _renamed_gold(layer, {kind: kind for kind in types})
 
     @cache
@@ -52,38 +49,37 @@ def evaluate_layers(
         # Tokens and sentences that were cut to fit the gold's spans would give those away.
         raw = gold.marks_characters and layer.tagset.marks_spans
         records = tagged(raw=True) if raw else [tagged(raw=False)[at] for at in layer.places]
-        records = [record_in(name, record) for record in records]
-        if name in renamings:
-            tagset = outputs[name].tagset
-            records = [_renamed_record(record, tagset, renamings[name]) for record in records]
-        evaluations[name] = _evaluation(name, layer.sentences, records, outputs[name], rule)
+        records = [record.layer(ours[name].name) for record in records]
+        if names and name == of_entities:
+            records = [_renamed_record(r, ours[name].tagset, names.predicted) for r in records]
+        evaluations[name] = _evaluation(name, layer.sentences, records, ours[name], rule)
     return evaluations
 
 
 def _evaluation(
-    name: str | None, read: Sequence[Sentence], records: Sequence[Tagged], output: Output, rule: str
+    name: str, read: Sequence[Sentence], records: Sequence[Tagged], layer: Layer, rule: str
 ) -> Evaluation:
-    scheme: str | None = output.tagset.scheme
+    scheme: str | None = layer.tagset.scheme
     scored = read
     predicted: Sequence[Any] = records
     if records[0].text is not None:
         nested = any(sentence.spans is not None for sentence in read)
-        found = [s for r in records for s in sentences_of(r, output.tagset.scheme, nested=nested)]
+        found = [s for r in records for s in sentences_of(r, layer.tagset.scheme, nested=nested)]
         scored, predicted = line_up(read, found)
         scheme = predicted[0].scheme
     matching = match_layer(name, scored, predicted, rule, predicted_scheme=scheme)
     return Evaluation(
-        known=output.seen, read=read, scored=scored, records=records, matching=matching
+        known=layer.seen, read=read, scored=scored, records=records, matching=matching
     )
 
 
 def _common_names(
-    output: Output, added: Collection[str], gold: GoldLayer, types: Collection[str] | None
+    learnt: Collection[str], added: Collection[str], gold: GoldLayer, types: Collection[str] | None
 ) -> TypeNames | None:
     """The names to score under, if the two sides' types plainly differ. The user is told them."""
     spans = (s.spans or find_spans(s.tags or ()) for s in gold.sentences)
     counts = Counter(kind for each in spans for _, _, kind in each)
-    if not (names := common_names(output.tagset.types, added, counts)):
+    if not (names := common_names(learnt, added, counts)):
         return None
     if types is not None:
         known = {*names.predicted, *names.gold}
@@ -93,7 +89,7 @@ def _common_names(
                 f"types has {unknown[0]}. Both the model and the gold have: {choices}"
             )
         names = names.keeping(types)
-    message = names.describe({*output.tagset.types, *added}, counts)
+    message = names.describe({*learnt, *added}, counts)
     warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
     return names
 
@@ -110,10 +106,12 @@ def _renamed_gold(layer: GoldLayer, names: Mapping[str, str]) -> GoldLayer:
     """The gold with only the types in `names`, under those names."""
 
     def renamed(sentence: Sentence) -> Sentence:
-        if sentence.spans is None:
-            return replace(sentence, tags=_renamed_tags(sentence.tags or (), names))
-        spans = tuple((start, end, names[k]) for start, end, k in sentence.spans if k in names)
-        return replace(sentence, tags=_outermost(spans, sentence, layer.tagset), spans=spans)
+        (own,) = sentence.annotations.values()
+        if own.spans is None:
+            return sentence.with_tags(_renamed_tags(own.tags, names))
+        spans = tuple((start, end, names[k]) for start, end, k in own.spans if k in names)
+        tags = _outermost(spans, sentence, layer.tagset)
+        return sentence.annotated({UNNAMED: own._replace(tags=tags, spans=spans)})
 
     return layer._replace(sentences=list(map(renamed, layer.sentences)))
 

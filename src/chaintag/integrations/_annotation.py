@@ -13,36 +13,37 @@ from spacy.tokens import Doc, Span, Token
 from chaintag.data.annotation import EMPTY, Entity, are_feature_sets
 from chaintag.data.sentence import Sentence
 from chaintag.errors import ChaintagError, ChaintagWarning
-from chaintag.runtime.outputs import Output, outputs_of, record_in
+from chaintag.layers.layout import kind_of
+from chaintag.model.model import Layer, by_shown_name
 from chaintag.runtime.tagger import Tagger
 
 
 class DocTargets(NamedTuple):
-    """Which of the model's layers sets which part of a Doc. Layers are given by name.
+    """Which of the model's layers sets which part of a Doc. Each is given by `Layer.name`.
 
     `ents` has one layer or none. `spans` is by the key in `doc.spans`, `tokens` by the attribute.
     """
 
-    ents: Sequence[str | None]
-    spans: dict[str, str | None]
-    tokens: dict[str, str | None]
+    ents: Sequence[str]
+    spans: dict[str, str]
+    tokens: dict[str, str]
 
 
 def targets_of(tagger: Tagger, asked: Sequence[str] | None, spans_key: str) -> DocTargets:
     """The layers for the targets that were asked for, or else for every layer's usual ones."""
-    outputs = outputs_of(tagger)
-    fitting = {name: _fitting(name, output) for name, output in outputs.items()}
+    layers = by_shown_name(tagger.model.layers)
+    fitting = {name: _fitting(name, layer) for name, layer in layers.items()}
     possible = list(dict.fromkeys(t for usual, rest in fitting.values() for t in usual + rest))
     for target in asked or ():
         if target not in possible:
             what = f"tags {', '.join(tagger.tags):.60}"
-            what = what if None in outputs else f"layers {', '.join(map(str, outputs))}"
+            what = f"layers {', '.join(tagger.layers)}" if tagger.layers else what
             raise ChaintagError(
                 f"a model with the {what} cannot set {target!r}. "
                 f"Use the target {' or '.join(map(repr, possible))}."
             )
 
-    def layers(target: str) -> list[str | None]:
+    def setters(target: str) -> list[str]:
         """The layers that are to set this target, XPOS before the others."""
         able = [name for name, (usual, _) in fitting.items() if target in usual]
         if asked:
@@ -51,20 +52,23 @@ def targets_of(tagger: Tagger, asked: Sequence[str] | None, spans_key: str) -> D
             sorted(able, key=lambda name: name != "xpos") if target in (asked or possible) else []
         )
 
-    spans = {spans_key if outputs[n].is_nested else n or spans_key: n for n in layers("spans")}
-    tokens = {t: able[0] for t in ("pos", "tag", "morph", "lemma") if (able := layers(t))}
-    return DocTargets(layers("ents")[:1], spans, tokens)
+    spans = {
+        spans_key if layers[n].is_nested else n or spans_key: layers[n].name
+        for n in setters("spans")
+    }
+    tokens = {t: layers[able[0]].name for t in _ATTRIBUTES if (able := setters(t))}
+    return DocTargets([layers[name].name for name in setters("ents")[:1]], spans, tokens)
 
 
-def _fitting(name: str | None, output: Output) -> tuple[list[str], list[str]]:
+def _fitting(name: str, layer: Layer) -> tuple[list[str], list[str]]:
     """The targets that a layer sets by default, and those that it can set on request."""
-    tags = output.tagset.tags
-    if output.tagset.marks_spans:
-        return ["ents", "spans"] if output.is_nested or name is not None else ["ents"], []
-    if output.holds_lemmas:
+    tags = layer.tagset.tags
+    if layer.tagset.marks_spans:
+        return ["ents", "spans"] if layer.is_nested or name else ["ents"], []
+    if not kind_of(layer).has_tags:
         return ["lemma"], ["tag"]
     if are_feature_sets(tags):
-        return (["morph", "tag"], []) if name is None else (["morph"], ["tag"])
+        return (["morph"], ["tag"]) if name else (["morph", "tag"], [])
     return (["pos"], ["tag"]) if set(tags) <= IDS.keys() and name != "xpos" else (["tag"], [])
 
 
@@ -133,18 +137,18 @@ def set_entities(
         [(s.start_char, s.end_char, types.get(s.label_, "O")) for s in spans if s.text.strip()]
         for spans in existing
     )
-    can_force = next(iter(outputs_of(tagger))) in targets.ents
+    can_force = tagger.model.layers[0].name in targets.ents
     texts = [doc.text for doc in docs]
     records = tagger.tag(texts, forced=forced if can_force else None, **options)
     for doc, spans, record in zip(docs, existing, records, strict=True):
         for key, name in targets.spans.items():
             earlier = [] if overwrite else list(doc.spans.get(key, ()))
-            doc.spans[key] = earlier + _group(doc, record_in(name, record).entities, earlier, spans)
+            doc.spans[key] = earlier + _group(doc, record.layer(name).entities, earlier, spans)
         for name in targets.ents:
             if overwrite:
                 for token in doc:  # set_ents leaves the links of the entities that it replaces.
                     token.ent_id = token.ent_kb_id = 0
-            entities = _outermost(record_in(name, record).entities)
+            entities = _outermost(record.layer(name).entities)
             doc.set_ents(
                 [span for span in spans if span.label] + _placed(doc, entities, spans),
                 blocked=[span for span in spans if not span.label],
@@ -154,13 +158,13 @@ def set_entities(
 def set_tags(
     docs: Sequence[Doc],
     tagger: Tagger,
-    targets: Mapping[str, str | None],
+    targets: Mapping[str, str],
     *,
     overwrite: bool,
     options: Mapping[str, Any],
 ) -> None:
     """Sets the tokens' attributes. Every token needs them, so the model reads spaCy's tokens."""
-    first = next(iter(outputs_of(tagger)))
+    first = tagger.model.layers[0].name
     forcing = [t for t in ("pos", "tag") if t in targets and targets[t] == first and not overwrite]
     known = set(tagger.tags)
 
@@ -181,7 +185,7 @@ def set_tags(
             (token, attribute.of_space or token.text, None) for token in spaces
         ]
         for (_, words), record in zip(sentences, records, strict=True):
-            layer = record_in(name, record)
+            layer = record.layer(name)
             answers += zip(words, layer.tags, layer.confidences, strict=True)
         for token, tag, confidence in answers:
             if overwrite or not attribute.is_set(token):

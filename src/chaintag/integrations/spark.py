@@ -8,7 +8,7 @@ from chaintag.data.tagged import Tagged
 from chaintag.errors import ChaintagError, require
 from chaintag.families.loading import open_tagger, read_model
 from chaintag.integrations._checks import check_usable
-from chaintag.runtime.outputs import chosen_output, outputs_of, record_in
+from chaintag.model.model import by_shown_name
 from chaintag.runtime.tagger import Options, Tagger
 
 require("pyspark", extra="spark")
@@ -47,15 +47,17 @@ def with_entities(
     `layer` names one of several layers, in place of the first that marks spans.
     """
     raw, tagger = _holds_text(frame, column), _opened(frame, model, output, options)
-    marking = (name for name, each in outputs_of(tagger).items() if each.tagset.marks_spans)
-    name, chosen = chosen_output(tagger, next(marking, None) if layer is None else layer)
-    if not chosen.tagset.marks_spans:
+    if layer is not None and layer not in tagger.layers:
+        has = ", ".join(tagger.layers) or "only one, with no name"
+        raise ChaintagError(f"the model has no layer {layer!r:.80}: it has {has}")
+    asked = (each for each in tagger.model.layers if layer in (None, each.name))
+    if (name := next((each.name for each in asked if each.tagset.marks_spans), None)) is None:
         raise ChaintagError(
             "this model's tags mark no spans, so it finds no entities. Use with_tags."
         )
 
     def entities(record: Tagged) -> list[dict[str, Any]]:
-        return [entity.as_json() for entity in record_in(name, record).entities]
+        return [entity.as_json() for entity in record.annotations[name].entities or ()]
 
     fields = _FIELDS + _CHARACTERS if raw else _FIELDS
     return frame.withColumn(output, _tagged(frame, column, tagger, options, fields, entities))
@@ -74,17 +76,16 @@ def with_tags(
     The arguments are as for `with_entities`.
     """
     raw, tagger = _holds_text(frame, column), _opened(frame, model, output, options)
-    layers = list(outputs_of(tagger))
     fields = [("token", pa.string()), *_CHARACTERS * raw]
-    for name in layers:
-        tag, confidence = ("tag", "confidence") if name is None else (name, f"{name}_confidence")
+    for name in by_shown_name(tagger.model.layers):
+        tag, confidence = (name, f"{name}_confidence") if name else ("tag", "confidence")
         fields += [(tag, pa.string()), (confidence, pa.float64())]
     names = [name for name, _ in fields]
 
     def tokens(record: Tagged) -> list[dict[str, Any]]:
         columns: list[Sequence[Any]] = [record.tokens, *zip(*record.offsets or (), strict=True)]
-        for answer in (record_in(name, record) for name in layers):
-            columns += answer.tags, answer.confidences
+        for answer in record.annotations.values():
+            columns += answer.tags, answer.confidences or ()
         return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     return frame.withColumn(output, _tagged(frame, column, tagger, options, fields, tokens))

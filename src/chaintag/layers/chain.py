@@ -41,7 +41,7 @@ class ChainLayer(LayerKind):
         ]
         self.is_exact, self._width = head.is_exact, level_columns(layer, 0).stop
         spans = SpanLegend(
-            notation.roles, notation.mark_side, notation.training.types, layer.kind == "nested"
+            notation.roles, notation.mark_side, notation.training.types, layer.is_nested
         )
         self._legend = legend(
             notation.written.tags, layer.tagset.scheme, spans if notation.marks_spans else None

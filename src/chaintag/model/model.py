@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
@@ -72,6 +73,10 @@ class Layer:
         """How deep its entities can lie in one another. It is 1 if the layer is not nested."""
         return len(self.calibrations)
 
+    @property
+    def is_nested(self) -> bool:
+        return self.kind == "nested"
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -92,21 +97,26 @@ class Model:
     @property
     def layer_names(self) -> tuple[str, ...]:
         """The names by which users choose among its layers. An only layer needs none."""
-        return tuple(layer.name for layer in self.layers) if len(self.layers) > 1 else ()
+        return tuple(filter(None, by_shown_name(self.layers)))
 
     def info(self) -> dict[str, Any]:
         """What it says of itself, as plain data. One that another library trained has no epochs."""
-        training, named = self.training, self.layers if self.layer_names else ()
+        training, layers = self.training, by_shown_name(self.layers)
         return {
             "recipe": training.recipe,
             "layers": list(self.layer_names),
-            "layer_dev_scores": {layer.name: layer.dev for layer in named},
+            "layer_dev_scores": {name: layers[name].dev for name in self.layer_names},
             "dev_metric": dev_metric(self.layers).lower(),
             "dev_score": training.epochs[training.best - 1].dev if training.epochs else None,
             "best_epoch": training.best or None,
             "epochs": [epoch_scores(*pair) for pair in enumerate(training.epochs, 1)],
             "licence": self.licence,
         }
+
+
+def by_shown_name(layers: Sequence[Layer]) -> dict[str, Layer]:
+    """The layers by the names that users see. Users see none for a model's only layer."""
+    return {layer.name if len(layers) > 1 else UNNAMED: layer for layer in layers}
 
 
 def dev_metric(layers: Sequence[Layer]) -> str:

@@ -103,7 +103,7 @@ class Tagger:
     @property
     def is_nested(self) -> bool:
         """Whether it has learnt entities that lie inside others."""
-        return any(layer.kind == "nested" for layer in self.model.layers)
+        return any(layer.is_nested for layer in self.model.layers)
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -316,7 +316,7 @@ class Tagger:
 
 def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:
     """The arguments of `read` that read a model's layers."""
-    nested = {"nested": True} if any(layer.kind == "nested" for layer in layers) else {}
+    nested = {"nested": True} if any(layer.is_nested for layer in layers) else {}
     return nested | ({"column": [layer.name for layer in layers]} if len(layers) > 1 else {})
 
 

@@ -29,7 +29,7 @@ def match_layers(
     predicted_scheme: str | None = None,
     *,
     only: str | None = None,
-) -> Iterator[tuple[str | None, Matching]]:
+) -> Iterator[tuple[str, Matching]]:
     """The name and the matching of each layer of the gold, over the sentences that have it.
 
     Layers are paired by name. If the predictions have a single layer with no name, it is matched
@@ -46,11 +46,11 @@ def match_layers(
         found = [_layer(guess[at], name, at) for at in rows] if name else list(map(_first, guess))
         # A scheme that is given is for the layers that mark spans.
         schemes = (None, None) if name and _are_plain(wanted) else (scheme, predicted_scheme)
-        yield name or None, match_layer(name, wanted, found, rule, *schemes)
+        yield name, match_layer(name, wanted, found, rule, *schemes)
 
 
 def match_layer(
-    name: str | None,
+    name: str,
     gold: Sequence[Any],
     predicted: Sequence[Any],
     rule: str,
@@ -70,16 +70,11 @@ def match_layer(
     return match_feature_sets(matching) if are_feature_sets(matching.array.names) else matching
 
 
-def layer_names(items: Iterable[object]) -> list[str]:
-    """The named layers that any of these sentences or records has, in order."""
-    return list(filter(None, _names(getattr(item, "annotations", {}) for item in items)))
-
-
-def holds_lemmas(name: str | None, gold: Iterable[object]) -> bool:
+def holds_lemmas(name: str, gold: Iterable[object]) -> bool:
     """Whether the gold sentences' plain tags, which are those of the layer `name`, are lemmas."""
     sentences = (item for item in gold if isinstance(item, Sentence))
     pairs = (pair for s in sentences for pair in zip(s.tokens, s.tags or (), strict=False))
-    return are_lemmas(name or "", islice(pairs, _TOKENS_TO_TELL_LEMMAS))
+    return are_lemmas(name, islice(pairs, _TOKENS_TO_TELL_LEMMAS))
 
 
 def _are_plain(items: Sequence[object]) -> bool:

@@ -42,11 +42,11 @@ def match_feature_sets(plain: Matching) -> Matching:
     )
 
 
-def conll18_measures(layers: Mapping[str | None, Matching]) -> dict[str, float]:
+def conll18_measures(layers: Mapping[str, Matching]) -> dict[str, float]:
     """The shared task's measures that these layers allow, by its names for them."""
     right: dict[str, Bools] = {}
     for name, matching in layers.items():
-        measure = _MEASURES.get((name or "").lower())
+        measure = _MEASURES.get(name.lower())
         if matching.right_in_conll18 is not None:
             measure = "Lemmas" if matching.holds_lemmas else "UFeats"
             right.setdefault(measure, matching.right_in_conll18)

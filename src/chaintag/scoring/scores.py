@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.scoring.layer_matching import match_layers
 from chaintag.scoring.matching import Labelled, Matching
 from chaintag.scoring.mistakes import kinds_of_mistake
@@ -123,12 +124,12 @@ def score(
     return scores_of_layers(dict(match_layers(gold, predicted, rule, scheme, predicted_scheme)))
 
 
-def scores_of_layers(layers: Mapping[str | None, Matching]) -> Scores:
-    """The first layer's scores, with those of them all. A layer with no name is the only one."""
+def scores_of_layers(layers: Mapping[str, Matching]) -> Scores:
+    """The first layer's scores, with those of every layer that has a name."""
     named = {}
     for name, matching in layers.items():
         scores = scores_of(matching)
-        if name is None:
+        if name == UNNAMED:
             return scores
         # A row for each lemma would be a dictionary of the language.
         named[name] = replace(scores, tags={}) if matching.holds_lemmas else scores
@@ -156,7 +157,7 @@ def scores_of(matching: Matching) -> Scores:
         predicted_scheme=matching.predicted_scheme,
         levels=tuple(map(scores_of, matching.levels)) or None,
         features=None if matching.features is None else _rows(matching.features),
-        conll18=conll18_measures({None: matching}) or None,
+        conll18=conll18_measures({UNNAMED: matching}) or None,
     )
 
 

@@ -99,67 +99,52 @@ def read(
     kept too, for a model that takes them as features. `skip_bad` leaves out the records that
     cannot be read, unless most cannot. Their count is warned of, as is whatever looks wrong.
     """
-    with Source(source, encoding) as opened:
-        corpus = read_corpus(
-            opened,
-            format=format,
-            column=column,
-            token_column=token_column,
-            map_types=map_types,
-            tag_names=tag_names,
-            columns=columns,
-            skip_bad=skip_bad,
-            nested=nested,
-            partial=True,
-        )
+    corpus = read_file(
+        source,
+        format=format,
+        column=column,
+        token_column=token_column,
+        encoding=encoding,
+        map_types=map_types,
+        tag_names=tag_names,
+        columns=columns,
+        skip_bad=skip_bad,
+        nested=nested,
+        partial=True,
+    )
     warn_of(corpus.problems)
     return corpus.sentences
+
+
+def read_file(path: str | PathLike[str], *, encoding: str = "utf-8", **choices: Any) -> Corpus:
+    """`read_corpus` for a file that is not yet open."""
+    with Source(path, encoding) as source:
+        return read_corpus(source, **choices)
 
 
 def read_corpus(
     source: Source,
     *,
-    format: str | None = None,
     column: ColumnChoice = None,
-    token_column: str | int | None = None,
     map_types: TypeMap | None = None,
-    tag_names: Sequence[str] | None = None,
-    columns: Sequence[str | int] = (),
-    skip_bad: bool = False,
-    nested: bool = False,
-    missing_ok: bool = False,
-    conllu_column: str | None = None,
-    side: str | None = None,
-    as_gold: bool = False,
     partial: bool = False,
+    **choices: Any,
 ) -> Corpus:
     """Reads as `read` does, but returns the problems. `partial` allows partial labels.
 
-    With `missing_ok`, the columns that the file lacks are left out. If it has none of them, it is
-    read as if none had been named. `ReadOptions` explains the other arguments.
+    The `choices` are fields of `ReadOptions`. With `missing_ok`, the columns that the file lacks
+    are left out. If it has none of them, it is read as if none had been named.
     """
     mapping = map_types or {}
     dropped = frozenset(old for old, new in mapping.items() if not new)
-    options = ReadOptions(
-        format=format,
-        token_column=token_column,
-        tag_names=tag_names,
-        dropped_types=dropped,
-        side=side,
-        as_gold=as_gold,
-        columns=columns,
-        skip_bad=skip_bad,
-        conllu_column=conllu_column,
-        nested=nested,
-        missing_ok=missing_ok,
-    )
+    options = ReadOptions(dropped_types=dropped, **choices)
     asked = column_names(column)
     if len(asked) > 1 and isinstance(column, str) and _is_title(column, source):
         asked = [column]
     if asked:
-        source.keep = source.keep or missing_ok
+        source.keep = source.keep or options.missing_ok
         chosen = options._replace(column=asked[0], other_columns=asked[1:])
-        with suppress(*[MissingColumn] * missing_ok):
+        with suppress(*[MissingColumn] * options.missing_ok):
             return _corpus(source, chosen, mapping, partial=partial)
     return _corpus(source, options, mapping, partial=partial)
 

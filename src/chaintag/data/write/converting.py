@@ -10,7 +10,7 @@ from typing import Any
 
 from chaintag.data.annotation import EMPTY, UNNAMED, Annotation, levels_of
 from chaintag.data.partial import is_open
-from chaintag.data.read.reading import read_corpus
+from chaintag.data.read.reading import read_file
 from chaintag.data.read.registry import FORMATS, loss, writable_formats
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence
@@ -105,10 +105,8 @@ def check_reads_back(
     """Raises unless the draft has these tokens and labels. `reading` is for `read_corpus`."""
     way_out = "" if format == "jsonl" else " JSON Lines can hold any token."
     try:
-        with Source(draft) as source:
-            returned = read_corpus(
-                source, **reading, missing_ok=UNNAMED not in sentences[0].annotations
-            ).sentences
+        has_names = UNNAMED not in sentences[0].annotations
+        returned = read_file(draft, **reading, missing_ok=has_names).sentences
     except ChaintagError as error:
         cause = str(error).replace(str(draft), "output").splitlines()[0]
         raise ChaintagError(

@@ -7,6 +7,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from chaintag.data.annotation import UNNAMED
 from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.report import plots, tables
 from chaintag.evaluation.report.confusion import commonest_confusions, confusion
@@ -24,30 +25,24 @@ _SECTIONS = {
 
 
 def render(
-    layers: Mapping[str | None, Evaluation],
+    layers: Mapping[str, Evaluation],
     *,
     model: str,
     gold: str,
     decoding: Mapping[str, Any],
     training: Training,
 ) -> str:
-    """The page. A layer with no name is the only one. `decoding` has the options asked for."""
+    """The page. `decoding` has the options asked for."""
     first, script = next(iter(layers.values())), _file("errors.js")
     threshold = float(decoding.get("threshold", 0))
     measure: str | None
-    if None in layers:
-        headline, sections, links = (
-            _headline(first, 0),
-            _sections(first, 0, "h2", threshold),
-            _SECTIONS,
-        )
-        measure = "dev F1" if first.marks_spans else "dev accuracy"
+    if UNNAMED in layers:  # It has no table of layers, and no heading of its own.
+        headline, sections = _headline(first, 0), _sections(first, 0, "h2", threshold)
+        links, measure = _SECTIONS, "dev F1" if first.marks_spans else "dev accuracy"
     else:
-        named = {f"layer-{number + 1}": name or "" for number, name in enumerate(layers)}
-        headline, links, measure = tables.by_layer(layers), named, None
-        sections = join(
-            *(_article(n, name or "", layers[name], threshold) for n, name in enumerate(layers))
-        )
+        headline, measure = tables.by_layer(layers), None
+        links = {f"layer-{number}": name for number, name in enumerate(layers, 1)}
+        sections = join(*(_article(n, *pair, threshold) for n, pair in enumerate(layers.items())))
     facts = [*_facts(first), f"recipe {training.recipe}"]
     facts += [f"{name} {value}" for name, value in decoding.items()]
     return Template(_file("page.html")).substitute(

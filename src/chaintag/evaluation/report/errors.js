@@ -233,7 +233,7 @@ function listCounted({ dataset }, number) {
   history.pushState(view(), "");
   const { name, types } = layers[dataset.layer];
   const [gold, predicted] = [dataset.gold, dataset.predicted].map((label) => label && `is:${types[label]}`);
-  restore({ values: { layer: name ?? "", kind: dataset.kind, gold, predicted }, page: 1 });
+  restore({ values: { layer: name, kind: dataset.kind, gold, predicted }, page: 1 });
   jumpToList();
 }
 
@@ -260,7 +260,7 @@ function turnTo(page) {
   jumpToList();
 }
 
-layers.forEach(({ name }) => fields.layer.add(new Option(name ?? "", name ?? "")));
+layers.forEach(({ name }) => fields.layer.add(new Option(name, name)));
 fields.layer.parentElement.hidden = layers.length === 1;
 filters.hidden = layers.every(({ errors }) => errors.length === 0);
 

@@ -14,7 +14,7 @@ from chaintag.evaluation.analysis import KINDS, Evaluation, Excerpt
 from chaintag.scoring.matching import Units
 
 
-def listing(name: str | None, evaluation: Evaluation) -> dict[str, Any]:
+def listing(name: str, evaluation: Evaluation) -> dict[str, Any]:
     """One layer's errors. Each sentence and file name is stored once, however many it has.
 
     An error is [kind, sentence, file, line, record, seen, inner, gold, predictions]. A span is
@@ -52,7 +52,7 @@ def listing(name: str | None, evaluation: Evaluation) -> dict[str, Any]:
             ]
         )
     return {
-        "name": name and printable(name),
+        "name": printable(name),
         "unit": evaluation.unit,
         "isNested": bool(matching.levels),
         "kinds": list((KINDS if evaluation.marks_spans else {"wrong_type": "wrong tag"}).items()),

@@ -21,11 +21,11 @@ from chaintag.scoring.significance import Interval, Intervals, type_intervals
 _HEADS = ("precision", "recall", "F1", "support", "F1, from 0 to 100")
 
 
-def by_layer(layers: Mapping[str | None, Evaluation]) -> Markup:
+def by_layer(layers: Mapping[str, Evaluation]) -> Markup:
     rows = []
     for number, (name, layer) in enumerate(layers.items(), 1):
         total = _total(layer.matching)  # For plain tags, F1 is the accuracy.
-        link = element("a", name or "", href=f"#layer-{number}")
+        link = element("a", name, href=f"#layer-{number}")
         measure = element("small", "F1" if layer.marks_spans else "accuracy")
         score = _score(total.percentages()[2], layer.interval)
         errors, gauge = f"{len(layer.mistakes):,}", _gauge(total.f1, layer.interval)

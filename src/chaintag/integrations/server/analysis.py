@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagSet
 from chaintag.data.write.output import to_json
-from chaintag.runtime.outputs import Output, chosen_output
+from chaintag.layers.layout import kind_of
 from chaintag.runtime.tagger import Tagger
 
 _NBEST = 5
@@ -21,15 +22,14 @@ def analyse(tagger: Tagger, text: str, model: Mapping[str, object]) -> bytes:
     # As one document, so that a model with context reads them as it read the text.
     sentences = [Sentence(record.tokens[part], document=0) for part in parts]
     marginals = tagger.marginals(sentences)
-    name, output = chosen_output(tagger, None)
-    tagset = output.tagset
+    first, tagset = tagger.model.layers[0], TagSet(tagger.tags, tagger.scheme)
     # Lemmas have no fixed set of tags for a path to go through.
-    ranked = [] if output.holds_lemmas else tagger.tag(sentences, nbest=_NBEST)
+    ranked = tagger.tag(sentences, nbest=_NBEST) if kind_of(first).has_tags else []
     analysis = record.as_json() | {
         "model": model,
         # As pairs, since JavaScript would reorder an object's keys that are numbers.
         "layers": [(name, layer.as_json()) for name, layer in (record.layers or {}).items()],
-        "scope": _scope(name, output),
+        "scope": _scope(tagger),
         "spans": tagset.marks_spans,
         "types": list(zip(tagset.tags, tagset.tag_types, strict=True)),
         "paths": [tagged.as_json()["nbest"] for tagged in ranked],
@@ -41,11 +41,11 @@ def analyse(tagger: Tagger, text: str, model: Mapping[str, object]) -> bytes:
     return to_json(analysis).encode()
 
 
-def _scope(name: str | None, output: Output) -> str:
+def _scope(tagger: Tagger) -> str:
     """What the paths and the lattice are of, where that is not all that the model gives."""
-    if output.is_nested:
+    if tagger.model.layers[0].is_nested:
         return " of the outermost entities"
-    return "" if name is None else f" of {name}"
+    return f" of {tagger.layers[0]}" if tagger.layers else ""
 
 
 def _lattice(

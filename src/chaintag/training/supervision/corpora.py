@@ -7,8 +7,7 @@ from typing import Any
 
 from chaintag.data.partial import is_partial, settled
 from chaintag.data.read.inputs import Input
-from chaintag.data.read.reading import Corpus, PairReader, read_corpus, warn_of
-from chaintag.data.read.source import Source
+from chaintag.data.read.reading import Corpus, PairReader, read_file, warn_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray
 from chaintag.data.text.tokenizer import Tokenizer
@@ -80,15 +79,10 @@ def name_of(corpus: Sequence[Sentence]) -> str:
 
 
 def _read_file(
-    path: str | PathLike[str],
-    *,
-    on_read: Callable[[Corpus], None],
-    encoding: str = "utf-8",
-    **options: Any,
+    path: str | PathLike[str], *, on_read: Callable[[Corpus], None], **options: Any
 ) -> list[Sentence]:
     """Reads with the options of `read_corpus`, and shows `on_read` how the file was read."""
-    with Source(path, encoding) as source:
-        corpus = read_corpus(source, **options, partial=True)
+    corpus = read_file(path, **options, partial=True)
     on_read(corpus)
     warn_of(corpus.problems)
     return corpus.sentences
