@@ -16,6 +16,7 @@ import numpy as np
 
 from chaintag.data.annotation import levels_of
 from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import Column, InnerEntity, SpanLegend, legend
 from chaintag.kernels.network import Float32Array
@@ -107,6 +108,14 @@ class ChainLayer(LayerKind):
                     yield InnerEntity(
                         first, last + 1, int(notation.kinds[paths[start]]), confidence
                     )
+
+
+class NestedLayer(ChainLayer):
+    """A chain for entities that are given with their places, and so may lie inside others."""
+
+    @staticmethod
+    def suits(column: str, sentences: Sequence[Sentence], tags: TagArray) -> bool:
+        return any(sentence.spans is not None for sentence in sentences)
 
 
 def level_columns(layer: Layer, level: int) -> slice:

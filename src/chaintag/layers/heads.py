@@ -26,7 +26,6 @@ class Head:
 
     module: ClassVar[str]  # as `pkgutil.resolve_name` takes it
     is_exact: ClassVar[bool] = True  # whether it has exact marginals and an exact best path
-    has_edges: ClassVar[bool] = False  # whether it learns scores of transitions, starts and ends
     scores_pairs: ClassVar[bool] = False  # whether each token has a score for every pair of tags
     can_decode_freely: ClassVar[bool] = False  # whether it takes `constrain=false`
 
@@ -69,7 +68,6 @@ class CRFHead(Head):
     """A linear-chain CRF with one table of transitions."""
 
     module = "chaintag.nn.heads:CRFModule"
-    has_edges = True
 
     def __init__(
         self, settings: HeadSettings, notation: Notation, weights: Mapping[str, Float32Array]

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import Column
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 # A name for each place along an axis of a weight. Fine-tuning matches old places to new by them.
 Axis = Sequence[Hashable]
+# A chain's work grows with the square of its tags. Beyond these, it outweighs the encoder's.
+MOST_CHAIN_TAGS = 200
 
 
 class Request(NamedTuple):
@@ -107,6 +111,11 @@ class LayerKind(ABC):
         """The layer's own weights, by name."""
 
     @staticmethod
+    def suits(column: str, sentences: Sequence[Sentence], tags: TagArray) -> bool:
+        """Whether training should choose this kind for the sentences' tags, from this column."""
+        return False
+
+    @staticmethod
     def fitted(layer: Layer, sentences: Sequence[Sentence]) -> Layer:
         """The layer with the lexicon or the levels that these training sentences call for."""
         return layer
@@ -142,29 +151,21 @@ class LayerKind(ABC):
         *,
         decode: str | None = None,
         theta: float | None = None,
-        beam_width: int = 8,
-        nbest: int = 0,
-        threshold: float = 0.0,
+        **options: Any,
     ) -> Decoding:
         if theta is not None and decode not in (None, "f1"):
             raise ChaintagError(f"theta belongs to the f1 decoder, not to {decode}")
         default = "f1" if theta is not None else "viterbi" if self.is_exact else "beam"
-        decoding = Decoding(
-            decode=decode or default,
-            theta=calibration.theta if theta is None else theta,
-            beam_width=beam_width,
-            nbest=nbest,
-            threshold=threshold,
-            temperature=calibration.temperature,
-            knots=calibration.knots,
-            values=calibration.values,
-        )
+        fitted = calibration if theta is None else replace(calibration, theta=theta)
+        decoding = Decoding(decode=decode or default, **vars(fitted), **options)
         if decoding.decoder.needs_chain and not self.is_exact:
             raise ChaintagError(
                 f"the {decoding.decode} decoder needs exact probabilities, which the "
                 f"{self.layer.head.name} head lacks. Use beam or greedy."
             )
-        if (decoding.decoder.needs_spans or threshold) and not self.layer.tagset.marks_spans:
-            what = "a threshold" if threshold else f"the {decoding.decode} decoder"
+        if (
+            decoding.decoder.needs_spans or decoding.threshold
+        ) and not self.layer.tagset.marks_spans:
+            what = "a threshold" if decoding.threshold else f"the {decoding.decode} decoder"
             raise ChaintagError(f"{what} is about spans, and this model's tags mark none")
         return decoding

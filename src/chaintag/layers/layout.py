@@ -14,7 +14,7 @@ import numpy as np
 from chaintag.errors import ChaintagError
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
-from chaintag.layers.chain import ChainLayer
+from chaintag.layers.chain import ChainLayer, NestedLayer
 from chaintag.layers.heads import HEADS
 from chaintag.layers.kind import Axis, LayerKind
 from chaintag.layers.lemmas import LemmaLayer
@@ -24,12 +24,13 @@ from chaintag.model.manifest import damaged
 from chaintag.model.packing import packed_like
 from chaintag.model.weights import Weights
 
+# Training chooses the last kind that suits a column's tags, and "tags" if none does.
 KINDS: dict[str, type[LayerKind]] = {
     "tags": ChainLayer,
-    "nested": ChainLayer,
     "many-tags": ManyTagsLayer,
-    "features": FeatureSetsLayer,
     "lemmas": LemmaLayer,
+    "features": FeatureSetsLayer,
+    "nested": NestedLayer,
 }
 LINEAR_MAP = ("head.emissions.weight", "head.emissions.bias")
 

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from chaintag.data.annotation import EMPTY
+from chaintag.data.annotation import EMPTY, are_lemmas
 from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray
 from chaintag.data.text.private import is_private
 from chaintag.errors import ChaintagError
 from chaintag.kernels import network as kernels
@@ -24,7 +25,7 @@ from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Lemmatis
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import penalties
 from chaintag.layers.edit_rules import edit_rules, lowered
-from chaintag.layers.kind import Axis, Decoded, LayerKind, Learner, Request, Step
+from chaintag.layers.kind import MOST_CHAIN_TAGS, Axis, Decoded, LayerKind, Learner, Request, Step
 from chaintag.layers.ragged import Ragged, mask_of, pad
 from chaintag.model import Layer
 
@@ -149,6 +150,11 @@ class LemmaLayer(LayerKind):
     def weight_axes(layer: Layer) -> dict[str, tuple[Axis, ...]]:
         # The rows for unknown features get negative names, which no hash has.
         return {"embeddings": ([*range(-FEATURES, 0), *layer.lexicon["features"]], range(WIDTH))}
+
+    @staticmethod
+    def suits(column: str, sentences: Sequence[Sentence], tags: TagArray) -> bool:
+        # A few tags may well start as their words do, as those of punctuation.
+        return are_lemmas(column, _pairs(sentences) if len(tags.names) > MOST_CHAIN_TAGS else ())
 
     @staticmethod
     def fitted(layer: Layer, sentences: Sequence[Sentence]) -> Layer:

@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chaintag.data.annotation import features_of
+from chaintag.data.annotation import are_feature_sets, features_of
+from chaintag.data.partial import detect_tagset
 from chaintag.data.sentence import Sentence
+from chaintag.data.tagset import TagArray
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.columns import Column, legend
 from chaintag.kernels.network import Float32Array
 from chaintag.kernels.set_softmax import TagSets, best_sets, set_loss
 from chaintag.layers.decoding.chains import Chains
 from chaintag.layers.decoding.notation import Rules
-from chaintag.layers.kind import Axis, Decoded, LayerKind, Learner, Request, Step
+from chaintag.layers.kind import MOST_CHAIN_TAGS, Axis, Decoded, LayerKind, Learner, Request, Step
 from chaintag.layers.ragged import Ragged
 from chaintag.model import Layer
 
@@ -96,6 +98,10 @@ class ManyTagsLayer(LayerKind):
         return {"bias": (layer.tagset.tags,)}
 
     @staticmethod
+    def suits(column: str, sentences: Sequence[Sentence], tags: TagArray) -> bool:
+        return len(tags.names) > MOST_CHAIN_TAGS and not detect_tagset(tags).marks_spans
+
+    @staticmethod
     def fitted(layer: Layer, sentences: Sequence[Sentence]) -> Layer:
         return replace(layer, lexicon={"parts": list(layer.tagset.tags)})
 
@@ -119,6 +125,10 @@ class ManyTagsLayer(LayerKind):
 
 class FeatureSetsLayer(ManyTagsLayer):
     """A layer whose tags are sets of features, which are their parts."""
+
+    @staticmethod
+    def suits(column: str, sentences: Sequence[Sentence], tags: TagArray) -> bool:
+        return are_feature_sets(tags.names)
 
     @staticmethod
     def fitted(layer: Layer, sentences: Sequence[Sentence]) -> Layer:

@@ -126,7 +126,7 @@ def with_origins(job: Job, data: TrainingData) -> TrainingData:
 
 
 def _have_like_weights(old: Layer, new: Layer) -> bool:
-    return kind_of(old) is kind_of(new)
+    return old.kind == new.kind or (kind_of(old).is_chain and kind_of(new).is_chain)
 
 
 def _likeness(old: Layer, new: Layer) -> tuple[bool, bool, int]:

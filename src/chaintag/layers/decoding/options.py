@@ -15,6 +15,7 @@ from chaintag.layers.decoding.chains import Answer, Chains
 from chaintag.layers.decoding.forcing import Forced, forced_posterior
 from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import Groups, Posterior
+from chaintag.model import Calibration
 
 MAX_WIDTH = 1000
 
@@ -24,17 +25,13 @@ Rankings = dict[int, Ranking]  # by the sentence's number
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decoding:
-    """How to decode one level of a layer: a user's options, and the level's calibration."""
+class Decoding(Calibration):
+    """How to decode one level of a layer: the level's calibration, and a user's options."""
 
     decode: str
-    theta: float
-    beam_width: int
-    nbest: int
-    threshold: float
-    temperature: float
-    knots: tuple[float, ...]
-    values: tuple[float, ...]
+    beam_width: int = 8
+    nbest: int = 0
+    threshold: float = 0.0
 
     def __post_init__(self) -> None:
         if self.decode not in DECODERS:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from chaintag.data.annotation import EMPTY, Annotation, are_feature_sets, are_lemmas
+from chaintag.data.annotation import EMPTY, Annotation, are_feature_sets
 from chaintag.data.partial import UNKNOWN, detect_tagset, named_by
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet, join_tag
 from chaintag.errors import ChaintagError
 from chaintag.layers.decoding.notation import Notation
-from chaintag.layers.layout import kind_of
+from chaintag.layers.kind import MOST_CHAIN_TAGS
+from chaintag.layers.layout import KINDS, kind_of
 from chaintag.model import Layer, Settings
 from chaintag.model.settings.sections import SupervisionSettings
 from chaintag.runtime.backend import document_of
@@ -19,8 +20,6 @@ from chaintag.runtime.passages import number_passages
 from chaintag.training.supervision.corpora import name_of, tags_of
 
 MAX_TAGS = 4096
-# A chain's work grows with the square of its tags. Beyond these, it outweighs the encoder's.
-MOST_CHAIN_TAGS = 200
 # The share of sentences that must have a neighbour in their document, for context to be learnt.
 _LEAST_IN_CONTEXT = 0.1
 
@@ -82,19 +81,8 @@ def conllu_column(name: str) -> str | None:
 
 def suitable_kind(name: str, sentences: Sentences) -> str:
     """The kind of layer for these sentences' tags, which are from the column `name`."""
-    if any(sentence.spans is not None for sentence in sentences):
-        return "nested"
-    tags = {tag for sentence in sentences for tag in sentence.tags or ()}
-    if are_feature_sets(tags):
-        return "features"
-    # A few tags may well start as their words do, as those of punctuation.
-    is_many = len(tags) > MOST_CHAIN_TAGS
-    pairs = (
-        pair for s in sentences if is_many for pair in zip(s.tokens, s.tags or (), strict=True)
-    )
-    if are_lemmas(name, pairs):
-        return "lemmas"
-    return "many-tags" if is_many and not detect_tagset(tags_of(sentences)).marks_spans else "tags"
+    tags = tags_of(sentences)
+    return next((k for k in reversed(KINDS) if KINDS[k].suits(name, sentences, tags)), "tags")
 
 
 def join(corpora: Sequence[Sentences], layers: Sequence[Layer], settings: Settings) -> TrainingData:
