@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from importlib.util import find_spec
 
 # Control characters, which a terminal obeys, and the marks that reorder what it shows.
@@ -25,6 +26,14 @@ class ChaintagWarning(UserWarning):
 
     def __str__(self) -> str:
         return printable(super().__str__())
+
+
+def warn(message: str) -> None:
+    """Gives a `ChaintagWarning`, at the line of the user's program that called chaintag."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("chaintag."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ChaintagWarning, stacklevel=level)
 
 
 class InvalidScoresError(ChaintagError):

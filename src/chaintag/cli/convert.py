@@ -1,12 +1,11 @@
 """Write a labelled file in another format or tag scheme."""
 
 import argparse
-import warnings
 from dataclasses import replace
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
 from chaintag.data.read.registry import FORMATS, writable_formats
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,4 +43,4 @@ def run(args: argparse.Namespace) -> None:
     if corpus.unread:
         notices.append(f"only tokens and tags are written; left out: {', '.join(corpus.unread)}")
     for notice in notices:
-        warnings.warn(notice, ChaintagWarning, stacklevel=1)
+        warn(notice)

@@ -1,7 +1,6 @@
 """Score predicted tags against gold tags."""
 
 import argparse
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chaintag.cli.options import add_reading_options, reading_options, scheme_name
 from chaintag.cli.tables import print_layers
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 if TYPE_CHECKING:
     from chaintag.data.read.reading import Corpus
@@ -145,8 +144,7 @@ def _shared(corpora: list["Corpus"]) -> list["Corpus"]:
         return corpora
     for corpus, sentences in zip(corpora, kept, strict=True):
         if lost := len(corpus.sentences) - len(sentences):
-            message = f"{corpus.file}: sentences left out as another file skipped them: {lost:,}"
-            warnings.warn(message, ChaintagWarning, stacklevel=1)
+            warn(f"{corpus.file}: sentences left out as another file skipped them: {lost:,}")
     return [replace(corpus, sentences=part) for corpus, part in zip(corpora, kept, strict=True)]
 
 
@@ -163,7 +161,7 @@ def _check_labels(gold: "Corpus", predicted: "Corpus") -> None:
         "--predicted-column to read another column, or --map-types to rename types."
     )
     if wanted.marks_spans == found.marks_spans:
-        warnings.warn(message, ChaintagWarning, stacklevel=1)
+        warn(message)
     elif not {*wanted.tags} & {*found.tags}:
         raise ChaintagError(message)
 

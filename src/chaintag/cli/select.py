@@ -1,7 +1,6 @@
 """Pick the sentences that are most worth labelling next, and pre-tag them."""
 
 import argparse
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice, tee
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from chaintag.cli.options import (
     positive,
     text_options,
 )
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 
 if TYPE_CHECKING:
     from chaintag.data.write.tasks import Task
@@ -63,8 +62,7 @@ def run(args: argparse.Namespace) -> None:
         picked = [tasks[place] for place in islice(order, args.n)]
         (write_doccano if to == "doccano" else write_label_studio)(picked, out)
     if len(picked) < args.n:
-        message = f"picked {len(picked):,} of {args.n:,} sentences: no others differ enough"
-        warnings.warn(message, ChaintagWarning, stacklevel=1)
+        warn(f"picked {len(picked):,} of {args.n:,} sentences: no others differ enough")
 
 
 def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:

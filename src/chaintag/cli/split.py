@@ -2,13 +2,12 @@
 
 import argparse
 import math
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chaintag.cli.options import add_reading_options, reading_options
 from chaintag.cli.protection import protect_inputs
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 if TYPE_CHECKING:
     from chaintag.data.read.reading import Corpus
@@ -68,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
         path.unlink()
         notify(f"removed {path}, of an earlier split: its sentences are in the new files")
     for notice in (*result.notices, *notices):
-        warnings.warn(notice, ChaintagWarning, stacklevel=1)
+        warn(notice)
 
     rows = [["file", "documents", "sentences", "share"]]
     for path, places in zip(paths, result.parts.values(), strict=True):

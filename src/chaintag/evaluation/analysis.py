@@ -178,11 +178,6 @@ class Evaluation:
         return np.array([by_span.get((a, b, types[kind]), by_start[a]) for a, b, kind in units])
 
     @cached_property
-    def right(self) -> Bools:
-        """Whether each predicted unit is correct."""
-        return self.matching.right
-
-    @cached_property
     def seen(self) -> tuple[Bools, Bools] | None:
         """Whether training had each gold and each predicted unit, if the model knows."""
         known = set(self.known)

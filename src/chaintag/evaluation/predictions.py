@@ -1,6 +1,5 @@
 """Tags the gold's text, and matches each layer's predictions with its labels."""
 
-import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -11,8 +10,7 @@ from chaintag.data.annotation import UNNAMED, levels_of
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span, TagSet, find_spans, join_tag, split_tag
-from chaintag.data.terminal import printable
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.evaluation.analysis import Evaluation
 from chaintag.evaluation.gold import Gold, GoldLayer, entity_layer, pattern_types
 from chaintag.model.model import Layer, by_shown_name
@@ -90,7 +88,7 @@ def _common_names(
             )
         names = names.keeping(types)
     message = names.describe({*learnt, *added}, counts)
-    warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
+    warn(message)
     return names
 
 

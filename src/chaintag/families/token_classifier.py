@@ -52,7 +52,7 @@ def classifier_model(name: str, licence: str | None) -> Model:
     labels = ClassifierLabels(name, network.config)
     layer, sample_scores = _last_layer(pretrained, window)
     tagset = labels.tagset(lambda: sample_scores, margin=_STRAY_TAGS)
-    head = _head(name, layer, getattr(network, "crf", None), labels.numbers, tagset)
+    head = _head(name, layer, getattr(network, "crf", None), labels, tagset)
     head_name = "pair-crf" if Notation(tagset).mark_side else "crf"
     settings = Settings.from_json(_SETTINGS | {"model": name, "window": window, "head": head_name})
     encoder = network.base_model.state_dict()
@@ -93,28 +93,13 @@ def _last_layer(pretrained: Pretrained, window: int) -> tuple[Float32Array, Floa
 
 
 def _head(
-    name: str, layer: Float32Array, crf: Any, numbers: dict[str, int], tagset: TagSet
+    name: str, layer: Float32Array, crf: Any, labels: ClassifierLabels, tagset: TagSet
 ) -> dict[str, Any]:
     """The weights of a CRF over the training tags that scores each path as the classifier does."""
     notation = Notation(tagset)
     if notation.mark_side > 0 or (crf and notation.mark_side):
         raise ChaintagError(f"{name} is in {tagset.scheme}, and cannot tag here. Train it on BIO.")
-    absent = np.append(np.zeros(layer.shape[1] - 1), _NEVER)
-    written = np.vstack([layer, absent])[[numbers.get(tag, -1) for tag in notation.written.tags]]
-    rows, tags = written[notation.spelling], len(notation.spelling)
-    moves = np.zeros((tags, tags), np.float32)
-    start, end = np.zeros(tags), np.zeros(tags)
-    if crf:
-        places = np.array([numbers.get(tag, 0) for tag in notation.written.tags])[notation.spelling]
-        moves = crf.transitions.numpy(force=True)[places][:, places]
-        start = crf.start_transitions.numpy(force=True)[places]
-        end = crf.end_transitions.numpy(force=True)[places]
-    if notation.mark_side:
-        # In IOB1, a span that touches one of its type starts with a mark in place of its usual tag.
-        before, after = np.nonzero(notation.touch)
-        gains = np.zeros((tags, tags, layer.shape[1]), np.float32)
-        gains[before, after] = written[notation.marks[notation.kinds[after]]] - rows[after]
-        rows = np.vstack([rows, gains.reshape(tags**2, -1)])
-    edges = {"transitions": moves, "start": start, "end": end}
-    own = {f"head.layers.0.0.{name}": scores for name, scores in edges.items()}
+    absent = np.append(np.zeros_like(layer[0, 1:]), np.float32(_NEVER))
+    rows, edges = labels.chain_rows(layer, absent, notation), labels.edges(crf, notation)
+    own = {f"head.layers.0.0.{name}": scores for name, scores in edges._asdict().items()}
     return own | dict(zip(LINEAR_MAP, (rows[:, :-1], rows[:, -1]), strict=True))

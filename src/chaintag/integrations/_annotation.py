@@ -1,6 +1,5 @@
 """Annotates spaCy's Docs: which attributes each layer of a model sets, and how it sets them."""
 
-import warnings
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -12,7 +11,7 @@ from spacy.tokens import Doc, Span, Token
 
 from chaintag.data.annotation import EMPTY, Entity, are_feature_sets
 from chaintag.data.sentence import Sentence
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.layers.layout import kind_of
 from chaintag.model.model import Layer, by_shown_name
 from chaintag.runtime.tagger import Tagger
@@ -239,11 +238,9 @@ def _placed(doc: Doc, entities: Iterable[Entity], existing: Iterable[Span]) -> l
         if span is None or not old.isdisjoint(tokens := range(span.start, span.end)):
             continue
         if not taken.isdisjoint(tokens):
-            warnings.warn(
+            warn(
                 "an entity was left out of doc.ents, since it shares one of spaCy's tokens with a "
-                "surer one. Make spaCy's tokenizer cut finer.",
-                ChaintagWarning,
-                stacklevel=1,
+                "surer one. Make spaCy's tokenizer cut finer."
             )
             continue
         taken.update(tokens)

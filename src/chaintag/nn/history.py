@@ -53,10 +53,6 @@ class History:
 
     def log_prob(self, tags: Tensor) -> Tensor:
         """[batch] for tags [batch, time], or [batch, n] for [batch, n, time]."""
-        return self.step_log_probs(tags).sum(-1)
-
-    def step_log_probs(self, tags: Tensor) -> Tensor:
-        """The log probability of each tag given the earlier ones. 0 under the padding."""
         n = tags.shape[1] if tags.dim() == 3 else 1
         mask = self.mask.repeat_interleave(n, 0)
         rows = torch.where(mask, tags.flatten(0, -2), 0)
@@ -64,7 +60,7 @@ class History:
         inputs = [x.repeat_interleave(n, 0) for x in (self.emissions, self.summaries)]
         logits, _ = self.head.logits(inputs[0], inputs[1], previous, None)
         chosen = logits.log_softmax(-1).gather(2, rows[..., None]).squeeze(2)
-        return torch.where(mask, chosen, 0.0).view(tags.shape)
+        return torch.where(mask, chosen, 0.0).view(tags.shape).sum(-1)
 
     def best(self) -> tuple[Tensor, Tensor]:
         paths, scores = self.top_k(4)

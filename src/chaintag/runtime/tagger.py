@@ -14,7 +14,7 @@ from chaintag.errors import ChaintagError
 from chaintag.kernels import default_threads
 from chaintag.kernels.chain import Floats
 from chaintag.layers.decoding.posterior import ExactGroups
-from chaintag.model import Calibration, Layer, Model, write_model
+from chaintag.model import Calibration, Model, write_model
 from chaintag.model.folder import new_folder
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.batch import Call, InputBatch, Results
@@ -104,11 +104,6 @@ class Tagger:
     def is_nested(self) -> bool:
         """Whether it has learnt entities that lie inside others."""
         return any(layer.is_nested for layer in self.model.layers)
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The arguments of `read` that read its layers and nested entities."""
-        return reading_of(self.model.layers)
 
     @property
     def info(self) -> dict[str, Any]:
@@ -312,12 +307,6 @@ class Tagger:
 
         call = self._call(abbreviations=abbreviations, split_sentences=split_sentences)
         return Redactor(call, self._vocabulary, self.threads, **options)
-
-
-def reading_of(layers: Sequence[Layer]) -> dict[str, Any]:
-    """The arguments of `read` that read a model's layers."""
-    nested = {"nested": True} if any(layer.is_nested for layer in layers) else {}
-    return nested | ({"column": [layer.name for layer in layers]} if len(layers) > 1 else {})
 
 
 def check_threads(threads: int | None) -> None:

@@ -47,8 +47,8 @@ def calibrated(model: Model, plan: Plan) -> Model:
             found = calibrate(backend.layers[number], scores, dev, plan.threads)
             layers[number] = replace(layer, calibrations=found)
         else:
-            types = f"every type of {layer.name}" if layer.name else "every type"
-            plan.job.say(f"no dev set marks {types}, so the confidences are not calibrated anew")
+            labels = f"all the labels of {layer.name}" if layer.name else "all the labels"
+            plan.job.say(f"no dev set has {labels}, so the confidences are not calibrated anew")
     return replace(model, layers=tuple(layers))
 
 

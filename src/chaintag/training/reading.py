@@ -1,6 +1,5 @@
 """The first step of a training: reads its corpora, and decides which layer each one fills."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,9 +10,9 @@ from chaintag.data.read.options import column_names
 from chaintag.data.read.reading import Corpus
 from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import cutting_files_with
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.model import Layer, Settings
-from chaintag.runtime.tagger import reading_of
+from chaintag.model.model import by_shown_name
 from chaintag.training.fine_tuning import with_source
 from chaintag.training.job import Job
 from chaintag.training.supervision.corpora import (
@@ -62,7 +61,7 @@ def read_training_set(
         name = known[0].name if known else UNNAMED
         parts = [_as_layer(part, name) for part in parts]
         layer = _layer(name, column or "", parts, known)
-        if not known and layer.kind != "nested" and (as_chain or _asks_for_chain(job)):
+        if not known and not layer.is_nested and (as_chain or _asks_for_chain(job)):
             layer = replace(layer, kind="tags")
         layers = [replace(layer, column=column or layer.column)]
     else:
@@ -98,12 +97,18 @@ def _read(
 
     learnt = job.extended_model and job.extended_model.layers[0].column
     features = job.settings.features.columns
-    options = {**job.reading, "columns": features, "conllu_column": learnt, "on_read": on_read}
-    defaults = {key: x for key, x in reading_of(layers).items() if not options.get(key)}
-    if "column" in defaults or (missing_ok and len(column_names(options.get("column"))) > 1):
-        options["missing_ok"] = True
+    options: dict[str, Any] = {
+        **job.reading,
+        "columns": features,
+        "conllu_column": learnt,
+        "on_read": on_read,
+    }
+    options["nested"] = options.get("nested") or any(layer.is_nested for layer in layers)
+    options["missing_ok"] = missing_ok and len(column_names(options.get("column"))) > 1
+    if not options.get("column") and any(names := list(by_shown_name(layers))):
+        options |= {"column": names, "missing_ok": True}
     with cutting_files_with(job.default_tokenizer):
-        parts: list[Sentences] = [read_labelled(each, name, options | defaults) for each in corpora]
+        parts: list[Sentences] = [read_labelled(each, name, options) for each in corpora]
     return parts, columns[0] if columns else conllu_column(str(job.reading.get("column")))
 
 
@@ -252,8 +257,7 @@ def _tell_of_gaps(job: Job, data: TrainingData, corpora: Sequence[Sentences]) ->
                 "If its O means O, pass --set unknown_types=false."
             )
         elif job.extended_model and labels and not any(each.all_spans() for each in labels):
-            message = f"{name_of(corpus)} has no entities, and teaches that there are none"
-            warnings.warn(message, ChaintagWarning, stacklevel=6)
+            warn(f"{name_of(corpus)} has no entities, and teaches that there are none")
         first += len(corpus)
 
 

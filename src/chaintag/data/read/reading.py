@@ -1,6 +1,5 @@
 """Reads sentences from a labelled file, or from the (text, spans) pairs that a program gives."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -32,8 +31,8 @@ from chaintag.data.read.sniff.offsets import CHARACTERS, in_characters
 from chaintag.data.read.source import MissingColumn, Source
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagArray, TagSet, find_spans
-from chaintag.data.terminal import printable, quoted
-from chaintag.errors import ChaintagWarning
+from chaintag.data.terminal import quoted
+from chaintag.errors import warn
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ def warn_of(problems: Iterable[Problem]) -> None:
         kinds[problem.kind].append(problem)
     for first, *rest in kinds.values():
         more = f" ({len(rest):,} more like it; `chaintag inspect` lists them)" if rest else ""
-        warnings.warn(printable(f"{first}{more}"), ChaintagWarning, stacklevel=3)
+        warn(f"{first}{more}")
 
 
 def _is_title(choice: str, source: Source) -> bool:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from chaintag.caching import cached_property
-from chaintag.data.terminal import printable
 from chaintag.errors import ChaintagError
 
 STANDARD_INPUT = "<stdin>"
@@ -68,8 +67,8 @@ class Source:
 
     def error(self, line: int | None, message: str) -> ChaintagError:
         if line is None:
-            return ChaintagError(printable(f"{self.name}: {message}"))
-        error = LineError(printable(f"{self.name}:{line}: {message}"))
+            return ChaintagError(f"{self.name}: {message}")
+        error = LineError(f"{self.name}:{line}: {message}")
         error.file, error.line, error.cause = self.name, line, message
         return error
 

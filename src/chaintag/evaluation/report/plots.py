@@ -115,7 +115,7 @@ _ROUNDING = 1e-6  # of a confidence in float32
 
 
 def calibration(evaluation: Evaluation) -> Markup:
-    confidences, right = evaluation.confidences, evaluation.right
+    confidences, right = evaluation.confidences, evaluation.matching.right
     if not len(confidences):
         return absent("The model predicted no entities.")
     units = "entities" if evaluation.marks_spans else "tags"
@@ -159,7 +159,7 @@ def trade_off(evaluation: Evaluation, asked: float) -> Markup:
         return absent("The gold has no entities, so there is no recall.")
     if not len(evaluation.confidences):
         return absent("The model predicted no entities.")
-    curve = precision_recall(evaluation.confidences, evaluation.right, support)
+    curve = precision_recall(evaluation.confidences, evaluation.matching.right, support)
     first = int(np.searchsorted(curve.recall, _LEAST_RECALL * curve.recall[-1]))
     recall, precision = (100 * curve.recall).tolist(), (100 * curve.precision).tolist()
     up = Axis.over("precision, %", min(precision[first:]), 100)

@@ -5,16 +5,16 @@ would write for the same weights.
 """
 
 import os
-import shutil
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chaintag.data.tagset import TagSet
+from chaintag.data.write.output import replacing
 from chaintag.errors import ChaintagError
 from chaintag.features.dicts.crfsuite_layout import (
     FEATURE,
@@ -37,7 +37,6 @@ from chaintag.features.dicts.crfsuite_layout import (
 )
 from chaintag.features.dicts.model import MAX_TAGS, FeatureDictModel
 from chaintag.limits import check_memory
-from chaintag.model.writing import DRAFT_PREFIX
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,24 +194,9 @@ def check_writable(path: Path) -> None:
 def write_file(model: CrfsuiteModel, path: Path) -> None:
     """However the write ends, a model that was at `path` is kept or wholly replaced."""
     check_writable(path)
-    data, target = to_bytes(model), path.resolve()
-    if _is_placeholder(path):
-        path.write_bytes(data)
-        return
-    # Its own name, since the folds of a cross-validation write to one folder at once.
-    draft = target.with_name(f"{DRAFT_PREFIX}{uuid4().hex}")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    data = to_bytes(model)
+    with nullcontext(path) if _is_placeholder(path) else replacing(path) as draft:
+        draft.write_bytes(data)
 
 
 def _is_placeholder(path: Path) -> bool:

@@ -10,6 +10,7 @@ from chaintag.data.partial import prefix_first
 from chaintag.data.tagset import TagArray, TagSet, join_tag, possible_schemes, split_tag
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.decoding.notation import Notation, Rules
 
 # What classifiers call the label of a word that is in no entity, the likeliest first.
 _OUTSIDE = ("o", "0", "outside", "out", "other", "others", "none", "no", "-")
@@ -47,6 +48,38 @@ class ClassifierLabels:
         legal = [int(tagset.legal_transitions[ids[:-1], ids[1:]].sum()) for tagset in tagsets]
         legal[0] += margin
         return tagsets[int(np.argmax(legal))]
+
+    def chain_rows(
+        self, by_label: Float32Array, absent: Float32Array, notation: Notation
+    ) -> Float32Array:
+        """A row for each output of a chain, from a row of scores or of weights for each label.
+
+        A tag that has no label gets the row `absent`. IOB1 and IOE1 also get a row for each pair
+        of tags, since where two spans touch, one token has a mark in place of its usual tag.
+        """
+        places = [self.numbers.get(tag, -1) for tag in notation.written.tags]
+        written = np.vstack([by_label, absent])[places]
+        rows, tags = written[notation.spelling], len(notation.spelling)
+        if not notation.mark_side:
+            return rows
+        before, after = np.nonzero(notation.touch)
+        marked = after if notation.mark_side < 0 else before
+        gains = np.zeros((tags, tags, rows.shape[1]), np.float32)
+        gains[before, after] = written[notation.marks[notation.kinds[marked]]] - rows[marked]
+        return np.vstack([rows, gains.reshape(tags**2, -1)])
+
+    def edges(self, crf: Any, notation: Notation) -> Rules:
+        """The scores of the classifier's CRF over the training tags, or zeros if it has none."""
+        if crf is None:
+            return Rules(*map(np.zeros_like, notation.rules))
+        rows = np.array([self.numbers.get(tag, 0) for tag in notation.written.tags])
+        rows = rows[notation.spelling]
+        learnt = (
+            crf.transitions[rows][:, rows],
+            crf.start_transitions[rows],
+            crf.end_transitions[rows],
+        )
+        return Rules(*(scores.numpy(force=True) for scores in learnt))
 
 
 def _numbers_by_tag(name: str, labels: list[str]) -> dict[str, int]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import quoted
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 from chaintag.runtime.patterns.expressions import Expression
 from chaintag.runtime.patterns.name_lists import read_names
 from chaintag.runtime.patterns.token_patterns import TokenPattern, token_pattern
@@ -89,7 +88,7 @@ def _of_record(record: Any, source: Source, line: int) -> Pattern:
         case {"label": str(kind), "pattern": str(text)}:
             if _REGEX_SYNTAX.search(text):
                 cause = f'{quoted(text)} is taken as a name. Give a regular expression as "regex".'
-                warnings.warn(str(source.error(line, cause)), ChaintagWarning, stacklevel=1)
+                warn(str(source.error(line, cause)))
             return _name(kind, [(text, True)], source, line)
         case {"label": str(kind), "pattern": list(tokens)}:
             # Tokens that give only their text are a name, however the model would cut it.

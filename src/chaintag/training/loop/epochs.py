@@ -34,7 +34,7 @@ def fit(trainer: FamilyTrainer) -> Model:
     progress = Progress(
         epochs=loop.epochs, finished=len(log.epochs), metric=metric, quiet=job.is_quiet
     )
-    with progress, trainer.running():
+    with progress.bar, trainer.running():
         if log.epochs:
             progress.say(f"resuming after epoch {len(log.epochs)}")
         for number in range(len(log.epochs), loop.epochs):

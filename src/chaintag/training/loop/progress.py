@@ -1,7 +1,6 @@
 """The progress of a training, on standard error."""
 
-from types import TracebackType
-from typing import Self, TextIO, cast
+from typing import TextIO, cast
 
 from tqdm import tqdm
 
@@ -26,14 +25,6 @@ class Progress:
             file=cast("TextIO", NoticeStream()),
             dynamic_ncols=True,
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.bar.close()
 
     def advance(self, share: float) -> None:
         self.bar.update(int(1000 * share) - self.bar.n)

@@ -1,7 +1,6 @@
 """Trains the transformer family."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
@@ -10,7 +9,7 @@ import torch
 from torch import nn
 
 from chaintag.data.sentence import Sentence
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.kernels.chain import Ints
 from chaintag.layers.ragged import like_lengths
 from chaintag.model.folder import ENCODER_CONFIG, SUBWORDS
@@ -89,11 +88,10 @@ class TransformerTrainer(NetworkTrainer):
         self._encoder, self._subwords = SubwordEncoder(network), Subwords(tokenizer)
         train = self.batches_of(plan.train)
         if (ratio := train.sizes.sum() / train.tokens.lengths.sum()) > _FOREIGN:
-            message = (
+            warn(
                 f"{settings.model} needs {ratio:.1f} subwords for a word of this text. If it is of "
                 "another language, try --set model=FacebookAI/xlm-roberta-base."
             )
-            warnings.warn(message, ChaintagWarning, stacklevel=2)
         return train, self.batches_of(plan.dev)
 
     def parameter_count(self) -> int:

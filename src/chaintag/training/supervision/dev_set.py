@@ -1,6 +1,5 @@
 """Finds each layer a dev set: the user's, or some training sentences that are held out."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 from chaintag.data.partial import UNKNOWN, is_open
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import TagSet
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.layers.layout import kind_of
 from chaintag.model import Layer
 from chaintag.model.settings.sections import SupervisionSettings
@@ -109,7 +108,7 @@ def _with_held_out(job: Job, data: TrainingData, layer: Layer, *, or_copies: boo
         job.say(f"{lack}: {len(held):,} training sentences are held out for one")
         places, rest = sorted(held), data.without(held)
     elif or_copies:
-        _warn("no sentence can be spared for a dev set, so dev scores are training scores")
+        warn("no sentence can be spared for a dev set, so dev scores are training scores")
         rest = data
     else:
         return data
@@ -128,7 +127,7 @@ def _checked_tagset(given: Sentences, whole: Sentences, tagset: TagSet) -> TagSe
     if not whole:
         raise ChaintagError(f"{name}: no sentence is fully labelled, so none can be scored")
     if len(whole) < len(given):
-        _warn(f"{name}: only its {len(whole):,} fully labelled sentences are scored")
+        warn(f"{name}: only its {len(whole):,} fully labelled sentences are scored")
     theirs = TagSet.detect(tags_of(whole))
     if tagset.is_foreign_to(theirs) or not theirs.labels:
         raise ChaintagError(
@@ -136,9 +135,5 @@ def _checked_tagset(given: Sentences, whole: Sentences, tagset: TagSet) -> TagSe
             f"training set's ({', '.join(tagset.tags[:5])}), so they cannot choose an epoch"
         )
     if unseen := sorted(theirs.labels - tagset.labels):
-        _warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
+        warn(f"{name}: training never shows {', '.join(unseen[:10])}, so the model cannot give it")
     return theirs
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ChaintagWarning, stacklevel=7)

@@ -6,14 +6,13 @@ are marked, over the share that are in entities.
 """
 
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 from chaintag.kernels.chain import Floats, Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.ragged import mask_of
@@ -33,11 +32,10 @@ class EntityRatio:
     def __init__(self, settings: SupervisionSettings, marked: float) -> None:
         self._settings = settings
         if marked > settings.entity_ratio:
-            message = (
+            warn(
                 f"{marked:.0%} of the tokens are marked already, which is over entity_ratio, so no "
                 "entity will be taken as missed. Raise it with --set entity_ratio."
             )
-            warnings.warn(message, ChaintagWarning, stacklevel=1)
         missed = max(1 - marked / settings.entity_ratio, math.exp(-_MOST_PENALTY))
         self.penalty = max(-math.log(missed), _LEAST_PENALTY)
 

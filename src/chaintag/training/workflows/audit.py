@@ -37,22 +37,6 @@ FoldPosteriors = Sequence[tuple[Ints, ChainPosterior]]
 
 
 @dataclass(frozen=True)
-class Suspect:
-    """Tokens `start` to `end` of a sentence, with the log odds that they are mislabelled."""
-
-    sentence: int
-    start: int
-    end: int
-    given: tuple[str, ...]
-    suggested: tuple[str, ...]
-    odds: float
-
-    @property
-    def probability(self) -> float:
-        return float(np.exp(-np.logaddexp(0, -self.odds)))
-
-
-@dataclass(frozen=True)
 class SuspectLabel:
     """Tokens `start` to `end` of the sentence with this number, whose tags may be wrong."""
 
@@ -66,28 +50,11 @@ class SuspectLabel:
     file: str | None
     context: str  # the tokens in square brackets, among their neighbours
 
-    @classmethod
-    def of(cls, suspect: Suspect, sentence: Sentence) -> "SuspectLabel":
-        tokens, start, end = sentence.tokens, suspect.start, suspect.end
-        words = "[" + " ".join(tokens[start:end]) + "]"
-        return cls(
-            sentence=suspect.sentence,
-            line=sentence.line_of(start),
-            start=start,
-            end=end,
-            given=suspect.given,
-            suggested=suspect.suggested,
-            probability=suspect.probability,
-            file=sentence.file,
-            context=" ".join([*tokens[:start][-_AROUND:], words, *tokens[end : end + _AROUND]]),
-        )
-
 
 def find_suspects(job: Job, corpora: Corpora) -> tuple[list[SuspectLabel], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
     data, _ = read_training_set(job, corpora, as_chain=True)
-    suspects, scores = audit(data, cross_validate(job, data))
-    return [SuspectLabel.of(each, data.train[each.sentence]) for each in suspects], scores
+    return audit(data, cross_validate(job, data))
 
 
 def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
@@ -130,25 +97,39 @@ def cross_validate(job: Job, data: TrainingData) -> FoldPosteriors:
     return groups
 
 
-def audit(data: TrainingData, groups: FoldPosteriors) -> tuple[list[Suspect], Scores]:
+def audit(data: TrainingData, groups: FoldPosteriors) -> tuple[list[SuspectLabel], Scores]:
     """The suspects, likeliest first, and the cross-validated scores."""
     sentences, notation = data.train, Notation(data.layers[0].tagset)
     predicted: list[tuple[str, ...]] = [()] * len(sentences)
-    suspects = []
+    disputes: list[tuple[float, int, int, int]] = []
     for rows, posterior in groups:
         lengths = posterior.mask.sum(1)
         tags = [tag for row in rows for tag in gold_path(sentences[row], notation.training)]
         gold, best = pad(np.array(tags), lengths), notation.repair(posterior.best().clip(0))
         for row, length, path in zip(rows, lengths, notation.write(best).tolist(), strict=True):
             predicted[row] = tuple(notation.written.tags[tag] for tag in path[:length])
-        for row, start, end, odds in _disputes(posterior, gold, best, notation):
-            number = int(rows[row])
-            given, suggested = sentences[number].tags or (), predicted[number]
-            suspects.append(
-                Suspect(number, start, end, given[start:end], suggested[start:end], odds)
-            )
-    suspects.sort(key=lambda suspect: (-suspect.odds, suspect.sentence, suspect.start))
+        found = _disputes(posterior, gold, best, notation)
+        disputes += ((-odds, int(rows[row]), start, end) for row, start, end, odds in found)
+    suspects = [
+        SuspectLabel(
+            sentence=number,
+            line=sentences[number].line_of(start),
+            start=start,
+            end=end,
+            given=(sentences[number].tags or ())[start:end],
+            suggested=predicted[number][start:end],
+            probability=float(np.exp(-np.logaddexp(0, odds_against))),
+            file=sentences[number].file,
+            context=_in_context(sentences[number].tokens, start, end),
+        )
+        for odds_against, number, start, end in sorted(disputes)
+    ]
     return suspects, score(sentences, predicted, predicted_scheme=notation.written.scheme)
+
+
+def _in_context(tokens: Sequence[str], start: int, end: int) -> str:
+    words = "[" + " ".join(tokens[start:end]) + "]"
+    return " ".join([*tokens[:start][-_AROUND:], words, *tokens[end : end + _AROUND]])
 
 
 def _folds(sentences: Sequence[Sentence], seed: int) -> Ints:
