@@ -14,7 +14,6 @@ from chaintag.cli.options import (
     name_without_path,
     reading_options,
 )
-from chaintag.cli.tables import print_scores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from chaintag.cli.tables import print_scores
     from chaintag.data.terminal import notify
     from chaintag.data.write.output import open_output
     from chaintag.evaluation.gold import read_gold

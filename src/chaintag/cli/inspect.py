@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from chaintag.cli.options import add_reading_options, reading_options
-from chaintag.cli.tables import print_table
 
 _SHOWN = 50
 _SHOWN_TAGS = 20
@@ -70,6 +69,8 @@ def _print_file(summary: Mapping[str, Any]) -> None:
 
 def _print_counts(labels: Mapping[str, Any], *, most: int | None) -> None:
     """A layer's tables. Of more than `most` tags, only the commonest are shown."""
+    from chaintag.cli.tables import print_table
+
     levels = {str(level): count for level, count in enumerate(labels.get("levels", ()), 1)}
     for title, counts in ("tag", labels["tags"]), ("type", labels["entities"]), ("level", levels):
         shown = dict(Counter(counts).most_common(most)) if most and len(counts) > most else counts

@@ -1,15 +1,14 @@
 """Prints scores, as a table or as JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from chaintag.scoring import Scores
-    from chaintag.scoring.scores import TypeScores
+from chaintag.data.annotation import UNNAMED
+from chaintag.data.terminal import one_line
+from chaintag.data.write.output import open_output, to_json
+from chaintag.scoring.scores import Scores, TypeScores, counted
 
 
-def print_scores(scores: "Scores", *, as_json: bool) -> None:
-    from chaintag.data.write.output import open_output, to_json
+def print_scores(scores: Scores, *, as_json: bool) -> None:
 
     with open_output(None):
         if as_json:
@@ -18,10 +17,8 @@ def print_scores(scores: "Scores", *, as_json: bool) -> None:
             print_layers(scores)
 
 
-def print_layers(scores: "Scores", notes: Mapping[str, Sequence[str]] | None = None) -> None:
+def print_layers(scores: Scores, notes: Mapping[str, Sequence[str]] | None = None) -> None:
     """Each layer's table with its further lines of `notes`, and then a line for each layer."""
-    from chaintag.data.annotation import UNNAMED
-    from chaintag.data.terminal import one_line
 
     notes = notes or {}
     if scores.layers is None:
@@ -41,13 +38,12 @@ def print_layers(scores: "Scores", notes: Mapping[str, Sequence[str]] | None = N
         print(f"\n{line}")
 
 
-def _conll18(scores: "Scores") -> list[str]:
+def _conll18(scores: Scores) -> list[str]:
     measures = [f"{name} {100 * share:.2f}" for name, share in (scores.conll18 or {}).items()]
     return [f"by the CoNLL 2018 script's rules: {', '.join(measures)}"] if measures else []
 
 
-def _print_layer(scores: "Scores", notes: Sequence[str]) -> None:
-    from chaintag.scoring.scores import counted
+def _print_layer(scores: Scores, notes: Sequence[str]) -> None:
 
     scheme = "plain tags" if scores.errors is None else f"scheme {scores.scheme}"
     if scores.predicted_scheme != scores.scheme:
@@ -67,9 +63,8 @@ def _print_layer(scores: "Scores", notes: Sequence[str]) -> None:
         print(line)
 
 
-def _tables(scores: "Scores") -> Iterator[tuple[str, list[list[str]]]]:
+def _tables(scores: Scores) -> Iterator[tuple[str, list[list[str]]]]:
     """The heading of each table's first column, and its rows. Lemmas have none."""
-    from chaintag.scoring.scores import TypeScores
 
     if scores.features is not None:
         features = [*scores.features.items(), ("micro", TypeScores.total(scores.features.values()))]
@@ -86,19 +81,17 @@ def _tables(scores: "Scores") -> Iterator[tuple[str, list[list[str]]]]:
         yield "level", [[str(at), *_cells(_micro(s))] for at, s in enumerate(scores.levels, 1)]
 
 
-def _micro(scores: "Scores") -> "TypeScores":
-    from chaintag.scoring.scores import TypeScores
+def _micro(scores: Scores) -> TypeScores:
 
     return TypeScores.total((scores.types or scores.tags).values())
 
 
-def _accuracy(scores: "Scores") -> str:
+def _accuracy(scores: Scores) -> str:
     return f"{100 * round(scores.accuracy * scores.tokens) / max(scores.tokens, 1):.2f}"
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Aligns the first column to the left and the others to the right."""
-    from chaintag.data.terminal import one_line
 
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -106,5 +99,5 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
 
 
-def _cells(row: "TypeScores") -> list[str]:
+def _cells(row: TypeScores) -> list[str]:
     return [*(f"{share:.2f}" for share in row.percentages()), f"{row.support:,}"]
