@@ -30,9 +30,9 @@ NATIVE = (
     "tests/crf/test_native.py",
     "tests/data/text/test_native_cutter.py",
     "tests/kernels/test_machine.py",
-    "tests/nn/test_context.py",
-    "tests/runtime/test_precision.py",
-    "tests/runtime/test_results.py",
+    "tests/nn/recurrent/test_context.py",
+    "tests/runtime/recurrent/test_precision.py",
+    "tests/runtime/test_batch.py",
     "tests/training/native",
 )
 LEAST_EQUAL = 0.999

@@ -56,7 +56,6 @@ def _shared(corpora: list[Corpus]) -> list[Corpus]:
 
 def _check_labels(gold: Corpus, predicted: Corpus) -> None:
     """Objects to predictions with no label of the gold's, which are likely the wrong column."""
-
     wanted, found = gold.tagset, predicted.tagset
     if not wanted.is_foreign_to(found):
         return
@@ -73,7 +72,6 @@ def _check_labels(gold: Corpus, predicted: Corpus) -> None:
 
 def _check_type_names(gold: Corpus, predicted: Corpus) -> None:
     """Refuses predictions that have other well-known names for the gold's types."""
-
     for wanted, found in zip(gold.tagsets.values(), predicted.tagsets.values(), strict=False):
         if not (wanted.marks_spans and found.marks_spans):
             continue
@@ -91,7 +89,6 @@ def _check_type_names(gold: Corpus, predicted: Corpus) -> None:
 
 def _read(args: argparse.Namespace) -> list[Corpus]:
     """The gold tags, the predictions, and the rival's predictions if there are any."""
-
     options: dict[str, Any] = reading_options(args)
     encoding = options.pop("encoding")
     predicted_options = options | {"column": args.predicted_column}

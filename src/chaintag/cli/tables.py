@@ -19,7 +19,6 @@ def print_scores(scores: Scores, *, as_json: bool) -> None:
 
 def print_layers(scores: Scores, notes: Mapping[str, Sequence[str]] | None = None) -> None:
     """Each layer's table with its further lines of `notes`, and then a line for each layer."""
-
     notes = notes or {}
     if scores.layers is None:
         _print_layer(scores, [*_conll18(scores), *notes.get(UNNAMED, ())])
@@ -65,7 +64,6 @@ def _print_layer(scores: Scores, notes: Sequence[str]) -> None:
 
 def _tables(scores: Scores) -> Iterator[tuple[str, list[list[str]]]]:
     """The heading of each table's first column, and its rows. Lemmas have none."""
-
     if scores.features is not None:
         features = [*scores.features.items(), ("micro", TypeScores.total(scores.features.values()))]
         yield "feature", [[name, *_cells(row)] for name, row in features]
@@ -92,7 +90,6 @@ def _accuracy(scores: Scores) -> str:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Aligns the first column to the left and the others to the right."""
-
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *rest in cells:

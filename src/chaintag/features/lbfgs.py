@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chaintag.errors import ChaintagError
-from chaintag.kernels.lbfgs import combine, penalise, step_in_orthant
 from chaintag.kernels.network import Float32Array
+from chaintag.kernels.optimiser import combine, penalise, step_in_orthant
 from chaintag.layers.decoding.notation import Bools
 
 # The value and the gradient at x. The gradient must be a new array.

@@ -11,7 +11,7 @@ from chaintag.data.sentence import Columns, Multiword, Sentence, spaced
 from chaintag.data.tagset import Span
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
-from chaintag.kernels.cutter import substrings
+from chaintag.kernels.strings import substrings
 from chaintag.layers.decoding.forcing import Forced
 from chaintag.limits import check_memory
 from chaintag.runtime.backend import document_of

@@ -15,7 +15,7 @@ import regex
 from chaintag.caching import cached_property
 from chaintag.data.text import conventions
 from chaintag.data.text.conventions import UNSPACED, context
-from chaintag.kernels.cutter import chunk_cutter, token_offsets
+from chaintag.kernels.strings import chunk_cutter, token_offsets
 
 _CACHED_CHUNKS, _CACHED_LENGTH = 20_000, 40
 

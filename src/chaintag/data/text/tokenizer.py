@@ -22,7 +22,7 @@ from chaintag.data.text.private import is_private
 from chaintag.data.text.seams import SeamCutter
 from chaintag.data.text.sentences import SentenceSplitter
 from chaintag.errors import ChaintagError
-from chaintag.kernels.cutter import substrings
+from chaintag.kernels.strings import substrings
 
 Pairs = list[tuple[int, int]]
 

@@ -34,7 +34,7 @@ Condition = tuple[str, Callable[[Any], bool]]  # an attribute, and what its valu
 Values = Callable[[str], Sequence[Any]]  # each token's value of an attribute
 
 
-class Step(NamedTuple):
+class PatternStep(NamedTuple):
     """One token of a pattern. It meets all its conditions or, if it is negated, not all."""
 
     conditions: tuple[Condition, ...]
@@ -55,7 +55,7 @@ class TokenPattern(NamedTuple):
     """A row of steps. If there are `anchors`, each match has one of those words in lower case."""
 
     type: str
-    steps: tuple[Step, ...]
+    steps: tuple[PatternStep, ...]
     anchors: frozenset[str]
 
     @property
@@ -103,7 +103,7 @@ def token_pattern(kind: str, tokens: Sequence[Any], place: str) -> TokenPattern:
             wanted = {attribute.upper(): value for attribute, value in token.items()}
             op = wanted.pop("OP", "1")
             conditions = [c for each in wanted.items() for c in _conditions(*each, place)]
-            steps.append(step := Step(tuple(conditions), op == "!", *_counts(op)))
+            steps.append(step := PatternStep(tuple(conditions), op == "!", *_counts(op)))
         except ValueError as error:
             cause = f"{error}, in the token {quoted(json.dumps(token))}"
             raise ChaintagError(f"{place}: {cause}") from None

@@ -127,7 +127,7 @@ def _report_differences(
         found.report(source, line, "annotations", message)
 
 
-class _Page(HTMLParser):
+class _ShownText(HTMLParser):
     """A page's text in `pieces`. `breaks` are the offsets at which an empty line was added."""
 
     def __init__(self) -> None:
@@ -152,7 +152,7 @@ class _Page(HTMLParser):
 
 
 def without_markup(marked: MarkedText) -> MarkedText:
-    page = _Page()
+    page = _ShownText()
     try:
         page.feed(marked.text.replace("\r\n", "\n"))
         page.close()
