@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import chaintag
-from chaintag.data.sentence import Sentence
+from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.model import fingerprint, read_model_folder
@@ -18,6 +18,7 @@ from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe
 from chaintag.training.vectors import with_normalised_words
 from chaintag.training.workflows.distillation import open_teacher
+from tests.paths import STORED
 
 OLD_MODEL = Path(__file__).parents[1] / "release/format-1/models/crf"
 SIMPLE = Tokenizer.simple_default()
@@ -142,3 +143,12 @@ def test_a_training_resumes_under_the_rules_that_it_began_with(simple, tmp_path)
         assert resumed.tokenizer == whole.tokenizer and resumed.tokenizer.simple == simple
         assert resumed.training.identity == whole.training.identity
         assert all(np.array_equal(x, resumed.weights[name]) for name, x in whole.weights.items())
+
+
+def test_fine_tuning_on_a_treebank_learns_its_multiword_tokens():
+    words, tags = ("Ada", "habla", "de", "el", "mar"), ("PROPN", "VERB", "ADP", "DET", "NOUN")
+    corpus = [Sentence(words, tags, multiwords=(Multiword(2, 4, "del"),))] * 20
+    tagger = chaintag.train(
+        corpus, from_model=STORED, replace_types=True, epochs=1, threads=1, quiet=True
+    )
+    assert tagger.tag("Ada habla del mar").tokens == words

@@ -51,6 +51,9 @@ def make_plan(
         f"recipe {job.recipe.name}{', with document context' if settings.reads_documents else ''}"
     )
     tokenizer = source.tokenizer if source else tokenizer
+    if source and any(sentence.multiwords for sentence in data.train):
+        # Or raw text would give the model tokens, such as "del", that its treebank never shows.
+        tokenizer = source.tokenizer.with_multiwords_of(Tokenizer.fit(data.train))
     tokenizer = tokenizer or Tokenizer.fit(data.train, simple=job.has_simple_tokenizer)
     as_written = data.train
     train, dev = map(tokenizer.normalise_sentences, (data.train, data.dev))

@@ -131,6 +131,12 @@ class Tokenizer:
         rules = cls(**{name: getattr(other, name) for name in _CHUNK_RULES})
         return replace(rules, words=rules.words | cls.words)
 
+    def with_multiwords_of(self, other: "Tokenizer") -> "Tokenizer":
+        """This tokeniser with another's rules for multiword tokens, unless it has its own."""
+        if self.simple or any(getattr(self, name) for name in _MULTIWORD_RULES):
+            return self
+        return replace(self, **{name: getattr(other, name) for name in _MULTIWORD_RULES})
+
     def adjusted(
         self, *, abbreviations: Iterable[str] | None = None, split_sentences: bool = True
     ) -> "Tokenizer":
