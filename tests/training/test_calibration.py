@@ -9,7 +9,7 @@ from chaintag.layers.decoding.notation import Notation
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.runtime.batch import annotate
 from chaintag.training.calibration import calibrate
-from chaintag.training.workflows.teachers import chain_layer
+from chaintag.training.supervision.teachers import chain_layer
 from tests.layers.nested_paths import LAYER, random_model
 
 TAGSET = TagSet(("O", "B-X", "I-X"), "BIO")

@@ -250,7 +250,7 @@ def test_a_flat_model_goes_on_to_nested_entities_and_keeps_its_types(model):
 @pytest.mark.parametrize("teacher", ["morphology_model", "nested_entities_model"])
 def test_a_student_learns_all_its_teachers_layers(teacher, request, tmp_path, monkeypatch):
     monkeypatch.setattr("chaintag.training.workflows.distillation.PART_TOKENS", 400)
-    monkeypatch.setattr("chaintag.training.loop.trainer._RUN_TOKENS", 200)
+    monkeypatch.setattr("chaintag.training.supervision.training_data._RUN_TOKENS", 200)
     folder, is_nested = request.getfixturevalue(teacher), "nested" in teacher
     sentences = (
         [s.tokens for s in treebank.nested_sentences(150)]

@@ -1,5 +1,7 @@
-"""Hands a stored model's weights to its backend, and refuses those that do not fit."""
+"""A stored model's weights: their checks as a backend takes them, and their checksum."""
 
+import json
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,3 +58,16 @@ def _is_finite(array: NDArray[Any]) -> bool:
         # NumPy's float16 is slow. Infinity and NaN have the largest bit patterns of either sign.
         return bool(array.view(np.int16).max() < 0x7C00 and array.view(np.uint16).max() < 0xFC00)
     return bool(np.isfinite(array.min()) and np.isfinite(array.max()))
+
+
+def checksum(value: object) -> int:
+    """The CRC-32 of a value's JSON."""
+    return zlib.crc32(json.dumps(value).encode())
+
+
+def checksum_arrays(arrays: Mapping[str, NDArray[Any]]) -> int:
+    """The CRC-32 of the arrays' bytes, in the order of their names."""
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+    return total

@@ -1,69 +1,27 @@
 """The plan of a training: all that decides its result."""
 
-import json
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from chaintag.caching import cached_property
-from chaintag.data.annotation import UNNAMED, Annotation
+from chaintag.data.annotation import UNNAMED
 from chaintag.data.text.private import is_private
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
 from chaintag.features.extractor import gazetteer_name
 from chaintag.features.gazetteer import read_gazetteer
 from chaintag.kernels.chain import Ints
-from chaintag.kernels.network import Float32Array
 from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import kind_of
 from chaintag.model import Layer, Model, Settings, fingerprint
+from chaintag.model.weights import checksum, checksum_arrays
 from chaintag.training.job import Job
 from chaintag.training.supervision.labels import Labels
+from chaintag.training.supervision.teaching import Teaching
 from chaintag.training.supervision.training_data import Sentences, TrainingData, in_layer
-
-# The score of what a teacher rules out. It is finite, so that a label can overrule it.
-NEVER = np.float32(-1e4)
-
-
-class Teaching(Protocol):
-    """What a teacher gives a plan. The text is in parts, of which one is in memory at a time."""
-
-    @property
-    def identity(self) -> int:
-        """A checksum of the teacher."""
-
-    @property
-    def text_identity(self) -> int:
-        """A checksum of the text in the other parts, or 0 if there are none."""
-
-    @property
-    def parts(self) -> int:
-        """How many parts the text is in."""
-
-    @property
-    def data(self) -> TrainingData:
-        """The labelled sentences, and then this part's."""
-
-    @property
-    def layers(self) -> Mapping[str, LayerKind]:
-        """The teacher's layers, by the student's names for them."""
-
-    @property
-    def scores(self) -> Mapping[str, Float32Array]:
-        """Each of those layers' scores for the tokens of `data`."""
-
-    def answers(self, name: str) -> Sequence[Annotation]:
-        """The teacher's best answer in one layer, for each sentence of `data`."""
-
-    def store(self) -> None:
-        """Keeps the scores on disk, so that the teacher is asked only once."""
-
-    def part(self, number: int) -> "Teaching":
-        """The teaching of a later part."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,17 +127,16 @@ class Plan:
         parts = (self.train, self.dev)
         rows = [[(s.tokens, s.tags, *(s.columns or {}).values()) for s in part] for part in parts]
         labels = [[(s.layers, s.spans) for s in part] for part in parts]
-        vectors = self.vectors and zlib.crc32(np.ascontiguousarray(self.vectors.table).data)
         return {
             "seed": self.seed,
             "recipe": self.job.recipe.name,
             "data": checksum(rows) ^ (self.teacher.text_identity if self.teacher else 0),
             "data in its layers": checksum(labels),
             "gazetteer entries": checksum(self.gazetteers),
-            "vectors": vectors,
+            "vectors": self.vectors and checksum_arrays({"table": self.vectors.table}),
             "vector words": self.vectors and checksum(self.vectors.words),
             "source model": self.source_model and checksum_arrays(self.source_model.weights),
-            "teacher": self.teacher and self.teacher.identity,
+            "teacher": self.teacher and self.teacher.teacher.identity,
             **({"began_with": self.job.began_with} if self.job.began_with else {}),
         }
 
@@ -207,16 +164,3 @@ class Plan:
 def comparable(settings: Settings) -> dict[str, Any]:
     """The settings that a resumed training must keep. It may move to another device."""
     return {key: value for key, value in settings.as_json().items() if key != "device"}
-
-
-def checksum(value: object) -> int:
-    """The CRC-32 of a value's JSON."""
-    return zlib.crc32(json.dumps(value).encode())
-
-
-def checksum_arrays(arrays: Mapping[str, NDArray[Any]]) -> int:
-    """The CRC-32 of the arrays' bytes, in the order of their names."""
-    total = 0
-    for name in sorted(arrays):
-        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
-    return total

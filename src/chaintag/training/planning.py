@@ -10,7 +10,8 @@ from chaintag.layers.layout import kind_of
 from chaintag.model import Layer, Settings
 from chaintag.training.job import Job
 from chaintag.training.loop.trainer import FamilyTrainer
-from chaintag.training.plan import Plan, Teaching
+from chaintag.training.plan import Plan
+from chaintag.training.supervision.teaching import Teaching
 from chaintag.training.supervision.training_data import TrainingData, in_layer
 from chaintag.training.vectors import (
     advice_without_vectors,
@@ -51,7 +52,7 @@ def make_plan(
         f"recipe {job.recipe.name}{', with document context' if settings.reads_documents else ''}"
     )
     tokenizer = source.tokenizer if source else tokenizer
-    if source and any(sentence.multiwords for sentence in data.train):
+    if source and not teacher and any(sentence.multiwords for sentence in data.train):
         # Or raw text would give the model tokens, such as "del", that its treebank never shows.
         tokenizer = source.tokenizer.with_multiwords_of(Tokenizer.fit(data.train))
     tokenizer = tokenizer or Tokenizer.fit(data.train, simple=job.has_simple_tokenizer)

@@ -26,9 +26,7 @@ from chaintag.training.privacy import without_private_strings
 from chaintag.training.reading import read_labelled_data
 from chaintag.training.recipe import Recipe
 from chaintag.training.supervision.corpora import Corpora
-
-# The teacher's scores for a part of the text. The blank is empty for part 0, and else as "-1".
-TEACHER_SCORES = "teacher{}.safetensors"
+from chaintag.training.supervision.teaching import remove_stored_scores
 
 
 def train(job: Job, corpora: Corpora, dev: Corpora | None) -> Model:
@@ -128,8 +126,6 @@ def _save(model: Model, job: Job) -> None:
     """The last step of a training. The checkpoint stays until the model is safe."""
     if job.out and job.processes.is_first:
         write_model(model, job.out)
-        for blank in ("", "-[0-9]*"):
-            for path in job.out.glob(TEACHER_SCORES.format(blank)):
-                patiently(path.unlink)
+        remove_stored_scores(job.out)
         patiently((job.out / CHECKPOINT).unlink)
         job.say(f"saved the model in {job.out}")

@@ -15,7 +15,8 @@ from chaintag.layers.decoding.notation import Notation
 from chaintag.model import read_model_folder
 from chaintag.training.job import Job
 from chaintag.training.recipe import Recipe
-from chaintag.training.workflows import distillation, teachers
+from chaintag.training.supervision import teachers
+from chaintag.training.workflows import distillation
 from chaintag.training.workflows.hub_teacher import HubTeacher
 from tests.paths import EXAMPLES, RELEASE_MODELS
 

@@ -15,9 +15,10 @@ from chaintag.model import Epoch
 from chaintag.model.manifest import CHECKPOINT, FORMAT
 from chaintag.model.migrate import migrated_header, migrated_state
 from chaintag.model.settings import KEYS
+from chaintag.model.weights import checksum_arrays
 from chaintag.model.writing import write_whole
 from chaintag.training.loop.trainer import Arrays, FamilyTrainer
-from chaintag.training.plan import Plan, checksum_arrays
+from chaintag.training.plan import Plan
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """What the training loop needs of a family of models, and how the dev set is scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
@@ -14,20 +14,17 @@ from chaintag.families import open_backend
 from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import LayerScores
 from chaintag.model import Calibration, Layer, Model, Settings, Training
-from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import annotate
 from chaintag.training.job import Job
 from chaintag.training.loop.progress import Progress
 from chaintag.training.plan import Plan
 from chaintag.training.supervision.dev_set import lacks_dev_set
-from chaintag.training.supervision.training_data import Sentences
+from chaintag.training.supervision.training_data import Sentences, runs
 
 Arrays = dict[str, NDArray[Any]]
 # A model's layers, and batches of dev sentences with the scores that those layers decode.
 DevOutputs = tuple[Sequence[LayerKind], Iterable[tuple[Sentences, LayerScores]]]
 T = TypeVar("T")
-
-_RUN_TOKENS = 16_384
 
 
 class FamilyTrainer(ABC):
@@ -115,22 +112,6 @@ class FamilyTrainer(ABC):
             for layer, (right, total) in totals
             if not lacks_dev_set(plan.data, layer)
         }
-
-
-def runs(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    """The sentences in runs to score at once. They end between documents, unless one is huge."""
-    run: list[Sentence] = []
-    tokens = 0
-    for sentence in sentences:
-        document = document_of(sentence)
-        goes_on = bool(run and document) and document == document_of(run[-1])
-        if tokens >= _RUN_TOKENS * (2 if goes_on else 1):
-            yield run
-            run, tokens = [], 0
-        run.append(sentence)
-        tokens += len(sentence.tokens)
-    if run:
-        yield run
 
 
 def _right_and_all(

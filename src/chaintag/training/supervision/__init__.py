@@ -1,1 +1,1 @@
-"""What a model learns from: corpora, the layers that they fill, the dev set and partial labels."""
+"""What a model learns from: corpora and their layers, the dev set, partial labels, a teacher."""

@@ -1,7 +1,7 @@
 """A training's layers and sentences, and how several corpora are joined into them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from chaintag.training.supervision.corpora import name_of, tags_of
 MAX_TAGS = 4096
 # The share of sentences that must have a neighbour in their document, for context to be learnt.
 _LEAST_IN_CONTEXT = 0.1
+_RUN_TOKENS = 16_384
 
 Sentences = Sequence[Sentence]
 # The entity types that a corpus never marks though others do, by the name of their layer.
@@ -71,6 +72,22 @@ class TrainingData:
 def in_layer(sentences: Iterable[Sentence], name: str) -> list[Sentence]:
     """Those of the sentences that have this layer, each with that layer alone."""
     return [sentence.layer(name) for sentence in sentences if name in sentence.annotations]
+
+
+def runs(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    """The sentences in runs to score at once. They end between documents, unless one is huge."""
+    run: list[Sentence] = []
+    tokens = 0
+    for sentence in sentences:
+        document = document_of(sentence)
+        goes_on = bool(run and document) and document == document_of(run[-1])
+        if tokens >= _RUN_TOKENS * (2 if goes_on else 1):
+            yield run
+            run, tokens = [], 0
+        run.append(sentence)
+        tokens += len(sentence.tokens)
+    if run:
+        yield run
 
 
 def conllu_column(name: str) -> str | None:

@@ -16,7 +16,8 @@ from chaintag.layers.kind import Step
 from chaintag.layers.layout import LayerLayout, kind_of, layouts_of
 from chaintag.layers.ragged import mask_of
 from chaintag.training.fine_tuning import copy_by_name
-from chaintag.training.plan import NEVER, Plan
+from chaintag.training.plan import Plan
+from chaintag.training.supervision.teachers import NEVER
 from chaintag.training.targets.chain import LevelTargets
 from chaintag.training.targets.missed_entities import MissedEntities
 

@@ -21,8 +21,9 @@ from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.layout import LayerLayout
 from chaintag.layers.ragged import Ragged, mask_of
 from chaintag.model import Layer
-from chaintag.training.plan import NEVER, Plan
+from chaintag.training.plan import Plan
 from chaintag.training.supervision.labels import Labels
+from chaintag.training.supervision.teachers import NEVER
 from chaintag.training.targets.missed_entities import MissedEntities
 
 

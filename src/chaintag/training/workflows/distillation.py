@@ -27,9 +27,9 @@ from chaintag.training.reading import read_training_set, with_dev_set
 from chaintag.training.steps import as_resumed, carry_out, claimed_folder
 from chaintag.training.supervision.corpora import Corpora, sentences_of
 from chaintag.training.supervision.dev_set import hold_out, lacks_dev_set, with_held_out
+from chaintag.training.supervision.teachers import ModelTeacher, Teacher, best_answers
+from chaintag.training.supervision.teaching import Teaching, TextParts
 from chaintag.training.supervision.training_data import Origin, Sentences, TrainingData, in_layer
-from chaintag.training.workflows.teachers import ModelTeacher, Teacher, best_answers
-from chaintag.training.workflows.teaching import TeacherScores, TextParts
 
 PART_TOKENS = 400_000
 _SAMPLE = 200  # the sentences from which a classifier's scheme is inferred
@@ -74,7 +74,7 @@ def distill(job: Job, name: str, texts: Texts, train: Corpora | None, dev: Corpo
         data = _first_part(job, labelled, text.read(0), teacher, taught)
         if job.source_model:
             data = replace(data, origins=_origins(job, data, teacher, taught))
-        teaching = TeacherScores(
+        teaching = Teaching(
             teacher=teacher,
             layers=taught,
             job=job,

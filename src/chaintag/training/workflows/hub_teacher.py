@@ -11,13 +11,13 @@ from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.notation import Notation
+from chaintag.model.weights import checksum_arrays
 from chaintag.nn.device import PlacedModule
 from chaintag.nn.transformer.hub import Pretrained
 from chaintag.nn.transformer.labels import ClassifierLabels
 from chaintag.runtime.transformer.backend import encode_words
 from chaintag.runtime.transformer.windows import Passages
-from chaintag.training.plan import NEVER, checksum_arrays
-from chaintag.training.workflows.teachers import chain_layer
+from chaintag.training.supervision.teachers import NEVER, chain_layer
 
 
 class _Logits(nn.Module):

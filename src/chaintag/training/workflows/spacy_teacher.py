@@ -15,8 +15,7 @@ from chaintag.data.tagset import Span, TagSet, join_tag
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
-from chaintag.training.plan import NEVER
-from chaintag.training.workflows.teachers import chain_layer
+from chaintag.training.supervision.teachers import NEVER, chain_layer
 
 _BATCH = 32  # sentences
 

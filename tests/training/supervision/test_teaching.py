@@ -13,8 +13,9 @@ from chaintag.cli.main import main
 from chaintag.data.read.inputs import Input
 from chaintag.model import read_model_folder
 from chaintag.training.loop.progress import Progress
-from chaintag.training.workflows import distillation, teachers
-from chaintag.training.workflows.teaching import TeacherScores, TextParts
+from chaintag.training.supervision import teachers
+from chaintag.training.supervision.teaching import Teaching, TextParts
+from chaintag.training.workflows import distillation
 from tests.paths import EXAMPLES
 
 DEV = str(EXAMPLES / "dev.conll")
@@ -22,7 +23,7 @@ DEV = str(EXAMPLES / "dev.conll")
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr("chaintag.training.loop.trainer._RUN_TOKENS", 100)
+    monkeypatch.setattr("chaintag.training.supervision.training_data._RUN_TOKENS", 100)
     monkeypatch.setattr(distillation, "PART_TOKENS", 1000)
 
 
@@ -86,7 +87,7 @@ def test_two_parts_and_no_input_are_in_memory_in_training(distill, train_set, mo
     gc.collect()
     before = list(map(type, gc.get_objects()))
     assert distill("m", "--dev", DEV, "--epochs", "1", sentences=train_set * 2) == 0
-    assert seen.count(TeacherScores) - before.count(TeacherScores) <= 2
+    assert seen.count(Teaching) - before.count(Teaching) <= 2
     assert seen.count(Input) == before.count(Input)
 
 

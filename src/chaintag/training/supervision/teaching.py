@@ -17,17 +17,19 @@ from tqdm import tqdm
 from chaintag.caching import cached_property
 from chaintag.data.annotation import Annotation
 from chaintag.data.sentence import Sentence
+from chaintag.data.write.output import patiently
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.kind import LayerKind
 from chaintag.limits import check_memory
+from chaintag.model.weights import checksum, checksum_arrays
 from chaintag.training.job import Job
-from chaintag.training.loop.trainer import runs
-from chaintag.training.plan import checksum, checksum_arrays
-from chaintag.training.steps import TEACHER_SCORES
 from chaintag.training.supervision.dev_set import is_scorable
-from chaintag.training.supervision.training_data import TrainingData
-from chaintag.training.workflows.teachers import Teacher, best_answers
+from chaintag.training.supervision.teachers import Teacher, best_answers
+from chaintag.training.supervision.training_data import TrainingData, runs
+
+# The file of a part's scores. The blank is empty for part 0, and else as "-1".
+_SCORES = "teacher{}.safetensors"
 
 
 class TextParts:
@@ -57,15 +59,15 @@ class TextParts:
 
 
 @dataclass(kw_only=True)
-class TeacherScores:
-    """The `Teaching` of one part of the text.
+class Teaching:
+    """What a teacher gives a plan for one part of the text. One part is in memory at a time.
 
     The scores lie in the student's folder until it is trained. Only the first of `torchrun`'s
     processes writes there, and the others keep theirs in `scratch`.
     """
 
     teacher: Teacher
-    layers: Mapping[str, LayerKind]
+    layers: Mapping[str, LayerKind]  # the teacher's, by the student's names for them
     job: Job
     labelled: TrainingData
     text: TextParts
@@ -74,31 +76,30 @@ class TeacherScores:
     number: int = 0
 
     @property
-    def identity(self) -> int:
-        return self.teacher.identity
-
-    @property
     def text_identity(self) -> int:
+        """A checksum of the text in the other parts, or 0 if there are none."""
         return self.text.identity if self.parts > 1 else 0
 
     @property
     def parts(self) -> int:
         return self.text.count
 
-    def part(self, number: int) -> "TeacherScores":
+    def part(self, number: int) -> "Teaching":
         data = self.labelled.with_unlabelled(self.text.read(number))
         return replace(self, data=data, number=number)
 
     @cached_property
     def scores(self) -> dict[str, Float32Array]:
-        """The scores as they were stored, or else from the teacher."""
+        """Each layer's scores for the tokens of `data`: as they were stored, or else anew."""
         return dict(zip(self.layers, self._stored or self._computed(), strict=True))
 
     def answers(self, name: str) -> Sequence[Annotation]:
+        """The teacher's best answer in one layer, for each sentence of `data`."""
         layer, threads = self.layers[name], self.job.process_threads
         return best_answers(self.teacher, layer, self.scores[name], self.data.train, threads)
 
     def store(self) -> None:
+        """Keeps the scores on disk, so that the teacher is asked only once."""
         if self._stored:
             return
         arrays = {str(number): scores for number, scores in enumerate(self.scores.values())}
@@ -113,7 +114,7 @@ class TeacherScores:
     @property
     def _paths(self) -> tuple[Path, Path]:
         """The file that all the processes read, and this one's own."""
-        name = TEACHER_SCORES.format(f"-{self.number}" if self.number else "")
+        name = _SCORES.format(f"-{self.number}" if self.number else "")
         return (self.job.out or self.scratch) / name, self.scratch / name
 
     @cached_property
@@ -127,7 +128,7 @@ class TeacherScores:
     @cached_property
     def _key(self) -> int:
         sentences = [(s.tokens, s.document) for s in self.data.train]
-        return checksum([self.identity, list(self.layers), self._is_taught, sentences])
+        return checksum([self.teacher.identity, list(self.layers), self._is_taught, sentences])
 
     @cached_property
     def _stored(self) -> list[Float32Array] | None:
@@ -162,3 +163,9 @@ class TeacherScores:
                     whole[rows] = own
                 bar.update(len(rows))
         return scores
+
+
+def remove_stored_scores(folder: Path) -> None:
+    for blank in ("", "-[0-9]*"):
+        for path in folder.glob(_SCORES.format(blank)):
+            patiently(path.unlink)

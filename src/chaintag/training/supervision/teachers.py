@@ -18,8 +18,11 @@ from chaintag.layers.decoding.notation import Rules
 from chaintag.layers.kind import LayerKind
 from chaintag.model import Layer, Model
 from chaintag.model.settings.sections import HeadSettings
+from chaintag.model.weights import checksum_arrays
 from chaintag.runtime.batch import annotate
-from chaintag.training.plan import NEVER, checksum_arrays
+
+# The score of what a teacher rules out. It is finite, so that a label can overrule it.
+NEVER = np.float32(-1e4)
 
 
 class Teacher(Protocol):
