@@ -1,11 +1,10 @@
 """Put back what redaction removed, by its key."""
 
 import argparse
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
             if unknown:
                 others = f", and {len(unknown) - 1:,} more," * (len(unknown) > 1)
                 notice = f"{document.name}: the key lacks {unknown[0]}{others} which stays as it is"
-                warnings.warn(notice, ChaintagWarning, stacklevel=1)
+                warn(notice)
             yield text, document.becomes_text
 
     if not OutputFolder.is_meant(args):

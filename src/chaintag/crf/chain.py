@@ -11,7 +11,6 @@ from chaintag.crf.backends.pytorch import inference as plain_inference
 from chaintag.crf.backends.pytorch.lattice import log_sum_exp
 from chaintag.crf.potentials import (
     FORBIDDEN,
-    Potentials,
     checked,
     expect_pair_shape,
     expect_shape,
@@ -28,11 +27,6 @@ def inference_for() -> Any:
     if is_exporting() or is_transformed() or in_forward_mode():
         return plain_inference
     return inference
-
-
-def potentials_of(chain: "Chain") -> Potentials:
-    """A chain's scores, for chaintag's own decoders."""
-    return chain._potentials
 
 
 def summed_log_prob(chain: "Chain", tags: Tensor) -> Tensor:

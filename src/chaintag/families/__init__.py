@@ -7,11 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from chaintag.errors import ChaintagError, require
+from chaintag.errors import require
 from chaintag.layers.layout import check_layers
 from chaintag.model import Model, Settings
 from chaintag.model.folder import ENCODER_GRAPH
 from chaintag.model.settings import KEYS
+from chaintag.model.settings.values import check_choice
 from chaintag.runtime.backend import Backend
 from chaintag.runtime.recurrent.backend import NativeBackend
 
@@ -80,11 +81,8 @@ FAMILIES = {
 
 
 def family_of(settings: Settings) -> Family:
-    if (name := settings.family.name) not in FAMILIES:
-        raise ChaintagError(
-            f"the setting 'family' must be one of {', '.join(FAMILIES)}, but is {name!r}"
-        )
-    return FAMILIES[name]
+    check_choice("family", settings.family.name, FAMILIES)
+    return FAMILIES[settings.family.name]
 
 
 def open_backend(model: Model) -> Backend:

@@ -2,13 +2,12 @@
 
 import copy
 import os
-import warnings
 from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
 
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.network import Float32Array
 from chaintag.nn.threads import using_threads
@@ -80,4 +79,4 @@ class PlacedModule:
 
 
 def _warn_of_cpu(cause: str) -> None:
-    warnings.warn(f"{cause}, so the transformer runs on the CPU", ChaintagWarning, stacklevel=3)
+    warn(f"{cause}, so the transformer runs on the CPU")

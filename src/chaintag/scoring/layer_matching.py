@@ -32,8 +32,7 @@ def match_layers(
 ) -> Iterator[tuple[str, Matching]]:
     """The name and the matching of each layer of the gold, over the sentences that have it.
 
-    Layers are paired by name. If the predictions have a single layer with no name, it is matched
-    with the gold's first, and so is their first with such a layer of the gold.
+    Layers are paired by name. If either side has no names, only the two first layers are matched.
     """
     truth, guess = list(map(_by_layer, gold)), list(map(_by_layer, predicted))
     names, others = _names(truth), _names(guess)

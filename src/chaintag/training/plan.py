@@ -79,12 +79,12 @@ class Plan:
         return self.teacher.layers.get(layer.name) if self.teacher else None
 
     def rows_of(self, layer: Layer) -> Ints:
-        """The sentences that a layer learns from: those that have it, or with a teacher all."""
+        """The numbers of the sentences that label a layer, or of all if a teacher teaches it."""
         is_taught = self.teacher_of(layer) is not None
         return np.flatnonzero([is_taught or layer.name in s.annotations for s in self.train])
 
     def examples_of(self, layer: Layer) -> Sentences:
-        """Those sentences with that layer alone. Any that lack it get the teacher's best answer."""
+        """The sentences of `rows_of`, with only this layer's labels or the teacher's best."""
         if not (self.teacher and self.teacher_of(layer)):
             return in_layer(self.train, layer.name)
         pairs = zip(self.train, self.teacher.answers(layer.name), strict=True)

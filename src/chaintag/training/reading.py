@@ -161,7 +161,11 @@ def _matching_layer(corpus: Sentences, layers: Sequence[Layer]) -> Layer | None:
 
 
 def _named_after_corpora(known: Sequence[Layer], corpora: Sequence[Sentences]) -> Sequence[Layer]:
-    """The layers, of which a model's only one takes the name of the corpora's that is like it."""
+    """The known layers, each with a name.
+
+    A model with a single layer may have no name for it, or another name than the corpora use. That
+    layer is named after the corpora's layer whose tags are like its own.
+    """
     if len(known) != 1:
         return known
     (layer,) = known

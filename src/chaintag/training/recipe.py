@@ -1,7 +1,7 @@
 """Recipes: settings in a TOML file, the user's changes, and what follows from the corpus."""
 
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from chaintag.errors import ChaintagError
 from chaintag.families import FAMILIES, settings_in_force
 from chaintag.layers.heads import HEADS
 from chaintag.model import Settings
+from chaintag.model.settings.values import check_choice
 from chaintag.training.families import FAMILY_TRAINING
 
 _FOLDER = Path(__file__).parent / "recipes"
@@ -113,13 +114,6 @@ def checked_settings(values: Mapping[str, object]) -> Settings:
     check_choice("family", settings.family.name, FAMILIES)
     check_choice("head", settings.head.name, HEADS)
     return settings
-
-
-def check_choice(setting: str, name: str, choices: Collection[str]) -> None:
-    if name not in choices:
-        raise ChaintagError(
-            f"the setting {setting!r} must be one of {', '.join(choices)}, but is {name!r}"
-        )
 
 
 def _sized(settings: Settings, tokens: int, least_steps: int) -> Settings:

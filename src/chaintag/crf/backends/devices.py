@@ -1,6 +1,5 @@
 """Each device's backend: a module with the functions of `DeviceKernels`, and a line in a table."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -14,7 +13,7 @@ from chaintag.crf.backends import cpu
 from chaintag.crf.backends.pytorch import kernels as plain_pytorch
 from chaintag.crf.backends.triton import LaunchError
 from chaintag.crf.potentials import Potentials
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 
 
 class DeviceKernels(Protocol):
@@ -100,8 +99,7 @@ class TritonOrPlain:
 
 
 def _warn_of_plain_pytorch(error: Exception) -> None:
-    message = f"Triton does not work here, so the CRF runs in plain PyTorch, more slowly: {error}"
-    warnings.warn(message, ChaintagWarning, stacklevel=2)
+    warn(f"Triton does not work here, so the CRF runs in plain PyTorch, more slowly: {error}")
 
 
 # By `torch.device.type`. All other devices use DEFAULT.

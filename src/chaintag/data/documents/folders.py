@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from chaintag.data.documents.kinds import KINDS, kind_by_name
 from chaintag.data.read.registry import FORMATS
 from chaintag.data.read.source import Source
 from chaintag.data.terminal import notify
-from chaintag.errors import ChaintagError, ChaintagWarning, printable
+from chaintag.errors import ChaintagError, warn
 
 _SAMPLE_BYTES = 8192
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -47,11 +46,11 @@ def documents_in(folder: str, *, format: str | None, but: Sequence[str | None] =
     documents = []
     for name in files:
         if name.endswith(".ann"):
-            _warn(f"{name}: left out, since it holds brat's annotations")
+            warn(f"{name}: left out, since it holds brat's annotations")
         elif _may_be_read(Path(name)):
             documents.append(name)
         else:
-            _warn(f"{name}: left out, since it is not a file of text")
+            warn(f"{name}: left out, since it is not a file of text")
     if not documents:
         raise ChaintagError(f"{folder}: this folder has no text to tag")
     return documents
@@ -71,10 +70,6 @@ class Failures:
         if self._count:
             files = "1 file was" if self._count == 1 else f"{self._count:,} files were"
             raise ChaintagError(f"{files} not read, as said above. Any others are written.")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(printable(message), ChaintagWarning, stacklevel=1)
 
 
 def _status_of_output(output: str | None) -> os.stat_result | None:

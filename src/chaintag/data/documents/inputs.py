@@ -1,7 +1,6 @@
 """What `tag` reads of a file: a document's pieces, or a corpus's records."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -16,7 +15,7 @@ from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.parsing import parse
 from chaintag.data.read.sniff.format import describe
 from chaintag.data.read.source import Source
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 _SPANS = (*names.TAGS, "span", "annotation", "entitie")
 _TELLS_CORPUS = ("format", "token_column", "column", "columns")
@@ -62,7 +61,7 @@ def inputs_of(
 
 def warn_of_left_out(document: Document) -> None:
     for what in document.left_out:
-        warnings.warn(f"{document.name}: left out: {what}", ChaintagWarning, stacklevel=1)
+        warn(f"{document.name}: left out: {what}")
 
 
 def _pieces(document: Document, kind: Kind) -> Iterator[Input]:

@@ -4,6 +4,7 @@ import math
 import os
 import types
 import typing
+from collections.abc import Collection
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
@@ -63,6 +64,13 @@ def checked(key: str, value: Any, hint: Any) -> Any:
         if isinstance(value, hint):
             return value
     raise ChaintagError(f"the setting {key!r} must be {wanted}, but is {_shown(value)}")
+
+
+def check_choice(setting: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise ChaintagError(
+            f"the setting {setting!r} must be one of {', '.join(choices)}, but is {name!r}"
+        )
 
 
 def _shown(value: object) -> str:

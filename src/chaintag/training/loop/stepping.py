@@ -89,10 +89,8 @@ class SteppingTrainer(FamilyTrainer):
             for sentences, groups in ((plan.train, train_groups), (plan.dev, dev_groups))
             for rows in groups
         )
-        head, tags = (
-            plan.settings.head.name,
-            max(len(x.tagset.for_training().tags) for x in plan.layers),
-        )
+        head = plan.settings.head.name
+        tags = max(len(layer.tagset.for_training().tags) for layer in plan.layers)
         scores = padded_tokens * self.targets.layouts[-1].rows.stop
         # On another device, this machine holds only the copies.
         needed = (

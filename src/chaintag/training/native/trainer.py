@@ -1,12 +1,11 @@
 """Trains a recurrent network on the native core alone, by likelihood and with CRF heads."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from chaintag.data.sentence import Sentence
-from chaintag.errors import ChaintagWarning
+from chaintag.errors import warn
 from chaintag.kernels.chain import Ints
 from chaintag.layers.kind import Step
 from chaintag.layers.layout import kind_of
@@ -45,8 +44,7 @@ class NativeTrainer(SteppingTrainer):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         if (device := plan.settings.optimiser.device).startswith("cuda"):
-            message = f"a network this small trains faster on the CPU, so it does not use {device}"
-            warnings.warn(message, ChaintagWarning, stacklevel=1)
+            warn(f"a network this small trains faster on the CPU, so it does not use {device}")
         settings = plan.settings.recurrent
         self._noise = np.random.default_rng(plan.seed)
         vocabulary = Vocabulary(plan, lambda count: self._noise.random(count))

@@ -15,11 +15,11 @@ from chaintag.layers.heads import HEADS
 from chaintag.layers.layout import kind_of
 from chaintag.layers.ragged import mask_of
 from chaintag.model import Layer, Settings
+from chaintag.model.settings.values import check_choice
 from chaintag.nn.heads import LayersHead
 from chaintag.training.job import UserCost
 from chaintag.training.plan import Plan
 from chaintag.training.pytorch.objectives import OBJECTIVES, TrainingCosts
-from chaintag.training.recipe import check_choice
 from chaintag.training.targets import Targets, TokenTargets
 from chaintag.training.targets.chain import LevelBatch, LevelTargets
 
@@ -29,10 +29,8 @@ class NetworkLoss:
 
     def __init__(self, plan: Plan, device: torch.device) -> None:
         self._settings, self._device = plan.settings.objective, device
-        self._objective, is_exact = (
-            OBJECTIVES[self._settings.name],
-            HEADS[plan.settings.head.name].is_exact,
-        )
+        self._objective = OBJECTIVES[self._settings.name]
+        is_exact = HEADS[plan.settings.head.name].is_exact
         self._numbers = {layer.name: number for number, layer in enumerate(plan.layers)}
         chains = [layer for layer in plan.layers if kind_of(layer).is_chain]
         self._costs = {

@@ -75,7 +75,7 @@ def in_layer(sentences: Iterable[Sentence], name: str) -> list[Sentence]:
 
 
 def runs(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    """The sentences in runs to score at once. They end between documents, unless one is huge."""
+    """Cuts sentences into runs to score at once. Only a huge document is cut in the middle."""
     run: list[Sentence] = []
     tokens = 0
     for sentence in sentences:

@@ -48,16 +48,17 @@ class TokenTargets:
         self._is_guessed = np.array([layer.name not in s.annotations for s in plan.train])
 
     def batch(self, rows: Ints, firsts: Ints) -> tuple[Ints, Ints]:
-        """The learner's numbers for those of these sentences that it has, and their tokens' rows.
+        """The part of a batch that has this layer: its sentences, and its tokens' rows of scores.
 
-        The sentences' scores start at the rows `firsts`.
+        `rows` are the batch's sentences in the training set, and `firsts` the rows at which their
+        scores start. The result numbers the sentences as the learner does.
         """
         has_it = self._numbers[rows] >= 0
         mask = mask_of(self._plan.lengths[rows[has_it]])
         return self._numbers[rows[has_it]], (firsts[has_it, None] + np.arange(mask.shape[1]))[mask]
 
     def softening(self, rows: Ints, firsts: Ints) -> Softening | None:
-        """For those of these sentences that have the teacher's answers, if any do."""
+        """The correction for the batch's sentences that the teacher labelled, if there are any."""
         plan, guessed = self._plan, self._is_guessed[rows]
         if not (plan.teacher and self._teacher and guessed.any()):
             return None
@@ -91,11 +92,8 @@ class Targets:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self.layouts, settings = (
-            plan,
-            layouts_of(plan.layers),
-            plan.settings.supervision,
-        )
+        self._plan, self.layouts = plan, layouts_of(plan.layers)
+        settings = plan.settings.supervision
         self._missed = {
             layer.name: MissedEntities(plan.labels[layer.name], settings, layer.name)
             for layer in plan.layers

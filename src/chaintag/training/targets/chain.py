@@ -130,7 +130,10 @@ class LevelTargets:
 
 
 def _insides(plan: Plan, layer: Layer, level: int, *, is_taught: bool) -> Stretches:
-    """The entities of the level before this one. Unlabelled text has the teacher's best."""
+    """Where an inner level has its chains: inside each entity of the level before it.
+
+    In unlabelled text, those are the entities of the teacher's best answer.
+    """
     training, rows, starts = layer.tagset.for_training(), [], []
     insides: list[Sentence] = []
     parent_tags: list[int] = []

@@ -133,9 +133,10 @@ def _teacher_and_inputs(job: Job, name: str, texts: Texts) -> tuple[Teacher, Ite
 
 
 def _part_tokens(job: Job) -> float:
-    """The text is one part for `unknown_o`, which keeps a value for each token between epochs.
+    """How many tokens a part of the text may have.
 
-    So it is for a resumed training that began with the simple tokeniser, before there were parts.
+    There is no limit under `unknown_o`, which keeps a value for each token between epochs, nor for
+    a resumed training that began with the simple tokeniser, before there were parts.
     """
     is_whole = job.settings.supervision.unknown_o or job.has_simple_tokenizer
     return math.inf if is_whole else PART_TOKENS
