@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from chaintag.caching import cached_property
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
 from chaintag.kernels.network import Float32Array
+from chaintag.layers.chain import ChainLayer
 from chaintag.layers.decoding.notation import Notation
 from chaintag.model.weights import checksum_arrays
 from chaintag.nn.device import PlacedModule
@@ -54,22 +56,25 @@ class HubTeacher:
         self.tokenizer = rules
         self.columns: tuple[str | int, ...] = ()
         self.identity = checksum_arrays({k: x.numpy() for k, x in network.state_dict().items()})
-        self._labels, crf = ClassifierLabels(name, network.config), getattr(network, "crf", None)
+        self._labels = ClassifierLabels(name, network.config)
+        self._crf = getattr(network, "crf", None)
         self.tagset = self._labels.tagset(lambda: self._log_chances(sample(self.tokenizer), 1))
-        self._notation = notation = Notation(self.tagset)
-        if crf and notation.mark_side:
+        if self._crf and Notation(self.tagset).mark_side:
             raise ChaintagError(
                 f"{name} has a CRF over {self.tagset.scheme}, which cannot teach. Train it on BIO."
             )
+
+    @cached_property
+    def layers(self) -> list[ChainLayer]:
+        notation = Notation(self.tagset)
         head = "pair-crf" if notation.mark_side else "crf"
-        self.layers = [chain_layer(self.tagset, head, self._labels.edges(crf, notation))]
+        return [chain_layer(self.tagset, head, self._labels.edges(self._crf, notation))]
 
     def score(self, sentences: Sequence[Sentence], threads: int) -> list[Float32Array]:
-        chances, notation = self._log_chances(sentences, threads), self._notation
+        chances, notation = self._log_chances(sentences, threads), Notation(self.tagset)
         scores = self._labels.chain_rows(chances.T, np.full(len(chances), NEVER), notation).T.copy()
-        if (
-            notation.mark_side > 0
-        ):  # A pair is scored at its second token, and IOE1 marks the first.
+        # A pair is scored at its second token, but IOE1 marks the first.
+        if notation.mark_side > 0:
             pairs = scores[:, len(notation.spelling) :]
             pairs[:] = np.roll(pairs, 1, axis=0)
         return [scores]
