@@ -164,12 +164,14 @@ def test_parameters_that_a_server_rejects_give_way_once_and_for_all(server):
         for name in {"temperature", "max_tokens"} & {*request.body}:
             return error(400, "Unsupported parameter", param=name)
         is_schema = request.body["response_format"]["type"] == "json_schema"
-        return is_schema and error(400, "This response_format type is unavailable")
+        return is_schema and error(500, "This response_format type is unavailable")
 
     server.reply = reply
     with chat_with(server.url) as chat:
-        assert chat.ask(TEXT).spans == chat.ask(TEXT).spans == FOUND
-    assert len(server.requests) == 5
+        assert chat.ask(TEXT).spans == FOUND
+        before = len(server.requests)
+        assert chat.ask(TEXT).spans == FOUND
+    assert len(server.requests) == before + 1
     assert "max_completion_tokens" in server.requests[-1].body
 
 

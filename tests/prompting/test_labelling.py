@@ -12,7 +12,7 @@ OTHERS = ["Take aspirin.", "He had a rash.", "Stop lithium now."]
 
 def test_each_distinct_sentence_with_a_letter_is_a_candidate():
     texts = ["It rains. We stay.", "We stay.", "12.5", "", "x" * 2001, ("Go", "home")]
-    with pytest.warns(ChaintagWarning, match="1 sentences of over 2,000"):
+    with pytest.warns(ChaintagWarning, match="over 2,000 characters are left out: 1$"):
         sources = sentences_of(Input(text, "a", line) for line, text in enumerate(texts, 1))
     assert sources == {"It rains.": "a:1", "We stay.": "a:1", "Go home": "a:6"}
 

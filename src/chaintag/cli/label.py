@@ -133,12 +133,9 @@ def _report(answers: "Answers", args: argparse.Namespace) -> None:
 
     warn = partial(warnings.warn, category=ChaintagWarning, stacklevel=1)
     records, tasks = answers.records, answers.tasks()
-    unlabelled = [record for record in records if record["spans"] is None]
-    for fault, count in Counter(str(record.get("unlabelled")) for record in unlabelled).items():
-        details = (
-            r["detail"] for r in unlabelled if r.get("unlabelled") == fault and "detail" in r
-        )
-        warn(f"{count:,} left unlabelled: {fault} {next(details, '')}".rstrip())
+    examples = {r.get("unlabelled"): f" ({r['detail']})" for r in records if "detail" in r}
+    for fault, count in Counter(r.get("unlabelled") for r in records if r["spans"] is None).items():
+        warn(f"{count:,} left unlabelled: {fault}{examples.get(fault, '')}")
     if dropped := [string for record in records for string in record.get("dropped", ())]:
         warn(f"{len(dropped):,} dropped as not in the text or of no type, as {quoted(dropped[0])}")
     if not tasks:

@@ -22,6 +22,8 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _RETRIES, _RATE_LIMIT_RETRIES = 3, 12
 # Room for a model that reasons before it answers, and an end for one that repeats itself.
 _MOST_TOKENS = 4096
+# The statuses with which servers turn down a parameter that they do not know.
+_REJECTIONS = (400, 422, 500)
 _ATTEMPT = "x-stainless-retry-count"
 _PLAIN_HEADERS = (
     *("host", "accept", "accept-encoding", "connection", "content-type", "content-length"),
@@ -108,13 +110,13 @@ class Chat:
                 body |= parameter.choices[choice]
             try:
                 reply = self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            except openai.APIStatusError as error:
                 rejected = [
                     number
                     for number, (words, choices) in enumerate(self._parameters)
                     if choices[chosen[number]] and any(word in str(error.body) for word in words)
                 ]
-                if not rejected:
+                if not rejected or error.status_code not in _REJECTIONS:
                     raise
                 chosen[rejected[0]] += 1
             else:

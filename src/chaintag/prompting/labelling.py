@@ -48,7 +48,7 @@ def sentences_of(inputs: Iterable[Input]) -> dict[str, str]:
                 place = f"{given.file}:{given.line}" if given.line else str(given.file)
                 sources.setdefault(sentence, place)
     if too_long:
-        message = f"left out: {too_long:,} sentences of over {_LONGEST:,} characters"
+        message = f"sentences of over {_LONGEST:,} characters are left out: {too_long:,}"
         warnings.warn(message, ChaintagWarning, stacklevel=1)
     return sources
 
