@@ -155,6 +155,12 @@ def test_another_file_is_neither_added_to_nor_replaced(server, content):
     assert (OUT.read_text(), server.requests) == (content, [])
 
 
+def test_an_export_of_label_studio_is_not_replaced(server):
+    Path("labels.json").write_text(export := '[{"data": {"text": "Mine."}, "annotations": []}]')
+    assert main(command(server, "-o", "labels.json")) == 1
+    assert (Path("labels.json").read_text(), server.requests) == (export, [])
+
+
 @pytest.mark.parametrize(
     "output", ["-", "a.jsonl.gz", "a.csv", "in/a.jsonl", "in", "none/a.jsonl", "in/notes.txt"]
 )

@@ -3,7 +3,6 @@
 import argparse
 import re
 import shlex
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chaintag.cli.options import add_fields_option, add_text_options, positive, text_options
-from chaintag.errors import ChaintagError, ChaintagWarning, require
+from chaintag.errors import ChaintagError, require, warn
 
 if TYPE_CHECKING:
     from chaintag.data.read.inputs import Input
@@ -101,6 +100,8 @@ def _answers_path(args: argparse.Namespace) -> Path:
     if args.output == "-" or path.suffix == ".gz" or (path.exists() and not path.is_file()):
         raise ChaintagError(f"{path}: a later run must add to this. Name a file, such as a.jsonl.")
     if output_format(path, None, _SUFFIXES) == "label-studio":
+        if path.exists() and b'"annotations":' in path.read_bytes():
+            raise ChaintagError(f"{path}: this holds corrections. Give the output another name.")
         protect_inputs(args, path := path.with_suffix(".jsonl"), name="output")
     for name in args.files:
         if name != "-" and path.resolve().is_relative_to(Path(name).resolve()):
@@ -115,23 +116,23 @@ def _inputs(args: argparse.Namespace) -> Iterator["Input"]:
     from chaintag.data.documents.folders import documents_in, is_folder
     from chaintag.data.documents.inputs import inputs_of
 
-    options = text_options(args)
-    reading = options | {"format": args.format, "unit": args.unit, "read_ahead": True}
+    reading = text_options(args)
+    format = reading["format"]
+    reading |= {"format": args.format, "unit": args.unit, "read_ahead": True}
     for name in args.files:
-        for path in documents_in(name, format=options["format"]) if is_folder(name) else [name]:
+        for path in documents_in(name, format=format) if is_folder(name) else [name]:
             try:
                 yield from inputs_of(path, fields=args.fields, by_entity=False, **reading)
             except ChaintagError as error:
                 if path == name:
                     raise
-                warnings.warn(f"left out: {error}", ChaintagWarning, stacklevel=1)
+                warn(f"left out: {error}")
 
 
 def _report(answers: "Answers", args: argparse.Namespace) -> None:
     """Says what the file holds, and what to do with it."""
     from chaintag.data.terminal import notify, quoted
 
-    warn = partial(warnings.warn, category=ChaintagWarning, stacklevel=1)
     records, tasks = answers.records, answers.tasks()
     examples = {r.get("unlabelled"): f" ({r['detail']})" for r in records if "detail" in r}
     for fault, count in Counter(r.get("unlabelled") for r in records if r["spans"] is None).items():

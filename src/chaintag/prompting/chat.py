@@ -194,8 +194,9 @@ class _Connection(httpx2.Client):
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
         is_last = int(request.headers.get(_ATTEMPT, 0)) >= _RETRIES
+        options["follow_redirects"] = False
         try:
-            response = super().send(request, **options | {"follow_redirects": False})
+            response = super().send(request, **options)
             response.read()
         except httpx2.TimeoutException as error:
             # The server may still be at work on the request, and charge for each one.

@@ -2,12 +2,12 @@
 
 import heapq
 import time
-import warnings
 from collections import deque
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from itertools import chain, islice
 from threading import Event, Lock, Thread
+from typing import Never
 
 from tqdm import tqdm
 
@@ -15,7 +15,7 @@ from chaintag.data.read.inputs import Input
 from chaintag.data.sentence import spaced
 from chaintag.data.terminal import notify
 from chaintag.data.text.tokenizer import tokenizer_for_files
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.prompting.answers import Answers
 from chaintag.prompting.chat import Chat
 from chaintag.prompting.question import Answer
@@ -49,7 +49,7 @@ def sentences_of(inputs: Iterable[Input]) -> dict[str, str]:
                 sources.setdefault(sentence, place)
     if too_long:
         message = f"sentences of over {_LONGEST:,} characters are left out: {too_long:,}"
-        warnings.warn(message, ChaintagWarning, stacklevel=1)
+        warn(message)
     return sources
 
 
@@ -102,7 +102,7 @@ class _Run:
     """Asks from several threads, each of which keeps its answers as they arrive."""
 
     def __init__(
-        self, sources: Mapping[str, str], chat: Chat, answers: Answers, progress: "tqdm[None]"
+        self, sources: Mapping[str, str], chat: Chat, answers: Answers, progress: "tqdm[Never]"
     ) -> None:
         self._sources, self._chat, self._answers = sources, chat, answers
         self._progress, self._lock = progress, Lock()
