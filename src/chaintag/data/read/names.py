@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 TOKENS = ("token", "word", "form", "wordform", "tokentext", "text")
 TEXTS = ("text", "sentence", "content", "data")
@@ -26,6 +27,7 @@ SENTENCES = tuple(
 DOCUMENTS = ("document", "documentid", "doc", "docid")
 
 
+@lru_cache(maxsize=1024)  # Every record of JSON repeats its fields' names.
 def key(name: str) -> str:
     """Drops case, punctuation and a plural, so that "NER_Tags" is "nertag" and "POS" is "po"."""
     return re.sub(r"[\W_]", "", name.lower()).removesuffix("s")
