@@ -68,7 +68,7 @@ def decode_freely(folder: Path, gold: list[chaintag.Sentence]) -> Result:
     """Each token's best tag by itself: the score, and how many sentences are then illegal."""
     stored = read_model_folder(folder)
     training = stored.layers[0].tagset.for_training()
-    (emissions,), _ = open_backend(stored).scores([s.tokens for s in gold], 1)
+    (emissions,), _ = open_backend(stored).scores(gold, 1)
     best = (training.tags[tag] for tag in emissions.argmax(1))
     predicted = [list(islice(best, len(sentence.tokens))) for sentence in gold]
     scores = chaintag.score(gold, predicted)

@@ -6,11 +6,16 @@ import sys
 
 import pytest
 
+import chaintag
+from benchmarks.experiments import decode_freely
 from chaintag.kernels import machine
-from tests.paths import EXAMPLES, ROOT, STORED, TRAIN
+from tests.paths import EXAMPLES, RELEASE_MODELS, ROOT, STORED, TRAIN
 
 DEV = EXAMPLES / "dev.conll"
-TREEBANK = ROOT / "tests/release/format-2/inputs/treebank.conllu"
+TREEBANK = "treebank.conllu"
+SENTENCE = (
+    "# text = Go home\n1\tGo\t_\tVERB\t_\t_\t0\troot\t_\t_\n2\thome\t_\tADV\t_\t_\t1\tobl\t_\t_\n\n"
+)
 BRIEFLY = [TRAIN, DEV, DEV, "--epochs", "1"]
 SCRIPTS = sorted(
     f"{path.parent.name}.{path.stem}"
@@ -25,6 +30,7 @@ PEERS = ("cleanlab", "ufal")
 def run(tmp_path, monkeypatch, capsys):
     """Runs a benchmark in an empty folder, and returns what it prints."""
     monkeypatch.chdir(tmp_path)
+    (tmp_path / TREEBANK).write_text(SENTENCE)
     monkeypatch.setattr(machine, "native", machine.native)  # One benchmark tries every build.
 
     def run(name, *arguments):
@@ -53,7 +59,6 @@ CHEAP = {
     "accuracy.corpus": ([TRAIN, DEV, "--recipe", "features", "--crfsuite"], "python-crfsuite F1"),
     "accuracy.documents": ([DEV, STORED], "documents in capitals: F1"),
     "accuracy.fidelity": ([DEV, DEV, STORED], "calibration error on test"),
-    "accuracy.methods": ([*BRIEFLY, "--only", "independent-0"], "independent, freely"),
     "accuracy.multiwords": ([TREEBANK, TREEBANK], "with multiword tokens"),
     "accuracy.nested": ([*BRIEFLY, "--work", "models"], "of the flat model's"),
     "accuracy.text": ([TREEBANK, TREEBANK, "--language", "en"], "chaintag, fitted"),
@@ -69,3 +74,8 @@ CHEAP = {
 def test_a_cheap_benchmark_runs_on_the_examples(run, name):
     arguments, last_result = CHEAP[name]
     assert last_result in run(name, *arguments)
+
+
+def test_decoding_freely_scores_a_stored_model():
+    gold = chaintag.read(RELEASE_MODELS.parent / "inputs/train.conll")
+    assert decode_freely(RELEASE_MODELS / "independent", gold)["test"]["accuracy"] > 0.5

@@ -42,7 +42,7 @@ def outer_and_inner(record: chaintag.Sentence | chaintag.Tagged) -> tuple[Spans,
 
 def f1(pairs: Sequence[tuple[Spans, Spans]]) -> float:
     right = sum(len(gold & found) for gold, found in pairs)
-    return 200 * right / sum(len(gold) + len(found) for gold, found in pairs)
+    return 200 * right / (sum(len(gold) + len(found) for gold, found in pairs) or 1)
 
 
 def show_scores(models: dict[str, Path], file: str) -> None:
