@@ -88,6 +88,14 @@ def test_a_workers_unreadable_file_is_named_and_the_others_are_written(both_ways
     assert "07.txt" in both_ways(STORED, "letters", "--to", to, status=1).err
 
 
+@pytest.mark.parametrize("good", [3, 90])
+def test_all_before_a_bad_line_is_written_however_many_workers_there_are(both_ways, good):
+    line = json.dumps({"text": "Ada left Lisbon. " * 12}) + "\n"
+    Path("cut.jsonl").write_text(line * good + '{"te\n' + line)
+    result = both_ways(STORED, "lines.txt", "cut.jsonl", status=1)
+    assert result.out.count("cut.jsonl") == good and f"cut.jsonl:{good + 1}: " in result.err
+
+
 def test_workers_that_are_started_afresh_do_the_same(both_ways, monkeypatch):
     monkeypatch.setattr(scheduling, "_START_METHOD", "spawn")
     assert both_ways(STORED, "letters").out

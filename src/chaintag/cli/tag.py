@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> None:
 def _write(
     args: argparse.Namespace, tagger: "Tagger", options: "Options", to: str | None, *, typed: bool
 ) -> None:
-    from chaintag.cli.tagging import Reader, ShareTagger, cut_into_shares
+    from chaintag.cli.tagging import NamedFileError, Reader, ShareTagger, cut_into_shares
     from chaintag.data.documents.folders import Failures, is_folder
     from chaintag.data.documents.kinds import has_fields
     from chaintag.data.read.inputs import Input
@@ -127,11 +127,17 @@ def _write(
     reader, files = Reader(reading, {*args.files, "-"}), [] if args.text else _files(args)
     items, failures = chain(map(Input, args.text or ()), reader.items(files)), Failures()
     has_folder = any(map(is_folder, args.files))
+
+    def report(fault: ChaintagError) -> None:
+        if isinstance(fault, NamedFileError):
+            raise fault
+        failures.add(fault)
+
     with open_output(args.output) as out:
         if typed and isinstance(out, TextIOWrapper):
             out.reconfigure(line_buffering=True)
         while isinstance(first := next(items, None), ChaintagError):
-            failures.add(first)
+            report(first)
         given = first if isinstance(first, Input) else Input("")
         by_field, own_format = None, given.frame.format if given.frame else None
         # Under the name alone, a table with a token on each row still gains a column.
@@ -153,9 +159,9 @@ def _write(
         def texts() -> Iterator[str | Gap]:
             with _progress(shown=shows_progress) as advance:
                 for output in outputs:
-                    for fault in output.faults:
-                        failures.add(fault)
                     yield from output.texts
+                    for fault in output.faults:
+                        report(fault)
                     advance(output.inputs)
 
         write_tagged(texts(), out, as_list=output_suffix(args.output) == "json")

@@ -34,6 +34,10 @@ _SURE = 0.6
 Item = Input | str | ChaintagError  # an input, a file that is yet to be read, or a file's fault
 
 
+class NamedFileError(ChaintagError):
+    """The fault of a file that the user named. It ends the command, after the answers before it."""
+
+
 @dataclass(slots=True)
 class Share:
     """Some of the input, in order. `after` is the file and line of the input before it."""
@@ -64,9 +68,7 @@ class Reader:
         try:
             yield from inputs_of(path, **self.options)
         except ChaintagError as error:
-            if path in self.named:
-                raise
-            yield error
+            yield NamedFileError(*error.args) if path in self.named else error
 
     def items(self, files: Iterable[str]) -> Iterator[Item]:
         """The files' inputs. After the first input, a small file is left for a worker to read."""
@@ -78,6 +80,8 @@ class Reader:
             for item in self.read(path):
                 has_begun = has_begun or isinstance(item, Input)
                 yield item
+                if isinstance(item, NamedFileError):
+                    return
 
 
 def cut_into_shares(items: Iterable[Item], *, one_by_one: bool = False) -> Iterator[Share]:
@@ -114,6 +118,8 @@ class ShareTagger:
         items: list[Input | ChaintagError] = []
         for item in share.items:
             items += self.reader.read(item) if isinstance(item, str) else [item]
+            if items and isinstance(items[-1], NamedFileError):
+                break
         inputs = [item for item in items if isinstance(item, Input)]
         faults = [item for item in items if isinstance(item, ChaintagError)]
         tagger, pairs = self.tagger.on_threads(threads), []
@@ -125,10 +131,11 @@ class ShareTagger:
                 try:
                     pairs += _answered(list(own), tagger, self.options)
                 except ChaintagError as error:
-                    fault = ChaintagError(f"{file}: {error}") if file else error
+                    message = f"{file}: {error}" if file else str(error)
                     if file in (None, STANDARD_INPUT, *self.reader.named):
-                        raise fault from None
-                    faults.append(fault)
+                        faults.append(NamedFileError(message))
+                        break
+                    faults.append(ChaintagError(message))
         return TaggedShare(list(self._texts(pairs, share, tagger)), len(inputs), faults)
 
     def _texts(
