@@ -67,6 +67,15 @@ def test_one_brat_file_hides_no_document(folder, capsys):
     assert [record["file"] for record in records] == ["in/a.txt", "in/sub/b.md"]
 
 
+@pytest.mark.parametrize("names", [["a.html", "a.txt"], ["a.md"]])
+def test_nor_does_it_hide_one_of_its_own_name(folder, capsys, names):
+    (folder / "own").mkdir()
+    for name in "a.ann", *names:
+        (folder / "own" / name).write_text("They left Lisbon.\n")
+    records = map(json.loads, tag(capsys, "own").splitlines())
+    assert [record["file"] for record in records] == [f"own/{name}" for name in names]
+
+
 @pytest.mark.parametrize(("unit", "start"), [("line", 3), ("paragraph", 14), ("file", 47)])
 def test_csv_has_a_row_for_each_entity_and_no_formula(folder, capsys, unit, start):
     text = tag(capsys, "in", "--to", "csv", "--unit", unit, "--types", "LOC,EMAIL")

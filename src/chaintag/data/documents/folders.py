@@ -38,9 +38,9 @@ def documents_in(folder: str, *, format: str | None, but: Sequence[str | None] =
     A folder that is a brat corpus and nothing else is read whole, unless `format` names another.
     """
     files = files_in(folder, but=but)
-    stems = {name: Path(name.removesuffix(".gz")).with_suffix("") for name in files}
-    standoff = {stems[name] for name in files if name.endswith(".ann")}
-    is_brat = standoff and all(stems[name] in standoff or name.endswith(".conf") for name in files)
+    standoff = [name.removesuffix(".ann") for name in files if name.endswith(".ann")]
+    pairs = {stem + suffix for stem in standoff for suffix in (".ann", ".txt")}
+    is_brat = pairs and pairs == {n.removesuffix(".gz") for n in files if not n.endswith(".conf")}
     if format == "brat" or (is_brat and not format):
         return [folder]
     documents = []
