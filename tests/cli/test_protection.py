@@ -76,6 +76,7 @@ def test_a_new_file_may_go_among_the_inputs():
         ("far.txt", "tag model far.txt -o out.jsonl", "out.jsonl"),
         ("far.txt", "tag model far.txt -o names.txt", "names.txt"),
         ("letters/old", "tag model letters -o out.jsonl", "out.jsonl"),
+        ("letters", "tag model letters/old/b.txt -o out.jsonl", "out.jsonl"),
         ("gold.conll", "convert gold.conll out.jsonl", "out.jsonl"),
         ("gold.conll", "split gold.conll --out parts", "parts/dev.conll"),
         ("gold.conll", "train gold.conll --epochs 1 --threads 1 --out new", "new/model.json"),
@@ -95,6 +96,14 @@ def test_an_output_keeps_its_inputs_readers(shared):
     Path("far.txt").chmod(shared)
     assert main(["tag", "model", "far.txt", "-o", "out.jsonl"]) == 0
     assert mode("out.jsonl") == shared
+
+
+@posix_only
+@pytest.mark.parametrize(("folder", "output"), [(0o700, "letters/out.jsonl"), (0o711, "out.jsonl")])
+def test_a_folder_that_hides_the_output_too_or_hides_no_file_narrows_nothing(folder, output):
+    Path("letters").chmod(folder)
+    assert main(["tag", "model", "letters/a.txt", "-o", output]) == 0
+    assert mode(output) == 0o644
 
 
 RESPLIT = ["split", "gold.conll", "--out", "parts", "--shares", "90,10,0", "--overwrite"]

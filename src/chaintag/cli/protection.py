@@ -38,10 +38,13 @@ def guarded(args: argparse.Namespace) -> Iterator[None]:
         protect_inputs(args, path, name=name)
     withheld = 0
     if outputs:
+        inputs = _inputs(args)
         # A model's secrets can reach another model, but not the tags that it gives.
         manifests = [model / "model.json" for model in _models(args) if "out" in outputs]
-        for file in (*_files(_inputs(args), hidden=False), *manifests):
+        for file in (*_files(inputs, hidden=False), *manifests):
             withheld |= _denied(file)
+        for folder in _folders_above(inputs, but_above=outputs.values()):
+            withheld |= _denied(folder, stat.S_IXOTH, stat.S_IXGRP)
     with withholding(withheld):
         yield
 
@@ -116,6 +119,15 @@ def _files(names: Iterable[str], *, hidden: bool = True) -> Iterator[Path | int]
                 yield from (path, *_brat_pair(path))
 
 
+def _folders_above(names: Iterable[str], *, but_above: Iterable[str]) -> set[Path]:
+    """The folders that a reader must enter to reach these inputs, but not to reach each output."""
+    # A pipe lies in no folder that guards it. These two calls take any string.
+    stored = (name for name in names if os.path.isfile(name) or os.path.isdir(name))  # noqa: PTH112, PTH113
+    folders = {folder for name in stored for folder in Path(name).resolve().parents}
+    outputs = [Path(os.path.realpath(output)) for output in but_above]
+    return {each for each in folders if not all(path.is_relative_to(each) for path in outputs)}
+
+
 def _brat_pair(path: Path) -> list[Path]:
     """A brat document is two files, of which the user names one."""
     if _suffix(path) not in _BRAT:
@@ -139,8 +151,11 @@ def _is_same(path: Path, other: Path | int) -> bool:
     return False
 
 
-def _denied(file: Path | int) -> int:
-    """The permissions that an output must lack, so that it has no reader whom this file has not."""
+def _denied(file: Path | int, others: int = stat.S_IROTH, group: int = stat.S_IRGRP) -> int:
+    """The permissions that an output must lack, so that it has no reader whom this file has not.
+
+    `others` and `group` are the permissions that such readers need of the file.
+    """
     try:
         status = os.stat(file)  # noqa: PTH116
     except OSError:
@@ -148,7 +163,7 @@ def _denied(file: Path | int) -> int:
     mode = status.st_mode
     if sys.platform == "win32" or not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
         return 0
-    if mode & stat.S_IROTH:
+    if mode & others:
         return 0
-    is_our_group = mode & stat.S_IRGRP and status.st_gid == os.getegid()
+    is_our_group = mode & group and status.st_gid == os.getegid()
     return stat.S_IRWXO if is_our_group else stat.S_IRWXO | stat.S_IRWXG
