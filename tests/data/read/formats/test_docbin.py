@@ -43,6 +43,14 @@ def test_another_column_is_read_on_request_or_where_there_are_no_entities(labels
         labels(saved(doc()))
 
 
+def test_a_document_without_the_span_group_is_skipped_and_an_empty_group_is_gold(labels):
+    grouped, empty = doc(), doc()
+    grouped.spans["sc"], empty.spans["sc"] = [Span(grouped, 5, 6, "PER")], []
+    with pytest.warns(ChaintagWarning, match=':1: skipped: .* no group of spans "sc"'):
+        read_back = labels(saved(doc(), grouped, empty))
+    assert read_back[1::2] == ["Ada/B-PER left/O", "Ada/O left/O"] and len(read_back) == 4
+
+
 def test_a_span_group_is_flattened(labels):
     grouped = doc()
     grouped.spans["sc"] = [Span(grouped, 2, 3, "X"), Span(grouped, 0, 3, "LOC")]

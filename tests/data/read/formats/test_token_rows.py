@@ -234,7 +234,10 @@ def test_documents_of_one_sentence_may_all_number_it_alike(labels):
     assert labels(with_documents("aabbcccc", "11111122"), "a.csv") == ["w/O w/O"] * 4
 
 
-@pytest.mark.parametrize(("row", "cell"), [(0, "#N/A"), (0, ""), (2, "7"), (3, "n/a"), (3, "9")])
+@pytest.mark.parametrize(
+    ("row", "cell"),
+    [(0, "#N/A"), (0, ""), (0, "9"), (2, "7"), (3, "n/a"), (3, "9"), (8, "9"), (8, "n/a")],
+)
 def test_a_wrong_sentence_cell_is_reported_at_its_line(labels, row, cell):
     sentences = list("111222333")
     sentences[row] = cell
@@ -242,5 +245,9 @@ def test_a_wrong_sentence_cell_is_reported_at_its_line(labels, row, cell):
         labels(with_documents("a" * 9, sentences), "a.csv")
 
 
-def test_a_sentence_may_have_one_token(labels):
-    assert len(labels(with_documents("aaaabb", "122312"), "a.csv")) == 5
+@pytest.mark.parametrize(
+    ("documents", "sentences", "count"),
+    [("aaaabb", "122312", 5), ("aaaab", "11221", 3), ("aaaaaa", "733559", 4)],
+)
+def test_a_sentence_may_have_one_token(labels, documents, sentences, count):
+    assert len(labels(with_documents(documents, sentences), "a.csv")) == count

@@ -68,7 +68,7 @@ class _SentenceIds:
 
     def __init__(self, source: Source, found: Findings) -> None:
         self.source, self.found = source, found
-        self.before: int | None = None  # the number of the sentence before this one
+        self.numbers: list[int | None] = []  # of the last three sentences, None for a mere name
         self.sentence, self.line, self.rows = "", 0, 0
 
     def check(self, sentence: str, line: int) -> None:
@@ -76,12 +76,25 @@ class _SentenceIds:
         if self.rows and sentence in ("", self.sentence):
             self.rows += 1
             return
-        own, after = (_NUMBERED.fullmatch(name) for name in (self.sentence, sentence))
-        if self.rows == 1 and after and (not own or int(after[1]) - 1 == self.before):
-            message = f"only this row has the sentence id {quoted(self.sentence)}. Is it wrong?"
-            self.found.report(self.source, self.line, "sentence id", message)
-        self.before = int(own[1]) if own else None
+        number = int(numbered[1]) if (numbered := _NUMBERED.fullmatch(sentence)) else None
+        if self.rows == 1 and number is not None:
+            *before, own = self.numbers
+            is_wrong = before[-1] == number - 1 if before else number <= 1 < (own or 0)
+            if own is None or is_wrong:
+                self._report()
+        self.numbers = [*self.numbers[-2:], number]
         self.sentence, self.line, self.rows = sentence, line, 1
+
+    def finish(self) -> None:
+        """Reports a lone last row whose id neither goes on with the count nor starts it again."""
+        match self.numbers:
+            case [int(earlier), int(before), own] if self.rows == 1 and before == earlier + 1:
+                if own not in (0, 1, before + 1):
+                    self._report()
+
+    def _report(self) -> None:
+        message = f"only this row has the sentence id {quoted(self.sentence)}. Is it wrong?"
+        self.found.report(self.source, self.line, "sentence id", message)
 
 
 class TokenReader:
@@ -162,6 +175,7 @@ class TokenReader:
                 waiting = [after]
             elif levels and table.nested is not None:
                 nested.append(levels.tags(row.cells))
+        self.sentence_ids.finish()
         if record and not fault:
             yield self._finish(record, rows, nested, waiting)
 
