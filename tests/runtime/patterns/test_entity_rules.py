@@ -100,6 +100,11 @@ def test_matches_that_touch_stay_two_entities_where_the_scheme_cannot_part_them(
         ("a.csv", "Report name;Clients\nname;type\nAcme, Inc.;FIRM\n"),
         ("firm.tsv", "Name\tID\nAcme, Inc.\tA\n"),
         ("firm.csv", 'They sued them\n"Acme, Inc."\n'),
+        ("a.csv", '```csv\nname,type\n"Acme, Inc.",FIRM\n```\n'),
+        ("firm.txt", "Here are some:\n\n1. Zorblat\n2. Acme, Inc.\n"),
+        ("firm.md", "- **Acme, Inc.**\n"),
+        ("firm.txt", "• Acme, Inc.\n* Zorblat\n"),
+        ("firm.txt", "1.\tZorblat\n2.\tAcme, Inc.\n"),
     ],
 )
 def test_a_list_of_names_reads_alike_however_it_was_saved(stored, write, name, content):
@@ -147,6 +152,35 @@ def test_the_header_of_a_list_is_no_name_and_initials_are_no_types(stored, write
     for name, content in ("x.csv", "name\nIBM"), ("a.tsv", "IBM\tX\nSAP\tY"):
         record = stored.tag("the name IBM", patterns=write(content, name), types="X")
         assert found(record) == [("IBM", "X")]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1. FC Köln", "1. FC Union"],
+        ["1. FC Köln", "2. Bundesliga", "Ajax", "Porto"],
+        ["Austin, TX", "Boston, MA"],
+        ["Acme, LLC", "Zorblat, INC"],
+    ],
+)
+def test_a_names_own_number_is_no_bullet_and_its_own_ending_no_type(stored, write, names):
+    patterns = write("\n".join(["```text", *names, "```"]), "x.txt")
+    record = stored.tag(f"``` {' and '.join(names)} ```", patterns=patterns, types="X")
+    assert [entity.text for entity in record.entities] == names
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "company,ticker\nApple,AAPL\nTesla,TSLA",
+        "word,ner\nApple,ORG\nTesla,ORG\nBosch,ORG",
+        "Customer,City\nJo,Ulm\nAl,Ulm\nBo,Ulm",
+        "".join(f"{name},{name.lower()}\n" for name in ("Al", "Bo", "Cy", "Di", "Ed", "Jo")),
+    ],
+)
+def test_a_second_column_under_an_unknown_title_or_of_codes_has_no_types(stored, write, content):
+    with pytest.raises(ChaintagError, match=r"a\.csv:1: the second column should have types"):
+        stored.tag(TEXT, patterns=write(content, "a.csv"))
 
 
 @pytest.mark.parametrize(

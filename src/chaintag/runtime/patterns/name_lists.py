@@ -11,7 +11,8 @@ from chaintag.data.terminal import quoted
 from chaintag.data.text.private import is_private
 
 _SAMPLE_ROWS, _TITLE_ROWS = 20, 4
-_MOST_TYPES_USED_ONCE = 30
+# The most types that a table may have if few repeat, and if none repeats and none is usual.
+_MOST_TYPES_USED_ONCE, _MOST_UNUSUAL_TYPES = 30, 5
 _HEADER_ADVICE = 'Give a table a header, with "name" over its names and "type" over any types.'
 # The surer headers come first.
 _NAME_HEADERS = ("name", "names", "text", "pattern", "phrase", "term", "entity")
@@ -34,14 +35,21 @@ _USUAL_TYPES = {
 }
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _EXCEL_HINT = re.compile(r"sep=.?")
+# What follows a name's own comma, as in "Austin, TX" and "Acme, LLC".
+_NAME_END = re.compile(r" (?:[A-Z]{2}|INC|LLC|LLP|LTD|PLC|USA)")
+# Markdown, as a chat or a word processor gives a list.
+_FENCE = re.compile(r"\s*+(?:```|~~~)[\w`~]*+\s*+")
+_BULLET = re.compile(r"\s*+(?:[-*+•]|(?P<number>[0-9]++)[.)])[ \t]++")
+_BOLD = re.compile(r"\*\*([^*]++)\*\*")
 
 Row = tuple[int, tuple[str, ...]]  # its line, and its cells
 
 
 def read_names(source: Source) -> Iterator[tuple[int, str, str]]:
     """Each name's line, text and type. Where no column has types, the file's name is the type."""
-    separator = _separator(source)
-    rows = list(_rows(source, separator))
+    lines = _without_markdown(list(source.lines()))
+    separator = _separator(source, lines)
+    rows = list(_rows(source, lines, separator))
     own_type = Path(source.name.removesuffix(".gz")).stem.upper()
     if not (header := _find_header(rows)):
         yield from _without_header(source, separator, rows, own_type)
@@ -56,6 +64,21 @@ def read_names(source: Source) -> Iterator[tuple[int, str, str]]:
             yield line, row[names], row[types]
         elif row[names]:
             yield line, row[names], own_type
+
+
+def _without_markdown(lines: list[str]) -> list[str]:
+    """The lines with empty ones for fences and, if most have a bullet or a number, without those.
+
+    A number that never changes is the names' own, as in "1. FC Köln".
+    """
+    lines = ["" if _FENCE.fullmatch(line) else line for line in lines]
+    bullets = list(map(_BULLET.match, lines))
+    numbers = [bullet["number"] for bullet in bullets if bullet]
+    is_list = None in numbers or len(set(numbers)) > 1
+    if not is_list or 2 * len(numbers) <= sum(bool(line.strip()) for line in lines):
+        return lines
+    pairs = zip(lines, bullets, strict=True)
+    return [_BOLD.sub(r"\1", line[bullet.end() :]) if bullet else line for line, bullet in pairs]
 
 
 def _without_header(
@@ -83,18 +106,25 @@ def _first_that_is_no_type(cells: Sequence[tuple[int, str]]) -> tuple[int, str] 
     """Types are words. They repeat, or are few and written unlike names: in one case, or usual."""
     if odd := next((cell for cell in cells if not _WORDS.fullmatch(cell[1])), None):
         return odd
-    distinct = len({text for _, text in cells})
+    first, *others = texts = [text for _, text in cells]
+    is_usual = {text: text.upper() in _USUAL_TYPES for text in texts}
+    distinct = len(is_usual)
+    # The title of a column occurs once, and is written as titles are, or unlike all the rest.
+    is_title = not first.isupper() and (first.istitle() or all(map(str.isupper, others)))
+    if is_title and others and first not in others and not is_usual[first]:
+        return cells[0]
     if 2 * distinct <= len(cells):
         return None
-    if distinct > _MOST_TYPES_USED_ONCE:
+    are_codes = distinct == len(cells) and not any(is_usual.values())
+    if distinct > (_MOST_UNUSUAL_TYPES if are_codes else _MOST_TYPES_USED_ONCE):
         return cells[0]
     plain = (cell for cell in cells if not (cell[1].isupper() or cell[1].islower()))
-    return next((cell for cell in plain if cell[1].upper() not in _USUAL_TYPES), None)
+    return next((cell for cell in plain if not is_usual[cell[1]]), None)
 
 
-def _separator(source: Source) -> str:
+def _separator(source: Source, lines: Sequence[str]) -> str:
     """A tab, unless the file is CSV or reads as a table with another mark. Names have commas."""
-    lines = [line.strip("\r\n") for line in source.head(_SAMPLE_ROWS) if line.strip()]
+    lines = [line.strip("\r\n") for line in lines[:_SAMPLE_ROWS] if line.strip()]
     if source.suffix == "csv":
         counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
         return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
@@ -104,16 +134,18 @@ def _separator(source: Source) -> str:
         rows = [[cell.strip(' "') for cell in line.split(mark)] for line in lines]
         has_header = any(len(row) > 1 and _columns(row) for row in rows[:_TITLE_ROWS])
         ends = [row[-1] if len(row) > 1 else "" for row in rows]
-        if has_header or all(_TYPE.fullmatch(end) or is_private(end) for end in ends):
+        are_names = all(_NAME_END.fullmatch(line.rpartition(mark)[2]) for line in lines)
+        has_column = all(_TYPE.fullmatch(end) or is_private(end) for end in ends)
+        if has_header or (has_column and not are_names):
             return mark
     return "\t"
 
 
-def _rows(source: Source, separator: str) -> Iterator[Row]:
+def _rows(source: Source, lines: Sequence[str], separator: str) -> Iterator[Row]:
     """The rows that are not empty. Between tabs, a name may have quotation marks of its own."""
     quoting: Any = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
     rows = csv.reader(
-        source.lines(), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
     )
     try:
         for row in rows:
