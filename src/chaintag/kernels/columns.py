@@ -51,19 +51,24 @@ class JoinedColumn:
 
     def __init__(self, tokens: int) -> None:
         self._tokens, self._done = tokens, 0
-        self._own_tags: list[str] = []
+        self._own_tags: dict[str, int] = {}
         self._inner: list[InnerEntity] = []
 
     def add(self, part: Column) -> None:
         first = self._done
         if not first:
-            tags, factors = np.empty(self._tokens, np.int64), np.zeros(self._tokens, np.float32)
-            self._whole = part._replace(tags=tags, confidences=factors.copy(), factors=factors)
+            self._whole = part._replace(
+                tags=np.empty(self._tokens, np.int64),
+                confidences=np.empty(self._tokens, np.float32),
+                factors=np.zeros(self._tokens, np.float32),
+            )
         self._done += len(part.tags)
-        self._whole.tags[first : self._done] = part.tags + len(self._own_tags)
+        tags, own = part.tags, self._own_tags
+        if isinstance(part.legend, tuple):
+            tags = np.array([own.setdefault(tag, len(own)) for tag in part.legend], np.int64)[tags]
+        self._whole.tags[first : self._done] = tags
         self._whole.confidences[first : self._done] = part.confidences
         self._whole.factors[first : first + len(part.factors)] = part.factors
-        self._own_tags += part.legend if isinstance(part.legend, tuple) else ()
         self._inner += [x._replace(start=first + x.start, end=first + x.end) for x in part.inner]
 
     def whole(self) -> Column:

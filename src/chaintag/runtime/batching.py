@@ -71,10 +71,13 @@ def check_size(passage: Sequence[TokenizedInput], call: Call) -> None:
     tags = len(backend.layers[0].notation.kinds)
     longest = max((end - first for item in passage for first, end in item.sentences), default=0)
     words = len({token for item in passage for token in item.tokens})
-    scores = backend.memory_for(count, words, min(count, call.most_at_once + longest))
+    part = call.room + longest if count > call.most_at_once else count
+    scores = backend.memory_for(count, words, part)
     # Only a sentence at a time is copied for decoding.
     scores += backend.scores_per_token * _SCORE_BYTES * longest
-    scores += count * (_TOKEN_BYTES + _LAYER_BYTES * len(call.layers))
+    # With patterns or paths, JSON is made from the records, and not in their place.
+    copies = 2 if call.rules or decoding.nbest else 1
+    scores += copies * count * (_TOKEN_BYTES + _LAYER_BYTES * len(call.layers))
     paths = (
         decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
     )
