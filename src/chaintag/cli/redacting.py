@@ -17,7 +17,7 @@ from chaintag.errors import ChaintagError
 from chaintag.families.loading import load
 from chaintag.runtime.redaction.legible import DATA
 from chaintag.runtime.redaction.placeholders import Placeholders
-from chaintag.runtime.redaction.redactor import Findings, Redactor
+from chaintag.runtime.redaction.redactor import Redactor, Removals
 from chaintag.runtime.redaction.spreading import Found
 from chaintag.runtime.scheduling import in_processes
 from chaintag.runtime.tagger import RedactionOptions, Tagger
@@ -142,14 +142,14 @@ def _shares(paths: Iterable[str], full: int) -> Iterator[FileShare]:
 
 def _given(
     args: argparse.Namespace, redactor: Redactor
-) -> Iterator[list[tuple[Document, Findings]]]:
+) -> Iterator[list[tuple[Document, Removals]]]:
     documents = [Document.of_text(text + "\n") for text in args.text]
     yield list(zip(documents, redactor.find(documents), strict=True))
 
 
 def _typed(
     args: argparse.Namespace, redactor: Redactor
-) -> Iterator[list[tuple[Document, Findings]]]:
+) -> Iterator[list[tuple[Document, Removals]]]:
     """Each line as it comes. What one shows is removed from the later ones too."""
     known = Found()
     with Source("-", args.encoding) as source:
@@ -168,7 +168,7 @@ def _texts(groups: Iterable[list[RedactedFile]], key: KeyFile) -> Iterator[str]:
         yield from (each.text for each in group)
 
 
-def _redacted(document: Document, findings: Findings, placeholders: Placeholders) -> RedactedFile:
+def _redacted(document: Document, findings: Removals, placeholders: Placeholders) -> RedactedFile:
     if findings.refusal:
         raise ChaintagError(f"{document.name}: {findings.refusal}")
     data = [piece for piece, spans in findings.removals.items() for s in spans if s[2] == DATA]

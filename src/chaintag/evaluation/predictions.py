@@ -124,7 +124,10 @@ def _renamed_record(record: Tagged, tagset: TagSet, names: Mapping[str, str]) ->
 def _renamed_tags(tags: Sequence[str], names: Mapping[str, str]) -> tuple[str, ...]:
     """Each tag keeps its prefix, so that what is ill-formed stays so for the strict rule."""
     parts = (split_tag(tag) or ("O", None) for tag in tags)
-    return tuple(join_tag(prefix, names[kind]) if kind in names else "O" for prefix, kind in parts)
+    return tuple(
+        join_tag(prefix, names[kind]) if kind is not None and kind in names else "O"
+        for prefix, kind in parts
+    )
 
 
 def _outermost(spans: Sequence[Span], of: Sentence | Tagged, tagset: TagSet) -> tuple[str, ...]:

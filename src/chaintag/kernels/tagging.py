@@ -54,7 +54,7 @@ class Context(NamedTuple):
     head: Float32Array  # [outputs, size]
 
 
-class Text(Protocol):
+class NumberedText(Protocol):
     """Sentences as numbers of distinct words."""
 
     @property
@@ -70,11 +70,16 @@ class NativeNetwork(Protocol):
     def state_size(self) -> int:
         """The 32-bit cells of a token's states. Only this network can read them."""
 
-    def read(self, sentences: Sequence[Sequence[str]], /) -> Text:
+    def read(self, sentences: Sequence[Sequence[str]], /) -> NumberedText:
         """Numbers the words of lists or tuples of strings."""
 
     def run(
-        self, text: Text, vectors: Float32Array | None, passages: Sequence[int], threads: int, /
+        self,
+        text: NumberedText,
+        vectors: Float32Array | None,
+        passages: Sequence[int],
+        threads: int,
+        /,
     ) -> Float32Array:
         """The head's products [tokens, outputs]. It frees the interpreter.
 
@@ -82,14 +87,18 @@ class NativeNetwork(Protocol):
         start one, if there is a context.
         """
 
-    def encode(self, text: Text, vectors: Float32Array | None, threads: int, /) -> Float32Array:
+    def encode(
+        self, text: NumberedText, vectors: Float32Array | None, threads: int, /
+    ) -> Float32Array:
         """The states [tokens, state_size], which depend on a token's own sentence alone."""
 
-    def add_part(self, text: Text, states: Float32Array, document: object, threads: int, /) -> None:
+    def add_part(
+        self, text: NumberedText, states: Float32Array, document: object, threads: int, /
+    ) -> None:
         """Adds the next sentences of a `long_document` to its sums."""
 
     def score_part(
-        self, text: Text, states: Float32Array, document: object, threads: int, /
+        self, text: NumberedText, states: Float32Array, document: object, threads: int, /
     ) -> Float32Array:
         """What `run` would give for some sentences of a `long_document`, once all are added."""
 

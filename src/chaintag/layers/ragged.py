@@ -25,7 +25,7 @@ class Ragged:
     def places(self, rows: Ints) -> Ints:
         """Where in `values` these rows' values are, in their order."""
         lengths = self.lengths[rows]
-        places = (self.starts[rows] + lengths - lengths.cumsum()).repeat(lengths)
+        places: Ints = (self.starts[rows] + lengths - lengths.cumsum()).repeat(lengths)
         return places + np.arange(len(places))
 
     def padded(self, rows: Ints) -> Ints:

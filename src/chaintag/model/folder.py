@@ -63,8 +63,8 @@ def write_model(model: Model, folder: Path) -> None:
         **model.files,
     }
     if model.vectors is not None:
-        stored = model.vectors.stored
-        table = stored.arrays if isinstance(stored, PackedTable) else {"table": model.vectors.table}
+        kept = model.vectors.stored
+        table = kept.arrays if isinstance(kept, PackedTable) else {"table": model.vectors.table}
         files[_VECTORS] = safetensors.numpy.save(dict(table))
         files[_VECTOR_WORDS] = json.dumps(model.vectors.words, separators=(",", ":")).encode()
         files |= {SUBWORDS: model.vectors.subwords} if model.vectors.subwords else {}

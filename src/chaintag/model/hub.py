@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -121,8 +122,8 @@ class HubModel:
 
 
 def _cause(error: BaseException) -> str:
-    from huggingface_hub import utils
-
+    # Every supported version has its errors here, though the newer ones do not declare them.
+    utils = import_module("huggingface_hub.utils")
     advice: dict[type[BaseException], str] = {
         utils.GatedRepoError: (
             "it is gated on the Hugging Face Hub. Accept its terms on its page there, and set "

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from chaintag.data.write.output import TEXT, open_output, to_json
 from chaintag.data.write.tasks import Task
 from chaintag.errors import ChaintagError
-from chaintag.prompting.question import Answer, Fault, Question
+from chaintag.prompting.question import ChatAnswer, Fault, Question
 
 Record = dict[str, Any]
 _START = b'{"text": '
@@ -51,7 +51,7 @@ class Answers:
             if not self.records:
                 self.path.resolve().unlink(missing_ok=True)
 
-    def add(self, text: str, source: str, answer: Answer) -> None:
+    def add(self, text: str, source: str, answer: ChatAnswer) -> None:
         """Writes the record at once, so that it outlives a process that is killed."""
         spans = [{"start": a, "end": b, "label": t, "text": text[a:b]} for a, b, t in answer.spans]
         record: Record = {"text": text, "spans": None if answer.fault else spans}

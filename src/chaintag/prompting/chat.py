@@ -12,7 +12,7 @@ import openai
 
 from chaintag.data.terminal import quoted
 from chaintag.errors import ChaintagError
-from chaintag.prompting.question import Answer, Fault, Question
+from chaintag.prompting.question import ChatAnswer, Fault, Question
 
 KEY = "CHAINTAG_LLM_KEY"
 _OPENAI = "https://api.openai.com"
@@ -39,7 +39,7 @@ _ADVICE = {
 }
 
 
-class Parameter(NamedTuple):
+class OptionalParameter(NamedTuple):
     """A part of the request that some servers reject."""
 
     words: tuple[str, ...]  # by which an error names it
@@ -69,9 +69,9 @@ class Chat:
         formats = [{"type": "json_schema", "json_schema": schema}, {"type": "json_object"}]
         limits = ("max_tokens", "max_completion_tokens")
         self._parameters = (
-            Parameter(("temperature",), [{"temperature": 0}, {}]),
-            Parameter(limits, [*({name: _MOST_TOKENS} for name in limits), {}]),
-            Parameter(
+            OptionalParameter(("temperature",), [{"temperature": 0}, {}]),
+            OptionalParameter(limits, [*({name: _MOST_TOKENS} for name in limits), {}]),
+            OptionalParameter(
                 ("response_format", "json_schema"), [*({"response_format": f} for f in formats), {}]
             ),
         )
@@ -81,14 +81,14 @@ class Chat:
         self.stopped.set()
         self._client.close()
 
-    def ask(self, text: str) -> Answer:
+    def ask(self, text: str) -> ChatAnswer:
         """The answer for a sentence. A fault that the next sentence would meet too is raised."""
         try:
             reply = self._request(text)
         except openai.APITimeoutError as error:
             if isinstance(error.__cause__, httpx2.ConnectTimeout):
                 raise ChaintagError(f"{self.url}: the server cannot be reached in time") from error
-            return Answer(fault=Fault.FAILED, detail="no answer in time")
+            return ChatAnswer(fault=Fault.FAILED, detail="no answer in time")
         except openai.APIConnectionError as error:
             cause = self._shown(error.__cause__ or error)
             raise ChaintagError(f"{self.url}: the connection failed: {cause}") from error
@@ -96,7 +96,7 @@ class Chat:
             detail = f"{error.status_code} {self._shown(error.body)}"
             if advice := self._advice(error.response):
                 raise ChaintagError(f"{self.url}: the server says {detail}. {advice}") from error
-            return Answer(fault=Fault.FAILED, detail=detail)
+            return ChatAnswer(fault=Fault.FAILED, detail=detail)
         self._has_answered = True
         return self._answer(reply, text)
 
@@ -123,25 +123,25 @@ class Chat:
                 self._chosen = chosen
                 return reply.text
 
-    def _answer(self, reply: str, text: str) -> Answer:
+    def _answer(self, reply: str, text: str) -> ChatAnswer:
         try:
             body = json.loads(reply)
         except (ValueError, RecursionError):
             body = reply
         match body:
             case {"choices": [{"finish_reason": "length"}, *_]}:
-                return Answer(fault=Fault.CUT_OFF)
+                return ChatAnswer(fault=Fault.CUT_OFF)
             case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-                return Answer(fault=Fault.REFUSED, detail="by the server's content filter")
+                return ChatAnswer(fault=Fault.REFUSED, detail="by the server's content filter")
             case {"choices": [{"finish_reason": "error" | "abort"}, *_]}:
-                return Answer(fault=Fault.FAILED, detail="the server broke off")
+                return ChatAnswer(fault=Fault.FAILED, detail="the server broke off")
             case {"choices": [{"message": {"refusal": str(refusal)}}, *_]} if refusal:
-                return Answer(fault=Fault.REFUSED, detail=self._shown(refusal))
+                return ChatAnswer(fault=Fault.REFUSED, detail=self._shown(refusal))
             case {"choices": [{"message": {"content": str(content)}}, *_]}:
                 return self.question.read(content, text)
             case {"choices": [_, *_]}:
-                return Answer(fault=Fault.MALFORMED)
-        return Answer(fault=Fault.FAILED, detail=f"no chat completion: {self._shown(body)}")
+                return ChatAnswer(fault=Fault.MALFORMED)
+        return ChatAnswer(fault=Fault.FAILED, detail=f"no chat completion: {self._shown(body)}")
 
     def _advice(self, response: httpx2.Response) -> str | None:
         """The way out of an error that is not about one sentence."""

@@ -18,7 +18,7 @@ from chaintag.data.text.tokenizer import tokenizer_for_files
 from chaintag.errors import ChaintagError, warn
 from chaintag.prompting.answers import Answers
 from chaintag.prompting.chat import Chat
-from chaintag.prompting.question import Answer
+from chaintag.prompting.question import ChatAnswer
 from chaintag.runtime.selection import select
 
 # In characters. Anything longer is a table or an encoded file, which would only cost money.
@@ -48,8 +48,7 @@ def sentences_of(inputs: Iterable[Input]) -> dict[str, str]:
                 place = f"{given.file}:{given.line}" if given.line else str(given.file)
                 sources.setdefault(sentence, place)
     if too_long:
-        message = f"sentences of over {_LONGEST:,} characters are left out: {too_long:,}"
-        warn(message)
+        warn(f"sentences of over {_LONGEST:,} characters are left out: {too_long:,}")
     return sources
 
 
@@ -143,7 +142,7 @@ class _Run:
         finally:
             ended.set()
 
-    def _keep(self, text: str, answer: Answer) -> None:
+    def _keep(self, text: str, answer: ChatAnswer) -> None:
         with self._lock:
             self._answers.add(text, self._sources[text], answer)
             self._progress.update()

@@ -33,7 +33,7 @@ class Fault(StrEnum):
     NOT_FOUND = "nothing in the answer is in the text"
 
 
-class Answer(NamedTuple):
+class ChatAnswer(NamedTuple):
     """A sentence's spans, in characters, or else why it has none."""
 
     spans: Sequence[Span] = ()
@@ -63,10 +63,10 @@ class Question:
         entity = _object(text={"type": "string"}, type={"type": "string", "enum": [*self.types]})
         return _object(entities={"type": "array", "items": entity})
 
-    def read(self, reply: str, text: str) -> Answer:
+    def read(self, reply: str, text: str) -> ChatAnswer:
         """The spans of `text` that a reply names."""
         if (mentions := _mentions(reply)) is None:
-            return Answer(fault=Fault.MALFORMED)
+            return ChatAnswer(fault=Fault.MALFORMED)
         known = {name.casefold(): name for name in self.types}
         kinds: dict[str, list[str]] = {}
         for string, kind in mentions:
@@ -82,7 +82,9 @@ class Question:
                     # A string that is listed several times may have another type each time.
                     spans.append((start, end, listed.pop(0) if listed[1:] else listed[0]))
         # The model saw something, perhaps under another name, so "no entities" may well be wrong.
-        return Answer(sorted(spans), dropped, Fault.NOT_FOUND if dropped and not spans else None)
+        return ChatAnswer(
+            sorted(spans), dropped, Fault.NOT_FOUND if dropped and not spans else None
+        )
 
 
 def _object(**properties: object) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from chaintag.runtime.tokenized_input import Forcing, TextOrTokens, tokenize_inp
 
 if TYPE_CHECKING:
     from chaintag.runtime.patterns.entity_rules import EntityRules
-    from chaintag.runtime.redaction.language import Vocabulary
+    from chaintag.runtime.redaction.language import RankedWords
     from chaintag.runtime.redaction.redactor import Redactor
 
 _MOST_THREADS = 1024
@@ -284,7 +284,7 @@ class Tagger:
             patterns,
             types,
             lambda given: self._tag_one(given, None, cutting),
-            self._whole and self._whole.layers[-1].name,
+            self._whole.layers[-1].name if self._whole else None,
         )
 
     @cached_property
@@ -292,10 +292,10 @@ class Tagger:
         return self._redactor()
 
     @cached_property
-    def _vocabulary(self) -> "Vocabulary":
-        from chaintag.runtime.redaction.language import Vocabulary
+    def _vocabulary(self) -> "RankedWords":
+        from chaintag.runtime.redaction.language import RankedWords
 
-        return Vocabulary(self.model.vocabularies.get("word", ()))
+        return RankedWords(self.model.vocabularies.get("word", ()))
 
     def _redactor(
         self,

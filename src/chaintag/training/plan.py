@@ -98,7 +98,7 @@ class Plan:
     @cached_property
     def firsts(self) -> Ints:
         """Where each training sentence starts, with all of them end to end."""
-        return self.lengths.cumsum() - self.lengths
+        return np.asarray(self.lengths.cumsum() - self.lengths)
 
     @cached_property
     def labels(self) -> dict[str, Labels]:

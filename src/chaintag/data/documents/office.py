@@ -14,7 +14,7 @@ from typing import Any
 
 from chaintag.data.documents.document import Part, Piece, ReadingOptions, Slot
 from chaintag.data.documents.fields import Choice
-from chaintag.data.documents.tables import Row, as_text
+from chaintag.data.documents.tables import TableRow, as_text
 from chaintag.data.read.source import Source
 from chaintag.errors import ChaintagError, MissingExtraError, require
 
@@ -88,7 +88,7 @@ def read_excel(source: Source, options: ReadingOptions, left_out: list[str]) -> 
             sheet.reset_dimensions()  # some programs write wrong ones
             rows = enumerate(sheet.iter_rows(values_only=True), 1)
             sheets[sheet.title] = [
-                Row(n, list(map(_shown, row))) for n, row in rows if set(row) - {None}
+                TableRow(n, list(map(_shown, row))) for n, row in rows if set(row) - {None}
             ]
         if any("/media/" in n or "/comments" in n for n in zipfile.ZipFile(archive).namelist()):
             left_out.append("its images and comments")
@@ -141,12 +141,14 @@ def _paragraph(paragraph: Any) -> str:
     )
 
 
-def _word_rows(table: Any) -> Iterator[Row]:
+def _word_rows(table: Any) -> Iterator[TableRow]:
     """A table inside a cell counts as that cell's text."""
     rows = (r for r in table.iter(f"{_WORD}tr") if next(r.iterancestors(f"{_WORD}tbl")) is table)
     for number, row in enumerate(rows, 1):
         cells = (c for c in row.iter(f"{_WORD}tc") if next(c.iterancestors(f"{_WORD}tr")) is row)
-        yield Row(number, ["\n".join(map(_paragraph, cell.iter(f"{_WORD}p"))) for cell in cells])
+        yield TableRow(
+            number, ["\n".join(map(_paragraph, cell.iter(f"{_WORD}p"))) for cell in cells]
+        )
 
 
 def _shown(value: object) -> str:

@@ -24,7 +24,7 @@ _USUAL_TITLE = re.compile(
 _NUMBER = re.compile(r"[-+$€£(]?\d[\d.,:/ ()%-]*")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: Sequence[str]
 
@@ -44,7 +44,7 @@ def read(source: Source, options: ReadingOptions, left_out: list[str]) -> Iterat
     choice.check(source)
 
 
-def as_text(rows: Iterable[Row], choice: Choice) -> Iterator[Part]:
+def as_text(rows: Iterable[TableRow], choice: Choice) -> Iterator[Part]:
     """A table as plain text, with tabs between its cells."""
     rows, again = tee(rows)
     for row, pieces in zip(rows, pieces_of(again, choice), strict=True):
@@ -55,7 +55,7 @@ def as_text(rows: Iterable[Row], choice: Choice) -> Iterator[Part]:
         yield "\n"
 
 
-def pieces_of(rows: Iterable[Row], choice: Choice) -> Iterator[list[Piece | None]]:
+def pieces_of(rows: Iterable[TableRow], choice: Choice) -> Iterator[list[Piece | None]]:
     """For each row, a piece for each cell that is to be read. Rows above the header are read."""
     rows = iter(rows)
     sample = list(islice(rows, _SAMPLE_ROWS))
@@ -89,7 +89,7 @@ def pieces_of(rows: Iterable[Row], choice: Choice) -> Iterator[list[Piece | None
         ]
 
 
-def _header(sample: Sequence[Row]) -> Row | None:
+def _header(sample: Sequence[TableRow]) -> TableRow | None:
     """The first row that is about as full as the others, if its cells could be titles."""
     filled = [[cell.strip() for cell in row.cells if cell.strip()] for row in sample]
     widest = max(map(len, filled), default=0)
@@ -104,7 +104,7 @@ def _is_usual_title(cell: str) -> bool:
     return len(cell.split()) <= 2 and "@" not in cell and bool(_USUAL_TITLE.search(cell))
 
 
-def _is_surely_header(header: Row, sample: Sequence[Row]) -> bool:
+def _is_surely_header(header: TableRow, sample: Sequence[TableRow]) -> bool:
     """Whether it cannot be a row of data: by its words, or since numbers stand below them."""
     below = next((r.cells for r in sample if r.line > header.line and any(r.cells)), ())
     return any(map(_is_usual_title, header.cells)) or any(
@@ -125,7 +125,7 @@ def _separator(source: Source) -> str:
     return max("\t,;|" if source.suffix == "tsv" else ",\t;|", key=evenness)
 
 
-def _rows(source: Source, separator: str) -> Iterator[tuple[Row, list[str], str]]:
+def _rows(source: Source, separator: str) -> Iterator[tuple[TableRow, list[str], str]]:
     """Each row, with its cells as the file spells them and its line end."""
     edge = rf"[{separator}\r\n]"
     cell = re.compile(
@@ -139,7 +139,7 @@ def _rows(source: Source, separator: str) -> Iterator[tuple[Row, list[str], str]
             raws.append(match["raw"])
             cells.append(match["raw"] if (q := match["quoted"]) is None else q.replace('""', '"'))
             if (after := match["after"]) != separator:
-                yield Row(line, cells), raws, after
+                yield TableRow(line, cells), raws, after
                 line += 1 + sum(raw.count("\n") for raw in raws)
                 raws, cells = [], []
                 if match.end() == len(text):

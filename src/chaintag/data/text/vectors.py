@@ -3,7 +3,6 @@
 import gzip
 import io
 import re
-import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -18,7 +17,7 @@ from typing import IO, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 MAX_LINE = 1_000_000
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -129,8 +128,7 @@ def _parse(name: str, lines: Iterator[Line]) -> Vectors:
         words += [word for word, _ in entries]
         blocks.append(_numbers(name, chunk, [numbers for _, numbers in entries]))
     if header and int(header[1]) != len(words):
-        message = f"{name}: the header says {int(header[1]):,} words, but there are {len(words):,}"
-        warnings.warn(message, ChaintagWarning, stacklevel=2)
+        warn(f"{name}: the header says {int(header[1]):,} words, but there are {len(words):,}")
     return Vectors(words, np.concatenate(blocks))
 
 

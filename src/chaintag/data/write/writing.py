@@ -1,6 +1,5 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
@@ -20,7 +19,7 @@ from chaintag.data.write.columns import fill, in_gaps
 from chaintag.data.write.conllu import put_tags, sentence_id
 from chaintag.data.write.layout import OutputLayout
 from chaintag.data.write.objects import answer_jsonl, as_json_list
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
@@ -50,7 +49,7 @@ def write_tagged(texts: Iterable[str | Gap], out: TextIO, *, as_list: bool = Fal
 def warn_of_lost_layers(format: str | None, layout: OutputLayout) -> None:
     if len(layout.columns) > 1 and (entry := FORMATS.get(format or "")) and not entry.holds:
         notice = loss(format or "", "layers", "every layer and level but one")
-        warnings.warn(notice, ChaintagWarning, stacklevel=1)
+        warn(notice)
 
 
 def tagged_texts(

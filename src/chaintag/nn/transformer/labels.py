@@ -59,11 +59,11 @@ class ClassifierLabels:
         """
         places = [self.numbers.get(tag, -1) for tag in notation.written.tags]
         written = np.vstack([by_label, absent])[places]
-        rows, tags = written[notation.spelling], len(notation.spelling)
+        rows: Float32Array = written[notation.spelling]
         if not notation.mark_side:
             return rows
         before, after = np.nonzero(notation.touch)
-        marked = after if notation.mark_side < 0 else before
+        tags, marked = len(rows), after if notation.mark_side < 0 else before
         gains = np.zeros((tags, tags, rows.shape[1]), np.float32)
         gains[before, after] = written[notation.marks[notation.kinds[marked]]] - rows[marked]
         return np.vstack([rows, gains.reshape(tags**2, -1)])

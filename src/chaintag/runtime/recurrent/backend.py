@@ -11,8 +11,8 @@ from chaintag.kernels.tagging import (
     Context,
     Feature,
     NativeEmbedder,
+    NumberedText,
     Precision,
-    Text,
     VectorBlock,
     long_document,
     network,
@@ -137,7 +137,7 @@ class NativeBackend(Backend):
             products = network.score_part(text, states, document, threads)
             yield self._head.scores(products, np.array(text.lengths, np.int64))
 
-    def _read(self, sentences: Sequence[Sequence[str]]) -> tuple[Text, Float32Array | None]:
+    def _read(self, sentences: Sequence[Sequence[str]]) -> tuple[NumberedText, Float32Array | None]:
         """The sentences as numbers, and their words' vectors if the kernel cannot find them."""
         text = self._network.read(sentences)
         if not self._subwords:

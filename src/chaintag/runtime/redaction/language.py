@@ -19,7 +19,7 @@ _WORD = re.compile(r"[^\s,;:']{2,}")
 _SHORTEST_RUN, _FEWEST_WORDS, _MOST_CHARACTERS = 5, 10, 100_000
 
 
-class Vocabulary:
+class RankedWords:
     """A model's words in lower case, the most frequent first."""
 
     def __init__(self, words: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from chaintag.runtime.batch import Call, InputBatch
 from chaintag.runtime.identifiers.labels import labelled_values
 from chaintag.runtime.identifiers.numbers import DATE
 from chaintag.runtime.patterns.entity_rules import kept_types, matcher_of
-from chaintag.runtime.redaction.language import Vocabulary
+from chaintag.runtime.redaction.language import RankedWords
 from chaintag.runtime.redaction.legible import DATA, Legible, encoded_data
 from chaintag.runtime.redaction.likely import AMOUNTS, Likely, LikelySpans
 from chaintag.runtime.redaction.people import is_person, people
@@ -39,7 +39,7 @@ _LETTERS, _DIGIT = re.compile(r"[^\W\d_]{3}"), re.compile(r"\d")
 _IS_USER = re.compile(r"[\d._-]")
 
 
-class Findings(NamedTuple):
+class Removals(NamedTuple):
     """What must go from a document. `refusal` says why it cannot be redacted, if it cannot."""
 
     removals: dict[Piece, list[Span]]
@@ -65,7 +65,7 @@ class Redactor:
     def __init__(
         self,
         call: Call,
-        vocabulary: Vocabulary,
+        vocabulary: RankedWords,
         threads: int,
         *,
         types: Collection[str] | None = None,
@@ -98,7 +98,7 @@ class Redactor:
         pairs = zip(documents, findings, strict=True)
         return [placeholders.write(document, each.removals) for document, each in pairs]
 
-    def find(self, documents: Sequence[Document], known: Found | None = None) -> list[Findings]:
+    def find(self, documents: Sequence[Document], known: Found | None = None) -> list[Removals]:
         """Each document's findings, which the others do not change. `known` goes from them all."""
         readings = [self._readings(document) for document in documents]
         distinct = [list(dict.fromkeys(each.values())) for each in readings]
@@ -110,7 +110,7 @@ class Redactor:
                 found.update(known)
             spans = {reading: self._removals(reading, found) for reading in own}
             removals = {piece: spans[each] for piece, each in by_piece.items() if spans[each]}
-            findings.append(Findings(removals, found, self._refusal(own)))
+            findings.append(Removals(removals, found, self._refusal(own)))
         return findings
 
     def _readings(self, document: Document) -> dict[Piece, _Reading]:
@@ -211,7 +211,8 @@ class Redactor:
     def _removals(self, reading: _Reading, found: Found) -> list[Span]:
         """Where two finds overlap, the surer gives its type, and the rest of the other goes too."""
         text = reading.legible.text
-        names, first, last = list(reading.people), [], []
+        first: list[Span] = []
+        names, last = list(reading.people), []
         for span in sorted(reading.likely, key=lambda span: span.type != "ADDRESS"):
             words = text[span.start : span.end]
             if span.type in AMOUNTS:

@@ -57,10 +57,8 @@ class TransformerBackend(Backend):
         self, model: Model, open_encoder: Callable[[Model, Weights], WindowEncoder]
     ) -> None:
         weights = Weights(model.weights, model.name)
-        self._subwords, self._window = (
-            Subwords(model.files[SUBWORDS]),
-            model.settings.transformer.window,
-        )
+        self._subwords = Subwords(model.files[SUBWORDS])
+        self._window = model.settings.transformer.window
         self._encoder = open_encoder(model, weights)
         self._head = StoredHead(model.layers, weights, self._encoder.width)
         weights.check_all_taken()
