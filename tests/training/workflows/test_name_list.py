@@ -71,7 +71,7 @@ def spelt(text, names):
 def test_a_list_teaches_the_names_that_it_lacks_and_no_score_is_claimed(capsys):
     tagger = chaintag.train(lines(), patterns="drug.txt", **QUICK)
     for drug in *UNLISTED, "zuvomycin":
-        found = tagger.tag(f"the baster was treated with {drug} .").entities
+        found = tagger.tag(f"the balster was treated with {drug} .").entities
         assert [(entity.text, entity.type) for entity in found] == [(drug, "DRUG")]
     said = capsys.readouterr().err
     assert "F1" not in said
@@ -89,6 +89,33 @@ def test_a_name_with_the_type_o_is_kept_out(data, tmp_path):
     tags = {pair for s in train for pair in zip(s.tokens, s.tags, strict=True)}
     assert {tag for word, tag in tags if word == UNLISTED[0]} == {"O"}
     assert {tag for word, tag in tags if word == UNLISTED[1]} == {"B-DRUG"}
+
+
+def test_a_word_that_is_listed_with_a_capital_is_no_name_in_lower_case(data, tmp_path):
+    (tmp_path / "drug.txt").write_text("\n".join([*LISTED, "Balster"]))
+    train = data(["notes.txt", "she took Balster daily"]).train
+    tags = {pair for s in train for pair in zip(s.tokens, s.tags, strict=True)}
+    assert {x for x in tags if x[0].lower() == "balster"} == {
+        ("Balster", "B-DRUG"),
+        ("balster", "O"),
+    }
+
+
+def test_a_match_that_ends_a_proper_name_marks_all_of_it(data, tmp_path):
+    (tmp_path / "per.txt").write_text("Smith")
+    with pytest.warns(chaintag.ChaintagWarning, match="only 1 of the names"):
+        train = data(["notes.txt", "we met Ada Smith there"], patterns="per.txt").train
+    assert train[-1].tags == ("O", "O", "B-PER", "I-PER", "O")
+
+
+def test_english_text_starts_from_en_unless_a_start_is_chosen(data, monkeypatch):
+    monkeypatch.setattr(name_list, "is_installed", lambda name: True)
+    monkeypatch.setattr(name_list, "ENGLISH", STORED)
+    plan = data("notes.txt", settings={"dropout": 0.1})
+    assert plan.source_model.name == str(STORED)
+    assert plan.layers[0].tagset.types == ("DRUG",)
+    assert plan.settings.recurrent.dropout == 0.1
+    assert data("notes.txt", settings={"hidden_size": 8}).source_model is None
 
 
 def test_labels_beside_the_text_overrule_the_guesses_and_name_the_type(data, tmp_path):
@@ -124,10 +151,12 @@ def test_a_source_model_keeps_its_types_unless_they_are_replaced(options):
     assert set(chaintag.load("m").tags) == old | {"O", "B-DRUG", "I-DRUG"}
 
 
+@pytest.mark.filterwarnings("ignore:the text has only")
 @pytest.mark.parametrize(
     ("names", "files", "message"),
     [
         ("aspirin", ["notes.txt"], "no DRUG of this file is in the text"),
+        ("Bank", ["club.txt"], "match only inside longer names"),
         (None, ["good.conll"], "--patterns is for unlabelled text"),
         (None, ["notes.txt", "bad.conll"], "bad.conll:31"),
         (None, ["note.txt"], "note.txt"),
@@ -136,6 +165,7 @@ def test_a_source_model_keeps_its_types_unless_they_are_replaced(options):
 def test_what_cannot_be_learnt_from_is_refused(names, files, message, tmp_path, capsys):
     (tmp_path / "good.conll").write_text(good := "took O\nit B-DRUG\n\n" * 10)
     (tmp_path / "bad.conll").write_text(good + "took\nit B-DRUG\n")
+    (tmp_path / "club.txt").write_text("we saw the Bank Holiday Club there today.")
     if names:
         (tmp_path / "drug.txt").write_text(names)
     assert main(["train", *files, "--patterns", "drug.txt", "--out", "m", *OPTIONS]) == 1
@@ -182,4 +212,4 @@ def test_an_abbreviation_has_the_type_of_what_it_stands_for():
 
 
 def test_a_doubtful_modifier_may_or_may_not_be_in_the_name():
-    assert targets._choices(boundaries.Name(0, 1, 3, "X")) == ["O|B-X|I-X", "B-X|I-X", "I-X"]
+    assert targets._choices(boundaries.WholeName(0, 1, 3, "X")) == ["O|B-X|I-X", "B-X|I-X", "I-X"]

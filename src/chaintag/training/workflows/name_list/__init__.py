@@ -6,17 +6,17 @@ is the ordinary one.
 """
 
 import textwrap
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+from chaintag.data.partial import UNKNOWN
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagset import Span
 from chaintag.data.text.tokenizer import Tokenizer
-from chaintag.errors import ChaintagError, ChaintagWarning
+from chaintag.errors import ChaintagError, warn
 from chaintag.families.loading import open_tagger, read_model
 from chaintag.model import Model
 from chaintag.model.names import ENGLISH, is_installed
@@ -37,7 +37,7 @@ from chaintag.training.workflows.name_list.reading import (
     text_and_labels,
 )
 from chaintag.training.workflows.name_list.targets import allowed_tags
-from chaintag.training.workflows.name_list.text import Parsed, Text
+from chaintag.training.workflows.name_list.text import Parsed, Text, shifted
 
 # The targets hold mistakes, which a long training would learn by heart.
 _EPOCHS, _LEAST_STEPS = 2, 1000
@@ -67,8 +67,9 @@ def train_from_list(
             raise ChaintagError("--patterns is for unlabelled text, and there is none")
         spelt = _spellings(matcher, [*given, *(s for corpus in dev_sets for s in corpus)])
         found = parsed(job, [*text, *given], tokenizer, matcher, spelt)
-        _check_matches(job, patterns, found[: len(text)], spelt.values())
-        guessed = _with_allowed_tags(job, text, given, found)
+        types = set(spelt.values())
+        _check_matches(job, patterns, found[: len(text)], sorted(types))
+        guessed = _with_allowed_tags(job, text, given, found, types)
         copies = min(max(round(_LABELLED_SHARE * len(text) / max(len(given), 1)), 1), _MOST_COPIES)
         old = job.extended_model.layers if job.extended_model else ()
         data, known = read_training_set(job, [*(copies * x for x in labelled), guessed], old)
@@ -76,7 +77,7 @@ def train_from_list(
         data = with_source(job, with_dev_set(job, data, dev_sets or None), known)
         model = carry_out(make_plan(job, data, tokenizer))
         if not job.is_quiet:
-            _show_finds(job, model, text, found, set(spelt.values()))
+            _show_finds(job, model, text, found, types)
         return model
 
 
@@ -117,23 +118,38 @@ def _check_matches(
             )
         job.say(f"{kind}: {len(own):,} names match the text, {own.total():,} times in all")
         if len(own) < _FEW_NAMES:
-            message = f"the text has only {len(own)} of the names of {kind}. A few dozen do better."
-            warnings.warn(message, ChaintagWarning, stacklevel=4)
+            warn(f"the text has only {len(own)} of the names of {kind}. A few dozen do better.")
     if not names.keys() - {"O"}:
         raise ChaintagError(f"{patterns}: this file has only the type O, so nothing can be learnt")
 
 
 def _with_allowed_tags(
-    job: Job, text: Sequence[Sentence], labelled: Sequence[Sentence], found: Sequence[Parsed]
+    job: Job,
+    text: Sequence[Sentence],
+    labelled: Sequence[Sentence],
+    found: Sequence[Parsed],
+    types: Set[str],
 ) -> list[Sentence]:
     """The text's sentences with partial labels. `found` is about them and then the labelled."""
-    whole, labels = Text(found), {}
+    whole, labels = Text(found), []
     for first, sentence in zip(whole.starts[len(text) :], labelled, strict=True):
-        for own in sentence.annotations.values():
-            labels |= {first + at: "O" for at, tag in enumerate(own.tags) if tag == "O"}
-        labels |= {first + end - 1: kind for _, end, kind in _entities(sentence)}
-    vectors = job.source_model and job.source_model.vectors
+        own = [span for span in _entities(sentence) if span[2] in types]
+        rows = [layer.tags for layer in sentence.annotations.values() if layer.marks_spans]
+        outside = [at for at, tags in enumerate(zip(*rows, strict=True)) if UNKNOWN not in tags]
+        inside = {at for start, end, _ in own for at in range(start, end)}
+        own += [(at, at + 1, "O") for at in outside if at not in inside]
+        labels += shifted(own, first)
+    if all(kind == "O" for _, _, kind in labels):  # They are about other types.
+        labels = []
+    vectors = job.source_model.vectors if job.source_model else None
     tags = allowed_tags(whole, labels, open_vectors(job.vectors) if job.vectors else vectors)
+    if lost := sorted(
+        kind for kind in types if not any(tag.endswith(f"-{kind}") for tag in {*tags})
+    ):
+        raise ChaintagError(
+            f"the names of {lost[0]} match only inside longer names, so there is nothing to learn "
+            "it from. Give some whole names."
+        )
     return [
         sentence.with_tags(tags[first : first + len(sentence.tokens)], "BIO")
         for first, sentence in zip(whole.starts, text, strict=False)
@@ -141,7 +157,7 @@ def _with_allowed_tags(
 
 
 def _show_finds(
-    job: Job, model: Model, text: Sequence[Sentence], found: Sequence[Parsed], types: set[str]
+    job: Job, model: Model, text: Sequence[Sentence], found: Sequence[Parsed], types: Set[str]
 ) -> None:
     """Lists the commonest and some of the rarest names that the model finds beyond the list."""
     records = open_tagger(model, job.process_threads).stream(text)

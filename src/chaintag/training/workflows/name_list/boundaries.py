@@ -23,7 +23,7 @@ _AFFIX = re.compile(r"[^\W_]|[IVX]{2,3}|(?=.*\d)\w{2,3}|\d*(?i:alpha|beta|gamma|
 _MOST_MODIFIERS, _LONGEST_ABBREVIATION = 3, 3  # in tokens
 
 
-class Name(NamedTuple):
+class WholeName(NamedTuple):
     """The tokens `start` to `end` are in a name, which may begin as early as `earliest`."""
 
     earliest: int
@@ -32,20 +32,22 @@ class Name(NamedTuple):
     type: str
 
 
-def whole_names(text: Text, heads: Sequence[Span]) -> list[Name]:
+def whole_names(text: Text, heads: Sequence[Span]) -> list[WholeName]:
     """The names that these mentions are in. Both are in order, and do not overlap."""
     heads = list(_joined(text, heads))
-    modifiers, names = _Modifiers(text, heads), []
+    modifiers, names = _Modifiers(text, heads), list[WholeName]()
     for number, (start, end, kind) in enumerate(heads):
         floor = names[-1].end if names else 0
         ceiling = heads[number + 1][0] if number + 1 < len(heads) else len(text.words)
         start, end = _with_affixes(text, start, end, floor, ceiling)
-        names.append(Name(*modifiers.starts(start, kind, floor), modifiers.end(end, ceiling), kind))
+        names.append(
+            WholeName(*modifiers.starts(start, kind, floor), modifiers.end(end, ceiling), kind)
+        )
     matched = {end for _, end, _ in text.matches}
     return [name for name in names if name.end in matched or not modifiers.is_bare(name)]
 
 
-def abbreviations(text: Text, names: Sequence[Name]) -> dict[str, str]:
+def abbreviations(text: Text, names: Sequence[WholeName]) -> dict[str, str]:
     """The type of each term that the text defines, as in "heart failure (HF)", or else O."""
     types, votes = {name.end: name.type for name in names}, defaultdict[str, Counter[str]](Counter)
     for opening in (at for at, word in enumerate(text.words) if word == "("):
@@ -101,7 +103,10 @@ class _Modifiers:
         self._before_names = Counter(
             (words[at], kind) for start, _, kind in heads for at in self._modifiers(start, 0)
         )
-        self._after_names = Counter((words[end - 1], words[end]) for _, end, _ in heads)
+        # What follows a listed name, as "tablets" may, is no part of another.
+        free = {words[end] for _, end, _ in text.matches}
+        ends = (end for _, end, _ in heads if words[end] not in free)
+        self._after_names = Counter((words[end - 1], words[end]) for end in ends)
         modified = [
             (end, kind) for start, end, kind in heads if self._start(start, kind, 0) < start
         ]
@@ -129,7 +134,7 @@ class _Modifiers:
         is_bound = together >= _BOUND_SHARE * count and (together > 2 or parts[end - 1] == "ADJ")
         return end + (is_bound and end < ceiling and parts[end] in NOUNS)
 
-    def is_bare(self, name: Name) -> bool:
+    def is_bare(self, name: WholeName) -> bool:
         """Whether it is one word that mostly has a modifier, as "failure" has, or must have one."""
         word = self._text.lowered[name.start]
         is_alone = name.earliest + 1 == name.end
@@ -146,9 +151,13 @@ class _Modifiers:
         return start
 
     def _modifiers(self, start: int, floor: int) -> list[int]:
-        """The places of the words before `start` that could be part of a name, nearest first."""
+        """The places of the words before `start` that could be part of a name, nearest first.
+
+        Only a common noun has any. A proper name or a code is whole as it is.
+        """
         text, places = self._text, list[int]()
-        while len(places) < _MOST_MODIFIERS:
+        most = _MOST_MODIFIERS * (text.words[start].islower() and text.words[start][0].isalpha())
+        while len(places) < most:
             before = text.lowered[start - 2 : start]
             possessive = 1 if before[1] == "'s" else 2 * (before == ["'", "s"])
             start -= 1 + possessive

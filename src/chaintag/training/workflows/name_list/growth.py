@@ -20,16 +20,19 @@ from chaintag.layers.decoding.notation import Bools
 from chaintag.runtime.spelling import Spellings, WordIndex, index_of
 from chaintag.training.workflows.name_list.text import NOUNS, Mention, Text, is_acronym
 
-MOST_TERMS = 30_000  # the commonest. The others are left to the network.
-_ROUNDS = 8
-_SHARE = 0.3  # of the known names' probability, at which a term is accepted
+_MOST_TERMS = 30_000  # the commonest. The others are left to the network.
+_ROUNDS = 12
+# A term is accepted at this share of the known names' probability, and at more while that is low.
+_SHARE = 0.2
+# How much more, for texts of so many tokens. A short one shows most of its terms only once.
+_TOKENS, _CAUTIONS = (20_000, 80_000), (1.0, 0.15)
 _MOST_GROWTH = 1.5  # the terms that a round accepts beyond the list, over those that it began with
 _LEAST_ROOM = 0.03  # However typical a list is, this share of the terms may join it.
-_DOUBT = 0.5  # Above this part of that threshold, a term is no negative example either.
-_FOLDS, _STEPS, _RIDGE = 4, 8, 5.0
+_FOLDS, _STEPS = 4, 8
+_RIDGE = 20.0  # With much less, the list drifts on to other kinds of words, and never settles.
 _CURVATURE = 0.12  # of the logistic loss, on average
 _SPELLING_BUCKETS, _CONTEXT_BUCKETS, _NEIGHBOUR_WIDTH, _COMPONENTS = 768, 512, 96, 144
-_FULL_WEIGHT = 16  # A term weighs more for each mention, up to this many.
+_FULL_WEIGHT = 64  # A term weighs more for each mention, up to this many.
 _KNOWN_WEIGHT = 3
 
 
@@ -40,40 +43,50 @@ class Guess(NamedTuple):
     strength: float
 
 
-def grow(text: Text, known: Mapping[str, str], vectors: Vectors | None) -> dict[str, Guess]:
-    """A guess for each term that could be a name. `known` has some terms' types, or O."""
+def grow(
+    text: Text, listed: Mapping[str, str], labelled: Mapping[str, str], vectors: Vectors | None
+) -> dict[str, Guess]:
+    """A guess for each term that could be a name, from some terms' types or O.
+
+    Only those that are `listed` set the thresholds, which the odd names of a few labelled sentences
+    would lower too far.
+    """
+    if not (types := sorted(set(listed.values()) - {"O"})):
+        return {}
+    known = {**labelled, **listed}
     terms = _Terms(text, known, vectors)
-    types = sorted(set(known.values()) - {"O"})
     is_known = np.array([term in known for term in terms.names])
     seeds = np.array([[known.get(term) == kind for kind in types] for term in terms.names])
+    in_list = seeds & np.array([term in listed for term in terms.names])[:, None]
     weights = np.sqrt(np.minimum(terms.counts, _FULL_WEIGHT)) * np.where(is_known, _KNOWN_WEIGHT, 1)
     general, has_vector = terms.general_features(), terms.vectors.any(1)
     by_text = _Classifier([2 * terms.spellings(), 3 * terms.contexts(), general], weights)
     by_vector = _Classifier([2 * terms.vectors, general], weights * has_vector)
-    accepted, is_example = seeds, np.ones_like(seeds)
+    accepted = seeds
+    caution = float(np.interp(len(text.words), _TOKENS, _CAUTIONS))
     for _ in range(_ROUNDS):
-        of_text, of_vector = (each.fit(accepted, is_example) for each in (by_text, by_vector))
+        of_text, of_vector = by_text.fit(accepted), by_vector.fit(accepted)
         chances = _sigmoid(np.where(has_vector[:, None], (of_text + of_vector) / 2, of_text))
-        of_types = zip(chances.T, seeds.T, accepted.sum(0), strict=True)
-        strengths = chances / [_threshold(*each) for each in of_types]
+        of_types = zip(chances.T, in_list.T, accepted.sum(0), strict=True)
+        strengths = chances / np.array([_threshold(*each, caution) for each in of_types])
         is_best = strengths == strengths.max(1, keepdims=True)
         accepted = np.where(is_known[:, None], seeds, is_best & (strengths > 1))
-        is_example = is_known[:, None] | accepted.any(1, keepdims=True) | (strengths < _DOUBT)
     rows = zip(terms.names, strengths.argmax(1).tolist(), strengths.max(1).tolist(), strict=True)
     return {term: Guess(types[kind], strength) for term, kind, strength in rows}
 
 
-def _threshold(chances: Float32Array, seeds: Bools, accepted: int) -> float:
+def _threshold(chances: Float32Array, listed: Bools, accepted: int, caution: float) -> float:
     """The probability above which a term is of one type.
 
     Were the list a random sample of the names, half of them would rank above its median. Lists
     hold the most typical names, so there may be more: the better they are recognised, the more.
     """
-    typical, ranked = float(np.median(chances[seeds])), np.sort(chances)[::-1]
-    names = (2 + 4 * typical**2) * np.count_nonzero(chances >= typical)
+    typical, ranked = float(np.median(chances[listed])), np.sort(chances)[::-1]
+    names = (2 + 4 * typical**2) * int(np.count_nonzero(chances >= typical))
     names = max(names, _LEAST_ROOM * len(ranked))
-    most = min(names, seeds.sum() + _MOST_GROWTH * accepted, len(ranked) // 2)
-    return max(_SHARE * typical, float(ranked[int(most)]))
+    most = min(names, int(listed.sum()) + _MOST_GROWTH * accepted, len(ranked) // 2)
+    share = min(_SHARE + caution * (1 - typical), 1)
+    return max(share * typical, float(ranked[int(most)]))
 
 
 class _Terms:
@@ -83,21 +96,18 @@ class _Terms:
         self._text, words = text, list(text.counts)
         self._rows = {word: row for row, word in enumerate(words)}
         self._word_vectors = np.zeros((len(words), 0), np.float32)
-        ranks = np.zeros(len(words))
+        ranks = np.zeros(len(words), np.int64)
         if vectors:
             index, spellings = index_of(vectors), Spellings([word or " " for word in words])
             self._word_vectors = index.lookup(spellings)
-            ranks = (
-                index.rows(spellings) % len(vectors.table)
-                if isinstance(index, WordIndex)
-                else ranks
-            )
+            if isinstance(index, WordIndex):  # A word with no vector counts as the rarest.
+                ranks = index.rows(spellings) % len(vectors.table)
         groups: dict[str, list[Mention]] = {}
         for mention in text.mentions:
             groups.setdefault(mention.term, []).append(mention)
         fit = [term for term, own in groups.items() if term in known or self._could_be_name(own)]
         fit.sort(key=lambda term: (term not in known, -len(groups[term])))
-        self.names = fit[: max(MOST_TERMS, len(known))]
+        self.names = fit[: max(_MOST_TERMS, len(known))]
         self._mentions = [groups[term] for term in self.names]
         self.counts = np.array(list(map(len, self._mentions)))
         # A phrase's last word, which is most often its head, counts twice.
@@ -188,12 +198,12 @@ class _Classifier:
         self._inverse = np.linalg.inv(hessian + _RIDGE * np.eye(len(hessian), dtype=np.float32))
         self._coefficients: Float32Array | None = None
 
-    def fit(self, labels: Bools, is_example: Bools) -> Float32Array:
+    def fit(self, labels: Bools) -> Float32Array:
         """[terms, types]: each term's log odds, from the regression that did not see it."""
         features, (terms, types) = self._features, labels.shape
-        weights = (is_example[:, :, None] * self._weights[:, None]).reshape(terms, -1)
+        weights = np.tile(self._weights, types)
         wanted = labels.repeat(_FOLDS, axis=1)
-        step = np.zeros((features.shape[1], types * _FOLDS), np.float32)
+        step: Float32Array = np.zeros((features.shape[1], types * _FOLDS), np.float32)
         found = step if self._coefficients is None else self._coefficients
         for _ in range(_STEPS):
             errors = weights * (_sigmoid(features @ found) - wanted)

@@ -9,8 +9,7 @@ from typing import Any
 from chaintag.data.documents.folders import documents_in, is_folder
 from chaintag.data.documents.inputs import inputs_of
 from chaintag.data.read.inputs import Input
-from chaintag.data.read.reading import read_corpus
-from chaintag.data.read.source import Source
+from chaintag.data.read.reading import read_file
 from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span
@@ -76,7 +75,7 @@ def parsed(
     found = []
     for sentence, record in zip(sentences, records, strict=True):
         layers = record.annotations if record else {}
-        matches = _matches(sentence.tokens, matcher, record)
+        matches = matches_in(sentence.tokens, matcher, record)
         parts_of_speech = None
         with suppress(ChaintagError):
             parts_of_speech = layers[layer_for("POS", layers)].tags
@@ -86,7 +85,8 @@ def parsed(
     return found
 
 
-def _matches(tokens: Sequence[str], matcher: Matcher, record: Tagged | None) -> list[Span]:
+def matches_in(tokens: Sequence[str], matcher: Matcher, record: Tagged | None = None) -> list[Span]:
+    """The matches as spans of tokens. Token patterns may ask for the tags of `record`."""
     text, offsets = spaced(tokens)
     tag = None if record is None else lambda _: record
     return in_tokens(matcher.find(text, offsets, (), may_cut=False, tag=tag), offsets)
@@ -111,10 +111,9 @@ def _has_entities(job: Job, path: str | PathLike[str]) -> bool:
     """Whether a file is labelled. One with a few bad records is, so that they are reported."""
     if path == "-":  # It cannot be read twice.
         return False
-    options = {**job.reading, "skip_bad": True, "map_types": None, "partial": True}
+    options: dict[str, Any] = {**job.reading, "skip_bad": True, "map_types": None, "partial": True}
     try:
-        with Source(path, options.pop("encoding", "utf-8")) as source:
-            tagsets = read_corpus(source, **options).tagsets
+        tagsets = read_file(path, **options).tagsets
     except ChaintagError:
         return False
     return any(tagset.marks_spans and tagset.types for tagset in tagsets.values())
