@@ -16,9 +16,10 @@ class JsonWriter {
     if (row.is_raw()) put("\"text\": ", row.text, ", ");
     const Items tokens(row.tokens);
     put_list("\"tokens\": [", tokens.size(), [&](Index t) { put(tokens[t]); });
-    put(", "), put_layer(row.layers[0], row.is_raw(), true);
+    put(", ");
+    const Stretch first_layer = written(tokens.size(), [&] { put_layer(row.layers[0], row.is_raw(), true); });
     if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
-    if (row.layers.size() > 1) put_layers(row);
+    if (row.layers.size() > 1) put_layers(row, first_layer);
     if (const Items multiwords(row.multiwords); multiwords.size())
       put_list(", \"multiwords\": [", multiwords.size(), [&](Index i) {
         const auto [start, end] = multiwords.pair(i);
@@ -32,10 +33,43 @@ class JsonWriter {
 
  private:
   static constexpr size_t kPieceBytes = 1 << 20;
+  static constexpr Index kLongTokens = 20'000;
 
   void end_piece() {
     pieces_.push_back(result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr)));
     out_.clear();
+  }
+
+  // Some of the output, which can be put again: bytes of the open piece, or else whole pieces.
+  struct Stretch {
+    size_t first, end;
+    bool is_pieces;
+    size_t piece;  // the number of the piece that was open
+  };
+
+  template <class Write>
+  Stretch written(Index tokens, const Write& write) {
+    if (tokens < kLongTokens) {
+      const size_t first = out_.size(), piece = pieces_.size();
+      write();
+      return {first, out_.size(), false, piece};
+    }
+    end_piece();
+    const size_t first = pieces_.size();
+    write(), end_piece();
+    return {first, pieces_.size(), true, 0};
+  }
+
+  // False if its bytes have gone into a piece meanwhile.
+  bool put_again(const Stretch& stretch) {
+    if (stretch.is_pieces) {
+      end_piece();
+      for (size_t i = stretch.first; i < stretch.end; ++i) pieces_.push_back(nb::object(pieces_[i]));
+      return true;
+    }
+    if (stretch.piece != pieces_.size()) return false;
+    out_.append(out_, stretch.first, stretch.end - stretch.first);
+    return true;
   }
 
   template <class Item>
@@ -55,10 +89,14 @@ class JsonWriter {
     if (has_entities) put_list(", \"entities\": [", layer.entities.size(), [&](Index i) { put_entity(layer.entities[i], is_raw); });
   }
 
-  void put_layers(const Row& row) {
+  // A first layer of spans is the same text as the record's own fields.
+  void put_layers(const Row& row, const Stretch& first_layer) {
     const char* separator = ", \"layers\": {";
     for (const RowLayer& layer : row.layers) {
-      put(separator, layer.name, ": {"), put_layer(layer, row.is_raw(), layer.legend->marks_spans), put("}");
+      put(separator, layer.name, ": {");
+      const bool has_entities = layer.legend->marks_spans;
+      if (!(&layer == &row.layers[0] && has_entities && put_again(first_layer))) put_layer(layer, row.is_raw(), has_entities);
+      put("}");
       separator = ", ";
     }
     put("}");

@@ -8,6 +8,7 @@ import pytest
 
 import chaintag
 from chaintag.cli.main import main
+from chaintag.data.write.output import to_json
 from chaintag.runtime import batching
 from chaintag.runtime.recurrent import backend
 from tests import treebank
@@ -83,3 +84,11 @@ def test_a_huge_record_is_written_whole(model, dev_set, tmp_path, name):
     assert len(results.json_pieces()[0]) > 1
     expected = results.records()[0].as_json()
     assert [{key: row[key] for key in expected} for row in rows] == [expected] * 2
+
+
+# In one piece; with the end of a piece between the two; and as whole pieces.
+@pytest.mark.parametrize("copies", [1, 2_500, 4_000])
+def test_a_first_layer_of_entities_is_written_alike_in_both_its_places(mixed_model, copies):
+    tagger = chaintag.load(mixed_model, layers=["entities", "upos"], threads=1)
+    (results,) = tagger.results(["Ada saw FC Kiel Arena.\n\n" * copies], None, {})
+    assert results.json() == [to_json(results.records()[0].as_json())]
