@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,6 +123,30 @@ def test_a_large_share_runs_here_with_all_the_threads_and_in_its_turn():
 def test_a_killed_worker_is_an_error_and_no_hang():
     with pytest.raises(ChaintagError, match="worker process was killed"):
         list(scheduling.in_processes(where, map(Job, [0, 1, -1, 2]), processes=2, threads=2))
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, BlockingIOError])
+def test_a_fault_while_the_workers_start_leaves_none_to_wait_for(monkeypatch, fault):
+    start, started = BaseProcess.start, []
+
+    def start_with_fault(process):
+        if started and fault is BlockingIOError:
+            raise fault
+        start(process)
+        started.append(process)
+        if fault is KeyboardInterrupt:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(BaseProcess, "start", start_with_fault)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(fault):
+            list(scheduling.in_processes(where, map(Job, range(9)), processes=2, threads=2))
+        assert not any(process.is_alive() for process in started)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        for process in started:
+            process.kill()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

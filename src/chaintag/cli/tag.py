@@ -200,7 +200,8 @@ def _layout(tagger: "Tagger", column: str | None) -> "OutputLayout":
 def _files(args: argparse.Namespace) -> list[str]:
     from chaintag.data.documents.folders import documents_in, is_folder
 
-    format, files = args.format or ("text" if args.unit else None), []
+    format = args.format or ("text" if args.unit else None)
+    files: list[str] = []
     for name in args.files or ["-"]:
         files += documents_in(name, format=format, but=[args.output]) if is_folder(name) else [name]
     return files

@@ -9,6 +9,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
@@ -73,10 +74,16 @@ def in_processes(
     gc.freeze()  # or a collection would touch, and so copy, the memory that forked workers share
     count = min(processes, len(first), _MOST_PROCESSES)
     pool = ProcessPoolExecutor(count, context, _become_worker, (work,))
+    others = set(multiprocessing.active_children())
+
+    def start(share: JobT) -> Future[Any]:
+        with _holding_interrupts():
+            return pool.submit(_do_share, share)
+
     try:
         for result, caught in in_order(
             chain(first, shares),
-            lambda share: pool.submit(_do_share, share),
+            start,
             lambda share: (work(share, threads), []),
             ahead=2 * count,
         ):
@@ -89,7 +96,27 @@ def in_processes(
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+        # A pool that could not start all its workers never ends the first ones.
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+            worker.join()
         gc.unfreeze()
+
+
+@contextmanager
+def _holding_interrupts() -> Iterator[None]:
+    """Delays Ctrl-C, which neither a pool nor a forked worker can answer while it starts."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # Only the main thread is interrupted.
+        return
+    held: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 _work: Callable[[Any, int], Any]
