@@ -37,6 +37,14 @@ def test_predictions_are_found_in_the_last_column(capsys, monkeypatch, arguments
     assert result["types"]["LOC"]["support"] == 1
 
 
+def test_two_layers_of_predictions_are_never_scored_against_each_other(capsys):
+    Path("layers").write_text("Ada B-PER B-PER PROPN Ada\nsaw O O VERB see\n")
+    assert main(["score", "layers"]) == 1
+    out, err = capsys.readouterr()
+    assert not out and "error: layers: the predicted tags (Ada, see)" in err
+    assert scored(capsys, "layers", "--column", "2", "--predicted-column", "3")["recall"] == 1
+
+
 def test_a_column_applies_to_both_files_when_they_are_laid_out_alike(capsys):
     Path("other").write_text(BOTH.replace("B-LOC O", "B-LOC B-ORG"))
     assert scored(capsys, "both", "other", "--column", "2")["f1"] == 1

@@ -26,10 +26,11 @@ def lined_up(args: argparse.Namespace) -> tuple[Sequence[Sequence[Sentence]], st
     if any(corpus.skipped for corpus in corpora):
         corpora = _shared(corpora)
     sides = line_up(*(corpus.sentences for corpus in corpora))
+    is_guessed = not (args.predicted or args.column or args.predicted_column)
     for corpus in corpora[1:]:
-        _check_labels(corpora[0], corpus)
         if not args.map_types:
             _check_type_names(corpora[0], corpus)
+        _check_labels(corpora[0], corpus, is_guessed=is_guessed)
     # Where lining up cuts the texts anew, it also writes their tags anew.
     return sides, args.predicted_scheme if sides[1] is corpora[1].sentences else None
 
@@ -54,8 +55,12 @@ def _shared(corpora: list[Corpus]) -> list[Corpus]:
     return [replace(corpus, sentences=part) for corpus, part in zip(corpora, kept, strict=True)]
 
 
-def _check_labels(gold: Corpus, predicted: Corpus) -> None:
-    """Objects to predictions with no label of the gold's, which are likely the wrong column."""
+def _check_labels(gold: Corpus, predicted: Corpus, *, is_guessed: bool) -> None:
+    """Objects to predictions with no label of the gold's, which are likely the wrong column.
+
+    `is_guessed` says that both are one file's last columns. Plain tags there may be two layers of
+    predictions.
+    """
     wanted, found = gold.tagset, predicted.tagset
     if not wanted.is_foreign_to(found):
         return
@@ -64,7 +69,7 @@ def _check_labels(gold: Corpus, predicted: Corpus) -> None:
         f"type in common with the gold ({', '.join(wanted.tags[:5])}). Pass --column or "
         "--predicted-column to read another column, or --map-types to rename types."
     )
-    if wanted.marks_spans == found.marks_spans:
+    if wanted.marks_spans == found.marks_spans and (wanted.marks_spans or not is_guessed):
         warn(message)
     elif not {*wanted.tags} & {*found.tags}:
         raise ChaintagError(message)
