@@ -176,12 +176,14 @@ def test_a_short_head_grows_into_a_long_name_but_not_over_what_describes_it():
     text = text_of(
         "severe/ADJ familial/ADJ breast/NOUN cancer/NOUN is/AUX severe/ADJ",
         "in/ADP Crohn/PROPN 's/PART disease/NOUN",
+        "in/ADP Tay/PROPN -/PUNCT Sachs/PROPN disease/NOUN",
         "study/NOUN cancer/NOUN" + " the/DET study/NOUN" * 9,
         names=("cancer", "disease"),
     )
     assert spelt(text, boundaries.whole_names(text, text.matches)) == [
         ("", "familial breast cancer"),
         ("", "Crohn 's disease"),
+        ("", "Tay - Sachs disease"),
         ("study", "cancer"),
     ]
 

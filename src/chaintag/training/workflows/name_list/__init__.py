@@ -174,8 +174,8 @@ def _show_finds(
             for line in textwrap.wrap(listed, 96, subsequent_indent="  ") if names else ():
                 job.say(f"  {line}")
     job.say(
-        "Check them: add names that it lacks to the list, and wrong ones with the type O. To "
-        "measure the model and improve it, correct the sentences that this picks, and train on "
+        "Check them: add names that it lacks to the list, and wrong ones with the type O.\n"
+        "To improve the model further, correct the sentences that this picks, and train on "
         f"them too:\n  chaintag select {job.out or 'MODEL'} TEXT -n 100 -o picked.jsonl"
     )
 

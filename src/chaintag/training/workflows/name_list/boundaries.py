@@ -95,6 +95,10 @@ def _with_affixes(text: Text, start: int, end: int, floor: int, ceiling: int) ->
     return start, end
 
 
+def _are_capitalised(text: Text, *places: int) -> bool:
+    return all(text.words[at].istitle() for at in places)
+
+
 class _Modifiers:
     """Which of the nouns and adjectives around a mention are part of its name."""
 
@@ -162,6 +166,8 @@ class _Modifiers:
             possessive = 1 if before[1] == "'s" else 2 * (before == ["'", "s"])
             start -= 1 + possessive
             is_fit = text.words[start].istitle() if possessive else text.can_modify(start)
+            while text.words[start - 1] == "-" and _are_capitalised(text, start - 2, start):
+                start, is_fit = start - 2, True  # as in "Stevens-Johnson syndrome"
             if start < floor or not is_fit:
                 break
             places.append(start)
