@@ -3,7 +3,7 @@
 Two classifiers see each term. One knows its word vector, and the other its spelling and its
 neighbours in the text. They err in different ways, so each round trains both on the terms that
 they accept together (co-training: Blum and Mitchell, 1998). At first most names count as negative
-examples, which shrinks every name's probability by one factor. The known names' own probability
+examples, which shrinks every name's probability by one factor. The listed names' own probability
 estimates that factor (Elkan and Noto, 2008), so nobody has to say how common the names are.
 """
 
@@ -22,7 +22,7 @@ from chaintag.training.workflows.name_list.text import NOUNS, Mention, Text, is_
 
 _MOST_TERMS = 30_000  # the commonest. The others are left to the network.
 _ROUNDS = 12
-# A term is accepted at this share of the known names' probability, and at more while that is low.
+# A term is accepted at this share of the listed names' probability, and at more while that is low.
 _SHARE = 0.2
 # How much more, for texts of so many tokens. A short one shows most of its terms only once.
 _TOKENS, _CAUTIONS = (20_000, 80_000), (1.0, 0.15)
@@ -33,7 +33,7 @@ _RIDGE = 20.0  # With much less, the list drifts on to other kinds of words, and
 _CURVATURE = 0.12  # of the logistic loss, on average
 _SPELLING_BUCKETS, _CONTEXT_BUCKETS, _NEIGHBOUR_WIDTH, _COMPONENTS = 768, 512, 96, 144
 _FULL_WEIGHT = 64  # A term weighs more for each mention, up to this many.
-_KNOWN_WEIGHT = 3
+_LIST_WEIGHT = 3  # Labelled terms get none of it: those that `select` picks would stunt the growth.
 
 
 class Guess(NamedTuple):
@@ -57,8 +57,8 @@ def grow(
     terms = _Terms(text, known, vectors)
     is_known = np.array([term in known for term in terms.names])
     seeds = np.array([[known.get(term) == kind for kind in types] for term in terms.names])
-    in_list = seeds & np.array([term in listed for term in terms.names])[:, None]
-    weights = np.sqrt(np.minimum(terms.counts, _FULL_WEIGHT)) * np.where(is_known, _KNOWN_WEIGHT, 1)
+    is_listed = np.array([term in listed for term in terms.names])
+    weights = np.sqrt(np.minimum(terms.counts, _FULL_WEIGHT)) * np.where(is_listed, _LIST_WEIGHT, 1)
     general, has_vector = terms.general_features(), terms.vectors.any(1)
     by_text = _Classifier([2 * terms.spellings(), 3 * terms.contexts(), general], weights)
     by_vector = _Classifier([2 * terms.vectors, general], weights * has_vector)
@@ -67,7 +67,7 @@ def grow(
     for _ in range(_ROUNDS):
         of_text, of_vector = by_text.fit(accepted), by_vector.fit(accepted)
         chances = _sigmoid(np.where(has_vector[:, None], (of_text + of_vector) / 2, of_text))
-        of_types = zip(chances.T, in_list.T, accepted.sum(0), strict=True)
+        of_types = zip(chances.T, seeds.T & is_listed, accepted.sum(0), strict=True)
         strengths = chances / np.array([_threshold(*each, caution) for each in of_types])
         is_best = strengths == strengths.max(1, keepdims=True)
         accepted = np.where(is_known[:, None], seeds, is_best & (strengths > 1))
