@@ -111,6 +111,19 @@ def test_an_interrupted_run_keeps_the_answer_that_is_under_way(server):
     assert (process.returncode, len(written), len(records())) == (130, 2, 3)
 
 
+def test_a_second_run_on_one_output_is_refused_and_nothing_is_paid_for_twice(server):
+    def reply(_):
+        if len(server.requests) == 3:
+            arguments = [sys.executable, "-m", "chaintag", *command(server, "-o", "labels.json")]
+            second.append(subprocess.run(arguments, capture_output=True, text=True, check=False))
+
+    server.reply, second = reply, []
+    assert main(command(server, "--parallel", "1")) == 0
+    assert "another run is writing to labels.jsonl" in second[0].stderr
+    assert asked(server) == sorted(record["text"] for record in records()) == sorted(TEXTS)
+    assert sorted(path.name for path in Path().iterdir()) == ["labels.jsonl", "notes.txt"]
+
+
 def test_requests_go_out_side_by_side(server):
     def reply(request):
         if server.requests[1:2] == [request]:

@@ -185,3 +185,17 @@ def test_bash_completes_commands_flags_choices_and_files(capsys, tmp_path, words
     script += '_shtab_chaintag; echo "${COMPREPLY[@]}"'
     result = subprocess.run(["bash"], input=script, cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout.split() == [expected]
+
+
+def test_select_and_distill_read_the_folders_and_documents_that_tag_reads(model, tmp_path, capsys):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a.html").write_text(f"<html><body><p><b>{TEXT}</b></p></body></html>")
+    (folder / "b.csv").write_text("note\nNobody in Oslo has heard from her since May.\n")
+    (folder / "c.docx").write_bytes(b"PK\x03\x04 damaged")
+    picked = tmp_path / "picked.jsonl"
+    assert main(["select", str(model), str(folder), "-n", "2", "-o", str(picked)]) == 0
+    assert "left out: " in capsys.readouterr().err
+    texts = {json.loads(line)["text"] for line in picked.read_text().splitlines()}
+    assert texts == {TEXT, "Nobody in Oslo has heard from her since May."}
+    student = ["--train", str(DEV), "--epochs", "1", "--threads", "1", "--out", str(tmp_path / "m")]
+    assert main(["distill", str(model), str(folder), *student]) == 0

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "teacher", metavar="TEACHER", help="a model, a spaCy pipeline, or a Hugging Face classifier"
     )
-    add("texts", metavar="TEXT", nargs="+", help="a file of text or tokens; its labels are ignored")
+    add("texts", metavar="TEXT", nargs="+", help="a file or folder of text; labels are ignored")
     add("--train", action="append", metavar="FILE", help="a labelled file to learn from as well")
     add("--unit", choices=UNITS, help="TEXT is plain, and this is one text (default: line)")
     add_folder_options(parser)
@@ -30,14 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from chaintag.data.read.inputs import read_inputs
+    from chaintag.data.documents.inputs import texts_in
     from chaintag.model.names import chaintag_folder
     from chaintag.training.steps import check_apart
 
     def texts(columns: Sequence[str | int]) -> Iterator["Input"]:
-        plain = {"format": "text", "unit": args.unit} if args.unit else {}
-        for path in args.texts:
-            yield from read_inputs(path, encoding=args.encoding, columns=columns, **plain)
+        return texts_in(args.texts, unit=args.unit, encoding=args.encoding, columns=columns)
 
     teacher = str(chaintag_folder(args.teacher) or args.teacher)
     check_apart(args.out, teacher)

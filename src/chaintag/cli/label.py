@@ -4,7 +4,6 @@ import argparse
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,6 @@ from chaintag.cli.options import add_fields_option, add_text_options, positive, 
 from chaintag.errors import ChaintagError, require, warn
 
 if TYPE_CHECKING:
-    from chaintag.data.read.inputs import Input
     from chaintag.prompting.answers import Answers
 
 _SUFFIXES = {"spans": ("jsonl", "ndjson"), "label-studio": ("json",)}
@@ -63,17 +61,21 @@ def run(args: argparse.Namespace) -> None:
     if len({name.casefold() for name, _ in args.types}) < len(args.types):
         args.usage_error("each --type needs a name of its own")
     require("openai", extra="llm")
+    from chaintag.data.documents.inputs import texts_in
     from chaintag.data.write.output import open_output
     from chaintag.data.write.tasks import write_label_studio
-    from chaintag.prompting.answers import Answers
+    from chaintag.prompting.answers import claimed_answers
     from chaintag.prompting.chat import Chat
     from chaintag.prompting.labelling import label, sentences_of
     from chaintag.prompting.question import Question
 
     question = Question(args.llm, dict(args.types))
-    answers = Answers(_answers_path(args), question)
-    with closing(Chat(args.url, question)) as chat:
-        if not (sources := sentences_of(_inputs(args))):
+    reading = text_options(args) | {"format": args.format, "unit": args.unit}
+    with (
+        claimed_answers(_answers_path(args), question) as answers,
+        closing(Chat(args.url, question)) as chat,
+    ):
+        if not (sources := sentences_of(texts_in(args.files, fields=args.fields, **reading))):
             raise ChaintagError(f"{', '.join(args.files)}: there is no sentence to label")
         label(sources, chat, answers, count=args.n, parallel=args.parallel)
     _report(answers, args)
@@ -109,24 +111,6 @@ def _answers_path(args: argparse.Namespace) -> Path:
                 f"{args.output}: a later run would take this for text. Put it outside {name}."
             )
     return path
-
-
-def _inputs(args: argparse.Namespace) -> Iterator["Input"]:
-    """The texts that `tag` would read. A sample can do without one of a folder's files."""
-    from chaintag.data.documents.folders import documents_in, is_folder
-    from chaintag.data.documents.inputs import inputs_of
-
-    reading = text_options(args)
-    format = reading["format"]
-    reading |= {"format": args.format, "unit": args.unit, "read_ahead": True}
-    for name in args.files:
-        for path in documents_in(name, format=format) if is_folder(name) else [name]:
-            try:
-                yield from inputs_of(path, fields=args.fields, by_entity=False, **reading)
-            except ChaintagError as error:
-                if path == name:
-                    raise
-                warn(f"left out: {error}")
 
 
 def _report(answers: "Answers", args: argparse.Namespace) -> None:

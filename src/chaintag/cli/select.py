@@ -6,6 +6,7 @@ from itertools import islice, tee
 from typing import TYPE_CHECKING
 
 from chaintag.cli.options import (
+    add_fields_option,
     add_layers_option,
     add_text_options,
     add_threads_option,
@@ -24,9 +25,7 @@ _SUFFIXES = {"doccano": ("jsonl", "ndjson"), "label-studio": ("json",)}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model's folder or name")
-    add(
-        "files", metavar="TEXT", nargs="+", help="a file of text or tokens, or - for standard input"
-    )
+    add("files", metavar="TEXT", nargs="+", help="a file or folder, or - for standard input")
     add("-n", type=positive, required=True, metavar="N", help="how many sentences to pick")
     add("-o", "--output", metavar="FILE", help="default: standard output")
     add(
@@ -43,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_layers_option(parser)
     add_threads_option(parser)
+    add_fields_option(parser)
     add_text_options(parser)
 
 
@@ -66,16 +66,15 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _tasks(tagger: "Tagger", args: argparse.Namespace) -> Iterator["Task"]:
-    from chaintag.data.read.inputs import read_inputs
+    from chaintag.data.documents.inputs import texts_in
     from chaintag.data.write.tasks import tasks_of
 
-    for path in args.files:
-        inputs, kept = tee(read_inputs(path, **text_options(args), columns=tagger.columns))
-        for record, given in zip(
-            tagger.stream(given.text_or_tokens for given in inputs), kept, strict=True
-        ):
-            source = f"{given.file}:{given.line}"
-            yield from tasks_of(record, source, spans=tagger.scheme != "plain")
+    reading = text_options(args) | {"format": args.format, "unit": args.unit}
+    reading |= {"fields": args.fields, "but": [args.output], "columns": tagger.columns}
+    inputs, kept = tee(texts_in(args.files, **reading))
+    records = tagger.stream(given.text_or_tokens for given in inputs)
+    for record, given in zip(records, kept, strict=True):
+        yield from tasks_of(record, given.place, spans=tagger.scheme != "plain")
 
 
 def _sentences(tagger: "Tagger", paths: Sequence[str], encoding: str) -> Iterator[Sequence[str]]:

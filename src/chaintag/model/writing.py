@@ -41,10 +41,11 @@ def is_empty(folder: Path) -> bool:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, busy: str = "") -> Iterator[None]:
     """Makes the folder, and keeps other writers out of it. It is removed again if left empty.
 
-    The operating system holds the lock, so it ends with the process, however that ends.
+    The operating system holds the lock, so it ends with the process, however that ends. `busy`
+    replaces the message that another writer gets.
     """
     if folder.exists() and not folder.is_dir():
         raise ChaintagError(f"{folder} is a file. A model needs a folder.")
@@ -55,7 +56,8 @@ def locked(folder: Path) -> Iterator[None]:
             _lock(folder, stack)
         except (BlockingIOError, FileExistsError):
             raise ChaintagError(
-                f"another training or save is writing to {folder}. Wait for it, or choose "
+                busy
+                or f"another training or save is writing to {folder}. Wait for it, or choose "
                 "another folder."
             ) from None
         try:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from chaintag.data.write.output import TEXT, open_output, to_json
 from chaintag.data.write.tasks import Task
 from chaintag.errors import ChaintagError
+from chaintag.model.writing import locked
 from chaintag.prompting.question import ChatAnswer, Fault, Question
 
 Record = dict[str, Any]
@@ -88,6 +89,20 @@ class Answers:
                     f"{self.path}:{number}: this is not an answer that `label` wrote, so the file "
                     "stays as it is. Give the output another name."
                 )
+
+
+@contextmanager
+def claimed_answers(path: Path, question: Question) -> Iterator[Answers]:
+    """The answers, locked against a second run, which would pay again and replace the file.
+
+    The lock is on an empty folder beside the file, since each run puts a new file in its place.
+    """
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise ChaintagError(f"{path}: cannot write there: there is no such folder")
+    busy = f"another run is writing to {path}. Wait for it, or give the output another name."
+    with locked(target.with_name(f".{target.name[:100]}.lock"), busy=busy):
+        yield Answers(path, question)
 
 
 def _is_answer(record: object) -> bool:

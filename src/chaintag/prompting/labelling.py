@@ -45,8 +45,7 @@ def sentences_of(inputs: Iterable[Input]) -> dict[str, str]:
             if len(sentence) > _LONGEST:
                 too_long += 1
             elif any(map(str.isalpha, sentence)):
-                place = f"{given.file}:{given.line}" if given.line else str(given.file)
-                sources.setdefault(sentence, place)
+                sources.setdefault(sentence, given.place)
     if too_long:
         warn(f"sentences of over {_LONGEST:,} characters are left out: {too_long:,}")
     return sources

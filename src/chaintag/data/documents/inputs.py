@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from chaintag.data.documents.document import Document, ReadingOptions
+from chaintag.data.documents.folders import documents_in, is_folder
 from chaintag.data.documents.kinds import KINDS, PLAIN, Kind, kind_by_content, read_document
 from chaintag.data.read import names
 from chaintag.data.read.description import TokenTable
@@ -57,6 +58,32 @@ def inputs_of(
             yield from read_inputs(source, unit=unit or "line", **options)
         else:
             yield from _pieces(read_document(source, kind, ReadingOptions(fields=fields)), kind)
+
+
+def texts_in(
+    names: Sequence[str],
+    *,
+    fields: Sequence[str] | None = None,
+    unit: str | None = None,
+    format: str | None = None,
+    but: Sequence[str | None] = (),
+    **options: Any,
+) -> Iterator[Input]:
+    """The texts of files and folders, to learn from or to pick among.
+
+    That can do without one of a folder's files, so one that cannot be read is only warned of. `but`
+    is as for `documents_in`, and `options` are those of `read_inputs`.
+    """
+    options |= {"fields": fields, "unit": unit, "format": format, "read_ahead": True}
+    told = format or ("text" if unit else None)
+    for name in names:
+        for path in documents_in(name, format=told, but=but) if is_folder(name) else [name]:
+            try:
+                yield from inputs_of(path, by_entity=False, **options)
+            except ChaintagError as error:
+                if path == name:
+                    raise
+                warn(f"left out: {error}")
 
 
 def warn_of_left_out(document: Document) -> None:

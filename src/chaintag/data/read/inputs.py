@@ -31,6 +31,11 @@ class Input(NamedTuple):
     is_plain_text: bool = False  # so its lines are the file's
 
     @property
+    def place(self) -> str:
+        """The file, and the line if it has lines."""
+        return f"{self.file}:{self.line}" if self.line else str(self.file)
+
+    @property
     def text_or_tokens(self) -> str | tuple[str, ...] | Sentence:
         """What a tagger takes."""
         if isinstance(self.content, str) or (not self.columns and self.document is None):
