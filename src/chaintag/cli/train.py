@@ -1,6 +1,7 @@
 """Train a tagger on labelled files, or on text and a list of names."""
 
 import argparse
+from pathlib import Path
 
 from chaintag.cli.options import reading_options
 from chaintag.cli.training_options import (
@@ -32,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     from chaintag.api import train
 
     train(
-        args.train,
+        # With patterns, a string that names no file would be a text.
+        args.train if args.patterns is None else list(map(Path, args.train)),
         patterns=args.patterns,
         dev=args.dev,
         out=args.out,

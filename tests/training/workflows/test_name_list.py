@@ -143,6 +143,17 @@ def test_text_in_every_form_gives_the_same_targets(data, tmp_path):
         assert [(s.tokens, s.tags) for s in data(form).train] == wanted
 
 
+def test_a_short_text_among_others_is_not_taken_for_a_file(data, tmp_path):
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "archive" / "old.txt").write_text("nobody asked for this .")
+    (tmp_path / "more.txt").write_text("this was asked for .")
+    short = ["archive", ".", "2.5", "example.org", "-"]
+    texts = {"".join(s.tokens) for s in data([*lines(), *short, "more.txt"]).train}
+    assert texts - {line.replace(" ", "") for line in lines()} == {*short, "thiswasaskedfor."}
+    with pytest.raises(chaintag.ChaintagError, match=r"mistyped\.jsonl"):
+        data([*lines(), "mistyped.jsonl"])
+
+
 @pytest.mark.parametrize("options", [[], ["--replace-types"]])
 def test_a_source_model_keeps_its_types_unless_they_are_replaced(options):
     command = ["train", "notes.txt", "--patterns", "drug.txt", "--from", str(STORED), "--out", "m"]
@@ -160,6 +171,7 @@ def test_a_source_model_keeps_its_types_unless_they_are_replaced(options):
         (None, ["good.conll"], "--patterns is for unlabelled text"),
         (None, ["notes.txt", "bad.conll"], "bad.conll:31"),
         (None, ["note.txt"], "note.txt"),
+        (None, ["notes.txt", "my folder"], "my folder"),
     ],
 )
 def test_what_cannot_be_learnt_from_is_refused(names, files, message, tmp_path, capsys):

@@ -1,15 +1,17 @@
 """Tells text from labelled corpora, and finds the text's matches, parts of speech and names."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any
 
-from chaintag.data.documents.folders import documents_in, is_folder
-from chaintag.data.documents.inputs import inputs_of
+from chaintag.data.documents.inputs import texts_in
+from chaintag.data.documents.kinds import kind_by_name
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.reading import read_file
+from chaintag.data.read.registry import format_of_suffix
+from chaintag.data.read.source import Source
 from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.tagset import Span
@@ -30,15 +32,18 @@ def text_and_labels(job: Job, corpora: Any) -> tuple[list[Input], list[list[Sent
     """
     inputs: list[Input] = []
     labelled: list[list[Sentence]] = []
+    encoding = job.reading.get("encoding", "utf-8")
 
     def add(items: Iterable[Any]) -> None:
-        own = []
+        own, items = [], list(items)
+        among_texts = any(isinstance(item, str) and not _is_path(item) for item in items)
         for item in items:
-            if _is_path(item) and _has_entities(job, item):
+            is_file = _is_path(item, among_texts=among_texts)
+            if is_file and _has_entities(job, item):
                 labelled.append(read_labels(job, item))
-            elif _is_path(item):
+            elif is_file:
+                inputs.extend(texts_in([os.fspath(item)], encoding=encoding))
                 job.say(f"{item}: read as unlabelled text")
-                inputs.extend(_read_text(job, os.fspath(item)))
             elif isinstance(item, str):
                 inputs.append(Input(item))
             elif isinstance(item, Sentence) and item.tags is None:
@@ -92,24 +97,23 @@ def matches_in(tokens: Sequence[str], matcher: Matcher, record: Tagged | None = 
     return in_tokens(matcher.find(text, offsets, (), may_cut=False, tag=tag), offsets)
 
 
-def _read_text(job: Job, path: str) -> Iterator[Input]:
-    """What `tag` would read of a file or a folder."""
-    options = {"format": None, "read_ahead": True, "encoding": job.reading.get("encoding", "utf-8")}
-    for file in documents_in(path, format=None) if is_folder(path) else [path]:
-        yield from inputs_of(file, fields=None, by_entity=True, unit=None, **options)
+def _is_path(item: object, *, among_texts: bool = False) -> bool:
+    """Whether it names a file. A string does if that exists, or if it ends as a known file does.
 
-
-def _is_path(item: object) -> bool:
-    """Whether it names a file. A string does if that exists, or if it ends as a file's name."""
+    Among texts only the ending counts, since a short note may well be "-", "/" or "notes".
+    """
     if not isinstance(item, str):
         return isinstance(item, PathLike)
-    looks_so = len(item.split()) == 1 and os.path.splitext(item)[1][1:].isalnum()  # noqa: PTH122
-    return item == "-" or os.path.exists(item) or looks_so  # noqa: PTH110
+    exists = item == "-" or os.path.exists(item)  # noqa: PTH110
+    if not exists and len(item.split()) != 1:
+        return False
+    suffix = Source(item).suffix
+    return bool(kind_by_name(suffix) or format_of_suffix(suffix)) or (exists and not among_texts)
 
 
 def _has_entities(job: Job, path: str | PathLike[str]) -> bool:
     """Whether a file is labelled. One with a few bad records is, so that they are reported."""
-    if path == "-":  # It cannot be read twice.
+    if os.fspath(path) == "-":  # It cannot be read twice.
         return False
     options: dict[str, Any] = {**job.reading, "skip_bad": True, "map_types": None, "partial": True}
     try:
