@@ -59,7 +59,7 @@ def grow(
     seeds = np.array([[known.get(term) == kind for kind in types] for term in terms.names])
     is_listed = np.array([term in listed for term in terms.names])
     weights = np.sqrt(np.minimum(terms.counts, _FULL_WEIGHT)) * np.where(is_listed, _LIST_WEIGHT, 1)
-    general, has_vector = terms.general_features(), terms.vectors.any(1)
+    general, has_vector = terms.general_features(), np.asarray(terms.vectors.any(1))
     by_text = _Classifier([2 * terms.spellings(), 3 * terms.contexts(), general], weights)
     by_vector = _Classifier([2 * terms.vectors, general], weights * has_vector)
     accepted = seeds
@@ -224,8 +224,9 @@ def _hashed(rows: Iterable[Sequence[str]], buckets: int) -> Float32Array:
 
 
 def _principal(rows: Float32Array) -> Float32Array:
+    """The rows along their main axes."""
     rows = rows.astype(np.float32)
-    return rows @ np.linalg.eigh(rows.T @ rows).eigenvectors[:, -_COMPONENTS:]
+    return np.asarray(rows @ np.linalg.eigh(rows.T @ rows).eigenvectors[:, -_COMPONENTS:])
 
 
 def _unit(rows: Float32Array) -> Float32Array:
