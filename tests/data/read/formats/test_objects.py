@@ -52,7 +52,7 @@ def test_parquet_carries_the_names_of_its_tags(labels, pack):
 
 
 def test_parquet_without_its_extra_says_what_to_install(labels, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ChaintagError, match=r"chaintag\[parquet\]"):
         labels(b"PAR1", "a.parquet")
 

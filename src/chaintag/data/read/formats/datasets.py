@@ -11,7 +11,7 @@ from chaintag.data.read.formats.objects import ObjectReader, class_names
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Record
 from chaintag.data.read.source import Source
-from chaintag.errors import ChaintagError
+from chaintag.errors import ChaintagError, require
 
 _BETWEEN = re.compile(r"[\s,]*")
 
@@ -69,10 +69,9 @@ def _names_beside(source: Source, field: str) -> list[str] | None:
 
 
 def import_pyarrow() -> Any:
-    try:
-        import pyarrow.parquet
-    except ImportError as error:
-        raise ChaintagError("Parquet needs an extra: pip install 'chaintag[parquet]'") from error
+    require("pyarrow", extra="parquet")
+    import pyarrow.parquet
+
     return pyarrow
 
 
