@@ -143,6 +143,17 @@ def test_text_in_every_form_gives_the_same_targets(data, tmp_path):
         assert [(s.tokens, s.tags) for s in data(form).train] == wanted
 
 
+def test_a_word_that_looks_like_a_tag_does_not_make_a_text_labelled(data, tmp_path):
+    (tmp_path / "note.txt").write_text("She was given L-dopa at night.")
+    plan = data(["notes.txt", "note.txt"])
+    assert plan.layers[0].tagset.types == ("DRUG",)
+    assert ("She", "was", "given") in {sentence.tokens[:3] for sentence in plan.train}
+
+
+def test_a_missing_value_among_texts_is_no_text(data):
+    assert len(data([None, *lines(), float("nan")]).train) == len(lines())
+
+
 def test_a_short_text_among_others_is_not_taken_for_a_file(data, tmp_path):
     (tmp_path / "archive").mkdir()
     (tmp_path / "archive" / "old.txt").write_text("nobody asked for this .")

@@ -8,6 +8,7 @@ from typing import Any
 
 from chaintag.data.documents.inputs import texts_in
 from chaintag.data.documents.kinds import kind_by_name
+from chaintag.data.partial import is_open
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.reading import read_file
 from chaintag.data.read.registry import format_of_suffix
@@ -35,7 +36,8 @@ def text_and_labels(job: Job, corpora: Any) -> tuple[list[Input], list[list[Sent
     encoding = job.reading.get("encoding", "utf-8")
 
     def add(items: Iterable[Any]) -> None:
-        own, items = [], list(items)
+        # A table's column has None or NaN for an empty cell.
+        own, items = [], [item for item in items if not isinstance(item, float | None)]
         among_texts = any(isinstance(item, str) and not _is_path(item) for item in items)
         for item in items:
             is_file = _is_path(item, among_texts=among_texts)
@@ -117,7 +119,11 @@ def _has_entities(job: Job, path: str | PathLike[str]) -> bool:
         return False
     options: dict[str, Any] = {**job.reading, "skip_bad": True, "map_types": None, "partial": True}
     try:
-        tagsets = read_file(path, **options).tagsets
+        corpus = read_file(path, **options)
     except ChaintagError:
         return False
-    return any(tagset.marks_spans and tagset.types for tagset in tagsets.values())
+    # A line of prose with "L-dopa" in it passes for a row with a tag, but no such column has an O.
+    layers = (layer for sentence in corpus.sentences for layer in sentence.annotations.values())
+    has_outside = any(tag == "O" or is_open(tag) for layer in layers for tag in layer.tags)
+    has_types = any(tagset.marks_spans and tagset.types for tagset in corpus.tagsets.values())
+    return has_types and (has_outside or corpus.marks_characters)
