@@ -28,6 +28,7 @@ class Matcher:
         flags = pattern.flags & (regex.I | regex.S)
         nests = isinstance(pattern, regex.Pattern) and pattern.flags & regex.V1
         self.classes = {}
+        self.groups = {}  # A backreference counts as another match of its group.
 
         # Each class becomes one private character, so that the parser of `re` can read the rest.
         def stand_in(match):
@@ -56,8 +57,10 @@ class Matcher:
                 parts.append(rng.choice(self._characters(kind, value)))
             elif kind is op.BRANCH:
                 parts.append(self.example(rng, rng.choice(value[1])))
-            elif kind is op.SUBPATTERN or kind is op.ATOMIC_GROUP:
-                parts.append(self.example(rng, value[-1] if kind is op.SUBPATTERN else value))
+            elif kind in (op.SUBPATTERN, op.GROUPREF):
+                parts.append(self.example(rng, self._group(kind, value)))
+            elif kind is op.ATOMIC_GROUP:
+                parts.append(self.example(rng, value))
             elif kind in (op.ASSERT, op.ASSERT_NOT):
                 parts.append(self.example(rng, value[1]) * rng.randint(0, 1))
             elif kind is not op.AT:
@@ -65,6 +68,12 @@ class Matcher:
                 times = rng.randint(least, min(most, least + 2))
                 parts += [self.example(rng, body) for _ in range(times)]
         return "".join(parts)
+
+    def _group(self, kind, value):
+        if kind is op.GROUPREF:
+            return self.groups[value]
+        self.groups[value[0]] = value[-1]
+        return value[-1]
 
     def _characters(self, kind, value):
         codes = [value] if kind is op.LITERAL else [code for _, code in value]
@@ -86,8 +95,8 @@ class Matcher:
             return [at + 1] * (self.text[at : at + 1] in self._characters(kind, value))
         if kind is op.BRANCH:
             return (end for branch in value[1] for end in self._ends(branch, at))
-        if kind is op.SUBPATTERN:
-            return self._ends(value[-1], at)
+        if kind in (op.SUBPATTERN, op.GROUPREF):
+            return self._ends(self._group(kind, value), at)
         if kind is op.ATOMIC_GROUP:
             return _first(self._ends(value, at))
         if kind is op.AT:

@@ -29,6 +29,13 @@ def pattern_calls():
         module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         nodes = list(ast.walk(ast.parse(source)))
         names = {n.value: ast.unparse(n.targets[0]) for n in nodes if isinstance(n, ast.Assign)}
+        loops = {
+            inner: outer.generators
+            for outer in nodes
+            if isinstance(outer, ast.ListComp | ast.DictComp) and outer in names
+            for inner in ast.walk(outer)
+            if names[outer].isupper()
+        }
         for node in nodes:
             called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
             library, _, method = called.partition(".")
@@ -44,14 +51,15 @@ def pattern_calls():
                 methods = {m for m in METHODS if re.search(rf"\b{name}\.{m}\b", users)}
             else:
                 node = ast.parse(f"{library}.compile({ast.unparse(node.args[0])})").body[0].value
+            node = ast.ListComp(node, loops[node]) if node in loops else ast.List([node])
             yield pytest.param(module, node, methods or {"search"}, id=f"{module}:{name}")
 
 
 @pytest.mark.parametrize(("module", "call", "methods"), list(pattern_calls()))
 def test_no_pattern_does_more_than_linear_work(module, call, methods):
-    pattern = eval(ast.unparse(call), vars(import_module(module)))
-    for method in methods:
-        assert superlinear_input(pattern, method) is None
+    for pattern in eval(ast.unparse(call), vars(import_module(module))):
+        for method in methods:
+            assert superlinear_input(pattern, method) is None
 
 
 @pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if entry.signature])

@@ -21,6 +21,15 @@ SSN {ID:078-05-1120}, or just {ID:078-05-1120}, ending in {ID:1120}.
 MRN: {ID:4432}, chart {ID:12-03-45}, policy no. {ID:88-1204}, record #{ID:2019-2044}.
 Her plan, {ID:W2210984}, and Medicare {ID:1EG4-TE5-MK73}; member ID {ID:XJH 448 201 993}.
 The MRN of the patient was noted to be {ID:76543}; policy {ID:ABC-XYZ-12}; see {URL:EXAMPLE.ORG}
+Pull MRNs {ID:1044}, {ID:1058} and {ID:2091}; FIN {ID:0041}; s/n {ID:2093}; HRN {ID:22 81 07}.
+Her account number changed from {ID:4412} to {ID:4498}, and {ID:61204} is new, as is {ID:V0091}.
+Identifier {ID:4TT2 QW1 RP09}. UDI {ID:(01)00643169007222(21)BQ41}. Unit No: {ID:1-22-84}
+Member ID: {ID:QXZRTA}¶Plan: {ID:BX-221}¶Plan: continue; WBC 12400, CA-125, on port 51223
+GET /users/{ID:lena.fischer}/a /users/login Bearer {ID:eyJhbGciOi.eyJz.Sfl} {URL:ida-pc.local}
+At {ADDRESS:the corner of Elm and 5th}, or {ADDRESS:Pine Street & Harbor Ave}, a corner of the room.
+{ADDRESS:the corner of elm st and maple ave} is far, and the junction of the ileum and cecum is not
+The ID band read {ID:8812} rather than {ID:8821}; enc={ID:77-412}; range 50-100, plan {ID:C-88}.
+Cigna, ID {ID:U44 120 98}, and vehicle registration {ID:AB12 CDE}. Give vitamin B12.
 It printed {ID:sk_test_51H8abcd3FGH12ijkl} and {ID:QQQQZZZZ7XXXXQQQQ}. In 2019 Wall Street fell.
 NI number {ID:QQ 12 34 56 C}. NHS no {ID:943 476 5919}. accountId={ID:55123}
 Login: {ID:iroth} as {ID:@ida.roth} in /home/{ID:iroth}/x, user={ID:lchen} password={ID:hunter2}
@@ -53,6 +62,9 @@ def test_just_what_is_marked_is_found(example):
         ("billing.postal_code", "0150", "ADDRESS"),
         ("street", "Old Mill", "ADDRESS"),
         ("user_name", "blue fox", "ID"),
+        ("identifier.value", "4471", "ID"),
+        ("Plan", "BX-221", "ID"),
+        ("geo.lat", "42.36012", "ADDRESS"),
         ("ticket_id", "4471", None),
         ("amount", "55501", None),
     ],

@@ -39,6 +39,8 @@ def small():
         'level=info user="{Priya Raman}" msg="Hello,\\n{Jos\\u00e9 Raman} called"',
         '<a title="{Priya Raman}"><b>{Priya}</b> {Raman}</a> and {Pri\u200bya}',
         "user \x1b[32m{Priya Raman}\x1b[0m left",
+        "Customer: {Björn Aas}\nsent from {bjorns}-laptop",
+        "First\tLast\n{will}\t{long}",
         "[10:01] {Summer Day}: hi\n[10:02] {Chase}: ok",
         "| Employee | Item |\n|---|---|\n| {Summer Long} | 3 |",
     ],
@@ -56,8 +58,8 @@ def test_identifiers_go_with_any_model_unless_the_types_leave_them_out(small):
 
 
 def test_a_number_that_a_label_showed_goes_where_it_has_none(small):
-    redacted = small.redact(["MRN: 44-321. Pull 44321.", "Pull 44321."], types=["ID"])
-    assert redacted == ["MRN: [ID]. Pull [ID].", "Pull 44321."]
+    redacted = small.redact(["MRN: 44-32. Pull 4432.", "Pull 4432."], types=["ID"])
+    assert redacted == ["MRN: [ID]. Pull [ID].", "Pull 4432."]
 
 
 def test_patterns_only_add(en, tmp_path):
@@ -93,6 +95,16 @@ def test_a_word_alone_in_a_cell_is_judged_by_its_column(en, tmp_path):
     document = load_document(str(tmp_path / "a.csv"), ReadingOptions())
     (findings,) = en.redactor().find([document])
     assert [piece.text for piece in findings.removals] == ["Priya Raman", "Dawn"]
+
+
+def test_a_column_of_names_loses_those_that_are_common_words_too(en, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "id,seen\n1,Priya Raman\n2,long day\n3,Ida Roth\n4,John Smith\n"
+    )
+    (findings,) = en.redactor(types=["PERSON"]).find(
+        [load_document(str(tmp_path / "a.csv"), ReadingOptions())]
+    )
+    assert [spans for p, spans in findings.removals.items() if p.line == 3] == [[(0, 8, "PERSON")]]
 
 
 def test_a_layer_of_addresses_serves_redaction_and_types_and_is_in_no_record(tmp_path):

@@ -23,6 +23,7 @@ _STRING = re.compile(
     r"""(?:\b(?P<key>\w{1,40}+)["']?\s?[:=]\s?)?(?P<quote>["'`])"""
     r"(?P<text>(?:(?!(?P=quote))[^\\\n]|\\.){0,500}+)(?P=quote)"
 )
+_CODE_ENDS = {name: re.compile(rf"(?i)</{name}|\Z") for name in ("script", "style")}
 
 _INLINE = frozenset(
     "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd mark nobr q s samp "
@@ -109,8 +110,8 @@ class _Page:
             self._column = -1 if name == "tr" else self._column + (self._tag in ("td", "th"))
             self._titles = [] if name == "table" else self._titles
         self._add_around(markup.start(), end, list(self._attributes(markup)))
-        if name in ("script", "style") and not (markup["closes"] or markup[0].endswith("/>")):
-            closing = re.compile(rf"(?i)</{name}|\Z").search(self._source, end)
+        if name in _CODE_ENDS and not (markup["closes"] or markup[0].endswith("/>")):
+            closing = _CODE_ENDS[name].search(self._source, end)
             assert closing
             self._add_code(end, closing.start(), name)
             return closing.start()

@@ -15,7 +15,7 @@ from chaintag.data.documents.fields import Choice, id_field
 from chaintag.data.read.source import Source
 
 _TOKEN = re.compile(
-    r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|(?P<number>-?\d[\w.+-]*+)|[][{}]'
+    r'(?P<string>"(?:[^"\\]++|\\.)*+"?)(?P<key>\s*+:)?|(?P<number>-?\d[\w.+-]*+)|[][{}]'
 )
 # Numbers stay text, so that none is rounded or too long. An object is a tuple of its pairs.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str, object_pairs_hook=tuple)

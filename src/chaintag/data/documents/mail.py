@@ -9,6 +9,7 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from email.utils import getaddresses
 from functools import partial
+from textwrap import wrap
 
 from chaintag.data.documents import hypertext
 from chaintag.data.documents.document import Part, Piece, ReadingOptions, Slot
@@ -20,7 +21,7 @@ _IDS = re.compile(r"(?i)(?:resent-)?message-id|in-reply-to|references")
 _WRITTEN = re.compile(r"(?i)subject|comments|keywords|organization|thread-topic|x-(?:from|to|b?cc)")
 # These describe the encoding, which changes, or sign the text, which does too.
 _DROPPED = re.compile(r"(?i)content-.*|mime-version|.*signature|arc-seal|autocrypt|(?:x-)?face")
-_NEXT_MESSAGE = re.compile(rb"(?m)(?:\A|(?<=\n))From \S+ .*\d\d:\d\d.*\n(?=[\w-]+:)")
+_NEXT_MESSAGE = re.compile(rb"(?m)(?:\A|(?<=\n))From \S++ .{0,80}\d\d:\d\d.{0,80}\n(?=[\w-]++:)")
 _NOT_ASCII = re.compile(r"(?<!\S)(?=\S*?[^\x00-\x7f])\S++(?: (?=\S*?[^\x00-\x7f])\S++)*+")
 _UNSTRUCTURED = HeaderRegistry(use_default_map=False)
 
@@ -132,7 +133,7 @@ def _encoded(text: str, newline: str = "\n") -> str:
     """A header's text, with only the words that are not ASCII as encoded words."""
     text = " ".join(text.split())
     text = _NOT_ASCII.sub(lambda words: Header(words[0], "utf-8").encode(linesep=""), text)
-    return re.sub(r"(.{78}\S*+) ", rf"\1{newline} ", text)
+    return f"{newline} ".join(wrap(text, 78, break_long_words=False, break_on_hyphens=False))
 
 
 def _phrase(text: str) -> str:

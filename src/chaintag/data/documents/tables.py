@@ -22,6 +22,13 @@ _USUAL_TITLE = re.compile(
     r"|amount|total|customer|number|title|subject|message|city|country)\b|_"
 )
 _NUMBER = re.compile(r"[-+$€£(]?\d[\d.,:/ ()%-]*")
+_CELLS = {
+    separator: re.compile(
+        rf'(?P<raw> *+"(?P<quoted>(?:[^"]++|"")*+)" *+(?![^{separator}\r\n])|[^{separator}\r\n]*+)'
+        rf"(?P<after>\r\n|[{separator}\r\n]|\Z)"
+    )
+    for separator in ",\t;|"
+}
 
 
 class TableRow(NamedTuple):
@@ -127,15 +134,10 @@ def _separator(source: Source) -> str:
 
 def _rows(source: Source, separator: str) -> Iterator[tuple[TableRow, list[str], str]]:
     """Each row, with its cells as the file spells them and its line end."""
-    edge = rf"[{separator}\r\n]"
-    cell = re.compile(
-        rf'(?P<raw> *+"(?P<quoted>(?:[^"]++|"")*+)" *+(?={edge}|\Z)|[^{separator}\r\n]*+)'
-        rf"(?P<after>\r\n|{edge}|\Z)"
-    )
     line = 1
     for text in _whole_rows(source, separator):
         raws, cells = [], []
-        for match in cell.finditer(text):
+        for match in _CELLS[separator].finditer(text):
             raws.append(match["raw"])
             cells.append(match["raw"] if (q := match["quoted"]) is None else q.replace('""', '"'))
             if (after := match["after"]) != separator:

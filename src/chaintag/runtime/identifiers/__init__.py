@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from importlib import import_module
+from typing import NamedTuple
 
 from chaintag.data.tagset import Span
 from chaintag.runtime.identifiers.labels import Value, labelled_values
@@ -15,7 +16,7 @@ from chaintag.runtime.identifiers.labels import Value, labelled_values
 TYPES = ("EMAIL", "PHONE", "CARD", "IBAN", "IP", "URL", "ADDRESS", "ID")
 
 # Each rule, and what a text must have for it to be tried. A rule does not see what those before it
-# have found.
+# have found, unless that is `Doubtful`.
 _RULES = {
     "internet:urls": r"://|[wW]\d?\.\w",
     "internet:emails": r"[@＠]|[\[({](?:at|AT)\b| dot ",
@@ -23,15 +24,23 @@ _RULES = {
     "numbers:ibans": r"\d(?<=[a-zA-Z]{2}\d)\d",
     "internet:hosts": r"\.[a-zA-Z]{2}",
     "internet:user_names": "",
-    "numbers:long_numbers": r"\d",
+    "numbers:numbers": r"\d",
+    "addresses:corners": r" (?:of (?<=(?:rner|tion) of )|(?:St|Av|R|B|La|Dr)\w{0,8}\.? (?:and|&))",
     "addresses:addresses": r"\d",
     "addresses:labelled": "",
-    "numbers:short_numbers": r"\d\d",
 }
 _GATES = [(name, re.compile(gate).search) for name, gate in _RULES.items()]
 _HIDDEN = "~"
 
 Rule = Callable[[str, Sequence[Value]], Iterable[Span]]
+
+
+class Doubtful(NamedTuple):
+    """A span that gives way to what later rules find there."""
+
+    start: int
+    end: int
+    type: str
 
 
 def find_identifiers(
@@ -40,15 +49,21 @@ def find_identifiers(
     """The identifiers of these types, in order. They do not overlap."""
     values = labelled_values(text) if values is None else values
     found: list[Span] = []
+    doubtful: list[Span] = []
     rest = text
     for name, may_match in _GATES:
         # Other types are found too, so that no part of an IBAN passes for a phone. Only a URL may
         # hold an identifier that is one by itself.
         if may_match(rest) and (spans := list(_rule(name)(rest, values))):
-            spans = [span for span in spans if span[2] != "URL" or "URL" in types]
+            doubtful += [span for span in spans if isinstance(span, Doubtful)]
+            spans = [
+                span
+                for span in spans
+                if not isinstance(span, Doubtful) and (span[2] != "URL" or "URL" in types)
+            ]
             found += spans
             rest = covered(rest, spans, _HIDDEN)
-    return [span for span in without_overlaps(found, text) if span[2] in types]
+    return [span for span in without_overlaps(found + doubtful, text) if span[2] in types]
 
 
 def covered(text: str, spans: Iterable[Span], filler: str) -> str:

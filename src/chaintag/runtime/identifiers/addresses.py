@@ -58,12 +58,22 @@ _ANNOUNCED = re.compile(
     r"|(?:moved?|moving|ship(?:ped)?|deliver(?:ed)?|sen[dt]|mail(?:ed)?)(?: \w{2,7}){0,2} to)"
     r"[ :\n]+$"
 )
+_STREET_NAME = r"(?:\d{1,5} )?(?:[A-Z][\w'-]{0,30}+|\d{1,3}(?:st|nd|rd|th))"
+_SHORT_STREET = r"(?:St|Ave|Rd|Blvd|Street|Avenue|Road|Boulevard|Lane|Drive)\b"
+_CORNER = re.compile(
+    r"\b(?:[Tt]he )?(?:[Cc]orner|[Ii]ntersection|[Jj]unction) of "
+    r"(?:(?=[^\Wa-z]|\w\w\. )(?:[\w'.-]{1,30}+ ){1,6}?"
+    rf"(?:and|&|with) {_STREET_NAME}(?:(?:(?<=\b\w\w)\.)? (?:{_STREET_NAME}|\d{{1,5}}\b)){{0,4}}"
+    r"|(?!the )(?:\w{1,30}+ ){1,2}(?:and|&) \w{1,30}+(?: (?:st|street|ave|avenue|rd|road)\b)?)"
+    rf"|\b(?:{_STREET_NAME} ){{1,2}}{_SHORT_STREET}\.? (?:and|&) (?:{_STREET_NAME} ){{1,2}}"
+    rf"{_SHORT_STREET}"
+)
 _TOKEN = re.compile(r"([^\W_]++(?:['/-][^\W_]++)*+)")
 _NUMBER = re.compile(
     r"\d(?<![\w$€£.:/'-]\d)\d{0,5}[a-zA-Z]?(?:[/-]\d{1,5}[a-zA-Z]?)?(?![\w%]|[.,:/-]\d)"
 )
 _MAY_BE_POSTCODE = re.compile(r"\d(?:\d{3}|[A-Z])")
-_SENTENCE = re.compile(r"[^~]+?(?=(?<=\w{5}|.{4}\d)\. |\.?$|\W*~)")
+_SENTENCE = re.compile(r"[^~]+?(?=(?<=\w{5}|.{4}\d)\. |\.?$|\W{0,9}~)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _HOUSE_NUMBER = re.compile(r"\d{1,6}[a-zA-Z]?(?:[/-]\d{1,5}[a-zA-Z]?)?")
 _POSTAL_NUMBER = re.compile(r"\d{4,6}|\d{2,5}-\d{3,4}|\d[A-Z]{2}|\d[A-Z]\d")
@@ -97,6 +107,11 @@ def addresses(text: str, values: Sequence[Value]) -> Iterator[Span]:
         yield from ((*match.span(), "ADDRESS") for match in _POSTCODE.finditer(text))
     if "zip" in (lower := text.lower()) or "code" in lower:
         yield from ((*match.span(1), "ADDRESS") for match in _NAMED_POSTCODE.finditer(text))
+
+
+def corners(text: str, values: Sequence[Value]) -> Iterator[Span]:
+    """Two streets that meet, as in "the corner of Elm and Fifth"."""
+    return ((*match.span(), "ADDRESS") for match in _CORNER.finditer(text))
 
 
 def labelled(text: str, values: Sequence[Value]) -> Iterator[Span]:

@@ -24,7 +24,7 @@ _URL = re.compile(rf"(?i)(?<![\w@.+-])(?:[a-z][a-z0-9+.-]{{1,15}}://|www\d?\.(?=
 # Endings that are seldom those of a file's name, or a word after a stop with no space.
 _DOMAINS = (
     "com org net edu gov mil info biz io co dev app eu uk de fr nl ch se dk fi cz ru cn jp kr au "
-    "nz ca br mx za ie es pt hu tv ly COM ORG NET EDU GOV"
+    "nz ca br mx za ie es pt hu tv ly local lan COM ORG NET EDU GOV"
 )
 _BARE_HOST = re.compile(
     rf"(?<![\w@.-])(?:[^\W_][\w-]*+\.){{1,8}}(?:(?:{'|'.join(_DOMAINS.split())})(?![\w@-]|\.\w)"
@@ -40,21 +40,23 @@ _MAC = re.compile(r"(?i)(?<![\w:-])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]
 _HANDLE = re.compile(r"@(?<![\w@./]@)[^\W\d][\w.-]{0,40}\w(?![\w(@/])")
 _USER = re.compile(
     r"(?:/home/|/Users/|\\Users\\|\b[A-Z]{3,15}\\(?=[a-z]{3})|\b[Ii]nvalid user |\bfor user "
+    r"|/(?:users?|u|people|members?|profiles?)/(?=[a-zA-Z]++[._\d-]\w)|\bBearer (?=\S{12})"
     r"|~ - (?=\S++ \[)"  # in a web server's log, after the client's address
     r"|\b(?:password|publickey) for (?=\S++ from )|\blogged in as "
     r"|\b(?:[Uu]ser ?name|[Ll]ogin|[Uu]ser id|[Hh]andle|[Pp]assword)(?: is| was)? ['\"]"
     r"|\b[Uu]ser ?name (?:is|was) (?!(?:not|the|an?|in\w+|\w+ed|wrong|\w+ing|taken)\b)"
     r"|\b(?:[Uu]ser(?: ?name| id)?|[Ll]ogin|[Aa]ccount|[Pp]assword)(?: is| was)? "
     r"(?=[a-zA-Z]++[._\d]\w))"
-    r"([^\W\d][\w.-]{0,40}\w)"
+    r"([^\W\d][\w.-]{0,2000}\w)"
 )
-_MENTIONS_USER = re.compile(r"ser|assword|ogin|logged in|ccount|andle|publickey|/home/|\\|~ - ")
+_MENTIONS_USER = re.compile(r"ser|assword|ogin|logged in|ccount|andle|key f|earer|[/\\]|~ - ")
 _NOT_USERS = frozenset(
     "true false null none yes no unknown failed success ok n/a @media @import @param "
     "@return @keyframes @charset @font-face @context @type @id @graph @here @channel @all "
     "@everyone".split()
 )
 _WORD = re.compile(r"[^\s~]*[^\s~.,;)]")
+_MAY_BE_LOGIN = ("ACCOUNT", "ID", "MAYBE_PERSON")
 _LOGIN = re.compile(r"[^\W\d]{2}[\w.-]*\w(?![\w~]| \d)")
 
 
@@ -99,11 +101,10 @@ def user_names(text: str, values: Sequence[Value]) -> list[Span]:
     for start, end, meaning, is_whole in values:
         if meaning == "USER" and (word := _WORD.match(text, start, end)):
             found.append((start, end) if is_whole else word.span())
-        elif meaning in ("ACCOUNT", "ID", "MAYBE_PERSON") and (
-            word := _LOGIN.match(text, start, end)
-        ):
+        elif meaning in _MAY_BE_LOGIN and (word := _LOGIN.match(text, start, end)):
             is_alone = not text[word.end() : end].strip(" .,;)") and meaning != "MAYBE_PERSON"
-            if re.search(r"[._\d]\w|\d", word[0]) or (is_alone and word[0].islower()):
+            is_code = meaning == "ID" and len(word[0]) > 4 and not word[0].istitle()
+            if re.search(r"[._]\w|\d", word[0]) or (is_alone and (is_code or word[0].islower())):
                 found.append(word.span())
     return [(a, b, "ID") for a, b in found if text[a:b].lower() not in _NOT_USERS]
 

@@ -13,6 +13,17 @@ _ROLES = (
     "|attending|provider|pcp|clinician|guardian|spouse|mother|father|witness|caller|speaker"
     "|attendee|participant|holder|cardholder|insured|claimant|passenger|driver|creator|signatory"
 )
+# Words that name an identifier by themselves.
+ID_NAMES = (
+    "identifier|ssn|mrn|emr|nhs|nino|npi|dea|vin|tin|ein|imei|udi|pin|uid|passport|licence|license"
+    "|lic|plate|acct|a/c|s/n|routing|medicare|medicaid|hicn|mbi|badge|accession"
+)
+# Things of a person's that have a number, and hospitals' short names for such numbers.
+NUMBERED_THINGS = (
+    "account|record|rec|chart|policy|plan|insurance|ins|group|grp|claim|certificate|registration"
+    "|tax|national|device|serial|encounter|admission|hospital|hosp|specimen|requisition|guarantor"
+    "|prescription|rx|authorization|authorisation|auth|mr|ehr|hrn|urn|csn|fin|chi|phn|uhid|sn"
+)
 # What a label ends in, and what it then introduces. The first that fits decides.
 _MEANINGS = {
     "": r"(?:web|mac|memory|base|bind) address|user agent|(?:read|mapp|sort|group|order)(?:ed)? by",
@@ -21,23 +32,27 @@ _MEANINGS = {
     "PHONE": rf"(?:(?:tele|cell)?phone|tel|mobile|cell|fax|pager|msisdn|whatsapp){_NUMBERED}",
     "IBAN": "iban",
     "CARD": rf"(?:card|cvv|cvc){_NUMBERED}|cc (?:number|num)|last ?(?:4|four)",
-    "ADDRESS": r"(?:address|addr|street)(?: line)?(?: ?\d)?|(?:post(?:al)? ?|zip ?)code|zip",
-    "USER": r"user ?name|login|handle|screen name|nick(?:name)?|pass(?:word|wd|code)|pwd|secret"
-    r"|(?:api|access|auth) (?:key|token)|skype|twitter|instagram|github",
-    "ID": rf"(?:ssn|mrn|nhs|nino|npi|dea|vin|tin|imei|pin|passport|licen[cs]e|acct|account|plate"
-    rf"|social security|national insurance|sort code|routing|badge|medica(?:re|id)|uid){_NUMBERED}"
-    rf"|(?:{_ROLES}|record|policy|plan|insurance|tax|national|serial|device|claim|badge|group)"
-    r" (?:number|num|no|nr|id|#)",
+    "ADDRESS": r"(?:address|addr|street)(?: line)?(?: ?\d)?|(?:post(?:al)? ?|zip ?)code|zip"
+    r"|lat(?:itude)?|lon(?:gitude)?|lng",
+    "USER": r"user ?name|login|handle|screen name|nick(?:name)?|pass(?:word|wd|code)|pwd?|secret"
+    r"|(?:api|access|auth) key|(?:api|access|auth|refresh|session) token"
+    r"|skype|twitter|instagram|github",
+    "ID": rf"(?:{ID_NAMES}|account|social security|national insurance|sort code){_NUMBERED}"
+    rf"|(?:{_ROLES}|{NUMBERED_THINGS}) (?:number|num|no|nr|id|#)",
     "PERSON": rf"(?:(?:{_ROLES})(?: s)?|full|first|last|given|family|middle|maiden|display|real"
-    r"|legal|preferred|your) ?names?|(?:sur|fore|[fl])name|next of kin|signature|signed|attn",
+    r"|legal|preferred|your) ?names?|(?:sur|fore|[fl])name|next of kin|signature|signed|attn"
+    r"|^(?:first|last)",
     "ACCOUNT": r"user|author|owner|assignee|reporter|assigned to"
     r"|(?:creat|modifi|updat|approv|review|submitt|edit)ed by",
     # These may as well introduce a firm, a thing or a sentence.
     "MAYBE_PERSON": rf"(?:{_ROLES})s?|^names?|(?:\w+ed|sent|seen|written) by"
     r"|b?cc|^(?:from|to|present)",
+    "MAYBE_ID": NUMBERED_THINGS,
 }
-_ENDINGS = [(kind, re.compile(rf"(?:^|\b)(?:{end})$")) for kind, end in _MEANINGS.items()]
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#")
+_ENDINGS = [
+    (kind, re.compile(rf"(?:^|\b)(?:{end})(?: value)?$")) for kind, end in _MEANINGS.items()
+]
+_WORD = re.compile(r"\b(?i:s/n|a/c)\b|[A-Z]{2,9}s\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#")
 _LONGEST_LABEL, _LONGEST_VALUE = 40, 200
 _SIGN = re.compile(r"[:=](?!//)[ \t]{0,40}+(?:\n[ \t]{0,40}+)?")
 _LABEL_BACKWARDS = re.compile(r"""[ *"']{0,3}+([\w#][\w #.'/-]*+)""")
@@ -45,7 +60,8 @@ _ROW = re.compile(r"(?m)^(?:\|.*|[^\t\n]++\t.*)")
 _RULE = re.compile(r" ?\n\|[ :]*-")  # under the header, in Markdown
 _CELL = re.compile(r"(?:^(?!\|)|[|\t](?! *$)) *+([^|\t\n]*+)", re.MULTILINE)
 _VALUE = re.compile(
-    r"""[ *\[]{0,3}+(?:"([^"\n]*+)"|'([^'\n]*+)'|(.+?)(?=\s*+$|[\n\t|;"}]|  |[ &,]++[\w.-]++=))"""
+    r"""[ *_\[]{0,3}+(?:"([^"\n]*+)"|'([^'\n]*+)'"""
+    r"""|(.+?)(?=\s{0,9}+$|[\n\t|;"}]|  |[ &,]{1,3}+[\w.-]{1,40}+=))"""
 )
 
 

@@ -11,8 +11,8 @@ from importlib import import_module
 from itertools import chain
 
 from chaintag.data.tagset import Span
-from chaintag.runtime.identifiers import covered
-from chaintag.runtime.identifiers.labels import Value, words_of
+from chaintag.runtime.identifiers import Doubtful, covered
+from chaintag.runtime.identifiers.labels import ID_NAMES, NUMBERED_THINGS, Value, words_of
 
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"(?:19|20)\d\d"
 _TIME = r"[0-2]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d{1,9})?)?(?:Z| ?[+-][01]\d:?[0-5]\d\b)?"
@@ -69,23 +69,37 @@ _CUES = {
         "PHONE": "phone telephone tel ph mobile mob cell fax pager whatsapp ext extension",
         "CARD": "card cvv cvc visa mastercard amex",
         "IBAN": "iban",
-        "ID": "id ids identifier mrn emr ssn nhs nino npi dea vin imei pin passport licence "
-        "license acct plate routing medicare medicaid hicn mbi ein tin serial badge accession sort",
+        "ID": "id serial sort " + ID_NAMES.replace("|", " "),
     }.items()
     for word in words.split()
 }
 # The same, but only before a longer number, or with one of the next words: "plan no. 123".
 _LOOSE_CUES = dict.fromkeys(("call", "called", "text", "dial", "reach"), "PHONE") | dict.fromkeys(
-    "account record rec chart patient member subscriber policy plan insurance ins group "
-    "claim case ref reference customer client employee student certificate registration "
-    "security tax device encounter order invoice booking tracking".split(),
+    NUMBERED_THINGS.split("|")
+    + "patient member subscriber beneficiary subject customer client employee student security "
+    "case file visit unit lot tag ref reference order invoice booking tracking".split(),
     "ID",
 )
-_NUMBER_WORDS = frozenset(("number", "numbers", "num", "no", "nr", "#", "ending", "ends"))
+_NUMBER_WORDS = frozenset("number num no nr # ending ends digit".split())
+# What a label's meaning says of a number, as `_cue` gives it.
+_LABELS = {kind: (kind, 0) for kind in _CUES.values()} | dict.fromkeys(
+    ("MAYBE_ID", "MAYBE_PERSON"), ("ID", 1)
+)
+# After these, five digits with no cue are a measure.
+_MEASURE = re.compile(r"(?i)(?:port|pid|line|size|count|total|amount|about|over|of|\[)\W{0,3}$")
+_NEXT_IN_LIST = re.compile(r"[,;/]?(?: [a-z&]{1,9}){0,2}\s{0,3}#?")
+_FIVE_DIGITS = re.compile(r"\d{5}(?<!00)|(?=.{6}$)\d{1,4}-\d{1,4}(?<![05])")
+_FURTHER_GROUPS = re.compile(
+    r"(?: (?=[A-Z]{0,7}\d)[A-Z\d]{2,8}+(?![\w%]|[-/.:,]\d)|\(\d\d\)\w{1,20}+){0,6}+"
+    r"(?: (?!I\b)[A-Z]{1,3}(?=[.,;)\n]|$| [a-z]))?"
+)
 _CUE_WORDS = frozenset((*_CUES, *_LOOSE_CUES, *_NUMBER_WORDS, "is"))
-_FILLERS = frozenset("is was are of as in on at s the my his her their me us him with code".split())
+_FILLERS = frozenset(
+    "is was are of as in on at s the my his her their me us him with code changed from".split()
+)
 _CLAUSE = re.compile(r"(?s).*(?:\d|[;!?]|[a-z]{5}\.\s|\n\s*[\n|])")
 _REACH = 60  # characters before a number
+_NO_CUE = "", 9
 _LONG = 7  # digits, from which a number needs no cue
 
 
@@ -102,42 +116,48 @@ def ibans(text: str, values: Sequence[Value]) -> Iterator[Span]:
                 yield match.start(), match.start() + len(number), "IBAN"
 
 
-def long_numbers(text: str, values: Sequence[Value]) -> list[Span]:
-    """Those that are surely no part of a street address."""
-    return [span for span, is_sure in _numbers(text, values) if is_sure]
-
-
-def short_numbers(text: str, values: Sequence[Value]) -> list[Span]:
-    """Those that might be a house number or a postcode."""
-    return [span for span, _ in _numbers(text, values)]
-
-
-def _numbers(text: str, values: Sequence[Value]) -> Iterator[tuple[Span, bool]]:
-    labels = {value.start: value.meaning for value in values if value.meaning in _CUES.values()}
+def numbers(text: str, values: Sequence[Value]) -> Iterator[Span]:
+    """Those that might be a house number or a postcode are doubtful."""
+    labels = {value.start: _LABELS[value.meaning] for value in values if value.meaning in _LABELS}
 
     def cue_at(start: int) -> tuple[str, int]:
-        return (labels[start], 0) if start in labels else _cue(text, start)
+        label = labels.get(start, _NO_CUE)
+        return min(label, _cue(text, start), key=lambda cue: cue[1]) if label[1] else label
 
     def is_cued(other: str, start: int) -> bool:
         """A sort code can look like a date, and a record's number like a range of years."""
-        cue, distance = cue_at(start) if _BARE.fullmatch(other) else ("", 9)
+        cue, distance = cue_at(start) if _BARE.fullmatch(other) else _NO_CUE
         return distance == 0 or ((cue, distance) == ("ID", 1) and len(other) == 8 and "-" in other)
 
+    cue, distance, last = "", 0, (0, 0)
     for zero, stretch in _stretches(text):
         others = [
             (*match.span(), "")
             for match in chain(DATE.finditer(stretch), _QUANTITY.finditer(stretch))
             if not is_cued(match[0], zero + match.start())
         ]
-        for start, number in _candidates(
-            covered(stretch, others, "~") if others else stretch, zero
-        ):
-            cue, distance = cue_at(start)
-            if kind := _type_of(number, cue, distance):
-                end = start + len(number)
-                place = _with_letters(text, start, end) if kind == "ID" and cue else (start, end)
+        rest = covered(stretch, others, "~") if others else stretch
+        for start, number in _candidates(rest, zero):
+            end = start + len(number)
+            # Numbers of one length in a list share the first one's cue.
+            if len(number) != last[1] - last[0] or not _NEXT_IN_LIST.fullmatch(
+                text, last[1], start
+            ):
+                cue, distance = cue_at(start)
+            kind = _type_of(number, cue, distance)
+            if kind or (kind := "ID" if _is_unexplained(text, start, end) else None):
+                last = start, end
+                has_groups = cue and (kind == "ID" or (kind == "CARD" and not _is_card(number)))
+                span = *(_whole_code(text, start, end) if has_groups else last), kind
                 is_phone = kind == "PHONE" and not _MAY_BE_POSTAL.fullmatch(number)
-                yield (*place, kind), distance == 0 or kind == "CARD" or is_phone
+                yield span if distance == 0 or kind == "CARD" or is_phone else Doubtful(*span)
+
+
+def _is_unexplained(text: str, start: int, end: int) -> bool:
+    """Whether it is five digits in a sentence, and neither round nor plainly a measure."""
+    is_exact = bool(_FIVE_DIGITS.fullmatch(text, start, end))
+    is_in_sentence = is_exact and len(text) > 9 and "\t" not in text[max(start - 1, 0) : end + 1]
+    return is_in_sentence and not _MEASURE.search(text[max(start - 9, 0) : start])
 
 
 def _stretches(text: str) -> Iterator[tuple[int, str]]:
@@ -171,22 +191,25 @@ def _cue(text: str, at: int) -> tuple[str, int]:
         clause = clause[: -len(prefix[0])]
     distance, is_numbered = int(clause.rstrip().endswith((",", ")"))), False
     for word in reversed(words_of(clause)):
+        word = word if word in _CUE_WORDS or word[:-1] not in _CUE_WORDS else word.removesuffix("s")
         if word in _CUES:
-            return _CUES[word], distance
+            return _CUES[word], distance - (distance == 2 and _CUES[word] == "ID")
         if word in _LOOSE_CUES:
             return _LOOSE_CUES[word], distance + (not is_numbered)
         if word in _NUMBER_WORDS:
             is_numbered = is_numbered or not distance
         elif word not in _FILLERS and (distance := distance + 1) > 4:
             break
-    return ("ID", 1) if is_numbered or clause.rstrip(": ").endswith("code") else ("", 9)
+    return ("ID", 1) if is_numbered or clause.rstrip(": ").endswith("code") else _NO_CUE
 
 
 def _type_of(number: str, cue: str, distance: int) -> str | None:
     """The type of a candidate, or None if it identifies nothing."""
     digits = sum(map(str.isdigit, number))
     if not _ONLY_DIGITS.fullmatch(number):
-        if distance == 0 and len(number) >= 4:
+        if distance == 0 and (len(number) > 3 or digits > 1):
+            return cue
+        if distance == 1 and digits > 1 and number.isupper() and number[0].isalpha():
             return cue
         return "ID" if _is_code(number, digits, is_cued=bool(cue)) else None
     is_year = len(number) == 4 and number.startswith(("19", "20"))
@@ -217,11 +240,12 @@ def _is_code(word: str, digits: int, *, is_cued: bool) -> bool:
     runs = re.findall(r"\d+", word)
     if _RANDOM.search(word) or (is_cued and word.isupper() and len(word) > 5 and digits > 1):
         return True
-    if len(runs) == 1 and re.fullmatch(r"(?:.*[-_/])?(?:1[5-9]|20)\d\d(?:s?(?:[-_/].*)?)", word):
+    if len(runs) == 1 and re.search(r"(?:^|[-_/])(?:1[5-9]|20)\d\ds?(?:[-_/]|$)", word):
         return False  # "mid-1990s"
     if re.search(r"(?:^|[-_/])[a-z]{3,}(?:[-_/]|$)", word) and max(map(len, runs)) < 5:
         return is_cued and digits >= 4  # "45-year-old"
-    return digits >= (3 if is_cued else 5) or (len(word) >= 7 and (digits > 3 or len(runs) > 2))
+    fewest = 3 if is_cued else 4 if word.isupper() else 5
+    return digits >= fewest or (len(word) >= 7 and (digits > 3 or len(runs) > 2))
 
 
 def _is_list(number: str) -> bool:
@@ -258,10 +282,10 @@ def _is_national(number: str) -> bool:
     return bool(module and import_module(f"stdnum.{module}").is_valid(digits))
 
 
-def _with_letters(text: str, start: int, end: int) -> tuple[int, int]:
-    """The number with the capitals that stand apart from it, as in "QQ 12 34 56 C"."""
+def _whole_code(text: str, start: int, end: int) -> tuple[int, int]:
+    """The number with the groups that stand apart from it, as in "QQ 12 34 56 C"."""
     before = _PREFIX.search(text[max(start - 6, 0) : start])
     if before and before[1].lower() not in _CUE_WORDS:
         start -= len(before[0])
-    after = re.match(r" (?!I\b)[A-Z]{1,3}(?=[.,;)\n]|$| [a-z])", text[end : end + 7])
-    return start, end + (after.end() if after else 0)
+    after = _FURTHER_GROUPS.match(text, end)
+    return start, after.end() if after else end

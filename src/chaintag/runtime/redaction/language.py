@@ -1,7 +1,7 @@
 """Tells prose in a language that a model has not learnt, in which it would leave the names."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import regex
 
@@ -17,6 +17,7 @@ _PROSE = regex.compile(r"(?<![\w.@/\\'-])[\p{L}\p{M}']++(?:[,;:]? [\p{L}\p{M}']+
 _UNSPACED = regex.compile(UNSPACED)
 _WORD = re.compile(r"[^\s,;:']{2,}")
 _SHORTEST_RUN, _FEWEST_WORDS, _MOST_CHARACTERS = 5, 10, 100_000
+_WORD_CHARACTERS = 5  # with its space, at least
 
 
 class RankedWords:
@@ -26,8 +27,10 @@ class RankedWords:
         self._words = words if len(words) >= _FEWEST_KNOWN else ()
         self._most_frequent: dict[int, frozenset[str]] = {}
 
-    def is_foreign(self, texts: Iterable[str]) -> bool:
+    def is_foreign(self, texts: Sequence[str]) -> bool:
         """Whether these texts are prose, and plainly not of this vocabulary."""
+        if len(texts) == 1 and self._is_plainly_known(texts[0][:_MOST_CHARACTERS]):
+            return False
         words: list[str] = []
         room = _MOST_CHARACTERS if self._words else 0
         for text in texts:
@@ -46,6 +49,14 @@ class RankedWords:
             sum(map(self._first(count).__contains__, words)) < share * len(words)
             for count, share in _SHARES.items()
         )
+
+    def _is_plainly_known(self, text: str) -> bool:
+        """A quick test: whether the commonest words have their share of the whole text."""
+        count, share = min(_SHARES.items())
+        common = [
+            word for word in filter(self._first(count).__contains__, text.split()) if word[1:]
+        ]
+        return len(common) * _WORD_CHARACTERS >= share * len(text)
 
     def _first(self, count: int) -> frozenset[str]:
         if count not in self._most_frequent:

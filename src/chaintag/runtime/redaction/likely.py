@@ -44,13 +44,6 @@ class Likely(NamedTuple):
     person_chance: float
 
 
-class _Token(NamedTuple):
-    at: int  # in its batch
-    kind: int
-    chance: float
-    person_chance: float
-
-
 class LikelySpans:
     """Finds them in the layers that have any of these types."""
 
@@ -139,37 +132,38 @@ class _Layer:
         (chosen,) = (chances @ self._weights >= self._theta).nonzero()
         if not len(chosen):
             return
-        own = chances[chosen]
-        kinds, sums = own[:, :-1].argmax(1).tolist(), (own @ self._sums).tolist()
-        runs: list[list[_Token]] = []
-        for at, kind, (chance, person_chance, opening) in zip(
-            chosen.tolist(), kinds, sums, strict=True
-        ):
-            # A run ends where the next token more likely opens a span than goes on with one.
-            last = runs[-1][-1] if runs and opening <= chance / 2 else None
-            if not last or last.at + 1 < at or (last.kind != kind and chance < last.chance / 2):
-                runs.append([])
-            runs[-1].append(_Token(at, kind, chance, person_chance))
+        own, places = chances[chosen], chosen.tolist()
+        kinds = own[:, :-1].argmax(1).tolist()
+        of_any, of_person, openings = (own @ self._sums).T.tolist()
+        # A run ends where the next token more likely opens a span than goes on with one.
+        starts = [
+            n
+            for n in range(1, len(places))
+            if places[n - 1] + 1 < places[n]
+            or openings[n] > of_any[n] / 2
+            or (kinds[n - 1] != kinds[n] and of_any[n] < of_any[n - 1] / 2)
+        ]
         bounds = list(accumulate((len(item.tokens) for item in items), initial=0))
-        for run in runs:
-            owner = bisect_right(bounds, run[0].at) - 1
-            if span := self._span(run, items[owner], bounds[owner]):
-                yield owner, span
+        for first, end in pairwise([0, *starts, len(places)]):
+            owner = bisect_right(bounds, places[first]) - 1
+            zero, count, run = bounds[owner], end - first, of_any[first:end]
+            if place := _characters(items[owner], places[first] - zero, places[end - 1] - zero):
+                kind = self._types[kinds[first + run.index(max(run))]]
+                yield (
+                    owner,
+                    Likely(*place, kind, sum(run) / count, sum(of_person[first:end]) / count),
+                )
 
-    def _span(self, run: list[_Token], item: TokenizedInput, zero: int) -> Likely | None:
-        tokens, offsets = item.tokens, item.offsets or ()
-        first, last = run[0].at - zero, run[-1].at - zero
-        first += tokens[first + 1 : first + 2] == (":",) and bool(meaning_of(tokens[first]))
-        while first <= last and _is_outside(tokens[first]):
-            first += 1
-        while first < last and _is_outside(tokens[last]):
-            last -= 1
-        if first > last:
-            return None
-        _, kinds, chances, person_chances = zip(*run, strict=True)
-        kind = self._types[kinds[chances.index(max(chances))]]
-        means = sum(chances) / len(run), sum(person_chances) / len(run)
-        return Likely(offsets[first][0], offsets[last][1], kind, *means)
+
+def _characters(item: TokenizedInput, first: int, last: int) -> tuple[int, int] | None:
+    """Those of a run of tokens, without a label, a title or punctuation at either end."""
+    tokens, offsets = item.tokens, item.offsets or ()
+    first += tokens[first + 1 : first + 2] == (":",) and bool(meaning_of(tokens[first]))
+    while first <= last and _is_outside(tokens[first]):
+        first += 1
+    while first < last and _is_outside(tokens[last]):
+        last -= 1
+    return (offsets[first][0], offsets[last][1]) if first <= last else None
 
 
 @lru_cache(maxsize=4096)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import regex
 
@@ -16,23 +17,26 @@ _NAME_AT = regex.compile(rf"{_NAME}(?:'?(?:, ?|/| & | and |; '?){_NAME}(?![\w ]*
 _ANY_CASE = regex.compile(r"\p{L}[\p{L}\p{M}'.-]*+(?:,? \p{L}[\p{L}\p{M}'.-]*+){0,5}")
 _TITLES = "Mr Mrs Ms Miss Mx Dr Prof Professor Doctor Nurse Sir Dame Rev MR MRS DR"
 _INTRODUCED = regex.compile(
-    rf"\b(?:{'|'.join(_TITLES.split())})\.?[ \n]{{1,2}}(?P<name>{_NAME})"
+    rf"\b(?:{'|'.join(_TITLES.split())})\.?[ \n]{{1,2}}({_NAME})"
     rf"|\b(?i:my name is|my name's|(?:first|last|maiden|her|his) name (?:is|was))"
-    rf" (?P<name>{_NAME})"
-    rf"|(?m:^) *+(?:Dear|Hi|Hello|Hey) (?P<name>{_NAME})(?= ?[,!:\n])"
+    rf" ({_NAME})"
+    rf"|(?m:^) *+(?:Dear|Hi|Hello|Hey) ({_NAME})(?= ?[,!:\n])"
     r"|(?m:^) *+(?i:thanks|thank you|(?:kind |best |warm )?regards|best|cheers|sincerely)"
-    rf"[,!.]?\s{{1,4}}(?P<name>{_NAME}) *+(?m:$)"
+    rf"[,!.]?\s{{1,4}}({_NAME}) *+(?m:$)"
 )
 _MAY_INTRODUCE = re.compile(r"M[rsixR]|D[reRoa]|Prof|Nurse|Sir|Rev|H[ie]|\n|ame|AME|hank")
-_BEFORE_EMAIL = regex.compile(rf"(?r)(?P<name>{_NAME}(?:, {_NAME})?)[\"']? ?‹(?=[^\s›@]{{1,64}}@)")
+_BEFORE_EMAIL = regex.compile(
+    rf"(?<![\p{{L}}\p{{M}}-])(?<!\p{{L}}')({_NAME}(?:, {_NAME})?)[\"']? ?‹(?=[^\s›@]{{1,64}}@)"
+)
 _STAMP = r"[\[(]?\d[\d/.,: -]{2,24}+(?:[AaPp][Mm])?[\])]?[ -]{0,3}+"
 _SPEAKER = regex.compile(
     rf"(?m)^ *+(?P<stamp>{_STAMP})?(?:‹[@+]?(?P<nick>\p{{L}}[\w .|^`-]{{1,30}}+)› "
-    rf"|(?P<name>{_NAME}|(?(stamp)\p{{Ll}}[\w.]{{2,20}}+|(?!)))(?: [\[(][\d:APMapm ]++[\])])?: )"
+    rf"|(?P<name>{_NAME}|\p{{Ll}}[\w.]{{2,20}}+)(?: [\[(][\d:APMapm ]++[\])])?: )"
 )
 _FEWEST_TURNS = 2
 
 
+@lru_cache(maxsize=256)
 def is_person(kind: str) -> bool:
     """Whether a model's or a pattern's type is that of people."""
     return bool(_PERSON.fullmatch(kind))
@@ -60,9 +64,9 @@ def _candidates(text: str, values: Sequence[Value]) -> Iterator[tuple[int, int]]
         if value.meaning in ("PERSON", "MAYBE_PERSON", "ACCOUNT"):
             yield from _labelled(text, value)
     if _MAY_INTRODUCE.search(text):
-        yield from (match.span("name") for match in _INTRODUCED.finditer(text))
+        yield from (match.span(match.lastindex or 0) for match in _INTRODUCED.finditer(text))
     if "‹" in text and "@" in text:
-        yield from (match.span("name") for match in _BEFORE_EMAIL.finditer(text))
+        yield from (match.span(1) for match in _BEFORE_EMAIL.finditer(text))
     if ": " in text or "› " in text:
         yield from _speakers(text)
 
@@ -88,7 +92,11 @@ def _labelled(text: str, value: Value) -> Iterator[tuple[int, int]]:
 
 def _speakers(text: str) -> Iterator[tuple[int, int]]:
     """Who speaks in a chat: after a time, in angle brackets, or several times before a colon."""
-    turns = [turn for turn in _SPEAKER.finditer(text) if not meaning_of(turn["name"] or "")]
+    turns = [
+        turn
+        for turn in _SPEAKER.finditer(text)
+        if not meaning_of(name := turn["name"] or "") and (turn["stamp"] or not name[:1].islower())
+    ]
     counts = Counter(turn["name"] for turn in turns)
     # A form repeats its labels too, but has more of them than a dialogue has speakers.
     is_dialogue = 1 < len(counts) <= 4

@@ -24,6 +24,7 @@ class Placeholders:
         if key is not None:
             check_key(key)
         self._known = dict(zip(key.values(), key, strict=True)) if key else {}
+        self._last: dict[str, tuple[str, int]] = {}  # each type's name and latest number
 
     def write(self, document: Document, removals: Removals) -> str:
         """The document with a placeholder in the place of each removal."""
@@ -48,16 +49,20 @@ class Placeholders:
 
     def _numbered(self, text: str, kind: str) -> str:
         if text not in self._known:
-            key, name = self._key, re.sub(r"[][\s]", "_", kind)[:200]
+            key = self._key
             assert key is not None
-            # In a key without gaps, a search by halves finds the first free number.
-            number = bisect_left(
-                range(len(key) + 1), True, 1, key=lambda n: f"[{name}_{n}]" not in key
-            )
+            name, number = self._last.get(kind) or _first_free(kind, key)
             while (placeholder := f"[{name}_{number}]") in key:
                 number += 1
+            self._last[kind] = name, number
             key[placeholder], self._known[text] = text, placeholder
         return self._known[text]
+
+
+def _first_free(kind: str, key: Mapping[str, str]) -> tuple[str, int]:
+    """The type's name in a placeholder and, in a key without gaps, its first free number."""
+    name = re.sub(r"[][\s]", "_", kind)[:200]
+    return name, bisect_left(range(len(key) + 1), True, 1, key=lambda n: f"[{name}_{n}]" not in key)
 
 
 def restore(text: str, key: Mapping[str, str]) -> str:

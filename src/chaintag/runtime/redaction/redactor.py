@@ -32,6 +32,7 @@ _SURE = 0.4
 _NUMBER = re.compile(r"\s*+[-+$€£]?[\d.,]++%?\s*+")
 # What may part the words of one name, or the lines of one address.
 _WITHIN_NAME, _WITHIN_ADDRESS = re.compile(r"[ ._-]?"), re.compile(r"[.,]?[ \n,]{0,6}")
+_PLACEHOLDER = re.compile(r"\[([^][\n]{1,60}?)(?:_\d{1,12})?\]")
 _MAY_BE_DATE = re.compile(r"\d[-/.A-Z]")
 _PARTED = str.maketrans("./-+", "    ")
 _LETTERS, _DIGIT = re.compile(r"[^\W\d_]{3}"), re.compile(r"\d")
@@ -84,9 +85,7 @@ class Redactor:
         self._spares_vague = types is None
         self._person = next((k for k in own if is_person(k) and k in self._types), None)
         self._needs_language = not set(own) & self._types <= set(identifiers.TYPES)
-        # A placeholder from an earlier redaction is no name.
-        names = "|".join(map(re.escape, {*own, *identifiers.TYPES, *self._types, DATA}))
-        self._placeholder = re.compile(rf"\[(?:{names})(?:_\d++)?\]")
+        self._placeholder_names = {*own, *identifiers.TYPES, *self._types, DATA}
 
     def redact(self, texts: Sequence[str], key: MutableMapping[str, str] | None) -> list[str]:
         """Plain texts with placeholders. Each is a document."""
@@ -125,7 +124,7 @@ class Redactor:
     def _by_rules(self, piece: Piece) -> _Reading:
         reading = _Reading(piece, legible := Legible(piece.text))
         if "[" in legible.text:
-            legible.text = self._placeholder.sub(lambda match: " " * len(match[0]), legible.text)
+            legible.text = _PLACEHOLDER.sub(self._blank_if_ours, legible.text)
         text = legible.text
         values = labelled_values(text, (*piece.context, piece.field))
         matches = [*encoded_data(text), *identifiers.find_identifiers(text, self._types, values)]
@@ -140,6 +139,11 @@ class Redactor:
         if self._person:
             reading.people = [(*place, self._person) for place in people(text, values)]
         return reading
+
+    def _blank_if_ours(self, match: re.Match[str]) -> str:
+        """A placeholder from an earlier redaction is no name."""
+        is_ours = not self._placeholder_names.isdisjoint((match[1], match[0][1:-1]))
+        return " " * len(match[0]) if is_ours else match[0]
 
     def _tag(self, given: TextOrTokens) -> Tagged:
         """The model's answer, for patterns that ask for lemmas or parts of speech."""
@@ -164,13 +168,20 @@ class Redactor:
         for spans, reading in zip(self._likely.find(inputs(), self._threads), read, strict=True):
             reading.likely = spans if reading.piece.is_content else self._in_markup(spans, reading)
         for readings in documents:
-            _judge_by_column([each for each in readings if each.piece.field and each.likely])
+            if cells := [each for each in readings if each.piece.field and each.piece.is_content]:
+                _judge_by_column(cells, self._person)
 
     def _words(self, reading: _Reading) -> str:
         """What the model reads of a piece, if anything."""
-        # The model may know better than the rules where an address ends.
-        hidden = [span for span in reading.identifiers if span[2] != "ADDRESS"]
-        words = reading.legible.for_model(hidden)
+        # The model may know better than the rules where an address ends, and what is a postcode.
+        text = reading.legible.text
+        words = reading.legible.for_model(
+            [
+                (start, end, kind)
+                for start, end, kind in reading.identifiers
+                if kind != "ADDRESS" and not (end - start == 5 and text[start:end].isdigit())
+            ]
+        )
         if not reading.piece.is_content:
             return words.translate(_PARTED) if self._person and _LETTERS.search(words) else ""
         return "" if reading.piece.field and _NUMBER.fullmatch(words) else words
@@ -223,14 +234,15 @@ class Redactor:
                 is_sure = span.chance > _SURE and (span.type == "ADDRESS" or " " in words)
                 (first if is_sure else last).append(span[:3])
         spans = [*reading.whole, *_joined(sorted(names), text), *first]
-        spans += found.places(identifiers.covered(text, reading.whole, "~")) if found else []
+        if found and found.may_be_in(identifiers.covered(text, spans, " ")):
+            spans += found.places(identifiers.covered(text, reading.whole, "~"))
         spans += last
         # A pattern of the type O keeps the others off its text.
         kept = [span for span in identifiers.without_overlaps(spans, text) if span[2] != "O"]
         return list(reading.legible.spans_in_source(_joined(kept, text))) if kept else []
 
     def _refusal(self, readings: Iterable[_Reading]) -> str | None:
-        texts = (reading.legible.text for reading in readings if reading.piece.is_content)
+        texts = [reading.legible.text for reading in readings if reading.piece.is_content]
         if self._needs_language and self._vocabulary.is_foreign(texts):
             return (
                 "the model does not know this language, and would leave names in it. Use a model "
@@ -239,17 +251,25 @@ class Redactor:
         return None
 
 
-def _judge_by_column(readings: Sequence[_Reading]) -> None:
-    """A word or two alone might be anybody's name. It must be likely, or among names."""
-    short = [each for each in readings if len(each.legible.text.split(None, 2)) < 3]
-    with_names = {
-        each.piece.field
-        for each in short
-        if each.people or any(span.person_chance > 2 * _SURE for span in each.likely)
-    }
-    for each in short:
-        if each.piece.is_content and each.piece.field not in with_names:
-            each.likely = [span for span in each.likely if span.chance > _SURE]
+def _judge_by_column(cells: Sequence[_Reading], person: str | None) -> None:
+    """A word or two alone might be anybody's name, so the other cells of its column decide."""
+    columns: dict[str, list[_Reading]] = {}
+    for cell in cells:
+        columns.setdefault(cell.piece.field, []).append(cell)
+    for column in columns.values():
+        short = [cell for cell in column if len(cell.legible.text.split(None, 2)) < 3]
+        names = sum(
+            bool(cell.people) or any(span.person_chance > 2 * _SURE for span in cell.likely)
+            for cell in short
+        )
+        for cell in short:
+            if not names:
+                cell.likely = [span for span in cell.likely if span.chance > _SURE]
+            elif person and names > 1 and 2 * names > len(column) and not cell.people:
+                text = cell.legible.text
+                cell.people = [
+                    (*at, person) for at in people(text, labelled_values(text, ["surname"]))
+                ]
 
 
 def _joined(spans: Sequence[Span], text: str) -> list[Span]:

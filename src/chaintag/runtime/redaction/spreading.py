@@ -17,7 +17,7 @@ from chaintag.runtime.redaction.words import (
 
 _ATOM = re.compile(r"[^\W\d_]+|\d+")
 _CAPITALISED = re.compile(r"[^a-z]+(?![a-z])|.[^A-Z]*")
-_BEFORE = re.compile(r"(?:(n't|'ll|\w+)[ \n]{1,2}|(?:^|[.!?:\n›\"(*-]\s*))\Z")
+_BEFORE = re.compile(r"(?:(n't|'ll|\w{1,20})[ \n]{1,2}|(?:^|[.!?:\n›\"(*-]\s{0,20}))\Z")
 _AFTER = re.compile(r"('s\b)|[ \n]{1,2}(?:[oOdD]'(?=\w{3}))?(\w+)")
 _JOINED = re.compile(r"[\w@/\\]|\w[._]")
 _MOST_PARTS = 4  # of a name, that are tried joined to each other
@@ -35,6 +35,7 @@ class Found:
         self._pairs: set[tuple[str, str]] = set()  # the words that follow each other in a name
         self._phrases: dict[tuple[str, ...], tuple[str, bool]] = {}  # type, and if in any case
         self._lengths: dict[str, set[int]] = {}  # of the phrases that begin with an atom
+        self._atoms: set[str] = set()  # of all the phrases
 
     def __bool__(self) -> bool:
         return bool(self._parts or self._phrases)
@@ -43,6 +44,7 @@ class Found:
         self._parts |= other._parts
         self._pairs |= other._pairs
         self._phrases |= other._phrases
+        self._atoms |= other._atoms
         for first, lengths in other._lengths.items():
             self._lengths.setdefault(first, set()).update(lengths)
 
@@ -66,19 +68,15 @@ class Found:
             for phrase in (atoms, tuple(_ATOM.findall(whole))):
                 self._phrases.setdefault(phrase, (kind, in_any_case or len(atoms) > 1))
                 self._lengths.setdefault(phrase[0], set()).add(len(phrase))
+                self._atoms.update(phrase)
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test, which is true if `places` could find any word of this text."""
+        return bool(self._candidates(text, self._atoms))
 
     def places(self, text: str) -> list[Span]:
         """Where they stand in a text: the names, and then the phrases. They may overlap."""
-        parts, lengths = self._parts, self._lengths
-        hits = {
-            word
-            for word in set(_ATOM.findall(text))
-            if (folded := word.lower() if word.isascii() else _folded(word)) in parts
-            or folded in lengths
-            or folded[1:] in parts
-            or folded[:-1] in parts
-            or not (word.islower() or word.istitle() or word.isupper() or word.isdigit())
-        }
+        hits = self._candidates(text, lengths := self._lengths)
         names, phrases = [], []
         atoms = list(_ATOM.finditer(text)) if hits else []
         for at, atom in ((at, atom) for at, atom in enumerate(atoms) if atom[0] in hits):
@@ -92,13 +90,28 @@ class Found:
                     break
         return names + phrases
 
+    def _candidates(self, text: str, atoms: Container[str]) -> set[str]:
+        """The words that are among these atoms, or may be or hold a name."""
+        parts = self._parts
+        return {
+            word
+            for word in set(_ATOM.findall(text))
+            if (folded := word.lower() if word.isascii() else _folded(word)) in parts
+            or folded in atoms
+            or folded[1:] in parts
+            or folded[:-1] in parts
+            or not (word.islower() or word.istitle() or word.isupper() or word.isdigit())
+        }
+
     def _names_in(self, word: str) -> list[tuple[int, str, str]]:
         """The word if it is a name, or the names in one such as `payslipAdeyemi`."""
         folded, parts = _folded(word), self._parts
         if kind := parts.get(folded):
             return [(0, word, kind)]
         # With an initial, or a plural's "s".
-        for rest in (folded[1:], folded[:-1]) if len(folded) > _SHORTEST_JOINED else ():
+        is_plural = folded.endswith("s") and len(folded) > _SHORTEST_PHRASE
+        rests = (folded[1:], folded[:-1]) if len(folded) > _SHORTEST_JOINED else ()
+        for rest in rests or [folded[:-1]] * is_plural:
             if rest in parts and rest not in ORDINARY:
                 return [(0, word, parts[rest])]
         if word[1:].islower() or word.isupper():
