@@ -2,10 +2,12 @@
 
 DATA is JSON Lines of `text` and `spans`, each with `start`, `end` and `label`, as presidio-research
 generates it. A value leaks if any word of it is left. Both systems run with their defaults on one
-thread, and Presidio with `en_core_web_lg`.
+thread, and Presidio with `en_core_web_lg`. Each is timed after one pass over the texts. Presidio
+only finds the values, and chaintag also writes the redacted texts.
 """
 
 import argparse
+import gc
 import json
 import re
 import time
@@ -17,7 +19,8 @@ from typing import Any
 import chaintag
 
 Spans = list[tuple[int, int]]
-System = Callable[[Sequence[str]], list[Spans]]
+# A system does its work when it is called. Reading its answers as spans is not timed.
+System = Callable[[Sequence[str]], Iterator[Spans]]
 
 GROUPS = {
     "names removed": ("PERSON",),
@@ -45,14 +48,15 @@ def removed_spans(redacted: str, key: Mapping[str, str]) -> Spans:
 def ours(model: str, **options: Any) -> dict[str, System]:
     tagger = chaintag.load(model, threads=1)
 
-    def together(texts: Sequence[str]) -> list[Spans]:
+    def together(texts: Sequence[str]) -> Iterator[Spans]:
         key: dict[str, str] = {}
-        return [removed_spans(text, key) for text in tagger.redact(texts, key=key, **options)]
+        return (removed_spans(text, key) for text in tagger.redact(texts, key=key, **options))
 
-    def singly(texts: Sequence[str]) -> list[Spans]:
+    def singly(texts: Sequence[str]) -> Iterator[Spans]:
         keys: list[dict[str, str]] = [{} for _ in texts]
         pairs = zip(texts, keys, strict=True)
-        return [removed_spans(tagger.redact(text, key=key, **options), key) for text, key in pairs]
+        redacted = [tagger.redact(text, key=key, **options) for text, key in pairs]
+        return map(removed_spans, redacted, keys)
 
     return {"in one call": together, "a call for each text": singly}
 
@@ -65,12 +69,16 @@ def presidio() -> dict[str, System]:
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
     engine = AnalyzerEngine()
 
-    def together(texts: Sequence[str]) -> list[Spans]:
-        found = BatchAnalyzerEngine(engine).analyze_iterator(texts, "en", batch_size=256)
-        return [[(each.start, each.end) for each in results] for results in found]
+    def spans(found: Sequence[Sequence[Any]]) -> Iterator[Spans]:
+        return ([(each.start, each.end) for each in results] for results in found)
 
-    def singly(texts: Sequence[str]) -> list[Spans]:
-        return [[(each.start, each.end) for each in engine.analyze(text, "en")] for text in texts]
+    def together(texts: Sequence[str]) -> Iterator[Spans]:
+        return spans(
+            list(BatchAnalyzerEngine(engine).analyze_iterator(texts, "en", batch_size=256))
+        )
+
+    def singly(texts: Sequence[str]) -> Iterator[Spans]:
+        return spans([engine.analyze(text, "en") for text in texts])
 
     return {"in one call": together, "a call for each text": singly}
 
@@ -95,6 +103,7 @@ def main() -> None:
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("--model", default="en")
     parser.add_argument("--theta", type=float, help="in place of the default")
+    parser.add_argument("--repeats", type=int, default=3, help="of which the quickest counts")
     parser.add_argument("--alone", action="store_true", help="without Presidio")
     parser.add_argument("--leaks", action="store_true", help="list the values that chaintag leaves")
     args = parser.parse_args()
@@ -108,15 +117,18 @@ def main() -> None:
     table: dict[str, list[str]] = {}
     speeds: dict[str, list[float]] = {}
     for name, ways in systems.items():
-        for way, system in ways.items():
-            system(["Ann Lee, 4 Elm St, a@example.org, 415-555-0132, GB82WEST12345698765432"])
-            began = time.process_time()
-            found = system(texts)
-            speeds.setdefault(way, []).append(len(texts) / (time.process_time() - began))
-        began = time.process_time()
-        system(documents)
-        way = f"joined in documents of {DOCUMENT_TEXTS}"
-        speeds.setdefault(way, []).append(len(texts) / (time.process_time() - began))
+        jobs = {way: (system, texts) for way, system in ways.items()}
+        jobs[f"joined in documents of {DOCUMENT_TEXTS}"] = ways["a call for each text"], documents
+        found = list(ways["in one call"](texts))  # which also pays for imports, and fills caches
+        gc.collect()
+        gc.freeze()  # or each system's collections would go through the other's model too
+        for way, (system, given) in jobs.items():
+            seconds = []
+            for _ in range(args.repeats):
+                began = time.process_time()
+                system(given)
+                seconds.append(time.process_time() - began)
+            speeds.setdefault(way, []).append(len(texts) / min(seconds))
         right, total = Counter[str](), Counter[str]()
         for record, removed in zip(records, found, strict=True):
             for measure, is_right, value in outcomes(record, removed):

@@ -107,6 +107,14 @@ def test_a_column_of_names_loses_those_that_are_common_words_too(en, tmp_path):
     assert [spans for p, spans in findings.removals.items() if p.line == 3] == [[(0, 8, "PERSON")]]
 
 
+def test_the_first_row_of_a_form_is_no_header(en, tmp_path):
+    (tmp_path / "a.csv").write_text("Customer,Hope Price\nMRN,4471\n")
+    document = load_document(str(tmp_path / "a.csv"), ReadingOptions())
+    (findings,) = en.redactor(types=["PERSON", "ID"]).find([document])
+    removed = {piece.text: spans for piece, spans in findings.removals.items()}
+    assert removed["Hope Price"] == [(0, 10, "PERSON")] and removed["4471"] == [(0, 4, "ID")]
+
+
 def test_a_layer_of_addresses_serves_redaction_and_types_and_is_in_no_record(tmp_path):
     rows = "Ida B-PER O\nis O O\nat O O\nquux O B-ADDRESS\nvale O I-ADDRESS\n\n"
     rows += "Ida B-PER O\nsat O O\n\n"

@@ -76,7 +76,10 @@ def pieces_of(rows: Iterable[TableRow], choice: Choice) -> Iterator[list[Piece |
             chosen = [choice.takes([title]) for title in titles]
             id_column = titles.index(name) if (name := id_field(titles)) else None
             is_sure = _is_surely_header(row, sample)
-            yield [Piece(c, row.line, is_content=not is_sure) if c else None for c in row.cells]
+            pieces = [Piece(c, row.line, is_content=not is_sure) if c else None for c in row.cells]
+            if _may_open_form(titles):
+                pieces[1] = Piece(row.cells[1], row.line, context=(titles[0],))
+            yield pieces
             continue
         cells = row.cells
         row_id = cells[id_column] if id_column is not None and id_column < len(cells) else None
@@ -105,6 +108,11 @@ def _header(sample: Sequence[TableRow]) -> TableRow | None:
             fit = all(len(cell) <= _LONGEST_TITLE and _TITLE.fullmatch(cell) for cell in cells)
             return row if fit or sum(map(_is_usual_title, cells)) > 1 else None
     return None
+
+
+def _may_open_form(cells: Sequence[str]) -> bool:
+    """Whether what passes for a header may be a label and its value, as in "Customer,Ida Roth"."""
+    return len(cells) == 2 and " " in cells[1] and not _is_usual_title(cells[1])
 
 
 def _is_usual_title(cell: str) -> bool:

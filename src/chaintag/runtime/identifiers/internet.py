@@ -49,7 +49,7 @@ _USER = re.compile(
     r"(?=[a-zA-Z]++[._\d]\w))"
     r"([^\W\d][\w.-]{0,2000}\w)"
 )
-_MENTIONS_USER = re.compile(r"ser|assword|ogin|logged in|ccount|andle|key f|earer|[/\\]|~ - ")
+_MENTIONS_USER = re.compile(r"ser|assword|ogin|logged in|ccount|andle|key f|earer|/[hump]|\\|~ - ")
 _NOT_USERS = frozenset(
     "true false null none yes no unknown failed success ok n/a @media @import @param "
     "@return @keyframes @charset @font-face @context @type @id @graph @here @channel @all "

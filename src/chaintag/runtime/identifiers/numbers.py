@@ -80,14 +80,14 @@ _LOOSE_CUES = dict.fromkeys(("call", "called", "text", "dial", "reach"), "PHONE"
     "case file visit unit lot tag ref reference order invoice booking tracking".split(),
     "ID",
 )
-_NUMBER_WORDS = frozenset("number num no nr # ending ends digit".split())
+_NUMBER_WORDS = frozenset("number num no nr # code ending ends digit".split())
 # What a label's meaning says of a number, as `_cue` gives it.
 _LABELS = {kind: (kind, 0) for kind in _CUES.values()} | dict.fromkeys(
     ("MAYBE_ID", "MAYBE_PERSON"), ("ID", 1)
 )
 # After these, five digits with no cue are a measure.
 _MEASURE = re.compile(r"(?i)(?:port|pid|line|size|count|total|amount|about|over|of|\[)\W{0,3}$")
-_NEXT_IN_LIST = re.compile(r"[,;/]?(?: [a-z&]{1,9}){0,2}\s{0,3}#?")
+_NEXT_IN_LIST = re.compile(r"[,;/]?(?: (?:and|or|to|&|not|rather than|instead of))?\s{0,3}#?")
 _FIVE_DIGITS = re.compile(r"\d{5}(?<!00)|(?=.{6}$)\d{1,4}-\d{1,4}(?<![05])")
 _FURTHER_GROUPS = re.compile(
     r"(?: (?=[A-Z]{0,7}\d)[A-Z\d]{2,8}+(?![\w%]|[-/.:,]\d)|\(\d\d\)\w{1,20}+){0,6}+"
@@ -95,7 +95,7 @@ _FURTHER_GROUPS = re.compile(
 )
 _CUE_WORDS = frozenset((*_CUES, *_LOOSE_CUES, *_NUMBER_WORDS, "is"))
 _FILLERS = frozenset(
-    "is was are of as in on at s the my his her their me us him with code changed from".split()
+    "is was are of as in on at s the my his her their me us him with changed from".split()
 )
 _CLAUSE = re.compile(r"(?s).*(?:\d|[;!?]|[a-z]{5}\.\s|\n\s*[\n|])")
 _REACH = 60  # characters before a number
@@ -200,7 +200,7 @@ def _cue(text: str, at: int) -> tuple[str, int]:
             is_numbered = is_numbered or not distance
         elif word not in _FILLERS and (distance := distance + 1) > 4:
             break
-    return ("ID", 1) if is_numbered or clause.rstrip(": ").endswith("code") else _NO_CUE
+    return ("ID", 1) if is_numbered else _NO_CUE
 
 
 def _type_of(number: str, cue: str, distance: int) -> str | None:
@@ -282,10 +282,15 @@ def _is_national(number: str) -> bool:
     return bool(module and import_module(f"stdnum.{module}").is_valid(digits))
 
 
+def _is_in_code(cue: str, text: str, end: int) -> bool:
+    """Whether a loose cue that ends here has a sure one before it, as in "hospital no. RX 22"."""
+    return cue.lower() in _LOOSE_CUES and _cue(text, end - len(cue) - 1)[1] == 0
+
+
 def _whole_code(text: str, start: int, end: int) -> tuple[int, int]:
     """The number with the groups that stand apart from it, as in "QQ 12 34 56 C"."""
     before = _PREFIX.search(text[max(start - 6, 0) : start])
-    if before and before[1].lower() not in _CUE_WORDS:
+    if before and (before[1].lower() not in _CUE_WORDS or _is_in_code(before[1], text, start)):
         start -= len(before[0])
     after = _FURTHER_GROUPS.match(text, end)
     return start, after.end() if after else end

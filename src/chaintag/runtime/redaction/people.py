@@ -24,7 +24,11 @@ _INTRODUCED = regex.compile(
     r"|(?m:^) *+(?i:thanks|thank you|(?:kind |best |warm )?regards|best|cheers|sincerely)"
     rf"[,!.]?\s{{1,4}}({_NAME}) *+(?m:$)"
 )
-_MAY_INTRODUCE = re.compile(r"M[rsixR]|D[reRoa]|Prof|Nurse|Sir|Rev|H[ie]|\n|ame|AME|hank")
+# A search for words that starts with their letters, and not with a boundary, is much quicker.
+_MAY_BE_TITLE = re.compile(rf"(?:{'|'.join(_TITLES.split())})[. \n]")
+_MAY_INTRODUCE = re.compile(
+    r"name(?:'s| is| was)|dear |hi |hello |hey |thank|regards|best|cheers|sincerely"
+)
 _BEFORE_EMAIL = regex.compile(
     rf"(?<![\p{{L}}\p{{M}}-])(?<!\p{{L}}')({_NAME}(?:, {_NAME})?)[\"']? ?‹(?=[^\s›@]{{1,64}}@)"
 )
@@ -63,7 +67,7 @@ def _candidates(text: str, values: Sequence[Value]) -> Iterator[tuple[int, int]]
     for value in values:
         if value.meaning in ("PERSON", "MAYBE_PERSON", "ACCOUNT"):
             yield from _labelled(text, value)
-    if _MAY_INTRODUCE.search(text):
+    if _MAY_BE_TITLE.search(text) or _MAY_INTRODUCE.search(text.lower()):
         yield from (match.span(match.lastindex or 0) for match in _INTRODUCED.finditer(text))
     if "‹" in text and "@" in text:
         yield from (match.span(1) for match in _BEFORE_EMAIL.finditer(text))
