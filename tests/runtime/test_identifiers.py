@@ -31,6 +31,7 @@ At {ADDRESS:the corner of Elm and 5th}, or {ADDRESS:Pine Street & Harbor Ave}, a
 The ID band read {ID:8812} rather than {ID:8821}; enc={ID:77-412}; range 50-100, plan {ID:C-88}.
 Cigna, ID {ID:U44 120 98}, and vehicle registration {ID:AB12 CDE}. Give vitamin B12.
 Her hospital number is {ID:RX 220 418}; plan code: {ID:654}; exit code 404; RX {ID:44120}
+GET /a?page=2&token={ID:abcDEF}
 It printed {ID:sk_test_51H8abcd3FGH12ijkl} and {ID:QQQQZZZZ7XXXXQQQQ}. In 2019 Wall Street fell.
 NI number {ID:QQ 12 34 56 C}. NHS no {ID:943 476 5919}. accountId={ID:55123}
 Login: {ID:iroth} as {ID:@ida.roth} in /home/{ID:iroth}/x, user={ID:lchen} password={ID:hunter2}

@@ -41,6 +41,7 @@ _HANDLE = re.compile(r"@(?<![\w@./]@)[^\W\d][\w.-]{0,40}\w(?![\w(@/])")
 _USER = re.compile(
     r"(?:/home/|/Users/|\\Users\\|\b[A-Z]{3,15}\\(?=[a-z]{3})|\b[Ii]nvalid user |\bfor user "
     r"|/(?:users?|u|people|members?|profiles?)/(?=[a-zA-Z]++[._\d-]\w)|\bBearer (?=\S{12})"
+    r"|[?&](?:token|key)="
     r"|~ - (?=\S++ \[)"  # in a web server's log, after the client's address
     r"|\b(?:password|publickey) for (?=\S++ from )|\blogged in as "
     r"|\b(?:[Uu]ser ?name|[Ll]ogin|[Uu]ser id|[Hh]andle|[Pp]assword)(?: is| was)? ['\"]"
@@ -49,7 +50,9 @@ _USER = re.compile(
     r"(?=[a-zA-Z]++[._\d]\w))"
     r"([^\W\d][\w.-]{0,2000}\w)"
 )
-_MENTIONS_USER = re.compile(r"ser|assword|ogin|logged in|ccount|andle|key f|earer|/[hump]|\\|~ - ")
+_MENTIONS_USER = re.compile(
+    r"ser|assword|ogin|logged in|ccount|andle|key f|earer|token=|key=|/[hump]|\\|~ - "
+)
 _NOT_USERS = frozenset(
     "true false null none yes no unknown failed success ok n/a @media @import @param "
     "@return @keyframes @charset @font-face @context @type @id @graph @here @channel @all "

@@ -17,11 +17,11 @@ _COLOUR = r"\x1b\[[\d;]{0,20}m"  # a terminal's, as logs keep them
 _MARKUP = re.compile(rf"{_TAGS}|(?m:^>[> ]*+)|[<>]|{_COLOUR}")
 _ESCAPE = re.compile(
     r"\\u(?P<high>[dD][89abAB]\w\w)\\u(?P<low>[dD][c-fC-F]\w\w)|\\u(?P<code>[0-9a-fA-F]{4})"
-    # Before a small letter, "\n" may as well be a path's, as in C:\Users\nancy.
-    r"|\\(?P<space>[nrt])(?![a-z])|\\(?P<mark>[\"'/])"
+    r"|\\(?P<space>[nrt])|\\(?P<mark>[\"'/])"
     r"|(?P<bytes>(?:%[0-9A-Fa-f]{2})++|(?:=[C-F][0-9A-F])(?:=[89AB][0-9A-F])++)"
     r"|(?<=[^\W\d_])(?:-|=(?=\n)) ?\n[ \t]{0,20}+(?=[a-zß-ÿ])"
 )
+_PATH = re.compile(r"""\b[A-Za-z]:\\|\\[^nrtu"'/]|[A-Z]{3}\\$""")
 _MAY_ESCAPE = re.compile(r"[\\%=]|- ?\n")
 _DATA_URL = re.compile(
     r"""(?i)\bdata:(?:\w++/[\w.+-]++)?(?:;[\w=.-]++){0,4}(?:(?<=;base64),[\w+/=%-]*+"""
@@ -33,7 +33,7 @@ _BASE64 = re.compile(
     re.MULTILINE,
 )
 _MAY_BE_BASE64 = re.compile(r"[A-Z=][\w+/?=-]{8}(?<![a-z]{8})")
-_SURELY_DATA = 40  # characters
+_SURELY_DATA, _LONGEST_STRING = 40, 300  # characters
 # No entity's placeholder takes in a gap between columns, an empty line, a tag or a log's syntax.
 _BARRIER = re.compile(rf'(?:[\t\f|="]|   |\n\s*?\n|{_TAGS}|{_COLOUR})[\s|=":,]*+')
 _FOR_MODEL = str.maketrans("_=|\t‹›*", "  \f\f() ")
@@ -117,7 +117,18 @@ def _blanked(match: re.Match[str]) -> str:
     return ("\u2029" if is_block else "").ljust(len(match[0]))
 
 
+def _may_be_in_path(escape: re.Match[str]) -> bool:
+    r"""Before a small letter "\n" may be a path's, as in C:\Users\nancy, or else a string's."""
+    text, at = escape.string, escape.start()
+    if not text[escape.end() : escape.end() + 1].islower():
+        return False
+    line = text[max(at - _LONGEST_STRING, 0) : at + 1].rpartition("\n")[2]
+    return '"' not in line or bool(_PATH.search(line))
+
+
 def _unescaped(match: re.Match[str]) -> str:
+    if match["space"] and _may_be_in_path(match):
+        return match[0]
     try:
         if match["high"] or match["code"]:
             return bytes.fromhex(match[0].replace("\\u", "")).decode("utf-16-be")
