@@ -129,6 +129,7 @@ def main() -> None:
                 system(given)
                 seconds.append(time.process_time() - began)
             speeds.setdefault(way, []).append(len(texts) / min(seconds))
+        gc.unfreeze()
         right, total = Counter[str](), Counter[str]()
         for record, removed in zip(records, found, strict=True):
             for measure, is_right, value in outcomes(record, removed):
