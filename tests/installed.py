@@ -146,6 +146,16 @@ def hub():
     assert entities(f"someone/crf@{commit}") == entities(MODELS / "crf")
 
 
+def documents():
+    import docx
+
+    letter = docx.Document()
+    letter.add_paragraph("Write to ir@example.org.")
+    letter.save("letter.docx")
+    redacted = chaintag("tag", MODELS / "crf", "letter.docx", "--to=redacted", "--types=EMAIL")
+    assert redacted.strip() == "Write to [EMAIL]."
+
+
 def llm():
     with run_path(ROOT / "tests/chat_server.py")["chat_server"]() as server:
         Path("notes.txt").write_text("Take aspirin.")
@@ -163,6 +173,7 @@ CHECKS = {
         onnx,
         transformers,
         hub,
+        documents,
         llm,
         parquet,
         serve,
