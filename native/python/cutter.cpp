@@ -1,4 +1,4 @@
-// The tokeniser's loop over a text. chaintag/kernels/cutter.py describes it.
+// The tokeniser's loop over a text. chaintag/kernels/strings.py describes it.
 #include "text/cutter.h"
 
 #include "objects.h"

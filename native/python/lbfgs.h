@@ -1,4 +1,4 @@
-// The passes of L-BFGS over its vectors. chaintag/kernels/lbfgs.py describes them.
+// The passes of L-BFGS over its vectors. chaintag/kernels/optimiser.py describes them.
 #pragma once
 
 #include <nanobind/stl/array.h>

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import chaintag
 from chaintag.kernels.lemmas import FEATURES, WIDTH, EditRule, Hashing, Reach, lemmatiser
 from chaintag.layers.edit_rules import edit_rules, rule_for
 
@@ -105,3 +106,10 @@ def test_a_words_lemma_does_not_depend_on_the_words_that_came_before():
     for earlier in ("ties", "bats", "dogs"), ("s" * 4_000_000,), ("dogs",):  # one fills the cache
         used.lemmatise(earlier, queries[: len(earlier)], embeddings, 1)
         assert answers(used) == answers(kernel_of(pairs))
+
+
+def test_one_sentence_given_many_times_teaches_its_lemmas_and_their_rule():
+    layers = {"upos": ("PROPN", "VERB", "ADV"), "lemma": ("Ada", "walk", "home")}
+    corpus = [chaintag.Sentence(("Ada", "walked", "home"), layers["upos"], layers=layers)] * 40
+    tagger = chaintag.train(corpus, epochs=10, threads=1, quiet=True)
+    assert tagger.tag("Ada talked").layers["lemma"].tags == ("Ada", "talk")

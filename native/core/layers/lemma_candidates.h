@@ -72,6 +72,8 @@ class LemmaLexicon {
       const Hash word = kStart.then(each.word), lemma = kStart.then(each.lemma);
       counts_.add(word.value, each.count), counts_.add(word.then(lemma.value).value, each.count), forms_.add(lemma.value, 1);
     }
+    // In a corpus so small that no rule serves several words, one word must do.
+    regular_uses_ = std::clamp<size_t>(*std::max_element(uses_.begin(), uses_.end()), 1, kRegularUses);
   }
 
   // Appends the word's candidates, of which there is at least one. In training, `gold` is this token's lemma,
@@ -171,7 +173,7 @@ class LemmaLexicon {
     const bool is_long = stem.size() >= kLongStem || 2 * stem.size() >= text.size() || stem[0] >= kFirstSyllable;
     // An open rule would leave the first letter of almost any word.
     if (!is_long && stem.size() == 1 && rules_[candidate.rule].reach == EditRule::kOpen) return false;
-    const bool is_regular = uses_[candidate.rule] >= kRegularUses;
+    const bool is_regular = uses_[candidate.rule] >= regular_uses_;
     if (is_long == is_regular) return is_long;
     const int32_t forms = forms_[candidate.hash];
     return forms > 1 || (forms == 1 && !was_seen(word, candidate.hash));
@@ -218,6 +220,7 @@ class LemmaLexicon {
   HashMap<uint64_t> counts_;                // of each word, and of each word with a lemma
   HashMap<uint64_t> forms_;                 // how many words have each lemma
   std::vector<size_t> uses_;                // how many words each rule gives their lemma
+  size_t regular_uses_;
   LemmaHashing hashing_;
 };
 

@@ -230,7 +230,9 @@ def _common_features(kernel: Lemmatiser, counts: Counter[tuple[str, str]]) -> li
     right = features[(sizes.cumsum() - sizes + gold)[is_found]]
     times = np.minimum(np.array(list(counts.values()), np.int64)[is_found], _LEAST_RIGHT)
     common = []
-    for hashes, least in (right.repeat(times, 0), _LEAST_RIGHT), (features, _LEAST_PROPOSED):
+    # In a corpus so small that no word comes twice, once must do.
+    least_right = min(_LEAST_RIGHT, max(counts.values(), default=1))
+    for hashes, least in (right.repeat(times, 0), least_right), (features, _LEAST_PROPOSED):
         distinct, found = np.unique(hashes, return_counts=True)
         common += distinct[found >= least].tolist()
     return common
