@@ -32,6 +32,7 @@ The ID band read {ID:8812} rather than {ID:8821}; enc={ID:77-412}; range 50-100,
 Cigna, ID {ID:U44 120 98}, and vehicle registration {ID:AB12 CDE}. Give vitamin B12.
 Her hospital number is {ID:RX 220 418}; plan code: {ID:654}; exit code 404; RX {ID:44120}
 GET /a?page=2&token={ID:abcDEF}
+Card last four {CARD:0093}; stage T2N0M0; mail to {ADDRESS:K1A0B1}
 It printed {ID:sk_test_51H8abcd3FGH12ijkl} and {ID:QQQQZZZZ7XXXXQQQQ}. In 2019 Wall Street fell.
 NI number {ID:QQ 12 34 56 C}. NHS no {ID:943 476 5919}. accountId={ID:55123}
 Login: {ID:iroth} as {ID:@ida.roth} in /home/{ID:iroth}/x, user={ID:lchen} password={ID:hunter2}

@@ -116,6 +116,11 @@ def test_the_first_row_of_a_form_is_no_header(en, tmp_path):
     assert removed["Hope Price"] == [(0, 10, "PERSON")] and removed["4471"] == [(0, 4, "ID")]
 
 
+def test_vital_signs_are_no_address(en):
+    text = "Admitted with CHF. BP 142/88, HR 96, EF 35%. Stage T2N0M0."
+    assert en.redact(text, types=["ADDRESS"]) == text
+
+
 def test_a_layer_of_addresses_serves_redaction_and_types_and_is_in_no_record(tmp_path):
     rows = "Ida B-PER O\nis O O\nat O O\nquux O B-ADDRESS\nvale O I-ADDRESS\n\n"
     rows += "Ida B-PER O\nsat O O\n\n"

@@ -45,7 +45,8 @@ _STATES = (
 _POSTCODE = re.compile(
     rf"\b(?:(?:{'|'.join(_STATES.split())}|(?i:[ADF]PO A[AEP])),? {{1,2}}\d{{5}}(?:-\d{{4}})?"
     r"|(?:NSW|VIC|QLD|TAS|ACT) \d{4}"
-    r"|[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d)(?![\w-])"
+    r"|[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}"
+    r"|(?!T\dN\dM)[A-Z]\d[A-Z] ?\d[A-Z]\d)(?![\w-])"  # and not a tumour's stage
 )
 _NAMED_POSTCODE = re.compile(
     r"(?i:\b(?:zip|post(?:al)?) ?code|\bzip)(?: is| was| of)?[ :#]{1,3}"

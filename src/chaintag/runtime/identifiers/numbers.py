@@ -95,7 +95,7 @@ _FURTHER_GROUPS = re.compile(
 )
 _CUE_WORDS = frozenset((*_CUES, *_LOOSE_CUES, *_NUMBER_WORDS, "is"))
 _FILLERS = frozenset(
-    "is was are of as in on at s the my his her their me us him with changed from".split()
+    "is was are of as in on at s the my his her their me us with changed from last four him".split()
 )
 _CLAUSE = re.compile(r"(?s).*(?:\d|[;!?]|[a-z]{5}\.\s|\n\s*[\n|])")
 _REACH = 60  # characters before a number

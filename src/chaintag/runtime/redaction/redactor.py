@@ -1,6 +1,7 @@
 """Finds all that must go from some documents. Rules, the model and patterns each only add."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -33,6 +34,8 @@ _NUMBER = re.compile(r"\s*+[-+$€£]?[\d.,]++%?\s*+")
 # What may part the words of one name, or the lines of one address.
 _WITHIN_NAME, _WITHIN_ADDRESS = re.compile(r"[ ._-]?"), re.compile(r"[.,]?[ \n,]{0,6}")
 _PLACEHOLDER = re.compile(r"\[([^][\n]{1,60}?)(?:_\d{1,12})?\]")
+_WORD_OR_POSTCODE = re.compile(r"[A-Za-z]{4}|[A-Za-z][a-z]{2}|[^\W\x00-\x7f]|\d{4}|\d\d[ -]\d{3}")
+_NEAR = 20  # characters
 _MAY_BE_DATE = re.compile(r"\d[-/.A-Z]")
 _PARTED = str.maketrans("./-+", "    ")
 _LETTERS, _DIGIT = re.compile(r"[^\W\d_]{3}"), re.compile(r"\d")
@@ -166,7 +169,8 @@ class Redactor:
                         yield item._replace(document=whole) if reading.piece.is_content else item
 
         for spans, reading in zip(self._likely.find(inputs(), self._threads), read, strict=True):
-            reading.likely = spans if reading.piece.is_content else self._in_markup(spans, reading)
+            keep = _without_false_addresses if reading.piece.is_content else self._in_markup
+            reading.likely = keep(spans, reading)
         for readings in documents:
             if cells := [each for each in readings if each.piece.field and each.piece.is_content]:
                 _judge_by_column(cells, self._person)
@@ -249,6 +253,22 @@ class Redactor:
                 "of that language, or name only identifiers as the types, such as EMAIL,PHONE."
             )
         return None
+
+
+def _without_false_addresses(spans: Sequence[Likely], reading: _Reading) -> list[Likely]:
+    """An address, or one next to it, has a word or a postcode. "BP 142/88, HR 96" has neither."""
+    text = reading.legible.text
+    places = sorted(span[:2] for span in (*reading.identifiers, *spans) if span[2] == "ADDRESS")
+
+    def is_plausible(span: Likely) -> bool:
+        at = bisect_left(places, span[:2])
+        return any(
+            _WORD_OR_POSTCODE.search(text, start, end)
+            for start, end in places[max(at - 2, 0) : at + 3]
+            if start - _NEAR < span.end and span.start < end + _NEAR
+        )
+
+    return [span for span in spans if span.type != "ADDRESS" or is_plausible(span)]
 
 
 def _judge_by_column(cells: Sequence[_Reading], person: str | None) -> None:
