@@ -206,9 +206,8 @@ def test_after_back_the_answer_is_that_of_the_text_in_the_box(page):
 def test_on_a_phone_the_openapi_page_shows_its_whole_example(page):
     page.set_viewport_size({"width": 360, "height": 640})
     with visiting(page, path="docs"):
-        assert soon(
-            page.locator("textarea").evaluate, "box => box.scrollHeight <= box.clientHeight"
-        )
+        for box in page.locator("#tag textarea"), page.locator("#redact textarea"):
+            assert soon(box.evaluate, "box => box.scrollHeight <= box.clientHeight")
 
 
 def test_the_openapi_page_shows_only_the_answer_to_the_body_above_it(page):
