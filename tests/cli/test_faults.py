@@ -73,7 +73,7 @@ def test_running_out_of_memory_or_stack_is_an_error(monkeypatch, capsys, fault, 
     def fail(args):
         raise fault
 
-    monkeypatch.setattr("chaintag.cli.inspect.run", fail)
+    monkeypatch.setattr("chaintag.cli.commands.inspect.run", fail)
     assert status("inspect", DEV) == 1
     assert cause in capsys.readouterr().err
 

@@ -11,7 +11,7 @@ PROGRAM = (
 )
 UNNEEDED = (
     *("chaintag.data.read.sniff", "chaintag.data.read.description", "chaintag.data.read.reading"),
-    *("chaintag.cli.train", "chaintag.scoring", "chaintag.evaluation.report", "torch"),
+    *("chaintag.cli.commands.train", "chaintag.scoring", "chaintag.evaluation.report", "torch"),
 )
 
 

@@ -1,1 +1,1 @@
-"""The command line: one module for each command, which imports the rest lazily."""
+"""The command line: its entry point, its commands, and the options and work that they share."""

@@ -11,7 +11,8 @@ from typing import Any, NoReturn, TextIO, cast
 
 from chaintag.errors import ChaintagError, ChaintagWarning
 
-# Each is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
+# Each is a module of `commands` with `add_arguments(parser)` and `run(args)`, and its docstring is
+# its help.
 COMMANDS = (
     *("train", "tag", "restore", "evaluate", "score", "inspect", "convert", "split"),
     *("label", "audit", "select", "distill", "export", "compact", "serve", "completion"),
@@ -58,7 +59,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     given = argv[0] if argv and argv[0] in COMMANDS else None
     # Only the help and the completion script need every command's module.
     for name in COMMANDS if given is None or given == "completion" else [given]:
-        module = import_module(f"chaintag.cli.{name}")
+        module = import_module(f"chaintag.cli.commands.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         parsers = parser, commands.choices

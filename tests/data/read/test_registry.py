@@ -32,9 +32,7 @@ def test_the_manual_lists_every_format_and_whether_it_is_written():
 
 
 def test_listing_the_formats_does_not_load_numpy():
-    program = (
-        "import sys, chaintag.cli.options, chaintag.cli.convert; print('numpy' in sys.modules)"
-    )
+    program = "import sys, chaintag.cli.commands.convert; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 

@@ -1,0 +1,1 @@
+"""A module for each command. Each imports what it runs only when it runs."""
