@@ -9,7 +9,6 @@ from chaintag.data.sentence import Sentence
 from chaintag.training.workflows import name_list
 from chaintag.training.workflows.name_list import boundaries, targets
 from chaintag.training.workflows.name_list.text import Parsed, Text
-from tests.conftest import SMALL
 from tests.paths import STORED
 
 STEMS = [a + b for a in ("ba", "do", "fe", "ki", "lu", "mo", "pa", "ti") for b in "lnrst"]
@@ -22,6 +21,7 @@ FRAMES = (
     "a dose of {drug} helped , said the {thing} .",
     "nobody saw the {thing} there .",
 )
+SMALL = {"hidden_size": 24, "character_filters": 12, "word_size": 12, "batch_tokens": 150}
 QUICK = {"settings": SMALL | {"learning_rate": 0.015}, "epochs": 6, "threads": 1}
 OPTIONS = ["--epochs", "1", "--threads", "1", "--set", "hidden_size=8"]
 
