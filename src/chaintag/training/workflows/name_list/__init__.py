@@ -64,7 +64,10 @@ def train_from_list(
         taken = {sentence.tokens for sentence in given}
         text = [s for s in sentences_of(inputs, tokenizer) if s.tokens not in taken]
         if not text:
-            raise ChaintagError("--patterns is for unlabelled text, and there is none")
+            raise ChaintagError(
+                "--patterns is for unlabelled text, and there is none. To train on labels alone, "
+                "leave it out."
+            )
         spelt = _spellings(matcher, [*given, *(s for corpus in dev_sets for s in corpus)])
         found = parsed(job, [*text, *given], tokenizer, matcher, spelt)
         types = set(spelt.values())
@@ -116,7 +119,7 @@ def _check_matches(
                 f"{patterns}: no {kind} of this file is in the text, so there is nothing to learn "
                 "it from. Give names that the text has. One with a capital matches only as written."
             )
-        job.say(f"{kind}: {len(own):,} names match the text, {own.total():,} times in all")
+        job.say(f"{kind}: the text has {len(own):,} of its names; matches in all: {own.total():,}")
         if len(own) < _FEW_NAMES:
             warn(f"the text has only {len(own)} of the names of {kind}. A few dozen do better.")
     if not names.keys() - {"O"}:
