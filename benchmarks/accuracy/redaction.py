@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import chaintag
@@ -98,12 +99,18 @@ def outcomes(record: Mapping[str, Any], removed: Spans) -> Iterator[tuple[str, b
             yield KEPT, gone.isdisjoint(range(*word.span())), word[0]
 
 
+def seconds(system: System, texts: Sequence[str]) -> float:
+    began = time.process_time()
+    system(texts)
+    return time.process_time() - began
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("--model", default="en")
     parser.add_argument("--theta", type=float, help="in place of the default")
-    parser.add_argument("--repeats", type=int, default=3, help="of which the quickest counts")
+    parser.add_argument("--repeats", type=int, default=3, help="of which the median counts")
     parser.add_argument("--alone", action="store_true", help="without Presidio")
     parser.add_argument("--leaks", action="store_true", help="list the values that chaintag leaves")
     args = parser.parse_args()
@@ -115,21 +122,8 @@ def main() -> None:
     systems |= {} if args.alone else {"Presidio": presidio()}
 
     table: dict[str, list[str]] = {}
-    speeds: dict[str, list[float]] = {}
     for name, ways in systems.items():
-        jobs = {way: (system, texts) for way, system in ways.items()}
-        jobs[f"joined in documents of {DOCUMENT_TEXTS}"] = ways["a call for each text"], documents
         found = list(ways["in one call"](texts))  # which also pays for imports, and fills caches
-        gc.collect()
-        gc.freeze()  # or each system's collections would go through the other's model too
-        for way, (system, given) in jobs.items():
-            seconds = []
-            for _ in range(args.repeats):
-                began = time.process_time()
-                system(given)
-                seconds.append(time.process_time() - began)
-            speeds.setdefault(way, []).append(len(texts) / min(seconds))
-        gc.unfreeze()
         right, total = Counter[str](), Counter[str]()
         for record, removed in zip(records, found, strict=True):
             for measure, is_right, value in outcomes(record, removed):
@@ -140,9 +134,19 @@ def main() -> None:
         for measure in filter(total.get, (*GROUPS, KEPT)):
             row = table.setdefault(f"{measure}, % of {total[measure]:,}", [])
             row.append(f"{100 * right[measure] / total[measure]:.1f}")
-    for way, (own, *peers) in speeds.items():
+    gc.collect()
+    gc.freeze()  # or each system's collections would go through the other's model too
+    for label, way, given in (
+        ("in one call", "in one call", texts),
+        ("a call for each text", "a call for each text", texts),
+        (f"joined in documents of {DOCUMENT_TEXTS}", "a call for each text", documents),
+    ):
+        # The systems take turns, so that they meet the same load on the machine.
+        turns = [[seconds(s[way], given) for s in systems.values()] for _ in range(args.repeats)]
+        own, *peers = (len(texts) / median(each) for each in zip(*turns, strict=True))
         cells = [f"{peer:,.0f} (1/{own / peer:.0f})" for peer in peers]
-        table[f"texts/s, {way}"] = [f"{own:,.0f}", *cells]
+        table[f"texts/s, {label}"] = [f"{own:,.0f}", *cells]
+    gc.unfreeze()
     print("| |", " | ".join(systems), "|\n|" + "---|" * (len(systems) + 1))
     for label, cells in table.items():
         print("|", label, "|", " | ".join(cells), "|")
