@@ -40,7 +40,7 @@ def small():
         '<a title="{Priya Raman}"><b>{Priya}</b> {Raman}</a> and {Pri\u200bya}',
         "user \x1b[32m{Priya Raman}\x1b[0m left",
         "Customer: {Björn Aas}\nsent from {bjorns}-laptop",
-        "First\tLast\n{will}\t{long}",
+        "first\tlast\n{will}\t{long}",
         'Name: {Nancy Roth}\nmsg="to\\n{roth}\\tdone" in "C:\\\\Users\\\\{nancy}" or a\\{nancy}',
         "[10:01] {Summer Day}: hi\n[10:02] {Chase}: ok",
         "| Employee | Item |\n|---|---|\n| {Summer Long} | 3 |",

@@ -21,7 +21,7 @@ from chaintag.runtime.redaction.legible import DATA, Legible, encoded_data
 from chaintag.runtime.redaction.likely import AMOUNTS, Likely, LikelySpans
 from chaintag.runtime.redaction.people import is_person, people
 from chaintag.runtime.redaction.placeholders import Placeholders
-from chaintag.runtime.redaction.spreading import Found
+from chaintag.runtime.redaction.spreading import Found, is_plain_verb
 from chaintag.runtime.redaction.words import is_vague
 from chaintag.runtime.tokenized_input import TextOrTokens, TokenizedInput, tokenize_input
 
@@ -169,7 +169,7 @@ class Redactor:
                         yield item._replace(document=whole) if reading.piece.is_content else item
 
         for spans, reading in zip(self._likely.find(inputs(), self._threads), read, strict=True):
-            keep = _without_false_addresses if reading.piece.is_content else self._in_markup
+            keep = _plausible if reading.piece.is_content else self._in_markup
             reading.likely = keep(spans, reading)
         for readings in documents:
             if cells := [each for each in readings if each.piece.field and each.piece.is_content]:
@@ -255,12 +255,17 @@ class Redactor:
         return None
 
 
-def _without_false_addresses(spans: Sequence[Likely], reading: _Reading) -> list[Likely]:
-    """An address, or one next to it, has a word or a postcode. "BP 142/88, HR 96" has neither."""
+def _plausible(spans: Sequence[Likely], reading: _Reading) -> list[Likely]:
+    """The model's spans, without plain verbs and false addresses.
+
+    An address, or one next to it, has a word or a postcode. "BP 142/88, HR 96" has neither.
+    """
     text = reading.legible.text
     places = sorted(span[:2] for span in (*reading.identifiers, *spans) if span[2] == "ADDRESS")
 
     def is_plausible(span: Likely) -> bool:
+        if span.type != "ADDRESS":
+            return span.person_chance > 2 * _SURE or not is_plain_verb(text, span.start, span.end)
         at = bisect_left(places, span[:2])
         return any(
             _WORD_OR_POSTCODE.search(text, start, end)
@@ -268,7 +273,7 @@ def _without_false_addresses(spans: Sequence[Likely], reading: _Reading) -> list
             if start - _NEAR < span.end and span.start < end + _NEAR
         )
 
-    return [span for span in spans if span.type != "ADDRESS" or is_plausible(span)]
+    return list(filter(is_plausible, spans))
 
 
 def _judge_by_column(cells: Sequence[_Reading], person: str | None) -> None:

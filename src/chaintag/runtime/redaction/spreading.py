@@ -8,6 +8,7 @@ from itertools import pairwise, permutations
 
 from chaintag.data.tagset import Span
 from chaintag.runtime.redaction.words import (
+    AFTER_VERB,
     NO_NAMES,
     ORDINARY,
     PARTICLES,
@@ -129,6 +130,15 @@ class Found:
         return (
             None if is_spared or not (in_any_case or text[start].isupper()) else (start, end, kind)
         )
+
+
+def is_plain_verb(text: str, start: int, end: int) -> bool:
+    """Whether it is "will" or "hope" beside its subject or object, as in "Hope this helps"."""
+    if text[start:end].lower() not in ("will", "hope", "may"):
+        return False
+    before, after = text[max(start - 20, 0) : start].lower().split(), _AFTER.match(text, end)
+    is_verb = not SUBJECTS.isdisjoint(before[-1:]) or bool(after and after[2] in AFTER_VERB)
+    return is_verb and _is_spared(text, start, end, ())
 
 
 def _is_spared(text: str, start: int, end: int, pairs: Container[tuple[str, str]]) -> bool:

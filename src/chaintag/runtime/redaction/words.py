@@ -72,7 +72,7 @@ _BEFORE_NOUN = _words(
     "the a an this that these those my your his her its our their no any some every each of in "
     "very too so high low full best good new same last next"
 )
-_AFTER_VERB = _words(
+AFTER_VERB = _words(
     "i you we they he she it this that these those the a an my your his her our their all everyone "
     "everything so not be do have up down"
 )
@@ -93,7 +93,7 @@ def is_ordinary_use(word: str, before: str, after: str) -> bool:
     """
     if before in _BEFORE_NAME or after in _AFTER_NAME:
         return False
-    if before in _BEFORE_VERB or before in _BEFORE_NOUN or after in _AFTER_VERB:
+    if before in _BEFORE_VERB or before in _BEFORE_NOUN or after in AFTER_VERB:
         return True
     if word.lower() in _MODALS:
         return bool(after) and after not in ("is", "was", "has", "had", "and", "or", "will", "can")
