@@ -261,7 +261,8 @@ def _plausible(spans: Sequence[Likely], reading: _Reading) -> list[Likely]:
     An address, or one next to it, has a word or a postcode. "BP 142/88, HR 96" has neither.
     """
     text = reading.legible.text
-    places = sorted(span[:2] for span in (*reading.identifiers, *spans) if span[2] == "ADDRESS")
+    found = [*reading.identifiers, *(span[:3] for span in spans)]
+    places = sorted((start, end) for start, end, kind in found if kind == "ADDRESS")
 
     def is_plausible(span: Likely) -> bool:
         if span.type != "ADDRESS":
