@@ -5,7 +5,7 @@ A tokeniser follows these rules only if it `reads_layout`.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import regex
 
@@ -33,6 +33,13 @@ _LINK_END = re.compile(
     rf"(?:(?::[0-9]{{1,5}})?/(?:(?:{_IN_PATH}|\({_IN_PATH}*+\))*(?:[\w/=#]|\({_IN_PATH}*+\)))?)?"
 )
 _HOST = regex.compile(r"(?r)[A-Za-z0-9](?:[A-Za-z0-9]|[.-](?=[A-Za-z0-9])){0,250}")
+
+
+def unbroken(tokens: Sequence[str]) -> Sequence[str]:
+    """The tokens, with any that is hyphenated over a line as the whole word."""
+    if "\n" not in "".join(tokens):
+        return tokens
+    return [BROKEN_WORD.sub("", token) for token in tokens]
 
 
 def with_cells_ended(text: str) -> str:

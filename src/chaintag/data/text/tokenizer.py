@@ -14,7 +14,7 @@ from chaintag.data.text import abbreviations as known
 from chaintag.data.text import simple_rules
 from chaintag.data.text.chunks import ChunkCutter
 from chaintag.data.text.conventions import Usage
-from chaintag.data.text.layout import BROKEN_WORD, with_cells_ended, with_whole_links
+from chaintag.data.text.layout import unbroken, with_cells_ended, with_whole_links
 from chaintag.data.text.multiword_rules import learn_rules
 from chaintag.data.text.multiwords import MultiwordSplitter, Words
 from chaintag.data.text.normalisation import PlainText, normalised, plain_tokens
@@ -170,9 +170,7 @@ class Tokenizer:
 
     def normalise(self, tokens: Sequence[str]) -> Sequence[str]:
         """The words that the model sees, one for each token."""
-        if self.reads_layout and "\n" in "".join(tokens):
-            tokens = [BROKEN_WORD.sub("", token) for token in tokens]
-        return tokens if self.simple else normalised(tokens)
+        return normalised(unbroken(tokens) if self.reads_layout else tokens)
 
     def normalise_sentences(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """The sentences with the words that the model sees in place of their tokens."""

@@ -9,6 +9,7 @@ from chaintag.data.read.rows import spreadsheet_cell
 from chaintag.data.sentence import Sentence
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import quoted
+from chaintag.data.text.layout import unbroken
 from chaintag.data.write.layout import OutputLayout
 from chaintag.errors import ChaintagError
 
@@ -41,7 +42,7 @@ def tsv(sentences: Iterable[Sentence], layout: OutputLayout) -> Iterator[str]:
 
 
 def tagged_conll(tagged: Tagged, fields: Mapping[str, Any] | None, layout: OutputLayout) -> str:
-    columns = (tagged.tokens, *layout.tags(tagged))
+    columns = (unbroken(tagged.tokens), *layout.tags(tagged))
     parts = [_rows(*(column[part] for column in columns)) for part in sentence_slices(tagged)]
     return "".join(parts) or "\n"
 
