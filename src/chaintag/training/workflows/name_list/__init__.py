@@ -94,7 +94,7 @@ def _with_defaults(job: Job, sample: Iterable[Sentence]) -> Job:
     if is_free and is_installed(ENGLISH) and looks_english(list(sample)):
         job.say(f"the text looks English, so this starts as with --from {ENGLISH} --replace-types")
         source = read_model(ENGLISH)[0]
-        recipe = fine_tuning_recipe(source, None, recipe.tables[-1])
+        recipe = fine_tuning_recipe(source, None, recipe.tables[-1], replace_types=True)
         job = replace(job, source_model=source, replace_types=True)
     if recipe.sets("epochs") or not job.family.fine_tuning_steps:
         return replace(job, recipe=recipe)
