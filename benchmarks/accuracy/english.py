@@ -2,7 +2,7 @@
 
 CORPORA is the folder that models/en/README.md describes, with `uner-english/dev.iob2` and
 `conll2003/test.txt` as well. Every system gets the same raw texts, and an entity is right if its
-type and characters are. WORK keeps the teacher and its answers, which take minutes.
+type and characters are. WORK keeps the teacher, its answers and spaCy's, which take minutes.
 """
 
 import argparse
@@ -12,8 +12,8 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from itertools import groupby, islice
+from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -24,8 +24,6 @@ import chaintag
 from benchmarks.speed.tagging import UNUSED, cold_pass, in_turns, report, timed
 from chaintag.data.sentence import spaced
 from chaintag.kernels import machine
-
-sys.path.append(str(Path(__file__).parent.parent))  # for the teacher, in models/en
 
 Span = tuple[int, int, str]  # in characters
 Found = list[list[Span]]  # each text's entities
@@ -40,7 +38,8 @@ GOLD = {
 EWT = "ud-english-ewt/test.conllu"
 COARSE = {"PER": "PER", "PERSON": "PER", "ORG": "ORG", "LOC": "LOC", "GPE": "LOC", "FAC": "LOC"}
 BREAK = "\n\n"  # between a document's sentences
-_CORE = re.compile(r"(?:the )?(.+?)(?: ?['’]s| ?['’])?", re.IGNORECASE | re.DOTALL)
+# An entity without the parts on which conventions differ: "the", a currency's sign, a possessive.
+_CORE = re.compile(r"(?:the |[a-z]{0,3} ?[$£€¥] ?)?(.+?)(?: ?['’]s| ?['’])?", re.I | re.DOTALL)
 
 
 class Texts(NamedTuple):
@@ -79,14 +78,19 @@ def in_documents(system: System, texts: Texts) -> Found:
     return found
 
 
-def coarse(texts: Sequence[str], found: Found) -> set[tuple[int, int, int, str]]:
-    """The people, places and organisations, without a leading "the" or a possessive."""
+def trimmed(texts: Sequence[str], found: Found) -> set[tuple[int, int, int, str]]:
+    """Each entity's text, by number, and its core's start, end and type."""
     return {
-        (row, *core.span(1), COARSE[kind])
+        (row, *core.span(1), kind)
         for row, (text, spans) in enumerate(zip(texts, found, strict=True))
         for start, end, kind in spans
-        if kind in COARSE and (core := _CORE.fullmatch(text, start, end))
+        if (core := _CORE.fullmatch(text, start, end))
     }
+
+
+def coarse(texts: Sequence[str], found: Found) -> set[tuple[int, int, int, str]]:
+    """The trimmed people, places and organisations."""
+    return {(*place, COARSE[kind]) for *place, kind in trimmed(texts, found) if kind in COARSE}
 
 
 def f1(wanted: set, got: set) -> float:
@@ -111,6 +115,7 @@ def ours(tagger: chaintag.Tagger) -> System:
     return find
 
 
+@cache
 def pipeline(name: str) -> System:
     """A spaCy pipeline's NER alone."""
     nlp = spacy.load(name, exclude=UNUSED)
@@ -119,19 +124,37 @@ def pipeline(name: str) -> System:
     ]
 
 
-def teachers_answers(texts: Texts, work: Path, name: str) -> Found:
-    """The teacher reads passages of a few sentences, as it did to label the training set."""
-    file = work / f"answers-{name}.json"
-    if not file.exists():
-        from models.en.rebuild.sources import packed
-        from models.en.rebuild.teacher import FastTeacher
+def in_passages(texts: Texts, work: Path) -> Found:
+    """The teacher's entities. It reads a few sentences at once, as it did to label the corpus."""
+    from models.en.rebuild.labelling import PASSAGE_CHARACTERS
+    from models.en.rebuild.teacher import FastTeacher
 
-        teacher, lengths = FastTeacher(work / "teacher-int8.onnx"), map(len, texts.sentences)
-        parts = (part for size in texts.documents for part in packed([*islice(lengths, size)]))
-        passages = texts._replace(documents=[part.stop - part.start for part in parts])
-        found = in_documents(lambda some: [spans or [] for spans in teacher(some)], passages)
-        file.write_text(json.dumps(found))
+    teacher, sentences = FastTeacher(work / "teacher-int8.onnx"), iter(texts.sentences)
+    sizes: list[int] = []
+    for size in texts.documents:
+        characters = PASSAGE_CHARACTERS
+        for _ in range(size):
+            if (characters := characters + (length := len(next(sentences)))) > PASSAGE_CHARACTERS:
+                sizes.append(0)
+                characters = length
+            sizes[-1] += 1
+    passages = texts._replace(documents=sizes)
+    return in_documents(lambda some: [spans or [] for spans in teacher(some)], passages)
+
+
+def kept(file: Path, find: Callable[[], Found]) -> Found:
+    """Answers that are worked out once, and then read from a file."""
+    if not file.exists():
+        file.write_text(json.dumps(find()))
     return [list(map(tuple, spans)) for spans in json.loads(file.read_text())]
+
+
+def in_each_way(system: System, texts: Texts) -> dict[str, Callable[[], Found]]:
+    return {
+        "in documents": partial(in_documents, system, texts),
+        "each sentence alone": partial(system, texts.sentences),
+        "in lower case": partial(in_documents, system, in_lower_case(texts)),
+    }
 
 
 def print_row(name: str, cells: Iterable[object]) -> None:
@@ -139,41 +162,44 @@ def print_row(name: str, cells: Iterable[object]) -> None:
     print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
-def print_agreement(teachers: Found, answers: Mapping[str, Found]) -> None:
-    """Each type's F1, with the teacher's entities as gold and nothing trimmed."""
+def print_agreement(texts: Sequence[str], teachers: Found, answers: Mapping[str, Found]) -> None:
+    """Each type's F1, with the teacher's entities as gold, and both sides trimmed."""
+    wanted, *got = (trimmed(texts, found) for found in (teachers, *answers.values()))
 
-    def of_type(found: Found, kind: str | None) -> set:
-        rows = ((row, *span) for row, spans in enumerate(found) for span in spans)
-        return {row for row in rows if kind in (None, row[-1])}
+    def of_type(entities: set, kind: str | None) -> set:
+        return {entity for entity in entities if kind in (None, entity[-1])}
 
     print_row("agreement with the teacher", ["its entities", *answers])
-    counts = Counter(kind for spans in teachers for *_, kind in spans)
+    counts = Counter(kind for *_, kind in wanted)
     for kind, count in [*counts.most_common(), (None, counts.total())]:
-        scores = (f1(of_type(teachers, kind), of_type(found, kind)) for found in answers.values())
+        scores = (f1(of_type(wanted, kind), of_type(own, kind)) for own in got)
         print_row(kind or "all", [count, *scores])
 
 
 def entities(corpora: Path, work: Path, model: str) -> None:
-    systems = {"en": ours(chaintag.load(model, threads=1, layers=["entities"]))}
-    systems |= {name: pipeline(name) for name in PIPELINES}
+    tagger = ours(chaintag.load(model, threads=1, layers=["entities"]))
+    sentences: list[str] = []
     teachers: Found = []
-    answers: dict[str, Found] = {name: [] for name in systems}
-    print_row("F1", [*systems, "the teacher"])
+    answers: dict[str, Found] = {name: [] for name in ("en", *PIPELINES)}
+    print_row("F1", [*answers, "the teacher"])
     for corpus, file in GOLD.items():
-        texts = read_texts(corpora / file)
-        found = {name: in_documents(system, texts) for name, system in systems.items()}
-        taught = teachers_answers(texts, work, Path(file).parent.name)
-        print_row(corpus, [coarse_f1(texts, each) for each in (*found.values(), taught)])
-        alone = (coarse_f1(texts, system(texts.sentences)) for system in systems.values())
-        print_row("each sentence alone", [*alone, ""])
-        lower = in_lower_case(texts)
-        scores = (coarse_f1(lower, in_documents(system, lower)) for system in systems.values())
-        print_row("in lower case", [*scores, ""])
+        texts, folder = read_texts(corpora / file), Path(file).parent.name
+        taught = kept(work / f"{folder}, the teacher.json", partial(in_passages, texts, work))
+        for way, find in in_each_way(tagger, texts).items():
+            found = {"en": find()}
+            for name in PIPELINES:
+                peer = in_each_way(lambda some, name=name: pipeline(name)(some), texts)[way]
+                found[name] = kept(work / f"{folder}, {name}, {way}.json", peer)
+            scores = [coarse_f1(texts, each) for each in found.values()]
+            if way == "in documents":
+                print_row(corpus, [*scores, coarse_f1(texts, taught)])
+                answers = {name: before + found[name] for name, before in answers.items()}
+            else:
+                print_row(way, [*scores, ""])
+        sentences += texts.sentences
         teachers += taught
-        for name in systems:
-            answers[name] += found[name]
     print()
-    print_agreement(teachers, answers)
+    print_agreement(sentences, teachers, answers)
 
 
 def words(corpora: Path, work: Path, model: str) -> None:
@@ -192,7 +218,7 @@ def speed(corpora: Path, work: Path, model: str) -> None:
         chaintag.load(model, layers=["entities"]).save(alone := f"{folder}/entities")
         passes = {
             "en, entities alone": cold_pass(sys.executable, alone, "entities", documents),
-            "en, all four layers": cold_pass(sys.executable, model, "entities", documents),
+            "en, its default layers": cold_pass(sys.executable, model, "entities", documents),
         }
         passes |= {name: timed(partial(pipeline(name), documents)) for name in PIPELINES}
         gc.collect()

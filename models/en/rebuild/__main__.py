@@ -15,19 +15,11 @@ def main() -> None:
     add("corpora", type=Path, help="the folder that holds the corpora's folders")
     add("work", type=Path, help="the folder for all that the build makes")
     add("--threads", type=int, metavar="N", help="for training; default: all")
-    add(
-        "--label-only",
-        action="store_true",
-        help="help a running build: label the rest of its present round, on one more core",
-    )
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     labelling.log.setLevel(logging.INFO)
     try:
-        if args.label_only:
-            labelling.label(args.work)
-        else:
-            print(stages.rebuild(args.corpora, args.work, args.threads))
+        print(stages.Build(args.corpora, args.work, args.threads).model())
     except (ChaintagError, OSError) as error:
         sys.exit(str(error))
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 import chaintag
+from chaintag.data.sentence import Sentence
 
 # uner-english has the text of EWT's dev set.
 FILES = (
@@ -25,12 +26,30 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text.lower().replace(" n't", "n't")))
 
 
+def tweets_for_training(corpora: Path) -> list[Sentence]:
+    """WNUT-17's training set, and the Broad Twitter Corpus without its dev and test sets."""
+    return [*_broad_twitter_corpus(corpora)[0], *chaintag.read(corpora / "wnut17/train.txt")]
+
+
+def _broad_twitter_corpus(corpora: Path) -> tuple[list[Sentence], list[Sentence]]:
+    """Its training set, and the rest: section F is its test set, and half of H its dev set."""
+    a, b, e, f, g, h = (
+        chaintag.read(corpora / f"btc/{section}.conll", skip_bad=True) for section in "abefgh"
+    )
+    lines = (corpora / "btc/h.conll").read_text("utf-8").split("\n")
+    # Counted in the file, since reading skips the tweets that have an empty token.
+    firsts = [n for n, line in enumerate(lines, 1) if line and (n == 1 or not lines[n - 2])]
+    half = sum((tweet.line or 0) < firsts[len(firsts) // 2] for tweet in h)
+    return [*a, *b, *e, *g, *h[:half]], [*f, *h[half:]]
+
+
 class HeldOut:
     """The text of the dev and test sets."""
 
     def __init__(self, corpora: Path) -> None:
         wikigold = chaintag.read(corpora / WIKIGOLD)
         others = [sentence for name in FILES for sentence in chaintag.read(corpora / name)]
+        others += _broad_twitter_corpus(corpora)[1]
         texts = {words_of(" ".join(sentence.tokens)) for sentence in wikigold + others}
         self._sentences = {words for words in texts if len(words) >= _SHORTEST}
         self._runs = {run for words in texts for run in _runs(words)}

@@ -1,75 +1,79 @@
-"""The stage in which the teacher marks entities in raw text."""
+"""The stage that gives every source its entities: those it came with, or else the teacher's."""
 
 import json
 import logging
-import time
-import warnings
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice, pairwise
 from pathlib import Path
 
-import chaintag
-from chaintag.errors import ChaintagWarning
-from chaintag.runtime.selection import select
-from models.en.rebuild.rounds import Rounds
-from models.en.rebuild.sources import Passage, is_like_news, read_passages
+from chaintag.data.text.tokenizer import Tokenizer
+from chaintag.model.writing import write_whole
+from models.en.rebuild.held_out import HeldOut
+from models.en.rebuild.sources import BREAK, SOURCES, Document, Span
 
 log = logging.getLogger("build")
 
-Span = tuple[int, int, str]  # in characters
 # From texts to the entities of each, or to None for one that is too long to read.
 Teacher = Callable[[Sequence[str]], list[list[Span] | None]]
 
-_CANDIDATES, _MOST_PICKS = 30_000, 12_000  # passages of a pool
+# About 130 subwords. The teacher was trained on windows of 144.
+PASSAGE_CHARACTERS = 560
+_DOCUMENTS_AT_ONCE = 200
 
 
-def label(work: Path, teacher: Teacher | None = None) -> None:
-    """Labels shards of the newest round until none is left."""
-    rounds = Rounds(work)
-    for name, shard in rounds.claims():
-        if teacher is None:
-            from models.en.rebuild.teacher import FastTeacher
-
-            with rounds.lock("exporting"):
-                teacher = FastTeacher(work / "teacher-int8.onnx")
-        start = time.process_time()
-        records = [
-            {"id": passage.id, "text": passage.text, "label": spans, "offset_unit": "characters"}
-            for passage, spans in zip(shard, teacher([p.text for p in shard]), strict=True)
-            if spans is not None
-        ]
-        rounds.write(f"labels/{name}", records)
-        log.info(
-            f"{name}: {len(records)} passages in {time.process_time() - start:.1f} s of CPU; "
-            f"{len(shard) - len(records)} left out as too long"
-        )
+def label_sources(corpora: Path, work: Path, open_teacher: Callable[[], Teacher]) -> None:
+    """Writes each source that the work folder lacks. The teacher is opened only if needed."""
+    teacher = cache(open_teacher)
+    (work / "labelled").mkdir(parents=True, exist_ok=True)
+    missing = [name for name in SOURCES if not _file(work, name).exists()]
+    if not missing:
+        return
+    held_out = HeldOut(corpora)
+    for name in missing:
+        documents, lines = SOURCES[name](corpora, held_out), []
+        while some := list(islice(documents, _DOCUMENTS_AT_ONCE)):
+            found = [document for document in some if document.spans is not None]
+            if texts := [document.text for document in some if document.spans is None]:
+                found += labelled(texts, teacher())
+            lines += [json.dumps(document) + "\n" for document in found]
+        write_whole(_file(work, name), "".join(lines).encode())
+        log.info(f"{name}: {len(lines):,} labelled documents")
 
 
-def start_round(corpora: Path, work: Path, shards: int, student: chaintag.Tagger | None) -> None:
-    """Starts a round of each source's next passages, or those where the student is least sure."""
-    rounds = Rounds(work)
-    passages = rounds.untaken(_passages(corpora, work))
-    if student:
-        pools: defaultdict[tuple[str, bool], list[Passage]] = defaultdict(list)
-        for passage in passages:
-            pools[passage.source, is_like_news(passage)].append(passage)
-        ranked = [_by_uncertainty(pool[:_CANDIDATES], student) for pool in pools.values()]
-        # In turns, so that half of Wikipedia's share goes to what is like news.
-        passages = [passage for turn in zip_longest(*ranked) for passage in turn if passage]
-    rounds.start(passages, shards)
+def read_labelled(work: Path, name: str) -> Iterator[tuple[str, list[Span]]]:
+    """The texts of a source, each with its entities."""
+    with _file(work, name).open(encoding="utf-8") as lines:
+        for text, spans in map(json.loads, lines):
+            yield text, [(start, end, kind) for start, end, kind in spans]
 
 
-def _by_uncertainty(pool: Sequence[Passage], tagger: chaintag.Tagger) -> list[Passage]:
-    answers = [(r.tokens, r.confidences) for r in tagger.stream(passage.text for passage in pool)]
-    return [pool[place] for place in islice(select(*zip(*answers, strict=True)), _MOST_PICKS)]
+def labelled(texts: Sequence[str], teacher: Teacher) -> list[Document]:
+    """The texts with the teacher's entities, less any passage that is too long for it."""
+    tokenizer = Tokenizer()
+    passages = [list(passages_of(text, tokenizer)) for text in texts]
+    answers = iter(teacher([passage for own in passages for passage in own]))
+    documents = []
+    for own in passages:
+        text, spans = "", []
+        for passage, found in zip(own, answers, strict=False):
+            if found is not None:
+                spans += [(len(text) + start, len(text) + end, kind) for start, end, kind in found]
+                text += passage if passage.endswith(BREAK) else passage.rstrip() + BREAK
+        documents.append(Document(text.rstrip(), spans))
+    return [document for document in documents if document.text]
 
 
-def _passages(corpora: Path, work: Path) -> list[Passage]:
-    """All the passages, which are cut once."""
-    file = work / "passages.jsonl"
-    if not file.exists():
-        # The warnings are about the corpora's labels, which are not used.
-        with warnings.catch_warnings(action="ignore", category=ChaintagWarning):
-            Rounds(work).write(file.name, read_passages(corpora))
-    return [Passage(*json.loads(line)) for line in file.read_bytes().splitlines()]
+def passages_of(text: str, tokenizer: Tokenizer) -> Iterator[str]:
+    """The text in runs of sentences that the teacher reads at once. A long one stands alone."""
+    tokens, sentences = tokenizer.split(text)
+    bounds, first = [0, *(tokens[start][0] for start, _ in sentences[1:]), len(text)], 0
+    for start, end in pairwise(bounds):
+        if start > first and end - first > PASSAGE_CHARACTERS:
+            yield text[first:start]
+            first = start
+    yield text[first:]
+
+
+def _file(work: Path, name: str) -> Path:
+    return work / "labelled" / f"{name}.jsonl"

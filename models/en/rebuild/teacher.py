@@ -17,8 +17,7 @@ from torch import Tensor
 
 from chaintag.model.writing import write_whole
 from chaintag.nn.transformer.quantise import even_out, quantise
-from models.en.rebuild.labelling import Span
-from models.en.rebuild.sources import BREAK
+from models.en.rebuild.sources import BREAK, Span
 
 NAME = "en_core_web_trf"
 _UNUSED = ("tagger", "parser", "attribute_ruler", "lemmatizer")

@@ -1,87 +1,121 @@
-"""The stages that train: the students that choose what to label, and the model itself."""
+"""The stages that train: a tagger of parts of speech, the model, and its last short training."""
 
-from dataclasses import replace
+import gc
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from random import Random
 
 import chaintag
 from chaintag.data.sentence import Sentence
 from chaintag.data.text.tokenizer import Tokenizer
-from models.en.rebuild.augmenting import augmented
-from models.en.rebuild.corpus import Corpus, read_labels
-from models.en.rebuild.held_out import HeldOut
+from chaintag.training.job import Job
+from chaintag.training.planning import make_plan
+from chaintag.training.reading import read_labelled_data
+from chaintag.training.recipe import Recipe
+from chaintag.training.steps import carry_out, claimed_folder
+from models.en.rebuild.corpus import Passage, Row
+from models.en.rebuild.morphology import TREEBANK_LAYERS, Lemmas
 
 RECIPE = Path(__file__).with_name("en.toml")
-TREEBANK_LAYERS = ("upos", "feats", "lemma")
-_TREEBANK_COPIES = 3
-# A student only has to know what is hard.
-_STUDENT = {"epochs": 4, "batch_tokens": 400, "hidden_size": 96}
+LAYERS = ("entities", *TREEBANK_LAYERS, "addresses")
+_TAGGER = {"epochs": 6, "batch_tokens": 600, "depth": 2, "lower_case": 0.1, "upper_case": 0.02}
+_EXAMPLES_OF_A_FORM = 2
+_LAST_STAGE = {"epochs": 1, "batch_tokens": 2400, "learning_rate": 0.001, "average": 0.3}
 
 
-def train_student(corpora: Path, work: Path, vectors: Path, threads: int | None) -> chaintag.Tagger:
-    """Trains a small model of entities on the labels so far."""
-    labelled = _entities(work, _treebank(corpora, "train"))
+def train_tagger(
+    treebanks: Sequence[Passage],
+    dev: Sequence[Passage],
+    vectors: Path,
+    out: Path,
+    threads: int | None,
+) -> chaintag.Tagger:
+    """Trains a tagger of parts of speech, whose answers the model then learns on other text."""
+    train, dev = (
+        [Sentence(tokens, layers["upos"]) for passage in part for tokens, layers in passage]
+        for part in (treebanks, dev)
+    )
     return chaintag.train(
-        labelled.train, dev=labelled.dev, vectors=vectors, settings=_STUDENT, threads=threads
+        train, dev=dev, out=out, vectors=vectors, settings=_TAGGER, threads=threads, resume=True
     )
 
 
-def train_model(corpora: Path, work: Path, vectors: Path, out: Path, threads: int | None) -> None:
-    """Trains all the layers: entities from the teacher, and the others from the treebank."""
-    treebank, held_out = _treebank(corpora, "train"), HeldOut(corpora)
-    labelled = _entities(work, treebank)
-    treebank = [sentence for sentence in treebank if not held_out.overlaps(sentence.text or "")]
-    dev = _treebank(corpora, "dev")
-    upos = chaintag.train(
-        _first_layer(treebank),
-        dev=_first_layer(dev),
-        out=work / "upos",
-        vectors=vectors,
-        threads=threads,
-        resume=True,
-    )
-    chaintag.train(
-        [_with_upos([*labelled.train, *augmented(labelled.train)], upos), _repeated(treebank)],
-        dev=[labelled.dev, dev],
-        column=["entities", *TREEBANK_LAYERS],
+def add_morphology(
+    passages: Sequence[Passage],
+    tagger: chaintag.Tagger,
+    lemmas: Lemmas,
+    share: float,
+    *,
+    with_upos: bool,
+) -> None:
+    """Gives a share of the sentences the lemmas that follow from the tagger's parts of speech.
+
+    So do the first few that have each inflected form. The treebanks alone are too small.
+    """
+    random, wanted, found = Random(0), lemmas.inflected_forms(), Counter[str]()
+    chosen: list[Row] = []
+    for row in (row for passage in passages for row in passage):
+        if (forms := wanted.intersection(row[0])) or random.random() < share:
+            chosen.append(row)
+            found.update(forms)
+            wanted -= {form for form in forms if found[form] == _EXAMPLES_OF_A_FORM}
+    for (tokens, layers), record in zip(chosen, tagger.stream(t for t, _ in chosen), strict=True):
+        if with_upos:
+            layers["upos"] = record.tags
+        layers["lemma"] = tuple(
+            lemmas.of(word, upos, in_name=entity != "O")
+            for word, upos, entity in zip(tokens, record.tags, layers["entities"], strict=True)
+        )
+
+
+def train_model(
+    train: Iterable[Passage],
+    dev: Iterable[Passage],
+    tokenizer: Tokenizer,
+    vectors: Path,
+    out: Path,
+    threads: int | None,
+) -> None:
+    """Trains all the layers. The tokeniser is given, since the corpus was cut by it."""
+    job = Job(
+        recipe=Recipe.load(RECIPE, {}),
         out=out,
-        recipe=RECIPE,
         vectors=vectors,
+        threads=threads,
+        resume=True,
+        reading={"column": LAYERS},
+    )
+    gc.disable()  # It would go through millions of sentences again and again, and free none.
+    with claimed_folder(job):
+        data = read_labelled_data(job, corpora_of(train), corpora_of(dev))
+        plan = make_plan(job, data, tokenizer)
+        gc.freeze()
+        gc.enable()
+        carry_out(plan)
+
+
+def train_last_stage(
+    train: Iterable[Passage], dev: Iterable[Passage], start: Path, out: Path, threads: int | None
+) -> None:
+    """Goes on training gently, and calibrates."""
+    chaintag.train(
+        corpora_of(train),
+        dev=corpora_of(dev),
+        column=LAYERS,
+        from_model=start,
+        out=out,
+        settings=_LAST_STAGE,
         threads=threads,
         resume=True,
     )
 
 
-def _first_layer(sentences: list[Sentence]) -> list[Sentence]:
-    return [Sentence(each.tokens, each.tags, document=each.document) for each in sentences]
-
-
-def _with_upos(sentences: list[Sentence], tagger: chaintag.Tagger) -> list[Sentence]:
-    """The sentences with a model's parts of speech. The treebank alone is too small a share."""
-    return [
-        replace(sentence, layers={"entities": sentence.tags, "upos": record.tags})
-        for sentence, record in zip(sentences, tagger.stream(sentences), strict=True)
-    ]
-
-
-def _repeated(treebank: list[Sentence]) -> list[Sentence]:
-    """Copies of the treebank, each in documents of its own."""
-    documents = 1 + max(sentence.document or 0 for sentence in treebank)
-    return [
-        replace(sentence, document=copy * documents + (sentence.document or 0))
-        for copy in range(_TREEBANK_COPIES)
-        for sentence in treebank
-    ]
-
-
-def _treebank(corpora: Path, part: str) -> list[Sentence]:
-    """EWT without its multiword tokens: in "Google's", the name should have its own offsets."""
-    sentences = chaintag.read(corpora / f"ud-english-ewt/{part}.conllu", column=TREEBANK_LAYERS)
-    return [replace(sentence, multiwords=()) for sentence in sentences]
-
-
-def _entities(work: Path, treebank: list[Sentence]) -> Corpus:
-    """The teacher's labels, on tokens that are cut as the treebank's are."""
-    tokenizer = Tokenizer.fit(treebank)
-    # The treebank has "Monday's" whole, as a misspelt plural.
-    words = frozenset(word for word in tokenizer.words if not word.endswith("'s"))
-    return read_labels(sorted(work.glob("labels/[0-9]*.jsonl")), replace(tokenizer, words=words))
+def corpora_of(passages: Iterable[Passage]) -> list[list[Sentence]]:
+    """The sentences with entities, and those of the treebanks. A passage is a document."""
+    corpora: list[list[Sentence]] = [[], []]
+    for number, passage in enumerate(passages):
+        for tokens, layers in passage:
+            corpus = corpora["entities" not in layers]
+            corpus.append(Sentence(tokens, layers=layers, document=number))
+    return corpora
