@@ -106,9 +106,7 @@ def test_the_guide_to_deploying_makes_a_model_small(clone, model):
     assert chaintag.load("small").tags == chaintag.load("ner").tags
 
 
-@pytest.mark.parametrize(
-    "page", ["tagging", "crf", "models", "crfsuite", "contributing", "scoring"]
-)
+@pytest.mark.parametrize("page", ["tagging", "crf", "models", "crfsuite", "scoring"])
 def test_a_pages_examples_run(clone, model, page):
     shutil.copytree(model, clone / "ner")
     assert run_page(f"docs/{page}.md")

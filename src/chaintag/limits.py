@@ -25,11 +25,11 @@ def check_memory(needed: int, job: str, advice: str) -> None:
     """`needed` is an estimate of the job's peak, in bytes, beyond what the process has now."""
     if needed <= _ALWAYS_FITS:
         return
-    limit = memory_limit()
-    if (needed := needed + memory_in_use()) > limit:
+    limit, used = memory_limit(), memory_in_use()
+    if needed + used > limit:
         raise ChaintagError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this process can have "
-            f"{limit / 1e9:,.1f} GB. {advice}"
+            f"{limit / 1e9:,.1f} GB, of which it uses {used / 1e9:,.1f}. {advice}"
         )
 
 
