@@ -160,9 +160,7 @@ def train(
     from chaintag.training.workflows.name_list import train_from_list
 
     changes = {**(settings or {}), **({} if epochs is None else {"epochs": epochs})}
-    source, chosen = steps.source_and_recipe(
-        from_model, recipe, changes, out, replace_types=replace_types
-    )
+    source, chosen = steps.source_and_recipe(from_model, recipe, changes, out)
     reading: dict[str, Any] = {"format": format, "encoding": encoding, "map_types": map_types}
     reading |= {"column": column, "token_column": token_column, "tag_names": tag_names}
     job = Job(

@@ -71,12 +71,6 @@ def test_every_old_weight_keeps_its_meaning(train, head, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("replace_types", "rate"), [(False, 0.002), (True, 0.004)])
-def test_a_model_whose_types_are_replaced_learns_faster(model, replace_types, rate):
-    new = chaintag.train(DRUGS, from_model=model, replace_types=replace_types, epochs=1, **QUIET)
-    assert new.model.settings.optimiser.learning_rate == rate
-
-
 def test_every_old_feature_keeps_its_meaning(train_set, encoder, tmp_path):
     old = chaintag.train(
         train_set, recipe="features", vectors=encoder, out=tmp_path, epochs=1, **QUIET

@@ -73,14 +73,11 @@ def job_of(args: argparse.Namespace, **further: Any) -> "Job":
         further |= {"out": Path(args.out), "resume": args.resume, "overwrite": args.overwrite}
     changes = dict(args.set) | ({"epochs": args.epochs} if args.epochs else {})
     name = getattr(args, "from_model", None)
-    replace_types = getattr(args, "replace_types", False)
-    source, recipe = source_and_recipe(
-        name, args.recipe, changes, further.get("out"), replace_types=replace_types
-    )
+    source, recipe = source_and_recipe(name, args.recipe, changes, further.get("out"))
     return Job(
         recipe=recipe,
         source_model=source,
-        replace_types=replace_types,
+        replace_types=getattr(args, "replace_types", False),
         vectors=args.vectors,
         seed=args.seed,
         threads=args.threads,

@@ -1,7 +1,7 @@
 """How each family of models is trained. `chaintag.families` says how each is run."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 # Weight decay would wear away what the new data does not show.
 _NETWORK_FINE_TUNING = {"optimizer": "adamw", "schedule": "linear", "weight_decay": 0.0}
@@ -28,7 +28,6 @@ class FamilyTraining:
     default_epochs: Callable[[int], float] = _epochs_from_scratch  # for this many tokens
     # The settings that `train --from` changes, or None if the family cannot be fine-tuned.
     fine_tuning: Mapping[str, object] | None = None
-    replacing_types: Mapping[str, object] = field(default_factory=dict)  # and `--replace-types`
     fine_tuning_steps: int = 0  # a small corpus gets more epochs, to reach this many steps
     takes_vectors: bool = False
     takes_partial_labels: bool = False
@@ -42,7 +41,6 @@ FAMILY_TRAINING = {
         recipe="fast",
         fine_tuning=_NETWORK_FINE_TUNING
         | {"learning_rate": 0.002, "warmup": 0.1, "average": 0.2, "epochs": 20},
-        replacing_types={"learning_rate": 0.004},  # Nothing needs to be kept from being forgotten.
         fine_tuning_steps=1400,  # as in 20 epochs of a thousand sentences
         takes_vectors=True,
         takes_partial_labels=True,

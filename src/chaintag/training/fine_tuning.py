@@ -31,9 +31,7 @@ _NEW_TAG_OFFSET = 4
 _SAMPLE = 5000
 
 
-def fine_tuning_recipe(
-    source: Model, recipe: object, changes: Mapping[str, object], *, replace_types: bool
-) -> Recipe:
+def fine_tuning_recipe(source: Model, recipe: object, changes: Mapping[str, object]) -> Recipe:
     """The source model's settings, its family's changes for fine-tuning, and the user's.
 
     `recipe` is the one that the user asked for, if any.
@@ -54,8 +52,9 @@ def fine_tuning_recipe(
             raise ChaintagError(f"{name} has {key} = {old[key]!r}, and --from must keep it")
     kept = {key: value for key, value in old.items() if not KEYS[key].has_role(Role.PER_RUN)}
     steps = 0 if "epochs" in changes else family.fine_tuning_steps
-    defaults = {**kept, **family.fine_tuning, **(family.replacing_types if replace_types else {})}
-    return Recipe(source.training.recipe, (defaults, changes), least_steps=steps)
+    return Recipe(
+        source.training.recipe, ({**kept, **family.fine_tuning}, changes), least_steps=steps
+    )
 
 
 def with_source(job: Job, data: TrainingData, known: Sequence[Layer]) -> TrainingData:

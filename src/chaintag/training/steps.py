@@ -92,8 +92,6 @@ def source_and_recipe(
     recipe: str | PathLike[str] | None,
     changes: Mapping[str, object],
     out: str | PathLike[str] | None,
-    *,
-    replace_types: bool,
 ) -> tuple[Model | None, Recipe]:
     """The model that a training starts from, if any, and its recipe with the user's changes."""
     if from_model is None:
@@ -101,7 +99,7 @@ def source_and_recipe(
     source, folder = read_model(from_model)
     check_apart(out, from_model)
     check_apart(out, folder)
-    return source, fine_tuning_recipe(source, recipe, changes, replace_types=replace_types)
+    return source, fine_tuning_recipe(source, recipe, changes)
 
 
 def check_apart(out: str | PathLike[str] | None, source: str | PathLike[str]) -> None:

@@ -41,6 +41,8 @@ from chaintag.training.workflows.name_list.text import Parsed, Text, shifted
 
 # The targets hold mistakes, which a long training would learn by heart.
 _EPOCHS, _LEAST_STEPS = 2, 1000
+# So short a training needs twice the usual rate to teach a model new types.
+_REPLACING_TYPES = {"learning_rate": 0.004}
 # Labelled sentences are repeated, to make up about this share of the text.
 _LABELLED_SHARE, _MOST_COPIES = 0.2, 10
 _FEW_NAMES = 5
@@ -94,11 +96,12 @@ def _with_defaults(job: Job, sample: Iterable[Sentence]) -> Job:
     if is_free and is_installed(ENGLISH) and looks_english(list(sample)):
         job.say(f"the text looks English, so this starts as with --from {ENGLISH} --replace-types")
         source = read_model(ENGLISH)[0]
-        recipe = fine_tuning_recipe(source, None, recipe.tables[-1], replace_types=True)
+        recipe = fine_tuning_recipe(source, None, recipe.tables[-1])
         job = replace(job, source_model=source, replace_types=True)
     if recipe.sets("epochs") or not job.family.fine_tuning_steps:
         return replace(job, recipe=recipe)
-    tables = ({**recipe.tables[0], "epochs": _EPOCHS}, *recipe.tables[1:])
+    defaults = {"epochs": _EPOCHS, **(_REPLACING_TYPES if job.replace_types else {})}
+    tables = ({**recipe.tables[0], **defaults}, *recipe.tables[1:])
     return replace(job, recipe=replace(recipe, tables=tables, least_steps=_LEAST_STEPS))
 
 
