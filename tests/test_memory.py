@@ -47,7 +47,7 @@ def test_what_the_process_has_already_counts_against_the_limit(monkeypatch, tmp_
     assert limits.memory_in_use(tmp_path) == 1000 * mmap.PAGESIZE
     limits.check_memory(10**9, "a job", "")
     monkeypatch.setattr(limits, "memory_in_use", lambda: 7_500_000_000)
-    with pytest.raises(ChaintagError, match=r"needs about 8\.5 GB"):
+    with pytest.raises(ChaintagError, match=r"needs about 1\.0 GB.* 8\.0 GB.* uses 7\.5"):
         limits.check_memory(10**9, "a job", "")
 
 

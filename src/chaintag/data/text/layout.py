@@ -32,7 +32,7 @@ _LINK_END = re.compile(
     rf"\.(?:{'|'.join(_DOMAINS.split())})(?![\w-]|\.\w)"
     rf"(?:(?::[0-9]{{1,5}})?/(?:(?:{_IN_PATH}|\({_IN_PATH}*+\))*(?:[\w/=#]|\({_IN_PATH}*+\)))?)?"
 )
-_HOST = regex.compile(r"(?r)[A-Za-z0-9](?:[A-Za-z0-9]|[.-](?=[A-Za-z0-9])){0,250}")
+_HOST = regex.compile(r"[A-Za-z0-9](?:[A-Za-z0-9]|[.-](?=[A-Za-z0-9])){0,250}", regex.REVERSE)
 
 
 def unbroken(tokens: Sequence[str]) -> Sequence[str]:
