@@ -170,6 +170,8 @@ class Tokenizer:
 
     def normalise(self, tokens: Sequence[str]) -> Sequence[str]:
         """The words that the model sees, one for each token."""
+        if self.simple:
+            return tokens
         return normalised(unbroken(tokens) if self.reads_layout else tokens)
 
     def normalise_sentences(self, sentences: Iterable[Sentence]) -> list[Sentence]:
