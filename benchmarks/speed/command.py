@@ -3,7 +3,8 @@
 python -m benchmarks.speed.command MODEL TEXT [--layer entities]
 
 TEXT has a paragraph on each line, and some megabytes. Each time is of a whole process, and the
-least of several rounds that are taken in turns. It needs Linux or macOS.
+least of several rounds that are taken in turns. The document is cut at 5 MB. It needs Linux or
+macOS.
 
 The main process reads and writes while the workers tag. So the speed on many cores is limited by
 the main process's own time, which two cores can measure. In `Tagger.tag`, threads are limited by
@@ -85,9 +86,7 @@ def main() -> None:
             for _ in range(args.rounds)
         ]
         runs = {name: min(each[name] for each in rounds) for name in commands}
-        runs["5 MB as one document"] = run_command(
-            [args.model, str(document), "--unit", "file", *out]
-        )
+        runs["as one document"] = run_command([args.model, str(document), "--unit", "file", *out])
     for name, run in runs.items():
         print(f"{name:22}{run.seconds:7.2f} s {run.megabytes:6.0f} MB")
     start, one, several = runs["one sentence"], runs["one core"], runs["several cores"]
