@@ -52,7 +52,7 @@ class Build:
     def model(self) -> Path:
         """The folder of the finished model."""
         if not _has_model(out := self._work / "model"):
-            out.mkdir(exist_ok=True)
+            out.mkdir(parents=True, exist_ok=True)
             write_model(finished(read_model_folder(self._tuned())), out)
         return out
 
