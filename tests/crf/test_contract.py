@@ -200,7 +200,7 @@ def test_everything_differentiable_passes_gradcheck(pairwise):
 
     def twice(*scores):
         chain = Chain(*scores, mask=case.mask)
-        return chain.log_partition(), chain.log_prob(tags)
+        return chain.log_partition(), chain.log_prob(tags), chain.entropy()
 
     assert torch.autograd.gradcheck(everything, scores, fast_mode=True)
     assert torch.autograd.gradcheck(twice, scores[:4], fast_mode=True)

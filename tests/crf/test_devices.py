@@ -39,6 +39,17 @@ def test_a_triton_that_cannot_be_imported_is_named(choosing, monkeypatch):
         assert_right_marginals()
 
 
+def test_a_compiler_can_trace_the_choice(choosing, monkeypatch):
+    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+
+    def entropy(*scores):
+        return Chain(*scores).entropy()
+
+    compiled = torch.compile(entropy, fullgraph=True, backend="aot_eager")
+    log_probs = Case(0).distribution(1)[1]
+    assert_close(compiled(*Case(0).scores)[1], -log_probs.exp() @ log_probs)
+
+
 @pytest.fixture
 def no_compiler(monkeypatch):
     likelihood = pytest.importorskip("chaintag.crf.backends.triton.likelihood")

@@ -46,8 +46,9 @@ def further_results(case, gold, device, dtype):
     costs = Case(1, batch=case.batch, time=case.time, tags=case.tags).scores[:2]
     risk, (paths, best) = chain.expectation(*(x.to(device) for x in costs)), chain.top_k(3)
     weights = torch.linspace(-1, 2, case.batch).to(risk)
-    gradients = torch.autograd.grad(risk + chain.log_partition(), scores, weights)
-    return [x.cpu() for x in (risk, best, chain.score(paths.clamp(min=0)), *gradients)]
+    entropy = chain.entropy()
+    gradients = torch.autograd.grad(risk + entropy + chain.log_partition(), scores, weights)
+    return [x.cpu() for x in (risk, entropy, best, chain.score(paths.clamp(min=0)), *gradients)]
 
 
 def assert_agrees_with_the_cpu(case, use_gpu, kinds=(results, further_results)):
@@ -87,6 +88,36 @@ def test_more_paths_than_are_traced_back_at_once_come_in_the_cpus_order(use_gpu)
     expected = Chain(*scores).top_k(40)
     found = Chain(*(x.to(use_gpu()) for x in scores)).top_k(40)
     assert all(map(torch.equal, [x.cpu() for x in found], expected))
+
+
+@pytest.mark.parametrize(("tags", "time", "pairwise"), [(3, 5, True), (65, 2, False)])
+def test_triton_draws_each_tag_by_its_chances_given_the_later_ones(use_gpu, tags, time, pairwise):
+    case = Case(2, batch=2, time=time, tags=tags, pairwise=pairwise, bans=0.1)
+    case.mask[0, ::2] = False
+    device = use_gpu()
+    if (kernels := BACKENDS[device]) is plain_kernels:
+        pytest.skip("it takes the random numbers in another order")
+    uniforms = torch.rand(2, 35, time, generator=torch.Generator().manual_seed(0)).double()
+    uniforms[:, 0], uniforms[:, 1] = 0, 1  # 1 stands for a sum that was rounded down
+    chain = moved(Potentials(*case.scores, case.mask), device)
+    found = kernels.sample(chain, kernels.forward(chain, None, False)[1], uniforms.to(device))
+    for b in range(2):
+        every, log_probs = case.distribution(b)
+        for drawn, numbers in zip(found[b].tolist(), uniforms[b], strict=True):
+            chances = log_probs.exp()
+            for t in reversed(case.mask[b].nonzero()[:, 0].tolist()):
+                of_tags = torch.bincount(every[:, t], chances)
+                possible = of_tags.nonzero()[:, 0]
+                bounds = of_tags[possible].cumsum(0)[:-1] / of_tags.sum()
+                chances = chances * (every[:, t] == possible[(bounds <= numbers[t]).sum()])
+            assert drawn == every[chances.argmax()].tolist()
+
+
+def test_a_tiny_entropy_keeps_its_digits_in_float32(use_gpu):
+    emissions, transitions = torch.tensor([[[0.0, -22], [-20, 0]]]), torch.zeros(2, 2)
+    log_probs = emissions.double().log_softmax(2)
+    found = Chain(emissions.to(use_gpu()), transitions.to(use_gpu())).entropy()
+    assert found.item() == pytest.approx(-(log_probs.exp() * log_probs).sum().item(), rel=1e-4)
 
 
 def test_an_impossible_choice_may_have_any_cost(use_gpu):
@@ -134,7 +165,10 @@ def test_an_invalid_score_of_any_kind_gives_no_path(use_gpu, poison):
             Chain(*scores).best()
         with pytest.raises(ValueError, match="sequence 0: a score is NaN"):
             Chain(*scores).top_k(2)
+        with pytest.raises(ValueError, match="sequence 0: a score is NaN"):
+            Chain(*scores).sample(2)
         assert not Chain(*scores).log_partition().isfinite()
+        assert not Chain(*scores).entropy().isfinite()
 
 
 @pytest.mark.parametrize(("tag", "cause"), [(10**9, "between"), (-1, "between"), (2, "forbidden")])

@@ -23,7 +23,7 @@ from triton.backends.compiler import GPUTarget
 from chaintag.crf.backends.triton import kernels, likelihood, moments, paths
 
 # The interpreter takes 20 ms for a position, so these tests would take minutes. `test_gpu.py` has
-# short counterparts of the last three.
+# short counterparts of the last four.
 LEFT_OUT = (
     "gradcheck",
     "cross_entropy",
@@ -32,6 +32,7 @@ LEFT_OUT = (
     "underflows",
     "tag_counts",
     "padding_never",
+    "samples_follow",
 )
 
 
@@ -61,7 +62,7 @@ def test_the_interpreted_programs_keep_the_contract():
 PROGRAMS = {
     likelihood: ["find_bad_tags", "forward", "backward"],
     moments: ["expectation", "covariances"],
-    paths: ["viterbi", "top_k"],
+    paths: ["viterbi", "top_k", "sample"],
 }
 
 
@@ -97,10 +98,10 @@ def test_every_program_builds_for_a_gpu(
     )
     monkeypatch.setattr("triton.runtime.jit.driver", SimpleNamespace(active=driver))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    built = {}
+    built = []
 
     def build(name, run, *arguments, **options):
-        built[name] = run(*arguments, **options | {"warmup": True})
+        built.append((name, run(*arguments, **options | {"warmup": True})))
 
     replace_launches(monkeypatch, build)
     case = Case(0, tags=tags, pairwise=is_general)
@@ -108,12 +109,16 @@ def test_every_program_builds_for_a_gpu(
     gold = torch.zeros(case.mask.shape, dtype=torch.long)
     values, state = kernels.forward(chain, gold, strict=True)
     kernels.backward(chain, None if is_general else gold, state, values, chain.transitions.dim())
-    kernels.expectation(chain, state, chain.emissions, None)
-    kernels.covariances(chain, state, chain.emissions, chain.transitions, values)
+    for costs in (chain.emissions, chain.transitions if is_general else None), (None, None):
+        kernels.expectation(chain, state, *costs)
+        kernels.covariances(chain, state, *costs, values)
     kernels.best(chain)
     kernels.top_k(chain, 5)
-    assert list(built) == [name for names in PROGRAMS.values() for name in names]
-    for program in built.values():
+    kernels.sample(chain, state, state)
+    assert {name for name, _ in built} == {name for names in PROGRAMS.values() for name in names}
+    for _, program in built:
+        assert program.metadata.shared <= 48 * 1024  # which every GPU has
+        assert "tf32" not in program.asm["ptx"]  # The interpreter would not round as that does.
         assert f".target sm_{architecture}" in program.asm["ptx"]
         assert program.asm["cubin"].startswith(b"\x7fELF")
 
@@ -160,8 +165,10 @@ def work_of(call, monkeypatch):
     [
         ("likelihood", 4, "find_bad_tags copy forward sum backward sum"),
         ("expectation", 7, "forward expectation covariances sum"),
+        ("entropy", 7, "forward expectation covariances sum"),
         ("decode", 3, "viterbi copy copy"),
         ("top_k", 4, "top_k copy"),
+        ("sample", 5, "uniform_ forward sample copy"),
     ],
 )
 def test_a_call_and_its_gradient_take_only_these_launches(monkeypatch, task, allocations, expected):
@@ -172,15 +179,11 @@ def test_a_call_and_its_gradient_take_only_these_launches(monkeypatch, task, all
     calls = {
         "likelihood": lambda: torch.autograd.grad(crf(emissions, tags, mask), leaves, weights[0]),
         "expectation": lambda: torch.autograd.grad(chain.expectation(cost), leaves, weights),
+        "entropy": lambda: torch.autograd.grad(chain.entropy(), leaves, weights),
+        "sample": lambda: chain.sample(8),
         "decode": lambda: crf.decode(emissions, mask),
         "top_k": torch.no_grad()(lambda: chain.top_k(5)),
     }
     work = work_of(calls[task], monkeypatch)
     assert [name for name in work if name != "new_empty"] == expected.split()
     assert work.count("new_empty") == allocations
-
-
-def test_entropy_and_its_gradient_take_no_launch_for_each_position(monkeypatch):
-    emissions = torch.randn(4, 200, 17, requires_grad=True)
-    work = work_of(lambda: CRF(17, True).chain(emissions).entropy().sum().backward(), monkeypatch)
-    assert "covariances" in work and len(work) < 100

@@ -113,6 +113,8 @@ class Chain:
 
     def entropy(self) -> Tensor:
         """[B]: the entropy, in nats."""
+        if not inference.is_native(self.emissions):
+            return self._compute("expectation", None, None)  # of -log P(path)
         wide = self._widened()
         return wide._finite_cross_entropy(wide).to(self.emissions.dtype)
 

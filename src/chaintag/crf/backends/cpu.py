@@ -29,15 +29,21 @@ def backward(
 
 
 def expectation(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
+    chain: Potentials, state: Tensor, tag_costs: Tensor | None, pair_costs: Tensor | None
 ) -> Tensor:
+    assert tag_costs is not None
     pairs = None if pair_costs is None else _array(pair_costs)
     return from_numpy(kernel_for(chain).expectation(state.numpy(), _array(tag_costs), pairs))
 
 
 def covariances(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+    chain: Potentials,
+    state: Tensor,
+    tag_costs: Tensor | None,
+    pair_costs: Tensor | None,
+    weights: Tensor,
 ) -> tuple[Tensor, ...]:
+    assert tag_costs is not None
     pairs = None if pair_costs is None else _array(pair_costs)
     kernel = kernel_for(chain)
     mean, gradients = kernel.covariances(state.numpy(), _array(tag_costs), pairs, _array(weights))

@@ -40,15 +40,19 @@ class DeviceKernels(Protocol):
         """
 
     def expectation(
-        self, chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
+        self, chain: Potentials, state: Tensor, tag_costs: Tensor | None, pair_costs: Tensor | None
     ) -> Tensor:
-        """The expected sum [B] of costs that are shaped like emissions and transitions."""
+        """The expected sum [B] of costs that are shaped like emissions and transitions.
+
+        With neither, a path costs -log P(path), which gives the entropy. The CPU's kernels always
+        need `tag_costs`.
+        """
 
     def covariances(
         self,
         chain: Potentials,
         state: Tensor,
-        tag_costs: Tensor,
+        tag_costs: Tensor | None,
         pair_costs: Tensor | None,
         weights: Tensor,
     ) -> tuple[Tensor, ...]:

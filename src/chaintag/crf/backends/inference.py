@@ -11,6 +11,11 @@ from chaintag.crf.potentials import Potentials
 from chaintag.crf.torch_internals import has_values, is_traced, plain_apply
 
 
+def is_native(emissions: Tensor) -> bool:
+    """Whether the C++ kernels are the backend of these emissions."""
+    return backend_for(emissions) is cpu
+
+
 def _state(chain: Potentials) -> Tensor:
     """What the forward kernel leaves for the others: the alphas, in the backend's own form."""
     with torch.no_grad():
@@ -40,7 +45,7 @@ def summed_log_prob(chain: Potentials, tags: Tensor) -> Tensor:
     emissions, transitions, _, _, _ = chain
     if (
         not is_traced()
-        and backend_for(emissions) is cpu
+        and is_native(emissions)
         and torch.is_grad_enabled()
         and (emissions.requires_grad or transitions.requires_grad)
         and transitions.dim() == 2
@@ -58,7 +63,7 @@ def pair_marginals(chain: Potentials) -> Tensor:
     return _marginals(chain, pair_rank=4)[1]
 
 
-def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None) -> Tensor:
+def expectation(chain: Potentials, tag_costs: Tensor | None, pair_costs: Tensor | None) -> Tensor:
     values: Tensor = operators.expectation(
         chain, state=_state(chain), tag_costs=tag_costs, pair_costs=pair_costs
     )

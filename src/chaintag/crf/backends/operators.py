@@ -17,7 +17,7 @@ from chaintag.crf.potentials import Potentials
 Gradients = dict[str, Tensor | None]
 
 _SCORES = ("emissions", "transitions", "start", "end")
-_COSTS = {"state": "Tensor", "tag_costs": "Tensor", "pair_costs": "Tensor?"}
+_COSTS = {"state": "Tensor", "tag_costs": "Tensor?", "pair_costs": "Tensor?"}
 
 
 def _fake_values(chain: Potentials, *_: Any) -> Tensor:
@@ -152,14 +152,15 @@ expectation = Operator(
 
 def _covariances_derivative(ctx: Any, *result_gradients: Tensor) -> Gradients:
     chain, (_, tag_costs, pair_costs, weights) = split_chain(*ctx.saved_tensors)
-    inputs = dict(zip(_SCORES, chain.scores(), strict=True), tag_costs=tag_costs, weights=weights)
-    if pair_costs is not None:
-        inputs["pair_costs"] = pair_costs
+    inputs = dict(zip(_SCORES, chain.scores(), strict=True), weights=weights)
+    for name, costs in zip(("tag_costs", "pair_costs"), (tag_costs, pair_costs), strict=True):
+        if costs is not None:
+            inputs[name] = costs
 
     def plain(given: dict[str, Tensor]) -> tuple[Tensor, ...]:
         emissions, transitions, start, end = (given[name] for name in _SCORES)
         scored = Potentials(emissions, transitions, start, end, chain.mask)
-        costs = given["tag_costs"], given.get("pair_costs")
+        costs = given.get("tag_costs"), given.get("pair_costs")
         return plain_inference.covariances(scored, *costs, given["weights"])
 
     gradients: Gradients = torch.func.vjp(plain, inputs)[1](result_gradients)[0]

@@ -57,7 +57,17 @@ def pair_marginals(chain: Potentials) -> Tensor:
     return torch.where(chain.joined()[:, 1:, None, None], pairs, 0.0).to(chain.emissions.dtype)
 
 
-def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None) -> Tensor:
+def _surprisals(chain: Potentials) -> tuple[Tensor, Tensor]:
+    """Costs of tags and of pairs that add up to -log P(path)."""
+    wide, _ = chain.widened().centred()
+    log_z = torch.where(wide.edges()[0], log_partition(wide)[:, None], 0.0)
+    return log_z[..., None] - wide.tag_scores(), -wide.transitions
+
+
+def expectation(chain: Potentials, tag_costs: Tensor | None, pair_costs: Tensor | None) -> Tensor:
+    if tag_costs is None:
+        return expectation(chain.widened(), *_surprisals(chain)).to(chain.emissions.dtype)
+
     def weigh(probabilities: Tensor, costs: Tensor) -> Tensor:
         # The cost of an impossible choice may be anything.
         return (probabilities * torch.where(probabilities == 0, 0.0, costs)).flatten(1).sum(1)
@@ -67,13 +77,15 @@ def expectation(chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None)
 
 
 def covariances(
-    chain: Potentials, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+    chain: Potentials, tag_costs: Tensor | None, pair_costs: Tensor | None, weights: Tensor
 ) -> tuple[Tensor, ...]:
     """`expectation()`, and then the gradients of `weights @ expectation()`.
 
     A pair's gradient is its probability, times how far it raises the expected cost: by its own
     cost, the expected cost before it given its first tag, and that after it given its second.
     """
+    if tag_costs is None:
+        tag_costs, pair_costs = _surprisals(chain)
     lattice, time = Lattice(chain), chain.emissions.shape[1]
     alphas, betas = lattice.alphas(log_sum_exp)[0], lattice.betas(log_sum_exp)
     scores = lattice.pair_scores(alphas, betas, slice(None))

@@ -58,13 +58,17 @@ def backward(
 
 
 def expectation(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
+    chain: Potentials, state: Tensor, tag_costs: Tensor | None, pair_costs: Tensor | None
 ) -> Tensor:
     return inference.expectation(chain, tag_costs, pair_costs)
 
 
 def covariances(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+    chain: Potentials,
+    state: Tensor,
+    tag_costs: Tensor | None,
+    pair_costs: Tensor | None,
+    weights: Tensor,
 ) -> tuple[Tensor, ...]:
     return inference.covariances(chain, tag_costs, pair_costs, weights)
 

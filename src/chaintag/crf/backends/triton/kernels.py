@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from chaintag.crf.backends.pytorch.inference import gold_scores, refuse_invalid_scores
-from chaintag.crf.backends.pytorch.kernels import sample as sample
 from chaintag.crf.backends.pytorch.kernels import state_shape as state_shape
 from chaintag.crf.backends.triton import LaunchError, likelihood, moments, paths
 from chaintag.crf.potentials import FORBIDDEN, Potentials
@@ -56,7 +55,7 @@ def backward(
 
 
 def expectation(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None
+    chain: Potentials, state: Tensor, tag_costs: Tensor | None, pair_costs: Tensor | None
 ) -> Tensor:
     inputs = _contiguous(chain.transitions, chain.end, chain.mask, state, tag_costs, pair_costs)
     values = state.new_empty(state.shape[0])
@@ -66,7 +65,11 @@ def expectation(
 
 
 def covariances(
-    chain: Potentials, state: Tensor, tag_costs: Tensor, pair_costs: Tensor | None, weights: Tensor
+    chain: Potentials,
+    state: Tensor,
+    tag_costs: Tensor | None,
+    pair_costs: Tensor | None,
+    weights: Tensor,
 ) -> tuple[Tensor, ...]:
     inputs = _contiguous(chain.transitions, chain.end, chain.mask, state, tag_costs, pair_costs)
     values = state.new_empty(state.shape[0])
@@ -100,6 +103,15 @@ def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     _launch(paths.top_k, chain, *tensors, k, time, *emissions.stride())
     refuse_invalid_scores(scores[:, 0])
     return tags, scores
+
+
+def sample(chain: Potentials, state: Tensor, uniforms: Tensor) -> Tensor:
+    batch, count, time = uniforms.shape
+    tags, scores = state.new_empty(uniforms.shape, dtype=torch.long), state.new_empty(batch)
+    inputs = _contiguous(chain.transitions, chain.end, chain.mask, state, uniforms)
+    _launch(paths.sample, chain, *inputs, tags, scores, count, time)
+    refuse_invalid_scores(scores)
+    return tags
 
 
 def _factors(chain: Potentials) -> tuple[Tensor, Tensor] | tuple[None, None]:

@@ -11,7 +11,9 @@ The gradient is the covariance of the whole cost with each tag and each pair. A 
 where excess[i][j] is past[t-1][i] + cost[i][j], less the mean of that over i, given j. Those are
 differences of large sums, so they are in float64.
 
-`pair_costs` has COST_RANK dimensions, or is None.
+`pair_costs` has COST_RANK dimensions, or is None. If `tag_costs` is None too, cost[i][j] is
+-log step[i][j], and the last tag costs -log of its marginal. A path then costs -log P(path), whose
+expectation is the entropy.
 """
 
 import triton
@@ -36,15 +38,19 @@ from chaintag.crf.backends.triton.tiles import (
 
 @triton.jit
 def _softmax(scores: tl.tensor) -> tl.tensor:
-    """Over the first dimension, in float64, and zeros where all is forbidden."""
-    weights = exponentials(scores)[0].to(tl.float64)
-    return weights * tl.expand_dims(inverse(tl.sum(weights, 0)), 0)
+    """Over the first dimension, in float64, and zeros where all is forbidden. Then -log of it."""
+    weights, _, top = exponentials(scores)
+    weights = weights.to(tl.float64)
+    scale = tl.expand_dims(inverse(tl.sum(weights, 0)), 0)
+    return weights * scale, (tl.expand_dims(top, 0) - scores).to(tl.float64) - tl.log(scale)
 
 
 @triton.jit
 def _costs_so_far(
     past: tl.tensor,
     chances: tl.tensor,
+    surprisals: tl.tensor,
+    tag_costs: tl.tensor,
     pair_costs: tl.tensor,
     matrix: tl.tensor,
     tile: tl.tensor,
@@ -54,10 +60,28 @@ def _costs_so_far(
 ) -> tl.tensor:
     """past[i] + cost[i][j] for a tile. An impossible pair, whose cost may be anything, gets 0."""
     costs = past[:, None]
+    if tag_costs is None:
+        costs = costs + surprisals
     if pair_costs is not None:
         cells, exists = tile_places(tile, TAGS, WIDTH, COLUMNS)
         costs = costs + tl.load(pair_costs + matrix + cells, exists, 0.0).to(tl.float64)
     return tl.where(chances == 0, 0.0, costs)
+
+
+@triton.jit
+def _last_tag(
+    alphas: tl.tensor,
+    past: tl.tensor,
+    end: tl.tensor,
+    tag_costs: tl.tensor,
+    TAGS: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> tl.tensor:
+    """The marginals of the last tag, and the expected cost of the whole path given that tag."""
+    chances, surprisals = _softmax(alphas.to(tl.float64) + load_vector(end, 1, TAGS, WIDTH))
+    if tag_costs is None:
+        past += surprisals
+    return chances, tl.where(chances == 0, 0.0, past)
 
 
 @triton.jit(do_not_specialize=SIZES)
@@ -90,19 +114,22 @@ def expectation(
                 matrix = transitions + matrix_into(t, sequence, time, TAGS, RANK)
                 costly = matrix_into(t, sequence, time, TAGS, COST_RANK)
                 for tile in range((TAGS + COLUMNS - 1) // COLUMNS):
-                    steps = _softmax(entering_tile(alphas, matrix, tile, TAGS, WIDTH, COLUMNS)[0])
+                    scores, _offsets = entering_tile(alphas, matrix, tile, TAGS, WIDTH, COLUMNS)
+                    steps, logs = _softmax(scores)
                     costs = _costs_so_far(
-                        past, steps, pair_costs, costly, tile, TAGS, WIDTH, COLUMNS
+                        past, steps, logs, tag_costs, pair_costs, costly, tile, TAGS, WIDTH, COLUMNS
                     )
                     entering = with_tile(entering, tile, tl.sum(steps * costs, 0), WIDTH, COLUMNS)
             cells = place * TAGS + numbers
-            past = entering + tl.load(tag_costs + cells, numbers < TAGS, 0.0).to(tl.float64)
+            past = entering
+            if tag_costs is not None:
+                past += tl.load(tag_costs + cells, numbers < TAGS, 0.0).to(tl.float64)
             alphas = tl.load(state + cells, numbers < TAGS, FORBIDDEN)
             if pasts is not None:
                 tl.store(pasts + cells, past, numbers < TAGS)
             count += 1
-    last = _softmax(alphas.to(tl.float64) + load_vector(end, 1, TAGS, WIDTH))
-    mean = tl.sum(tl.where((last == 0) | (count == 0), 0.0, last * past), 0)
+    last, total = _last_tag(alphas, past, end, tag_costs, TAGS, WIDTH)
+    mean = tl.where(count == 0, 0.0, tl.sum(last * total, 0))
     tl.store(values + sequence, mean.to(alphas.dtype))
 
 
@@ -160,8 +187,7 @@ def covariances(
             alphas = tl.load(state + cells, numbers < TAGS, FORBIDDEN)
             past = tl.load(pasts + cells, numbers < TAGS, 0.0)
             if later < 0:
-                carried = _softmax(alphas.to(tl.float64) + load_vector(end, 1, TAGS, WIDTH))
-                total = tl.where(carried == 0, 0.0, past)
+                carried, total = _last_tag(alphas, past, end, tag_costs, TAGS, WIDTH)
                 gradient = weight * carried * (total - tl.sum(carried * total, 0))
                 of_end = gradient
             else:
@@ -169,10 +195,11 @@ def covariances(
                 matrix = transitions + matrix_into(later, sequence, time, TAGS, RANK)
                 costly = matrix_into(later, sequence, time, TAGS, COST_RANK)
                 for tile in range((TAGS + COLUMNS - 1) // COLUMNS):
-                    steps = _softmax(entering_tile(alphas, matrix, tile, TAGS, WIDTH, COLUMNS)[0])
+                    scores, _offsets = entering_tile(alphas, matrix, tile, TAGS, WIDTH, COLUMNS)
+                    steps, logs = _softmax(scores)
                     pairs = steps * of_tile(marginals, tile, WIDTH, COLUMNS)[None, :]
                     costs = _costs_so_far(
-                        past, pairs, pair_costs, costly, tile, TAGS, WIDTH, COLUMNS
+                        past, pairs, logs, tag_costs, pair_costs, costly, tile, TAGS, WIDTH, COLUMNS
                     )
                     excess = costs - tl.sum(steps * costs, 0)[None, :]
                     inherited = steps * of_tile(of_tags, tile, WIDTH, COLUMNS)[None, :]

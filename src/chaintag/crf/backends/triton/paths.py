@@ -1,4 +1,4 @@
-"""The Triton programs of the best path, and of the k best."""
+"""The Triton programs of the best path, of the k best, and of random ones."""
 
 import triton
 import triton.language as tl
@@ -8,6 +8,7 @@ from chaintag.crf.backends.triton.tiles import (
     INFINITY,
     SIZES,
     entering_tile,
+    exponentials,
     infinite_if_nan,
     is_live,
     load_vector,
@@ -188,3 +189,55 @@ def top_k(
                 tag = tl.where(has_path, cell // k, -1)
                 cell = tl.load(pointers + position * size + cell, has_path, 0)
             tl.store(paths + (sequence * k + ranks) * time + position, tag, ranks < k)
+
+
+@triton.jit(do_not_specialize=SIZES)
+def sample(
+    transitions: tl.tensor,
+    end: tl.tensor,
+    mask: tl.tensor,
+    state: tl.tensor,
+    uniforms: tl.tensor,
+    paths: tl.tensor,
+    values: tl.tensor,
+    k: tl.tensor,
+    time: tl.tensor,
+    TAGS: tl.constexpr,
+    WIDTH: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    RANK: tl.constexpr,
+) -> None:
+    """Writes k random paths, COLUMNS at once, from the last position back.
+
+    `uniforms` [B, k, T] has a number for each tag to draw, and `likelihood` gives its chances.
+    `values` gets +inf if the chain has a NaN or +inf: the alphas carry that to the last position.
+    """
+    sequence, rows = tl.program_id(0).to(tl.int64), tl.arange(0, WIDTH)[:, None]
+    closing = load_vector(end, 1, TAGS, WIDTH)[:, None]
+    highest = tl.full((), 0, tl.float64)  # of the last position's scores
+    for lowest in range(0, k, COLUMNS):
+        draws = lowest + tl.arange(0, COLUMNS)
+        drawn = tl.full((COLUMNS,), 0, tl.int32)
+        later = tl.full((), -1, tl.int64)  # the next unmasked position
+        for back in range(time):
+            t = tl.cast(time - 1 - back, tl.int64)
+            place, cells = sequence * time + t, (sequence * k + draws) * time + t
+            tags = tl.full((COLUMNS,), -1, tl.int32)
+            if is_live(mask, None, place):
+                alphas = tl.load(state + place * TAGS + rows, rows < TAGS, FORBIDDEN).to(tl.float64)
+                if later < 0:
+                    scores = tl.broadcast_to(alphas + closing, (WIDTH, COLUMNS))
+                    highest = tl.max(tl.max(infinite_if_nan(alphas + closing), 0), 0)
+                else:
+                    matrix = transitions + matrix_into(later, sequence, time, TAGS, RANK)
+                    moves = tl.load(matrix + rows * TAGS + drawn[None, :], rows < TAGS, FORBIDDEN)
+                    scores = alphas + moves.to(tl.float64)
+                weights, totals, _tops = exponentials(scores)
+                targets = totals * tl.load(uniforms + cells, draws < k, 0.0)
+                # However a parallel sum rounds, the tag that is drawn must have a chance.
+                is_past = (tl.cumsum(weights, 0) > targets[None, :]) & (weights > 0)
+                final = tl.max(tl.where(weights > 0, rows, 0), 0)
+                drawn, later = tl.min(tl.where(is_past, rows, final[None, :]), 0), t
+                tags = tl.where((highest > FORBIDDEN) & (highest < INFINITY), drawn, -1)
+            tl.store(paths + cells, tags, draws < k)
+    tl.store(values + sequence, highest)
