@@ -32,6 +32,7 @@ SHAPES = [
     (16, 512, 20),
 ]
 PEER = "pytorch-crf"
+USUAL_SHAPE = (32, 128, 17)
 
 
 class Rival:
@@ -61,6 +62,17 @@ class Rival:
     def decode(self) -> list[list[int]]:
         BACKENDS[self.device] = self.backend or DEFAULT
         return self.crf.decode(self.emissions, self.mask)
+
+    def further_calls(self) -> dict[str, Callable[[], object]]:
+        """What pytorch-crf lacks, beside the loss. Each call waits for its result."""
+        BACKENDS[self.device] = self.backend or DEFAULT
+        chain = self.crf.chain(self.emissions, self.mask)
+        return {
+            "loss": self.learn,
+            "entropy": lambda: torch.autograd.grad(chain.entropy().sum(), self.leaves)[-1].cpu(),
+            "top_k(5)": torch.no_grad()(lambda: chain.top_k(5)),
+            "sample(8)": lambda: chain.sample(8),
+        }
 
     def kept_bytes(self) -> int:
         """The size of all that autograd saves for the backward pass, the inputs included."""
@@ -128,6 +140,10 @@ def main() -> None:
     for task, rows in gains.items():
         for name in list(backends)[1:]:
             print(f"{task}, {name}: {geometric_mean(row[name] for row in rows):.1f}× {PEER}")
+    if device == "cuda":
+        times = seconds_per_call(Rival(USUAL_SHAPE, device, backends["Triton"]).further_calls())
+        cells = [f"{name} {1000 * seconds:.3f} ms" for name, seconds in times.items()]
+        print(f"Triton at {USUAL_SHAPE}:", *cells, sep="  ")
 
 
 if __name__ == "__main__":
