@@ -126,6 +126,12 @@ CHAINTAG_INLINE V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
+// x, but at most `limit` from 0. With a limit that it could see, GCC would compare and blend.
+template <class V>
+CHAINTAG_INLINE V clamped(V x, Lane<V> limit) {
+  return smaller(larger(x, in_register(splat(-limit))), in_register(splat(limit)));
+}
+
 // The compiler would take each root alone, so that it could set errno.
 CHAINTAG_INLINE Vec<float> vsqrt(Vec<float> x) {
 #if defined(__AVX512F__)

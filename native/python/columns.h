@@ -70,10 +70,10 @@ class Column {
     const Index count = Items(row.tokens).size();
     if (first + count > Index(tags_.size())) throw std::invalid_argument("the inputs have more tokens than the answer");
     layer.legend = legend_, layer.confidences = confidences_.data() + first;
-    layer.tags.clear(), layer.entities.clear();
+    layer.tags.resize(count), layer.entities.clear();
     if (!legend_->marks_spans) {
       const Items names(legend_->tags);
-      for (Index t = 0; t < count; ++t) layer.tags.push_back(names[tags_.data()[first + t]]);
+      for (Index t = 0; t < count; ++t) layer.tags[t] = names[tags_.data()[first + t]];
       return;
     }
     read_spans(first, count, Items(row.sentences), layer);
@@ -88,17 +88,18 @@ class Column {
     const Notation notation = read_notation(legend_->roles, legend_->mark_side);
     const Items names(legend_->tags), types(legend_->types);
     const int64_t* path = tags_.data() + first;
+    Index covered = 0;
     for (Index number = 0; number < sentences.size(); ++number) {
       const auto [start, end] = sentences.pair(number);
-      if (start != Index(layer.tags.size()) || end > count) throw std::invalid_argument("the sentences must cover the tokens");
+      if (start != std::exchange(covered, end) || end < start || end > count) throw std::invalid_argument("the sentences must cover the tokens");
       for (Index t = start, opened = start; t < end; ++t) {
-        layer.tags.push_back(names[notation.write(path + start, end - start, t - start)]);
+        layer.tags[t] = names[notation.write(path + start, end - start, t - start)];
         if (notation[path[t]].opens) opened = t;
         if (notation[path[t]].closes)
           layer.entities.push_back({types[notation[path[opened]].kind], opened, t + 1, confidence(first + opened, first + t + 1)});
       }
     }
-    if (Index(layer.tags.size()) != count) throw std::invalid_argument("the sentences must cover the tokens");
+    if (covered != count) throw std::invalid_argument("the sentences must cover the tokens");
   }
 
   // The calibrated probability of a span, as NumPy's `interp` gives it.

@@ -26,31 +26,34 @@ LemmaLexicon read_lexicon(nb::handle rules, nb::handle known, int hashing) {
   return {std::move(edits), lemmas, LemmaHashing(hashing)};
 }
 
-// Each letter stays one letter. Python's tables of cases need no GIL.
-void set_cases(std::u32string_view word, WordCases& cases) {
-  cases.written = cases.lowered = word;
-  for (char32_t& c : cases.lowered) c = Py_UNICODE_TOLOWER(c);
-  cases.capitalised = cases.lowered;
-  if (!word.empty()) cases.capitalised[0] = Py_UNICODE_TOUPPER(word[0]);
+// Appends a word's cases to `letters`, of which they are views. Each letter stays one letter.
+// Python's tables of cases need no GIL.
+WordCases add_cases(std::u32string_view word, std::u32string& letters) {
+  const size_t size = word.size();
+  letters.append(word).append(word).append(word);
+  char32_t *written = letters.data() + letters.size() - 3 * size, *lowered = written + size, *capitalised = lowered + size;
+  for (size_t i = 0; i < size; ++i) capitalised[i] = lowered[i] = Py_UNICODE_TOLOWER(word[i]);
+  if (size) capitalised[0] = Py_UNICODE_TOUPPER(word[0]);
+  return {{written, size}, {lowered, size}, {capitalised, size}};
 }
 
 class Lemmatiser {
  public:
   Lemmatiser(const Lemmatiser&) = delete;
-  Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features, int hashing)
-      : lexicon_(read_lexicon(rules, known, hashing)), ranker_(features.data(), features.size()), rows_(kLemmaFeatures + features.size()) {}
+  Lemmatiser(nb::handle rules, nb::handle known, In<uint32_t> features, int hashing, In<float> embeddings)
+      : lexicon_(read_lexicon(rules, known, hashing)),
+        ranker_(features.data(), features.size(), optional_data(embeddings, {kLemmaFeatures + Index(features.size()), kLemmaWidth}, "embeddings")) {}
 
   std::tuple<Out<int64_t>, Out<int64_t>, Out<uint32_t>, Out<int32_t>> candidates(nb::handle pairs) const {
     const Items items(pairs);
     Out<int64_t> counts = empty<int64_t>({items.size()}), gold = full<int64_t>({items.size()}, -1);
     LemmaCandidates found;
-    WordCases cases;
-    std::u32string spelt;
+    std::u32string letters, spelt;
     for (Index i = 0; i < items.size(); ++i) {
       const Index first = found.size();
       const std::u32string lemma = text_of(Items(items[i])[1]);
-      set_cases(text_of(Items(items[i])[0]), cases);
-      lexicon_.propose(cases, &lemma, found);
+      letters.clear();
+      lexicon_.propose(add_cases(text_of(Items(items[i])[0]), letters), &lemma, found);
       counts.data()[i] = found.size() - first;
       for (Index c = 0; c < counts.data()[i]; ++c)
         if (found[first + c].spell(spelt), spelt == lemma) gold.data()[i] = c;
@@ -64,14 +67,14 @@ class Lemmatiser {
     return {counts, gold, features, rows};
   }
 
-  std::tuple<nb::object, Out<int64_t>, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, In<float> embeddings, float scale) {
+  std::tuple<nb::object, Out<int64_t>, Out<float>> lemmatise(nb::tuple tokens, In<float> queries, float scale) {
     const Items items(tokens);
     expect_shape(queries, {items.size(), kLemmaWidth}, "queries");
-    expect_shape(embeddings, {rows_, kLemmaWidth}, "embeddings");
+    if (!ranker_.has_embeddings()) throw std::invalid_argument("the embeddings are missing");
     // Each thread works in a cache of its own. The GIL guards the list of those that are idle.
     std::unique_ptr<CandidateCache> cache;
     if (!idle_.empty()) cache = std::move(idle_.back()), idle_.pop_back();
-    if (!cache) cache = std::make_unique<CandidateCache>();
+    if (!cache) cache = std::make_unique<CandidateCache>(), cache->reserve();
     Out<int64_t> chosen = empty<int64_t>({items.size()});
     Out<float> probabilities = empty<float>({items.size()});
     // A full cache has the common words already, so it is kept, and others are dropped after the call.
@@ -80,21 +83,19 @@ class Lemmatiser {
     std::vector<std::pair<const CandidateCache*, Index>> words(items.size());
     std::u32string word;
     for (Index t = 0; t < items.size(); ++t) {
-      const CodePoints codes(items[t]);
-      codes.copy(0, codes.size(), word);
-      const Index kept = cache->words.find(word);
+      const Index kept = cache->words.find(CodePoints(items[t]).copy(word));
       words[t] = kept >= 0 ? std::pair(cache.get(), kept) : std::pair(&open, open.words.add(word));
     }
     StringSet lemmas(std::min<Index>(items.size(), 2048));
     {
       nb::gil_scoped_release unlocked;
-      add_new_words(open, embeddings.data());
+      add_new_words(open);
       std::vector<float> scores;
       for (Index t = 0; t < items.size(); ++t) {
         const auto [own, number] = words[t];
         const Index first = own->bounds[number], count = own->bounds[number + 1] - first;
         const auto [best, probability] = LemmaRanker::choose(&own->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);
-        chosen.data()[t] = lemmas.add(own->spelling(first + best)), probabilities.data()[t] = probability;
+        chosen.data()[t] = lemmas.add(own->spell(first + best, lexicon_, word)), probabilities.data()[t] = probability;
       }
     }
     if (cache->bytes() < 2 * CandidateCache::kFullBytes) idle_.push_back(std::move(cache));
@@ -105,21 +106,18 @@ class Lemmatiser {
   }
 
  private:
-  void add_new_words(CandidateCache& cache, const float* embeddings) const {
+  void add_new_words(CandidateCache& cache) const {
     LemmaCandidates found;
-    WordCases cases;
     for (Index number = cache.bounds.size() - 1; number < cache.words.size(); ++number) {
       found.clear();
-      set_cases(cache.words[number], cases);
-      lexicon_.propose(cases, nullptr, found);
-      ranker_.embed(found, embeddings, cache.sums);
+      lexicon_.propose(add_cases(cache.words[number], cache.letters), nullptr, found);
+      ranker_.embed(found, cache.sums);
       cache.add_candidates(found);
     }
   }
 
   LemmaLexicon lexicon_;
   LemmaRanker ranker_;
-  Index rows_;
   std::vector<std::unique_ptr<CandidateCache>> idle_;
 };
 
@@ -127,7 +125,8 @@ class Lemmatiser {
 
 void bind_lemmas(nb::module_& module) {
   nb::class_<Lemmatiser>(module, "Lemmatiser")
-      .def(nb::init<nb::handle, nb::handle, In<uint32_t>, int>())
+      .def(nb::init<nb::handle, nb::handle, In<uint32_t>, int, In<float>>(), nb::arg("rules"), nb::arg("known"), nb::arg("features"), nb::arg("hashing"),
+           nb::arg("embeddings").none())
       .def("candidates", &Lemmatiser::candidates)
       .def("lemmatise", &Lemmatiser::lemmatise);
 }

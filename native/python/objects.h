@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <string>
 
 #include "simd.h"
@@ -31,12 +32,13 @@ class CodePoints {
 
   void copy(Index start, Index end, std::u32string& to) const {
     to.resize(end - start);
-    for (Index i = start; i < end; ++i) to[i - start] = (*this)[i];
+    if (kind_ == PyUnicode_1BYTE_KIND) std::copy_n(static_cast<const Py_UCS1*>(data_) + start, end - start, to.data());
+    else for (Index i = start; i < end; ++i) to[i - start] = (*this)[i];
   }
+  std::u32string& copy(std::u32string& to) const { return copy(0, size_, to), to; }
   std::u32string copy() const {
     std::u32string all;
-    copy(0, size_, all);
-    return all;
+    return std::move(copy(all));
   }
 
  private:

@@ -12,19 +12,21 @@ template <size_t Count>
 class RecordClass {
  public:
   RecordClass(nb::type_object type, const std::array<const char*, Count>& fields) : type_(type) {
-    for (size_t i = 0; i < Count; ++i) names_[i] = result_of(PyUnicode_InternFromString(fields[i]));
+    for (size_t i = 0; i < Count; ++i)
+      if (!Py_TYPE((slots_[i] = type.attr(fields[i])).ptr())->tp_descr_set) throw nb::type_error("expected a class with slots");
   }
 
+  // It can be in no cycle, if its values can be in none.
   nb::object make(const std::array<nb::handle, Count>& values) const {
     nb::object record = result_of(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type_.ptr()), 0));
     for (size_t i = 0; i < Count; ++i)
-      if (PyObject_GenericSetAttr(record.ptr(), names_[i].ptr(), values[i].ptr())) throw nb::python_error();
-    return record;
+      if (Py_TYPE(slots_[i].ptr())->tp_descr_set(slots_[i].ptr(), record.ptr(), values[i].ptr())) throw nb::python_error();
+    return untracked(record);
   }
 
  private:
   nb::object type_;
-  std::array<nb::object, Count> names_;
+  std::array<nb::object, Count> slots_;
 };
 
 // Python's floats for confidences. Most are one of the few values just below 1, whose objects are shared.
@@ -40,7 +42,7 @@ class ConfidenceObjects {
   }
 
  private:
-  mutable std::vector<nb::object> shared_ = std::vector<nb::object>(1 << 15);  // down to 0.998
+  mutable std::vector<nb::object> shared_ = std::vector<nb::object>(1 << 11);  // down to 0.9999: more would miss the processor's cache
 };
 
 class RecordBuilder {
@@ -79,8 +81,8 @@ class RecordBuilder {
 
   nb::object entity(const FoundEntity& found, bool is_raw) const {
     auto if_raw = [&](Index place) { return is_raw ? new_int(place) : nb::none(); };
-    return untracked(entity_.make({found.type, found.text, new_int(found.start), new_int(found.end), nb::float_(found.confidence),
-                                   if_raw(found.start_char), if_raw(found.end_char)}));
+    return entity_.make({found.type, found.text, new_int(found.start), new_int(found.end), nb::float_(found.confidence),
+                         if_raw(found.start_char), if_raw(found.end_char)});
   }
 
   RecordClass<7> tagged_, entity_;

@@ -1,8 +1,10 @@
-// The string table as a Python class. chaintag/kernels/strings.py wraps it.
+// Work on many strings, for Python. chaintag/kernels/strings.py describes it.
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
 
 #include "arrays.h"
 #include "network/subwords.h"
+#include "objects.h"
 #include "string_tables.h"
 
 namespace chaintag {
@@ -52,9 +54,26 @@ class BoundStringTable {
   StringTable table_;
 };
 
+std::vector<Index> rows_beyond(nb::handle rows, In<bool> is_plain) {
+  const Items all(rows);
+  const bool* const table = is_plain.data();
+  const size_t size = is_plain.size();
+  std::vector<Index> found;
+  for (Index row = 0; row < all.size(); ++row) {
+    bool are_plain = true;
+    for (nb::handle text : Items(all[row])) {
+      const CodePoints codes(text);
+      for (Index i = 0; i < codes.size(); ++i) are_plain &= codes[i] < size && table[codes[i]];
+    }
+    if (!are_plain) found.push_back(row);
+  }
+  return found;
+}
+
 }  // namespace
 
 void bind_strings(nb::module_& module) {
+  module.def("rows_beyond", &rows_beyond);
   nb::class_<BoundStringTable>(module, "StringTable")
       .def(nb::init<In<uint32_t>, In<int64_t>, In<int64_t>>())
       .def("find", &BoundStringTable::find)

@@ -16,14 +16,17 @@ namespace {
 
 using namespace nb::literals;
 
-Spelling spell(nb::handle word) {
-  auto changed = [&](const char* method) {
-    return CodePoints(result_of(PyObject_CallMethod(reinterpret_cast<PyObject*>(&PyUnicode_Type), method, "O", word.ptr()))).copy();
-  };
-  const std::u32string written = CodePoints(word).copy();
-  std::u32string classes = written;
-  for (char32_t& c : classes) c = Py_UNICODE_ISUPPER(c) ? 'X' : Py_UNICODE_ISALPHA(c) ? 'x' : Py_UNICODE_ISDIGIT(c) ? 'd' : c;
-  return {written, changed("lower"), changed("capitalize"), changed("casefold"), classes};
+// Adds a word's spellings in the order of `Spelling`.
+void add_spellings(nb::handle word, StringList& spellings, std::u32string& scratch) {
+  // Those of `str` itself, which a subclass cannot change. They live as long as the interpreter.
+  auto method = [](const char* name) { return result_of(PyObject_GetAttrString(reinterpret_cast<PyObject*>(&PyUnicode_Type), name)).release(); };
+  static const nb::handle methods[] = {method("lower"), method("capitalize"), method("casefold")};
+  for (nb::handle each : methods) {
+    const nb::object changed = result_of(PyObject_CallOneArg(each.ptr(), word.ptr()));
+    spellings.add(CodePoints(changed).copy(scratch));
+  }
+  for (char32_t& c : CodePoints(word).copy(scratch)) c = Py_UNICODE_ISUPPER(c) ? 'X' : Py_UNICODE_ISALPHA(c) ? 'x' : Py_UNICODE_ISDIGIT(c) ? 'd' : c;
+  spellings.add(scratch);
 }
 
 Text read_text(nb::handle sentences) {
@@ -37,10 +40,11 @@ Text read_text(nb::handle sentences) {
   for (nb::handle sentence : Items(sentences))
     for (nb::handle token : Items(sentence)) {
       const CodePoints codes(token);
-      codes.copy(0, codes.size(), word);
-      const Index known = text.words.size(), number = text.words.add(word);
-      if (number == known && !codes.is_ascii()) text.beyond_ascii.emplace(number, spell(token));
+      const Index known = text.words.size(), number = text.words.add(codes.copy(word));
       text.tokens.push_back(int32_t(number));
+      if (number < known) continue;
+      text.first_spellings.push_back(codes.is_ascii() ? -1 : text.spellings.size());
+      if (!codes.is_ascii()) add_spellings(token, text.spellings, word);
     }
   return text;
 }

@@ -48,10 +48,10 @@ def test_an_ending_that_was_never_seen_is_cut_once_several_like_it_were():
 
 
 def test_every_token_gets_a_lemma_and_the_softmaxs_probability():
-    kernel = kernel_of([("cats", "cat"), ("hats", "hat")])
     tokens = ("dogs", "", "\ud800", "s" * 100_000, "dogs")
     queries, embeddings = (np.zeros((n, WIDTH), np.float32) for n in (len(tokens), FEATURES))
-    lemmas, places, probabilities = kernel.lemmatise(tokens, queries, embeddings, 1)
+    kernel = kernel_of([("cats", "cat"), ("hats", "hat")], embeddings=embeddings)
+    lemmas, places, probabilities = kernel.lemmatise(tokens, queries, 1)
     assert tuple(lemmas[place] for place in places) == tokens
     np.testing.assert_allclose(probabilities, [0.5, 1, 1, 0.5, 0.5], rtol=1e-6)
 
@@ -99,13 +99,13 @@ def test_a_words_lemma_does_not_depend_on_the_words_that_came_before():
     queries, embeddings = (random.normal(size=(n, WIDTH)).astype("f") for n in (6, FEATURES))
 
     def answers(kernel):
-        lemmas, places, chances = kernel.lemmatise(tokens, queries, embeddings, 1)
+        lemmas, places, chances = kernel.lemmatise(tokens, queries, 1)
         return [lemmas[place] for place in places], chances.tolist()
 
-    used = kernel_of(pairs)
+    used = kernel_of(pairs, embeddings=embeddings)
     for earlier in ("ties", "bats", "dogs"), ("s" * 4_000_000,), ("dogs",):  # one fills the cache
-        used.lemmatise(earlier, queries[: len(earlier)], embeddings, 1)
-        assert answers(used) == answers(kernel_of(pairs))
+        used.lemmatise(earlier, queries[: len(earlier)], 1)
+        assert answers(used) == answers(kernel_of(pairs, embeddings=embeddings))
 
 
 def test_one_sentence_given_many_times_teaches_its_lemmas_and_their_rule():

@@ -26,9 +26,10 @@ struct Hash {
 };
 
 // Open addressing, at most half full. A key that is absent has the value 0.
-template <class Key>
 class HashMap {
  public:
+  using Key = uint64_t;
+
   explicit HashMap(size_t most_keys) {
     size_t slots = 4;
     while (slots < 2 * most_keys) slots *= 2;

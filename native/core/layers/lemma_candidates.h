@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <string>
 
 #include "layers/hash_map.h"
@@ -27,9 +28,9 @@ struct KnownLemma {
   int32_t count;
 };
 
-// A word as it is written, in lower case, and with only its first letter a capital.
+// A word as it is written, in lower case, and with only its first letter a capital. All have one length.
 struct WordCases {
-  std::u32string written, lowered, capitalised;
+  std::u32string_view written, lowered, capitalised;
 };
 
 constexpr Index kLemmaFeatures = 10;
@@ -91,6 +92,8 @@ class LemmaLexicon {
     for (size_t number = whole.first_candidate; number < found.size(); ++number) describe(whole, found[number]);
   }
 
+  const EditRule& rule(size_t number) const { return rules_[number]; }
+
  private:
   static constexpr Hash kStart{2};
   static constexpr size_t kLongestEnding = 32, kLongStem = 3, kRegularUses = 2;
@@ -105,6 +108,8 @@ class LemmaLexicon {
     uint64_t gold;
     bool has_gold;
     size_t first_candidate;
+    std::bitset<1024> met = {};                        // its candidates' hashes, in part
+    std::array<Hash, kLongestEnding + 1> starts = {};  // the hashes of the first letters of the case at hand
   };
 
   // Calls `visit` with the number of each rule that fits the text, and where its ending starts.
@@ -144,7 +149,9 @@ class LemmaLexicon {
     });
   }
 
-  void apply_rules(const Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
+  void apply_rules(Word& word, std::u32string_view text, Case form, LemmaCandidates& found) const {
+    word.starts[0] = kStart;
+    for (size_t size = 0; size < std::min(text.size(), kLongestEnding); ++size) word.starts[size + 1] = word.starts[size].then(text[size]);
     if (form != kCapitalised) add(word, text, form, rules_.size() - 1, text.size(), found);
     for_each_rule(text, [&](size_t number, size_t cut) {
       if (rules_[number].capitalises == (form == kCapitalised)) add(word, text, form, number, cut, found);
@@ -152,14 +159,17 @@ class LemmaLexicon {
   }
 
   // Adds the lemma of a rule whose ending starts at `cut`, unless an earlier rule gave the same or nothing speaks for it.
-  void add(const Word& word, std::u32string_view text, Case form, size_t number, size_t cut, LemmaCandidates& found) const {
+  void add(Word& word, std::u32string_view text, Case form, size_t number, size_t cut, LemmaCandidates& found) const {
     const LemmaParts parts = parts_of(rules_[number], text, cut);
-    const uint64_t hash = kStart.with(parts[0]).with(parts[1]).then(parts[2]).value;
-    if (std::any_of(found.begin() + word.first_candidate, found.end(), [=](const auto& other) { return other.hash == hash; })) return;
+    const bool starts_alike = parts[0].empty() && parts[1].size() == cut && cut <= kLongestEnding;
+    const uint64_t hash = (starts_alike ? word.starts[cut] : kStart.with(parts[0]).with(parts[1])).then(parts[2]).value;
+    auto is_same = [=](const LemmaCandidate& other) { return other.hash == hash; };
+    if (word.met[hash % word.met.size()] && std::any_of(found.begin() + word.first_candidate, found.end(), is_same)) return;
     LemmaCandidate candidate{parts, hash, number, cut, form, false, {}};
     candidate.is_irregular = !is_loose() && !is_related(word, candidate, text);
     if (candidate.is_irregular && !was_seen(word, hash)) return;
     found.push_back(candidate);
+    word.met[hash % word.met.size()] = true;
     forms_.prefetch(hash);
     if (word.count) counts_.prefetch(word.hash.then(hash).value);
   }
@@ -216,9 +226,9 @@ class LemmaLexicon {
   std::vector<EditRule> rules_;
   std::vector<Hash> edits_;                 // of what each rule changes, but for its ending
   std::vector<std::vector<size_t>> lists_;  // the rules that have one ending
-  HashMap<uint64_t> by_ending_;             // 1 + the number of its list
-  HashMap<uint64_t> counts_;                // of each word, and of each word with a lemma
-  HashMap<uint64_t> forms_;                 // how many words have each lemma
+  HashMap by_ending_;                       // 1 + the number of its list
+  HashMap counts_;                          // of each word, and of each word with a lemma
+  HashMap forms_;                           // how many words have each lemma
   std::vector<size_t> uses_;                // how many words each rule gives their lemma
   size_t regular_uses_;
   LemmaHashing hashing_;

@@ -11,17 +11,6 @@
 
 namespace chaintag {
 
-// Strings that lie end to end.
-class StringList {
- public:
-  std::u32string_view operator()(Index i) const { return {codes_.data() + ends_[i], ends_[i + 1] - ends_[i]}; }
-  void add(std::u32string_view text) { ends_.push_back(codes_.append(text).size()); }
-
- private:
-  std::u32string codes_;
-  std::vector<size_t> ends_{0};
-};
-
 // The forms of some words that are looked up. In `zeroed`, which is in lower case, every digit is 0.
 struct Forms {
   static constexpr Index kMost = 64;
@@ -32,17 +21,18 @@ struct Forms {
 
   Forms(const Text& text, const Index* words, Index count) : count(count) {
     constexpr size_t kLongestRun = 4;
-    Spelling scratch;
-    std::u32string changed;
+    std::u32string scratch, changed;
     for (Index n = 0; n < count; ++n) {
-      const Spelling& word = text.spelling(words[n], scratch);
-      written.add(word.written), lowered.add(word.lowered), capitalised.add(word.capitalised);
-      for (char32_t& c : changed = word.lowered) c = ascii::is_digit(c) ? '0' : c;
+      written.add(text.written(words[n]));
+      lowered.add(text.spelt(words[n], kLowered, scratch));
+      capitalised.add(text.spelt(words[n], kCapitalised, scratch));
+      for (char32_t& c : changed = lowered(n)) c = ascii::is_digit(c) ? '0' : c;
       zeroed.add(changed);
       changed.clear();
-      for (size_t i = 0, run = 0; i < word.classes.size(); ++i) {
-        run = i && word.classes[i] == word.classes[i - 1] ? run + 1 : 1;
-        if (run <= kLongestRun) changed.push_back(word.classes[i]);
+      const std::u32string_view classes = text.spelt(words[n], kClasses, scratch);
+      for (size_t i = 0, run = 0; i < classes.size(); ++i) {
+        run = i && classes[i] == classes[i - 1] ? run + 1 : 1;
+        if (run <= kLongestRun) changed.push_back(classes[i]);
       }
       shapes.add(changed);
     }
@@ -91,11 +81,10 @@ struct VectorBlock {
     for (Index at = 0; at < (codes ? groups : 2 * width); at += 64) __builtin_prefetch(data + at);
   }
 
-  // A row's values, which may be left in `scratch`. That has room for whole groups.
-  const uint16_t* read(Index row, Index width, uint16_t* scratch) const {
-    if (!codes) return halves + row * width;
-    size == 1 ? look_up<1>(row, scratch) : size == 2 ? look_up<2>(row, scratch) : look_up<4>(row, scratch);
-    return scratch;
+  // Copies a row's values to `out`, which has room for whole groups.
+  void read(Index row, Index width, uint16_t* out) const {
+    if (!codes) std::copy_n(halves + row * width, width, out);
+    else size == 1 ? look_up<1>(row, out) : size == 2 ? look_up<2>(row, out) : look_up<4>(row, out);
   }
 
   template <Index Size>
@@ -120,23 +109,23 @@ struct VectorTable {
       for (owners[n] = blocks.data(); rows[n] >= 0 && rows[n] >= owners[n]->rows;) rows[n] -= owners[n]++->rows;
       if (rows[n] >= 0) owners[n]->prefetch(rows[n], width);
     }
-    std::vector<uint16_t> scratch(width + 3);
-    for (Index n = 0; n < words.count; ++n) {
-      if (rows[n] < 0) continue;
-      const uint16_t* halves = owners[n]->read(rows[n], width, scratch.data());
-      std::transform(halves, halves + width, inputs[n], [scale = scale](uint16_t half) { return widen(half) * scale; });
-    }
+    std::vector<uint16_t> halves(words.count * width + kWidth);
+    for (Index n = 0; n < words.count; ++n)
+      if (rows[n] >= 0) owners[n]->read(rows[n], width, &halves[n * width]);
+    for (Index n = 0; n < words.count; ++n)
+      for (Index j = 0; rows[n] >= 0 && j < width; j += kWidth) store_first(inputs[n] + j, width - j, widen(&halves[n * width + j]) * scale);
   }
 
-  static float widen(uint32_t half) {
+  static CHAINTAG_INLINE Floats widen(const uint16_t* from) {
+    typedef uint16_t Halves __attribute__((vector_size(kVectorBytes / 2)));
+    using Bits = Format<float>::Bits;
+    Halves stored;
+    std::memcpy(&stored, from, sizeof stored);
+    const Bits half = __builtin_convertvector(stored, Bits), size = half & 0x7FFF, sign = (half & 0x8000) << 16;
     // A subnormal is read with the exponent 1, and the leading 1 that this gives it is subtracted.
-    const uint32_t size = half & 0x7FFF, is_subnormal = size < 0x400, is_infinite = size >= 0x7C00;
-    const uint32_t sign = (half & 0x8000) << 16;
-    const uint32_t bits[2] = {sign | ((size << 13) + ((112 + is_subnormal + 112 * is_infinite) << 23)),
-                              sign | is_subnormal * (113 << 23)};
-    float values[2];
-    std::memcpy(values, bits, sizeof values);
-    return values[0] - values[1];
+    const Bits is_subnormal = (Bits)(size < 0x400), is_infinite = (Bits)(size >= 0x7C00);
+    const Bits exponent = 112 + (is_subnormal & 1) + (is_infinite & 112);
+    return (Floats)(sign | ((size << 13) + (exponent << 23))) - (Floats)(sign | (is_subnormal & 113 << 23));
   }
 };
 
@@ -171,14 +160,15 @@ struct CharacterTable {
 
   // out = tanh of each filter's maximum over the word. It may write a whole vector past `filters`.
   void filter(std::u32string_view word, float* out) const {
+    const Index filters = this->filters;
     auto row = [&](size_t i) { return responses + (i < word.size() ? row_of_code[std::min<Index>(word[i], codes - 1)] : kBoundary) * 3 * filters; };
     for (Index j = 0; j < filters; j += kWidth) store(out + j, splat(kForbidden<float>));
     for (size_t i = 0; i < word.size(); ++i) {
       const float *left = row(i - 1), *centre = row(i) + filters, *right = row(i + 1) + 2 * filters;
-      for (Index j = 0; j < filters; j += kWidth) {
-        const Floats sum = load_or_zero(left, j, filters) + load_or_zero(centre, j, filters) + load_or_zero(right, j, filters);
-        store(out + j, larger(load(out + j), sum));
-      }
+      Index j = 0;
+      for (; j + kWidth <= filters; j += kWidth) store(out + j, larger(load(out + j), load(left + j) + load(centre + j) + load(right + j)));
+      if (j < filters)
+        store(out + j, larger(load(out + j), load_or_zero(left, j, filters) + load_or_zero(centre, j, filters) + load_or_zero(right, j, filters)));
     }
     for (Index j = 0; j < filters; j += kWidth) store(out + j, vtanh(load(out + j)));
   }

@@ -24,7 +24,8 @@ class Network {
  public:
   // `outputs` are the encoder's, which with a context are that layer's inputs.
   Network(Embedder embedder, std::unique_ptr<Encoder> encoder, Index outputs, const DocumentContext* context, Index cache_bytes)
-      : embedder_(std::move(embedder)), encoder_(std::move(encoder)), encoder_outputs_(outputs), context_(context), cache_(cache_bytes) {}
+      : embedder_(std::move(embedder)), encoder_(std::move(encoder)), encoder_outputs_(outputs), context_(context),
+        cache_(cache_bytes, encoder_->projection_size()) {}
 
   Index outputs() const { return context_ ? context_->outputs() : encoder_outputs_; }
   Index state_size() const { return encoder_->state_size(); }
@@ -133,14 +134,14 @@ class Network {
     for (Index word = 0; word < text.words.size(); ++word)
       if (!projections[word]) missing.push_back(word);
     const Index count = missing.size(), size = encoder_->projection_size(), most = Embedder::kMostWords;
-    if (count == 0) return nullptr;
-    const WordCache::Block block = allocate<float>(count * size);
+    if (count == 0) return {};
+    const WordCache::Block block = cache_.reserve(text.words, missing);
     parallel_for((count + most - 1) / most, threads, [&](Index task) {
       const Index first = task * most, rows = std::min(most, count - first);
-      encoder_->project(embedder_.embed(text, &missing[first], rows, vectors), rows, &block[first * size]);
+      encoder_->project(embedder_.embed(text, &missing[first], rows, vectors), rows, block.cells + first * size);
     });
-    for (Index i = 0; i < count; ++i) projections[missing[i]] = &block[i * size];
-    cache_.add(text.words, missing, block, size);
+    for (Index i = 0; i < count; ++i) projections[missing[i]] = block.cells + i * size;
+    cache_.add(text.words, missing, block);
     return block;
   }
 

@@ -10,11 +10,13 @@
 
 namespace chaintag::int8 {
 
-// tanh to within 0.0007, which is far below the rounding of a state. It reaches 1 at 4.
+// tanh(x / Unit) to within 0.0007, which is far below the rounding of a state. It reaches 1 at 4.
+template <Index Unit = 1>
 CHAINTAG_INLINE Floats quick_tanh(Floats x) {
-  x = smaller(larger(x, splat(-4.0f)), splat(4.0f));
+  constexpr float unit = Unit;
+  x = clamped(x, 4 * unit);
   const Floats square = x * x;
-  return x * (square + 12.83924f) / ((square * 0.0739244f + 5.222811f) * square + 12.867342f);
+  return x * (square + 12.83924f * unit * unit) / ((square * (0.0739244f / unit) + 5.222811f * unit) * square + 12.867342f * unit * unit * unit);
 }
 
 class Encoder final : public chaintag::Encoder {
@@ -88,10 +90,11 @@ class Encoder final : public chaintag::Encoder {
  private:
   static constexpr Index kRows = 8;               // their gates' sums fill half of the first-level cache
   static constexpr float kProjectionSteps = 1024;  // in one unit of a tanh's argument
+  static constexpr Index kGateUnit = 1024 << 16;   // the same, when a projection is the upper half of 32 bits
 
   // Two vectors of gates, counted in steps, as one vector of a projection.
   static CHAINTAG_INLINE Floats paired(Floats even, Floats odd) {
-    auto whole = [](Floats x) { return rounded(smaller(larger(x, splat(-32767.0f)), splat(32767.0f))); };
+    auto whole = [](Floats x) { return rounded(clamped(x, 32767)); };
     return (Floats)((whole(even) & 0xFFFF) | whole(odd) << 16);
   }
 
@@ -102,10 +105,10 @@ class Encoder final : public chaintag::Encoder {
   void add_direction(const Cell& cell, Index layer, int d) {
     std::vector<float> of_inputs(2 * hidden_), bias(width_);
     step_weights_.emplace_back(width_, (layer ? 3 : 1) * units_, [&](Index j, float* values) {
-      copy_gate(cell.hidden_weights, hidden_, j, 1.0f / kLargest, values);
+      copy_gate(cell.hidden_weights, hidden_, j, float(kGateUnit) / kLargest, values);
       if (layer == 0) return;
       std::fill(of_inputs.begin(), of_inputs.end(), 0.0f);
-      copy_gate(cell.input_weights, 2 * hidden_, j, float(layer) / kLargest, of_inputs.data());
+      copy_gate(cell.input_weights, 2 * hidden_, j, float(layer) * kGateUnit / kLargest, of_inputs.data());
       for (Index k = 0; k < 2 * hidden_; ++k) values[units_ + place_of_state(k)] = of_inputs[k];
     });
     for (Index j = 0; j < width_; ++j) copy_gate(cell.bias, 1, j, kProjectionSteps, layer ? &bias[j] : bias_[0] + d * width_ + j);
@@ -160,7 +163,7 @@ class Encoder final : public chaintag::Encoder {
     const Weights& weights = step_weights_[2 * layer + d];
     const Index vectors = width_ / kWidth, stride = weights.depth();
     const auto h = allocate<uint8_t>(count * stride);
-    Matrix<float> c(count, units_, 0), output_gates(1, units_);
+    Matrix<float> c(count, units_, 0), gates(1, width_);
     std::fill_n(h.get(), count * stride, kOffset);
     std::fill_n(sums, count * vectors, Ints{});
     auto projection = [&](Index r, Index s) {
@@ -173,34 +176,35 @@ class Encoder final : public chaintag::Encoder {
       if (s || layer) weights.multiply(h.get(), stride, alive, sums);
       for (Index r = 0; r < alive; ++r) {
         const float* next = projection(r, std::min(s + 1, sentences[r].length - 1));
-        step(sums + r * vectors, weights.scales(), projection(r, s), next, c[r], output_gates[0], &h[r * stride]);
-        copy_states(&h[r * stride], units_, own[r] + row(r) + d * units_);
+        step(sums + r * vectors, weights.scales(), projection(r, s), next, gates[0], c[r], &h[r * stride]);
       }
+      for (Index r = 0; r < alive; ++r) copy_states(&h[r * stride], units_, own[r] + row(r) + d * units_);
     }
   }
 
   //   c = f * c + i * g,  h = o * tanh(c).  On the way it fetches the `next` projection.
-  CHAINTAG_INLINE void step(const Ints* sums, const float* scales, const float* projection, const float* next, float* c,
-                            float* output_gates, uint8_t* h) const {
+  // It has several loops, since the processor could not overlap the long iterations of one.
+  CHAINTAG_INLINE void step(const Ints* sums, const float* scales, const float* projection, const float* next, float* gates, float* c,
+                            uint8_t* h) const {
     const Index units = units_;
-    auto gate = [&](Index v) {
+    for (Index j = 0, width = width_; j < width; j += 2 * kWidth, sums += 2, projection += kWidth, next += kWidth) {
+      __builtin_prefetch(next);
       // An odd vector is in the upper halves. The lower ones add less than a step to it.
-      const Cells pairs = (Cells)load(projection + v / 2 * kWidth);
-      const Floats from_input = to_floats((Ints)(v % 2 ? pairs : pairs << 16)) * (1 / (65536 * kProjectionSteps));
-      return quick_tanh(to_floats(sums[v]) * load(scales + v * kWidth) + from_input);
-    };
+      const Cells pairs = (Cells)load(projection);
+      store(gates + j, quick_tanh<kGateUnit>(to_floats(sums[0]) * load(scales + j) + to_floats((Ints)(pairs << 16))));
+      store(gates + j + kWidth, quick_tanh<kGateUnit>(to_floats(sums[1]) * load(scales + j + kWidth) + to_floats((Ints)pairs)));
+    }
     if (gates_ == 1) {
-      for (Index v = 0; v < units / kWidth; ++v) store_inputs(h + v * kWidth, gate(v) * float(kLargest));
+      for (Index j = 0; j < units; j += kWidth) store_inputs(h + j, load(gates + j) * float(kLargest));
       return;
     }
-    for (Index v = 0; v < units / kWidth; ++v) {
-      prefetch(next + 2 * v * kWidth, 2 * kWidth);
-      const Floats i = gate(4 * v), f = gate(4 * v + 1), g = gate(4 * v + 2), o = gate(4 * v + 3), before = load(c + v * kWidth);
-      store(c + v * kWidth, 0.5f * ((f * before + before) + (i * g + g)));
-      store(output_gates + v * kWidth, o * (kLargest / 2.0f) + kLargest / 2.0f);
+    for (Index j = 0; j < units; j += kWidth) {
+      const float* own = gates + 4 * j;
+      const Floats i = load(own), f = load(own + kWidth), g = load(own + 2 * kWidth), before = load(c + j);
+      store(c + j, 0.5f * ((f * before + before) + (i * g + g)));
     }
-    // A separate loop: in one loop, an iteration is too long for the processor to overlap with the next.
-    for (Index j = 0; j < units; j += kWidth) store_inputs(h + j, load(output_gates + j) * quick_tanh(load(c + j)));
+    for (Index j = 0; j < units; j += kWidth)
+      store_inputs(h + j, (load(gates + 4 * j + 3 * kWidth) * (kLargest / 2.0f) + kLargest / 2.0f) * quick_tanh(load(c + j)));
   }
 
   Index gates_, hidden_, inputs_, outputs_, depth_;

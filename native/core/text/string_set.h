@@ -1,6 +1,7 @@
 // A growing set of strings, which are numbered in the order that they were added.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,12 +26,27 @@ class StringSet {
   Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].number; }
   bool has(std::u32string_view text) const { return find(text) >= 0; }
 
+  // Calls visit(i, its number here or -1) for each string of another set. A search in a large set waits
+  // for memory three times in a row, so each is fetched some strings ahead.
+  template <class Visit>
+  void find_each(const StringSet& others, const Visit& visit) const {
+    constexpr Index kAhead = 8;
+    auto slot = [&](Index i) { return &slots_[others.hashes_[std::min(i, others.size() - 1)] & (slots_.size() - 1)]; };
+    for (Index i = 0; i < others.size(); ++i) {
+      __builtin_prefetch(slot(i + 3 * kAhead));
+      __builtin_prefetch(&bounds_[std::max(slot(i + 2 * kAhead)->number, 0)]);
+      __builtin_prefetch(codes_.data() + bounds_[std::max(slot(i + kAhead)->number, 0)]);
+      visit(i, Index(slots_[place(others[i], others.hashes_[i])].number));
+    }
+  }
+
   // The string's number, which is size() - 1 if the string is new.
   Index add(std::u32string_view text) {
     const uint32_t code = hash(text);
     Slot& slot = slots_[place(text, code)];
     if (slot.number >= 0) return slot.number;
     if (size() == INT32_MAX) throw std::bad_alloc();
+    hashes_.resize(size() + 1), hashes_.back() = code;
     codes_.append(text);
     bounds_.push_back(codes_.size());
     slot = {int32_t(size() - 1), code};
@@ -72,6 +88,7 @@ class StringSet {
 
   std::u32string codes_;
   std::vector<size_t> bounds_{0};
+  std::vector<uint32_t> hashes_;
   std::vector<Slot> slots_;
 };
 

@@ -64,17 +64,11 @@ class Lemmatiser(Protocol):
         """
 
     def lemmatise(
-        self,
-        tokens: tuple[str, ...],
-        queries: Float32Array,
-        embeddings: Float32Array,
-        scale: float,
-        /,
+        self, tokens: tuple[str, ...], queries: Float32Array, scale: float, /
     ) -> tuple[tuple[str, ...], Ints, Float32Array]:
         """The distinct best lemmas, each token's place among them, and its probability.
 
-        All scores are multiplied by `scale`. Words' candidates are kept between calls, so
-        `embeddings` must be the same in each.
+        All scores are multiplied by `scale`. Words' candidates are kept between calls.
         """
 
 
@@ -83,11 +77,13 @@ def lemmatiser(
     known: Sequence[Sequence[Any]],
     features: Sequence[int],
     hashing: int = Hashing.ORDERED,
+    embeddings: Float32Array | None = None,
 ) -> Lemmatiser:
     """The kernel for these `EditRule`s, and (word in lower case, lemma, count) of the training set.
 
     The embeddings have FEATURES rows for unknown features, and then one for each of `features`.
+    Only `lemmatise` needs them.
     """
     hashes = np.array(features, np.uint32)
-    kernel: Lemmatiser = machine.baseline.Lemmatiser(rules, known, hashes, int(hashing))
+    kernel: Lemmatiser = machine.baseline.Lemmatiser(rules, known, hashes, int(hashing), embeddings)
     return kernel

@@ -58,6 +58,12 @@ class StringTable:
         return found
 
 
+def rows_beyond(rows: Sequence[Sequence[str]], is_plain: NDArray[np.bool_]) -> list[int]:
+    """The numbers of the rows of strings that have a code point which this table does not mark."""
+    found: list[int] = machine.baseline.rows_beyond(rows, is_plain)
+    return found
+
+
 def chunk_cutter(
     *,
     joins: Iterable[str],

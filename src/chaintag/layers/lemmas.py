@@ -44,9 +44,10 @@ def queries_of(scores: Float32Array) -> Float32Array:
     return np.add(scores, _QUERY_OFFSET, order="C")
 
 
-def lemmatiser_of(layer: Layer) -> Lemmatiser:
+def lemmatiser_of(layer: Layer, embeddings: Float32Array | None = None) -> Lemmatiser:
     known, features = layer.lexicon["known"], layer.lexicon["features"]
-    return lemmatiser(public_rules(layer.lexicon["rules"]), known, features, hashing_of(layer))
+    rules = public_rules(layer.lexicon["rules"])
+    return lemmatiser(rules, known, features, hashing_of(layer), embeddings)
 
 
 def hashing_of(layer: Layer) -> int:
@@ -140,7 +141,7 @@ class LemmaLayer(LayerKind):
 
     def __init__(self, layer: Layer, weights: Mapping[str, Float32Array]) -> None:
         super().__init__(layer, weights)
-        self._lemmatiser = lemmatiser_of(layer)
+        self._lemmatiser = lemmatiser_of(layer, weights["embeddings"])
 
     @staticmethod
     def outputs(layer: Layer) -> Axis:
@@ -195,10 +196,7 @@ class LemmaLayer(LayerKind):
         if request.forced or not decoding.is_plain_viterbi:
             self.posteriors(scores, request.lengths)  # which refuses
         lemmas, numbers, confidences = self._lemmatiser.lemmatise(
-            tuple(chain.from_iterable(request.words)),
-            queries_of(scores),
-            self.weights["embeddings"],
-            1 / decoding.temperature,
+            tuple(chain.from_iterable(request.words)), queries_of(scores), 1 / decoding.temperature
         )
         return Decoded(Column(lemmas, numbers, confidences), {})
 

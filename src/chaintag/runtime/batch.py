@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -105,11 +106,10 @@ class InputBatch:
 
     def __init__(self, inputs: list[TokenizedInput], call: Call) -> None:
         self.inputs, self.call = inputs, call
-        normalise = call.tokenizer.normalise
         # The words that the model sees. The records get the inputs' own tokens.
-        self.sentences = [
-            normalise(item.tokens[first:end]) for item in inputs for first, end in item.sentences
-        ]
+        self.sentences = call.tokenizer.normalise_each(
+            [item.tokens[first:end] for item in inputs for first, end in item.sentences]
+        )
         owners = [item for item in inputs for _ in item.sentences]
         self._around = around = Surroundings(
             [item.columns for item in owners], [item.document for item in owners]
@@ -160,7 +160,7 @@ class InputBatch:
         return [each.whole() for each in joined], rankings
 
     def _forced_in_each_sentence(self) -> list[Forced] | None:
-        if not any(item.forced for item in self.inputs):
+        if not any(map(attrgetter("forced"), self.inputs)):
             return None
         found = (f for item in self.inputs for f in item.forced or [Forced()] * len(item.sentences))
         return [f._replace(words=words) for f, words in zip(found, self.sentences, strict=True)]

@@ -9,11 +9,13 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import regex
 
 from chaintag.data.text.conventions import UNSPACED
 from chaintag.data.text.layout import BROKEN_WORD, sparing_nicknames
 from chaintag.data.text.markup import MARKUP, rendered, unwrapped
+from chaintag.kernels.strings import rows_beyond
 
 Pairs = list[tuple[int, int]]
 
@@ -64,6 +66,8 @@ _NOTHING_VISIBLE = "\ufffd"
 
 _CHANGED_IN_TEXT = re.compile(any_of("".join(_IN_TEXT)))
 _CHANGED_IN_WORDS = re.compile(any_of("".join([*_IN_TEXT, *_IN_WORDS, "<&"])))
+# No character below the combining marks, which start at U+0300, composes with one before it.
+_IS_PLAIN = np.array([c != "\n" and not _CHANGED_IN_WORDS.match(c) for c in map(chr, range(0x300))])
 # At most 30 marks are composed at once, as in Unicode's stream-safe text: sorting is quadratic.
 _COMPOSABLE = regex.compile(r"(?s).[\p{M}\u1160-\u11ff]{1,30}+|[^\x00-\x7f]")
 _UNSPACED = regex.compile(UNSPACED)
@@ -143,6 +147,11 @@ def normalised(tokens: Sequence[str]) -> Sequence[str]:
     if _is_normal("".join(tokens)):
         return tokens
     return tuple([token if _is_normal(token) else _word(token) for token in tokens])
+
+
+def may_change(sentences: Sequence[Sequence[str]]) -> list[int]:
+    """The numbers of the sentences that `normalised` might change, or that have a line feed."""
+    return rows_beyond(sentences, _IS_PLAIN)
 
 
 def plain_tokens(tokens: Sequence[str]) -> Sequence[str]:

@@ -17,7 +17,7 @@ from chaintag.data.text.conventions import Usage
 from chaintag.data.text.layout import unbroken, with_cells_ended, with_whole_links
 from chaintag.data.text.multiword_rules import learn_rules
 from chaintag.data.text.multiwords import MultiwordSplitter, Words
-from chaintag.data.text.normalisation import PlainText, normalised, plain_tokens
+from chaintag.data.text.normalisation import PlainText, may_change, normalised, plain_tokens
 from chaintag.data.text.private import is_private
 from chaintag.data.text.seams import SeamCutter
 from chaintag.data.text.sentences import SentenceSplitter
@@ -173,6 +173,13 @@ class Tokenizer:
         if self.simple:
             return tokens
         return normalised(unbroken(tokens) if self.reads_layout else tokens)
+
+    def normalise_each(self, sentences: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+        """The same for many lists or tuples of tokens, and sooner."""
+        words = list(sentences)
+        for number in () if self.simple else may_change(words):
+            words[number] = self.normalise(words[number])
+        return words
 
     def normalise_sentences(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """The sentences with the words that the model sees in place of their tokens."""
