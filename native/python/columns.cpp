@@ -18,9 +18,9 @@ void bind_columns(nb::module_& module) {
   nb::class_<AnswerTable>(module, "AnswerTable")
       .def(nb::init<nb::list, nb::list, std::vector<const Column*>>(), nb::keep_alive<1, 4>())
       .def("records", [](const AnswerTable& table, const RecordBuilder& builder) { return table.each(builder); })
-      .def("json", [](const AnswerTable& table) {
-        JsonWriter writer;
-        return table.each([&](const Row& row) { return writer.write(row); });
+      .def("json", [](nb::pointer_and_handle<AnswerTable> table) {
+        JsonWriter writer(table.h);
+        return table.p->each([&](Row& row) { return writer.write(row); });
       });
 }
 

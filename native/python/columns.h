@@ -34,9 +34,11 @@ struct FoundEntity {
 struct RowLayer {
   nb::handle name;
   const Legend* legend;
-  std::vector<nb::handle> tags;
+  std::vector<int32_t> tags;  // their places in the legend
   const float* confidences;
   std::vector<FoundEntity> entities;
+
+  nb::handle tag(Index t) const { return PyTuple_GET_ITEM(legend->tags.ptr(), tags[t]); }
 };
 
 // One input and its answer.
@@ -54,10 +56,10 @@ class Column {
          nb::handle inner)
       : legend_(&legend), tags_(tags), confidences_(confidences), factors_(factors), knots_(std::move(knots)), values_(std::move(values)) {
     expect_shape(confidences_, {Index(tags_.size())}, "confidences");
+    expect_range(tags_, 0, (legend_->marks_spans ? size_of(legend_->roles, 0) : Index(legend_->tags.size())) - 1, "a tag");
     if (!legend_->marks_spans) return;
     if (knots_.empty() || knots_.size() != values_.size()) throw std::invalid_argument("each knot needs a value");
     expect_shape(factors_, {Index(tags_.size())}, "factors");
-    expect_range(tags_, 0, size_of(legend_->roles, 0) - 1, "a tag");
     for (nb::handle entity : Items(inner)) {
       const Items parts(entity);
       inner_.push_back({Items(legend.types)[nb::cast<Index>(parts[2])], nb::cast<Index>(parts[0]), nb::cast<Index>(parts[1]), nb::cast<double>(parts[3])});
@@ -72,8 +74,7 @@ class Column {
     layer.legend = legend_, layer.confidences = confidences_.data() + first;
     layer.tags.resize(count), layer.entities.clear();
     if (!legend_->marks_spans) {
-      const Items names(legend_->tags);
-      for (Index t = 0; t < count; ++t) layer.tags[t] = names[tags_.data()[first + t]];
+      std::copy_n(tags_.data() + first, count, layer.tags.data());
       return;
     }
     read_spans(first, count, Items(row.sentences), layer);
@@ -86,14 +87,17 @@ class Column {
 
   void read_spans(Index first, Index count, const Items& sentences, RowLayer& layer) const {
     const Notation notation = read_notation(legend_->roles, legend_->mark_side);
-    const Items names(legend_->tags), types(legend_->types);
+    const Items types(legend_->types);
+    const size_t names = legend_->tags.size();
     const int64_t* path = tags_.data() + first;
     Index covered = 0;
     for (Index number = 0; number < sentences.size(); ++number) {
       const auto [start, end] = sentences.pair(number);
       if (start != std::exchange(covered, end) || end < start || end > count) throw std::invalid_argument("the sentences must cover the tokens");
       for (Index t = start, opened = start; t < end; ++t) {
-        layer.tags[t] = names[notation.write(path + start, end - start, t - start)];
+        const size_t written = notation.write(path + start, end - start, t - start);
+        if (written >= names) throw nb::index_error();
+        layer.tags[t] = int32_t(written);
         if (notation[path[t]].opens) opened = t;
         if (notation[path[t]].closes)
           layer.entities.push_back({types[notation[path[opened]].kind], opened, t + 1, confidence(first + opened, first + t + 1)});
@@ -151,19 +155,18 @@ class AnswerTable {
     if (columns_.empty() || columns_.size() != names.size()) throw std::invalid_argument("each layer needs a name and a column");
   }
 
-  // The list of output(row) for each input.
+  // The list of output(row) for each input. It may take the row's layers away.
   template <class Output>
   nb::list each(const Output& output) const {
     const WithoutCollection paused;
     nb::list results;
     Row row;
-    row.layers.resize(columns_.size());
-    for (size_t i = 0; i < columns_.size(); ++i) row.layers[i].name = Items(names_)[i];
     Index first = 0;
     for (nb::handle input : Items(inputs_)) {
       const Items fields(input);
       row.tokens = fields[0], row.sentences = fields[1], row.text = fields[2], row.offsets = fields[3], row.multiwords = fields[8];
-      for (size_t i = 0; i < columns_.size(); ++i) columns_[i]->read(first, row, row.layers[i]);
+      row.layers.resize(columns_.size());
+      for (size_t i = 0; i < columns_.size(); ++i) row.layers[i].name = Items(names_)[i], columns_[i]->read(first, row, row.layers[i]);
       first += Items(row.tokens).size();
       results.append(output(row));
     }

@@ -1,9 +1,11 @@
 // Writes a row as the very text that `to_json` makes of its record's `as_json`.
-// A huge one comes in pieces, since one character beyond Latin-1 would double the size of a whole string.
+// It comes in pieces. A huge row's JSON is 35 times the size of its text, so the pieces of its long
+// lists are functions, which write them when they are called.
 #pragma once
 
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "columns.h"
 
@@ -11,91 +13,84 @@ namespace chaintag {
 
 class JsonWriter {
  public:
-  nb::object write(const Row& row) {
+  // `owner` keeps alive all that the rows refer to.
+  explicit JsonWriter(nb::handle owner = {}) : owner_(owner) {}
+
+  nb::object write(Row& given) {
+    huge_ = Items(given.tokens).size() > kLongList ? std::make_shared<Row>(std::move(given)) : nullptr;
+    const Row& row = huge_ ? *huge_ : given;
     out_ = "{";
     if (row.is_raw()) put("\"text\": ", row.text, ", ");
     const Items tokens(row.tokens);
-    put_list("\"tokens\": [", tokens.size(), [&](Index t) { put(tokens[t]); });
+    put_list("\"tokens\": [", tokens.size(), [=](JsonWriter& to, Index t) { to.put(tokens[t]); });
     put(", ");
-    const Stretch first_layer = written(tokens.size(), [&] { put_layer(row.layers[0], row.is_raw(), true); });
+    const size_t first_layer = out_.size();
+    put_layer(row.layers[0], row.is_raw(), true);
+    const size_t first_layer_size = out_.size() - first_layer;
     if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
-    if (row.layers.size() > 1) put_layers(row, first_layer);
+    if (row.layers.size() > 1) put_layers(row, first_layer, first_layer_size);
     if (const Items multiwords(row.multiwords); multiwords.size())
-      put_list(", \"multiwords\": [", multiwords.size(), [&](Index i) {
+      put_list(", \"multiwords\": [", multiwords.size(), [=](JsonWriter& to, Index i) {
         const auto [start, end] = multiwords.pair(i);
-        put("{\"start\": ", start, ", \"end\": ", end, ", \"form\": ", Items(multiwords[i])[2], "}");
+        to.put("{\"start\": ", start, ", \"end\": ", end, ", \"form\": ", Items(multiwords[i])[2], "}");
       });
     put("}");
-    end_piece();
+    pieces_.push_back(take_text());
     const std::vector<nb::object> pieces = std::exchange(pieces_, {});
     return untracked(new_tuple(pieces.size(), [&](Index i) { return pieces[i]; }));
   }
 
  private:
-  static constexpr size_t kPieceBytes = 1 << 20;
-  static constexpr Index kLongTokens = 20'000;
+  static constexpr Index kLongList = 20'000;
 
-  void end_piece() {
-    pieces_.push_back(result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr)));
+  nb::object take_text() {
+    nb::object text = result_of(PyUnicode_DecodeUTF8(out_.data(), out_.size(), nullptr));
     out_.clear();
+    return text;
   }
 
-  // Some of the output, which can be put again: bytes of the open piece, or else whole pieces.
-  struct Stretch {
-    size_t first, end;
-    bool is_pieces;
-    size_t piece;  // the number of the piece that was open
-  };
-
-  template <class Write>
-  Stretch written(Index tokens, const Write& write) {
-    if (tokens < kLongTokens) {
-      const size_t first = out_.size(), piece = pieces_.size();
-      write();
-      return {first, out_.size(), false, piece};
-    }
-    end_piece();
-    const size_t first = pieces_.size();
-    write(), end_piece();
-    return {first, pieces_.size(), true, 0};
-  }
-
-  // False if its bytes have gone into a piece meanwhile.
-  bool put_again(const Stretch& stretch) {
-    if (stretch.is_pieces) {
-      end_piece();
-      for (size_t i = stretch.first; i < stretch.end; ++i) pieces_.push_back(nb::object(pieces_[i]));
-      return true;
-    }
-    if (stretch.piece != pieces_.size()) return false;
-    out_.append(out_, stretch.first, stretch.end - stretch.first);
-    return true;
-  }
-
+  // item(writer, i) puts an item.
   template <class Item>
   void put_list(const char* opening, Index size, const Item& item) {
     put(opening);
-    for (Index i = 0; i < size; ++i) {
-      if (out_.size() > kPieceBytes) end_piece();
-      put(i ? ", " : ""), item(i);
+    if (!huge_ || size <= kLongList) {
+      put_items(0, size, item);
+    } else {
+      pieces_.push_back(take_text());
+      for (Index first = 0; first < size; first += kLongList)
+        pieces_.push_back(nb::cpp_function([=, row = huge_, owner = nb::borrow(owner_)] {
+          JsonWriter later;
+          later.put_items(first, std::min(first + kLongList, size), item);
+          return later.take_text();
+        }));
     }
     put("]");
   }
 
-  // A record's own fields have `entities` even for plain tags.
-  void put_layer(const RowLayer& layer, bool is_raw, bool has_entities) {
-    put_list("\"tags\": [", layer.tags.size(), [&](Index t) { put(layer.tags[t]); });
-    put_list(", \"confidences\": [", layer.tags.size(), [&](Index t) { put(double(layer.confidences[t])); });
-    if (has_entities) put_list(", \"entities\": [", layer.entities.size(), [&](Index i) { put_entity(layer.entities[i], is_raw); });
+  template <class Item>
+  void put_items(Index first, Index end, const Item& item) {
+    for (Index i = first; i < end; ++i) {
+      if (i) put(", ");
+      item(*this, i);
+    }
   }
 
-  // A first layer of spans is the same text as the record's own fields.
-  void put_layers(const Row& row, const Stretch& first_layer) {
+  // A record's own fields have `entities` even for plain tags.
+  void put_layer(const RowLayer& layer, bool is_raw, bool has_entities) {
+    put_list("\"tags\": [", layer.tags.size(), [&layer](JsonWriter& to, Index t) { to.put(layer.tag(t)); });
+    put_list(", \"confidences\": [", layer.tags.size(), [&layer](JsonWriter& to, Index t) { to.put(double(layer.confidences[t])); });
+    if (has_entities)
+      put_list(", \"entities\": [", layer.entities.size(), [&layer, is_raw](JsonWriter& to, Index i) { to.put_entity(layer.entities[i], is_raw); });
+  }
+
+  // A first layer of spans is the same text as the record's own fields, which are at this place in a row of one piece.
+  void put_layers(const Row& row, size_t place, size_t size) {
     const char* separator = ", \"layers\": {";
     for (const RowLayer& layer : row.layers) {
       put(separator, layer.name, ": {");
       const bool has_entities = layer.legend->marks_spans;
-      if (!(&layer == &row.layers[0] && has_entities && put_again(first_layer))) put_layer(layer, row.is_raw(), has_entities);
+      if (&layer == &row.layers[0] && has_entities && !huge_) out_.append(out_, place, size);
+      else put_layer(layer, row.is_raw(), has_entities);
       put("}");
       separator = ", ";
     }
@@ -103,9 +98,9 @@ class JsonWriter {
   }
 
   void put_pairs(const char* opening, const Items& pairs) {
-    put_list(opening, pairs.size(), [&](Index i) {
+    put_list(opening, pairs.size(), [=](JsonWriter& to, Index i) {
       const auto [first, second] = pairs.pair(i);
-      put("[", first, ", ", second, "]");
+      to.put("[", first, ", ", second, "]");
     });
   }
 
@@ -170,6 +165,8 @@ class JsonWriter {
     for (int i = following - 1; i >= 0; --i) out_ += char(0x80 | (c >> 6 * i & 0x3F));
   }
 
+  nb::handle owner_;
+  std::shared_ptr<const Row> huge_;  // the row at hand, if it is one
   std::string out_;
   std::vector<nb::object> pieces_;
 };

@@ -18,10 +18,13 @@ LemmaLexicon read_lexicon(nb::handle rules, nb::handle known, int hashing) {
     const Items fields(rule);
     edits.push_back({nb::cast<int>(fields[0]), nb::cast<bool>(fields[1]), text_of(fields[2]), text_of(fields[3]), text_of(fields[4]), text_of(fields[5])});
   }
-  std::vector<KnownLemma> lemmas;
+  KnownLemmas lemmas;
+  std::u32string scratch;
   for (nb::handle entry : Items(known)) {
     const Items fields(entry);
-    lemmas.push_back({text_of(fields[0]), text_of(fields[1]), std::max(nb::cast<int32_t>(fields[2]), 1)});
+    lemmas.words.add(CodePoints(fields[0]).copy(scratch));
+    lemmas.lemmas.add(CodePoints(fields[1]).copy(scratch));
+    lemmas.counts.push_back(std::max(nb::cast<int32_t>(fields[2]), 1));
   }
   return {std::move(edits), lemmas, LemmaHashing(hashing)};
 }

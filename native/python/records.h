@@ -32,6 +32,8 @@ class RecordClass {
 // Python's floats for confidences. Most are one of the few values just below 1, whose objects are shared.
 class ConfidenceObjects {
  public:
+  explicit ConfidenceObjects(size_t shared) : shared_(shared) {}
+
   nb::object operator()(float value) const {
     uint32_t bits;
     std::memcpy(&bits, &value, sizeof bits);
@@ -42,7 +44,7 @@ class ConfidenceObjects {
   }
 
  private:
-  mutable std::vector<nb::object> shared_ = std::vector<nb::object>(1 << 11);  // down to 0.9999: more would miss the processor's cache
+  mutable std::vector<nb::object> shared_;
 };
 
 class RecordBuilder {
@@ -55,8 +57,12 @@ class RecordBuilder {
 
   nb::object operator()(const Row& row) const {
     auto if_raw = [&](nb::handle pairs) { return row.is_raw() ? untracked(result_of(PySequence_Tuple(pairs.ptr()))) : nb::none(); };
+    // A huge row shares more of them, since they would be much of its memory.
+    const size_t tokens = row.layers[0].tags.size();
+    const bool is_huge = tokens > 100'000;
+    const ConfidenceObjects own(is_huge ? tokens : 0);
     nb::dict annotations;
-    for (const RowLayer& layer : row.layers) annotations[layer.name] = annotation(layer, row.is_raw());
+    for (const RowLayer& layer : row.layers) annotations[layer.name] = annotation(layer, row.is_raw(), is_huge ? own : confidences_);
 #if PY_VERSION_HEX < 0x030E0000  // Later, every dict must be tracked.
     PyObject_GC_UnTrack(annotations.ptr());
 #endif
@@ -65,12 +71,12 @@ class RecordBuilder {
   }
 
  private:
-  nb::object annotation(const RowLayer& layer, bool is_raw) const {
+  nb::object annotation(const RowLayer& layer, bool is_raw, const ConfidenceObjects& confidence) const {
     const Index tokens = layer.tags.size(), entities = layer.entities.size();
     auto span = [&](Index i) { return nb::make_tuple(layer.entities[i].start, layer.entities[i].end, layer.entities[i].type); };
     nb::object fields[] = {
-        untracked(new_tuple(tokens, [&](Index t) { return nb::borrow(layer.tags[t]); })),
-        untracked(new_tuple(tokens, [&](Index t) { return confidence_(layer.confidences[t]); })),
+        untracked(new_tuple(tokens, [&](Index t) { return nb::borrow(layer.tag(t)); })),
+        untracked(new_tuple(tokens, [&](Index t) { return confidence(layer.confidences[t]); })),
         layer.legend->marks_spans ? untracked(new_tuple(entities, [&](Index i) { return entity(layer.entities[i], is_raw); })) : nb::none(),
         layer.legend->scheme,
         layer.legend->is_nested ? new_tuple(entities, span) : nb::none()};
@@ -87,7 +93,7 @@ class RecordBuilder {
 
   RecordClass<7> tagged_, entity_;
   nb::object annotation_;
-  ConfidenceObjects confidence_;
+  ConfidenceObjects confidences_{1 << 11};  // down to 0.9999: more would miss the processor's cache
 };
 
 }  // namespace chaintag

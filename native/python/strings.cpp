@@ -10,6 +10,25 @@
 namespace chaintag {
 namespace {
 
+// Strings as slices of one array of code points: string i is from starts[i] up to ends[i].
+struct Slices {
+  Index count;
+  const char32_t* codes;
+  const int64_t *starts, *ends;
+
+  std::u32string_view operator[](Index i) const { return {codes + starts[i], size_t(ends[i] - starts[i])}; }
+};
+
+StringList read_strings(const Items& strings) {
+  Index codes = 0;
+  for (nb::handle text : strings) codes += CodePoints(text).size();
+  StringList list;
+  list.reserve(strings.size(), codes);
+  std::u32string scratch;
+  for (nb::handle text : strings) list.add(CodePoints(text).copy(scratch));
+  return list;
+}
+
 Slices read_slices(const In<uint32_t>& codes, const In<int64_t>& starts, const In<int64_t>& ends) {
   const Slices slices{Index(starts.size()), reinterpret_cast<const char32_t*>(codes.data()), starts.data(), ends.data()};
   expect_shape(ends, {slices.count}, "ends");
@@ -21,8 +40,7 @@ Slices read_slices(const In<uint32_t>& codes, const In<int64_t>& starts, const I
 
 class BoundStringTable {
  public:
-  BoundStringTable(In<uint32_t> codes, In<int64_t> starts, In<int64_t> ends)
-      : codes_(codes), starts_(starts), ends_(ends), table_(read_slices(codes, starts, ends)) {}
+  explicit BoundStringTable(nb::handle strings) : table_(read_strings(Items(strings))) {}
 
   Out<int64_t> find(In<uint32_t> codes, In<int64_t> starts, In<int64_t> ends) const {
     const Slices texts = read_slices(codes, starts, ends);
@@ -47,10 +65,6 @@ class BoundStringTable {
   nb::capsule capsule() const { return nb::capsule(&table_, kStringTableCapsule); }
 
  private:
-  // These keep the keys' arrays alive.
-  In<uint32_t> codes_;
-  In<int64_t> starts_, ends_;
-
   StringTable table_;
 };
 
@@ -75,7 +89,7 @@ std::vector<Index> rows_beyond(nb::handle rows, In<bool> is_plain) {
 void bind_strings(nb::module_& module) {
   module.def("rows_beyond", &rows_beyond);
   nb::class_<BoundStringTable>(module, "StringTable")
-      .def(nb::init<In<uint32_t>, In<int64_t>, In<int64_t>>())
+      .def(nb::init<nb::handle>())
       .def("find", &BoundStringTable::find)
       .def("cut", &BoundStringTable::cut)
       .def_prop_ro("capsule", &BoundStringTable::capsule);

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "layers/hash_map.h"
-#include "simd.h"
+#include "text/string_list.h"
 
 namespace chaintag {
 
@@ -22,10 +22,10 @@ struct EditRule {
   std::u32string old_prefix, new_prefix, ending, addition;
 };
 
-// A word of the training set in lower case, one of its lemmas, and how often it has that lemma.
-struct KnownLemma {
-  std::u32string word, lemma;
-  int32_t count;
+// The words of the training set in lower case, once with each of their lemmas, and how often they have it.
+struct KnownLemmas {
+  StringList words, lemmas;
+  std::vector<int32_t> counts;
 };
 
 // A word as it is written, in lower case, and with only its first letter a capital. All have one length.
@@ -56,8 +56,9 @@ enum class LemmaHashing { kOrdered, kXored, kLoose };
 
 class LemmaLexicon {
  public:
-  LemmaLexicon(std::vector<EditRule> rules, const std::vector<KnownLemma>& known, LemmaHashing hashing)
-      : rules_(std::move(rules)), by_ending_(rules_.size()), counts_(2 * known.size()), forms_(known.size()), hashing_(hashing) {
+  LemmaLexicon(std::vector<EditRule> rules, const KnownLemmas& known, LemmaHashing hashing)
+      : rules_(std::move(rules)), by_ending_(rules_.size()), counts_(2 * known.counts.size()), forms_(known.counts.size()),
+        hashing_(hashing) {
     for (size_t number = 0; number < rules_.size(); ++number) {
       const EditRule& rule = rules_[number];
       Hash key = no_ending(rule.reach == EditRule::kOpen);
@@ -68,10 +69,11 @@ class LemmaLexicon {
     rules_.push_back({});  // which leaves a word unchanged
     for (const EditRule& rule : rules_) edits_.push_back(Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition));
     uses_.resize(rules_.size());
-    for (const KnownLemma& each : known) {
-      if (each.word != each.lemma) count_uses(each);
-      const Hash word = kStart.then(each.word), lemma = kStart.then(each.lemma);
-      counts_.add(word.value, each.count), counts_.add(word.then(lemma.value).value, each.count), forms_.add(lemma.value, 1);
+    for (Index i = 0; i < known.words.size(); ++i) {
+      const Hash word = kStart.then(known.words(i)), lemma = kStart.then(known.lemmas(i)), both = word.then(lemma.value);
+      counts_.prefetch(word.value), counts_.prefetch(both.value), forms_.prefetch(lemma.value);
+      if (known.words(i) != known.lemmas(i)) count_uses(known.words(i), known.lemmas(i));
+      counts_.add(word.value, known.counts[i]), counts_.add(both.value, known.counts[i]), forms_.add(lemma.value, 1);
     }
     // In a corpus so small that no rule serves several words, one word must do.
     regular_uses_ = std::clamp<size_t>(*std::max_element(uses_.begin(), uses_.end()), 1, kRegularUses);
@@ -139,10 +141,9 @@ class LemmaLexicon {
   }
 
   // Counts a known word for the rules that give its lemma. The word is in lower case, so the stem's first letter may differ.
-  void count_uses(const KnownLemma& known) {
-    const std::u32string_view lemma = known.lemma;
-    for_each_rule(known.word, [&](size_t number, size_t cut) {
-      const auto [prefix, stem, addition] = parts_of(rules_[number], known.word, cut);
+  void count_uses(std::u32string_view word, std::u32string_view lemma) {
+    for_each_rule(word, [&](size_t number, size_t cut) {
+      const auto [prefix, stem, addition] = parts_of(rules_[number], word, cut);
       if (stem.empty() || lemma.size() != prefix.size() + stem.size() + addition.size()) return;
       uses_[number] += lemma.substr(0, prefix.size()) == prefix && lemma.substr(prefix.size() + 1, stem.size() - 1) == stem.substr(1) &&
                        last(lemma, addition.size()) == addition;

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "simd.h"
+#include "text/string_list.h"
 
 namespace chaintag {
 
@@ -19,8 +16,8 @@ class StringSet {
     slots_.resize(slots);
   }
 
-  Index size() const { return Index(bounds_.size()) - 1; }
-  std::u32string_view operator[](Index i) const { return {codes_.data() + bounds_[i], bounds_[i + 1] - bounds_[i]}; }
+  Index size() const { return strings_.size(); }
+  std::u32string_view operator[](Index i) const { return strings_(i); }
 
   // The string's number, or -1.
   Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].number; }
@@ -34,8 +31,8 @@ class StringSet {
     auto slot = [&](Index i) { return &slots_[others.hashes_[std::min(i, others.size() - 1)] & (slots_.size() - 1)]; };
     for (Index i = 0; i < others.size(); ++i) {
       __builtin_prefetch(slot(i + 3 * kAhead));
-      __builtin_prefetch(&bounds_[std::max(slot(i + 2 * kAhead)->number, 0)]);
-      __builtin_prefetch(codes_.data() + bounds_[std::max(slot(i + kAhead)->number, 0)]);
+      strings_.prefetch(std::max(slot(i + 2 * kAhead)->number, 0));
+      if (size()) __builtin_prefetch(strings_(std::max(slot(i + kAhead)->number, 0)).data());
       visit(i, Index(slots_[place(others[i], others.hashes_[i])].number));
     }
   }
@@ -47,8 +44,7 @@ class StringSet {
     if (slot.number >= 0) return slot.number;
     if (size() == INT32_MAX) throw std::bad_alloc();
     hashes_.resize(size() + 1), hashes_.back() = code;
-    codes_.append(text);
-    bounds_.push_back(codes_.size());
+    strings_.add(text);
     slot = {int32_t(size() - 1), code};
     if (size_t(2 * size()) > slots_.size()) grow();
     return size() - 1;
@@ -86,8 +82,7 @@ class StringSet {
     slots_ = std::move(larger);
   }
 
-  std::u32string codes_;
-  std::vector<size_t> bounds_{0};
+  StringList strings_;
   std::vector<uint32_t> hashes_;
   std::vector<Slot> slots_;
 };

@@ -1,39 +1,31 @@
-// A hash table of strings that is searched by slices of a text.
+// A fixed hash table from strings to their places in a list.
 #pragma once
 
+#include <algorithm>
 #include <new>
-#include <string_view>
-#include <vector>
 
-#include "simd.h"
+#include "text/string_list.h"
 
 namespace chaintag {
 
-// Strings as slices of one array of code points: string i is from starts[i] up to ends[i].
-struct Slices {
-  Index count;
-  const char32_t* codes;
-  const int64_t *starts, *ends;
-
-  std::u32string_view operator[](Index i) const { return {codes + starts[i], size_t(ends[i] - starts[i])}; }
-};
-
-// Open addressing, at most half full. The keys' arrays must outlive the table.
+// Open addressing, at most half full.
 class StringTable {
  public:
-  explicit StringTable(const Slices& keys) : keys_(keys) {
-    if (keys.count > INT32_MAX) throw std::bad_alloc();
+  explicit StringTable(StringList keys) : keys_(std::move(keys)) {
+    if (size() > INT32_MAX) throw std::bad_alloc();
     size_t slots = 1;
-    while (slots <= size_t(2 * keys.count)) slots *= 2;
+    while (slots <= size_t(2 * size())) slots *= 2;
     slots_.resize(slots);
-    for (Index i = 0; i < keys.count; ++i) {
-      const size_t code = hash(keys[i]);
-      Slot& slot = slots_[place(keys[i], code)];
-      if (slot.key < 0) slot = {int32_t(i), check(code)};
+    for (Index first = 0; first < size(); first += kTogether) {
+      const Index count = std::min(kTogether, size() - first);
+      size_t codes[kTogether];
+      for (Index i = 0; i < count; ++i) __builtin_prefetch(&slots_[(codes[i] = hash(keys_(first + i))) & (slots - 1)]);
+      for (Index i = 0; i < count; ++i)
+        if (Slot& slot = slots_[place(keys_(first + i), codes[i])]; slot.key < 0) slot = {int32_t(first + i), check(codes[i])};
     }
   }
 
-  Index size() const { return keys_.count; }
+  Index size() const { return keys_.size(); }
 
   // The number of the first key that equals the text, or -1.
   Index find(std::u32string_view text) const { return slots_[place(text, hash(text))].key; }
@@ -42,7 +34,6 @@ class StringTable {
   // times in a row, so some texts take each step together.
   template <class Text>
   void find_missing(Index count, const Text& text, Index* found) const {
-    constexpr Index kTogether = 32;
     const size_t mask = slots_.size() - 1;
     for (Index next = 0; next < count;) {
       struct {
@@ -54,16 +45,18 @@ class StringTable {
       for (auto* search = searches; search < end; ++search) {
         size_t i = search->code & mask;
         while (slots_[i].key >= 0 && slots_[i].check != check(search->code)) i = (i + 1) & mask;
-        if ((search->key = slots_[i].key) >= 0) __builtin_prefetch(keys_.starts + search->key), __builtin_prefetch(keys_.ends + search->key);
+        if ((search->key = slots_[i].key) >= 0) keys_.prefetch(search->key);
       }
       for (auto* search = searches; search < end; ++search)
-        if (search->key >= 0) __builtin_prefetch(keys_[search->key].data());
+        if (search->key >= 0) __builtin_prefetch(keys_(search->key).data());
       for (auto* search = searches; search < end; ++search)
         if (search->key >= 0) found[search->number] = slots_[place(text(search->number), search->code)].key;
     }
   }
 
  private:
+  static constexpr Index kTogether = 32;
+
   struct Slot {
     int32_t key = -1;
     uint32_t check = 0;  // the hash's upper half, which spares comparing the text of most other keys
@@ -74,10 +67,10 @@ class StringTable {
   // The slot that holds the text, or the empty slot where it would go.
   size_t place(std::u32string_view text, size_t code) const {
     for (size_t mask = slots_.size() - 1, i = code & mask;; i = (i + 1) & mask)
-      if (slots_[i].key < 0 || (slots_[i].check == check(code) && keys_[slots_[i].key] == text)) return i;
+      if (slots_[i].key < 0 || (slots_[i].check == check(code) && keys_(slots_[i].key) == text)) return i;
   }
 
-  Slices keys_;
+  StringList keys_;
   std::vector<Slot> slots_;
 };
 

@@ -6,18 +6,6 @@
 
 namespace chaintag {
 
-// Strings that lie end to end.
-class StringList {
- public:
-  Index size() const { return Index(ends_.size()) - 1; }
-  std::u32string_view operator()(Index i) const { return {codes_.data() + ends_[i], ends_[i + 1] - ends_[i]}; }
-  void add(std::u32string_view text) { ends_.push_back(codes_.append(text).size()); }
-
- private:
-  std::u32string codes_;
-  std::vector<size_t> ends_{0};
-};
-
 // A word as Python's `lower`, `capitalize` and `casefold` give it. In its classes, capitals are X,
 // other letters x and digits d.
 enum Spelling { kLowered, kCapitalised, kFolded, kClasses };

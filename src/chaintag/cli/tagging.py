@@ -50,7 +50,7 @@ class Share:
 class TaggedShare(NamedTuple):
     """A share's output, as `write_tagged` takes it, and the faults of its unreadable files."""
 
-    texts: list[str | Gap]
+    texts: Iterable[str | Gap]
     inputs: int
     faults: list[ChaintagError]
 
@@ -136,7 +136,9 @@ class ShareTagger:
                         faults.append(NamedFileError(message))
                         break
                     faults.append(ChaintagError(message))
-        return TaggedShare(list(self._texts(pairs, share, tagger)), len(inputs), faults)
+        # A large share is not sent between processes, so its text need never be whole.
+        texts = self._texts(pairs, share, tagger)
+        return TaggedShare(texts if share.is_large else list(texts), len(inputs), faults)
 
     def _texts(
         self, pairs: list[tuple[Input, InputResult]], share: Share, tagger: Tagger

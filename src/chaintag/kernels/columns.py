@@ -1,12 +1,19 @@
 """A tagger's answers in columns, from which records or JSON are made when they are asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from chaintag.kernels import machine
 from chaintag.kernels.chain import Floats, Ints
+
+# Some of a record's JSON. Only items of a huge record's lists are left for a function to write.
+JsonPiece = str | Callable[[], str]
+
+
+def written(pieces: Iterable[JsonPiece]) -> Iterator[str]:
+    return (piece if isinstance(piece, str) else piece() for piece in pieces)
 
 
 class SpanLegend(NamedTuple):
@@ -82,8 +89,8 @@ class AnswerTable(Protocol):
     def records(self, builder: object, /) -> list[Any]:
         """A record for each input, with no n-best paths."""
 
-    def json(self) -> list[tuple[str, ...]]:
-        """The JSON of each of those records, which are not made, in pieces that cut no key."""
+    def json(self) -> list[tuple[JsonPiece, ...]]:
+        """The JSON of each of those records, which are not made. The ends are strings."""
 
 
 def answer_table(inputs: list[Any], names: list[str], columns: Sequence[Column]) -> AnswerTable:

@@ -39,7 +39,7 @@ class StringTable:
     """A hash table from strings to their positions in a list."""
 
     def __init__(self, strings: Sequence[str]) -> None:
-        self._table = machine.baseline.StringTable(*Strings.of(strings))
+        self._table = machine.baseline.StringTable(tuple(strings))
         self.capsule: object = self._table.capsule  # how other kernels find the table
 
     def find(self, strings: Strings) -> Ints:

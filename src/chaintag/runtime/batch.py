@@ -14,7 +14,15 @@ from chaintag.data.annotation import UNNAMED, Annotation, Entity
 from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.write.output import to_json
-from chaintag.kernels.columns import AnswerTable, Column, JoinedColumn, answer_table, record_builder
+from chaintag.kernels.columns import (
+    AnswerTable,
+    Column,
+    JoinedColumn,
+    JsonPiece,
+    answer_table,
+    record_builder,
+    written,
+)
 from chaintag.kernels.network import Float32Array
 from chaintag.layers.decoding.forcing import Forced
 from chaintag.layers.decoding.options import Decoding, Ranking, Rankings
@@ -61,7 +69,7 @@ class Results:
         """`finish` adds to the records what the columns lack."""
         self._table, self._count, self._finish = table, count, finish
         self._records: list[Tagged] = []
-        self._json: list[tuple[str, ...]] = []
+        self._json: list[tuple[JsonPiece, ...]] = []
 
     def records(self) -> list[Tagged]:
         """A record for each input."""
@@ -72,9 +80,9 @@ class Results:
 
     def json(self) -> list[str]:
         """The JSON of each record."""
-        return list(map("".join, self.json_pieces()))
+        return ["".join(written(pieces)) for pieces in self.json_pieces()]
 
-    def json_pieces(self) -> list[tuple[str, ...]]:
+    def json_pieces(self) -> list[tuple[JsonPiece, ...]]:
         """The same in pieces, of which only a huge record has more than one."""
         if not self._json:
             self._json = (
@@ -97,7 +105,7 @@ class InputResult(NamedTuple):
     def record(self) -> Tagged:
         return self.results.records()[self.number]
 
-    def json_pieces(self) -> tuple[str, ...]:
+    def json_pieces(self) -> tuple[JsonPiece, ...]:
         return self.results.json_pieces()[self.number]
 
 

@@ -10,6 +10,7 @@ from chaintag.data.sentence import Sentence, spaced
 from chaintag.data.tagged import Tagged
 from chaintag.data.write.output import to_json
 from chaintag.errors import ChaintagError
+from chaintag.kernels.columns import JsonPiece, written
 
 _EMPTY = {UNNAMED: Annotation(())}
 _KEYS_OF_TOKENS = frozenset(Tagged((), _EMPTY).as_json())
@@ -53,20 +54,27 @@ def parquet(sentences: Iterable[Sentence]) -> bytes:
 
 def tagged_jsonl(tagged: Tagged, fields: Mapping[str, Any] | None) -> str:
     answer = [to_json(tagged.as_json())]
-    return answer_jsonl(answer, fields, is_raw=tagged.text is not None)[0]
+    return "".join(answer_jsonl(answer, fields, is_raw=tagged.text is not None))
 
 
 def answer_jsonl(
-    answer: Sequence[str], fields: Mapping[str, Any] | None, *, is_raw: bool
-) -> list[str]:
-    """The line with an input's own fields, and then those in its record's JSON."""
-    line = [*answer[:-1], answer[-1] + "\n"]
-    if not fields:
-        return line
+    answer: Sequence[JsonPiece], fields: Mapping[str, Any] | None, *, is_raw: bool
+) -> Iterator[str]:
+    """The line with an input's own fields, and then those in its record's JSON, in pieces."""
+    texts = [piece for piece in answer if isinstance(piece, str)]
+    first = texts[0]
+    if fields:
+        first = f"{to_json(_passed(fields, texts, is_raw=is_raw), default=str)[:-1]}, {first[1:]}"
+    if len(answer) == 1:
+        return iter([first + "\n"])
+    return written([first, *answer[1:-1], texts[-1] + "\n"])
+
+
+def _passed(fields: Mapping[str, Any], answer: Sequence[str], *, is_raw: bool) -> dict[str, Any]:
+    """An input's fields. One that has the name of one of the answer's, as "tags", is renamed."""
     taken = _KEYS_OF_RAW_TEXT if is_raw else _KEYS_OF_TOKENS
     # A quote inside a JSON string has a backslash before it, so only the key can look like this.
     taken |= {key for key, start in _OPTIONAL_KEYS.items() for piece in answer if start in piece}
-    # A field that has the name of one of the answer's, such as gold "tags", is not lost.
     passed = {}
     for name, value in fields.items():
         # Earlier predictions would be read in preference to the new tags.
@@ -75,7 +83,7 @@ def answer_jsonl(
         while renamed in taken or (renamed != name and renamed in fields):
             renamed = f"input_{renamed}"
         passed[renamed] = value
-    return [f"{to_json(passed, default=str)[:-1]}, {line[0][1:]}", *line[1:]]
+    return passed
 
 
 def _object(sentence: Sentence) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from chaintag.data.write.conllu import put_tags, sentence_id
 from chaintag.data.write.layout import OutputLayout
 from chaintag.data.write.objects import answer_jsonl, as_json_list
 from chaintag.errors import ChaintagError, warn
+from chaintag.kernels.columns import JsonPiece
 
 # The formats that are written only for an input of the same format, which gains a column.
 KEPT_FORMATS = ("csv", "tsv")
@@ -37,7 +38,7 @@ class LazyAnswer(Protocol):
 
     def record(self) -> Tagged: ...
 
-    def json_pieces(self) -> tuple[str, ...]: ...
+    def json_pieces(self) -> tuple[JsonPiece, ...]: ...
 
 
 def write_tagged(texts: Iterable[str | Gap], out: TextIO, *, as_list: bool = False) -> None:
@@ -90,9 +91,8 @@ def tagged_texts(
                 _record(answer), _fields(given)
             )
         else:
-            *pieces, text = answer_jsonl(
-                answer.json_pieces(), _fields(given), is_raw=isinstance(given.content, str)
-            )
+            is_raw, text = isinstance(given.content, str), []
+            pieces = answer_jsonl(answer.json_pieces(), _fields(given), is_raw=is_raw)
             yield from map(printable, pieces) if on_terminal else pieces
         file, line = given.file, given.line
         for part in [text] if isinstance(text, str) else text:
