@@ -116,7 +116,10 @@ class JsonWriter {
     (put_one(values), ...);
   }
 
-  void put_one(const char* literal) { out_ += literal; }
+  // Short appends are much faster a character at a time, which needs no call.
+  CHAINTAG_INLINE void put_one(const char* literal) {
+    while (*literal) out_ += *literal++;
+  }
 
   void put_one(Index number) {
     char digits[24];

@@ -95,6 +95,7 @@ class Lemmatiser {
       add_new_words(open);
       std::vector<float> scores;
       for (Index t = 0; t < items.size(); ++t) {
+        if (t + 2 < items.size()) words[t + 2].first->prefetch(words[t + 2].second);
         const auto [own, number] = words[t];
         const Index first = own->bounds[number], count = own->bounds[number + 1] - first;
         const auto [best, probability] = LemmaRanker::choose(&own->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);

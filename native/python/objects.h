@@ -21,9 +21,12 @@ inline nb::object result_of(PyObject* result) {
 // The code points of a `str`, which must outlive this view.
 class CodePoints {
  public:
-  explicit CodePoints(nb::handle text) {
+  CHAINTAG_INLINE explicit CodePoints(nb::handle text) {
     if (!PyUnicode_Check(text.ptr())) throw nb::type_error("expected a string");
-    if ((size_ = PyUnicode_GetLength(text.ptr())) < 0) throw nb::python_error();
+#if PY_VERSION_HEX < 0x030C0000  // Later, every string is ready.
+    if (PyUnicode_READY(text.ptr())) throw nb::python_error();
+#endif
+    size_ = PyUnicode_GET_LENGTH(text.ptr());
     kind_ = PyUnicode_KIND(text.ptr()), data_ = PyUnicode_DATA(text.ptr()), is_ascii_ = PyUnicode_IS_ASCII(text.ptr());
   }
   Index size() const { return size_; }
@@ -51,7 +54,7 @@ class CodePoints {
 // The items of a list or a tuple, which must outlive this view and not change.
 class Items {
  public:
-  explicit Items(nb::handle sequence) {
+  CHAINTAG_INLINE explicit Items(nb::handle sequence) {
     if (!PyList_Check(sequence.ptr()) && !PyTuple_Check(sequence.ptr())) throw nb::type_error("expected a list or a tuple");
     items_ = PySequence_Fast_ITEMS(sequence.ptr()), size_ = PySequence_Fast_GET_SIZE(sequence.ptr());
   }

@@ -64,7 +64,7 @@ class LemmaLexicon {
       Hash key = no_ending(rule.reach == EditRule::kOpen);
       for (size_t i = rule.ending.size(); i--;) key = key.then(rule.ending[i]);
       if (!by_ending_[key.value]) lists_.emplace_back(), by_ending_.add(key.value, int32_t(lists_.size()));
-      lists_[by_ending_[key.value] - 1].push_back(number);
+      lists_[by_ending_[key.value] - 1].push_back({uint32_t(number), rule.reach == EditRule::kWhole ? 0 : rule.old_prefix[0]});
     }
     rules_.push_back({});  // which leaves a word unchanged
     for (const EditRule& rule : rules_) edits_.push_back(Hash{3}.then(rule.old_prefix).then(rule.new_prefix).then(rule.addition));
@@ -102,6 +102,11 @@ class LemmaLexicon {
   static constexpr char32_t kFirstSyllable = 0x2E80;  // where the Chinese, Japanese and Korean scripts start
   enum Case { kLowered, kWritten, kCapitalised };
 
+  struct ListedRule {
+    uint32_t number;
+    char32_t initial;  // of its old prefix, or 0
+  };
+
   struct Word {
     const WordCases& cases;
     Hash hash;
@@ -119,12 +124,12 @@ class LemmaLexicon {
   void for_each_rule(std::u32string_view text, Visit visit) const {
     auto apply = [&](Hash key, size_t cut) {
       if (const int32_t list = by_ending_[key.value])
-        for (size_t number : lists_[list - 1]) {
+        for (const auto& [number, initial] : lists_[list - 1]) {
+          if (initial && (text.empty() || initial != text[0])) continue;
           const EditRule& rule = rules_[number];
           const size_t prefix = rule.old_prefix.size();
-          const bool has_ending = text.substr(cut, rule.reach == EditRule::kOpen ? 1 : text.npos) == rule.ending;
           const bool has_start = rule.reach == EditRule::kWhole ? cut == 0 : cut > prefix && text.substr(0, prefix) == rule.old_prefix;
-          if (has_start && (has_ending || is_loose())) visit(number, cut);
+          if (has_start && (is_loose() || text.substr(cut, rule.reach == EditRule::kOpen ? 1 : text.npos) == rule.ending)) visit(number, cut);
         }
     };
     Hash ending = no_ending(false);
@@ -225,12 +230,12 @@ class LemmaLexicon {
   static std::u32string_view last(std::u32string_view text, size_t size) { return text.substr(text.size() - std::min(size, text.size())); }
 
   std::vector<EditRule> rules_;
-  std::vector<Hash> edits_;                 // of what each rule changes, but for its ending
-  std::vector<std::vector<size_t>> lists_;  // the rules that have one ending
-  HashMap by_ending_;                       // 1 + the number of its list
-  HashMap counts_;                          // of each word, and of each word with a lemma
-  HashMap forms_;                           // how many words have each lemma
-  std::vector<size_t> uses_;                // how many words each rule gives their lemma
+  std::vector<Hash> edits_;                     // of what each rule changes, but for its ending
+  std::vector<std::vector<ListedRule>> lists_;  // the rules that have one ending
+  HashMap by_ending_;                           // 1 + the number of its list
+  HashMap counts_;                              // of each word, and of each word with a lemma
+  HashMap forms_;                               // how many words have each lemma
+  std::vector<size_t> uses_;                    // how many words each rule gives their lemma
   size_t regular_uses_;
   LemmaHashing hashing_;
 };

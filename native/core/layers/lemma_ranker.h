@@ -146,6 +146,11 @@ struct CandidateCache {
     bounds.push_back(edits.size());
   }
 
+  // Starts to fetch a word's candidates.
+  void prefetch(Index word) const {
+    for (Index c = bounds[word], end = bounds[word + 1]; c < end; ++c) __builtin_prefetch(&sums[c * kLemmaWidth]), __builtin_prefetch(&edits[c]);
+  }
+
   const std::u32string& spell(Index candidate, const LemmaLexicon& lexicon, std::u32string& lemma) const {
     const Edit& edit = edits[candidate];
     return lemma.assign(lexicon.rule(edit.rule).new_prefix).append(letters, edit.first, edit.size).append(lexicon.rule(edit.rule).addition);

@@ -52,7 +52,7 @@ class Step(NamedTuple):
     weights: Mapping[str, Float32Array]
     gradients: Mapping[str, Float32Array]
     scale: float  # of the gradients
-    random: np.random.Generator
+    random: "np.random.Generator"
     # Is told of a table's rows before they are read, for an optimiser that updates them lazily.
     touch: Callable[[str, Ints], None] = lambda table, rows: None
     threads: int = 1
@@ -80,7 +80,7 @@ class Learner(ABC):
         scores: "Tensor",
         rows: Ints,
         weights: Mapping[str, "Tensor"],
-        random: np.random.Generator,
+        random: "np.random.Generator",
     ) -> "Tensor":
         """The same loss in PyTorch, on the device of the scores. It needs only tensors' methods."""
 

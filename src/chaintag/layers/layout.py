@@ -4,9 +4,9 @@ One linear map, `head.emissions`, turns a token's state into the scores of all t
 layer's after another's. Layer i's own weights are `head.layers.i.NAME`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -136,8 +136,9 @@ def only_layers(model: Model, names: Sequence[str]) -> Model:
 def _scored_on(training: Training, layers: Sequence[Layer]) -> Training:
     """The training with the dev score of these layers, which is known only for the kept epoch."""
     scores = [layer.dev for layer in layers if layer.dev is not None]
+    mean = math.fsum(scores) / len(scores) if scores else None
     epochs = tuple(
-        replace(epoch, dev=fmean(scores) if scores and number == training.best else None)
+        replace(epoch, dev=mean if number == training.best else None)
         for number, epoch in enumerate(training.epochs, 1)
     )
     return replace(training, epochs=epochs)

@@ -73,7 +73,7 @@ class SetLearner(Learner):
         scores: "Tensor",
         rows: Ints,
         weights: Mapping[str, "Tensor"],
-        random: np.random.Generator,
+        random: "np.random.Generator",
     ) -> "Tensor":
         gold = self._gold.values[self._gold.places(rows)]
         of_tags = scores @ scores.new_tensor(_has_part(self._sets, scores.shape[1])).T

@@ -167,7 +167,7 @@ def _fits(block: Quantised, width: int) -> bool:
     )
 
 
-def _k_means(points: NDArray[np.float32], random: np.random.Generator) -> NDArray[np.float32]:
+def _k_means(points: NDArray[np.float32], random: "np.random.Generator") -> NDArray[np.float32]:
     # Starting from points that lie far out as well keeps the largest values from being clipped.
     distinct = np.unique(points, axis=0)
     distances = np.linalg.norm(distinct - points.mean(0), axis=1).astype(float)

@@ -74,7 +74,8 @@ def _passed(fields: Mapping[str, Any], answer: Sequence[str], *, is_raw: bool) -
     """An input's fields. One that has the name of one of the answer's, as "tags", is renamed."""
     taken = _KEYS_OF_RAW_TEXT if is_raw else _KEYS_OF_TOKENS
     # A quote inside a JSON string has a backslash before it, so only the key can look like this.
-    taken |= {key for key, start in _OPTIONAL_KEYS.items() for piece in answer if start in piece}
+    optional = _OPTIONAL_KEYS.keys() & fields.keys()
+    taken |= {key for key in optional for piece in answer if _OPTIONAL_KEYS[key] in piece}
     passed = {}
     for name, value in fields.items():
         # Earlier predictions would be read in preference to the new tags.
