@@ -118,7 +118,9 @@ class LemmaLearner(Learner):
         )
         return -padded.log_softmax(1)[np.arange(len(gold)), gold].sum()
 
-    def _candidates(self, rows: Ints, random: "np.random.Generator") -> tuple[Ints, Ints, Ints, Ints]:
+    def _candidates(
+        self, rows: Ints, random: "np.random.Generator"
+    ) -> tuple[Ints, Ints, Ints, Ints]:
         """These sentences' tokens that teach something, and their candidates' counts and gold one.
 
         Last come the rows [FEATURES, candidates] of the features, of which some turn unknown.

@@ -99,14 +99,17 @@ class MiscKey(NamedTuple):
 
     def with_value(self, cell: str, value: str) -> str:
         """The cell with this value for the key. A bar in it is written \\p, as UD has it."""
-        items = [] if cell in ("", "_") else cell.split("|")
+        new = (self.name and f"{self.name}=") + value.replace("|", "\\p")
+        if cell in ("", "_"):
+            return new
+        if self.name not in cell:
+            return f"{cell}|{new}"
+        items = cell.split("|")
         at = next((at for at, item in enumerate(items) if _pair(item)[0] == self.name), len(items))
-        items[at : at + 1] = [(self.name and f"{self.name}=") + value.replace("|", "\\p")]
+        items[at : at + 1] = [new]
         return "|".join(items)
 
     def without_inner_levels(self, cell: str) -> str:
-        if self.name not in cell:
-            return cell
         items = (item for item in cell.split("|") if not self.inner_tags(values_by_key(item)))
         return "|".join(items) or "_"
 
@@ -141,13 +144,17 @@ class Place(NamedTuple):
                 cells[at] = tag
             elif not (sparse and tag == key.absent and key.name not in values_by_key(cells[at])):
                 cells[at] = key.with_value(cells[at].strip(" "), tag)
-        if marks_spans and (key or levels[1:]):
-            key = key or MiscKey(DEFAULT_KEY)
-            for word, cells in enumerate(rows):
+        if not (marks_spans and (key or levels[1:])):
+            return
+        key = key or MiscKey(DEFAULT_KEY)
+        may_have_levels = re.compile(re.escape(key.name) + "[0-9]").search
+        for cells in rows:
+            if may_have_levels(cells[MISC]):
                 cells[MISC] = key.without_inner_levels(cells[MISC])
-                for level, tags in enumerate(levels[1:], 1):
-                    if tags[word] != "O":
-                        cells[MISC] = key.of_level(level).with_value(cells[MISC], tags[word])
+        for level, tags in enumerate(levels[1:], 1):
+            for cells, tag in zip(rows, tags, strict=True):
+                if tag != "O":
+                    cells[MISC] = key.of_level(level).with_value(cells[MISC], tag)
 
 
 def values_by_key(cell: str) -> dict[str, str]:

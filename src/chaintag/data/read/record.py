@@ -27,14 +27,14 @@ class Frame(NamedTuple):
 
     `pieces` is their text, cut at a gap for each token's tags, so there is one more than tokens.
     `spreadsheet` says whether a tag must be written as a spreadsheet's cell. In CoNLL-U and
-    Universal NER, which `numbered` describes, a gap is a word's whole row. `rows` has its cells.
+    Universal NER, which `numbered` describes, a gap is a word's whole row, which is in `rows`.
     """
 
     format: str
     separator: str
     pieces: list[str]
     spreadsheet: bool = False
-    rows: Sequence[Sequence[str]] = ()
+    rows: Sequence[str] = ()
     numbered: "NumberedColumns | None" = None
 
 

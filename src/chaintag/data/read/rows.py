@@ -19,6 +19,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-](?:[.,]?[0-9]+(?:[.,][0-9]+)*\.?(?:[eE][+-]?[0-9]+)?%?)?")
 _TYPED_TAG = re.compile(r"[BIESLUM]-.")
 _DOCSTART = re.compile(r"[-<=]+(?i:doc[-_]?start)[->=]*|DOCSTART-?|###MEDLINE:[0-9]+")
+# The first characters of those marks and of comments.
+MARK_STARTS = "-<=D#"
 # A word's number, a range of words that are written as one, or an empty node.
 WORD_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 # A comment that starts a document.
@@ -56,12 +58,13 @@ class Dialect:
         if self.separator in DELIMITERS or self.quoting == "csv":
             yield from _delimited(lines, self.separator, source)
             return
-        split = SPLITTERS[self.separator]
+        split, unquotes = SPLITTERS[self.separator], self.quoting != "none"
+        new = tuple.__new__  # A row's own constructor would take as long as cutting its line.
         for number, line in enumerate(lines, 1):
             cells = split(line)
-            if '"' in line and self.quoting != "none":
+            if unquotes and '"' in line:
                 cells = trimmed([self._unquote(cell) for cell in cells])
-            yield Row(number, line, with_whole_types(cells) if self.spaced_types else cells)
+            yield new(Row, (number, line, with_whole_types(cells) if self.spaced_types else cells))
 
     def _unquote(self, cell: str) -> str:
         if QUOTED.fullmatch(cell) and (self.quoting == "all" or '"' in cell[1:-1]):
@@ -97,6 +100,11 @@ def split_tabs(line: str) -> list[str]:
 def split_cells(line: str) -> list[str]:
     """The cells between tabs or, if the line has none, between spaces."""
     return split_tabs(line) if "\t" in line else split_spaces(line)
+
+
+def exact_cells(row: str) -> list[str]:
+    """The same for a row without its line's end, but cells between tabs keep any spaces."""
+    return row.split("\t") if "\t" in row else split_spaces(row)
 
 
 SPLITTERS = {"\t": split_tabs, " ": split_spaces}

@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
 from chaintag.data.annotation import EMPTY
-from chaintag.data.read import names
-from chaintag.data.read.cells import HEAD, MISC, Place
+from chaintag.data.read.cells import MISC, Place
 from chaintag.data.read.record import TagRows
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.tagged import Tagged
@@ -89,8 +89,7 @@ def _sentences(
         else:
             pairs = zip(word_rows, tags[layout.main][0], strict=True)
             rows = [[*cells[:2], tag, "-", "-"] for cells, tag in pairs]
-        lines = "".join("\t".join(cells) + "\n" for cells in rows)
-        yield f"# text = {text}\n{lines}\n"
+        yield "\n".join([f"# text = {text}", *map("\t".join, rows), "\n"])
 
 
 def _untagged(
@@ -101,24 +100,26 @@ def _untagged(
     Universal Dependencies' scorer reads only trees, so each word's HEAD is the word before it.
     DEPREL stays empty, which shows that this is no parse.
     """
-    starting = {multiword.start: multiword for multiword in multiwords}
-    text, rows, word_rows, covered = [], [], [], 0
-    for number, at in enumerate(range(part.start, part.stop), 1):
-        cells = spaced = _row(str(number), words[at])
-        cells[HEAD] = str(number - 1)
-        if at >= covered:
-            _, covered, form = starting.get(at) or (at, at + 1, words[at])
-            if at in starting:
-                rows.append(spaced := _row(f"{number}-{number + covered - at - 1}", form))
-            text += [form, space := _space_after(item, covered)]
-            spaced[MISC] = EMPTY if space else "SpaceAfter=No"
-        rows.append(cells)
-        word_rows.append(cells)
-    return "".join(text[:-1]), rows, word_rows
+    forms, spaces = list(words[part]), _spaces_after(item, part)
+    word_rows = [
+        _row(str(head + 1), form, str(head), space)
+        for head, (form, space) in enumerate(zip(forms, spaces, strict=True))
+    ]
+    rows, done = [], 0
+    for multiword in multiwords:
+        first, end = multiword.start - part.start, multiword.end - part.start
+        rows += word_rows[done:first]
+        rows.append(_row(f"{first + 1}-{end}", multiword.form, EMPTY, spaces[end - 1]))
+        for at in range(done := first, end):
+            word_rows[at][MISC], forms[at] = EMPTY, "" if at > first else multiword.form
+            spaces[at] *= at == end - 1
+    text = "".join(map(str.__add__, forms, [*spaces[:-1], ""]))
+    return text, rows + word_rows[done:], word_rows
 
 
-def _row(number: str, form: str) -> list[str]:
-    return [number, form, *[EMPTY] * (len(names.CONLLU) - 2)]
+def _row(number: str, form: str, head: str, space: str) -> list[str]:
+    misc = EMPTY if space else "SpaceAfter=No"
+    return [number, form, EMPTY, EMPTY, EMPTY, EMPTY, head, EMPTY, EMPTY, misc]
 
 
 def _tidied(cells: Sequence[str]) -> Sequence[str]:
@@ -129,9 +130,11 @@ def _tidied(cells: Sequence[str]) -> Sequence[str]:
     return [" ".join(cell.split()) or EMPTY for cell in cells]
 
 
-def _space_after(item: Sentence | Tagged, end: int) -> str:
-    """What stands before word `end`. Line ends and markup become a space."""
-    if item.text is None or not item.offsets or end >= len(item.offsets):
-        return " "
-    between = item.text[item.offsets[end - 1][1] : item.offsets[end][0]]
-    return " " if between.strip(" ") else between
+def _spaces_after(item: Sentence | Tagged, part: slice) -> list[str]:
+    """What follows each of these words. Line ends and markup become a space."""
+    text, offsets, count = item.text, item.offsets, part.stop - part.start
+    if text is None or not offsets:
+        return [" "] * count
+    pairs = pairwise(offsets[part.start : part.stop + 1])
+    spaces = [" " if (gap := text[a[1] : b[0]]).strip(" ") else gap for a, b in pairs]
+    return spaces + [" "] * (count - len(spaces))

@@ -11,6 +11,7 @@ from chaintag.data.read.cells import Place
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.record import Frame
 from chaintag.data.read.registry import FORMATS, loss, tagged_formats
+from chaintag.data.read.rows import exact_cells
 from chaintag.data.read.source import STANDARD_INPUT
 from chaintag.data.sentence import spaced
 from chaintag.data.tagged import Tagged
@@ -119,7 +120,7 @@ def _filled(
     """The input's own lines with the new tags. `places` gives those of the layers in CoNLL-U."""
     if frame.numbered is None:
         return fill(frame, layout.tags(tagged))
-    rows, layers = list(map(list, frame.rows)), layout.levels(tagged)
+    rows, layers = list(map(exact_cells, frame.rows)), layout.levels(tagged)
     if frame.format == "conllu":
         put_tags(rows, layers, layout, places(frame.numbered))
     else:

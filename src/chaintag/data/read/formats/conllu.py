@@ -9,12 +9,13 @@ from chaintag.data.read.description import NumberedColumns
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Frame, Record, TagRows, align
-from chaintag.data.read.rows import WORD_ID, split_cells, split_spaces
+from chaintag.data.read.rows import WORD_ID, exact_cells, split_cells
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Multiword, Sentence
 from chaintag.data.terminal import quoted
 
 _FORM = names.CONLLU.index("form")
+_USUAL_IDS = frozenset(map(str, range(200)))  # These need no pattern.
 _TEXT = re.compile(r"#\s*text\s*= ?(.*)", re.DOTALL)
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
@@ -31,7 +32,8 @@ def parse(
     lines: list[int] = []
     ranges: list[list[str]] = []
     frame = Frame(description.format, "\t", [])
-    rows: list[list[str]] = []
+    rows: list[str] = []
+    widths = description.widths
 
     def finished(record: Record) -> Record:
         _read_words(record, words, description)
@@ -51,10 +53,10 @@ def parse(
         if not cells:
             # The block of an empty text has no words, and its text is not the next one's.
             ended, text, ranges = True, text or None, []
-        elif cells[0].startswith("#"):
+        elif cells[0][:1] == "#":
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
-        elif (flaw := _flaw(cells, description.widths, needed)) or cells[0].isdigit():
+        elif (flaw := _flaw(cells, widths, needed)) or cells[0].isdigit():
             # A faulty range belongs to the sentence whose first word follows it.
             if ended or (cells[0] == "1" and has_words):
                 if record and not faulty:
@@ -77,10 +79,10 @@ def parse(
             words.append(cells)
             lines.append(number)
             if not options.labelled:
-                exact, raw = _exact_cells(raw)
-                rows.append(exact)
+                rows.append(row := raw.rstrip("\r\n"))
                 frame.pieces.append("".join(waiting))
                 waiting.clear()
+                raw = raw[len(row) :]
         elif "-" in cells[0]:
             ranges = [cells]
         if not options.labelled:
@@ -99,25 +101,20 @@ def retag(
     lines = list(lines)
     for sentence in sentences:
         numbers = [(sentence.line_of(token) or 0) - 1 for token in range(len(sentence.tokens))]
-        rows, endings = zip(*(_exact_cells(lines[at]) for at in numbers), strict=True)
+        bodies = [lines[at].rstrip("\r\n") for at in numbers]
+        rows = list(map(exact_cells, bodies))
         for place, own in zip(
             description.tags.values(), sentence.annotations.values(), strict=False
         ):
             place.write(rows, own.levels(), marks_spans=own.spans is not None, sparse=True)
-        for at, cells, ending in zip(numbers, rows, endings, strict=True):
-            lines[at] = "\t".join(cells) + ending
+        for at, cells, body in zip(numbers, rows, bodies, strict=True):
+            lines[at] = "\t".join(cells) + lines[at][len(body) :]
     return lines
-
-
-def _exact_cells(raw: str) -> tuple[list[str], str]:
-    """A word's cells with any spaces that they have, and its line's ending."""
-    body = raw.rstrip("\r\n")
-    return body.split("\t") if "\t" in body else split_spaces(body), raw[len(body) :]
 
 
 def _flaw(cells: list[str], widths: range, needed: Sequence[int]) -> str | None:
     """Why a row cannot be read, if it cannot. The `needed` columns must not be blank."""
-    if len(cells) not in widths or not WORD_ID.fullmatch(cells[0]):
+    if len(cells) not in widths or not (cells[0] in _USUAL_IDS or WORD_ID.fullmatch(cells[0])):
         return (
             f"expected a word's number and {widths.start - 1} more columns, "
             f"but found {len(cells)} columns"

@@ -12,6 +12,7 @@ from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.record import Frame, Record
 from chaintag.data.read.rows import (
+    MARK_STARTS,
     NEW_DOCUMENT,
     Row,
     is_docstart,
@@ -137,14 +138,18 @@ class TokenReader:
                 if not labelled and (cells == header or line == table.unknown_header):
                     raw = self._header_line(raw, cells)
                 cells = []
-            elif len(cells) != width or "" in cells or not cells[0][0].isalnum() or counted:
+            elif (
+                len(cells) != width
+                or "" in cells
+                or counted
+                or cells[0][0] in MARK_STARTS
+                or (roles.token and not cells[0][0].isalnum())
+            ):
                 try:
                     cells = self._check(Row(line, raw, cells), ended)
                 except ChaintagError as caught:
                     cells, error = self._ids_of(cells), caught
                 ended = ended or self.new_document
-            elif cells[0][0] == "D" and is_docstart(cells[0]):
-                cells, ended, self.new_document = [], True, True
             if not cells:
                 if not labelled:
                     waiting.append(raw)
@@ -171,7 +176,7 @@ class TokenReader:
                 if levels and len(row.cells) < len(cells):
                     raw = self._with_blank_levels(row, cells)
                 before, after = self._around_tag(raw, cells)
-                pieces.append("".join([*waiting, before]))
+                pieces.append("".join(waiting) + before)
                 waiting = [after]
             elif levels and table.nested is not None:
                 nested.append(levels.tags(row.cells))
@@ -260,7 +265,9 @@ class TokenReader:
         """Checks an unusual row. Returns its cells, or none for a comment or a document's mark."""
         line, raw, cells = row
         table, roles, width = self.table, self.table.roles, self.table.width
-        if any(is_docstart(cells[at]) for at in (0, roles.token) if at < len(cells)):
+        if is_docstart(cells[0]) or (
+            0 < roles.token < len(cells) and is_docstart(cells[roles.token])
+        ):
             self.new_document = True
             return []
         if row.is_hashed and is_comment(row, table, between_sentences=between_sentences):
@@ -287,6 +294,8 @@ class TokenReader:
                 f"expected {width} columns, as on line {table.model_line}, but found "
                 f"{len(cells)}: {quoted(raw.rstrip())}\n{hint}",
             )
+        if "" not in cells:
+            return cells
         tags = [("tag", at) for at in roles.tags.values() if self.labelled]
         for role, at in ("token", roles.token), *tags:
             if not cells[at]:
@@ -314,7 +323,7 @@ class TokenReader:
         ending = raw[len(body) :] or "\n"
         if self.spreadsheet:
             return spreadsheet_row(body, cells, self.separator) + self.separator, ending
-        missing = sum(1 for _ in takewhile(not_, reversed(cells)))
+        missing = 0 if cells[-1] else sum(1 for _ in takewhile(not_, reversed(cells)))
         return body.rstrip(" \t") + self.separator * (1 + missing), ending
 
 
