@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(chaintag LANGUAGES CXX)
 
 option(CHAINTAG_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(CHAINTAG_POOL native/core/pool.cpp CACHE STRING "The thread pool, for which one benchmark has a stand-in")
 
 if(MSVC)
   message(FATAL_ERROR "The kernels need clang++, since MSVC lacks vector extensions. See docs/install.md.")
@@ -22,7 +23,7 @@ set(kernel_sources module chain features optimiser set_softmax tagging training)
 # Each instruction set is a whole module of its own. In one library, the linker would be free to
 # hand the baseline kernels an AVX-512 copy of some inline function.
 function(add_kernels isa)
-  add_library(core_${isa} STATIC native/core/pool.cpp)
+  add_library(core_${isa} STATIC ${CHAINTAG_POOL})
   set_target_properties(core_${isa} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   target_include_directories(core_${isa} PUBLIC native/core)
   target_compile_options(core_${isa} PUBLIC -Wall -Wextra -ffp-contract=fast ${ARGN})

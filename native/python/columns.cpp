@@ -15,6 +15,13 @@ void bind_columns(nb::module_& module) {
   nb::class_<Column>(module, "Column")
       .def(nb::init<const Legend&, In<int64_t>, In<float>, In<float>, std::vector<double>, std::vector<double>, nb::handle>(), nb::keep_alive<1, 2>());
   nb::class_<RecordBuilder>(module, "RecordBuilder").def(nb::init<nb::type_object, nb::type_object, nb::type_object>());
+  module.def("json_of_records", [](nb::tuple records) {
+    JsonWriter writer(records);
+    return new_tuple(records.size(), [&](Index i) {
+      Row row = row_of(Items(records)[i]);
+      return writer.write(row);
+    });
+  });
   nb::class_<AnswerTable>(module, "AnswerTable")
       .def(nb::init<nb::list, nb::list, std::vector<const Column*>>(), nb::keep_alive<1, 4>())
       .def("records", [](const AnswerTable& table, const RecordBuilder& builder) { return table.each(builder); })

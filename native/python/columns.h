@@ -32,18 +32,21 @@ struct FoundEntity {
 
 // One input's answer in one layer.
 struct RowLayer {
-  nb::handle name;
-  const Legend* legend;
-  std::vector<int32_t> tags;  // their places in the legend
+  nb::handle name, names;     // of the layer, and a tuple of those of its tags
+  std::vector<int32_t> tags;  // their places in `names`
   const float* confidences;
+  bool marks_spans;
   std::vector<FoundEntity> entities;
+  const Legend* legend;                // if it was read from a column
+  std::vector<float> own_confidences;  // and if from a record
 
-  nb::handle tag(Index t) const { return PyTuple_GET_ITEM(legend->tags.ptr(), tags[t]); }
+  nb::handle tag(Index t) const { return PyTuple_GET_ITEM(names.ptr(), tags[t]); }
 };
 
 // One input and its answer.
 struct Row {
   nb::handle tokens, sentences, text, offsets, multiwords;  // `text` and `offsets` are None for a list of tokens
+  nb::handle nbest = Py_None;
   std::vector<RowLayer> layers;
 
   bool is_raw() const { return !text.is_none(); }
@@ -71,7 +74,8 @@ class Column {
   void read(Index first, const Row& row, RowLayer& layer) const {
     const Index count = Items(row.tokens).size();
     if (first + count > Index(tags_.size())) throw std::invalid_argument("the inputs have more tokens than the answer");
-    layer.legend = legend_, layer.confidences = confidences_.data() + first;
+    layer.legend = legend_, layer.names = legend_->tags, layer.marks_spans = legend_->marks_spans;
+    layer.confidences = confidences_.data() + first;
     layer.tags.resize(count), layer.entities.clear();
     if (!legend_->marks_spans) {
       std::copy_n(tags_.data() + first, count, layer.tags.data());

@@ -28,6 +28,7 @@ class JsonWriter {
     put_layer(row.layers[0], row.is_raw(), true);
     const size_t first_layer_size = out_.size() - first_layer;
     if (row.is_raw()) put_pairs(", \"offsets\": [", Items(row.offsets)), put_pairs(", \"sentences\": [", Items(row.sentences));
+    if (!row.nbest.is_none()) put_nbest(Items(row.nbest));
     if (row.layers.size() > 1) put_layers(row, first_layer, first_layer_size);
     if (const Items multiwords(row.multiwords); multiwords.size())
       put_list(", \"multiwords\": [", multiwords.size(), [=](JsonWriter& to, Index i) {
@@ -88,13 +89,21 @@ class JsonWriter {
     const char* separator = ", \"layers\": {";
     for (const RowLayer& layer : row.layers) {
       put(separator, layer.name, ": {");
-      const bool has_entities = layer.legend->marks_spans;
+      const bool has_entities = layer.marks_spans;
       if (&layer == &row.layers[0] && has_entities && !huge_) out_.append(out_, place, size);
       else put_layer(layer, row.is_raw(), has_entities);
       put("}");
       separator = ", ";
     }
     put("}");
+  }
+
+  void put_nbest(const Items& paths) {
+    put_list(", \"nbest\": [", paths.size(), [=](JsonWriter& to, Index i) {
+      const Items tags(nb::object(paths[i].attr("tags")));
+      to.put_list("{\"tags\": [", tags.size(), [=](JsonWriter& inner, Index t) { inner.put(tags[t]); });
+      to.put(", \"probability\": ", nb::cast<double>(paths[i].attr("probability")), "}");
+    });
   }
 
   void put_pairs(const char* opening, const Items& pairs) {

@@ -1,7 +1,9 @@
-// Builds a row's record. The classes are frozen, and their own constructors set each field through Python.
+// Builds a row's record, and reads a row from one. The classes are frozen, and their own
+// constructors set each field through Python.
 #pragma once
 
 #include <array>
+#include <numeric>
 
 #include "columns.h"
 
@@ -95,5 +97,28 @@ class RecordBuilder {
   nb::object annotation_;
   ConfidenceObjects confidences_{1 << 11};  // down to 0.9999: more would miss the processor's cache
 };
+
+// The row of a record, which must outlive it.
+inline Row row_of(nb::handle record) {
+  auto field = [](nb::handle of, const char* name) { return nb::handle(of.attr(name).ptr()); };
+  Row row{field(record, "tokens"), field(record, "sentences"), field(record, "text"), field(record, "offsets"), field(record, "multiwords"),
+          field(record, "nbest"), {}};
+  for (const auto [name, annotation] : nb::cast<nb::dict>(field(record, "annotations"))) {
+    const Items fields(annotation);
+    RowLayer& layer = row.layers.emplace_back();
+    layer.name = name, layer.names = nb::cast<nb::tuple>(fields[0]), layer.marks_spans = !fields[2].is_none();
+    layer.tags.resize(Items(fields[0]).size());
+    std::iota(layer.tags.begin(), layer.tags.end(), 0);
+    layer.own_confidences = nb::cast<std::vector<float>>(fields[1]), layer.confidences = layer.own_confidences.data();
+    if (layer.tags.size() != layer.own_confidences.size()) throw std::invalid_argument("each tag needs a confidence");
+    if (!layer.marks_spans) continue;
+    for (nb::handle entity : Items(fields[2])) {
+      auto number = [&](const char* name) { return nb::cast<Index>(field(entity, name)); };
+      layer.entities.push_back({field(entity, "type"), number("start"), number("end"), nb::cast<double>(field(entity, "confidence")),
+                                nb::borrow(field(entity, "text")), row.is_raw() ? number("start_char") : 0, row.is_raw() ? number("end_char") : 0});
+    }
+  }
+  return row;
+}
 
 }  // namespace chaintag

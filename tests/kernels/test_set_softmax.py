@@ -8,7 +8,7 @@ from chaintag.kernels.set_softmax import TagSets, best_sets, set_loss
 pytestmark = pytest.mark.native
 
 
-@pytest.mark.parametrize("tokens", [0, 1, 7, 16, 37])
+@pytest.mark.parametrize("tokens", [0, 1, 7, 16, 37, 133])
 def test_the_best_tag_the_loss_and_its_gradients_are_the_dense_softmaxs(isa, tokens):
     random = np.random.default_rng(tokens)
     has_part = random.random((23, 6)) < 0.4

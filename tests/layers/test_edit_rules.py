@@ -93,6 +93,20 @@ def test_training_sees_the_count_of_an_irregular_form_that_it_has_once():
     assert counted[0] != counted[1]
 
 
+@pytest.mark.parametrize("others", [0, 3, 500])
+def test_each_known_feature_has_its_own_row_however_crowded_the_table(others):
+    pairs = [(f"{stem}s", stem) for stem in ("cat", "hat", "bat", "dog", "log")]
+    hashes = kernel_of(pairs).candidates(pairs)[2]
+    own = np.unique(hashes)[::2].tolist()
+    # These share the table's last place, and so spill over into its first ones.
+    features = list(dict.fromkeys([*range(2**32 - others, 2**32), *own]))
+    known = [(word, lemma, 2) for word, lemma in pairs]
+    rows = lemmatiser(edit_rules(pairs), known, features).candidates(pairs)[3]
+    numbers = {feature: FEATURES + number for number, feature in enumerate(features)}
+    expected = [[numbers.get(x, kind) for kind, x in enumerate(row)] for row in hashes.tolist()]
+    assert rows.tolist() == expected
+
+
 def test_a_words_lemma_does_not_depend_on_the_words_that_came_before():
     pairs, random = [("cats", "cat"), ("hats", "hat"), ("flies", "fly")], np.random.default_rng(0)
     tokens = ("spies", "dogs", "Dogs", "a", "dogs", "ties")

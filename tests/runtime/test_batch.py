@@ -70,6 +70,19 @@ def test_so_is_the_json_of_layers_nested_entities_and_multiword_tokens(name):
     assert records[4].multiwords == ((2, 4, "del"),)
 
 
+@pytest.mark.parametrize("name", ["layered", "nested", "crf"])
+@pytest.mark.parametrize("copies", [1, 4_000], ids=["in one piece", "in many"])
+def test_so_is_the_json_of_records_with_paths_and_matches(name, copies, tmp_path):
+    tagger = chaintag.load(RELEASE_MODELS / name)
+    options = {"nbest": 2}
+    if any(layer.tagset.marks_spans for layer in tagger.model.layers):
+        (tmp_path / "word.txt").write_text("saw\n")
+        options["patterns"] = tmp_path / "word.txt"
+    inputs = [*INVENTED, "", [], ["Ada", "saw", "Kiel"], "Ada saw FC Kiel Arena.\n\n" * copies]
+    (results,), records = tagger.results(inputs, None, options), tagger.tag(inputs, **options)
+    assert results.json() == [to_json(record.as_json()) for record in records]
+
+
 @given(st.lists(st.floats(0, 1, width=32), min_size=1, max_size=8))
 def test_confidences_are_calibrated_and_written_as_python_would(chances):
     notation, knots, values = Notation(TagSet(("O", "B-A"), "BIO")), (0, 0.3, 1), (0, 0.6, 1)
@@ -78,8 +91,8 @@ def test_confidences_are_calibrated_and_written_as_python_would(chances):
     paths, chances = notation.lone.repeat(len(chances)), np.float32(chances)
     column = Column(names, paths, chances, chances, knots, values)
     results = Results(answer_table(inputs, [""], [column]), 1, None)
-    (record,) = results.records()
+    from_columns, (record,) = results.json(), results.records()
     assert record.confidences == tuple(chances.tolist())
     found = [entity.confidence for entity in record.entities]
     assert found == pytest.approx(np.interp(chances, knots, values), abs=1e-15)
-    assert results.json() == [to_json(record.as_json())]
+    assert from_columns == [to_json(record.as_json())]

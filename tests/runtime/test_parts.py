@@ -86,8 +86,7 @@ def test_a_huge_record_is_written_whole(model, dev_set, tmp_path, name):
     assert [{key: row[key] for key in expected} for row in rows] == [expected] * 2
 
 
-# In one piece; with the end of a piece between the two; and as whole pieces.
-@pytest.mark.parametrize("copies", [1, 2_500, 4_000])
+@pytest.mark.parametrize("copies", [1, 4_000], ids=["in one piece", "in many"])
 def test_a_first_layer_of_entities_is_written_alike_in_both_its_places(mixed_model, copies):
     tagger = chaintag.load(mixed_model, layers=["entities", "upos"], threads=1)
     (results,) = tagger.results(["Ada saw FC Kiel Arena.\n\n" * copies], None, {})

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from chaintag.runtime.redaction.legible import DATA
 from chaintag.runtime.redaction.placeholders import Placeholders
 from chaintag.runtime.redaction.redactor import Redactor, Removals
 from chaintag.runtime.redaction.spreading import Found
-from chaintag.runtime.scheduling import in_processes
+from chaintag.runtime.scheduling import in_processes, in_shares
 from chaintag.runtime.tagger import RedactionOptions, Tagger
 
 # Small files share a call of the model up to this many bytes. With a key there are no workers to
@@ -94,7 +95,8 @@ def redact(args: argparse.Namespace, *, typed: bool) -> None:
     work = ShareRedactor(tagger, options, reading, args.encoding, args.format, placeholders)
     # A key's numbers follow the order of the files, and only this process has standard input.
     processes = 1 if args.key or "-" in files else tagger.processes
-    shares = _shares(files, _KEYED_SHARE_BYTES if args.key else _SHARE_BYTES)
+    full = _KEYED_SHARE_BYTES if args.key else _SHARE_BYTES
+    shares = starmap(FileShare, in_shares(zip(files), _size, full=full, large=_LARGE_BYTES))
 
     def readable() -> Iterator[list[RedactedFile]]:
         for outcomes in in_processes(work, shares, processes=processes, threads=tagger.threads):
@@ -129,15 +131,8 @@ def _check_output_name(args: argparse.Namespace) -> None:
         output_format(args.output, "redacted", {})
 
 
-def _shares(paths: Iterable[str], full: int) -> Iterator[FileShare]:
-    share, size = [], 0
-    for path in paths:
-        share.append(path)
-        size += Path(path).stat().st_size if Path(path).is_file() else 0
-        if size > full:
-            yield FileShare(share, size > _LARGE_BYTES)
-            share, size = [], 0
-    yield FileShare(share, False)
+def _size(path: str) -> int:
+    return Path(path).stat().st_size if Path(path).is_file() else 0
 
 
 def _given(

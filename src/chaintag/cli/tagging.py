@@ -4,10 +4,10 @@ A share's text depends on no other share, so worker processes can take one each.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.source import STANDARD_INPUT
@@ -17,8 +17,10 @@ from chaintag.data.write.entities import entity_rows
 from chaintag.data.write.layout import OutputLayout
 from chaintag.data.write.writing import Gap, tagged_texts
 from chaintag.errors import ChaintagError
+from chaintag.runtime.backend import document_of
 from chaintag.runtime.batch import InputResult
 from chaintag.runtime.batching import in_passages
+from chaintag.runtime.scheduling import in_shares
 from chaintag.runtime.tagger import Options, Tagger
 
 # About a tenth of a second's work: enough to be worth sending, and little to wait for at the end.
@@ -27,24 +29,29 @@ SHARE_CHARACTERS = 60_000
 _WHOLE_FILE_BYTES = 250_000
 # A text of more characters is tagged alone, with all the threads.
 _LARGE_CHARACTERS = 1_000_000
-_TOKEN_CHARACTERS = 6  # what a token counts as
+_TOKEN_CHARACTERS, _FILE_CHARACTERS = 6, 100  # what a token counts as, and opening a file
 # Above this confidence, an entity of another type keeps a cell that its column calls a person.
 _SURE = 0.6
 
-Item = Input | str | ChaintagError  # an input, a file that is yet to be read, or a file's fault
+
+class UnreadFile(NamedTuple):
+    path: str
+    size: int
+
+
+Item = Input | UnreadFile | ChaintagError  # the last is a file's fault
 
 
 class NamedFileError(ChaintagError):
     """The fault of a file that the user named. It ends the command, after the answers before it."""
 
 
-@dataclass(slots=True)
-class Share:
+class Share(NamedTuple):
     """Some of the input, in order. `after` is the file and line of the input before it."""
 
-    items: list[Item] = field(default_factory=list)
-    after: tuple[str | None, int | None] = (None, None)
-    is_large: bool = False
+    items: list[Item]
+    is_large: bool
+    after: tuple[str | None, int | None]
 
 
 class TaggedShare(NamedTuple):
@@ -74,8 +81,8 @@ class Reader:
         """The files' inputs. After the first input, a small file is left for a worker to read."""
         has_begun = False
         for path in files:
-            if has_begun and path != "-" and _is_small(Path(path)):
-                yield path
+            if has_begun and (unread := _if_small(path)):
+                yield unread
                 continue
             for item in self.read(path):
                 has_begun = has_begun or isinstance(item, Input)
@@ -86,19 +93,12 @@ class Reader:
 
 def cut_into_shares(items: Iterable[Item], *, one_by_one: bool = False) -> Iterator[Share]:
     """The items in shares, which part no sentences that a model reads together."""
-    share, filled = Share(), 0
-    for run in zip(items) if one_by_one else _passages(items):
-        size = sum(map(_size, run))
-        if is_large := size > _LARGE_CHARACTERS:
-            yield share
-            share = Share(after=_end_of(share))
-        share.items += run
-        share.is_large, filled = is_large, filled + size
-        if one_by_one or filled >= SHARE_CHARACTERS:
-            yield share
-            share, filled = Share(after=_end_of(share)), 0
-    if share.items:
-        yield share
+    runs = zip(items) if one_by_one else in_passages(items, _document_of, _tokens)
+    full = 0 if one_by_one else SHARE_CHARACTERS
+    after: tuple[str | None, int | None] = (None, None)
+    for own, is_large in in_shares(runs, _size, full=full, large=_LARGE_CHARACTERS):
+        yield Share(own, is_large, after)
+        after = (own[-1].file, own[-1].line) if isinstance(own[-1], Input) else (None, None)
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class ShareTagger:
     def __call__(self, share: Share, threads: int) -> TaggedShare:
         items: list[Input | ChaintagError] = []
         for item in share.items:
-            items += self.reader.read(item) if isinstance(item, str) else [item]
+            items += self.reader.read(item.path) if isinstance(item, UnreadFile) else [item]
             if items and isinstance(items[-1], NamedFileError):
                 break
         inputs = [item for item in items if isinstance(item, Input)]
@@ -177,29 +177,26 @@ def _answered(
     return list(zip(inputs, [own for batch in batches for own in batch.each()], strict=True))
 
 
-def _passages(items: Iterable[Item]) -> Iterator[Collection[Item]]:
-    def document_of(item: Item) -> object:
-        if not isinstance(item, Input) or item.document is None or isinstance(item.content, str):
-            return None
-        return item.file, item.document
+def _document_of(item: Item) -> object:
+    return document_of(item) if isinstance(item, Input) and _tokens(item) else None
 
-    return in_passages(items, document_of, lambda item: _size(item) // _TOKEN_CHARACTERS)
+
+def _tokens(item: Item) -> int:
+    """The tokens of an input that is given as tokens, and else 0."""
+    is_cut = isinstance(item, Input) and not isinstance(item.content, str)
+    return (len(cast(Input, item).content) or 1) if is_cut else 0
 
 
 def _size(item: Item) -> int:
     """About how many characters an item has."""
     if isinstance(item, Input):
-        if isinstance(item.content, str):
-            return len(item.content) + _TOKEN_CHARACTERS
-        return (len(item.content) or 1) * _TOKEN_CHARACTERS
-    return Path(item).stat().st_size + 100 if isinstance(item, str) else 0
+        return _tokens(item) * _TOKEN_CHARACTERS or len(item.content) + _TOKEN_CHARACTERS
+    return item.size + _FILE_CHARACTERS if isinstance(item, UnreadFile) else 0
 
 
-def _end_of(share: Share) -> tuple[str | None, int | None]:
-    last = share.items[-1] if share.items else None
-    return (last.file, last.line) if isinstance(last, Input) else (None, None)
-
-
-def _is_small(path: Path) -> bool:
-    """A compressed file may hold a hundred times its size."""
-    return path.is_file() and path.suffix != ".gz" and path.stat().st_size <= _WHOLE_FILE_BYTES
+def _if_small(path: str) -> UnreadFile | None:
+    """A compressed file is never small, since it may hold a hundred times its size."""
+    if path == "-" or path.endswith(".gz") or not Path(path).is_file():
+        return None
+    size = Path(path).stat().st_size
+    return UnreadFile(path, size) if size <= _WHOLE_FILE_BYTES else None

@@ -103,6 +103,11 @@ def answer_table(inputs: list[Any], names: list[str], columns: Sequence[Column])
     return table
 
 
+def json_of_records(records: Sequence[Any]) -> list[tuple[JsonPiece, ...]]:
+    """As `AnswerTable.json`, for records that came from a table, and may have been changed."""
+    return list(machine.baseline.json_of_records(tuple(records)))
+
+
 def record_builder(tagged: type, annotation: type, entity: type) -> object:
     """What makes instances of `Tagged`, `Annotation` and `Entity`."""
     return machine.baseline.RecordBuilder(tagged, annotation, entity)

@@ -14,6 +14,13 @@ def mask_of(lengths: Ints) -> NDArray[np.bool_]:
     return np.arange(lengths.max(initial=0)) < lengths[:, None]
 
 
+def runs_of(firsts: Ints, lengths: Ints) -> Ints:
+    """The numbers that count up from each of `firsts` for its length, end to end."""
+    numbers: Ints = (firsts + lengths - lengths.cumsum()).repeat(lengths)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
 class Ragged:
     """Rows of numbers of any length, end to end."""
 
@@ -24,9 +31,7 @@ class Ragged:
 
     def places(self, rows: Ints) -> Ints:
         """Where in `values` these rows' values are, in their order."""
-        lengths = self.lengths[rows]
-        places: Ints = (self.starts[rows] + lengths - lengths.cumsum()).repeat(lengths)
-        return places + np.arange(len(places))
+        return runs_of(self.starts[rows], self.lengths[rows])
 
     def padded(self, rows: Ints) -> Ints:
         """[rows, the longest's length], with zeros for padding."""

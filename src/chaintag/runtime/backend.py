@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.layers.decoding.posterior import Groups
 from chaintag.layers.kind import LayerKind
 from chaintag.layers.layout import LayerScores
 from chaintag.runtime.passages import cut_into_parts
+
+if TYPE_CHECKING:
+    from chaintag.data.read.inputs import Input
 
 
 class Surroundings(NamedTuple):
@@ -74,6 +77,6 @@ class Backend(ABC):
         return self.layers[layer].posteriors(scores[layer], lengths)
 
 
-def document_of(sentence: Sentence) -> object:
+def document_of(sentence: "Sentence | Input") -> object:
     """A value that is equal for the sentences of one document, or None outside any."""
     return None if sentence.document is None else (sentence.file, sentence.document)

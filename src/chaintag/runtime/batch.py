@@ -13,13 +13,13 @@ import numpy as np
 from chaintag.data.annotation import UNNAMED, Annotation, Entity
 from chaintag.data.tagged import NBestPath, Tagged
 from chaintag.data.text.tokenizer import Tokenizer
-from chaintag.data.write.output import to_json
 from chaintag.kernels.columns import (
     AnswerTable,
     Column,
     JoinedColumn,
     JsonPiece,
     answer_table,
+    json_of_records,
     record_builder,
     written,
 )
@@ -67,15 +67,17 @@ class Results:
         self, table: AnswerTable, count: int, finish: Callable[[list[Tagged]], list[Tagged]] | None
     ) -> None:
         """`finish` adds to the records what the columns lack."""
-        self._table, self._count, self._finish = table, count, finish
+        self._table: AnswerTable | None = table
+        self._count, self._finish = count, finish
         self._records: list[Tagged] = []
         self._json: list[tuple[JsonPiece, ...]] = []
 
     def records(self) -> list[Tagged]:
         """A record for each input."""
-        if not self._records:
+        if self._table:
             records = self._table.records(_BUILDER)
             self._records = self._finish(records) if self._finish else records
+            self._table = None  # to save its memory
         return self._records
 
     def json(self) -> list[str]:
@@ -85,11 +87,8 @@ class Results:
     def json_pieces(self) -> list[tuple[JsonPiece, ...]]:
         """The same in pieces, of which only a huge record has more than one."""
         if not self._json:
-            self._json = (
-                [(to_json(record.as_json()),) for record in self.records()]
-                if self._finish
-                else self._table.json()
-            )
+            table = None if self._finish else self._table
+            self._json = table.json() if table else json_of_records(self.records())
         return self._json
 
     def each(self) -> list["InputResult"]:

@@ -28,7 +28,7 @@ _MOST_WORKERS = 8
 # About the peak, in bytes: for a score and its copies, for a token of a path that a search keeps
 # or the n-best list returns, and for an entry of the n-best search's table.
 _SCORE_BYTES, _PATH_BYTES, _TABLE_BYTES = 32, 40, 4
-# The same for a token's answer, as a record and as JSON: its own share, and each layer's.
+# The same for a token's answer, as a record and as text: its own share, and each layer's.
 _TOKEN_BYTES, _LAYER_BYTES = 100, 100
 # The most tags in the n best paths of one input, which is gigabytes of answer on any machine.
 _MOST_NBEST_TAGS = 50_000_000
@@ -75,9 +75,7 @@ def check_size(passage: Sequence[TokenizedInput], call: Call) -> None:
     scores = backend.memory_for(count, words, part)
     # Only a sentence at a time is copied for decoding.
     scores += backend.scores_per_token * _SCORE_BYTES * longest
-    # With patterns or paths, JSON is made from the records, and not in their place.
-    copies = 2 if call.rules or decoding.nbest else 1
-    scores += copies * count * (_TOKEN_BYTES + _LAYER_BYTES * len(call.layers))
+    scores += count * (_TOKEN_BYTES + _LAYER_BYTES * len(call.layers))
     paths = (
         decoding.paths_kept * count * _PATH_BYTES + decoding.nbest * longest * tags * _TABLE_BYTES
     )

@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -28,8 +28,31 @@ class Schedulable(Protocol):
         """Whether it must run alone, since the check of its memory counts no others."""
 
 
+ItemT = TypeVar("ItemT")
 JobT = TypeVar("JobT", bound=Schedulable)
 ResultT = TypeVar("ResultT")
+
+
+def in_shares(
+    runs: Iterable[Collection[ItemT]], size: Callable[[ItemT], int], *, full: int, large: int
+) -> Iterator[tuple[list[ItemT], bool]]:
+    """Whole runs of items, in shares that end once they are `full`, and whether each is large.
+
+    A run that is over `large` has a share to itself.
+    """
+    share: list[ItemT] = []
+    filled = 0
+    for run in runs:
+        own = sum(map(size, run))
+        if own > large and share:
+            yield share, False
+            share = []
+        share += run
+        if (filled := filled + own) >= full or own > large:
+            yield share, own > large
+            share, filled = [], 0
+    if share:
+        yield share, False
 
 
 def in_order(

@@ -126,6 +126,8 @@ class Tagger:
 
     def on_threads(self, threads: int) -> "Tagger":
         """The same tagger, with another number of threads."""
+        if threads == self.threads:
+            return self
         other = object.__new__(Tagger)
         vars(other).update(vars(self), _threads=threads)
         vars(other).pop("_default_redactor", None)

@@ -72,6 +72,15 @@ def test_no_disguise_changes_the_words_or_the_sentences(parts):
     assert seen("".join(disguised(*part) for part in parts)) == seen("".join(p for p, _ in parts))
 
 
+@pytest.mark.parametrize("reads_layout", [False, True])
+def test_many_sentences_get_the_words_that_each_would(reads_layout):
+    tokenizer, letters = Tokenizer(reads_layout=reads_layout), list(map(chr, range(0x370)))
+    sentences = [("Ada", f"e{letter}", letter) for letter in letters]
+    sentences += [(), ("",), ("Lis-\nbon",), ("&amp;",), tuple(letters[0x100:0x130])]
+    expected = [tuple(tokenizer.normalise(tokens)) for tokens in sentences]
+    assert list(map(tuple, tokenizer.normalise_each(sentences))) == expected != sentences
+
+
 def test_a_corpus_is_fitted_by_its_plain_spelling():
     assert cut("pág. Dez", fitted("na pa\u0301g. dez")) == "pág. Dez"
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from chaintag.data.text.vectors import Vectors
 from chaintag.kernels.chain import Ints
 from chaintag.kernels.strings import StringTable, code_points
+from chaintag.layers.ragged import runs_of
 from chaintag.model import Model
 from chaintag.model.manifest import damaged
 from chaintag.model.settings.recurrent import RecurrentSettings
@@ -69,7 +70,7 @@ def _select_runs(values: Ints, bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
     firsts, chosen = bounds[rows], np.zeros(len(rows) + 1, np.int64)
     sizes = bounds[rows + 1] - firsts
     sizes.cumsum(out=chosen[1:])
-    return values[(firsts - chosen[:-1]).repeat(sizes) + np.arange(chosen[-1])], chosen
+    return values[runs_of(firsts, sizes)], chosen
 
 
 class Lexicon:

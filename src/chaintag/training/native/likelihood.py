@@ -12,6 +12,7 @@ from chaintag.layers.decoding.notation import Rules
 from chaintag.layers.decoding.posterior import ChainPosterior
 from chaintag.layers.kind import Step
 from chaintag.layers.layout import LayerLayout
+from chaintag.layers.ragged import runs_of
 from chaintag.training.targets import Targets, TokenTargets
 from chaintag.training.targets.chain import LevelBatch, LevelTargets, Target
 
@@ -65,9 +66,8 @@ def _of_level(
     of_emissions, *of_edges = loss.gradients
     for name, gradient in zip(Rules._fields, of_edges, strict=True):
         step.gradients[f"{level.number}.{name}"][...] += gradient
-    of_scores[batch.places[chain.mask]] = of_tokens = np.asarray(
-        of_emissions[chain.mask], np.float32
-    )
+    of_tokens = np.asarray(of_emissions[chain.mask], np.float32)
+    of_scores[runs_of(batch.firsts, batch.lengths)] = of_tokens
     if batch.parents is not None:
         tags = len(edges.start)
         step.gradients[parents][...] += sum_rows(of_tokens, batch.parents[chain.mask], tags)
