@@ -80,27 +80,11 @@ class Lemmatiser {
     if (!cache) cache = std::make_unique<CandidateCache>(), cache->reserve();
     Out<int64_t> chosen = empty<int64_t>({items.size()});
     Out<float> probabilities = empty<float>({items.size()});
-    // A full cache has the common words already, so it is kept, and others are dropped after the call.
-    CandidateCache passing;
-    CandidateCache& open = cache->is_full() ? passing : *cache;
-    std::vector<std::pair<const CandidateCache*, Index>> words(items.size());
-    std::u32string word;
-    for (Index t = 0; t < items.size(); ++t) {
-      const Index kept = cache->words.find(CodePoints(items[t]).copy(word));
-      words[t] = kept >= 0 ? std::pair(cache.get(), kept) : std::pair(&open, open.words.add(word));
-    }
+    const std::vector<CodePoints> codes(items.begin(), items.end());
     StringSet lemmas(std::min<Index>(items.size(), 2048));
     {
       nb::gil_scoped_release unlocked;
-      add_new_words(open);
-      std::vector<float> scores;
-      for (Index t = 0; t < items.size(); ++t) {
-        if (t + 2 < items.size()) words[t + 2].first->prefetch(words[t + 2].second);
-        const auto [own, number] = words[t];
-        const Index first = own->bounds[number], count = own->bounds[number + 1] - first;
-        const auto [best, probability] = LemmaRanker::choose(&own->sums[first * kLemmaWidth], count, queries.data() + t * kLemmaWidth, scale, scores);
-        chosen.data()[t] = lemmas.add(own->spell(first + best, lexicon_, word)), probabilities.data()[t] = probability;
-      }
+      choose_all(codes, *cache, queries.data(), scale, lemmas, chosen.data(), probabilities.data());
     }
     if (cache->bytes() < 2 * CandidateCache::kFullBytes) idle_.push_back(std::move(cache));
     const nb::object distinct = new_tuple(lemmas.size(), [&](Index i) {
@@ -110,6 +94,38 @@ class Lemmatiser {
   }
 
  private:
+  // It goes word by word, so that each one's candidates are fetched once.
+  void choose_all(const std::vector<CodePoints>& tokens, CandidateCache& cache, const float* queries, float scale, StringSet& lemmas,
+                  int64_t* chosen, float* probabilities) const {
+    StringSet words(std::min<Index>(tokens.size(), 2048));
+    std::vector<Index> last_token, earlier_token;  // of each word, and of each token's word
+    std::u32string scratch;
+    for (const CodePoints& token : tokens) {
+      const Index word = words.add(token.copy(scratch));
+      last_token.resize(words.size(), -1);
+      earlier_token.push_back(std::exchange(last_token[word], earlier_token.size()));
+    }
+    // A full cache has the common words already, so it is kept, and others are dropped after the call.
+    CandidateCache passing;
+    CandidateCache& open = cache.is_full() ? passing : cache;
+    std::vector<std::pair<const CandidateCache*, Index>> places(words.size());
+    cache.words.find_each(words, [&](Index word, Index number) { places[word] = {&cache, number}; });
+    for (Index word = 0; word < words.size(); ++word)
+      if (places[word].second < 0) places[word] = {&open, open.words.add(words[word])};
+    add_new_words(open);
+    std::vector<float> scores;
+    for (Index word = 0; word < words.size(); ++word) {
+      if (word + 2 < words.size()) places[word + 2].first->prefetch(places[word + 2].second);
+      const auto [own, number] = places[word];
+      const Index first = own->bounds[number], count = own->bounds[number + 1] - first;
+      for (Index t = last_token[word], spelt = -1, lemma = 0; t >= 0; t = earlier_token[t]) {
+        const auto [best, probability] = LemmaRanker::choose(&own->sums[first * kLemmaWidth], count, queries + t * kLemmaWidth, scale, scores);
+        if (std::exchange(spelt, best) != best) lemma = lemmas.add(own->spell(first + best, lexicon_, scratch));
+        chosen[t] = lemma, probabilities[t] = probability;
+      }
+    }
+  }
+
   void add_new_words(CandidateCache& cache) const {
     LemmaCandidates found;
     for (Index number = cache.bounds.size() - 1; number < cache.words.size(); ++number) {

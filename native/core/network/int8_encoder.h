@@ -191,8 +191,11 @@ class Encoder final : public chaintag::Encoder {
       __builtin_prefetch(next);
       // An odd vector is in the upper halves. The lower ones add less than a step to it.
       const Cells pairs = (Cells)load(projection);
-      store(gates + j, quick_tanh<kGateUnit>(to_floats(sums[0]) * load(scales + j) + to_floats((Ints)(pairs << 16))));
-      store(gates + j + kWidth, quick_tanh<kGateUnit>(to_floats(sums[1]) * load(scales + j + kWidth) + to_floats((Ints)pairs)));
+      for (Index v : {0, 1}) {
+        // The product is rounded before the sum, as it is on a processor that cannot fuse the two.
+        const Floats from_states = in_register(to_floats(sums[v]) * load(scales + j + v * kWidth));
+        store(gates + j + v * kWidth, quick_tanh<kGateUnit>(from_states + to_floats((Ints)(v ? pairs : pairs << 16))));
+      }
     }
     if (gates_ == 1) {
       for (Index j = 0; j < units; j += kWidth) store_inputs(h + j, load(gates + j) * float(kLargest));
