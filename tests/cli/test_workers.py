@@ -17,6 +17,7 @@ import pytest
 import chaintag
 from chaintag import ChaintagError
 from chaintag.cli.main import main
+from chaintag.data.read.inputs import UnreadPart, inputs_or_parts
 from chaintag.runtime import scheduling
 from tests import treebank
 from tests.paths import DEV, RELEASE_MODELS, STORED
@@ -70,6 +71,20 @@ def test_workers_write_what_one_process_does(both_ways, arguments):
 
 def test_a_treebank_comes_back_alike(both_ways):
     assert both_ways(RELEASE_MODELS / "layered", "treebank.conllu").out
+
+
+@pytest.mark.parametrize(
+    ("model", "file"), [("layered", "treebank.conllu"), ("documents", "documents.conll")]
+)
+def test_workers_read_their_own_parts_of_a_file_of_columns(both_ways, monkeypatch, model, file):
+    sentences = Path(DEV).read_text().split("\n\n")
+    marked = ("-DOCSTART-\tO\n\n" * (n % 3 == 0) + x for n, x in enumerate(sentences))
+    Path("documents.conll").write_text("\n\n".join(marked))
+    assert main(["tag", str(RELEASE_MODELS / model), file, "-o", f"whole-{file}"]) == 0
+    monkeypatch.setattr("chaintag.data.read.parts._LEAST_LINES", 20)
+    monkeypatch.setattr("chaintag.data.read.inputs._LOOKAHEAD_TOKENS", 20)
+    assert any(isinstance(item, UnreadPart) for item in inputs_or_parts(file))
+    assert both_ways(RELEASE_MODELS / model, file).out == Path(f"whole-{file}").read_text()
 
 
 def test_a_long_document_is_cut_where_the_tagger_cuts_it(both_ways, monkeypatch):

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from chaintag.data.read.inputs import Input
+from chaintag.data.read.inputs import Input, UnreadPart, all_read
 from chaintag.data.read.source import STANDARD_INPUT
 from chaintag.data.tagged import Tagged
 from chaintag.data.terminal import printable
@@ -39,7 +39,7 @@ class UnreadFile(NamedTuple):
     size: int
 
 
-Item = Input | UnreadFile | ChaintagError  # the last is a file's fault
+Item = Input | UnreadPart | UnreadFile | ChaintagError  # the last is a file's fault
 
 
 class NamedFileError(ChaintagError):
@@ -69,26 +69,42 @@ class Reader:
     options: Mapping[str, Any]
     named: Collection[str]
 
-    def read(self, path: str) -> Iterator[Input | ChaintagError]:
-        from chaintag.data.documents.inputs import inputs_of
-
+    def read(self, item: Item) -> Iterator[Input | ChaintagError]:
+        """An item's inputs, and then any fault."""
         try:
-            yield from inputs_of(path, **self.options)
+            match item:
+                case UnreadFile():
+                    yield from all_read(self._inputs_of(item.path))
+                case UnreadPart():
+                    yield from item.read()
+                case _:
+                    yield item
         except ChaintagError as error:
-            yield NamedFileError(*error.args) if path in self.named else error
+            is_named = not isinstance(item, UnreadFile) or item.path in self.named
+            yield NamedFileError(*error.args) if is_named else error
 
     def items(self, files: Iterable[str]) -> Iterator[Item]:
-        """The files' inputs. After the first input, a small file is left for a worker to read."""
+        """The files' inputs. After the first input, whatever a worker can read is left for one."""
         has_begun = False
         for path in files:
             if has_begun and (unread := _if_small(path)):
                 yield unread
                 continue
-            for item in self.read(path):
-                has_begun = has_begun or isinstance(item, Input)
-                yield item
-                if isinstance(item, NamedFileError):
+            # A fault must end the file's answers, and only that of a named file ends them all.
+            items, is_named = self._inputs_of(path), path in self.named
+            try:
+                for item in items if is_named else all_read(items):
+                    has_begun = True
+                    yield item
+            except ChaintagError as error:
+                yield NamedFileError(*error.args) if is_named else error
+                if is_named:
                     return
+
+    def _inputs_of(self, path: str) -> Iterator[Input | UnreadPart]:
+        from chaintag.data.documents.inputs import inputs_of
+
+        return inputs_of(path, **self.options)
 
 
 def cut_into_shares(items: Iterable[Item], *, one_by_one: bool = False) -> Iterator[Share]:
@@ -98,7 +114,8 @@ def cut_into_shares(items: Iterable[Item], *, one_by_one: bool = False) -> Itera
     after: tuple[str | None, int | None] = (None, None)
     for own, is_large in in_shares(runs, _size, full=full, large=_LARGE_CHARACTERS):
         yield Share(own, is_large, after)
-        after = (own[-1].file, own[-1].line) if isinstance(own[-1], Input) else (None, None)
+        last = own[-1]
+        after = (last.file, last.line) if isinstance(last, Input | UnreadPart) else (None, None)
 
 
 @dataclass(frozen=True)
@@ -117,7 +134,7 @@ class ShareTagger:
     def __call__(self, share: Share, threads: int) -> TaggedShare:
         items: list[Input | ChaintagError] = []
         for item in share.items:
-            items += self.reader.read(item.path) if isinstance(item, UnreadFile) else [item]
+            items += [item] if isinstance(item, Input) else self.reader.read(item)
             if items and isinstance(items[-1], NamedFileError):
                 break
         inputs = [item for item in items if isinstance(item, Input)]
@@ -191,6 +208,8 @@ def _size(item: Item) -> int:
     """About how many characters an item has."""
     if isinstance(item, Input):
         return _tokens(item) * _TOKEN_CHARACTERS or len(item.content) + _TOKEN_CHARACTERS
+    if isinstance(item, UnreadPart):
+        return SHARE_CHARACTERS
     return item.size + _FILE_CHARACTERS if isinstance(item, UnreadFile) else 0
 
 

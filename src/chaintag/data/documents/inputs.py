@@ -11,7 +11,7 @@ from chaintag.data.documents.folders import documents_in, is_folder
 from chaintag.data.documents.kinds import KINDS, PLAIN, Kind, kind_by_content, read_document
 from chaintag.data.read import names
 from chaintag.data.read.description import TokenTable
-from chaintag.data.read.inputs import Input, read_inputs
+from chaintag.data.read.inputs import Input, UnreadPart, all_read, inputs_or_parts
 from chaintag.data.read.options import ReadOptions
 from chaintag.data.read.parsing import parse
 from chaintag.data.read.sniff.format import describe
@@ -33,8 +33,8 @@ class _Rereadable(Source):
 
 def inputs_of(
     path: str, *, fields: Sequence[str] | None, by_entity: bool, unit: str | None, **options: Any
-) -> Iterator[Input]:
-    """A file's texts or sentences. `options` are those of `read_inputs`.
+) -> Iterator[Input | UnreadPart]:
+    """A file's texts or sentences, as `inputs_or_parts` gives them under these `options`.
 
     `by_entity` says that only entities are written. The output then need not follow the input's
     records, so every field of a table of texts is read.
@@ -55,7 +55,7 @@ def inputs_of(
         source.is_on_trial = False
         if kind is PLAIN or is_corpus:
             options["format"] = options["format"] or ("text" if unit and not is_corpus else None)
-            yield from read_inputs(source, unit=unit or "line", **options)
+            yield from inputs_or_parts(source, unit=unit or "line", **options)
         else:
             yield from _pieces(read_document(source, kind, ReadingOptions(fields=fields)), kind)
 
@@ -79,7 +79,7 @@ def texts_in(
     for name in names:
         for path in documents_in(name, format=told, but=but) if is_folder(name) else [name]:
             try:
-                yield from inputs_of(path, by_entity=False, **options)
+                yield from all_read(inputs_of(path, by_entity=False, **options))
             except ChaintagError as error:
                 if path == name:
                     raise

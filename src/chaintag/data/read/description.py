@@ -19,6 +19,11 @@ class Description:
 
     format: str
 
+    @property
+    def can_be_cut(self) -> bool:
+        """Whether a blank line leaves the parser knowing nothing but the document that it is in."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
@@ -60,6 +65,11 @@ class TokenTable(Description):
     levels: Levels | None
     nested: str | None
     only_outermost: bool
+
+    @property
+    def can_be_cut(self) -> bool:
+        has_ids = (self.roles.sentence, self.roles.document) != (None, None)
+        return not (has_ids or self.dialect.may_span_lines)
 
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether these cells are certainly a token's row: all are there, with a span tag."""
@@ -110,6 +120,10 @@ class NumberedColumns(Description):
     tags: Mapping[str, Place]
     first_rows: Sequence[Sequence[str]]
     features: Mapping[str, int]
+
+    @property
+    def can_be_cut(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)

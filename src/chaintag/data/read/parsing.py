@@ -6,6 +6,7 @@ from itertools import chain, islice, pairwise, tee
 from math import inf
 
 from chaintag.data.annotation import EMPTY, UNNAMED, are_lemmas
+from chaintag.data.read.description import Description
 from chaintag.data.read.findings import Findings, Problem
 from chaintag.data.read.normalising import TypeMap, has_lost_its_breaks, normalise_tags
 from chaintag.data.read.options import ReadOptions
@@ -29,21 +30,24 @@ def parse(source: Source, options: ReadOptions) -> tuple[Findings, Iterator[Reco
     description, found = describe(source, options)
     if options.labelled:
         found.most_skipped = inf if options.skip_bad else _MOST_TRIED
-    parser = load(FORMATS[description.format].parse)
+    records = records_in(source, description, options, found)
+    return found, without_language_codes(records, source, found)
 
-    def records() -> Iterator[Record]:
-        for record in parser(source, description, options, found):
-            try:
-                check_token_sizes(record, source)
-                for name in map(str, options.columns):
-                    if name not in record.columns:
-                        record.columns[name] = field_column(record, name, source)
-            except ChaintagError as error:
-                found.skip(error)
-            else:
-                yield record
 
-    return found, _without_language_codes(records(), source, found)
+def records_in(
+    source: Source, description: Description, options: ReadOptions, found: Findings
+) -> Iterator[Record]:
+    """The sound records of a file that is described so."""
+    for record in load(FORMATS[description.format].parse)(source, description, options, found):
+        try:
+            check_token_sizes(record, source)
+            for name in map(str, options.columns):
+                if name not in record.columns:
+                    record.columns[name] = field_column(record, name, source)
+        except ChaintagError as error:
+            found.skip(error)
+        else:
+            yield record
 
 
 def read_layers(
@@ -105,7 +109,7 @@ def left_out(
     ]
 
 
-def _without_language_codes(
+def without_language_codes(
     records: Iterator[Record], source: Source, found: Findings
 ) -> Iterator[Record]:
     """The records, with "Ada" for "en:Ada" if all tokens are written so."""

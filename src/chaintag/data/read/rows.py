@@ -25,6 +25,16 @@ MARK_STARTS = "-<=D#"
 WORD_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 # A comment that starts a document.
 NEW_DOCUMENT = re.compile(r"#+\s*(newdoc|begin document|(hipe2022:)?document_id\s*=)")
+# Each of those rows and comments, folded, has one of these.
+_IN_MARKS = (
+    "docstart",
+    "doc-start",
+    "doc_start",
+    "###medline",
+    "newdoc",
+    "begin doc",
+    "document_id",
+)
 
 
 class Row(NamedTuple):
@@ -54,13 +64,17 @@ class Dialect:
     quoting: str = "none"
     spaced_types: bool = False
 
+    @property
+    def may_span_lines(self) -> bool:
+        return self.separator in DELIMITERS or self.quoting == "csv"
+
     def rows(self, lines: Iterable[str], source: Source) -> Iterator[Row]:
-        if self.separator in DELIMITERS or self.quoting == "csv":
+        if self.may_span_lines:
             yield from _delimited(lines, self.separator, source)
             return
         split, unquotes = SPLITTERS[self.separator], self.quoting != "none"
         new = tuple.__new__  # A row's own constructor would take as long as cutting its line.
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(lines, source.first_line):
             cells = split(line)
             if unquotes and '"' in line:
                 cells = trimmed([self._unquote(cell) for cell in cells])
@@ -140,6 +154,11 @@ def _delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator
 
 def is_docstart(cell: str) -> bool:
     return bool(_DOCSTART.fullmatch(cell))
+
+
+def may_mark_document(text: str) -> bool:
+    """A quick test that passes any text with a row or a comment that starts a document."""
+    return any(map(text.casefold().__contains__, _IN_MARKS))
 
 
 def spreadsheet_cell(text: str, separator: str) -> str:

@@ -41,6 +41,8 @@ class Source:
     the option that messages name for this file's encoding.
     """
 
+    first_line = 1  # the number of the first of `lines`
+
     def __init__(
         self,
         path: str | PathLike[str],

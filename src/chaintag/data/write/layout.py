@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from chaintag.caching import cached_property
 from chaintag.data.annotation import UNNAMED
@@ -76,10 +76,22 @@ class OutputLayout:
     @cached_property
     def new_places(self) -> list[Place]:
         """Where each layer goes in CoNLL-U that is written anew."""
-        return self.places(())
+        return self._find_places(())
 
     def places(self, first_rows: Sequence[Sequence[str]]) -> list[Place]:
         """Where each layer goes in a CoNLL-U file that starts with these rows."""
+        # Each of a file's sentences asks, and each of its parts has its own copy of the rows.
+        rows, places = self._last_places
+        if rows is not first_rows:
+            places = places if rows == first_rows else self._find_places(first_rows)
+            self._last_places[:] = first_rows, places
+        return cast(list[Place], places)
+
+    @cached_property
+    def _last_places(self) -> list[object]:
+        return [None, None]
+
+    def _find_places(self, first_rows: Sequence[Sequence[str]]) -> list[Place]:
         # Imported here, since a text that is tagged into JSON needs no sniffing.
         from chaintag.data.read.sniff.conllu import MiscSample, places_in_use
 

@@ -1,13 +1,11 @@
 """Writes a tagger's answers: in the input's format, in one that is asked for, or in colour."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
-from functools import lru_cache
 from typing import Any, Protocol, TextIO
 
 from chaintag.data.annotation import EMPTY, UNNAMED, Entity
 from chaintag.data.display import in_colour
-from chaintag.data.read.cells import Place
 from chaintag.data.read.inputs import Input
 from chaintag.data.read.record import Frame
 from chaintag.data.read.registry import FORMATS, loss, tagged_formats
@@ -73,13 +71,12 @@ def tagged_texts(
     if to is not None and to not in (*writers, *KEPT_FORMATS):
         raise ChaintagError(f"unknown output format {to!r}: use one of {', '.join(writers)}")
     file, line = after
-    places = lru_cache(maxsize=1)(lambda numbered: layout.places(numbered.first_rows))
     for given, answer in pairs:
         frame = given.frame
         text: str | list[str]  # a list has sentences that each get an id
         coloured = to == "color" or (on_terminal and not (to or frame or given.fields))
         if frame and (to in (None, frame.format) or (to == "tsv" and _has_tabs(frame))):
-            text = _filled(frame, _record(answer), layout, places)
+            text = _filled(frame, _record(answer), layout)
             if given.file != file or (given.line or 0) <= (line or 0):
                 yield Gap.NEXT_FILE
         elif to in KEPT_FORMATS:
@@ -114,15 +111,13 @@ def _gaps_filled(texts: Iterable[str | Gap]) -> Iterator[str]:
             yield "\n" * (1 + (not last.endswith("\n")))
 
 
-def _filled(
-    frame: Frame, tagged: Tagged, layout: OutputLayout, places: Callable[..., list[Place]]
-) -> str:
-    """The input's own lines with the new tags. `places` gives those of the layers in CoNLL-U."""
+def _filled(frame: Frame, tagged: Tagged, layout: OutputLayout) -> str:
+    """The input's own lines with the new tags."""
     if frame.numbered is None:
         return fill(frame, layout.tags(tagged))
     rows, layers = list(map(exact_cells, frame.rows)), layout.levels(tagged)
     if frame.format == "conllu":
-        put_tags(rows, layers, layout, places(frame.numbered))
+        put_tags(rows, layers, layout, layout.places(frame.numbered.first_rows))
     else:
         frame.numbered.tags[UNNAMED].write(rows, layers[layout.main][:1], marks_spans=False)
     return in_gaps(frame, map("\t".join, rows))

@@ -48,7 +48,7 @@ def parse(
             record.offsets = align(record.tokens or (), record.text)
         return record
 
-    for number, raw in enumerate(source.lines(), 1):
+    for number, raw in enumerate(source.lines(), source.first_line):
         cells = split_cells(raw)
         if not cells:
             # The block of an empty text has no words, and its text is not the next one's.
