@@ -44,7 +44,7 @@ STACKS = {
         companions=("httpx<0.28", "pandas<2", "seqeval", "sklearn-crfsuite"),
         tests=(
             *SYSTEM_TESTS,
-            "data/formats/test_docbin.py",
+            "data/read/formats/test_docbin.py",
             "data/text/test_sentences.py",
             "data/text/test_tokenizer.py",
             "integrations/test_server.py",
@@ -67,7 +67,7 @@ STACKS = {
         extras=("parquet", "serve", "sklearn"),
         at_bounds=(),
         companions=("seqeval",),
-        tests=(*SYSTEM_TESTS, "data/text", "runtime/test_results.py", "scoring"),
+        tests=(*SYSTEM_TESTS, "data/text", "runtime/test_batch.py", "scoring"),
     ),
 }
 
