@@ -33,6 +33,7 @@ UPOS, HEAD, MISC = map(names.CONLLU.index, ("upos", "head", "misc"))
 # Where tags go when the file and the user name no key.
 DEFAULT_KEY = "NER"
 _LEVEL = re.compile(r"[2-9]|[1-9][0-9]")
+_NUMBERED_KEY = re.compile(r"[0-9]=")
 
 _BLANKS = ("", "_", "-")
 
@@ -147,9 +148,8 @@ class Place(NamedTuple):
         if not (marks_spans and (key or levels[1:])):
             return
         key = key or MiscKey(DEFAULT_KEY)
-        may_have_levels = re.compile(re.escape(key.name) + "[0-9]").search
         for cells in rows:
-            if may_have_levels(cells[MISC]):
+            if _NUMBERED_KEY.search(cells[MISC]):
                 cells[MISC] = key.without_inner_levels(cells[MISC])
         for level, tags in enumerate(levels[1:], 1):
             for cells, tag in zip(rows, tags, strict=True):

@@ -4,17 +4,19 @@ import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from chaintag.data.read.description import Description
 from chaintag.data.read.findings import Findings
 from chaintag.data.read.options import UNITS, ReadOptions
-from chaintag.data.read.parts import Excerpt, cut_into_parts
+from chaintag.data.read.parts import PartSource, cut_into_parts
 from chaintag.data.read.record import Frame, Record
 from chaintag.data.read.source import Source
 from chaintag.data.sentence import Columns, Sentence
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.errors import ChaintagError
+
+if TYPE_CHECKING:
+    from chaintag.data.read.description import Description
 
 # How far to look for the first mark of a document.
 _LOOKAHEAD_TOKENS = 16_384
@@ -63,7 +65,7 @@ class UnreadPart(NamedTuple):
     file: str
     line: int
     text: str
-    description: Description
+    description: "Description"
     options: ReadOptions
 
     def read(self) -> Iterator[Input]:
@@ -72,8 +74,8 @@ class UnreadPart(NamedTuple):
     def inputs_in(self, lines: Iterable[str]) -> Iterator[Input]:
         from chaintag.data.read.parsing import records_in
 
-        excerpt, found = Excerpt(self.file, self.line, lines), Findings(self.description.format)
-        for record in records_in(excerpt, self.description, self.options, found):
+        source, found = PartSource(self.file, self.line, lines), Findings(self.description.format)
+        for record in records_in(source, self.description, self.options, found):
             if record.document is not None:
                 record.document += self.line  # which no earlier part has reached
             yield _input(record, found)
@@ -137,7 +139,7 @@ def inputs_or_parts(
                 if is_settled:
                     return
 
-        start = Excerpt(opened.name, 1, first_lines()) if is_cut else opened
+        start = PartSource(opened.name, 1, first_lines()) if is_cut else opened
         records = without_language_codes(parse(start), opened, found)
         for record in _with_first_document(records) if read_ahead else records:
             is_settled = is_settled or all(each.kind != "language" for each in found.problems)

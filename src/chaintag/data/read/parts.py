@@ -20,7 +20,7 @@ _TRIED_LINES = 100
 _BLANK = ("\n", "\r\n", "\r")
 
 
-class Excerpt(Source):
+class PartSource(Source):
     """A file's lines from `first_line` on, for a parser that needs nothing else of its source."""
 
     def __init__(self, name: str, first_line: int, lines: Iterable[str]) -> None:
@@ -48,7 +48,7 @@ def cut_into_parts(source: Source, parse: Callable[[Source], Iterator[Record]]) 
         following = held[at : at + _TRIED_LINES]
         with suppress(ChaintagError):
             if not has_marks or may_mark_document("".join(following[:10])):
-                first = next(parse(Excerpt(source.name, first_line + at, following)), None)
+                first = next(parse(PartSource(source.name, first_line + at, following)), None)
                 return first is not None and (first.document is not None or not has_marks)
         return False
 
