@@ -38,6 +38,7 @@ FEATURES = "--recipe features --set c1=0.3"
 BIO = "train inputs/train.conll --dev inputs/dev.conll"
 VECTORS = "--vectors inputs/vectors.txt"
 LAYERS = f"train inputs/treebank.conllu --dev inputs/treebank.conllu --column {treebank.COLUMNS}"
+DEEP = "--set depth=2 --set subwords=inputs/encoder --set subword_size=4 --set noise_by_word=true"
 NESTED = "train inputs/nested.jsonl --dev inputs/nested.jsonl --nested"
 
 MODELS = {
@@ -58,16 +59,21 @@ MODELS = {
     "layered": f"{LAYERS} {RECURRENT}",
     "lemmas": f"train inputs/treebank.conllu --column lemma {RECURRENT}",
     "nested": f"{NESTED} {RECURRENT}",
+    "deep": f"train inputs/documents.conll {RECURRENT} {DEEP}",
+    "history-layered": f"{LAYERS} {RECURRENT} --set head=history --set history_size=4",
+    "pair-crf-nested": f"{NESTED} {RECURRENT} --set head=pair-crf",
     "transformer-layered": f"{LAYERS} {TRANSFORMER}",
 }
 DERIVED = {
     "onnx": "export models/transformer-crf models/onnx",
     "onnx-int8": "export models/transformer-crf models/onnx-int8 --int8",
     "compact": "compact models/crf models/compact",
+    "compact-deep": "compact models/deep models/compact-deep",
     "compact-layered": "compact models/layered models/compact-layered",
 }
 CHECKPOINTS = {
     "recurrent": f"{BIO} {RECURRENT} {VECTORS}",
+    "deep": f"{BIO} {RECURRENT} {DEEP}",
     "missed-entities": f"{BIO} {RECURRENT} --set unknown_o=true --set entity_ratio=0.4",
     "fine-tuned": f"{BIO} --from models/crf",
     "distilled": f"distill models/crf inputs/train.conll --dev inputs/dev.conll {RECURRENT}",

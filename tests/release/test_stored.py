@@ -54,9 +54,9 @@ def with_mended_lemmas(answer, record):
     return answer
 
 
-def assert_answers(folder, name, answers):
+def assert_answers(folder, release, name, answers):
     records = ask(chaintag.load(folder, threads=1), name)
-    if name.endswith(("layered", "lemmas")):
+    if release.name == "format-2" and name.endswith(("layered", "lemmas")):
         answers = list(map(with_mended_lemmas, answers, records))
     if name == "onnx-int8":
         # Rounding to 8 bits can fall either way on another processor, and reorder close paths.
@@ -68,9 +68,9 @@ def assert_answers(folder, name, answers):
 
 @pytest.mark.parametrize(("release", "name", "answers"), each_of("answers"))
 def test_a_stored_model_answers_as_it_did_and_so_does_its_copy(release, name, answers, tmp_path):
-    assert_answers(release / "models" / name, name, answers)
+    assert_answers(release / "models" / name, release, name, answers)
     chaintag.load(release / "models" / name).save(tmp_path / "copy")
-    assert_answers(tmp_path / "copy", name, answers)
+    assert_answers(tmp_path / "copy", release, name, answers)
 
 
 @pytest.mark.parametrize(("release", "name", "expected"), each_of("checkpoints"))
