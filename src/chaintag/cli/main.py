@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from importlib import import_module
 from typing import Any, NoReturn, TextIO, cast
 
@@ -78,9 +78,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     _stand_in_for_closed_streams()
     # PyTorch reads this when it is imported. Threads that spin slow each other on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        with _collecting_seldom():
-            _run(parse(sys.argv[1:] if argv is None else argv))
+        # A server runs for ever, and the body of a request that it refuses may lie in a cycle.
+        with nullcontext() if list(argv[:1]) == ["serve"] else _collecting_seldom():
+            _run(parse(argv))
     except (ChaintagError, OSError, MemoryError, RecursionError, KeyboardInterrupt) as fault:
         return _report(fault)
     return 0

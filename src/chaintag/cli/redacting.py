@@ -61,14 +61,14 @@ class ShareRedactor:
                     path, self.reading, encoding=self.encoding, format=self.format
                 )
             except ChaintagError as error:
-                outcomes[path] = error
+                outcomes[path] = ChaintagError(*error.args)  # whose traceback holds no file
         redactor = self.tagger.on_threads(threads).redactor(**self.options)
         found = redactor.find(list(documents.values()))
         for (path, document), findings in zip(documents.items(), found, strict=True):
             try:
                 outcomes[path] = _redacted(document, findings, self.placeholders)
             except ChaintagError as error:
-                outcomes[path] = error
+                outcomes[path] = ChaintagError(*error.args)
         return {path: outcomes[path] for path in share.paths}
 
 

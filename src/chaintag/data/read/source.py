@@ -59,7 +59,7 @@ class Source:
         self.encoding, self.encoding_option = encoding, encoding_option
         self._head: list[str] = []
         self._exits = ExitStack()
-        self._fault: ChaintagError | None = None
+        self._fault = ""  # a message, since an error would keep this source in a cycle
 
     def __enter__(self) -> "Source":
         return self
@@ -156,13 +156,13 @@ class Source:
             yield from lines
         except ChaintagError as error:
             # No later line can be read, so this is not a bad record that could be left out.
-            self._fault = ChaintagError(*error.args)
-            raise self._fault from error.__cause__
+            self._fault = str(error)
+            raise ChaintagError(self._fault) from error.__cause__
 
     def _check_sound(self) -> None:
         """Raises an earlier fault again, so that the lines before it never pass for the file."""
         if self._fault:
-            raise self._fault
+            raise ChaintagError(self._fault)
 
     def _decode(self, text: io.TextIOWrapper) -> Iterator[str]:
         number = 1
