@@ -1,10 +1,12 @@
 """Worker processes change nothing in what `tag` writes."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -46,7 +48,7 @@ def both_ways(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr("chaintag.cli.redacting._SHARE_BYTES", 200)
         assert main(["tag", *map(str, arguments), "--threads", "3"]) == status
         shared = capsys.readouterr()
-        assert len(sent) >= 4 and shared.out == alone.out
+        assert len(sent) >= 4 and shared.out == alone.out and not multiprocessing.active_children()
         assert sorted(shared.err.splitlines()) == sorted(alone.err.splitlines())
         return shared
 
@@ -162,6 +164,22 @@ def test_a_fault_while_the_workers_start_leaves_none_to_wait_for(monkeypatch, fa
         signal.signal(signal.SIGINT, usual)
         for process in started:
             process.kill()
+
+
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_a_thread_that_cannot_start_is_an_error_and_no_endless_wait(monkeypatch, allowed):
+    start, started, parent = threading.Thread.start, [], os.getpid()
+
+    def start_few(thread):
+        if os.getpid() == parent and len(started) == allowed:
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_few)
+    with pytest.raises(ChaintagError, match="memory runs out"):
+        list(scheduling.in_processes(where, map(Job, range(9)), processes=2, threads=2))
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

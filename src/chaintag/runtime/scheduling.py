@@ -7,9 +7,9 @@ import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, as_completed
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
@@ -20,6 +20,7 @@ _LEAST_SHARES = 4
 # Forked workers share the model's memory. Where forking is unsafe, each gets a copy.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _MOST_PROCESSES = 61  # Windows allows no more, and one parent could not feed them
+_NO_THREAD = "a thread could not be started, as happens when memory runs out. Use fewer threads."
 
 
 class Schedulable(Protocol):
@@ -61,25 +62,31 @@ def in_order(
     run_alone: Callable[[JobT], Any],
     *,
     ahead: int,
+    wait: Callable[[Future[Any]], Any] = Future.result,
 ) -> Iterator[Any]:
     """Each job's result. At most `ahead` jobs have started after the one that is awaited."""
     pending: deque[Future[Any]] = deque()
     for job in jobs:
         if job.is_large:
             while pending:
-                yield pending.popleft().result()
+                yield wait(pending.popleft())
             yield run_alone(job)
             continue
-        pending.append(start(job))
+        try:
+            pending.append(start(job))
+        except RuntimeError as error:
+            if _is_lack_of_threads(error):
+                raise ChaintagError(_NO_THREAD) from error
+            raise
         if len(pending) > ahead:
-            yield pending.popleft().result()
+            yield wait(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield wait(pending.popleft())
 
 
 def in_processes(
     work: Callable[[JobT, int], ResultT], shares: Iterable[JobT], *, processes: int, threads: int
-) -> Iterator[ResultT]:
+) -> Generator[ResultT, None, None]:
     """`work(share, threads)` for each share, in worker processes of one thread if there are many.
 
     Threads cannot share out the work that is in Python. `work`, the shares and the results must
@@ -104,26 +111,56 @@ def in_processes(
             return pool.submit(_do_share, share)
 
     try:
-        for result, caught in in_order(
-            chain(first, shares),
-            start,
-            lambda share: (work(share, threads), []),
-            ahead=2 * count,
-        ):
-            for warning in caught:
-                warnings.warn(warning, stacklevel=1)
-            yield result
+        with _watching_threads() as wait:
+            for result, caught in in_order(
+                chain(first, shares),
+                start,
+                lambda share: (work(share, threads), []),
+                ahead=2 * count,
+                wait=wait,
+            ):
+                for warning in caught:
+                    warnings.warn(warning, stacklevel=1)
+                yield result
     except BrokenExecutor:
         raise ChaintagError(
             "a worker process was killed, as happens when memory runs out. Pass fewer --threads."
         ) from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        with suppress(RuntimeError):  # from joining a thread that never started
+            pool.shutdown(cancel_futures=True)
         # A pool that could not start all its workers never ends the first ones.
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
             worker.join()
         gc.unfreeze()
+
+
+def _is_lack_of_threads(error: BaseException | None) -> bool:
+    """Python has no class for this error."""
+    return isinstance(error, RuntimeError) and "start new thread" in str(error)
+
+
+@contextmanager
+def _watching_threads() -> Iterator[Callable[[Future[Any]], Any]]:
+    """Gives the function that waits for a result, or raises if a pool's thread has died.
+
+    In Python 3.11 that thread dies if it cannot start another, and its jobs then wait for ever.
+    """
+    fault: Future[Any] = Future()
+    usual = threading.excepthook
+
+    def note(death: threading.ExceptHookArgs) -> None:
+        if _is_lack_of_threads(death.exc_value):
+            fault.set_exception(ChaintagError(_NO_THREAD))
+        else:
+            usual(death)
+
+    threading.excepthook = note
+    try:
+        yield lambda job: next(as_completed([job, fault])).result()
+    finally:
+        threading.excepthook = usual
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from io import TextIOWrapper
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -164,7 +164,8 @@ def _write(
                         report(fault)
                     advance(output.inputs)
 
-        write_tagged(texts(), out, as_list=output_suffix(args.output) == "json")
+        with closing(outputs):  # so that a fault ends the workers at once
+            write_tagged(texts(), out, as_list=output_suffix(args.output) == "json")
     failures.check()
 
 
