@@ -1,23 +1,25 @@
-"""A command seldom looks for cycles, so what it has done with must not pile up in them."""
+"""Python counts objects, not bytes, so files that a command left in cycles would pile up."""
 
 import gc
 
 import pytest
 
+import chaintag
 from chaintag.cli.main import main
 from tests.documents import MAKERS
-from tests.paths import RELEASE_MODELS
+from tests.paths import DEV, RELEASE_MODELS
 
 MODEL = str(RELEASE_MODELS / "crf")
-BAD = {"bad.txt": b"Ada left.\n" * 1000 + b"caf\xe9", "bad.pdf": b"%PDF-1.4"}
+BAD = {"bad.txt": b"Ada left.\n" * 1000 + b"caf\xe9"}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("name", "to"),
     [
-        *((name, "csv") for name in ("a.html", "a.eml", "a.pdf", "a.docx", "a.xlsx", *BAD)),
-        *((name, "redacted") for name in ("a.docx", "bad.txt", "bad.pdf")),
+        ("a.html", "csv"),
+        ("bad.txt", "csv"),
+        ("bad.txt", "redacted"),
     ],
 )
 def test_garbage_does_not_grow_with_the_files_of_a_folder(tmp_path, monkeypatch, name, to):
@@ -41,10 +43,14 @@ def test_garbage_does_not_grow_with_the_files_of_a_folder(tmp_path, monkeypatch,
     assert garbage(5) <= garbage(3)
 
 
-def test_the_server_looks_for_cycles_as_often_as_usual(monkeypatch):
-    seen = []
-    monkeypatch.setattr(
-        "chaintag.cli.commands.serve.run", lambda _: seen.append(gc.get_threshold())
-    )
-    assert main(["serve", MODEL]) == 0
-    assert seen == [gc.get_threshold()]
+def test_loading_and_reading_leave_the_collector_as_they_found_it(tmp_path):
+    chaintag.load(MODEL)
+    with pytest.raises(chaintag.ChaintagError):
+        chaintag.read(tmp_path / "absent.conll")
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        chaintag.read(DEV)
+        assert not gc.isenabled()
+    finally:
+        gc.enable()

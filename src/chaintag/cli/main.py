@@ -1,12 +1,11 @@
 """The command line's entry point: it runs one command, and turns faults into exit statuses."""
 
 import argparse
-import gc
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stderr
+from collections.abc import Sequence
+from contextlib import redirect_stderr
 from importlib import import_module
 from typing import Any, NoReturn, TextIO, cast
 
@@ -18,7 +17,6 @@ COMMANDS = (
     *("train", "tag", "restore", "evaluate", "score", "inspect", "convert", "split"),
     *("label", "audit", "select", "distill", "export", "compact", "serve", "completion"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,25 +76,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     _stand_in_for_closed_streams()
     # PyTorch reads this when it is imported. Threads that spin slow each other on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    argv = sys.argv[1:] if argv is None else argv
     try:
-        # A server runs for ever, and the body of a request that it refuses may lie in a cycle.
-        with nullcontext() if list(argv[:1]) == ["serve"] else _collecting_seldom():
-            _run(parse(argv))
+        _run(parse(sys.argv[1:] if argv is None else argv))
     except (ChaintagError, OSError, MemoryError, RecursionError, KeyboardInterrupt) as fault:
         return _report(fault)
     return 0
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """A command makes many objects and few cycles, so Python's usual search for them is waste."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _run(args: argparse.Namespace) -> None:

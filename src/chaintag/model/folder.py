@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from chaintag.collector import without_collection
 from chaintag.data.tagset import TagSet
 from chaintag.data.text.tokenizer import Tokenizer
 from chaintag.data.text.vectors import Vectors
@@ -86,7 +87,8 @@ def _is_compact(model: Model) -> bool:
 
 def read_model_folder(path: str | PathLike[str]) -> Model:
     """The model in a folder. All of it is read into memory, and checked."""
-    return read_folder(Path(path), _model)
+    with without_collection():
+        return read_folder(Path(path), _model)
 
 
 def read_layers(path: Path) -> list[Layer]:

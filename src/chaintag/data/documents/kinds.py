@@ -1,7 +1,6 @@
 """The table of the kinds of document, and how a file's kind is told."""
 
 import codecs
-import gc
 import re
 from itertools import chain
 from typing import NamedTuple
@@ -100,10 +99,6 @@ def kind_by_content(source: Source) -> Kind:
 
 def read_document(source: Source, kind: Kind, options: ReadingOptions) -> Document:
     """The document, whose parts are read as they are taken, while the source is open."""
-    if not kind.is_legible:
-        # These kinds' libraries leave each file in cycles. Python counts objects, not bytes, and
-        # would let hundreds of files pile up.
-        gc.collect(1)
     left_out: list[str] = []
     has_mark = kind.is_legible and source.first_bytes.startswith(codecs.BOM_UTF8)
     parts = load(f"documents.{kind.read}")(source, options, left_out)

@@ -131,7 +131,9 @@ def inputs_or_parts(
         parse = partial(records_in, description=description, options=options, found=found)
         is_cut = read_ahead and description.can_be_cut
         parts = cut_into_parts(opened, parse) if is_cut else iter(())
-        is_settled = False  # whether the first records have shown that no later one is changed
+        # The first records tell if the file has documents, and if its tokens have language codes.
+        # So parts are read here until those records are out, and all of them if there are codes.
+        is_settled = False
 
         def first_lines() -> Iterator[str]:
             for part in parts:

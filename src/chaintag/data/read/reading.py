@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
+from chaintag.collector import without_collection
 from chaintag.data.annotation import (
     MAX_LEVELS,
     RULE,
@@ -168,6 +169,7 @@ def _is_title(choice: str, source: Source) -> bool:
     return f'"{choice}"' in first or ("\t" in first and choice in first.rstrip().split("\t"))
 
 
+@without_collection()
 def _corpus(source: Source, options: ReadOptions, mapping: TypeMap, *, partial: bool) -> Corpus:
     records, tagsets, found = read_layers(source, options, mapping, partial=partial)
     if options.nested:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from chaintag.caching import cached_property
 from chaintag.data.annotation import UNNAMED
@@ -32,6 +32,12 @@ class OutputLayer(NamedTuple):
     tagset: TagSet = TagSet((), "BIO")
     levels: int = 1
     learnt: str | None = None
+
+
+@dataclass
+class _FoundPlaces:
+    first_rows: Sequence[Sequence[str]] | None
+    places: list[Place]
 
 
 @dataclass(frozen=True)
@@ -80,16 +86,16 @@ class OutputLayout:
 
     def places(self, first_rows: Sequence[Sequence[str]]) -> list[Place]:
         """Where each layer goes in a CoNLL-U file that starts with these rows."""
-        # Each of a file's sentences asks, and each of its parts has its own copy of the rows.
-        rows, places = self._last_places
-        if rows is not first_rows:
-            places = places if rows == first_rows else self._find_places(first_rows)
-            self._last_places[:] = first_rows, places
-        return cast(list[Place], places)
+        # Each of a file's sentences asks, and each of its parts has an equal copy of the rows.
+        last = self._last_asked
+        if first_rows is not last.first_rows and first_rows != last.first_rows:
+            last.places = self._find_places(first_rows)
+        last.first_rows = first_rows
+        return last.places
 
     @cached_property
-    def _last_places(self) -> list[object]:
-        return [None, None]
+    def _last_asked(self) -> _FoundPlaces:
+        return _FoundPlaces(None, [])
 
     def _find_places(self, first_rows: Sequence[Sequence[str]]) -> list[Place]:
         # Imported here, since a text that is tagged into JSON needs no sniffing.
