@@ -38,7 +38,7 @@ ROWS = np.arange(20)
 
 
 @pytest.fixture(scope="module")
-def plan_for(train_set, encoder, tmp_path_factory):
+def plan_for(train_set, request, tmp_path_factory):
     vectors, random = tmp_path_factory.mktemp("vectors") / "vectors.txt", np.random.default_rng(0)
     words = sorted({token.lower() for s in train_set[:40:2] for token in s.tokens})
     lines = (f"{word} {' '.join(map(str, random.normal(size=7)))}\n" for word in words)
@@ -47,7 +47,8 @@ def plan_for(train_set, encoder, tmp_path_factory):
 
     def plan_for(settings, threads=1):
         if "subword_size" in settings:
-            settings = settings | {"subwords": encoder}
+            pytest.importorskip("transformers")  # which the emulated machines lack
+            settings = settings | {"subwords": request.getfixturevalue("encoder")}
         recipe = Recipe.load(None, SIZES | {"precision": "float32"} | settings)
         job = Job(recipe=recipe, vectors=vectors, threads=threads, quiet=True)
         return make_plan(job, read_labelled_data(job, sentences, sentences[:5]))
