@@ -4,7 +4,7 @@
 
 Models that are not yet in the folder are trained there, for one epoch. Each timed pass is on one
 thread, with a cold cache and no sentence twice, from lists of strings to the strings of all the
-layers.
+layers. The narrow model has all four too, with 96 hidden units and no document context.
 """
 
 import argparse
@@ -15,6 +15,8 @@ from statistics import median
 import chaintag
 from benchmarks.peers.udpipe import LAYERS, UDPipe
 from benchmarks.timing import seconds_once
+
+NARROW = {"hidden_size": 96, "context_size": 0}
 
 
 def our_pass(folder: Path, layers: list[str] | None, sentences: list[list[str]]) -> float:
@@ -29,10 +31,11 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
-    folder = args.work / "-".join(LAYERS)
-    if not (folder / "model.json").exists():
-        options = {"column": list(LAYERS), "epochs": 1, "threads": 1, "resume": True}
-        chaintag.train(args.train, dev=args.dev, out=folder, **options)
+    folder, narrow = args.work / "-".join(LAYERS), args.work / "narrow"
+    for out, settings in (folder, {}), (narrow, NARROW):
+        if not (out / "model.json").exists():
+            options = {"column": list(LAYERS), "epochs": 1, "threads": 1, "resume": True}
+            chaintag.train(args.train, dev=args.dev, out=out, settings=settings, **options)
     peer = UDPipe(args.work / "model.udpipe", args.train, args.dev, iterations=1)
 
     corpus = [sentence for file in (args.dev, args.test) for sentence in chaintag.read(file)]
@@ -40,6 +43,7 @@ def main() -> None:
     rivals = {
         "UDPipe": partial(seconds_once, partial(peer.tag, sentences)),
         "four layers": partial(our_pass, folder, None, sentences),
+        "narrow": partial(our_pass, narrow, None, sentences),
         "UPOS alone": partial(our_pass, folder, ["upos"], sentences),
     }
     rounds = [{name: run() for name, run in rivals.items()} for _ in range(args.rounds)]
