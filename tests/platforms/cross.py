@@ -163,7 +163,8 @@ def compare(python, environment, expected_build, args):
     expected_build = expected_build or output(sys.executable, *asking).strip()
     if build != expected_build:
         raise SystemExit(f"it picked the {build} kernels, not {expected_build}")
-    tagging = ("-m", "chaintag", "tag", args.model, args.text, "--to", "jsonl", "--threads", "2")
+    # More threads would start worker processes, and under Wine 8 Python's own pool of those hangs.
+    tagging = ("-m", "chaintag", "tag", args.model, args.text, "--to", "jsonl", "--threads", "1")
     here, there = (
         [tag for line in text.splitlines() for tag in json.loads(line)["tags"]]
         for text in (output(sys.executable, *tagging), output(python, *tagging, env=environment))
