@@ -78,12 +78,23 @@ def in_turns(passes: Mapping[str, Pass], rounds: int) -> dict[str, float]:
     return {name: median(timing[name] for timing in timings) for name in passes}
 
 
+def compare_closely(ours: Pass, theirs: Pass, rounds: int, tokens: int) -> None:
+    """For a shared machine, whose speed changes from one second to the next."""
+    own, peer = zip(*((ours(), theirs()) for _ in range(rounds)), strict=True)
+    for name, pick in ("median", median), ("best", min):
+        seconds = {"chaintag": pick(own), "python-crfsuite": pick(peer)}
+        report(f"the {name} of {rounds} rounds", seconds, tokens)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("files", nargs=3, metavar="FILE", help="train, dev and test")
     parser.add_argument("--spacy", default="en_core_web_lg", help="a pipeline's name or folder")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--closely", action="store_true", help="only token lists beside python-crfsuite, by round"
+    )
     args = parser.parse_args()
 
     unique = dict.fromkeys(s.tokens for file in args.files[1:] for s in chaintag.read(file))
@@ -101,6 +112,11 @@ def main() -> None:
 
     def ours(name: str, inputs: object) -> dict[str, Pass]:
         return {"chaintag": cold_pass(sys.executable, args.model, name, inputs)}
+
+    if args.closely:
+        pair = *ours("token_lists", sentences).values(), timed(lambda: crfsuite.tag(sentences))
+        compare_closely(*pair, args.rounds, tokens)
+        return
 
     def spacy_tags(batch: list[list[str]]) -> object:
         return [doc.ents for doc in nlp.pipe(Doc(nlp.vocab, words) for words in batch)]
