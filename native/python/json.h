@@ -125,7 +125,7 @@ class JsonWriter {
     (put_one(values), ...);
   }
 
-  // Short appends are much faster a character at a time, which needs no call.
+  // A character at a time, since that needs no call.
   CHAINTAG_INLINE void put_one(const char* literal) {
     while (*literal) out_ += *literal++;
   }

@@ -13,7 +13,7 @@ namespace chaintag {
 
 constexpr Index kLemmaWidth = 16;
 
-// The row of each feature's embedding. About half of all look-ups fail, which no branch could
+// The row of each feature's embedding. Many look-ups fail, which no branch could
 // predict, so one compares a whole bucket at once. A full bucket goes on in the next.
 class FeatureRows {
  public:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from chaintag.data.read.inputs import Input, UnreadPart, all_read
 from chaintag.data.read.source import STANDARD_INPUT
@@ -134,7 +134,7 @@ class ShareTagger:
     def __call__(self, share: Share, threads: int) -> TaggedShare:
         items: list[Input | ChaintagError] = []
         for item in share.items:
-            items += [item] if isinstance(item, Input) else self.reader.read(item)
+            items += self.reader.read(item)
             if items and isinstance(items[-1], NamedFileError):
                 break
         inputs = [item for item in items if isinstance(item, Input)]
@@ -200,8 +200,9 @@ def _document_of(item: Item) -> object:
 
 def _tokens(item: Item) -> int:
     """The tokens of an input that is given as tokens, and else 0."""
-    is_cut = isinstance(item, Input) and not isinstance(item.content, str)
-    return (len(cast(Input, item).content) or 1) if is_cut else 0
+    if isinstance(item, Input) and not isinstance(item.content, str):
+        return len(item.content) or 1
+    return 0
 
 
 def _size(item: Item) -> int:

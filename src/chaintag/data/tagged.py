@@ -55,10 +55,7 @@ class Tagged:
         if [*self.annotations] == [name]:
             return self
         nbest = self.nbest if name == next(iter(self.annotations)) else None
-        own = {name: self.annotations[name]}
-        return Tagged(
-            self.tokens, own, self.text, self.offsets, self.sentences, nbest, self.multiwords
-        )
+        return replace(self, annotations={name: self.annotations[name]}, nbest=nbest)
 
     def with_entities(self, tags: tuple[str, ...], entities: tuple[Entity, ...]) -> "Tagged":
         """The record with these in place of its first layer's tags and entities."""

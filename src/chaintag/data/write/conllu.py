@@ -110,9 +110,11 @@ def _untagged(
         first, end = multiword.start - part.start, multiword.end - part.start
         rows += word_rows[done:first]
         rows.append(_row(f"{first + 1}-{end}", multiword.form, EMPTY, spaces[end - 1]))
-        for at in range(done := first, end):
-            word_rows[at][MISC], forms[at] = EMPTY, "" if at > first else multiword.form
-            spaces[at] *= at == end - 1
+        for cells in word_rows[first:end]:
+            cells[MISC] = EMPTY
+        # In the text, its form stands for all its words, with the space that follows the last.
+        blanks, done = [""] * (end - first - 1), first
+        forms[first:end], spaces[first : end - 1] = [multiword.form, *blanks], blanks
     text = "".join(map(str.__add__, forms, [*spaces[:-1], ""]))
     return text, rows + word_rows[done:], word_rows
 

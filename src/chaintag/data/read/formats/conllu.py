@@ -33,7 +33,6 @@ def parse(
     ranges: list[list[str]] = []
     frame = Frame(description.format, "\t", [])
     rows: list[str] = []
-    widths = description.widths
 
     def finished(record: Record) -> Record:
         _read_words(record, words, description)
@@ -53,10 +52,10 @@ def parse(
         if not cells:
             # The block of an empty text has no words, and its text is not the next one's.
             ended, text, ranges = True, text or None, []
-        elif cells[0][:1] == "#":
+        elif cells[0].startswith("#"):
             new_document = new_document or bool(_NEW_DOCUMENT.match(raw))
             text = match[1].rstrip("\r\n\t") if (match := _TEXT.match(raw)) else text
-        elif (flaw := _flaw(cells, widths, needed)) or cells[0].isdigit():
+        elif (flaw := _flaw(cells, description.widths, needed)) or cells[0].isdigit():
             # A faulty range belongs to the sentence whose first word follows it.
             if ended or (cells[0] == "1" and has_words):
                 if record and not faulty:
